@@ -1,0 +1,1 @@
+"""Speech Studio: speak text, clone a voice and caption a microphone, locally."""

@@ -1,0 +1,91 @@
+"""Model cards: one TOML file says what a model is, what it can do and how it was checked."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from studio.catalog.documents import Document, Strict
+
+Job = Literal["speak", "clone", "design", "transcribe", "live", "chat", "understand", "converse"]
+
+CHECKS = {
+    "weights": "Run with its real weights",
+    "reference": "Matched to the makers' code on random weights; not run with its real weights",
+    "schema": "Requests checked against the server's schema; not run with its real weights",
+    "family": "Its engine ran real weights of the same family; this checkpoint has not been run",
+    "none": "Not checked",
+}
+
+
+class StockVoice(Strict):
+    id: str
+    name: str
+    language: str
+    description: str = ""
+    # One of the card's optional files, without which this voice is not offered.
+    file: str = ""
+
+
+class Control(Strict):
+    """A number that users may set for one request."""
+
+    label: str
+    default: float
+    minimum: float
+    maximum: float
+    step: float
+
+
+class Rank(Strict):
+    """`auto` takes the highest rank for a job and a kind of machine, and never a rank of 0."""
+
+    cpu: int = 0
+    gpu: int = 0
+
+
+class Card(Document):
+    name: str
+    summary: str
+    # A module in studio.engines that has an `Engine` class.
+    engine: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    repo: str
+    licence: str
+    checked: Literal["weights", "reference", "schema", "family", "none"] = "none"
+    jobs: list[Job] = Field(min_length=1)
+    # Names or glob patterns in the repository. Each of `files` must match something.
+    files: list[str] = []
+    optional_files: list[str] = []
+    size_mb: int = Field(ge=0)
+    memory_mb: int = Field(ge=0)
+    # Downloaded without asking.
+    default: bool = False
+    rank: dict[Job, Rank] = {}
+    # Runs through the hardware plan; otherwise always on the CPU.
+    accelerated: bool = False
+    # Must pass a spoken round trip on this machine before `auto` takes it.
+    first_load_check: bool = False
+    concurrency: int = Field(default=1, ge=1)
+    # Language codes; empty means any.
+    languages: list[str] = []
+
+    sample_rate: int = Field(default=24000, gt=0)
+    max_chars: int = Field(default=300, ge=20)
+    # Without it, the studio stretches the audio.
+    native_speed: bool = False
+    instructions: Literal["no", "optional", "required"] = "no"
+    # A clone needs an `enrol` call before this model can speak with it.
+    enrols: bool = False
+    blends: bool = False
+    proof_by_default: bool = False
+    # The first is the default.
+    voices: list[StockVoice] = []
+    controls: dict[str, Control] = {}
+
+    # Passed to the engine as they are.
+    options: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _ranks_name_jobs(self) -> Self:
+        if extra := set(self.rank) - set(self.jobs):
+            raise ValueError(f"rank names {', '.join(sorted(extra))}, which is not in jobs")
+        return self

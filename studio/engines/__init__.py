@@ -1,0 +1,1 @@
+"""One module per model family. Only workers import them; `base` is for everyone."""

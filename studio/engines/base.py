@@ -1,0 +1,117 @@
+"""What every engine is given, and one small protocol per job.
+
+A job is a generator method that takes a request and a `Call`. The worker runs each call in a
+thread of its own, at most the card's `concurrency` at once, and closes the generator when the
+caller leaves. Requests and outputs cross the process boundary by pickle.
+"""
+
+import queue
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from studio.audio.clip import Audio
+from studio.errors import Cancelled
+from studio.runtime.compute import Compute
+
+
+@dataclass(frozen=True)
+class EngineSpec:
+    """`folder` holds the card's files; `cache_dir` is for whatever is derived from them."""
+
+    model: str
+    folder: Path
+    cache_dir: Path
+    compute: Compute = field(default_factory=Compute)
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far long work has come, from 0 to 1. It also shows that the worker is not hung."""
+
+    fraction: float
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something users should be told although the work goes on, such as a capped take."""
+
+    message: str
+
+
+class Call:
+    """An engine's view of one request: whether it is still wanted, and what the caller feeds it."""
+
+    def __init__(self) -> None:
+        self.cancelled = threading.Event()
+        # None marks the end of the input.
+        self.inputs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        self.inputs.put(None)
+
+    def check(self) -> None:
+        """Raise if the caller has left. For long stretches between outputs."""
+        if self.cancelled.is_set():
+            raise Cancelled("Stopped.")
+
+    def feed(self) -> Iterator[Any]:
+        """Yield what the caller sends, waiting for each item, until it finishes."""
+        while (item := self.inputs.get()) is not None:
+            yield item
+        self.check()
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A cloned voice. `cache_dir` belongs to this voice and this model, and may not exist yet."""
+
+    audio: Audio
+    transcript: str
+    cache_dir: Path
+
+
+@dataclass(frozen=True)
+class SpeakRequest:
+    """One piece of text within the model's limit, in a stock voice, a blend or a clone."""
+
+    text: str
+    voice: str = ""
+    blend: Mapping[str, float] = field(default_factory=dict)
+    reference: Reference | None = None
+    language: str = ""
+    speed: float = 1.0
+    seed: int | None = None
+    instructions: str = ""
+    # Values for the card's controls, such as temperature.
+    options: Mapping[str, float] = field(default_factory=dict)
+    # Someone is waiting for the first sound, which is worth a little throughput.
+    urgent: bool = False
+
+
+@dataclass(frozen=True)
+class EnrolRequest:
+    reference: Reference
+    refine: bool = False
+
+
+class Engine(Protocol):
+    """Built once per worker, as `Engine(spec)`, and warm by the time that returns."""
+
+    def describe(self) -> dict[str, str]:
+        """What really runs: always `device`; also dtype, attention, sampler, graphs, notes."""
+
+
+class Speaker(Engine, Protocol):
+    def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
+        """Yield audio as it is made, with the piece's natural closing pause."""
+
+
+class Enroller(Engine, Protocol):
+    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
+        """Derive what `speak` needs from a reference, into its `cache_dir`."""

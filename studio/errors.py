@@ -1,0 +1,63 @@
+"""Failures that users see. Every message names the cause and what to do next."""
+
+
+class StudioError(Exception):
+    """A failure whose message is fit to show. It crosses from a worker with its type intact."""
+
+    status = 500
+    code = "studio_error"
+
+
+class BadInput(StudioError):
+    """The request cannot work as given."""
+
+    status = 400
+    code = "invalid_request"
+
+
+class TooLarge(BadInput):
+    """The input is past a stated limit."""
+
+    status = 413
+    code = "too_large"
+
+
+class NotFound(BadInput):
+    """A named model, preset or stored item does not exist."""
+
+    status = 404
+    code = "not_found"
+
+
+class Busy(StudioError):
+    """The queue is full; the same request will work later."""
+
+    status = 429
+    code = "queue_full"
+
+
+class ModelUnavailable(StudioError):
+    """A model is not downloaded, or cannot be loaded on this machine."""
+
+    status = 503
+    code = "model_unavailable"
+
+
+class WorkerCrashed(StudioError):
+    """A model's process died or stopped answering."""
+
+    code = "worker_crashed"
+
+
+class StorageError(StudioError):
+    """The library cannot be read or written."""
+
+    status = 507
+    code = "storage_error"
+
+
+class Cancelled(StudioError):
+    """The caller stopped the work."""
+
+    status = 499
+    code = "cancelled"

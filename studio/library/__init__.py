@@ -1,0 +1,1 @@
+"""What users keep: a versioned SQLite database with files beside it."""

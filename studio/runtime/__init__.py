@@ -1,0 +1,1 @@
+"""Attention, sampling and decoding, shared by every torch engine."""

@@ -1,0 +1,15 @@
+"""What the hardware plan tells a worker. This module imports no model library."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Where and how a model runs. `attention` lists candidates, best first, still to be proved."""
+
+    device: str = "cpu"
+    dtype: str = "float32"
+    attention: tuple[str, ...] = ("torch",)
+    sampler: str = "torch"
+    graphs: bool = False
+    threads: int = 1

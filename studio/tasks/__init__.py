@@ -1,0 +1,1 @@
+"""What the studio does. The page, the API and the command line all call these."""

@@ -1,0 +1,1 @@
+"""Model processes: start, feed, cancel, restart and unload."""
