@@ -1,0 +1,70 @@
+"""The protocols of the `chat`, `understand` and `converse` jobs.
+
+All three take the whole conversation each time, so an engine keeps nothing that it cannot lose.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call, Engine, Notice
+
+
+@dataclass(frozen=True)
+class Media:
+    """An image or a video as its file holds it. `mime` looks like `image/png`."""
+
+    data: bytes = field(repr=False)
+    mime: str
+
+    @property
+    def kind(self) -> str:
+        return self.mime.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One message. An assistant's turn is only its text, as far as it was given."""
+
+    role: Literal["user", "assistant"]
+    text: str = ""
+    audio: tuple[Audio, ...] = ()
+    media: tuple[Media, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChatRequest:
+    """`turns` is oldest first and ends with the user's."""
+
+    turns: tuple[Turn, ...]
+    # A model that needs a system prompt of its own puts that first.
+    system: str = ""
+    max_tokens: int = 512
+    seed: int | None = None
+    # For `converse`: one of the card's voices; empty means its default.
+    voice: str = ""
+    # Values for the card's controls, such as temperature.
+    options: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TextDelta:
+    """The next part of an answer: whole characters and no special tokens. Parts concatenate."""
+
+    text: str
+
+
+class Chatter(Engine, Protocol):
+    def chat(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
+        """Answer text with text. An answer cut at `max_tokens` ends with a notice."""
+
+
+class Understander(Engine, Protocol):
+    def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
+        """Answer with text, about audio and whatever media the card accepts."""
+
+
+class Converser(Engine, Protocol):
+    def converse(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
+        """Like `understand`, and also speak the answer. Text and audio may come in any order."""
