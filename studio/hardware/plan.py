@@ -1,0 +1,237 @@
+"""From facts and the user's overrides to how models run, with a reason for every choice."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from studio.hardware.facts import Facts, Gpu
+from studio.hardware.repairs import Problem, install_kernels, why_unseen, why_unusable
+from studio.runtime.compute import Compute
+
+ATTENTION_ORDER = ("vllm", "fa3_fwd_interface", "flash_attn_interface", "flash_attn", "torch")
+DTYPES = ("float32", "float16", "bfloat16")
+_AMPERE = (8, 0)
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The user's settings. `device` is cpu, cuda, rocm, xpu or mps, with an optional `:N`."""
+
+    device: str = "auto"
+    dtype: str = "auto"
+    attention: str = "auto"
+    sampler: str = "auto"
+    graphs: bool | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    compute: Compute
+    # cpu, cuda, rocm, xpu or mps.
+    kind: str
+    # The chosen card, and every usable card of its kind, each with its memory.
+    gpu: Gpu | None
+    gpus: tuple[Gpu, ...]
+    # To be set before a worker starts.
+    env: Mapping[str, str]
+    reasons: tuple[str, ...]
+    # Cards that cannot be used and settings that cannot be followed. They are reasons too.
+    problems: tuple[Problem, ...]
+    # What would make this machine faster.
+    offers: tuple[str, ...]
+
+
+def plan(facts: Facts, overrides: Overrides | None = None) -> Plan:
+    return _Planner(facts, overrides or Overrides()).plan()
+
+
+class _Planner:
+    def __init__(self, facts: Facts, overrides: Overrides) -> None:
+        self.facts, self.overrides = facts, overrides
+        self.reasons: list[str] = []
+        self.problems: list[Problem] = []
+
+    def plan(self) -> Plan:
+        usable = self._usable_gpus()
+        gpu = self._device(usable)
+        dtype = self._dtype(gpu)
+        env = self._environment(gpu)
+        compute = Compute(
+            device=gpu.device if gpu else "cpu",
+            dtype=dtype,
+            attention=self._attention(gpu, dtype),
+            sampler=self._sampler(gpu, env),
+            graphs=self._graphs(gpu),
+            threads=self.facts.cores,
+        )
+        return Plan(
+            compute=compute,
+            kind=gpu.kind if gpu else "cpu",
+            gpu=gpu,
+            gpus=tuple(other for other in usable if gpu and other.kind == gpu.kind),
+            env=env,
+            reasons=(*self.reasons, *map(str, self.problems)),
+            problems=tuple(self.problems),
+            offers=self._offers(gpu),
+        )
+
+    def _refuse(self, setting: str, why: str) -> None:
+        value = getattr(self.overrides, setting)
+        message = f"The setting {setting} = {value} is ignored: {why}."
+        self.problems.append(Problem(message, f"Change or unset STUDIO_{setting.upper()}."))
+
+    def _usable_gpus(self) -> list[Gpu]:
+        if self.facts.error:
+            message = f"The hardware probe stopped early ({self.facts.error})."
+            self.problems.append(Problem(message, "Check the GPU driver and the torch install."))
+        else:
+            self.problems += [why_unseen(self.facts, gpu) for gpu in self.facts.unseen]
+        verdicts = [(gpu, why_unusable(self.facts, gpu)) for gpu in self.facts.gpus]
+        self.problems += [problem for _, problem in verdicts if problem]
+        return [gpu for gpu, problem in verdicts if problem is None]
+
+    def _device(self, usable: list[Gpu]) -> Gpu | None:
+        wanted = self.overrides.device
+        if wanted == "cpu":
+            self.reasons.append("Device: the CPU, as the settings ask.")
+            return None
+        named = [
+            gpu
+            for gpu in usable
+            if wanted in (gpu.kind, f"{gpu.kind}:{gpu.index}", gpu.device, gpu.device.split(":")[0])
+        ]
+        if wanted != "auto" and not named:
+            choices = ", ".join([*(gpu.device for gpu in usable), "cpu"])
+            self._refuse("device", f"the usable devices are {choices}")
+        if not usable:
+            self.reasons.append(f"Device: the CPU ({self.facts.cores} cores); no GPU is usable.")
+            return None
+        gpu = max(named or usable, key=lambda card: (card.memory_mb, card.capability))
+        if named:
+            why = "as the settings ask"
+        elif len(usable) > 1:
+            why = f"which has the most memory of {len(usable)} GPUs"
+        else:
+            why = "the only usable GPU"
+        self.reasons.append(f"Device: {gpu.name} ({gpu.device}, {gpu.memory_mb} MB), {why}.")
+        return gpu
+
+    def _dtype(self, gpu: Gpu | None) -> str:
+        wanted = self.overrides.dtype
+        if wanted == "bfloat16" and gpu and not gpu.bfloat16:
+            self._refuse("dtype", f"{gpu.name} cannot compute in it")
+            wanted = "auto"
+        elif wanted not in (*DTYPES, "auto"):
+            self._refuse("dtype", f"choose from {', '.join(DTYPES)}")
+            wanted = "auto"
+        if wanted != "auto":
+            dtype, why = wanted, "as the settings ask"
+        elif gpu is None:
+            dtype, why = "float32", "since most CPUs are slower in half precision"
+        elif not gpu.bfloat16 or (gpu.kind == "cuda" and gpu.capability < _AMPERE):
+            dtype, why = (
+                "float16",
+                "since the card lacks bfloat16; models that overflow use float32",
+            )
+        else:
+            dtype, why = "bfloat16", "which halves memory and keeps float32's range"
+        self.reasons.append(f"Precision: {dtype}, {why}.")
+        return dtype
+
+    def _missing(self, package: str) -> str:
+        if package in self.facts.broken:
+            return f"it is installed but fails to import ({self.facts.broken[package]})"
+        return "" if package in self.facts.packages else "it is not installed"
+
+    def _against_attention(self, source: str, gpu: Gpu | None, dtype: str) -> str:
+        if source == "torch":
+            return ""
+        cuda = gpu.capability if gpu and gpu.kind == "cuda" else (0, 0)
+        if source in ("fa3_fwd_interface", "flash_attn_interface") and cuda[0] != 9:
+            return "FlashAttention 3 needs a Hopper card (compute capability 9.x)"
+        if source == "vllm" and cuda < _AMPERE:
+            return "it needs an NVIDIA card of compute capability 8.0 or more"
+        if source == "flash_attn" and cuda < _AMPERE and not (gpu and gpu.kind == "rocm"):
+            return "it needs ROCm, or an NVIDIA card of compute capability 8.0 or more"
+        if dtype == "float32":
+            return "flash attention has no float32 kernels"
+        return self._missing(source)
+
+    def _attention(self, gpu: Gpu | None, dtype: str) -> tuple[str, ...]:
+        against = {name: self._against_attention(name, gpu, dtype) for name in ATTENTION_ORDER}
+        wanted = self.overrides.attention
+        if against.get(wanted) == "":
+            self.reasons.append(f"Attention: {wanted}, as the settings ask.")
+            return tuple(dict.fromkeys((wanted, "torch")))
+        if wanted != "auto":
+            self._refuse("attention", against.get(wanted, f"choose from {', '.join(against)}"))
+        if gpu is None or gpu.kind not in ("cuda", "rocm"):
+            self.reasons.append("Attention: torch; the flash kernels need CUDA or ROCm.")
+            return ("torch",)
+        candidates = tuple(name for name, why in against.items() if not why)
+        self.reasons.append(f"Attention: {candidates[0]}, the first source that suits this card.")
+        self.reasons += [f"Attention: not {name}; {why}." for name, why in against.items() if why]
+        return candidates
+
+    def _sampler(self, gpu: Gpu | None, env: Mapping[str, str]) -> str:
+        wanted = self.overrides.sampler
+        if wanted == "torch":
+            self.reasons.append("Sampler: torch, as the settings ask.")
+            return "torch"
+        switch = {**self.facts.environ, **env}.get("VLLM_USE_FLASHINFER_SAMPLER")
+        if gpu is None or gpu.kind != "cuda" or gpu.capability < _AMPERE:
+            against = "FlashInfer needs an NVIDIA card of compute capability 8.0 or more"
+        elif switch == "0" and wanted != "flashinfer":
+            against = "VLLM_USE_FLASHINFER_SAMPLER is 0"
+        else:
+            missing = self._missing("flashinfer")
+            against = missing and f"FlashInfer would suit, but {missing}"
+        if wanted not in ("auto", "flashinfer"):
+            self._refuse("sampler", "choose flashinfer or torch")
+        elif wanted == "flashinfer" and against:
+            self._refuse("sampler", against)
+        sampler = "torch" if against else "flashinfer"
+        self.reasons.append(
+            f"Sampler: {sampler}; {against or 'it is installed and suits the card'}."
+        )
+        return sampler
+
+    def _graphs(self, gpu: Gpu | None) -> bool:
+        if self.overrides.graphs is False:
+            self.reasons.append("Graphs: off, as the settings ask.")
+            return False
+        if gpu and gpu.kind == "cuda":
+            self.reasons.append("Graphs: on; a whole decoding step becomes one launch.")
+            return True
+        if self.overrides.graphs:
+            self._refuse("graphs", "they need an NVIDIA card")
+        self.reasons.append("Graphs: off; they need an NVIDIA card.")
+        return False
+
+    def _environment(self, gpu: Gpu | None) -> dict[str, str]:
+        env: dict[str, str] = {}
+        if gpu and gpu.kind == "mps":
+            env["PYTORCH_ENABLE_MPS_FALLBACK"] = "1"
+            self.reasons.append("Environment: operations that Apple's GPU lacks run on the CPU.")
+        blackwell = gpu is not None and gpu.kind == "cuda" and gpu.capability[0] == 12
+        if gpu and blackwell:
+            env["VLLM_USE_FLASHINFER_SAMPLER"] = "0"
+            env["TORCH_CUDA_ARCH_LIST"] = f"12.{gpu.capability[1]}+PTX"
+            self.reasons.append(
+                "Environment: FlashInfer's compiler misdetects compute capability 12.x, so its "
+                "sampler is switched off and the architecture is named."
+            )
+        for name in sorted(env.keys() & self.facts.environ.keys()):
+            env[name] = self.facts.environ[name]
+            self.reasons.append(f"Environment: {name} keeps your value, {env[name]}.")
+        if blackwell and self.facts.system == "Linux" and (first := self.facts.nvidia_lib):
+            rest = self.facts.environ.get("LD_LIBRARY_PATH", "").split(":")
+            env["LD_LIBRARY_PATH"] = ":".join(dict.fromkeys(filter(None, [first, *rest])))
+            self.reasons.append(f"Environment: {first} comes first, so NVRTC finds its builtins.")
+        return env
+
+    def _offers(self, gpu: Gpu | None) -> tuple[str, ...]:
+        suits = gpu and gpu.kind == "cuda" and gpu.capability >= _AMPERE
+        has_both = {"vllm", "flashinfer"} <= set(self.facts.packages)
+        if not suits or has_both or self.facts.system != "Linux":
+            return ()
+        return (f"For vLLM's flash attention and FlashInfer's sampler, run: {install_kernels()}",)
