@@ -1,0 +1,102 @@
+"""The protocols of the `transcribe` and `live` jobs.
+
+All audio here is at `RATE`, and all times count from the start of the file or the stream.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call, Engine, Notice, Progress
+from studio.text.transcript import Segment, Word
+
+RATE = 16000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file or a clip. The worker decodes it as it goes, so length costs no memory."""
+
+    content: Path | Audio
+    # How messages call a file, whose path may be a temporary one.
+    name: str | None = None
+    # Zero when the container does not say.
+    seconds: float = 0.0
+
+    def chunks(self) -> Iterator[Audio]:
+        if isinstance(self.content, Audio) and self.content.rate == RATE:
+            return iter([self.content])
+        # Imported late, because the torch engines must load on a machine without codecs.
+        from studio.audio.decode import decode_stream
+        from studio.audio.resample import resample
+
+        if isinstance(self.content, Audio):
+            return iter([resample(self.content, RATE)])
+        return decode_stream(self.content, RATE, name=self.name)
+
+    def progress(self, done_s: float) -> Progress:
+        return Progress(min(1.0, done_s / self.seconds) if self.seconds else 0.0)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the listener knows beforehand. An engine answers a hint it cannot use with a notice."""
+
+    # A code such as `de`; empty means detect it.
+    language: str = ""
+    # Names and terms to expect, or the text that came before.
+    prompt: str = ""
+    # Write English, whatever is spoken.
+    translate: bool = False
+
+
+@dataclass(frozen=True)
+class TranscribeRequest:
+    source: Source
+    hints: Hints = Hints()
+    # Fill in `Segment.words`.
+    words: bool = False
+
+
+@dataclass(frozen=True)
+class Heard:
+    """The last output of `transcribe`. `language` is empty if the model does not tell."""
+
+    seconds: float
+    language: str = ""
+
+
+@dataclass(frozen=True)
+class LiveRequest:
+    hints: Hints = Hints()
+    # How long the model may wait for context before it writes a word; None is its default.
+    delay_s: float | None = None
+
+
+@dataclass(frozen=True)
+class LiveUpdate:
+    """One step of a stream. There is one at least every second of audio, silence included."""
+
+    # How much of the stream has been listened to. The gap to what was sent is the backlog.
+    heard_s: float
+    # New words that will never change. A piece without a leading space continues the last word.
+    settled: tuple[Word, ...] = ()
+    # All that follows the settled words and may still change. It replaces the last one.
+    unsettled: str = ""
+    # The speaker paused after these words, so a line may end here.
+    pause: bool = False
+    language: str = ""
+
+
+class Transcriber(Engine, Protocol):
+    def transcribe(
+        self, request: TranscribeRequest, call: Call
+    ) -> Iterator[Segment | Progress | Notice | Heard]:
+        """Yield segments in order as they are ready, then one `Heard`."""
+
+
+class Listener(Engine, Protocol):
+    def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
+        """Listen to the `Audio` in `call.feed()`, of any sizes. At its end, settle every word."""

@@ -1,0 +1,1 @@
+"""Whisper: CTranslate2 on a CPU, torch elsewhere."""
