@@ -1,0 +1,45 @@
+"""Stock voices. A voice is a style vector for each length of text: 128 of timbre, 128 of manner."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from studio.audio.clip import Samples
+from studio.errors import BadInput
+from studio.paths import ASSETS, COMMAND
+
+BUNDLED = ASSETS / "kokoro" / "styles.npz"
+WIDTH = 256
+TIMBRE = 128
+# The bundled styles are averages over these bands of phoneme counts.
+BAND_EDGES = (0, 6, 12, 24, 48, 96, 192, 510)
+
+
+def band(n_phonemes: int) -> int:
+    return int(np.searchsorted(BAND_EDGES[1:-1], n_phonemes))
+
+
+class Styles:
+    """Reads a voice's own file where it is downloaded, and the bundled averages otherwise."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with np.load(BUNDLED) as archive:
+            self.bundled = {name: archive[name].astype(np.float32) for name in archive.files}
+
+    def blend(self, weights: Mapping[str, float], n_phonemes: int) -> Samples:
+        styles = [self._style(voice, n_phonemes) for voice in weights]
+        mixed: Samples = np.average(styles, 0, list(weights.values())).astype(np.float32)
+        return mixed
+
+    def _style(self, voice: str, n_phonemes: int) -> Samples:
+        path = self._folder / f"{voice}.bin"
+        if voice.isidentifier() and path.is_file():
+            return np.fromfile(path, "<f4", WIDTH, offset=4 * WIDTH * (n_phonemes - 1))
+        if voice in self.bundled:
+            return np.asarray(self.bundled[voice][band(n_phonemes)])
+        raise BadInput(
+            f"Kokoro has no voice '{voice}' here. `{COMMAND} voices` lists those it has, and "
+            f"`{COMMAND} models pull kokoro` fetches any that are missing."
+        )
