@@ -1,0 +1,146 @@
+"""Users' own voices: clones, which are a reference and its consent, and blends of stock voices."""
+
+import json
+import shutil
+import sqlite3
+import time
+import unicodedata
+import uuid
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import soundfile
+
+from studio.audio.clip import Audio
+from studio.engines.base import Reference
+from studio.errors import BadInput, NotFound, StorageError
+from studio.files import atomic_write
+from studio.library.store import Store
+from studio.paths import COMMAND
+
+MAX_NAME_CHARS = 64
+
+
+@dataclass(frozen=True)
+class Voice:
+    """`consent` is the statement that was agreed to, and `consented_at` is when, in ISO 8601."""
+
+    name: str
+    language: str = "en"
+    transcript: str = ""
+    seconds: float = 0.0
+    consent: str = ""
+    consented_at: str = ""
+    blend: Mapping[str, float] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    created_at: float = field(default_factory=time.time)
+
+
+class Voices:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def all(self) -> list[Voice]:
+        with self._store.read() as db:
+            return [_voice(row) for row in db.execute("SELECT * FROM voices ORDER BY key")]
+
+    def find(self, name: str) -> Voice | None:
+        """Look a voice up by its name, in any case, or by its id."""
+        query = "SELECT * FROM voices WHERE key = :key OR id = :key ORDER BY id != :key"
+        with self._store.read() as db:
+            row = db.execute(query, {"key": _key(name)}).fetchone()
+        return _voice(row) if row else None
+
+    def get(self, name: str) -> Voice:
+        if voice := self.find(name):
+            return voice
+        raise NotFound(f"You have no voice named '{name}'. `{COMMAND} voices` lists them.")
+
+    def free_name(self, name: str, renaming: Voice | None = None) -> str:
+        """Tidy a name, and refuse one that is unfit or taken."""
+        name = " ".join(name.split())
+        if not name:
+            raise BadInput("The voice needs a name.")
+        if len(name) > MAX_NAME_CHARS or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+            raise BadInput(f"Give the voice a name of at most {MAX_NAME_CHARS} plain characters.")
+        if (holder := self.find(name)) and holder != renaming:
+            raise _taken(holder.name)
+        return name
+
+    def add(self, voice: Voice, reference: Audio | None = None) -> Voice:
+        """Store a voice whole, or not at all."""
+        voice = replace(voice, name=self.free_name(voice.name))
+        try:
+            if reference is not None:
+                voice = replace(voice, seconds=reference.seconds)
+                with atomic_write(self.reference_path(voice)) as path, path.open("wb") as file:
+                    soundfile.write(file, reference.samples, reference.rate, "PCM_16", format="WAV")
+            self._insert(voice)
+        except BaseException:
+            shutil.rmtree(self.folder(voice), ignore_errors=True)
+            raise
+        return voice
+
+    def rename(self, voice: Voice, name: str) -> Voice:
+        name = self.free_name(name, renaming=voice)
+        query = "UPDATE OR IGNORE voices SET name = ?, key = ? WHERE id = ?"
+        with self._store.write() as db:
+            if not db.execute(query, (name, _key(name), voice.id)).rowcount:
+                raise _taken(name)
+        return replace(voice, name=name)
+
+    def delete(self, voice: Voice) -> None:
+        with self._store.write() as db:
+            db.execute("DELETE FROM voices WHERE id = ?", (voice.id,))
+        shutil.rmtree(self.folder(voice), ignore_errors=True)
+
+    def folder(self, voice: Voice) -> Path:
+        return self._store.root / "voices" / voice.id
+
+    def reference_path(self, voice: Voice) -> Path:
+        return self.folder(voice) / "reference.wav"
+
+    def cache_dir(self, voice: Voice, model_id: str) -> Path:
+        """Where a model keeps what it derives from this voice. All of it can be made again."""
+        return self.folder(voice) / "cache" / model_id
+
+    def reference(self, voice: Voice, model_id: str) -> Reference:
+        path = self.reference_path(voice)
+        try:
+            samples, rate = soundfile.read(path, dtype="float32")
+        except soundfile.LibsndfileError as error:
+            raise StorageError(
+                f"The recording of '{voice.name}' at {path} is missing or damaged. "
+                "Delete the voice and clone it again."
+            ) from error
+        cache_dir = self.cache_dir(voice, model_id)
+        return Reference(Audio(samples, rate), voice.transcript, cache_dir)
+
+    def _insert(self, voice: Voice) -> None:
+        row = asdict(voice) | {
+            "key": _key(voice.name),
+            "blend": json.dumps(dict(voice.blend)),
+            "warnings": json.dumps(voice.warnings),
+        }
+        query = f"INSERT OR IGNORE INTO voices ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+        with self._store.write() as db:
+            if not db.execute(query, row).rowcount:
+                raise _taken(voice.name)
+
+
+def _key(name: str) -> str:
+    plain = unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    return plain.encode(errors="replace").decode()
+
+
+def _taken(name: str) -> BadInput:
+    return BadInput(f"You already have a voice named '{name}'. Choose another name, or delete it.")
+
+
+def _voice(row: sqlite3.Row) -> Voice:
+    values = dict(row)
+    del values["key"]
+    decoded = {"blend": json.loads(row["blend"]), "warnings": tuple(json.loads(row["warnings"]))}
+    return Voice(**(values | decoded))
