@@ -22,6 +22,8 @@ class StockVoice(Strict):
     name: str
     language: str
     description: str = ""
+    # Other names that select it, such as OpenAI's.
+    aliases: list[str] = []
     # One of the card's optional files, without which this voice is not offered.
     file: str = ""
 
@@ -77,6 +79,8 @@ class Card(Document):
     enrols: bool = False
     blends: bool = False
     proof_by_default: bool = False
+    # What `understand` and `converse` take beside text and audio.
+    accepts: list[Literal["image", "video"]] = []
     # The first is the default.
     voices: list[StockVoice] = []
     controls: dict[str, Control] = {}

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from studio.errors import BadInput
+from studio.settings import explain
 from studio.text.encoding import decode_text
 
 
@@ -22,16 +23,6 @@ class Document(Strict):
 
 
 D = TypeVar("D", bound=Document)
-
-
-def explain(error: ValidationError) -> str:
-    """Name each bad key and what is wrong with it."""
-    faults = []
-    for fault in error.errors():
-        key = ".".join(str(part) for part in fault["loc"])
-        what = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-        faults.append(f"'{key}': {what}" if key else what)
-    return "; ".join(faults)
 
 
 def read_document(path: Path, kind: type[D]) -> D:

@@ -1,0 +1,149 @@
+"""Reading any audio or video file as mono audio, judged by its content and not its name."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from studio.audio.clip import Audio, Samples
+from studio.audio.resample import resample_stream
+from studio.errors import BadInput, TooLarge
+
+MAX_HOURS = 12
+_RATES = range(2_000, 768_001)
+_BLOCK_S = 1.0
+# A cut-off recording ends in a broken packet or two; more than this is real damage.
+_MAX_BAD_PACKETS = 8
+_TRY = "Use an audio or video file such as WAV, MP3, FLAC, M4A, Ogg or WebM."
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _open(path: Path, name: str) -> Iterator[InputContainer]:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BadInput(f"Could not open {name}: {error.strerror}. Check the path.") from error
+    # A playlist posing as audio must not make FFmpeg open other files or URLs.
+    options = {"protocol_whitelist": "none"}
+    with file:
+        if not file.peek(1):
+            raise BadInput(f"{name} is empty. {_TRY}")
+        try:
+            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+                if not container.streams.audio:
+                    raise BadInput(f"{name} has no audio track. {_TRY}")
+                yield container
+        except (av.FFmpegError, OSError, ValueError) as error:
+            raise BadInput(
+                f"{name} is not audio that can be read, or is damaged. {_TRY}"
+            ) from error
+
+
+def _too_long(name: str) -> TooLarge:
+    return TooLarge(f"{name} is longer than the limit of {MAX_HOURS} hours. Split it into parts.")
+
+
+def _stated_seconds(container: InputContainer) -> float | None:
+    return container.duration / av.time_base if container.duration else None
+
+
+def probe_seconds(path: Path, name: str | None = None) -> float | None:
+    """The length that the file's header states. Browsers' recordings state none."""
+    with _open(path, name or path.name) as container:
+        return _stated_seconds(container)
+
+
+def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
+    bad = 0
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            bad += 1
+            if bad > _MAX_BAD_PACKETS:
+                raise
+            continue
+        yield from (frame for frame in frames if isinstance(frame, av.AudioFrame))
+    if bad:
+        log.warning("%s: skipped %d damaged audio packet(s).", name, bad)
+
+
+def _channels(frame: av.AudioFrame) -> Samples:
+    """The frame as floats, shaped (channels, samples)."""
+    count = frame.layout.nb_channels
+    raw = frame.to_ndarray()
+    raw = raw if frame.format.is_planar else raw.reshape(-1, count).T
+    if raw.dtype.kind == "f":
+        return np.clip(np.nan_to_num(raw), -8, 8).astype(np.float32)
+    half = 2.0 ** (8 * raw.dtype.itemsize - 1)
+    offset = half if raw.dtype.kind == "u" else 0.0
+    return (raw.astype(np.float32) - np.float32(offset)) / np.float32(half)
+
+
+def _mono(parts: list[Samples], rate: int) -> Audio:
+    block = np.concatenate(parts, axis=1)
+    mixed = block.mean(axis=0)
+    if len(block) > 1:
+        power = np.square(block).mean(axis=1)
+        # Channels wired in opposite polarity cancel when mixed.
+        if np.square(mixed).mean() < 0.01 * power.mean():
+            mixed = block[0] if power[0] >= 0.5 * power.max() else block[power.argmax()]
+    return Audio(np.ascontiguousarray(mixed), rate)
+
+
+def _blocks(frames: Iterator[av.AudioFrame], name: str) -> Iterator[Audio]:
+    parts: list[Samples] = []
+    held = rate = 0
+    for frame in frames:
+        if frame.sample_rate not in _RATES:
+            raise BadInput(f"{name} claims {frame.sample_rate} samples a second. {_TRY}")
+        part = _channels(frame)
+        changed = bool(parts) and (frame.sample_rate, len(part)) != (rate, len(parts[0]))
+        if held and (changed or held >= _BLOCK_S * rate):
+            yield _mono(parts, rate)
+            parts, held = [], 0
+        parts.append(part)
+        held, rate = held + part.shape[1], frame.sample_rate
+    if held:
+        yield _mono(parts, rate)
+
+
+def _from_start(blocks: Iterator[Audio], start_s: float, name: str) -> Iterator[Audio]:
+    at_s = 0.0
+    for block in blocks:
+        if at_s > MAX_HOURS * 3600:
+            raise _too_long(name)
+        if at_s + block.seconds > start_s:
+            yield block.cut(start_s - at_s)
+        at_s += block.seconds
+    if not at_s:
+        raise BadInput(f"{name} holds no sound: it has no samples. Record or export it again.")
+    if at_s <= start_s:
+        raise BadInput(f"{name} ends at {at_s:.1f} s, before {start_s:g} s. Start earlier.")
+
+
+def decode_stream(
+    path: Path, rate: int | None = None, *, start_s: float = 0.0, name: str | None = None
+) -> Iterator[Audio]:
+    """Yield blocks of about a second, at `rate` or the file's own. Errors call the file `name`."""
+    name = name or path.name
+    with _open(path, name) as container:
+        if (_stated_seconds(container) or 0) > MAX_HOURS * 3600:
+            raise _too_long(name)
+        blocks = _from_start(_blocks(_frames(container, name), name), start_s, name)
+        rate = rate or container.streams.audio[0].rate
+        yield from resample_stream(blocks, rate) if rate else blocks
+
+
+def decode(path: Path, rate: int | None = None, *, name: str | None = None) -> Audio:
+    """Read a whole file into memory. Use `decode_stream` where it may be long."""
+    parts = list(decode_stream(path, rate, name=name))
+    if not parts:
+        raise BadInput(f"{name or path.name} is too short to hold any sound. Record it again.")
+    return Audio.join(parts)

@@ -1,0 +1,130 @@
+"""Presets: a named model, voice and options, for speaking or for listening."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, ValidationError, model_validator
+
+from studio.catalog.documents import Document, read_folders
+from studio.errors import BadInput, NotFound
+from studio.files import safe_name, write_text
+from studio.paths import PRESETS
+from studio.settings import explain
+
+Kind = Literal["speak", "listen"]
+MIN_SPEED, MAX_SPEED = 0.25, 4.0
+
+_ONLY_FOR: dict[Kind, set[str]] = {
+    "speak": {"voice", "speed", "instructions", "seed", "normalise", "proof"},
+    "listen": {"prompt", "translate", "chinese"},
+}
+
+
+class Preset(Document):
+    format: Literal[1] = 1
+    kind: Kind = "speak"
+    name: str = Field(min_length=1, max_length=80)
+    description: str = ""
+    model: str = "auto"
+    language: str = ""
+    # Values for the model's controls.
+    options: dict[str, float] = {}
+
+    voice: str = ""
+    speed: float = Field(default=1.0, ge=MIN_SPEED, le=MAX_SPEED)
+    instructions: str = ""
+    seed: int | None = Field(default=None, ge=0)
+    normalise: bool = True
+    proof: bool | None = None
+
+    prompt: str = ""
+    translate: bool = False
+    chinese: Literal["simplified", "traditional"] = "simplified"
+
+    @model_validator(mode="after")
+    def _keys_suit_kind(self) -> Self:
+        for kind, keys in _ONLY_FOR.items():
+            if kind != self.kind and (stray := keys & self.model_fields_set):
+                raise ValueError(f"'{min(stray)}' belongs in a preset with kind = \"{kind}\"")
+        return self
+
+
+class Presets:
+    """The shipped presets and the user's own. Files are read anew each time, so edits show."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def all(self, kind: Kind | None = None) -> list[Preset]:
+        presets, _ = read_folders([PRESETS, self.folder], Preset)
+        return [preset for preset in presets.values() if kind in (None, preset.kind)]
+
+    def problems(self) -> list[str]:
+        return read_folders([PRESETS, self.folder], Preset)[1]
+
+    def find(self, name: str, kind: Kind) -> Preset | None:
+        """Look up by id or by name, in any letter case."""
+        wanted, presets = name.strip().casefold(), self.all(kind)
+        by_id = (preset for preset in presets if preset.id.casefold() == wanted)
+        by_name = (preset for preset in presets if preset.name.casefold() == wanted)
+        return next(by_id, None) or next(by_name, None)
+
+    def get(self, name: str, kind: Kind) -> Preset:
+        if preset := self.find(name, kind):
+            return preset
+        for problem in self.problems():
+            if problem.startswith(f"{self.folder / name}.toml:"):
+                raise BadInput(problem)
+        choices = ", ".join(preset.id for preset in self.all(kind))
+        raise NotFound(f"There is no preset '{name}'. Choose one of: {choices}.")
+
+    def is_own(self, preset: Preset) -> bool:
+        return self._path(preset.id).is_file()
+
+    def save(self, name: str, kind: Kind, **values: Any) -> Preset:
+        """Store a preset of the user's own, replacing their earlier one of that name."""
+        existing = self.find(name, kind)
+        if existing and not self.is_own(existing):
+            raise BadInput(f"'{existing.name}' ships with the studio. Choose another name.")
+        identifier = existing.id if existing else self._free_id(name)
+        return self._write({**values, "id": identifier, "name": name, "kind": kind})
+
+    def rename(self, preset: Preset, name: str) -> Preset:
+        self._require_own(preset, "renamed")
+        if (other := self.find(name, preset.kind)) and other.id != preset.id:
+            raise BadInput(f"There is already a preset '{other.name}'. Choose another name.")
+        return self._write({**preset.model_dump(exclude_unset=True), "name": name})
+
+    def delete(self, preset: Preset) -> None:
+        self._require_own(preset, "deleted")
+        self._path(preset.id).unlink()
+
+    def _path(self, identifier: str) -> Path:
+        return self.folder / f"{identifier}.toml"
+
+    def _free_id(self, name: str) -> str:
+        identifier = base = safe_name(name, "preset").lower()
+        number = 1
+        while self._path(identifier).exists() or (PRESETS / f"{identifier}.toml").exists():
+            number += 1
+            identifier = f"{base}-{number}"
+        return identifier
+
+    def _require_own(self, preset: Preset, verb: str) -> None:
+        if not self.is_own(preset):
+            raise BadInput(
+                f"'{preset.name}' ships with the studio and cannot be {verb}. "
+                "Save it under a name of your own instead."
+            )
+
+    def _write(self, values: dict[str, Any]) -> Preset:
+        if not (name := values["name"].strip()):
+            raise BadInput("Give the preset a name.")
+        try:
+            preset = Preset.model_validate({**values, "name": name, "format": 1})
+        except ValidationError as error:
+            raise BadInput(f"The preset was not saved: {explain(error)}.") from error
+        data = preset.model_dump(exclude={"id"}, exclude_unset=True, exclude_none=True)
+        write_text(self._path(preset.id), tomli_w.dumps(data))
+        return preset

@@ -1,0 +1,139 @@
+"""Stored transcripts, of files and of live streams, each perhaps with its recording."""
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from studio.errors import NotFound
+from studio.files import atomic_write, private_folder
+from studio.library.store import Store, new_id, now
+from studio.text.transcript import Segment, Transcript, Word
+
+_WITH_TEXT = (
+    "SELECT *, (SELECT coalesce(group_concat(text, ''), '') FROM"
+    " (SELECT text FROM segments WHERE transcript = transcripts.id ORDER BY position)) AS text"
+    " FROM transcripts"
+)
+
+
+@dataclass(frozen=True)
+class StoredTranscript:
+    id: str
+    created: str
+    title: str
+    text: str
+    language: str
+    seconds: float
+    settings: dict[str, Any]
+    recording: Path | None
+
+
+class Transcripts:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._folder = private_folder(store.root / "recordings")
+
+    def add(self, title: str, transcript: Transcript, settings: Mapping[str, Any]) -> str:
+        """Store a transcript, which may still be empty, and return its id."""
+        transcript_id = new_id()
+        with self._store.write() as db:
+            row = (transcript_id, now(), title, "", 0, json.dumps(dict(settings)), "")
+            db.execute("INSERT INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            self.append(transcript_id, transcript.segments, transcript.language, transcript.seconds)
+        return transcript_id
+
+    def append(
+        self, transcript_id: str, segments: Iterable[Segment], language: str, seconds: float
+    ) -> None:
+        """Add segments at the end, and bring the language and the length up to date."""
+        with self._store.write() as db:
+            self._update(db, transcript_id, "language = ?, seconds = ?", language, seconds)
+            (first,) = db.execute(
+                "SELECT coalesce(max(position) + 1, 0) FROM segments WHERE transcript = ?",
+                (transcript_id,),
+            ).fetchone()
+            for position, segment in enumerate(segments, first):
+                words = json.dumps([(w.text, w.start_s, w.end_s) for w in segment.words])
+                row = (transcript_id, position, segment.text, segment.start_s, segment.end_s, words)
+                db.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def replace(self, transcript_id: str, transcript: Transcript) -> None:
+        with self._store.write() as db:
+            db.execute("DELETE FROM segments WHERE transcript = ?", (transcript_id,))
+            self.append(transcript_id, transcript.segments, transcript.language, transcript.seconds)
+
+    def keep_recording(self, transcript_id: str, audio: Path) -> None:
+        """Move an audio file, which the studio itself wrote, into the library."""
+        name = self.get(transcript_id).id + audio.suffix
+        with atomic_write(self._folder / name) as temporary:
+            shutil.move(audio, temporary)
+        with self._store.write() as db:
+            self._update(db, transcript_id, "recording = ?", name)
+
+    def get(self, transcript_id: str) -> StoredTranscript:
+        with self._store.read() as db:
+            row = db.execute(f"{_WITH_TEXT} WHERE id = ?", (transcript_id,)).fetchone()
+        if row is None:
+            raise _gone()
+        return self._stored(row)
+
+    def load(self, transcript_id: str) -> Transcript:
+        """The whole transcript, with its times."""
+        stored = self.get(transcript_id)
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT text, start_s, end_s, words FROM segments"
+                " WHERE transcript = ? ORDER BY position",
+                (transcript_id,),
+            )
+            segments = tuple(
+                Segment(text, start_s, end_s, tuple(Word(*word) for word in json.loads(words)))
+                for text, start_s, end_s, words in rows
+            )
+        return Transcript(segments, stored.language, stored.seconds)
+
+    def search(self, query: str = "", limit: int = -1) -> list[StoredTranscript]:
+        """Newest first. The query's words are sought in the title and the text."""
+        with self._store.read() as db:
+            rows = db.execute(
+                f"{_WITH_TEXT} WHERE matches(title || ' ' || text, ?)"
+                " ORDER BY created DESC LIMIT ?",
+                (query, limit),
+            )
+            return [self._stored(row) for row in rows]
+
+    def delete(self, transcript_id: str) -> None:
+        stored = self.get(transcript_id)
+        with self._store.write() as db:
+            db.execute("DELETE FROM transcripts WHERE id = ?", (stored.id,))
+        if stored.recording:
+            stored.recording.unlink(missing_ok=True)
+
+    def _update(
+        self, db: sqlite3.Connection, transcript_id: str, sets: str, *values: object
+    ) -> None:
+        changed = db.execute(
+            f"UPDATE transcripts SET {sets} WHERE id = ?", (*values, transcript_id)
+        )
+        if not changed.rowcount:
+            raise _gone()
+
+    def _stored(self, row: sqlite3.Row) -> StoredTranscript:
+        return StoredTranscript(
+            id=row["id"],
+            created=row["created"],
+            title=row["title"],
+            text=row["text"].strip(),
+            language=row["language"],
+            seconds=row["seconds"],
+            settings=json.loads(row["settings"]),
+            recording=self._folder / row["recording"] if row["recording"] else None,
+        )
+
+
+def _gone() -> NotFound:
+    return NotFound("That transcript is no longer in the library.")

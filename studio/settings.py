@@ -1,0 +1,125 @@
+"""Settings: `STUDIO_*` variables, over `settings.toml` in the studio's home, over defaults."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from studio.errors import BadInput
+from studio.text.encoding import decode_text
+
+_APP = "speech-studio"
+
+
+def _default_home() -> Path:
+    return Path(os.environ.get("STUDIO_HOME") or platformdirs.user_data_dir(_APP, False))
+
+
+class Server(BaseModel):
+    """Running servers that hold one model."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    urls: list[str] = Field(min_length=1)
+    key: SecretStr | None = None
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="STUDIO_", env_ignore_empty=True, extra="forbid", validate_default=True
+    )
+
+    home: Path = Field(default_factory=_default_home)
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path(_APP, False))
+    weights_dir: Path | None = None
+    model_folders: dict[str, Path] = {}
+    auto_download: bool = True
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=7860, ge=0, le=65535)
+    api_key: SecretStr | None = None
+    allowed_hosts: list[str] = []
+    ssl_certfile: Path | None = None
+    ssl_keyfile: Path | None = None
+
+    device: str = "auto"
+    dtype: str = "auto"
+    attention: str = "auto"
+    sampler: str = "auto"
+    graphs: bool | None = None
+    threads: int | None = Field(default=None, ge=1)
+
+    idle_s: float = Field(default=900, gt=0)
+    hang_s: float = Field(default=15, gt=0)
+    stall_s: float = Field(default=600, gt=0)
+
+    max_text_chars: int = Field(default=100_000, ge=1)
+    max_upload_mb: int = Field(default=4096, ge=1)
+    max_queue: int = Field(default=64, ge=1)
+
+    servers: dict[str, Server] = {}
+    replicas: dict[str, int] = {}
+    vllm_python: Path | None = None
+
+    chat_url: str = ""
+    chat_model: str = ""
+    chat_key: SecretStr | None = None
+
+    @field_validator("home", "cache_dir", "weights_dir")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        home = Path(init_settings().get("home") or _default_home()).expanduser()
+        stored = InitSettingsSource(settings_cls, _read(home / "settings.toml"))
+        return init_settings, env_settings, stored
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        return tomllib.loads(decode_text(path.read_bytes(), path.name))
+    except (tomllib.TOMLDecodeError, OSError) as error:
+        raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+
+
+def explain(error: ValidationError) -> str:
+    """Name each bad key and what is wrong with it."""
+    faults = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"])
+        what = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+        faults.append(f"'{key}': {what}" if key else what)
+    return "; ".join(faults)
+
+
+def load_settings(**given: Any) -> Settings:
+    """Read the settings. Arguments that are not None win over everything else."""
+    try:
+        return Settings(**{key: value for key, value in given.items() if value is not None})
+    except (ValidationError, SettingsError) as error:
+        fault = explain(error) if isinstance(error, ValidationError) else str(error)
+        raise BadInput(
+            f"A setting is wrong: {fault}. Check the STUDIO_* variables "
+            f"and {Path(given.get('home') or _default_home()) / 'settings.toml'}."
+        ) from error

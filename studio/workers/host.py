@@ -1,0 +1,137 @@
+"""A worker process: it loads one engine and runs calls on it until the studio's pipe closes."""
+
+import importlib
+import logging
+import os
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from typing import IO, Any, NoReturn
+
+import psutil
+
+from studio.engines.base import Call
+from studio.errors import ModelUnavailable, StudioError
+from studio.workers.wire import Lane, Launch, Message, pack, read
+
+_BEAT_S = 0.5
+_CLOSE_S = 10
+
+log = logging.getLogger(__name__)
+
+
+def _yield_to_the_microphone(lane: Lane) -> None:
+    if lane == "live":
+        return
+    if sys.platform == "win32":
+        low = psutil.BELOW_NORMAL_PRIORITY_CLASS if lane == "main" else psutil.IDLE_PRIORITY_CLASS
+        psutil.Process().nice(low)
+    else:
+        os.nice(6 if lane == "main" else 12)
+
+
+def _portable(error: Exception, kind: type[StudioError], doing: str) -> StudioError:
+    """An error that the studio can unpickle without importing a model library."""
+    for cls in type(error).__mro__:
+        if issubclass(cls, StudioError) and cls.__module__ == StudioError.__module__:
+            return cls(str(error))
+    log.error("%s failed", doing, exc_info=error)
+    detail = f"{type(error).__name__}: {error}".strip()[:400]
+    return kind(f"{doing} failed ({detail}). The worker's log, on the System tab, has more.")
+
+
+class Host:
+    def __init__(self, launch: Launch, replies: IO[bytes]) -> None:
+        self._launch, self._replies = launch, replies
+        self._sending = threading.Lock()
+        self._calls: dict[int, Call] = {}
+        self._threads = ThreadPoolExecutor(launch.concurrency)
+        self._loaded = threading.Event()
+        self._engine: Any = None
+
+    def serve(self, requests: IO[bytes]) -> NoReturn:
+        """Load on the main thread, which some libraries insist on, while others keep in touch."""
+        listener = threading.Thread(target=self._listen, args=(requests,), daemon=True)
+        listener.start()
+        threading.Thread(target=self._beat, daemon=True).start()
+        spec = self._launch.spec
+        try:
+            self._engine = importlib.import_module(self._launch.module).Engine(spec)
+            self._send(Message("ready", body=self._engine.describe()))
+            self._loaded.set()
+        except Exception as error:
+            failure = _portable(error, ModelUnavailable, f"Loading {spec.model}")
+            self._send(Message("failed", body=failure))
+        listener.join()
+        os._exit(1)
+
+    def _send(self, message: Message) -> None:
+        data = pack(message)
+        with self._sending, suppress(OSError):
+            self._replies.write(data)
+            self._replies.flush()
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(_BEAT_S)
+            self._send(Message("beat"))
+
+    def _listen(self, requests: IO[bytes]) -> None:
+        try:
+            while message := read(requests):
+                if message.kind == "call":
+                    call = self._calls[message.call] = Call()
+                    self._threads.submit(self._run, message.call, call, *message.body)
+                elif running := self._calls.get(message.call):
+                    if message.kind == "cancel":
+                        running.cancel()
+                    else:
+                        running.inputs.put(message.body)
+        except Exception:
+            log.exception("Could not read the studio's request")
+        self._leave()
+
+    def _run(self, number: int, call: Call, method: str, request: object) -> None:
+        self._loaded.wait()
+        try:
+            call.check()
+            with closing(getattr(self._engine, method)(request, call)) as outputs:
+                for output in outputs:
+                    call.check()
+                    self._send(Message("output", number, output))
+            self._send(Message("done", number, self._engine.describe()))
+        except Exception as error:
+            failure = _portable(error, StudioError, f"{self._launch.spec.model}: {method}")
+            self._send(Message("error", number, failure))
+        finally:
+            del self._calls[number]
+
+    def _leave(self) -> NoReturn:
+        """End this process and all that it started, even while it is loading or busy."""
+        descendants = psutil.Process().children(recursive=True)
+        if close := getattr(self._engine, "close", None):
+            closer = threading.Thread(target=close, daemon=True)
+            closer.start()
+            closer.join(_CLOSE_S)
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        os._exit(0)
+
+
+def main() -> None:
+    # Libraries print to standard output and may read standard input, so the pipes move aside.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("studio").setLevel(logging.INFO)
+    if start := read(requests):
+        _yield_to_the_microphone(start.body.lane)
+        Host(start.body, replies).serve(requests)
+
+
+if __name__ == "__main__":
+    main()

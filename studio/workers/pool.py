@@ -1,0 +1,182 @@
+"""Which workers exist: started on demand, ended when idle, hung or in the way."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import psutil
+
+from studio.catalog.cards import Card
+from studio.errors import Cancelled, ModelUnavailable, StudioError, WorkerCrashed
+from studio.settings import Settings
+from studio.workers.stream import Stream
+from studio.workers.wire import Lane, Launch
+from studio.workers.worker import Worker
+
+_TICK_S = 0.25
+# Long enough for a caller to open its call on the worker that it was just given.
+_SETTLE_S = 1.0
+_SPARE_MB = 500
+
+
+class Launcher(Protocol):
+    def lane(self, card: Card, wanted: Lane) -> Lane:
+        """The lane that really serves this model: some have one worker for everything."""
+
+    def launch(self, card: Card, lane: Lane) -> Launch:
+        """How to start a worker for this model."""
+
+    def diagnose(self, card: Card, error: StudioError) -> StudioError:
+        """A better account of why the model did not load, or the same error."""
+
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    model: str
+    lane: str
+    pid: int
+    state: str
+    device: str
+    memory_mb: int
+    calls: int
+    # What the engine says it really runs.
+    running: dict[str, str]
+
+
+def _total(worker: Worker, measure: Callable[[psutil.Process], float]) -> float:
+    total = 0.0
+    for process in worker.family():
+        with suppress(psutil.Error):
+            total += measure(process)
+    return total
+
+
+class Workers:
+    def __init__(self, settings: Settings, launcher: Launcher) -> None:
+        self._settings, self._launcher = settings, launcher
+        self._workers: dict[tuple[str, Lane], Worker] = {}
+        self._lock = threading.RLock()
+        self._closed = threading.Event()
+        # For each silent worker: its processor time, and when that last grew.
+        self._cpu: dict[Worker, tuple[float, float]] = {}
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def call(self, card: Card, method: str, request: object, lane: Lane = "main") -> Stream:
+        """Run `Engine.method(request, call)` in the model's worker. Returns without waiting."""
+        return Stream(
+            lambda: self.start(card, lane),
+            method,
+            request,
+            lambda error: self._launcher.diagnose(card, error),
+        )
+
+    def start(self, card: Card, lane: Lane = "main") -> Worker:
+        """The model's worker, started if need be. It may still be loading."""
+        key = (card.id, lane := self._launcher.lane(card, lane))
+        if worker := self._alive(key):
+            return worker
+        launch = self._launcher.launch(card, lane)
+        with self._lock:
+            if self._closed.is_set():
+                raise Cancelled("The studio is shutting down.")
+            if not (worker := self._alive(key)):
+                self._make_room(card.memory_mb, launch)
+                worker = Worker(launch, card.memory_mb, self.log_path(card.id))
+                self._workers[key] = worker
+            return worker
+
+    def log_path(self, model: str) -> Path:
+        return self._settings.home / "logs" / f"{model}.log"
+
+    def status(self) -> list[WorkerStatus]:
+        return [
+            WorkerStatus(
+                model=worker.launch.spec.model,
+                lane=worker.launch.lane,
+                pid=worker.pid,
+                state=worker.state,
+                device=worker.running.get("device", worker.launch.spec.compute.device),
+                memory_mb=round(_total(worker, lambda process: process.memory_info().rss) / 1e6),
+                calls=worker.calls,
+                running=worker.running,
+            )
+            for worker in self._all()
+        ]
+
+    def unload(self, model: str) -> None:
+        """End a model's workers, and return once their memory is back."""
+        for worker in self._all():
+            if worker.launch.spec.model == model:
+                worker.stop(ModelUnavailable(f"{model} was unloaded while in use. Try again."))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+        for worker in self._all():
+            worker.stop(Cancelled("The studio is shutting down."))
+
+    def _all(self) -> list[Worker]:
+        return [worker for worker in list(self._workers.values()) if not worker.ended]
+
+    def _alive(self, key: tuple[str, Lane]) -> Worker | None:
+        worker = self._workers.get(key)
+        if worker is None or worker.ended:
+            return None
+        if not worker.calls:
+            worker.active_at = time.monotonic()
+        return worker
+
+    def _retire(self, worker: Worker) -> None:
+        # A call that slips in at this moment sees a crash before its first output, and retries.
+        worker.stop(WorkerCrashed("The worker left just as it was needed. Try again."))
+
+    def _make_room(self, needed_mb: int, launch: Launch) -> None:
+        """Unload idle models, longest idle first, until this one fits or none is left."""
+        device = launch.spec.compute.device
+        while True:
+            rivals = [w for w in self._all() if w.launch.spec.compute.device == device]
+            if launch.gpu_memory_mb:
+                free_mb = launch.gpu_memory_mb - sum(worker.memory_mb for worker in rivals)
+            else:
+                free_mb = psutil.virtual_memory().available // 10**6 - _SPARE_MB
+            idle = [worker for worker in rivals if worker.state == "ready"]
+            if free_mb >= needed_mb or not idle:
+                return
+            self._retire(min(idle, key=lambda worker: worker.active_at))
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_TICK_S):
+            workers = self._all()
+            self._cpu = {worker: cpu for worker, cpu in self._cpu.items() if worker in workers}
+            for worker in workers:
+                self._tend(worker)
+
+    def _tend(self, worker: Worker) -> None:
+        settings, launch = self._settings, worker.launch
+        quiet_s = time.monotonic() - worker.active_at
+        idle_s = _SETTLE_S if launch.lane == "background" else settings.idle_s
+        # A live stream says nothing for as long as its speaker does.
+        stalled = worker.state == "busy" and launch.lane != "live" and quiet_s > settings.stall_s
+        if stalled or self._frozen(worker):
+            message = (
+                f"The worker for {launch.spec.model} stopped answering and was ended. "
+                f"Try again: a new one will start. If it keeps happening, see {worker.log_path}."
+            )
+            worker.stop(WorkerCrashed(message), kill=True)
+        elif worker.state == "ready" and quiet_s > idle_s:
+            self._retire(worker)
+
+    def _frozen(self, worker: Worker) -> bool:
+        """Silence alone proves nothing: native code can hold Python's lock while it works."""
+        now = time.monotonic()
+        if now - worker.heard_at < 4 * _TICK_S:
+            self._cpu.pop(worker, None)
+            return False
+        cpu_s = _total(worker, lambda process: sum(process.cpu_times()[:2]))
+        if worker not in self._cpu or cpu_s != self._cpu[worker][0]:
+            self._cpu[worker] = (cpu_s, now)
+        return now - self._cpu[worker][1] > self._settings.hang_s

@@ -1,0 +1,51 @@
+"""Messages between the studio and a worker: pickles on the worker's own two pipes."""
+
+import pickle
+import struct
+from dataclasses import dataclass, field
+from typing import IO, Any, Literal, NamedTuple
+
+from studio.engines.base import EngineSpec
+
+Lane = Literal["live", "main", "background"]
+ToWorker = Literal["start", "call", "input", "cancel"]
+FromWorker = Literal["ready", "failed", "output", "done", "error", "beat"]
+
+_LENGTH = struct.Struct("<Q")
+
+
+class Message(NamedTuple):
+    kind: ToWorker | FromWorker
+    call: int = 0
+    body: Any = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Everything needed to start one worker."""
+
+    module: str
+    spec: EngineSpec
+    lane: Lane = "main"
+    concurrency: int = 1
+    env: dict[str, str] = field(default_factory=dict)
+    # Free memory on the worker's GPU when nothing is loaded; 0 on the CPU.
+    gpu_memory_mb: int = 0
+
+
+def pack(message: Message) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return _LENGTH.pack(len(data)) + data
+
+
+def read(pipe: IO[bytes]) -> Message | None:
+    """The next message, or None once the other side has gone."""
+    header = pipe.read(_LENGTH.size)
+    if len(header) < _LENGTH.size:
+        return None
+    (length,) = _LENGTH.unpack(header)
+    data = pipe.read(length)
+    if len(data) < length:
+        return None
+    message: Message = pickle.loads(data)
+    return message
