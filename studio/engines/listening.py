@@ -62,7 +62,10 @@ class TranscribeRequest:
 
 @dataclass(frozen=True)
 class Heard:
-    """The last output of `transcribe`. `language` is empty if the model does not tell."""
+    """The last output of `transcribe`, and an early one too if that tells the language sooner.
+
+    `language` is empty if the model does not tell.
+    """
 
     seconds: float
     language: str = ""

@@ -1,1 +1,87 @@
-"""Whisper: CTranslate2 on a CPU, torch elsewhere."""
+"""Whisper: CTranslate2 on a CPU, torch elsewhere, and always behind a voice detector."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from studio.engines.base import Call, EngineSpec, Notice, Progress
+from studio.engines.listening import (
+    Heard,
+    Hints,
+    LiveRequest,
+    LiveUpdate,
+    Source,
+    TranscribeRequest,
+)
+from studio.engines.vad import FRAME, Detector, Gate, Tape
+from studio.engines.whisper import files
+from studio.engines.whisper.backend import Backend
+from studio.engines.whisper.reader import Reader
+from studio.engines.whisper.stream import Stream
+from studio.engines.whisper.vocabulary import MAX_HINT_TOKENS, Vocabulary
+from studio.errors import BadInput
+from studio.text.transcript import Segment
+
+
+def _backend(spec: EngineSpec, vocabulary: Vocabulary) -> Backend:
+    if spec.compute.device != "cpu" or spec.options.get("backend") == "torch":
+        from studio.engines.whisper.torch_backend import TorchBackend
+
+        return TorchBackend(spec)
+    from studio.engines.whisper.ct2_backend import Ct2Backend
+
+    return Ct2Backend(spec, vocabulary)
+
+
+class Engine:
+    def __init__(self, spec: EngineSpec) -> None:
+        self._spec = spec
+        vocabulary = Vocabulary(spec.folder)
+        self.reader = Reader(spec, _backend(spec, vocabulary), vocabulary)
+        silence = Tape(np.zeros((1, FRAME), np.float32), np.zeros(1, np.float32), np.arange(1))
+        self.reader.draft(self.reader.encode([silence]), Hints("en"))
+
+    @cached_property
+    def detector(self) -> Detector:
+        return Detector()
+
+    def describe(self) -> dict[str, str]:
+        return self.reader.backend.describe()
+
+    def transcribe(
+        self, request: TranscribeRequest, call: Call
+    ) -> Iterator[Segment | Progress | Notice | Heard]:
+        yield from self._check(request.hints)
+        yield from files.transcribe(self.reader, self.detector, request, call)
+
+    def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
+        yield from self._check(request.hints)
+        stream = Stream(self.reader, self.detector, request)
+        yield LiveUpdate(0.0)
+        yield from stream.run(call)
+
+    def regions(self, source: Source, call: Call) -> Iterator[tuple[float, float] | Progress]:
+        """Yield the start and end of each stretch of speech. Gaps under 0.1 s do not end one."""
+        gate = Gate(self.detector, pause_s=0.3)
+        held: tuple[float, float] | None = None
+        for tape in gate.run(source.chunks()):
+            call.check()
+            if not len(tape):
+                yield source.progress(gate.seconds)
+            for start_s, end_s in (tape.span(*run) for run in tape.runs()):
+                if held and start_s - held[1] < 0.1:
+                    start_s = held[0]
+                elif held:
+                    yield held
+                held = start_s, min(end_s, gate.seconds)
+        if held:
+            yield held
+
+    def _check(self, hints: Hints) -> Iterator[Notice]:
+        vocabulary = self.reader.vocabulary
+        vocabulary.check(hints.language)
+        if hints.translate and not self._spec.options.get("translates", True):
+            raise BadInput(f"{self._spec.model} was not trained to translate. Use whisper-small.")
+        if len(vocabulary.encode(hints.prompt)) > MAX_HINT_TOKENS:
+            yield Notice("The vocabulary hint is too long for Whisper, so only its end is used.")

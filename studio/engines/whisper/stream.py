@@ -1,0 +1,166 @@
+"""Live captions from a model that can only read whole clips.
+
+The speech since the last pause is decoded again and again. Words settle when two decodes agree
+on them, and are then forced on every later decode, so none can be lost or written twice. At a
+pause the rest settles, with the same checks as a file gets.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call
+from studio.engines.listening import Hints, LiveRequest, LiveUpdate
+from studio.engines.vad import Detector, Gate, Tape, frames
+from studio.engines.whisper.reader import Batch, Placed, Reader
+from studio.engines.whisper.vocabulary import Spelling
+from studio.text.transcript import Word
+
+PAUSE_S = 0.7
+_DELAY_S = 2.0
+# New speech that is worth another decode.
+_STEP_S = 0.4
+# Past this length the tape loses its settled start, which keeps the cost of a decode flat.
+_TRIM_S = 10.0
+# Past this length words settle whether decodes agree or not.
+_LONGEST_S = 20.0
+# A language judged on less speech than this is too often wrong to settle words in.
+_LANGUAGE_S = 4.0
+_UPDATE_EVERY_S = 0.5
+
+
+class Stream:
+    def __init__(self, reader: Reader, detector: Detector, request: LiveRequest) -> None:
+        self._reader, self._hints = reader, request.hints
+        self._delay = frames(_DELAY_S if request.delay_s is None else request.delay_s)
+        self._gate = Gate(detector, PAUSE_S)
+        self._tape = Tape.empty()
+        # The tape's settled words, and what the last decode had after them.
+        self._settled: list[Placed] = []
+        self._unsettled: list[Spelling] = []
+        self._n_decoded = 0
+        self._language = request.hints.language
+        # Evidence for each language from earlier speech, and from the tape.
+        self._votes: dict[str, float] = {}
+        self._new_votes: dict[str, float] = {}
+        self._last_end_s = self._reported_s = 0.0
+
+    def run(self, call: Call) -> Iterator[LiveUpdate]:
+        for audio in call.feed():
+            yield from self.push(audio, hurry=not call.inputs.empty())
+        yield from self.finish()
+
+    def push(self, audio: Audio, hurry: bool = False) -> Iterator[LiveUpdate]:
+        """In a hurry, only final words are decoded, which is as quick as reading a file."""
+        yield from self._take(self._gate.push(audio))
+        if not hurry and self._draft_is_due():
+            yield self._draft()
+        elif self._gate.seconds - self._reported_s >= _UPDATE_EVERY_S:
+            yield self._update()
+
+    def finish(self) -> Iterator[LiveUpdate]:
+        yield from self._take(self._gate.flush())
+        yield self._close(len(self._tape), pause=True)
+
+    def _take(self, pieces: Iterator[tuple[Tape, bool]]) -> Iterator[LiveUpdate]:
+        for piece, paused in pieces:
+            self._tape += piece
+            while self._tape.seconds > _LONGEST_S:
+                first = max(frames(_TRIM_S), self._settled[-1].end if self._settled else 0)
+                last = max(first + 1, frames(_LONGEST_S - 1))
+                yield self._close(self._tape.best_cut(first, last), pause=False)
+            if paused:
+                yield self._close(len(self._tape), pause=True)
+
+    def _draft_is_due(self) -> bool:
+        new = self._tape[self._n_decoded :]
+        return len(new) >= frames(_STEP_S) and bool(new.voiced.any()) and self._tape.has_speech
+
+    def _draft(self) -> LiveUpdate:
+        batch = self._reader.encode([self._tape])
+        hints, forced = self._hints_for(batch), [word.spelling for word in self._settled]
+        (draft,) = self._reader.draft(batch, hints, forced)
+        words = draft.without_loop()
+        n_agreed = 0 if draft.capped else _n_agreed(self._unsettled, words)
+        self._unsettled, self._n_decoded = words, len(self._tape)
+        if not n_agreed or not self._may_settle():
+            return self._update()
+        (row,) = self._reader.place(batch, hints, [[*forced, *words]])
+        new = row[len(forced) :][:n_agreed]
+        new = new[: sum(word.start < len(self._tape) - self._delay for word in new)]
+        self._settled = row[: len(forced) + len(new)]
+        self._unsettled = words[len(new) :]
+        update = self._update(new)
+        self._trim(row)
+        return update
+
+    def _may_settle(self) -> bool:
+        # A translation reorders its words until the sentence is over.
+        if self._hints.translate or len(self._tape) <= self._delay:
+            return False
+        evidence = self._votes.get(self._language, 0) + self._new_votes.get(self._language, 0)
+        return bool(self._hints.language or self._settled) or evidence >= _LANGUAGE_S
+
+    def _trim(self, row: Sequence[Placed]) -> None:
+        """Cut between two settled words. Those after the cut stay forced, so it may be inexact."""
+        if self._tape.seconds < _TRIM_S:
+            return
+        busyness = self._tape.busyness()
+        options = []
+        for n_dropped in range(1, len(self._settled) - 2):
+            before, after = row[n_dropped - 1], row[n_dropped]
+            first = max(0, min(before.end, after.start) - 2)
+            if first >= frames(_TRIM_S / 3):
+                cut = first + int(busyness[first : after.start + 3].argmin())
+                options.append(
+                    (busyness[cut] - 0.2 * bool(before.spelling.n_marks), cut, n_dropped)
+                )
+        if options:
+            _, cut, n_dropped = min(options)
+            self._settled = [word.shifted(-cut) for word in self._settled[n_dropped:]]
+            self._tape, self._n_decoded = self._tape[cut:], self._n_decoded - cut
+
+    def _close(self, cut: int, pause: bool) -> LiveUpdate:
+        """Settle every word before a frame of the tape, and start afresh from there."""
+        tape, words = self._tape[:cut], []
+        if tape.has_speech:
+            batch = self._reader.encode([tape])
+            forced = [word.spelling for word in self._settled]
+            (words,) = self._reader.read(batch, self._hints_for(batch), forced)
+            # Old evidence fades, so that a change of language is followed.
+            self._votes = {code: seconds / 2 for code, seconds in self._all_votes().items()}
+        self._settled, self._unsettled, self._new_votes, self._n_decoded = [], [], {}, 0
+        update = self._update(words, pause)
+        self._tape = self._tape[cut:]
+        return update
+
+    def _hints_for(self, batch: Batch) -> Hints:
+        if not self._hints.language and not self._settled:
+            self._new_votes = self._reader.languages(batch)
+            votes = self._all_votes()
+            self._language = max(votes, key=votes.__getitem__)
+        return replace(self._hints, language=self._language)
+
+    def _all_votes(self) -> dict[str, float]:
+        return {code: s + self._votes.get(code, 0) for code, s in self._new_votes.items()}
+
+    def _update(self, settled: Sequence[Placed] = (), pause: bool = False) -> LiveUpdate:
+        words = []
+        for word in (placed.word(self._tape) for placed in settled):
+            # Decodes disagree a little about times, which must still run forwards.
+            start_s = max(word.start_s, self._last_end_s)
+            self._last_end_s = max(word.end_s, start_s)
+            words.append(Word(word.text, start_s, self._last_end_s))
+        self._reported_s = self._gate.seconds
+        unsettled = "".join(word.text for word in self._unsettled)
+        return LiveUpdate(self._reported_s, tuple(words), unsettled, pause, self._language)
+
+
+def _n_agreed(old: Sequence[Spelling], new: Sequence[Spelling]) -> int:
+    """How many words open both decodes. The last of either may have been cut short."""
+    count = 0
+    for before, now in zip(old[:-1], new[:-1], strict=False):
+        if before.plain != now.plain:
+            break
+        count += 1
+    return count
