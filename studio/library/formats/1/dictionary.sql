@@ -1,0 +1,5 @@
+CREATE TABLE pronunciations (
+    key TEXT PRIMARY KEY,
+    written TEXT NOT NULL,
+    spoken TEXT NOT NULL
+);

@@ -1,0 +1,61 @@
+"""Paragraphs and lines: tell the line breaks that an author meant from those of a wrapped file."""
+
+import re
+import unicodedata
+
+from studio.text.scripts import is_unspaced
+
+# Files are wrapped somewhere between these widths.
+_NARROWEST, _WIDEST = 32, 160
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_ITEM = re.compile(r"(?:[-*+•◦▪‣]|\d{1,3}[.)]|#{1,6})\s|\|")
+_CHARACTERS = str.maketrans(
+    dict.fromkeys([*range(9), *range(14, 32), 0x7F, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+    | dict.fromkeys([*range(0xD800, 0xE000), *range(0x202A, 0x202F)])
+    | dict.fromkeys([0x0B, 0x0D, 0x85, 0x2028], "\n")
+    | dict.fromkeys([0x0C, 0x2029], "\n\n")
+    | dict.fromkeys([0x2010, 0x2011], "-")
+    | {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+)
+
+
+def clean(text: str) -> str:
+    """Drop invisible characters, open ligatures and make every line break a `\\n`."""
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").translate(_CHARACTERS))
+
+
+def paragraphs(text: str) -> list[list[str]]:
+    """The paragraphs of cleaned text, each as its deliberate lines with single spaces."""
+    return [lines for block in _BLANK_LINE.split(text) if (lines := unwrap(block.split("\n")))]
+
+
+def unwrap(raw: list[str]) -> list[str]:
+    """Join the lines of one paragraph that were broken only to fit a width."""
+    lines = [line for text in raw if (line := " ".join(text.split()))]
+    width = max(map(len, lines), default=0)
+    joined: list[list[str]] = []
+    for before, line in zip(["", *lines], lines, strict=False):
+        if before and _continues(before, line, width):
+            joined[-1] += [glue(before, line), line]
+        else:
+            joined.append([line])
+    return ["".join(parts) for parts in joined]
+
+
+def glue(before: str, after: str) -> str:
+    """What goes between two stretches of running text: a space, or nothing."""
+    if not before or not after or (is_unspaced(before[-1]) and is_unspaced(after[0])):
+        return ""
+    return "" if before[-1] == "-" and before[-2:-1].isalnum() and after[0].isalnum() else " "
+
+
+def _continues(before: str, line: str, width: int) -> bool:
+    if before.startswith(("#", "|")):
+        return False
+    next_word = line[0] if is_unspaced(line[0]) else line.split(" ", 1)[0]
+    # The slack allows for indents and doubled spaces, which are gone by now.
+    full = _NARROWEST <= width <= _WIDEST and len(before) + len(next_word) + 4 >= width
+    if _ITEM.match(line):
+        in_list = _ITEM.match(before) or before[-1] in ".:!?"
+        return full and not in_list and line[0].isdigit()
+    return full or line[0].islower() or before[-1] in ",，、"

@@ -1,0 +1,153 @@
+"""From what was written to the pieces that a model is asked to say."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from studio.errors import BadInput
+from studio.text import english
+from studio.text.lines import clean, glue, paragraphs
+from studio.text.markup import strip_emoji, strip_markdown
+from studio.text.pauses import split_pauses
+from studio.text.pronounce import Entry, respeller
+from studio.text.scripts import base_language, looks_english
+from studio.text.sentences import break_points, split_sentences
+
+PARAGRAPH_PAUSE_S = 0.4
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sentence, or part of a long one. Subtitles show `written`; the model reads `spoken`."""
+
+    written: str
+    spoken: str
+    # Extra silence after the piece, and before it where the text opens with a pause.
+    pause_s: float = 0.0
+    lead_s: float = 0.0
+
+
+def prepare(
+    text: str,
+    *,
+    language: str,
+    max_chars: int,
+    normalise: bool = True,
+    dictionary: Iterable[Entry] = (),
+) -> list[Piece]:
+    """Split a text into pieces of at most `max_chars`. An empty `language` is guessed."""
+    if not language and looks_english(text):
+        language = "en"
+    reader = Reader(language, max_chars, normalise, dictionary)
+    pieces = [
+        piece
+        for sentence in sentences(text, language, markdown=normalise)
+        for piece in reader.pieces(sentence)
+    ]
+    if not pieces:
+        raise BadInput("Nothing to say: the text has no words or numbers.")
+    return pieces
+
+
+def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[Piece]:
+    """Whole sentences with their pauses, still as written. Each has a letter or a digit."""
+    found: list[Piece] = []
+    lead_s, opening = 0.0, ""
+    for written, pause_s in _stretches(text, language, markdown):
+        if _sayable(written):
+            written, opening = opening + glue(opening, written) + written, ""
+            found.append(Piece(written, written, lead_s=0.0 if found else lead_s))
+        elif found and written:
+            # Stray punctuation stays in the written text, so that the pieces rejoin.
+            last = found[-1].written
+            found[-1] = replace(found[-1], written=last + glue(last, written) + written)
+        elif written:
+            opening += glue(opening, written) + written
+        if not found:
+            lead_s += pause_s or 0.0
+        elif pause_s is None:
+            found[-1] = replace(found[-1], pause_s=found[-1].pause_s or PARAGRAPH_PAUSE_S)
+        elif pause_s:
+            found[-1] = replace(found[-1], pause_s=found[-1].pause_s + pause_s)
+    return found
+
+
+def _stretches(text: str, language: str, markdown: bool) -> Iterator[tuple[str, float | None]]:
+    """Sentences and pauses in order. A pause of None is the gap before a new paragraph."""
+    gap = False
+    for lines in paragraphs(clean(text)):
+        for line in lines:
+            for stretch, pause_s in split_pauses(strip_markdown(line) if markdown else line):
+                for sentence in split_sentences(stretch, language):
+                    if gap:
+                        gap = False
+                        yield "", None
+                    yield sentence, 0.0
+                yield "", pause_s
+        gap = True
+
+
+class Reader:
+    """Decides how sentences are said, and breaks those that are past a model's limit."""
+
+    def __init__(
+        self, language: str, max_chars: int, normalise: bool, dictionary: Iterable[Entry] = ()
+    ) -> None:
+        self._english = base_language(language) == "en"
+        self._max_chars = max_chars
+        self._normalise = normalise
+        self._respell = respeller(dictionary)
+
+    def say(self, written: str) -> str:
+        text = self._respell(written)
+        if not self._normalise:
+            return text
+        text = strip_emoji(text)
+        if self._english and looks_english(text, expected=True):
+            return english.normalise(text)
+        return text
+
+    def pieces(self, sentence: Piece) -> list[Piece]:
+        pieces: list[Piece] = []
+        unsaid = ""
+        for written, spoken in self._fit(sentence.written):
+            unsaid += glue(unsaid, written) + written
+            if _sayable(spoken):
+                pieces.append(Piece(unsaid, spoken))
+                unsaid = ""
+        if pieces:
+            pieces[0] = replace(pieces[0], lead_s=sentence.lead_s)
+            last = pieces[-1].written
+            written = last + glue(last, unsaid) + unsaid
+            pieces[-1] = replace(pieces[-1], written=written, pause_s=sentence.pause_s)
+        return pieces
+
+    def _fit(self, written: str) -> Iterator[tuple[str, str]]:
+        spoken = self.say(written) if len(written) <= 4 * self._max_chars else None
+        if spoken is not None and len(spoken) <= self._max_chars:
+            yield written, spoken
+            return
+        at = self._cut(written)
+        if at is None and spoken is not None:
+            # One word, such as a link, that is too long to say at once.
+            for index, part in enumerate(textwrap.wrap(spoken, self._max_chars)):
+                yield "" if index else written, part
+            return
+        at = at or len(written) // 2
+        yield from self._fit(written[:at].rstrip())
+        yield from self._fit(written[at:])
+
+    def _cut(self, written: str) -> int | None:
+        """The best break that changes no reading, as one inside "$4 million" would."""
+        candidates = list(islice(break_points(written), 8))
+        for at in candidates:
+            left, right = written[max(0, at - 40) : at], written[at : at + 40]
+            apart = self.say(left.rstrip()) + self.say(right)
+            if apart.replace(" ", "") == self.say(left + right).replace(" ", ""):
+                return at
+        return candidates[0] if candidates else None
+
+
+def _sayable(text: str) -> bool:
+    return any(char.isalnum() for char in strip_emoji(text))

@@ -1,0 +1,89 @@
+"""Which writing systems a text uses, and which languages can read them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+
+# By the first word of a letter's Unicode name. Any language not listed is written in Latin.
+_LANGUAGES = {
+    "Chinese": ("CJK", "zh ja yue"),
+    "Japanese": ("HIRAGANA KATAKANA KATAKANA-HIRAGANA", "ja"),
+    "Korean": ("HANGUL", "ko"),
+    "Cyrillic": ("CYRILLIC", "ru uk bg sr mk be kk mn"),
+    "Greek": ("GREEK", "el"),
+    "Arabic": ("ARABIC", "ar fa ur ps"),
+    "Hebrew": ("HEBREW", "he yi"),
+    "Devanagari": ("DEVANAGARI", "hi mr ne sa"),
+    "Bengali": ("BENGALI", "bn as"),
+    "Tamil": ("TAMIL", "ta"),
+    "Telugu": ("TELUGU", "te"),
+    "Malayalam": ("MALAYALAM", "ml"),
+    "Thai": ("THAI", "th"),
+    "Georgian": ("GEORGIAN", "ka"),
+    "Armenian": ("ARMENIAN", "hy"),
+}
+_SCRIPTS = {word: name for name, (words, _) in _LANGUAGES.items() for word in words.split()}
+
+_ENGLISH = """the of and to is that it for you with on are this be at have from or had by but not
+    were we they he she his her i my our will would there what which been has did"""
+# Frequent words of other Latin-script languages that are not also English.
+_FOREIGN = """der das und ist nicht ein eine ich sie wir auf für von zu dem im um es wurde sind
+    kostet uhr el los las una que por para con del está y en de la le les des est et une je vous
+    nous dans pour avec du au sur il di che è sono della gli não uma em os é het een van niet ik
+    och att är på jest nie się cuesta coûte costa custa"""
+
+
+def base_language(language: str) -> str:
+    """`en` for `en-US` or `en_GB`."""
+    base = re.split("[-_]", language.lower())[0]
+    return "zh" if base == "cmn" else base
+
+
+def is_unspaced(char: str) -> bool:
+    """Whether a character belongs to writing that puts no spaces between words."""
+    return (
+        "\u3000" <= char <= "\u30ff"
+        or "\u3400" <= char <= "\u9fff"
+        or "\uff00" <= char <= "\uffef"
+        or "\u0e00" <= char <= "\u0e7f"
+    )
+
+
+@lru_cache(maxsize=8192)
+def _script(letter: str) -> str:
+    return _SCRIPTS.get(unicodedata.name(letter, "").partition(" ")[0], "Latin")
+
+
+def _count_scripts(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for char, count in Counter(text).items():
+        if char.isalpha():
+            counts[_script(char)] += count
+    if counts["Japanese"]:
+        counts["Japanese"] += counts.pop("Chinese", 0)
+    return +counts
+
+
+def unreadable_script(text: str, languages: Iterable[str]) -> str | None:
+    """The name of a script in the text that none of the languages uses, such as "Japanese".
+
+    No languages means any. Latin letters always pass, and so do a few stray ones, like a π.
+    """
+    bases = {base_language(language) for language in languages if language}
+    counts = _count_scripts(text)
+    for script, count in counts.most_common() if bases else ():
+        stray = count < counts.total() / 5 or (script == "Greek" and count < 3)
+        if script != "Latin" and not stray and bases.isdisjoint(_LANGUAGES[script][1].split()):
+            return script
+    return None
+
+
+def looks_english(text: str, *, expected: bool = False) -> bool:
+    """A guess from frequent words. It takes more to overturn English that is `expected`."""
+    if not text.isascii() and unreadable_script(text, ["en"]):
+        return False
+    words = set(re.findall(r"[^\W\d_]+", text.lower()))
+    english, foreign = (len(words.intersection(known.split())) for known in (_ENGLISH, _FOREIGN))
+    return foreign <= english or (expected and (english > 0 or foreign < 2))
