@@ -69,6 +69,8 @@ class Card(Document):
     concurrency: int = Field(default=1, ge=1)
     # Language codes; empty means any.
     languages: list[str] = []
+    # Any voice speaks any of them, and tells which from the text.
+    detects_language: bool = False
 
     sample_rate: int = Field(default=24000, gt=0)
     max_chars: int = Field(default=300, ge=20)
@@ -87,6 +89,11 @@ class Card(Document):
 
     # Passed to the engine as they are.
     options: dict[str, Any] = {}
+
+    @property
+    def served(self) -> bool:
+        """Whether a vLLM server, and not a worker itself, holds the model."""
+        return self.engine == "vllm"
 
     @model_validator(mode="after")
     def _ranks_name_jobs(self) -> Self:

@@ -44,7 +44,7 @@ def selects(patterns: list[str], name: str) -> bool:
 
 
 def _hub_cache() -> Path:
-    """The Hugging Face cache, found as huggingface_hub finds it, without the cost of importing it."""
+    """The Hugging Face cache, found as huggingface_hub does, without the cost of its import."""
     env = os.environ
     home = env.get("HF_HOME") or Path(env.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     cache = env.get("HF_HUB_CACHE") or env.get("HUGGINGFACE_HUB_CACHE") or Path(home) / "hub"

@@ -74,6 +74,7 @@ class Reference:
     audio: Audio
     transcript: str
     cache_dir: Path
+    language: str = ""
 
 
 @dataclass(frozen=True)

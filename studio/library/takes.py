@@ -29,7 +29,7 @@ class Takes:
         self._folder = private_folder(store.root / "takes")
 
     def add(self, flac: Path, text: str, seconds: float, settings: Mapping[str, Any]) -> Take:
-        """Move a finished FLAC file into the library. The row comes last, so none lacks its file."""
+        """Move a finished FLAC file in. The row is written last, so none lacks its file."""
         take_id = new_id()
         path = self._folder / f"{take_id}.flac"
         with atomic_write(path) as temporary:

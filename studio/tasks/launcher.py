@@ -1,0 +1,62 @@
+"""From a card, the settings and the hardware plan to the way a worker is started."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from studio.catalog.cards import Card
+from studio.engines.base import EngineSpec
+from studio.errors import Cancelled, ModelUnavailable, StudioError
+from studio.hardware.probe import usable_cores
+from studio.paths import COMMAND
+from studio.runtime.compute import Compute
+from studio.workers.wire import Lane, Launch
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
+
+# A model up to this size may be loaded twice, so that the microphone has a copy of its own.
+_SMALL_MB = 1500
+
+
+class Launcher:
+    def __init__(self, studio: "Studio") -> None:
+        self._studio = studio
+
+    def lane(self, card: Card, wanted: Lane) -> Lane:
+        if card.served or card.memory_mb > _SMALL_MB:
+            return wanted if wanted == "background" else "live" if "live" in card.jobs else "main"
+        return wanted
+
+    def launch(self, card: Card, lane: Lane) -> Launch:
+        studio = self._studio
+        studio.models.require(card)
+        cache_dir = studio.settings.cache_dir / "models" / card.id
+        options = dict(card.options)
+        if card.served:
+            from studio.tasks import serving
+
+            options |= serving.engine_options(studio, card)
+        # Fitting a voice uses torch, and so a GPU, even for a model that speaks on the CPU.
+        planned = not card.served and (card.accelerated or lane == "background")
+        plan = studio.plan if planned else None
+        compute = plan.compute if plan else Compute(threads=usable_cores())
+        compute = replace(compute, threads=studio.settings.threads or compute.threads)
+        folder = studio.models.weights.folder(card) or cache_dir
+        return Launch(
+            module=f"studio.engines.{card.engine}",
+            spec=EngineSpec(card.id, folder, cache_dir, compute, options),
+            lane=lane,
+            concurrency=card.concurrency,
+            env=dict(plan.env) if plan else {},
+            gpu_memory_mb=plan.gpu.memory_mb if plan and plan.gpu else 0,
+        )
+
+    def diagnose(self, card: Card, error: StudioError) -> StudioError:
+        if isinstance(error, Cancelled):
+            return error
+        if damaged := self._studio.models.weights.damaged(card):
+            return ModelUnavailable(
+                f"{card.name} cannot load because its file {', '.join(damaged)} is damaged. "
+                f"Run `{COMMAND} models pull {card.id}` to download it again."
+            )
+        return error

@@ -1,0 +1,136 @@
+"""Speaking a text of any length as one stream of audio."""
+
+from collections import deque
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import soundfile
+
+from studio.audio.clip import Audio
+from studio.audio.encode import SYNTHETIC
+from studio.errors import Cancelled, StorageError, TooLarge
+from studio.library.takes import Take
+from studio.tasks.studio import Studio
+from studio.tasks.utterance import Utterance
+from studio.tasks.voicing import SpeechOptions, Voicing, check_readable, resolve, with_preset
+from studio.text.pieces import Piece, prepare
+from studio.text.transcript import Segment
+
+_PREVIEW_CHARS = 300
+
+
+def preview(studio: Studio, options: SpeechOptions, text: str) -> list[Piece]:
+    """What will be said. No model is loaded or downloaded."""
+    options = with_preset(studio, options)
+    language = options.language or _voice_language(studio, options.voice)
+    return _pieces(studio, text, language, _PREVIEW_CHARS, options.normalise is not False)
+
+
+def speak(studio: Studio, options: SpeechOptions, text: str, *, keep: bool = False) -> "Speech":
+    """Check the request and return its stream. With `keep`, a finished take is stored."""
+    # Bad text is refused before any download or enrolment is waited for.
+    _pieces(studio, text, "und", _PREVIEW_CHARS, normalise=False)
+    voicing = resolve(studio, options)
+    check_readable(studio, voicing, text)
+    filled = voicing.options
+    pieces = _pieces(studio, text, filled.language, voicing.card.max_chars, bool(filled.normalise))
+    return Speech(studio, voicing, text, pieces, keep)
+
+
+def _pieces(studio: Studio, text: str, language: str, limit: int, normalise: bool) -> list[Piece]:
+    if len(text) > (most := studio.settings.max_text_chars):
+        raise TooLarge(
+            f"The text has {len(text):,} characters, past the limit of {most:,} for one take. "
+            "Use the Script tab or `say -f` for long texts."
+        )
+    entries = studio.library.dictionary.entries()
+    return prepare(
+        text, language=language, max_chars=limit, normalise=normalise, dictionary=entries
+    )
+
+
+def _voice_language(studio: Studio, name: str) -> str:
+    if own := studio.library.voices.find(name):
+        return own.language
+    cards = (card for card in studio.models.all("speak") if not card.detects_language)
+    return next((v.language for card in cards for v in card.voices if v.id == name), "")
+
+
+class Speech:
+    """Iterate it once for the audio. `cues` and `notices` grow meanwhile; `take` is set last."""
+
+    def __init__(
+        self, studio: Studio, voicing: Voicing, text: str, pieces: list[Piece], keep: bool
+    ) -> None:
+        self.voicing, self.pieces = voicing, pieces
+        self.rate = voicing.card.sample_rate
+        self.notices = list(voicing.notices)
+        self.cues: list[Segment] = []
+        self.take: Take | None = None
+        self._studio, self._text, self._keep = studio, text, keep
+        self._underway: deque[Utterance] = deque()
+        self._n_samples = 0
+        self._cancelled = False
+
+    @property
+    def seconds(self) -> float:
+        return self._n_samples / self.rate
+
+    def __iter__(self) -> Generator[Audio]:
+        try:
+            if self._keep:
+                with self._studio.scratch.file(".flac") as path:
+                    yield from self._kept(path)
+            else:
+                yield from self._audio()
+        finally:
+            self.cancel()
+
+    def cancel(self) -> None:
+        """Stop the work, from any thread."""
+        self._cancelled = True
+        for utterance in self._underway.copy():
+            utterance.cancel()
+
+    def _kept(self, path: Path) -> Iterator[Audio]:
+        try:
+            with soundfile.SoundFile(path, "w", self.rate, 1, "PCM_16") as file:
+                file.comment = SYNTHETIC["comment"]
+                for chunk in self._audio():
+                    yield chunk
+                    file.write(chunk.samples.clip(-1, 1))
+        except soundfile.LibsndfileError as error:
+            raise StorageError(
+                f"Could not store the take in {self._studio.settings.home}. "
+                "The disk is probably full: free some space and try again."
+            ) from error
+        settings = self.voicing.options.to_dict()
+        self.take = self._studio.library.takes.add(path, self._text, self.seconds, settings)
+
+    def _audio(self) -> Iterator[Audio]:
+        waiting = deque(self.pieces)
+        # One more than the model runs at once, so that it never waits for us.
+        window = self.voicing.card.concurrency + 1
+        for piece in self.pieces:
+            while waiting and len(self._underway) < window and not self._cancelled:
+                first = len(waiting) == len(self.pieces)
+                spoken = waiting.popleft().spoken
+                self._underway.append(Utterance(self._studio, self.voicing, spoken, urgent=first))
+            if self._cancelled:
+                raise Cancelled("Stopped.")
+            yield from self._silence(piece.lead_s)
+            start_s = self.seconds
+            for chunk in self._said(piece, self._underway[0]):
+                self._n_samples += len(chunk.samples)
+                yield chunk
+            self.notices += self._underway.popleft().notices
+            self.cues.append(Segment(f" {piece.written}", start_s, self.seconds))
+            yield from self._silence(piece.pause_s)
+
+    def _said(self, piece: Piece, utterance: Utterance) -> Iterator[Audio]:
+        yield from utterance
+
+    def _silence(self, seconds: float) -> Iterator[Audio]:
+        if len((silence := Audio.silence(seconds, self.rate)).samples):
+            self._n_samples += len(silence.samples)
+            yield silence

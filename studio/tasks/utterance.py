@@ -1,0 +1,70 @@
+"""One piece of text being said by a model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from studio.audio.clip import Audio
+from studio.audio.resample import resample_stream
+from studio.audio.stretch import stretch
+from studio.engines.base import Notice
+from studio.errors import StudioError
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import Voicing
+
+_SHORTEST_S = 0.01
+# Far slower than anyone talks, so that only a model which never stops gets here.
+_LONGEST_S, _LONGEST_S_PER_CHAR = 15.0, 0.6
+
+
+class Utterance:
+    """The work starts at once, so several made together share a batch. Iterate it for the audio.
+
+    The audio is at the card's rate and the wanted speed, whatever the engine can do itself.
+    """
+
+    def __init__(
+        self,
+        studio: Studio,
+        voicing: Voicing,
+        spoken: str,
+        *,
+        seed: int | None = None,
+        urgent: bool = False,
+    ) -> None:
+        self.notices: list[str] = []
+        self._card, self._spoken = voicing.card, spoken
+        request = voicing.request
+        self._engine_speed = request.speed
+        self._stretch = (voicing.options.speed or 1.0) / request.speed
+        seed = request.seed if seed is None else seed
+        request = replace(request, text=spoken, seed=seed, urgent=urgent)
+        self._stream = studio.workers.call(voicing.card, "speak", request)
+
+    def __iter__(self) -> Iterator[Audio]:
+        rate = self._card.sample_rate
+        with self._stream:
+            yield from stretch(resample_stream(self._audio(), rate), self._stretch, rate)
+
+    def whole(self) -> Audio:
+        return Audio.join(self)
+
+    def cancel(self) -> None:
+        self._stream.cancel()
+
+    def _audio(self) -> Iterator[Audio]:
+        seconds, quoted = 0.0, f"'{self._spoken[:60]}'"
+        longest_s = (_LONGEST_S + _LONGEST_S_PER_CHAR * len(self._spoken)) / self._engine_speed
+        for output in self._stream:
+            if isinstance(output, Notice):
+                self.notices.append(output.message)
+            elif isinstance(output, Audio):
+                if (seconds := seconds + output.seconds) > longest_s:
+                    raise StudioError(
+                        f"{self._card.name} did not stop while saying {quoted}. "
+                        "Try another seed or voice."
+                    )
+                yield output
+        if seconds < _SHORTEST_S:
+            raise StudioError(
+                f"{self._card.name} made no sound for {quoted}. Reword it, or try another voice."
+            )
