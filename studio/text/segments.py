@@ -1,7 +1,10 @@
-"""Grouping heard words into the lines of a transcript."""
+"""The lines of a transcript: grouping words into them, and correcting them."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
 
 from studio.text.transcript import Segment, Word
 
@@ -9,6 +12,9 @@ _PAUSE_S = 1.0
 _LONGEST_S = 20.0
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»」』)\]]*$")
 _ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Prof|Sra?|vs|(?:\w\.)*[^\W\dI])\.")
+_HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
+# A word with its leading space, or one Chinese or Japanese character with its punctuation.
+_WORD = re.compile(rf"\s*(?:[{_HAN_KANA}][^\w\s]*|[^\s{_HAN_KANA}]+)")
 
 
 def ends_sentence(text: str) -> bool:
@@ -40,3 +46,32 @@ def split_segments(words: Sequence[Word]) -> list[Segment]:
             lines.append([])
         lines[-1].append(word)
     return [join_words(line) for line in lines]
+
+
+def spread(text: str, start_s: float, end_s: float) -> list[Word]:
+    """Split a text into words, and share a stretch of time among them by their lengths."""
+    pieces = _WORD.findall(text)
+    per_character = (end_s - start_s) / max(1, sum(map(len, pieces)))
+    edges = [round(start_s + n * per_character, 3) for n in accumulate(map(len, pieces), initial=0)]
+    return [Word(piece, *span) for piece, span in zip(pieces, pairwise(edges), strict=True)]
+
+
+def corrected(segment: Segment, text: str) -> Segment:
+    """A segment with new text. Words that stay keep their times; new ones share what is left."""
+    text = " ".join(text.split())
+    text = " " + text if text and (segment.text[:1].isspace() or text[0].isascii()) else text
+    if not segment.words:
+        return replace(segment, text=text)
+    old, new = segment.words, _WORD.findall(text)
+    matcher = SequenceMatcher(None, [w.text.strip() for w in old], [w.strip() for w in new], False)
+    words: list[Word] = []
+    for change, i, i_end, j, j_end in matcher.get_opcodes():
+        if change == "equal":
+            words += [replace(w, text=t) for w, t in zip(old[i:i_end], new[j:j_end], strict=True)]
+        elif change == "replace":
+            words += spread("".join(new[j:j_end]), old[i].start_s, old[i_end - 1].end_s)
+        elif change == "insert":
+            start_s = old[i - 1].end_s if i else segment.start_s
+            end_s = old[i].start_s if i < len(old) else segment.end_s
+            words += spread("".join(new[j:j_end]), min(start_s, end_s), end_s)
+    return replace(segment, text=text, words=tuple(words))

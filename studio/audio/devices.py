@@ -1,0 +1,144 @@
+"""The computer's own microphones and speakers, through PortAudio."""
+
+import queue
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from studio.audio.clip import Audio
+from studio.audio.resample import resample_stream
+from studio.errors import BadInput, StudioError
+from studio.paths import COMMAND
+
+_BLOCK_S = 0.1
+_SILENT_DEVICE_S = 5.0
+_NO_SPEAKER = "Connect one, or write a file instead with `-o speech.wav`."
+_NO_MICROPHONE = "Connect one, or use a browser's microphone on the Live tab."
+
+
+class DeviceError(StudioError):
+    """A microphone or a speaker cannot be used."""
+
+    status = 503
+    code = "device_unavailable"
+
+
+@dataclass(frozen=True)
+class Device:
+    index: int
+    name: str
+    rate: int
+    is_default: bool
+
+
+def _portaudio() -> Any:
+    # Importing it starts PortAudio, which most commands never need and some machines lack.
+    try:
+        import sounddevice
+    except Exception as error:
+        fix = (
+            "Install it with `sudo apt install libportaudio2` or `sudo dnf install portaudio`."
+            if sys.platform == "linux"
+            else "Reinstall it with `pip install --force-reinstall sounddevice`."
+        )
+        raise DeviceError(
+            f"Sound devices need PortAudio, which did not load ({error}). {fix}"
+        ) from error
+    return sounddevice
+
+
+def _devices(kind: str) -> list[Device]:
+    portaudio = _portaudio()
+    default = portaudio.default.device[kind]
+    return [
+        Device(d["index"], d["name"], round(d["default_samplerate"]), d["index"] == default)
+        for d in portaudio.query_devices()
+        if d[f"max_{kind}_channels"]
+    ]
+
+
+def microphones() -> list[Device]:
+    return _devices("input")
+
+
+def _default(devices: list[Device]) -> Device:
+    return next((device for device in devices if device.is_default), devices[0])
+
+
+def find_microphone(wanted: str = "") -> Device:
+    """By its number, its name or part of that. Without any, the system's default."""
+    if not (devices := microphones()):
+        raise DeviceError(f"This computer has no microphone. {_NO_MICROPHONE}")
+    if not wanted:
+        return _default(devices)
+    exact = [device for device in devices if wanted in (str(device.index), device.name)]
+    partial = [device for device in devices if wanted.casefold() in device.name.casefold()]
+    if found := exact or ([] if wanted.isdigit() else partial):
+        return _default(found)
+    choices = ", ".join(f"{device.index} ({device.name})" for device in devices)
+    raise BadInput(f"There is no microphone {wanted!r}. Choose one of: {choices}.")
+
+
+@contextmanager
+def _using(device: Device, fix: str) -> Iterator[Any]:
+    portaudio = _portaudio()
+    try:
+        yield portaudio
+    except portaudio.PortAudioError as error:
+        raise DeviceError(f"{device.name} cannot be used ({error}). {fix}") from error
+
+
+def play(chunks: Iterable[Audio]) -> None:
+    """Play audio as it comes, and return once it has been heard. It fails before taking any."""
+    if not (devices := _devices("output")):
+        raise DeviceError(f"This computer has no speaker. {_NO_SPEAKER}")
+    device = _default(devices)
+    block = round(_BLOCK_S * device.rate)
+    with (
+        _using(device, _NO_SPEAKER) as portaudio,
+        portaudio.OutputStream(device.rate, device=device.index, channels=1) as stream,
+    ):
+        for chunk in resample_stream(chunks, device.rate):
+            # Short writes let Ctrl+C through.
+            for start in range(0, len(chunk.samples), block):
+                stream.write(np.clip(chunk.samples[start : start + block], -1, 1))
+
+
+class Recorder:
+    """Iterate it for a microphone's audio. After `stop`, from any thread, the rest still comes."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        # How often the system lost input because this process was held up.
+        self.overflows = 0
+        self._blocks: queue.SimpleQueue[Audio | None] = queue.SimpleQueue()
+
+    def stop(self) -> None:
+        self._blocks.put(None)
+
+    def _receive(self, block: Any, n_frames: int, time: object, status: Any) -> None:
+        self.overflows += bool(status.input_overflow)
+        self._blocks.put(Audio(block[:, 0].copy(), self.device.rate))
+
+    def __iter__(self) -> Iterator[Audio]:
+        fix = f"Close other programs that hold it, or see `{COMMAND} listen --list-devices`."
+        with (
+            _using(self.device, fix) as portaudio,
+            portaudio.InputStream(
+                self.device.rate, device=self.device.index, channels=1, callback=self._receive
+            ),
+        ):
+            try:
+                while block := self._blocks.get(timeout=_SILENT_DEVICE_S):
+                    yield block
+            except queue.Empty:
+                raise DeviceError(
+                    f"{self.device.name} stopped sending sound. Check that it is plugged in."
+                ) from None
+        while not self._blocks.empty():
+            if block := self._blocks.get():
+                yield block
