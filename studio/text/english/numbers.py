@@ -1,0 +1,82 @@
+"""Spell out one number, in each of the ways that English says them."""
+
+import re
+
+from num2words import num2words
+
+# Grouped as 1,234,567 or 12,34,567, or not at all; then any decimals.
+INTEGER = r"(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d)|\d+)"
+NUMBER = rf"(?:{INTEGER}(?:\.\d+)?|(?<![\w.])\.\d+)"
+# A number begins here, rather than continuing a word or another number.
+START = r"(?<![^\W_])(?<!\d[.,])"
+SCALES = "thousand|million|billion|trillion"
+
+_DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
+
+
+def _plain(words: str) -> str:
+    return words.replace(",", "").replace(" and ", " ")
+
+
+def cardinal(value: int) -> str:
+    return _plain(num2words(value))
+
+
+def ordinal(value: int) -> str:
+    return _plain(num2words(value, to="ordinal"))
+
+
+def digits(text: str, zero: str = "zero") -> str:
+    return " ".join(_DIGITS[int(char)] if int(char) else zero for char in text if char.isdecimal())
+
+
+def number(text: str) -> str:
+    """Say "1,200.5". A leading zero, or many digits without commas, marks a code, not an amount."""
+    whole, _, decimals = text.partition(".")
+    bare = whole.replace(",", "")
+    code = (len(bare) > 1 and bare[0] == "0") or len(bare) > 18
+    code = code or (whole == bare and len(bare.rstrip("0")) > 7 and not decimals)
+    words = digits(bare) if code or not bare else cardinal(int(bare))
+    return f"{words} point {digits(decimals)}".strip() if decimals else words
+
+
+def year(value: int) -> str:
+    if value % 1000 < 10 and value >= 2000:
+        return cardinal(value)
+    return cardinal(value) if value < 1001 else in_pairs(str(value))
+
+
+def in_pairs(text: str) -> str:
+    """As rooms, flights and houses are said: 221 is "two twenty-one", 1905 "nineteen oh five"."""
+    if text[0] == "0" or len(text) > 4:
+        return digits(text, zero="oh" if len(text) <= 4 else "zero")
+    if len(text) < 3 or text.endswith("000"):
+        return cardinal(int(text))
+    return f"{cardinal(int(text[:-2]))} {'hundred' if text[-2:] == '00' else two_digits(text[-2:])}"
+
+
+def two_digits(text: str) -> str:
+    return digits(text, zero="oh") if text[0] == "0" else cardinal(int(text))
+
+
+def plural(words: str) -> str:
+    if words.endswith("y"):
+        return words[:-1] + "ies"
+    return words + ("es" if words.endswith("x") else "s")
+
+
+def fraction(top: int, bottom: int) -> str:
+    if bottom < 2 or (bottom > 20 and bottom not in (32, 64, 100, 1000)):
+        return f"{cardinal(top)} over {cardinal(bottom)}"
+    name = {2: "half", 4: "quarter"}.get(bottom) or ordinal(bottom).removeprefix("one ")
+    return f"{cardinal(top)} {name if top == 1 else 'halves' if bottom == 2 else name + 's'}"
+
+
+def roman(text: str) -> int | None:
+    """The value of a well-formed Roman numeral."""
+    if not text or not _ROMAN.fullmatch(text):
+        return None
+    values = [_ROMAN_VALUES[letter] for letter in text]
+    return sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))

@@ -1,0 +1,51 @@
+"""The form that every reading rule takes."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+Match = re.Match[str]
+
+# The full stop of an abbreviation, unless it also closes the text.
+DOT = r"(?:\.(?![\"'”’)\]]*$))?"
+DASH = r"(?: ?[–—] ?|-| - )"
+
+
+class Rule(NamedTuple):
+    """A pattern, and its replacement. A function may return None to leave a match alone."""
+
+    pattern: str
+    say: str | Callable[[Match], str | None]
+
+    def apply(self, text: str) -> str:
+        say = self.say
+        if isinstance(say, str):
+            return re.sub(self.pattern, say, text)
+        return re.sub(self.pattern, lambda match: _spaced(match, say(match)), text)
+
+
+def one_of(words: Iterable[str]) -> str:
+    """A pattern for any of these, trying the longest first."""
+    return "(?:" + "|".join(map(re.escape, sorted(words, key=len, reverse=True))) + ")"
+
+
+def table(text: str) -> dict[str, str]:
+    """Read `key=value` pairs that are separated by semicolons."""
+    pairs = (" ".join(pair.split()).split("=") for pair in text.split(";"))
+    return {key: value for keys, value in pairs for key in keys.split(",")}
+
+
+def before(match: Match) -> str:
+    return match.string[max(0, match.start() - 48) : match.start()]
+
+
+def after(match: Match) -> str:
+    return match.string[match.end() : match.end() + 48]
+
+
+def _spaced(match: Match, words: str | None) -> str:
+    """Keep new words apart from letters and digits that touched what they replace."""
+    if words is None or words == match[0]:
+        return match[0]
+    left = " " if before(match)[-1:].isalnum() and words[:1].isalnum() else ""
+    return left + words + (" " if after(match)[:1].isalnum() and words[-1:].isalnum() else "")
