@@ -1,0 +1,206 @@
+"""Live captions: audio goes in from one thread, and words come out on another."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from studio.audio.clip import Audio
+from studio.audio.devices import Recorder
+from studio.audio.resample import Resampler
+from studio.engines.base import Notice
+from studio.engines.listening import RATE, LiveRequest, LiveUpdate
+from studio.errors import Busy, StudioError, WorkerCrashed
+from studio.tasks.minutes import Minutes
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, set_up
+from studio.text import chinese
+from studio.text.segments import spread
+from studio.text.transcript import Word
+from studio.workers.stream import Stream
+
+# A backlog above the first length is announced, and so is its fall below the second.
+BEHIND_S, _CAUGHT_UP_S = 3.0, 1.0
+# Past this backlog `send` waits, which slows the sender down instead of filling memory.
+MAX_BACKLOG_S = 600.0
+# No engine leaves a word unsettled for longer, so a new worker needs no older audio.
+_REPLAY_S = 30.0
+_PIECE_S = 0.25
+_MAX_RESTARTS = 2
+
+
+@dataclass(frozen=True)
+class Caption:
+    """`settled` is added to the text for good; `unsettled` replaces the last one."""
+
+    settled: str
+    unsettled: str
+    pause: bool
+    backlog_s: float
+    language: str
+
+
+class Captioner:
+    """One live stream. Call `send` and then `finish`, while another thread iterates to the end.
+
+    However it ends, what was said stays in `minutes`, and in the library if `save` is set.
+    """
+
+    def __init__(
+        self,
+        studio: Studio,
+        options: ListenOptions,
+        *,
+        save: bool = True,
+        keep_recording: bool = False,
+    ) -> None:
+        self._studio, self.setup = studio, set_up(studio, "live", options)
+        self._refuse_when_full()
+        self.minutes = Minutes(studio, self.setup.settings, save, keep_recording)
+        self._resampler = Resampler(RATE)
+        self._changed = threading.Condition()
+        # Audio that a new worker would need, each piece with its position in samples.
+        self._replay: deque[tuple[int, Audio]] = deque()
+        self._n_sent = 0
+        self._heard_s = self._settled_s = self._offset_s = 0.0
+        self._unsettled = ""
+        self._finished = self._ended = self._behind = False
+        self._stream = self._open()
+
+    @property
+    def seconds(self) -> float:
+        return self._n_sent / RATE
+
+    def send(self, audio: Audio) -> None:
+        """Take audio at any rate. This waits only when the backlog is at its limit."""
+        step = round(_PIECE_S * audio.rate)
+        for start in range(0, len(audio.samples), step):
+            with self._changed:
+                self._changed.wait_for(self._has_room)
+                piece = Audio(audio.samples[start : start + step], audio.rate)
+                self._forward(self._resampler.push(piece))
+
+    def send_from(self, recorder: Recorder) -> Iterator[Audio]:
+        """Send a microphone's audio, yielding each block. However that ends, finish."""
+        try:
+            for block in recorder:
+                self.send(block)
+                yield block
+        finally:
+            self.finish()
+
+    def finish(self) -> None:
+        """No more audio will come. Every word in what was sent still does."""
+        with self._changed:
+            if not self._finished:
+                self._forward(self._resampler.flush())
+                self._finished = True
+                self._stream.finish()
+
+    def cancel(self) -> None:
+        self._stream.cancel()
+
+    def __iter__(self) -> Iterator[Caption | Notice]:
+        try:
+            yield from map(Notice, self.setup.notices)
+            for output in self._outputs():
+                yield from self._take(output) if isinstance(output, LiveUpdate) else [output]
+                yield from self.minutes.notices()
+        finally:
+            self._stream.cancel()
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()
+            # After a failure, a guess at the last words is better than a gap.
+            guess = spread(self._unsettled, self._settled_s, max(self._settled_s, self._heard_s))
+            self.minutes.close(guess, self.seconds)
+        yield from self.minutes.notices()
+
+    def _refuse_when_full(self) -> None:
+        card = self.setup.card
+        for worker in self._studio.workers.status():
+            if (worker.model, worker.lane) == (
+                card.id,
+                "live",
+            ) and worker.calls >= card.concurrency:
+                raise Busy(
+                    f"{card.name} is already listening to {worker.calls} streams, its limit. "
+                    "Stop one of them first."
+                )
+
+    def _open(self) -> Stream:
+        request = LiveRequest(self.setup.hints, self.setup.delay_s)
+        return self._studio.workers.call(self.setup.card, "live", request, "live")
+
+    def _has_room(self) -> bool:
+        return self._ended or self.seconds - self._heard_s < MAX_BACKLOG_S
+
+    def _forward(self, audio: Audio) -> None:
+        if len(audio.samples) and not (self._finished or self._ended):
+            self._replay.append((self._n_sent, audio))
+            self._n_sent += len(audio.samples)
+            self.minutes.record(audio)
+            self._stream.send(audio)
+
+    def _outputs(self) -> Iterator[LiveUpdate | Notice]:
+        restarts, crashed_at_s = 0, 0.0
+        while True:
+            try:
+                yield from self._stream
+                return
+            except WorkerCrashed as error:
+                restarts = 1 if self._heard_s > crashed_at_s + _REPLAY_S else restarts + 1
+                crashed_at_s = max(crashed_at_s, self._heard_s)
+                if restarts > _MAX_RESTARTS:
+                    raise StudioError(f"{error} What was said so far has been kept.") from error
+                self._restart()
+                yield Notice("The model crashed and was started again. No audio was lost.")
+
+    def _restart(self) -> None:
+        """Give a new worker everything after the last settled word."""
+        with self._changed:
+            oldest = self._replay[0][0] if self._replay else self._n_sent
+            first = min(self._n_sent, max(oldest, round(self._settled_s * RATE)))
+            self._stream, self._offset_s = self._open(), first / RATE
+            for position, audio in self._replay:
+                if len(rest := audio.samples[max(0, first - position) :]):
+                    self._stream.send(Audio(rest, RATE))
+            if self._finished:
+                self._stream.finish()
+
+    def _take(self, update: LiveUpdate) -> Iterator[Caption | Notice]:
+        words, self._unsettled = self._placed(update.settled), update.unsettled
+        if self.setup.is_chinese(update.language):
+            words = chinese.convert_words(words, self.setup.characters)
+            self._unsettled = chinese.convert(self._unsettled, self.setup.characters)
+        with self._changed:
+            self._heard_s = self._offset_s + update.heard_s
+            self._settled_s = words[-1].end_s if words else self._settled_s
+            while self._replay and self._replay[0][0] / RATE < self._heard_s - _REPLAY_S:
+                self._replay.popleft()
+            self._changed.notify_all()
+        self.minutes.add(words, update.pause, update.language or self.setup.hints.language)
+        backlog_s = max(0.0, self.seconds - self._heard_s)
+        settled = "".join(word.text for word in words)
+        yield Caption(settled, self._unsettled, update.pause, backlog_s, self.minutes.language)
+        yield from self._pace(backlog_s)
+
+    def _placed(self, words: Sequence[Word]) -> tuple[Word, ...]:
+        """A restarted worker counts time from where it began."""
+
+        def at(seconds: float) -> float:
+            return round(min(self.seconds, self._offset_s + seconds), 3)
+
+        return tuple(
+            replace(word, start_s=at(word.start_s), end_s=at(word.end_s)) for word in words
+        )
+
+    def _pace(self, backlog_s: float) -> Iterator[Notice]:
+        if not self._behind and backlog_s > BEHIND_S:
+            self._behind = True
+            yield Notice(
+                f"Captions are {backlog_s:.0f} s behind and catching up. No audio is dropped. "
+                "If this lasts, choose a quicker preset."
+            )
+        elif backlog_s < _CAUGHT_UP_S:
+            self._behind = False

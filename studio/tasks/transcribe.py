@@ -1,0 +1,183 @@
+"""Turning audio and video files into transcripts."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from studio.audio.clip import Audio
+from studio.audio.decode import decode_stream, probe_seconds
+from studio.audio.encode import write_audio
+from studio.catalog.cards import Card, Job
+from studio.engines.base import Notice, Progress
+from studio.engines.listening import RATE, Heard, Hints, Source, TranscribeRequest
+from studio.errors import BadInput, TooLarge
+from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.tasks.studio import Studio
+from studio.text import chinese
+from studio.text.chinese import Characters
+from studio.text.languages import NAMES, language_code
+from studio.text.transcript import Segment, Transcript
+from studio.workers.wire import Lane
+
+MAX_PROMPT_CHARS = 4000
+_TRADITIONAL = ("zh-tw", "zh-hk", "zh-hant")
+# Only Whisper's worker holds the voice detector; this is the one that every studio has.
+_DETECTOR = "whisper-base"
+
+
+@dataclass(frozen=True)
+class ListenOptions:
+    """How to listen, to a file or live. None means the preset's value, or else the default."""
+
+    preset: str | None = None
+    model: str | None = None
+    language: str | None = None
+    prompt: str | None = None
+    translate: bool | None = None
+    chinese: Characters | None = None
+    delay_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Options with every choice made."""
+
+    card: Card
+    hints: Hints
+    characters: Characters
+    delay_s: float | None
+    notices: tuple[str, ...]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"model": self.card.id, **asdict(self.hints), "chinese": self.characters}
+
+    def is_chinese(self, heard: str) -> bool:
+        return not self.hints.translate and (self.hints.language or heard) in chinese.LANGUAGES
+
+
+def set_up(studio: Studio, job: Job, options: ListenOptions) -> Setup:
+    given = {key: value for key, value in asdict(options).items() if value is not None}
+    if name := given.pop("preset", ""):
+        given = studio.catalog.presets.get(name, "listen").model_dump() | given
+    tag, prompt = given.get("language", ""), given.get("prompt", "")
+    if len(prompt) > MAX_PROMPT_CHARS:
+        raise TooLarge(f"The vocabulary hint is over {MAX_PROMPT_CHARS} characters. Shorten it.")
+    # A lone surrogate, which JSON can carry, is no text to a tokenizer.
+    prompt = prompt.encode(errors="ignore").decode()
+    hints = Hints(language_code(tag), prompt, given.get("translate", False))
+    choice = studio.models.choose(job, given.get("model") or "auto")
+    known = {code.partition("-")[0] for code in choice.card.languages}
+    if hints.language and known and hints.language not in known:
+        raise BadInput(
+            f"{choice.card.name} does not know {NAMES[hints.language]}. Choose a Whisper model."
+        )
+    characters = given.get("chinese", "simplified")
+    if options.chinese is None and tag.lower().replace("_", "-").startswith(_TRADITIONAL):
+        characters = "traditional"
+    return Setup(choice.card, hints, characters, given.get("delay_s"), tuple(choice.notices))
+
+
+def _source(content: Path | Audio, name: str | None) -> Source:
+    if isinstance(content, Audio):
+        return Source(content, seconds=content.seconds)
+    return Source(content.absolute(), name, probe_seconds(content, name) or 0.0)
+
+
+class Transcription:
+    """One file being transcribed. Iterate it for segments as they come; `cancel` from anywhere."""
+
+    def __init__(
+        self,
+        studio: Studio,
+        source: Path | Audio,
+        options: ListenOptions | None = None,
+        *,
+        words: bool = False,
+        name: str | None = None,
+        lane: Lane = "main",
+    ) -> None:
+        checked = _source(source, name)
+        self.setup = set_up(studio, "transcribe", options or ListenOptions())
+        self.transcript = Transcript((), self.setup.hints.language)
+        request = TranscribeRequest(checked, self.setup.hints, words)
+        self._stream = studio.workers.call(self.setup.card, "transcribe", request, lane)
+
+    def __iter__(self) -> Iterator[Segment | Progress | Notice]:
+        yield from map(Notice, self.setup.notices)
+        segments: list[Segment] = []
+        for output in self._stream:
+            if isinstance(output, Heard):
+                language = output.language or self.setup.hints.language
+                self.transcript = Transcript((), language, round(output.seconds, 3))
+                continue
+            if isinstance(output, Segment):
+                if self.setup.is_chinese(self.transcript.language):
+                    output = chinese.convert_segment(output, self.setup.characters)
+                segments.append(output)
+            yield output
+        self.transcript = replace(self.transcript, segments=tuple(segments))
+
+    def collect(
+        self,
+        on_progress: OnProgress = ignore_progress,
+        on_notice: Callable[[str], None] | None = None,
+    ) -> Transcript:
+        with self:
+            for output in self:
+                if isinstance(output, Progress):
+                    on_progress(output.fraction, output.message)
+                elif isinstance(output, Notice) and on_notice:
+                    on_notice(output.message)
+        return self.transcript
+
+    def cancel(self) -> None:
+        self._stream.cancel()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+
+def transcribe(
+    studio: Studio,
+    source: Path | Audio,
+    *,
+    model: str = "auto",
+    language: str = "",
+    prompt: str = "",
+    words: bool = False,
+    name: str | None = None,
+    lane: Lane = "main",
+    on_progress: OnProgress = ignore_progress,
+) -> Transcript:
+    """The whole transcript of a file or a clip, with word times if asked. Nothing is stored."""
+    options = ListenOptions(model=model, language=language, prompt=prompt)
+    work = Transcription(studio, source, options, words=words, name=name, lane=lane)
+    return work.collect(on_progress)
+
+
+def speech_regions(
+    studio: Studio, source: Path | Audio, name: str | None = None
+) -> list[tuple[float, float]]:
+    """When each stretch of speech starts and ends, in seconds. Gaps under 0.1 s are bridged."""
+    checked = _source(source, name)
+    card = studio.models.choose("transcribe", _DETECTOR).card
+    with studio.workers.call(card, "regions", checked) as outputs:
+        return [output for output in outputs if not isinstance(output, Progress)]
+
+
+def keep_sound(studio: Studio, transcript_id: str, source: Path, on_progress: OnProgress) -> None:
+    """Store a file's sound beside its transcript, in a form that every browser can seek in."""
+
+    def chunks() -> Iterator[Audio]:
+        for chunk in decode_stream(source, RATE):
+            on_progress(1.0, "Storing the sound")
+            yield chunk
+
+    with studio.scratch.file(".flac") as path:
+        write_audio(path, chunks(), "flac", RATE, tags={})
+        studio.library.transcripts.keep_recording(transcript_id, path)
