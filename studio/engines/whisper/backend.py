@@ -4,7 +4,6 @@ Everything else (features, prompts, windows, checks, words) is shared and lives 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,15 +11,6 @@ from numpy.typing import NDArray
 
 # A backend's own encoder output for a batch. Callers only hand it back.
 Encoded = Any
-
-
-@dataclass(frozen=True)
-class Decoded:
-    """`tokens` holds neither the prompt nor the end token."""
-
-    tokens: list[int]
-    # Mean log-probability of the tokens, the end token included.
-    logprob: float
 
 
 class Backend(Protocol):
@@ -46,13 +36,12 @@ class Backend(Protocol):
         encoded: Encoded,
         prompts: Sequence[Sequence[int]],
         max_tokens: int,
-        temperature: float = 0.0,
-    ) -> list[Decoded]:
-        """Continue each row's prompt, greedily at temperature 0, for at most `max_tokens`.
+    ) -> list[list[int]]:
+        """Continue each row's prompt, greedily, and return at most `max_tokens` new tokens.
 
         Prompts are of one length. Each holds <|notimestamps|>, perhaps followed by text that is
         already settled. Only text tokens and the end token may come, less the checkpoint's
-        `suppress_tokens`. The end token may come first.
+        `suppress_tokens`. The end token may come first, and is not returned.
         """
 
     def align(

@@ -1,6 +1,7 @@
 """Whisper's network on a CPU, in 8-bit integers, through CTranslate2."""
 
 import json
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.engines.base import EngineSpec
-from studio.engines.whisper.backend import Decoded, Encoded
+from studio.engines.whisper.backend import Encoded
 from studio.engines.whisper.convert import converted
 from studio.engines.whisper.vocabulary import Vocabulary
 
@@ -20,11 +21,20 @@ _POSITIONS = 448
 _POSITION_S = 0.02
 
 
+def _prefer_avx512() -> None:
+    """CTranslate2 has AVX-512 kernels but never picks them. They save about a sixth of the time."""
+    cpu = Path("/proc/cpuinfo")
+    flags = set(cpu.read_text(encoding="utf-8").split()) if cpu.is_file() else set()
+    if flags >= {"avx512f", "avx512cd", "avx512vl", "avx512bw", "avx512dq"}:
+        os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
+
+
 class Ct2Backend:
     batch_size = 4
     short_input = True
 
     def __init__(self, spec: EngineSpec, vocabulary: Vocabulary) -> None:
+        _prefer_avx512()
         self.parallel = max(1, min(4, spec.compute.threads // _THREADS_PER_BATCH))
         self._threads = max(1, spec.compute.threads // self.parallel)
         folder = converted(spec)
@@ -62,8 +72,7 @@ class Ct2Backend:
         encoded: Encoded,
         prompts: Sequence[Sequence[int]],
         max_tokens: int,
-        temperature: float = 0.0,
-    ) -> list[Decoded]:
+    ) -> list[list[int]]:
         # CTranslate2 hands back the settled text as if it were new, and counts it in the limit.
         n_forced = next(n for n, token in enumerate(reversed(prompts[0])) if token > self._end)
         n_start = len(prompts[0]) - n_forced
@@ -74,13 +83,10 @@ class Ct2Backend:
             beam_size=1,
             # It stops at half of `max_length`, or where the prompt and the text fill it.
             max_length=min(_POSITIONS, max(2 * limit, n_start + limit)),
-            return_scores=True,
             suppress_blank=False,
             suppress_tokens=self._suppress,
-            sampling_topk=0 if temperature else 1,
-            sampling_temperature=temperature or 1.0,
         )
-        return [Decoded(r.sequences_ids[0][n_forced:limit], r.scores[0]) for r in results]
+        return [result.sequences_ids[0][n_forced:limit] for result in results]
 
     def align(
         self,

@@ -102,10 +102,7 @@ class Reader:
         start = self.vocabulary.start(hints.language, hints.translate)
         prompt = self.vocabulary.prompt(hints.prompt, start) + forced
         rows = self.backend.decode(batch.encoded, [prompt] * len(batch.tapes), limit)
-        return [
-            Draft(self.vocabulary.words(row.tokens, written), len(row.tokens) >= limit)
-            for row in rows
-        ]
+        return [Draft(self.vocabulary.words(row, written), len(row) >= limit) for row in rows]
 
     def place(
         self, batch: Batch, hints: Hints, rows: Sequence[Sequence[Spelling]]
