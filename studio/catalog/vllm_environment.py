@@ -55,7 +55,12 @@ class OwnEnvironment:
     def installed(self) -> bool:
         return (self.folder / "complete").exists() and self.python.exists()
 
-    def obstacle(self) -> str:
+    def obstacle(self, gpu_kind: str) -> str:
+        if gpu_kind != "cuda":
+            return (
+                f"PyPI's vLLM is built for CUDA, not {gpu_kind.upper()}. Make an environment for "
+                "this GPU, as docs/vllm.md describes, and name its Python in STUDIO_VLLM_PYTHON."
+            )
         if self.installed or sys.version_info[:2] <= _NEWEST_PYTHON:
             return ""
         return (

@@ -1,0 +1,92 @@
+"""Models behind vLLM or vLLM-Omni: a server that the studio starts, or ones attached by URL."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call, EngineSpec, Notice, Progress, SpeakRequest
+from studio.engines.chatting import ChatRequest, TextDelta
+from studio.engines.listening import Heard, Hints, LiveRequest, LiveUpdate, TranscribeRequest
+from studio.engines.served import Served
+from studio.engines.vad import Detector
+from studio.engines.vllm import answers, files, realtime, speech, utterances
+from studio.engines.vllm.servers import Servers
+from studio.errors import BadInput
+from studio.text.transcript import Segment
+
+
+class Engine:
+    def __init__(self, spec: EngineSpec) -> None:
+        self._served: Served = spec.options["served"]
+        self._servers = Servers(self._served)
+        try:
+            # An attempt is only handed out once a server is up and has named its model.
+            next(self._servers.attempts(Call()))
+        except BaseException:
+            self.close()
+            raise
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return Detector()
+
+    def describe(self) -> dict[str, str]:
+        launch, servers = self._served.launch, self._servers.all
+        states = (
+            f"{s.url} ({'failing' if s.failures else s.model or 'not yet used'})" for s in servers
+        )
+        return {"device": launch.device if launch else "attached", "notes": ", ".join(states)}
+
+    def close(self) -> None:
+        self._servers.close()
+
+    def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
+        if not request.reference:
+            request = replace(request, voice=self._voice(request.voice))
+        yield from speech.speak(self._servers, request, call)
+
+    def transcribe(
+        self, request: TranscribeRequest, call: Call
+    ) -> Iterator[Segment | Progress | Notice | Heard]:
+        hints, notices = self._usable(request.hints)
+        yield from notices
+        if request.words:
+            yield Notice(f"{self._served.name} does not time single words, so these are estimates.")
+        request = replace(request, hints=hints)
+        yield from files.transcribe(self._servers, self._detector, request, call)
+
+    def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
+        hints, notices = self._usable(request.hints)
+        yield from notices
+        if request.delay_s is not None:
+            yield Notice(f"The delay of {self._served.name} is fixed by its server.")
+        if self._served.dialect.live == "realtime":
+            yield from realtime.listen(self._servers, call)
+        else:
+            yield from utterances.listen(self._servers, self._detector, hints, call)
+
+    def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
+        yield from answers.answer(self._servers, request, call, spoken=False)
+
+    def converse(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
+        request = replace(request, voice=self._voice(request.voice))
+        yield from answers.answer(self._servers, request, call, spoken=True)
+
+    chat = understand
+
+    def _voice(self, name: str) -> str:
+        """Checked here because some servers take any name, and speak in some other voice."""
+        voices = self._served.voices
+        if name and name not in voices:
+            choices = f"Choose one of: {', '.join(voices)}" if voices else "It has no stock voices"
+            raise BadInput(f"{self._served.name} has no voice '{name}'. {choices}.")
+        return name or next(iter(voices), "")
+
+    def _usable(self, hints: Hints) -> tuple[Hints, list[Notice]]:
+        name, dialect = self._served.name, self._served.dialect
+        if hints.translate and not dialect.translates:
+            raise BadInput(f"{name} does not translate. Use whisper-small.")
+        if dialect.transcribe == "segments" or not (hints.language or hints.prompt):
+            return hints, []
+        return Hints(), [Notice(f"{name} takes no language or vocabulary hint, and goes by ear.")]

@@ -1,0 +1,67 @@
+"""Answers in text and speech, through chat completions."""
+
+import base64
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call, Notice
+from studio.engines.chatting import ChatRequest, TextDelta, cut_short
+from studio.engines.vllm import bodies
+from studio.engines.vllm.servers import Server, Servers
+from studio.engines.vllm.transport import events
+from studio.errors import ModelUnavailable
+
+SHORTEST_TAKE_S = 0.01
+_SPECIAL = re.compile(r"<\|\w+\|>")
+
+
+class Cut:
+    """The answer reached its limit of tokens."""
+
+
+def completion(
+    server: Server, body: bodies.Body, call: Call, rate: int
+) -> Iterator[TextDelta | Audio | Cut]:
+    """`rate` stands in for a server that does not state one."""
+    cut = False
+    for event in events(
+        server.post(call, "chat/completions", json={"model": server.model, **body})
+    ):
+        cut |= (event.get("usage") or {}).get("completion_tokens", 0) >= body["max_tokens"]
+        for choice in event["choices"]:
+            content = (choice.get("delta") or {}).get("content") or ""
+            if event.get("modality") == "audio":
+                rate = (choice.get("audio_metadata") or {}).get("sample_rate_hz") or rate
+                if content:
+                    yield Audio.from_pcm16(base64.b64decode(content), rate)
+                continue
+            cut |= choice.get("finish_reason") == "length"
+            if text := _SPECIAL.sub("", content):
+                yield TextDelta(text)
+    if cut:
+        yield Cut()
+
+
+def answer(
+    servers: Servers, request: ChatRequest, call: Call, spoken: bool
+) -> Iterator[TextDelta | Audio | Notice]:
+    """Tried again only while nothing has been given, since no two answers are the same."""
+    served = servers.served
+    body = bodies.answer(served.dialect, request, spoken)
+    begun, spoken_s = False, 0.0
+    for attempt in servers.attempts(call):
+        with attempt as server:
+            for part in completion(server, body, call, served.sample_rate):
+                begun = True
+                spoken_s += part.seconds if isinstance(part, Audio) else 0
+                limited = replace(request, max_tokens=body["max_tokens"])
+                yield cut_short(limited) if isinstance(part, Cut) else part
+            if spoken and spoken_s < SHORTEST_TAKE_S:
+                yield Notice(f"{served.name} gave no speech for this answer. Ask again to hear it.")
+            return
+        if begun:
+            raise ModelUnavailable(
+                f"The server for {served.name} failed partway through its answer. Ask again."
+            )

@@ -1,0 +1,160 @@
+"""The bodies of requests, less the model's name, which each server may spell its own way."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from studio.audio.clip import Audio
+from studio.engines.base import Reference, SpeakRequest
+from studio.engines.chatting import ChatRequest, Turn
+from studio.engines.listening import Hints
+from studio.engines.served import Dialect
+from studio.engines.vllm.wav import data_url, to_wav
+from studio.text.scripts import base_language, is_unspaced
+
+Body = dict[str, Any]
+
+_MAX_FRAMES = 4096
+# Without it, the end of a reference leaks into the start of the take.
+_REFERENCE_TAIL_S = 0.5
+_SHORTEST_REFERENCE_S = 1.0
+
+
+def longest_take_s(text: str, speed: float = 1.0) -> float:
+    """Over twice what the text should take. A byte takes about as long in every script."""
+    return (4 + len(text.encode()) / 6) / min(speed, 1.0)
+
+
+def speech(dialect: Dialect, request: SpeakRequest, seed: int, stream: bool) -> Body:
+    body: Body = {"input": request.text, "response_format": "wav", "seed": seed}
+    if stream:
+        # Events, not raw bytes: only they tell a whole take from one that broke off.
+        body["stream_format"] = "sse"
+    if request.speed != 1:
+        body["speed"] = request.speed
+    if dialect.task_type:
+        body["task_type"] = dialect.task_type
+    if reference := request.reference:
+        body["ref_audio"] = _audio_url(_padded(reference))
+        if reference.transcript.strip():
+            body["ref_text"] = reference.transcript
+        else:
+            body["x_vector_only_mode"] = True
+    elif request.voice:
+        body["voice"] = request.voice
+    if request.instructions:
+        body["instructions"] = request.instructions
+    if dialect.languages:
+        body["language"] = dialect.languages.get(base_language(request.language), "Auto")
+    if dialect.frames_per_s:
+        frames = math.ceil(longest_take_s(request.text) * dialect.frames_per_s) + 1
+        body["max_new_tokens"] = min(_MAX_FRAMES, frames)
+    if request.options:
+        body["extra_params"] = _numbers(request.options)
+    return body
+
+
+def spoken_chat(dialect: Dialect, request: SpeakRequest, seed: int) -> Body:
+    """Speech from a model that has only the chat route."""
+    prompts, messages = dialect.prompts, []
+    if request.reference:
+        content = [_text(prompts.clone), _audio(_padded(request.reference))]
+        messages.append({"role": "system", "content": content})
+    chinese = prompts.speak_zh and any(map(is_unspaced, request.text))
+    lead = prompts.speak_zh if chinese else prompts.speak
+    messages.append({"role": "user", "content": [_text(lead + request.text)]})
+    return _chat(dialect, messages, _MAX_FRAMES, seed, request.options, spoken=True)
+
+
+def answer(dialect: Dialect, request: ChatRequest, spoken: bool) -> Body:
+    prompts = dialect.prompts
+    parts = (prompts.system, request.system, prompts.system_end)
+    system = "\n\n".join(filter(None, parts))
+    messages = [{"role": "system", "content": [_text(system)]}] if system else []
+    # Speech on its own is the user's turn in a conversation, not a thing to describe.
+    unasked = "" if spoken else prompts.understand
+    messages += [_message(turn, unasked) for turn in request.turns]
+    body = _chat(dialect, messages, request.max_tokens, request.seed, request.options, spoken)
+    if spoken and dialect.chat_voice and request.voice:
+        body["voice"] = request.voice
+    return body
+
+
+def transcribing_chat(dialect: Dialect, audio: Audio) -> Body:
+    message = {"role": "user", "content": [_audio(audio), _text(dialect.prompts.transcribe)]}
+    max_tokens = 32 + round(20 * audio.seconds)
+    return _chat(dialect, [message], max_tokens, None, {"temperature": 0}, spoken=False)
+
+
+def transcription(hints: Hints, timed: bool) -> dict[str, str]:
+    """The form's fields, beside its file."""
+    fields = {"language": hints.language, "prompt": hints.prompt}
+    form = {name: value for name, value in fields.items() if value}
+    return form | {"response_format": "verbose_json" if timed else "json"}
+
+
+def _chat(
+    dialect: Dialect,
+    messages: Sequence[Body],
+    max_tokens: int,
+    seed: int | None,
+    options: Mapping[str, float],
+    spoken: bool,
+) -> Body:
+    modalities = ["text", "audio"] if spoken else ["text"]
+    if spoken and dialect.max_spoken_steps:
+        max_tokens = min(max_tokens, dialect.max_spoken_steps)
+    body: Body = {
+        "messages": list(messages),
+        "max_tokens": max_tokens,
+        "stream": True,
+        # With audio still to come, the text's finish reason is left out; the count tells of a cut.
+        "stream_options": {"include_usage": True},
+        **_numbers(options),
+    }
+    if seed is not None:
+        body["seed"] = seed
+    if dialect.omni:
+        body["modalities"] = modalities
+    if dialect.template_modalities:
+        body["chat_template_kwargs"] = {"output_modalities": modalities}
+    if spoken:
+        # Each chunk is a file of its own, and this is the one format whose files concatenate.
+        body["audio"] = {"format": "pcm16"}
+    return body
+
+
+def _message(turn: Turn, unasked: str) -> Body:
+    content = [
+        {"type": f"{item.kind}_url", f"{item.kind}_url": {"url": data_url(item.data, item.mime)}}
+        for item in turn.media
+    ]
+    content += map(_audio, turn.audio)
+    text = turn.text or (unasked if content else "")
+    return {
+        "role": turn.role,
+        "content": [*content, _text(text)] if text or not content else content,
+    }
+
+
+def _text(text: str) -> Body:
+    # The server reads these as control tokens wherever they stand.
+    return {"type": "text", "text": text.replace("<|", "< |")}
+
+
+def _audio(audio: Audio) -> Body:
+    return {"type": "audio_url", "audio_url": {"url": _audio_url(audio)}}
+
+
+def _audio_url(audio: Audio) -> str:
+    return data_url(to_wav(audio), "audio/wav")
+
+
+def _padded(reference: Reference) -> Audio:
+    audio = reference.audio
+    tail_s = max(_REFERENCE_TAIL_S, _SHORTEST_REFERENCE_S - audio.seconds)
+    return Audio.join([audio, Audio.silence(tail_s, audio.rate)])
+
+
+def _numbers(options: Mapping[str, float]) -> Body:
+    return {name: round(value) if name == "top_k" else value for name, value in options.items()}

@@ -1,0 +1,153 @@
+"""A vLLM server of the studio's own: started on loopback, watched, replaced and ended."""
+
+import os
+import re
+import secrets
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from studio.engines.base import Call
+from studio.engines.served import START_TIMEOUT_S, Launch
+from studio.engines.vllm.keeper import GRACE_S
+from studio.errors import Cancelled, ModelUnavailable
+from studio.files import write_text
+
+_KEEPER = Path(__file__).with_name("keeper.py")
+_PHASES = (
+    (r"Loading \w+ checkpoint shards: +(\d+%)", r"Loading weights, \1"),
+    (r"Starting to load model", "Loading weights"),
+    (r"Dynamo bytecode transform|Compiling a graph", "Compiling"),
+    (r"Capturing CUDA graphs.*?(\d+%)", r"Capturing graphs, \1"),
+    (r"Loading weights took|KV cache size", "Warming up"),
+    (r"Starting vLLM (API )?server", "Opening the server"),
+)
+_FAILURE = re.compile(r"\b\w*(?:Error|Exception): .+|\berror: .+|No module named .+")
+_STATUS_EVERY_S = 10
+
+
+class _Run:
+    """One life of the server."""
+
+    def __init__(self, launch: Launch, key: str) -> None:
+        for path, text in launch.files.items():
+            write_text(path, text)
+        with socket.socket() as spare:
+            spare.bind(("127.0.0.1", 0))
+            port = spare.getsockname()[1]
+        self.url = f"http://127.0.0.1:{port}"
+        self.began, self.ready, self.phase = time.monotonic(), False, "Starting vLLM"
+        self._failures: deque[str] = deque(maxlen=20)
+        print("Running:", *launch.command, "--port", port, file=sys.stderr)
+        # Kernels that are compiled at run time need the environment's own ninja.
+        tools = [str(Path(launch.command[0]).parent), os.environ.get("PATH", os.defpath)]
+        self.keeper = subprocess.Popen(
+            [sys.executable, "-P", _KEEPER, *launch.command, "--port", str(port)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            # The key stays off the command line, which other users of the machine can read.
+            env={**os.environ, "PATH": os.pathsep.join(tools), **launch.env, "VLLM_API_KEY": key},
+            text=True,
+            errors="replace",
+            # Outside the worker's group, so that it outlives a kill of that group and cleans up.
+            start_new_session=True,
+        )
+        self._reader = threading.Thread(target=self._relay, daemon=True)
+        self._reader.start()
+
+    def _relay(self) -> None:
+        assert self.keeper.stdout
+        with self.keeper.stdout as lines:
+            for line in lines:
+                if line.strip() and not (self.ready and "GET /health" in line):
+                    sys.stderr.write(line)
+                if failure := _FAILURE.search(line):
+                    self._failures.append(failure[0].strip())
+                for pattern, phase in () if self.ready else _PHASES:
+                    if found := re.search(pattern, line):
+                        self.phase = found.expand(phase)
+
+    def healthy(self, timeout_s: float) -> bool:
+        try:
+            # Plain HTTP on loopback, so neither certificates nor proxies are wanted.
+            url = f"{self.url}/health"
+            return httpx.get(url, timeout=timeout_s, trust_env=False, verify=False).is_success
+        except httpx.HTTPError:
+            return False
+
+    def cause(self) -> str:
+        """vLLM's last error only says to look further up, so prefer one that tells more."""
+        self._reader.join(2)
+        telling = [text for text in self._failures if "root cause above" not in text]
+        status = f"it exited with status {self.keeper.returncode}"
+        return (telling or [*self._failures] or [status])[-1][:400].rstrip(".")
+
+    def stop(self) -> None:
+        assert self.keeper.stdin
+        self.keeper.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self.keeper.wait(GRACE_S + 4)
+
+
+class LocalServer:
+    def __init__(self, name: str, launch: Launch) -> None:
+        self.key = secrets.token_urlsafe(24)
+        self._name, self._launch = name, launch
+        self._lock = threading.Lock()
+        self._run: _Run | None = None
+        self._closed = False
+
+    def url(self, call: Call) -> str:
+        """Wait until a server answers, starting one if none is running."""
+        with self._lock:
+            if self._closed:
+                raise Cancelled("The model is being unloaded.")
+            if self._run is None or self._run.keeper.poll() is not None:
+                if self._run:
+                    self._run.stop()
+                self._run = _Run(self._launch, self.key)
+            run = self._run
+        if not run.ready:
+            self._await(run, call)
+        return run.url
+
+    def recover(self) -> None:
+        """After a failed request: end a server that lives on without its engine, or is frozen."""
+        with self._lock:
+            if (run := self._run) and run.ready and not run.healthy(timeout_s=10):
+                print("The server is unhealthy, and will be replaced.", file=sys.stderr)
+                run.stop()
+
+    def close(self) -> None:
+        self._closed = True
+        if self._run:
+            self._run.stop()
+
+    def _await(self, run: _Run, call: Call) -> None:
+        said = None
+        while not run.healthy(timeout_s=2):
+            waited_s = time.monotonic() - run.began
+            if run.keeper.poll() is not None:
+                raise self._failed(run.cause())
+            if waited_s > START_TIMEOUT_S:
+                run.stop()
+                raise self._failed(f"it was not ready after {START_TIMEOUT_S // 60} minutes")
+            if said != (said := (run.phase, waited_s // _STATUS_EVERY_S)):
+                print(f"Status: {run.phase} ({waited_s:.0f} s)", file=sys.stderr)
+            call.cancelled.wait(min(1.0, 0.1 + waited_s / 20))
+            call.check()
+        run.ready = True
+
+    def _failed(self, cause: str) -> ModelUnavailable:
+        fix = "Its log is on the System tab."
+        if re.search(r"(?i)out of memory|free memory|KV cache|cache blocks", cause):
+            fix = f"Unload other models and close programs that use the GPU. {fix}"
+        return ModelUnavailable(f"The vLLM server for {self._name} did not start: {cause}. {fix}")

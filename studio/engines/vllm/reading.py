@@ -1,0 +1,99 @@
+"""Turning one window of speech into timed words, by whichever route the model has."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call
+from studio.engines.chatting import TextDelta
+from studio.engines.listening import RATE, Hints
+from studio.engines.vad import Tape, frames
+from studio.engines.vllm import bodies
+from studio.engines.vllm.answers import completion
+from studio.engines.vllm.servers import Servers
+from studio.engines.vllm.wav import to_wav
+from studio.text.scripts import is_unspaced
+from studio.text.transcript import Word
+
+# Speech this long after the last segment was skipped, not merely mistimed.
+_UNREAD_S = 1.0
+_WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
+
+
+class Reader:
+    """One file's or stream's reader. It keeps to the language that it first hears."""
+
+    def __init__(self, servers: Servers, hints: Hints, call: Call) -> None:
+        self._servers, self._call = servers, call
+        self._dialect = servers.served.dialect
+        self.hints = hints
+
+    def words(self, tape: Tape) -> list[Word]:
+        if self._dialect.transcribe != "segments":
+            return _spread(self.text(tape), tape)
+        words: list[Word] = []
+        # vLLM leaves out whatever follows Whisper's last closed segment, so ask again for that.
+        while True:
+            reply = self._transcription(tape, timed=True)
+            self.hints = replace(self.hints, language=self.hints.language or reply["language"])
+            end = 0
+            for segment in reply.get("segments") or ():
+                start = min(len(tape) - 1, max(end, frames(segment["start"])))
+                end = min(len(tape), max(start + 1, frames(segment["end"])))
+                words += _spread(segment["text"], tape[start:end])
+            if not end:
+                return words + _spread(self.text(tape), tape)
+            tape = tape[end:]
+            if tape.voiced.sum() < frames(_UNREAD_S):
+                return words
+
+    def text(self, tape: Tape) -> str:
+        if self._dialect.transcribe != "chat":
+            return str(self._transcription(tape, timed=False)["text"])
+        body = bodies.transcribing_chat(self._dialect, _audio(tape))
+        for attempt in self._servers.attempts(self._call):
+            with attempt as server:
+                parts = completion(server, body, self._call, RATE)
+                return "".join(part.text for part in parts if isinstance(part, TextDelta))
+        raise AssertionError("attempts ends by raising")
+
+    def _transcription(self, tape: Tape, timed: bool) -> dict[str, Any]:
+        route = "audio/translations" if self.hints.translate else "audio/transcriptions"
+        form = bodies.transcription(self.hints, timed)
+        files = {"file": ("speech.wav", to_wav(_audio(tape)), "audio/wav")}
+        for attempt in self._servers.attempts(self._call):
+            with attempt as server:
+                data = {"model": server.model, **form}
+                reply = json.loads(b"".join(server.post(self._call, route, data=data, files=files)))
+                return {"language": "", **reply, "text": reply["text"]}
+        raise AssertionError("attempts ends by raising")
+
+
+def _audio(tape: Tape) -> Audio:
+    return Audio(tape.samples.reshape(-1), RATE)
+
+
+def spaced(text: str) -> str:
+    """With the leading space that lets it follow other text, if its writing has spaces."""
+    text = text.strip()
+    return text if not text or is_unspaced(text[0]) else f" {text}"
+
+
+def _spread(text: str, tape: Tape) -> list[Word]:
+    """vLLM times no words, so each gets a share of the voiced frames by its length."""
+    return list(_timed(_WORD.findall(spaced(text)), tape))
+
+
+def _timed(words: list[str], tape: Tape) -> Iterator[Word]:
+    voiced = np.flatnonzero(tape.voiced) if tape.voiced.any() else np.arange(len(tape))
+    edges = list(accumulate((len(word.encode()) for word in words), initial=0))
+    for word, (before, after) in zip(words, pairwise(edges), strict=True):
+        first = before * len(voiced) // edges[-1]
+        last = max(first, after * len(voiced) // edges[-1] - 1)
+        yield Word(word, *tape.span(int(voiced[first]), int(voiced[last]) + 1))

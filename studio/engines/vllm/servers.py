@@ -1,0 +1,155 @@
+"""The servers of one model: which one gets a request, and when to try another."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from studio.engines.base import Call
+from studio.engines.served import Served
+from studio.engines.vllm.launcher import LocalServer
+from studio.engines.vllm.transport import Fault, Refusal, Transport
+from studio.errors import BadInput, ModelUnavailable, StudioError
+
+# A server that failed is passed over for this long, doubling while it goes on failing.
+_REST_S, _LONGEST_REST_S = 2.0, 60.0
+_BACKOFF_S = 0.25
+_LISTING_S = 10
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Server:
+    url: str
+    key: str
+    transport: Transport
+    # What it calls the model; empty until it has been asked.
+    model: str = ""
+    in_flight: int = 0
+    failures: int = 0
+    rests_until: float = 0.0
+    used_at: float = 0.0
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.key}"} if self.key else {}
+
+    def post(self, call: Call, route: str, **content: Any) -> Generator[bytes]:
+        url = f"{self.url}/v1/{route}"
+        return self.transport.body(call, "POST", url, headers=self.headers, **content)
+
+    def models(self, call: Call) -> list[dict[str, Any]]:
+        url = f"{self.url}/v1/models"
+        body = self.transport.body(call, "GET", url, headers=self.headers, timeout_s=_LISTING_S)
+        return list(json.loads(b"".join(body))["data"])
+
+
+class Servers:
+    def __init__(self, served: Served) -> None:
+        self.served = served
+        self._transport = Transport(served.timeout_s)
+        self._lock = threading.Lock()
+        self._local = LocalServer(served.name, served.launch) if served.launch else None
+        urls, key = ([""], self._local.key) if self._local else (served.urls, served.key)
+        self.all = [Server(url, key, self._transport) for url in urls]
+
+    def attempts(self, call: Call) -> Iterator[AbstractContextManager[Server]]:
+        """Use as `for attempt in ...: with attempt as server:`, and return on success.
+
+        A failure worth retrying leaves the `with` quietly. When no try is left, this raises.
+        """
+        faults: dict[Server, str] = {}
+        for number in range(len(self.all) + 2):
+            server = self._take(avoiding=faults)
+            try:
+                if server in faults:
+                    call.cancelled.wait(min(2.0, _BACKOFF_S * 2**number))
+                    call.check()
+                if self._local:
+                    if faults:
+                        self._local.recover()
+                    server.url = self._local.url(call)
+                if self._introduced(server, faults, call):
+                    yield self._judged(server, faults)
+            finally:
+                with self._lock:
+                    server.in_flight -= 1
+        causes = "; ".join(f"{server.url}: {cause}" for server, cause in faults.items())
+        fix = "See its log on the System tab" if self._local else "Check that the server is running"
+        raise ModelUnavailable(f"{self.served.name} failed on every try ({causes}). {fix}.")
+
+    def close(self) -> None:
+        if self._local:
+            self._local.close()
+        self._transport.close()
+
+    def _take(self, avoiding: dict[Server, str]) -> Server:
+        with self._lock:
+            now = time.monotonic()
+            server = min(
+                self.all,
+                key=lambda s: (s in avoiding, max(s.rests_until, now), s.in_flight, s.used_at),
+            )
+            server.in_flight += 1
+            server.used_at = now
+            return server
+
+    def _introduced(self, server: Server, faults: dict[Server, str], call: Call) -> bool:
+        """A server that failed may be back under another name, so it is asked again."""
+        if server.model and not server.failures:
+            return True
+        with self._judged(server, faults, proves=False):
+            server.model = self._model_name(server, call)
+            return True
+        return False
+
+    @contextmanager
+    def _judged(
+        self, server: Server, faults: dict[Server, str], proves: bool = True
+    ) -> Iterator[Server]:
+        try:
+            yield server
+        except Refusal as refusal:
+            if error := self._final(server, refusal):
+                raise error from refusal
+            self._rest(server, faults, f"it answered {refusal.status}, {refusal}")
+        except Fault as fault:
+            self._rest(server, faults, str(fault))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            self._rest(server, faults, f"its answer is not in vLLM's format ({error!r:.80})")
+        else:
+            if proves:
+                server.failures, server.rests_until = 0, 0.0
+
+    def _final(self, server: Server, refusal: Refusal) -> StudioError | None:
+        if refusal.status in (401, 403):
+            return ModelUnavailable(
+                f"{server.url} refused the key for {self.served.name}. "
+                "Give its key in the `servers` setting."
+            )
+        if refusal.status in (400, 413, 415, 422):
+            return BadInput(f"{self.served.name} refused the request: {refusal}.")
+        return None
+
+    def _rest(self, server: Server, faults: dict[Server, str], cause: str) -> None:
+        log.warning("%s failed: %s", server.url, cause)
+        faults[server] = cause
+        with self._lock:
+            rest_s = min(_LONGEST_REST_S, _REST_S * 2 ** min(server.failures, 10))
+            server.rests_until = time.monotonic() + rest_s
+            server.failures += 1
+
+    def _model_name(self, server: Server, call: Call) -> str:
+        """A server that was started from a folder, or given a name, lists one model by that."""
+        listed = server.models(call)
+        wanted = self.served.repo.casefold()
+        named = [m for m in listed if wanted in (m["id"].casefold(), str(m.get("root")).casefold())]
+        if not named and len({model.get("root") or model["id"] for model in listed}) != 1:
+            names = ", ".join(model["id"] for model in listed) or "no model"
+            raise Fault(f"it serves {names}, not {self.served.repo}")
+        return str((named or listed)[0]["id"])

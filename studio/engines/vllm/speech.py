@@ -1,0 +1,121 @@
+"""Speech from a server, such that a failure neither loses a finished take nor repeats audio."""
+
+import base64
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from studio.audio.clip import Audio, Samples
+from studio.audio.resample import resample_stream
+from studio.engines.base import Call, Notice, SpeakRequest
+from studio.engines.vllm import bodies
+from studio.engines.vllm.answers import SHORTEST_TAKE_S, Cut, completion
+from studio.engines.vllm.servers import Server, Servers
+from studio.engines.vllm.transport import Fault, events
+from studio.engines.vllm.wav import from_wav
+from studio.errors import ModelUnavailable
+from studio.text.sentences import break_points
+
+# A byte of text costs MiMo about 0.45 steps of audio and up to 0.3 of text, in any script.
+_BYTES_PER_STEP = 1.0
+# Two takes from one seed differ by no more than rounding, or else they are different takes.
+_SAME_TAKE = 0.01
+
+
+def speak(servers: Servers, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
+    steps = servers.served.dialect.max_spoken_steps
+    parts = _within(request.text, int(steps * _BYTES_PER_STEP)) if steps else [request.text]
+    for text in parts:
+        yield from _speak_part(servers, replace(request, text=text), call)
+
+
+def _within(text: str, n_bytes: int) -> list[str]:
+    if len(text.encode()) <= n_bytes:
+        return [text]
+    at = next(break_points(text), len(text) // 2)
+    halves = (text[:at].strip(), text[at:].strip())
+    return [part for half in halves if half for part in _within(half, n_bytes)]
+
+
+def _speak_part(servers: Servers, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
+    """A take that nobody waits for is held until it is whole, so another can replace it."""
+    given: list[Audio] = []
+    seed = 0
+    for attempt in servers.attempts(call):
+        # Always seeded: a retry can then continue a take, and the server's fixed default seed
+        # does not make every take the same.
+        if not given:
+            seed = random.getrandbits(31) if request.seed is None else request.seed
+        with attempt as server:
+            take = _Take(servers, server, request, seed, call)
+            if request.urgent:
+                for chunk in _after(take.chunks(), given, servers.served.name):
+                    given.append(chunk)
+                    yield chunk
+            else:
+                yield Audio.join(take.chunks())
+            if take.capped:
+                yield Notice(f"The model did not finish “{request.text[:40]}”, so it was cut off.")
+            return
+
+
+class _Take:
+    def __init__(
+        self, servers: Servers, server: Server, request: SpeakRequest, seed: int, call: Call
+    ) -> None:
+        self._served, self._server = servers.served, server
+        self._request, self._seed, self._call = request, seed, call
+        self.capped = False
+
+    def chunks(self) -> Iterator[Audio]:
+        """At the card's rate, never under 10 ms in all, and never longer than the text allows."""
+        rate = self._served.sample_rate
+        room = round(bodies.longest_take_s(self._request.text, self._request.speed) * rate)
+        held: Samples | None = np.zeros(0, np.float32)
+        for chunk in resample_stream(self._received(), rate):
+            samples = chunk.samples if held is None else np.concatenate([held, chunk.samples])
+            if held is not None and len(samples) < SHORTEST_TAKE_S * rate:
+                held = samples
+                continue
+            held = None
+            yield Audio(samples[:room], rate)
+            if (room := room - len(samples)) <= 0:
+                self.capped = True
+                return
+        if held is not None:
+            raise Fault("it gave less than 10 ms of audio")
+
+    def _received(self) -> Iterator[Audio]:
+        dialect, server, request = self._served.dialect, self._server, self._request
+        if dialect.speak == "chat":
+            body = bodies.spoken_chat(dialect, request, self._seed)
+            for part in completion(server, body, self._call, self._served.sample_rate):
+                self.capped |= isinstance(part, Cut)
+                if isinstance(part, Audio):
+                    yield part
+            return
+        # The server cannot change the speed of a stream.
+        stream = request.urgent and request.speed == 1
+        body = {"model": server.model, **bodies.speech(dialect, request, self._seed, stream)}
+        blocks = server.post(self._call, "audio/speech", json=body)
+        deltas = (base64.b64decode(event.get("audio", "")) for event in events(blocks))
+        yield from from_wav(deltas if stream else blocks)
+
+
+def _after(chunks: Iterator[Audio], given: list[Audio], name: str) -> Iterator[Audio]:
+    """Skip what the caller already has, provided that this is the same take again."""
+    expected = Audio.join(given).samples if given else np.zeros(0, np.float32)
+    for chunk in chunks:
+        overlap = min(len(expected), len(chunk.samples))
+        if not np.allclose(chunk.samples[:overlap], expected[:overlap], atol=_SAME_TAKE):
+            break
+        expected = expected[overlap:]
+        if overlap < len(chunk.samples):
+            yield Audio(chunk.samples[overlap:], chunk.rate)
+    if len(expected):
+        raise ModelUnavailable(
+            f"The server for {name} failed partway through a sentence that was already playing. "
+            "Try again."
+        )

@@ -1,0 +1,123 @@
+"""HTTP for threads that must be able to leave at once.
+
+A blocking read cannot be interrupted, so requests run on an event loop. Cancelling one closes
+its connection, which is what makes vLLM stop generating.
+"""
+
+import asyncio
+import json
+import queue
+import threading
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+import httpx
+
+from studio.engines.base import Call
+
+_CONNECT_S, _POLL_S = 5.0, 0.05
+_KEYS = ("error", "message", "detail")
+
+
+class Fault(Exception):
+    """A failure that another try, or another server, may not have."""
+
+
+class Refusal(Exception):
+    """A server's answer with an error status."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def error_message(body: Any) -> str:
+    """vLLM nests its message under `error`; FastAPI and proxies do otherwise."""
+    while isinstance(body, dict) and (key := next((k for k in _KEYS if body.get(k)), None)):
+        body = body[key]
+    return " ".join(str(body).split())[:400].rstrip(".")
+
+
+class Transport:
+    def __init__(self, timeout_s: float) -> None:
+        self.timeout_s = timeout_s
+        # Naming a transport also keeps the environment's proxies from getting users' audio.
+        limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
+        self._client = httpx.AsyncClient(transport=httpx.AsyncHTTPTransport(limits=limits))
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+
+    def body(self, call: Call, method: str, url: str, **options: Any) -> Generator[bytes]:
+        """The answer's bytes as they come. Raises Refusal, or Fault for a stall or a drop."""
+        inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+        async def pump() -> None:
+            try:
+                async for block in self._fetch(method, url, options):
+                    inbox.put(block)
+            finally:
+                inbox.put(b"")
+
+        task = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+        try:
+            while True:
+                call.check()
+                try:
+                    block = inbox.get(timeout=_POLL_S)
+                except queue.Empty:
+                    continue
+                if not block:
+                    return task.result()
+                yield block
+        finally:
+            task.cancel()
+
+    async def _fetch(self, method: str, url: str, options: dict[str, Any]) -> AsyncIterator[bytes]:
+        wait_s = min(self.timeout_s, options.pop("timeout_s", self.timeout_s))
+        timeout = httpx.Timeout(wait_s, connect=min(_CONNECT_S, wait_s))
+        try:
+            async with self._client.stream(method, url, timeout=timeout, **options) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise Refusal(response.status_code, _reason(response))
+                async for block in response.aiter_bytes():
+                    if block:
+                        yield block
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise Fault(f"it could not be reached ({str(error) or 'no answer'})") from error
+        except httpx.TimeoutException as error:
+            raise Fault(f"it sent nothing for {wait_s:g} s") from error
+        except httpx.HTTPError as error:
+            raise Fault("it dropped the connection") from error
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._client.aclose(), self._loop).result(2)
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+
+def _reason(response: httpx.Response) -> str:
+    try:
+        return error_message(response.json())
+    except ValueError:
+        return response.reason_phrase
+
+
+def events(blocks: Generator[bytes]) -> Iterator[dict[str, Any]]:
+    """Server-sent events, through the one that marks a whole answer."""
+    rest = b""
+    with closing(blocks):
+        for block in blocks:
+            # Split as bytes: as text, lines also break at U+2028, which JSON strings may hold.
+            *lines, rest = (rest + block).split(b"\n")
+            for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
+                if data == b"[DONE]":
+                    return
+                event = json.loads(data)
+                if error := event.get("error"):
+                    status = error.get("code") if isinstance(error, dict) else None
+                    raise Refusal(status if isinstance(status, int) else 500, error_message(error))
+                if event.get("type") == "speech.audio.done":
+                    return
+                yield event
+    raise Fault("its answer ended early")

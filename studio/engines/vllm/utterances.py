@@ -1,0 +1,52 @@
+"""Live captions from a model that takes only files: drafts during speech, settled at a pause."""
+
+from collections.abc import Iterable, Iterator
+
+from studio.engines.base import Call
+from studio.engines.listening import Hints, LiveUpdate
+from studio.engines.vad import Detector, Gate, Tape, frames
+from studio.engines.vllm.reading import Reader, spaced
+from studio.engines.vllm.servers import Servers
+
+_PAUSE_S = 0.6
+_DRAFT_EVERY_S = 0.7
+_LONGEST_S = 15.0
+
+
+def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> Iterator[LiveUpdate]:
+    stream = _Stream(Reader(servers, hints, call), Gate(detector, _PAUSE_S))
+    yield LiveUpdate(0.0)
+    for audio in call.feed():
+        yield from stream.take(stream.gate.push(audio))
+        # A draft would only be out of date while more audio is waiting.
+        yield from stream.report(draft=call.inputs.empty())
+    yield from stream.take([*stream.gate.flush(), (Tape.empty(), True)])
+    yield LiveUpdate(stream.gate.seconds, language=stream.reader.hints.language)
+
+
+class _Stream:
+    def __init__(self, reader: Reader, gate: Gate) -> None:
+        self.reader, self.gate = reader, gate
+        self._tape, self._unsettled, self._reported_s = Tape.empty(), "", 0.0
+
+    def take(self, pieces: Iterable[tuple[Tape, bool]]) -> Iterator[LiveUpdate]:
+        for piece, paused in pieces:
+            self._tape += piece
+            while self._tape.seconds > _LONGEST_S:
+                cut = self._tape.best_cut(frames(_LONGEST_S / 2), frames(_LONGEST_S))
+                yield self._settle(cut, pause=False)
+            if paused and len(self._tape):
+                yield self._settle(len(self._tape), pause=True)
+
+    def report(self, draft: bool) -> Iterator[LiveUpdate]:
+        if self.gate.seconds - self._reported_s < _DRAFT_EVERY_S:
+            return
+        self._reported_s = self.gate.seconds
+        if draft and self._tape.has_speech:
+            self._unsettled = spaced(self.reader.text(self._tape))
+        yield LiveUpdate(self.gate.seconds, (), self._unsettled, False, self.reader.hints.language)
+
+    def _settle(self, cut: int, pause: bool) -> LiveUpdate:
+        spoken, self._tape, self._unsettled = self._tape[:cut], self._tape[cut:], ""
+        words = self.reader.words(spoken) if spoken.has_speech else []
+        return LiveUpdate(self.gate.seconds, tuple(words), "", pause, self.reader.hints.language)

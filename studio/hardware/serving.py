@@ -1,0 +1,164 @@
+"""From a model's recipe and the machine's plan to a server's flags, variables and overlay."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from studio.engines.served import START_TIMEOUT_S
+from studio.errors import ModelUnavailable
+from studio.hardware.facts import Facts
+from studio.hardware.plan import Plan
+from studio.hardware.serving_placement import Placement, place
+from studio.hardware.serving_recipe import Recipe
+
+_OLDEST_CAPABILITY, _BFLOAT16_CAPABILITY, _OLDEST_DRIVER = (7, 5), (8, 0), 580
+_PRIVATE = {
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_HUB_OFFLINE": "1",
+    # Otherwise the processes look for, and listen on, the machine's outward address.
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "VLLM_LOGGING_COLOR": "0",
+    "PYTHONUNBUFFERED": "1",
+    # Keeps the folder that the user is in off the server's import path.
+    "PYTHONSAFEPATH": "1",
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    """The environment that holds vLLM. `named` means the user's own, not the studio's."""
+
+    python: Path
+    packages: Path
+    named: bool
+
+
+@dataclass(frozen=True)
+class ServerPlan:
+    """`flags` lacks the model, the address and the overlay's path."""
+
+    flags: tuple[str, ...]
+    env: Mapping[str, str]
+    # None for plain vLLM.
+    deploy: dict[str, Any] | None
+    device: str
+    reasons: tuple[str, ...]
+    # vLLM-Omni assumes CUDA in places, which the studio's plugin mends.
+    needs_plugin: bool = False
+
+
+def plan_server(
+    recipe: Recipe, facts: Facts, plan: Plan, site: Site, replicas: int = 1
+) -> ServerPlan:
+    """Raises ModelUnavailable, with a clause saying why, if this machine cannot serve it."""
+    if why := _against_machine(recipe, facts, plan, site):
+        raise ModelUnavailable(why)
+    env = _environment(recipe, facts, plan, site)
+    if plan.gpu is None:
+        flags: tuple[str, ...] = (
+            "--dtype",
+            "float32",
+            "--enforce-eager",
+            "--max-num-seqs",
+            "4",
+            *recipe.flags,
+        )
+        return ServerPlan(flags, env, None, "cpu", ("It runs on the CPU, as one replica.",))
+    placement = place(recipe, plan.gpus, replicas)
+    if placement is None:
+        raise ModelUnavailable(_too_small(recipe, plan, replicas))
+    used = {gpu.device for stage in range(len(recipe.stages)) for gpu in placement.gpus(stage)}
+    device, reasons = ", ".join(sorted(used)), _reasons(recipe, placement)
+    if not recipe.deploy:
+        return ServerPlan(_plain_flags(recipe, plan, placement), env, None, device, reasons)
+    timeouts = ("--init-timeout", "--stage-init-timeout")
+    waits = (part for flag in timeouts for part in (flag, str(START_TIMEOUT_S)))
+    overlay = _overlay(recipe, plan, site, placement)
+    flags = ("--omni", *waits, *recipe.flags)
+    return ServerPlan(flags, env, overlay, device, reasons, needs_plugin=plan.kind == "xpu")
+
+
+def _against_machine(recipe: Recipe, facts: Facts, plan: Plan, site: Site) -> str:
+    if facts.system != "Linux":
+        return f"vLLM needs Linux, and this is {facts.system.replace('Darwin', 'macOS')}."
+    if plan.gpu is None:
+        if recipe.runs_on_cpu and site.named:
+            return ""
+        return " ".join(["it needs a GPU, and none is in use.", *map(str, plan.problems)])
+    if plan.kind != "cuda":
+        return ""
+    oldest = _BFLOAT16_CAPABILITY if recipe.deploy else _OLDEST_CAPABILITY
+    if plan.gpu.capability < oldest:
+        return f"it needs compute capability {oldest[0]}.{oldest[1]}, which {plan.gpu.name} lacks."
+    driver = facts.driver.partition(".")[0]
+    if not site.named and driver.isdigit() and int(driver) < _OLDEST_DRIVER:
+        return f"vLLM needs NVIDIA driver {_OLDEST_DRIVER} or newer, and this is {facts.driver}."
+    return ""
+
+
+def _too_small(recipe: Recipe, plan: Plan, replicas: int) -> str:
+    parts = ", ".join(f"{stage.name} {stage.memory_mb / 1024:.0f}" for stage in recipe.stages)
+    cards = ", ".join(f"{gpu.name} ({gpu.memory_mb / 1024:.0f} GB)" for gpu in plan.gpus)
+    each = f" on cards of its own for each of {replicas} replicas" if replicas > 1 else ""
+    return (
+        f"it will not fit. It needs about {recipe.memory_mb / 1024:.0f} GB of GPU memory "
+        f"({parts}){each}, with a tenth to spare, and this machine has {cards}."
+    )
+
+
+def _environment(recipe: Recipe, facts: Facts, plan: Plan, site: Site) -> dict[str, str]:
+    env = {**recipe.env, **plan.env}
+    if plan.gpu is None:
+        env |= {"VLLM_CPU_KVCACHE_SPACE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
+    if "LD_LIBRARY_PATH" in env:
+        # The plan names the studio's own CUDA libraries; the server must load those of its torch.
+        first = str(site.packages / "nvidia" / "cu13" / "lib")
+        rest = facts.environ.get("LD_LIBRARY_PATH", "")
+        env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [first, rest]))
+    return _PRIVATE | env
+
+
+def _plain_flags(recipe: Recipe, plan: Plan, placement: Placement) -> tuple[str, ...]:
+    ids = ",".join(str(gpu.index) for gpu in placement.gpus(0))
+    flags = ["--device-ids", ids, "--gpu-memory-utilization", str(placement.layout.shares[0])]
+    if (split := len(placement.layout.devices[0])) > 1:
+        flags += ["--tensor-parallel-size", str(split)]
+    if len(placement.groups) > 1:
+        flags += ["--data-parallel-size", str(len(placement.groups))]
+    if plan.compute.dtype == "float16":
+        flags += ["--dtype", "float16"]
+    if not plan.compute.graphs:
+        flags.append("--enforce-eager")
+    return (*flags, *recipe.flags)
+
+
+def _overlay(recipe: Recipe, plan: Plan, site: Site, placement: Placement) -> dict[str, Any]:
+    """Everything goes under `platforms`, since an inherited block there beats a plain stage."""
+    layout, stages = placement.layout, []
+    for index, stage in enumerate(recipe.stages):
+        entry: dict[str, Any] = {
+            "stage_id": index,
+            "devices": ",".join(str(gpu.index) for gpu in placement.gpus(index)),
+            "num_replicas": len(placement.groups),
+            "tensor_parallel_size": len(layout.devices[index]),
+            "gpu_memory_utilization": layout.shares[index],
+        }
+        if not plan.compute.graphs:
+            entry["enforce_eager"] = True
+        own = next((args for kind, args in stage.platforms.items() if kind == plan.kind), {})
+        stages.append(entry | stage.arguments | own)
+    base = site.packages / "vllm_omni" / "deploy" / (layout.deploy or recipe.deploy)
+    return {"base_config": str(base), "platforms": {plan.kind: {"stages": stages}}}
+
+
+def _reasons(recipe: Recipe, placement: Placement) -> tuple[str, ...]:
+    return tuple(
+        f"Stage {index}, {stage.name}, takes {placement.layout.shares[index]:.0%} of "
+        f"{', '.join(gpu.device for gpu in placement.gpus(index))}."
+        for index, stage in enumerate(recipe.stages)
+    )

@@ -1,0 +1,74 @@
+"""A card's `[options.server]`: what a served model is made of, and how much memory that takes."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Platform = Literal["cuda", "rocm", "xpu"]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Stage(_Strict):
+    name: str
+    # Weights, activations and a working cache, over all the GPUs that it is split across.
+    memory_mb: int = Field(gt=0)
+    # The tensor-parallel sizes that divide its attention heads.
+    splits: list[int] = Field(default=[1], min_length=1)
+    # Engine arguments for every platform, and for one.
+    arguments: dict[str, Any] = {}
+    platforms: dict[Platform, dict[str, Any]] = {}
+
+
+class Layout(_Strict):
+    """A published placement: for each stage, its GPUs and its share of their memory."""
+
+    devices: list[list[int]]
+    shares: list[float]
+    platform: Platform | None = None
+    # A bundled deploy file that goes with this placement, in place of the recipe's.
+    deploy: str = ""
+
+    @property
+    def n_gpus(self) -> int:
+        return 1 + max(max(devices) for devices in self.devices)
+
+
+class Companion(_Strict):
+    """Another repository, whose local folder the server reads from a variable."""
+
+    repo: str
+    files: list[str]
+    size_mb: int
+    variable: str
+
+
+class Recipe(_Strict):
+    # Patterns in the card's repository, as a card's `files` and `optional_files`.
+    files: list[str] = Field(min_length=1)
+    optional_files: list[str] = []
+    companion: Companion | None = None
+    # One of vLLM-Omni's bundled deploy files. Without one, plain vLLM serves the model.
+    deploy: str = ""
+    stages: list[Stage] = Field(min_length=1)
+    layouts: list[Layout] = []
+    # Memory that the server's front end takes on its first GPU, outside every stage's share.
+    outside_mb: int = 0
+    runs_on_cpu: bool = False
+    flags: list[str] = []
+    env: dict[str, str] = {}
+    # A file in the engine's templates folder.
+    chat_template: str = ""
+
+    @model_validator(mode="after")
+    def _layouts_cover_the_stages(self) -> Self:
+        for layout in self.layouts:
+            if not len(layout.devices) == len(layout.shares) == len(self.stages):
+                raise ValueError("each layout needs devices and a share for every stage")
+        return self
+
+    @property
+    def memory_mb(self) -> int:
+        return self.outside_mb + sum(stage.memory_mb for stage in self.stages)
