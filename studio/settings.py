@@ -32,6 +32,8 @@ class Server(BaseModel):
 
     urls: list[str] = Field(min_length=1)
     key: SecretStr | None = None
+    # The longest that a server may stay silent.
+    timeout_s: float = Field(default=120, gt=0)
 
 
 class Settings(BaseSettings):
@@ -49,6 +51,7 @@ class Settings(BaseSettings):
     port: int = Field(default=7860, ge=0, le=65535)
     api_key: SecretStr | None = None
     allowed_hosts: list[str] = []
+    allowed_origins: list[str] = []
     ssl_certfile: Path | None = None
     ssl_keyfile: Path | None = None
 

@@ -59,6 +59,11 @@ def probe_seconds(path: Path, name: str | None = None) -> float | None:
         return _stated_seconds(container)
 
 
+def probe_rate(path: Path, name: str | None = None) -> int:
+    with _open(path, name or path.name) as container:
+        return container.streams.audio[0].rate
+
+
 def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
     bad = 0
     for packet in container.demux(container.streams.audio[0]):

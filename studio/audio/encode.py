@@ -1,7 +1,7 @@
 """Writing audio as files, and as streams that can be played while they are made."""
 
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -136,7 +136,7 @@ def _open_ended_wav_header(rate: int) -> bytes:
     return struct.pack("<4sI8sIHHIIHH4sI", *fields)
 
 
-def encode_stream(chunks: Iterable[Audio], format: str, rate: int) -> Iterator[bytes]:
+def encode_stream(chunks: Iterable[Audio], format: str, rate: int) -> Generator[bytes]:
     """Yield one file's bytes as its audio comes. Nothing is yielded before the first audio."""
     if format in ("wav", "pcm"):
         header = _open_ended_wav_header(rate) if format == "wav" else b""

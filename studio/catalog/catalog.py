@@ -21,6 +21,7 @@ class Catalog:
             return self.cards[name]
         wanted = name.casefold()
         matches = [c for c in self.cards.values() if wanted in (c.id.casefold(), c.repo.casefold())]
+        matches = [card for card in matches if not card.served] or matches
         if len(matches) == 1:
             return matches[0]
         for problem in self._card_problems:

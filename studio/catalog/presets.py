@@ -17,7 +17,7 @@ MIN_SPEED, MAX_SPEED = 0.25, 4.0
 
 _ONLY_FOR: dict[Kind, set[str]] = {
     "speak": {"voice", "speed", "instructions", "seed", "normalise", "proof"},
-    "listen": {"prompt", "translate", "chinese"},
+    "listen": {"prompt", "translate", "chinese", "delay_s"},
 }
 
 
@@ -41,6 +41,7 @@ class Preset(Document):
     prompt: str = ""
     translate: bool = False
     chinese: Literal["simplified", "traditional"] = "simplified"
+    delay_s: float | None = Field(default=None, ge=0.08, le=10)
 
     @model_validator(mode="after")
     def _keys_suit_kind(self) -> Self:

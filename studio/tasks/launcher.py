@@ -9,6 +9,7 @@ from studio.errors import Cancelled, ModelUnavailable, StudioError
 from studio.hardware.probe import usable_cores
 from studio.paths import COMMAND
 from studio.runtime.compute import Compute
+from studio.tasks import serving
 from studio.workers.wire import Lane, Launch
 
 if TYPE_CHECKING:
@@ -23,9 +24,9 @@ class Launcher:
         self._studio = studio
 
     def lane(self, card: Card, wanted: Lane) -> Lane:
-        if card.served or card.memory_mb > _SMALL_MB:
-            return wanted if wanted == "background" else "live" if "live" in card.jobs else "main"
-        return wanted
+        if not card.served and (card.memory_mb <= _SMALL_MB or wanted == "background"):
+            return wanted
+        return "live" if "live" in card.jobs else "main"
 
     def launch(self, card: Card, lane: Lane) -> Launch:
         studio = self._studio
@@ -33,11 +34,10 @@ class Launcher:
         cache_dir = studio.settings.cache_dir / "models" / card.id
         options = dict(card.options)
         if card.served:
-            from studio.tasks import serving
-
             options |= serving.engine_options(studio, card)
         # Fitting a voice uses torch, and so a GPU, even for a model that speaks on the CPU.
-        planned = not card.served and (card.accelerated or lane == "background")
+        planned = card.accelerated or card.served or lane == "background"
+        planned = planned and card.id not in studio.settings.servers
         plan = studio.plan if planned else None
         compute = plan.compute if plan else Compute(threads=usable_cores())
         compute = replace(compute, threads=studio.settings.threads or compute.threads)
@@ -47,7 +47,7 @@ class Launcher:
             spec=EngineSpec(card.id, folder, cache_dir, compute, options),
             lane=lane,
             concurrency=card.concurrency,
-            env=dict(plan.env) if plan else {},
+            env=dict(plan.env) if plan and not card.served else {},
             gpu_memory_mb=plan.gpu.memory_mb if plan and plan.gpu else 0,
         )
 

@@ -13,6 +13,7 @@ from studio.catalog.weights import Weights
 from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
 from studio.files import private_folder
 from studio.paths import COMMAND
+from studio.tasks import serving
 from studio.tasks.firstload import FirstLoad
 from studio.tasks.jobs import Job, OnProgress, ignore_progress
 
@@ -57,7 +58,7 @@ class Models:
         if server := settings.servers.get(card.id):
             served = {"engine": "vllm", "enrols": False, "blends": False, "first_load_check": False}
             concurrency = card.concurrency * len(server.urls)
-            return card.model_copy(update={**served, "concurrency": concurrency})
+            return card.model_copy(update={**served, "concurrency": concurrency, "memory_mb": 0})
         if card.served and (replicas := settings.replicas.get(card.id)):
             return card.model_copy(update={"concurrency": card.concurrency * replicas})
         return card
@@ -68,8 +69,6 @@ class Models:
 
     def is_ready(self, card: Card) -> bool:
         if card.served:
-            from studio.tasks import serving
-
             return serving.is_ready(self._studio, card)
         return self.weights.folder(card) is not None
 
@@ -80,21 +79,21 @@ class Models:
     def obstacle(self, card: Card) -> str | None:
         """Why the model cannot run on this machine, if that is known before any download."""
         if card.served:
-            from studio.tasks import serving
-
             return serving.obstacle(self._studio, card)
         return None
 
     def download_mb(self, card: Card) -> int:
         if card.served:
-            from studio.tasks import serving
-
             return serving.download_mb(self._studio, card)
         return card.size_mb
 
     def ranked(self, job: Kind) -> list[Card]:
         """The models that suit this machine for a job, best first, downloaded or not."""
         return self._ranked(job, self.all(job))
+
+    def candidates(self, job: Kind) -> list[Card]:
+        """What `auto` tries, in order."""
+        return self._ranked(job, [card for card in self.all(job) if self.is_usable(card)])
 
     def ready(self, job: Kind) -> list[Card]:
         """Downloaded models for a job: those that `auto` would take, best first, then the rest."""
@@ -107,7 +106,7 @@ class Models:
         if model not in ("auto", ""):
             return self._named(job, self.card(model))
         notices: list[str] = []
-        for card in self._ranked(job, [card for card in self.all(job) if self.is_usable(card)]):
+        for card in self.candidates(job):
             try:
                 self.require(card)
                 fault = self.first_load.fault(card)
@@ -161,8 +160,6 @@ class Models:
             job.finished.wait(30)
         self._studio.workers.unload(card.id)
         if card.served:
-            from studio.tasks import serving
-
             serving.remove(self._studio, card)
         else:
             self.weights.remove(card)
@@ -179,8 +176,6 @@ class Models:
                 job.report(0.0, f"Waiting for another studio's download of {card.name}")
         try:
             if card.served:
-                from studio.tasks import serving
-
                 serving.install(self._studio, card, job.report)
             else:
                 download(self.weights, card, job.report)

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Self
 
 from studio.catalog.catalog import Catalog
+from studio.hardware.facts import Facts
 from studio.hardware.plan import Overrides, Plan, plan
 from studio.hardware.probe import probe
 from studio.library.library import Library
@@ -33,9 +34,13 @@ class Studio:
         return Overrides(given.device, given.dtype, given.attention, given.sampler, given.graphs)
 
     @cached_property
+    def facts(self) -> Facts:
+        """The first use after the computer starts probes its hardware, which takes seconds."""
+        return probe(self.settings.cache_dir)
+
+    @cached_property
     def plan(self) -> Plan:
-        """How models run on this machine. The first use after a restart probes the hardware."""
-        return plan(probe(self.settings.cache_dir), self.overrides)
+        return plan(self.facts, self.overrides)
 
     def close(self) -> None:
         self.jobs.cancel_all()

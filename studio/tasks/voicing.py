@@ -56,6 +56,19 @@ def stock_voices(studio: Studio, card: Card) -> list[StockVoice]:
     return [v for v in card.voices if not v.file or (folder and (folder / v.file).is_file())]
 
 
+def likely_card(studio: Studio, model: str, voice: str) -> Card | None:
+    """The model that would speak, found without downloading, checking or loading any."""
+    models = studio.models
+    if model != "auto":
+        return models.card(model)
+    own = studio.library.voices.find(voice) if voice else None
+    if voice and not own:
+        return _best_holder(studio, voice)
+    cards = models.candidates("clone" if own and not own.blend else "speak")
+    cards = [card for card in cards if card.blends or not (own and own.blend)]
+    return next((c for c in cards if not (c.first_load_check and models.first_load.known(c))), None)
+
+
 def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
     """Fill the gaps from the preset, and check what can be checked without a model."""
     options = given
@@ -184,13 +197,23 @@ def _match(card: Card, name: str) -> StockVoice | None:
     return next(exact, None) or next((v for v in card.voices if v.name.casefold() == wanted), None)
 
 
-def _holder(studio: Studio, name: str) -> Card:
+def _best_holder(studio: Studio, name: str) -> Card | None:
     """The best model that has a stock voice of this name."""
-    cards = studio.models.all("speak")
-    holders = [card for card in cards if _match(card, name)]
-    if not holders:
-        raise _unknown_voice(studio, name, cards)
-    return max(holders, key=lambda card: (studio.models.is_usable(card), not card.served))
+    models = studio.models
+    holders = [card for card in models.all("speak") if _match(card, name)]
+    if len(holders) > 1:
+        holders = [card for card in models.ranked("speak") if card in holders] + holders
+    return max(holders, key=models.is_usable, default=None)
+
+
+def _holder(studio: Studio, name: str) -> Card:
+    if card := _best_holder(studio, name):
+        return card
+    known = [voice.name for voice in studio.library.voices.all()]
+    known += [voice.id for card in studio.models.all() for voice in card.voices]
+    close = difflib.get_close_matches(name, known, 1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    raise BadInput(f"There is no voice '{name[:80]}'.{hint} `{COMMAND} voices` lists them all.")
 
 
 def _named(studio: Studio, card: Card, name: str) -> StockVoice:
@@ -212,14 +235,6 @@ def _default(studio: Studio, card: Card, language: str) -> StockVoice:
     exact = [v for v in voices if v.language.casefold() == language.casefold()]
     related = [v for v in voices if base_language(v.language) == base_language(language)]
     return (exact or related or voices)[0]
-
-
-def _unknown_voice(studio: Studio, name: str, cards: list[Card]) -> BadInput:
-    known = [voice.name for voice in studio.library.voices.all()]
-    known += [voice.id for card in cards for voice in card.voices]
-    close = difflib.get_close_matches(name, known, 1)
-    hint = f" Did you mean '{close[0]}'?" if close else ""
-    return BadInput(f"There is no voice '{name[:80]}'.{hint} `{COMMAND} voices` lists them all.")
 
 
 def _speaks(card: Card, language: str) -> bool:

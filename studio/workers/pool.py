@@ -1,5 +1,6 @@
 """Which workers exist: started on demand, ended when idle, hung or in the way."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -92,7 +93,20 @@ class Workers:
     def log_path(self, model: str) -> Path:
         return self._settings.home / "logs" / f"{model}.log"
 
-    def status(self) -> list[WorkerStatus]:
+    def log_tail(self, model: str, n_bytes: int = 6000) -> str:
+        try:
+            with self.log_path(model).open("rb") as log:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - n_bytes))
+                return log.read().decode(errors="replace")
+        except OSError:
+            return ""
+
+    def loading_message(self, model: str) -> str:
+        """An engine that is slow to load prints lines that start with `Status: `."""
+        lines = reversed(self.log_tail(model).splitlines())
+        return next((line[8:] for line in lines if line.startswith("Status: ")), "")
+
+    def status(self, model: str | None = None) -> list[WorkerStatus]:
         return [
             WorkerStatus(
                 model=worker.launch.spec.model,
@@ -105,6 +119,7 @@ class Workers:
                 running=worker.running,
             )
             for worker in self._all()
+            if model in (None, worker.launch.spec.model)
         ]
 
     def unload(self, model: str) -> None:

@@ -1,0 +1,28 @@
+// Bars of loudness on a canvas.
+
+const BAR_PX = 3;
+const GAP_PX = 2;
+
+// `colour(fraction)` gives the colour of the bar that far along.
+export function drawBars(canvas, peaks, colour) {
+  const scale = window.devicePixelRatio;
+  const width = (canvas.width = canvas.clientWidth * scale);
+  const height = (canvas.height = canvas.clientHeight * scale);
+  const pen = canvas.getContext("2d");
+  const count = Math.floor(width / ((BAR_PX + GAP_PX) * scale));
+  const top = peaks.reduce((a, b) => Math.max(a, b), 0.05);
+  for (let bar = 0; bar < count; bar++) {
+    const first = Math.floor((bar * peaks.length) / count);
+    const last = Math.max(first + 1, Math.floor(((bar + 1) * peaks.length) / count));
+    let peak = 0;
+    for (let index = first; index < last; index++) peak = Math.max(peak, peaks[index] ?? 0);
+    const size = Math.max(2 * scale, (peak / top) * height);
+    pen.fillStyle = colour((bar + 0.5) / count);
+    pen.fillRect((bar * width) / count, (height - size) / 2, BAR_PX * scale, size);
+  }
+}
+
+export function clock(seconds) {
+  const whole = Math.round(seconds);
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}

@@ -1,0 +1,44 @@
+"""Stored audio and transcripts, for the page to play and download."""
+
+from fastapi import APIRouter, Response
+from starlette.responses import FileResponse
+
+from studio.api.common import TheStudio, attachment
+from studio.api.files import TemporaryFileResponse
+from studio.audio.decode import decode_stream, probe_rate
+from studio.audio.encode import FORMATS, write_audio
+from studio.errors import BadInput, NotFound
+from studio.files import safe_name
+from studio.text import subtitles
+
+router = APIRouter(prefix="/studio", include_in_schema=False)
+
+
+@router.get("/takes/{take_id}.{format}")
+def take_audio(take_id: str, format: str, studio: TheStudio) -> Response:
+    take = studio.library.takes.get(take_id)
+    if format not in FORMATS:
+        raise BadInput(f"Choose one of these formats: {', '.join(FORMATS)}.")
+    headers = attachment(f"{safe_name(take.text, 'take')}.{format}")
+    rate, media_type = probe_rate(take.path), FORMATS[format].media_type
+    if format == "flac":
+        return FileResponse(take.path, headers=headers, media_type=media_type)
+    write_audio(path := studio.scratch.path(), decode_stream(take.path), format, rate)
+    return TemporaryFileResponse(path, headers=headers, media_type=media_type)
+
+
+@router.get("/recordings/{transcript_id}")
+def recording(transcript_id: str, studio: TheStudio) -> Response:
+    stored = studio.library.transcripts.get(transcript_id)
+    if stored.recording is None or not stored.recording.is_file():
+        raise NotFound("No recording was kept with that transcript.")
+    name = safe_name(stored.title, "recording") + stored.recording.suffix
+    return FileResponse(stored.recording, headers=attachment(name))
+
+
+@router.get("/transcripts/{transcript_id}.{format}")
+def transcript_file(transcript_id: str, format: str, studio: TheStudio) -> Response:
+    transcripts = studio.library.transcripts
+    name = f"{safe_name(transcripts.get(transcript_id).title, 'transcript')}.{format}"
+    text = subtitles.render(transcripts.load(transcript_id), format)
+    return Response(text, headers=attachment(name), media_type=subtitles.MEDIA_TYPES[format])

@@ -1,0 +1,47 @@
+"""What is running, and which models there are."""
+
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter
+
+from studio.api.common import TheStudio
+from studio.api.routes.speech import OPENAI_MODELS
+from studio.tasks.inventory import ModelInfo, inventory
+
+router = APIRouter(tags=["Status"])
+
+_ALIASES = (*OPENAI_MODELS, "whisper-1", "gpt-4o-transcribe", "gpt-4o-mini-transcribe")
+
+
+@router.get("/health", summary="Show the workers")
+def health(studio: TheStudio) -> dict[str, Any]:
+    """Each worker has its `model`, `pid`, `state` and `device`."""
+    return {"status": "healthy", "workers": [asdict(each) for each in studio.workers.status()]}
+
+
+@router.get("/v1/models", summary="List models")
+def list_models(studio: TheStudio) -> dict[str, Any]:
+    """Every model with its `state` and `jobs`, then OpenAI's names, which all mean `auto`."""
+    return {"object": "list", "data": [*map(_model, inventory(studio)), *map(_alias, _ALIASES)]}
+
+
+@router.get("/v1/models/{model:path}", summary="Describe a model")
+def get_model(model: str, studio: TheStudio) -> dict[str, Any]:
+    if model in _ALIASES:
+        return _alias(model)
+    return _model(ModelInfo.of(studio, studio.models.card(model)))
+
+
+def _model(info: ModelInfo) -> dict[str, Any]:
+    return {**asdict(info), "object": "model", "created": 0, "owned_by": info.repo.split("/")[0]}
+
+
+def _alias(name: str) -> dict[str, Any]:
+    return {
+        "id": name,
+        "object": "model",
+        "created": 0,
+        "owned_by": "speech-studio",
+        "root": "auto",
+    }

@@ -1,0 +1,99 @@
+"""Answering from blocking work, which stops when its caller leaves."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from studio.api.common import error_body
+from studio.errors import Cancelled, StudioError
+
+T = TypeVar("T")
+
+
+@asynccontextmanager
+async def _until_left(receive: Receive, cancel: Callable[[], None]) -> AsyncIterator[None]:
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        cancel()
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield
+    except BaseException:
+        cancel()
+        raise
+    finally:
+        watcher.cancel()
+
+
+async def while_connected(request: Request, work: Callable[[], T], cancel: Callable[[], None]) -> T:
+    """Run `work` in a thread. If the caller leaves first, `cancel` must make it end."""
+    async with _until_left(request.receive, cancel):
+        return await run_in_threadpool(work)
+
+
+class LiveResponse(Response):
+    """Sends each chunk as it is made.
+
+    The headers wait for the first chunk, so an early failure gets its proper status. A later one
+    breaks the connection, which no client takes for the end of a file.
+    """
+
+    def __init__(
+        self,
+        chunks: Generator[bytes],
+        cancel: Callable[[], None],
+        media_type: str,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        self._chunks, self._cancel = chunks, cancel
+        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.init_headers({"Cache-Control": "no-store", **(headers or {})})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with _until_left(receive, self._cancel):
+                await self._send_all(send)
+        except Cancelled:
+            # Returning without the closing chunk also breaks the connection.
+            return
+        finally:
+            if not self._chunks.gi_running:  # type: ignore[attr-defined]
+                self._chunks.close()
+
+    async def _send_all(self, send: Send) -> None:
+        chunk = await run_in_threadpool(next, self._chunks, None)
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        while chunk is not None:
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            chunk = await run_in_threadpool(next, self._chunks, None)
+        await send({"type": "http.response.body", "body": b""})
+
+
+def event_stream(events: Iterable[dict[str, Any]], cancel: Callable[[], None]) -> LiveResponse:
+    """Server-sent events. A failure after the first becomes a last event of the type `error`."""
+
+    def encoded() -> Generator[bytes]:
+        started = False
+        try:
+            for event in events:
+                started = True
+                yield _event(event)
+        except StudioError as error:
+            if not started:
+                raise
+            yield _event({"type": "error", **error_body(error)})
+
+    return LiveResponse(encoded(), cancel, "text/event-stream")
+
+
+def _event(event: dict[str, Any]) -> bytes:
+    return f"data: {json.dumps(event)}\n\n".encode()

@@ -1,0 +1,72 @@
+"""`models`: list, show, download and remove."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from studio.cli.common import AsJson, open_studio, print_json, print_table, progress, tell
+
+app = typer.Typer(help="List, download and remove models.")
+ModelId = Annotated[str, typer.Argument(metavar="ID", help="Such as whisper-small.")]
+
+
+def register(root: typer.Typer) -> None:
+    root.add_typer(app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def models(context: typer.Context, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand:
+        return
+    from studio.tasks.inventory import inventory
+    from studio.tasks.models import size_text
+
+    with open_studio() as studio:
+        tell(*studio.catalog.problems())
+        infos = inventory(studio)
+    if as_json:
+        return print_json([asdict(info) for info in infos])
+    rows = ((m.id, ", ".join(m.jobs), size_text(m.size_mb), m.licence, m.state) for m in infos)
+    print_table(("Model", "Jobs", "Size", "Licence", "State"), rows)
+
+
+@app.command()
+def pull(model: ModelId) -> None:
+    """Download a model, or mend its damaged files."""
+    with open_studio() as studio:
+        card = studio.models.card(model)
+        studio.models.pull(card).wait(progress)
+        progress.clear()
+        print(f"{card.id} is downloaded.")
+
+
+@app.command()
+def remove(model: ModelId) -> None:
+    """Delete a model's files. Voices and takes stay."""
+    with open_studio() as studio:
+        card = studio.models.card(model)
+        studio.models.remove(card)
+        print(f"{card.id} is removed.")
+
+
+@app.command()
+def show(
+    model: ModelId,
+    assume: Annotated[str | None, typer.Option(help="Another machine, like cuda:12.0.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Describe a model and, if a server holds it, how that is started. Installs nothing."""
+    from studio.tasks.inventory import describe
+
+    with open_studio() as studio:
+        facts = describe(studio, studio.models.card(model), assume)
+    if as_json:
+        return print_json(facts)
+    for key, value in facts.items():
+        if isinstance(value, dict) and value:
+            print(f"{key}: ", end="")
+            print_json(value)
+        elif value:
+            joiner = " " if key == "command" else ", "
+            print(f"{key}: {joiner.join(map(str, value)) if isinstance(value, list) else value}")

@@ -1,0 +1,58 @@
+"""`serve`: the page and the API."""
+
+import signal
+import threading
+import webbrowser
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from studio.cli.common import open_studio, progress, tell
+from studio.errors import StudioError
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    port: Annotated[int | None, typer.Option(help="If it is busy, the next free one.")] = None,
+    host: Annotated[str | None, typer.Option(help="Beyond 127.0.0.1 needs STUDIO_API_KEY.")] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
+) -> None:
+    """Run the page and the API."""
+    from studio.server import Server
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), open_studio(port=port, host=host) as studio:
+        server = Server(studio)
+        with server.running() as thread:
+            if studio.settings.port not in (0, server.port):
+                tell(f"Port {studio.settings.port} is busy, so the studio took {server.port}.")
+            print(f"Speech Studio is running at {server.url} (Ctrl-C stops it)", flush=True)
+            tell(*studio.catalog.problems())
+            threading.Thread(target=_prepare, args=(studio,), daemon=True).start()
+            if not no_browser:
+                webbrowser.open(server.url)
+            while thread.is_alive():
+                thread.join(0.5)
+
+
+def _prepare(studio: "Studio") -> None:
+    """Fetch the default models, then load the speaker so that the first take starts at once."""
+    for job in studio.models.pull_missing():
+        try:
+            job.wait(progress)
+            tell(f"{job.title}: done.")
+        except StudioError as error:
+            tell(str(error))
+    try:
+        tell(*map(str, studio.plan.problems))
+        if studio.models.ready("speak"):
+            studio.workers.start(studio.models.choose("speak").card)
+    except StudioError as error:
+        tell(str(error))

@@ -1,0 +1,115 @@
+"""The page and the API together on one port."""
+
+import errno
+import os
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from studio.api.app import create_app
+from studio.errors import BadInput, StudioError
+from studio.files import write_text
+from studio.settings import Settings
+from studio.tasks.studio import Studio
+
+_PORTS_TRIED = 50
+_SOCKET_FRAME_BYTES = 16 * 2**20
+
+
+class Server:
+    """Binds when it is made, so `url` is known before anything is served."""
+
+    def __init__(self, studio: Studio) -> None:
+        self._studio, settings = studio, studio.settings
+        self._app = create_app(studio)
+        self._socket = _bind(settings)
+        self.port = int(self._socket.getsockname()[1])
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+        scheme = "https" if settings.ssl_certfile else "http"
+        self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @contextmanager
+    def running(self) -> Iterator[threading.Thread]:
+        """Serve from a thread, which is answering by the time the block starts."""
+        with self._socket, self._only_server():
+            # Gradio takes seconds to import, which a refusal above should not wait for.
+            from studio.ui.app import mount_page
+
+            mount_page(self._app, self._studio)
+            server = uvicorn.Server(self._config())
+            thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
+            thread.start()
+            while not server.started:
+                thread.join(0.02)
+                if not thread.is_alive():
+                    raise StudioError("The server could not start. The lines above say why.")
+            try:
+                yield thread
+            finally:
+                server.should_exit = True
+                thread.join(5)
+
+    def _config(self) -> uvicorn.Config:
+        settings = self._studio.settings
+        config = uvicorn.Config(
+            self._app,
+            log_level="warning",
+            ws_max_size=_SOCKET_FRAME_BYTES,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=2,
+            ssl_certfile=settings.ssl_certfile,
+            ssl_keyfile=settings.ssl_keyfile,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise BadInput(
+                f"Could not load the certificate ({error}). "
+                "Check STUDIO_SSL_CERTFILE and STUDIO_SSL_KEYFILE."
+            ) from error
+        return config
+
+    @contextmanager
+    def _only_server(self) -> Iterator[None]:
+        """Commands may share a home with a server, but two servers would do its jobs twice."""
+        home = self._studio.settings.home
+        lock, address = FileLock(home / "server.lock", thread_local=False), home / "server.url"
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            where = f" at {address.read_text('utf-8')}" if address.exists() else ""
+            raise BadInput(
+                f"Another studio is already running on {home}{where}. "
+                "Use that one, stop it, or set STUDIO_HOME to another folder."
+            ) from None
+        try:
+            write_text(address, self.url)
+            yield
+        finally:
+            lock.release()
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """The wanted port, or the next that is free."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    for port in range(settings.port, min(settings.port + _PORTS_TRIED, 65536)):
+        try:
+            listener = socket.create_server((settings.host, port), family=family, backlog=1024)
+        except OSError as error:
+            # Windows answers "access denied" for a port that it has reserved.
+            reserved = sys.platform == "win32" and error.errno == errno.EACCES
+            if error.errno == errno.EADDRINUSE or reserved:
+                continue
+            why = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+            raise BadInput(
+                f"Cannot listen on {settings.host}:{port}: {why}. Choose another --host or --port."
+            ) from error
+        # Small audio chunks must not wait to be merged; accepted sockets inherit this.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+    raise BadInput(f"Port {settings.port} and those after it are busy. Choose another --port.")

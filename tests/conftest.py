@@ -1,0 +1,136 @@
+import os
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import SHARED, find_chromium, need, need_model
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    max_examples=50,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+_QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """No test sees the settings or the library of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("STUDIO_") and name not in (
+                "STUDIO_CACHE_DIR",
+                "STUDIO_WEIGHTS_DIR",
+            ):
+                patch.delenv(name)
+        patch.setenv("STUDIO_HOME", str(tmp_path_factory.mktemp("default home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "speech").is_dir():
+        pytest.skip("the recordings in ../shared are not here")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def studio(tmp_path_factory):
+    """One studio with the real default models, shared so that they load once."""
+    from studio.settings import load_settings
+    from studio.tasks.studio import Studio
+
+    with Studio(load_settings(home=tmp_path_factory.mktemp("home"), port=0)) as studio:
+        for card in studio.models.all():
+            if card.default:
+                need_model(studio, card.id)
+        yield studio
+
+
+@pytest.fixture
+def fresh_studio(tmp_path):
+    """Make studios with an empty home and any settings."""
+    from studio.settings import load_settings
+    from studio.tasks.studio import Studio
+
+    with ExitStack() as stack:
+        yield lambda **given: stack.enter_context(
+            Studio(load_settings(**{"home": tmp_path / "home", "port": 0, **given}))
+        )
+
+
+@pytest.fixture(scope="session")
+def server(studio):
+    """The address of the shared studio's page and API."""
+    from studio.server import Server
+
+    server = Server(studio)
+    with server.running():
+        yield server.url
+
+
+@pytest.fixture
+def open_page(server):
+    """Open the page in Chromium: `open_page(microphone=WAV, tab="Live", **context options)`.
+
+    The test fails if the console shows an error or a request goes anywhere else. Remove expected
+    entries from `page.errors`.
+    """
+    from playwright.sync_api import sync_playwright
+
+    need(chromium := find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
+    errors = []
+
+    def watch(url):
+        parts = urlsplit(url)
+        if parts.scheme not in ("data", "blob") and parts.netloc != urlsplit(server).netloc:
+            errors.append(f"a request left the studio: {url}")
+
+    def opened(microphone=None, tab=None, args=(), **options):
+        args = [*_QUIET_BROWSER, *args]
+        if microphone:
+            args += [
+                "--use-fake-ui-for-media-stream",
+                "--use-fake-device-for-media-stream",
+                f"--use-file-for-fake-audio-capture={microphone}%noloop",
+            ]
+        browser = playwright.chromium.launch(executable_path=chromium, args=args)
+        page = browser.new_page(**{"viewport": {"width": 1200, "height": 800}, **options})
+        page.errors = errors
+        page.set_default_timeout(60_000)
+        page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda request: watch(request.url))
+        page.on("websocket", lambda socket: watch(socket.url))
+        page.goto(server)
+        page.wait_for_function("document.querySelector('#speak-voice input')?.value")
+        if tab:
+            page.get_by_role("tab", name=tab, exact=True).click()
+        return page
+
+    with sync_playwright() as playwright:
+        from playwright.sync_api import expect
+
+        expect.set_options(timeout=60_000)
+        yield opened
+    assert errors == []
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()
