@@ -21,7 +21,7 @@ _LOG_EVERY_S = 3.0
 
 
 class ProgressLine:
-    """Call it with a fraction and a message: one moving line in a terminal, a few lines in a log."""
+    """Call it with a fraction and a message: a moving line in a terminal, a few lines in a log."""
 
     def __init__(self) -> None:
         self._shown, self._shown_at = "", 0.0

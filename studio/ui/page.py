@@ -87,7 +87,7 @@ def note(text: str, kind: str = "info") -> str:
 
 
 def widget(module: str, template: str, **options: Any) -> gr.HTML:
-    """Fixed HTML run by `mount({element, props, trigger, watch, server})` in assets/js/MODULE.js."""
+    """Fixed HTML, run by `mount({element, props, trigger, watch, server})` in the script named."""
     source = json.dumps(f"/studio/assets/js/{module}.js")
     context = "{element, props, trigger, watch, server: typeof server === 'object' ? server : null}"
     script = f"import({source}).then((module) => module.mount({context}));"
