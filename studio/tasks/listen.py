@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from studio.audio.clip import Audio
-from studio.audio.devices import Recorder
 from studio.audio.resample import Resampler
 from studio.engines.base import Notice
 from studio.engines.listening import RATE, LiveRequest, LiveUpdate
@@ -79,15 +78,6 @@ class Captioner:
                 self._changed.wait_for(self._has_room)
                 piece = Audio(audio.samples[start : start + step], audio.rate)
                 self._forward(self._resampler.push(piece))
-
-    def send_from(self, recorder: Recorder) -> Iterator[Audio]:
-        """Send a microphone's audio, yielding each block. However that ends, finish."""
-        try:
-            for block in recorder:
-                self.send(block)
-                yield block
-        finally:
-            self.finish()
 
     def finish(self) -> None:
         """No more audio will come. Every word in what was sent still does."""

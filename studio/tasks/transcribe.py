@@ -1,16 +1,15 @@
 """Turning audio and video files into transcripts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from studio.audio.clip import Audio
-from studio.audio.decode import decode_stream, probe_seconds
-from studio.audio.encode import write_audio
+from studio.audio.decode import probe_seconds
 from studio.catalog.cards import Card, Job
 from studio.engines.base import Notice, Progress
-from studio.engines.listening import RATE, Heard, Hints, Source, TranscribeRequest
+from studio.engines.listening import Heard, Hints, Source, TranscribeRequest
 from studio.errors import BadInput, TooLarge
 from studio.tasks.jobs import OnProgress, ignore_progress
 from studio.tasks.studio import Studio
@@ -101,35 +100,32 @@ class Transcription:
         checked = _source(source, name)
         self.setup = set_up(studio, "transcribe", options or ListenOptions())
         self.transcript = Transcript((), self.setup.hints.language)
+        self.notices = list(self.setup.notices)
         request = TranscribeRequest(checked, self.setup.hints, words)
         self._stream = studio.workers.call(self.setup.card, "transcribe", request, lane)
 
-    def __iter__(self) -> Iterator[Segment | Progress | Notice]:
-        yield from map(Notice, self.setup.notices)
+    def __iter__(self) -> Iterator[Segment | Progress]:
         segments: list[Segment] = []
         for output in self._stream:
             if isinstance(output, Heard):
                 language = output.language or self.setup.hints.language
                 self.transcript = Transcript((), language, round(output.seconds, 3))
-                continue
-            if isinstance(output, Segment):
+            elif isinstance(output, Notice):
+                self.notices.append(output.message)
+            elif isinstance(output, Segment):
                 if self.setup.is_chinese(self.transcript.language):
                     output = chinese.convert_segment(output, self.setup.characters)
                 segments.append(output)
-            yield output
+                yield output
+            else:
+                yield output
         self.transcript = replace(self.transcript, segments=tuple(segments))
 
-    def collect(
-        self,
-        on_progress: OnProgress = ignore_progress,
-        on_notice: Callable[[str], None] | None = None,
-    ) -> Transcript:
+    def collect(self, on_progress: OnProgress = ignore_progress) -> Transcript:
         with self:
             for output in self:
                 if isinstance(output, Progress):
                     on_progress(output.fraction, output.message)
-                elif isinstance(output, Notice) and on_notice:
-                    on_notice(output.message)
         return self.transcript
 
     def cancel(self) -> None:
@@ -168,16 +164,3 @@ def speech_regions(
     card = studio.models.choose("transcribe", _DETECTOR).card
     with studio.workers.call(card, "regions", checked) as outputs:
         return [output for output in outputs if not isinstance(output, Progress)]
-
-
-def keep_sound(studio: Studio, transcript_id: str, source: Path, on_progress: OnProgress) -> None:
-    """Store a file's sound beside its transcript, in a form that every browser can seek in."""
-
-    def chunks() -> Iterator[Audio]:
-        for chunk in decode_stream(source, RATE):
-            on_progress(1.0, "Storing the sound")
-            yield chunk
-
-    with studio.scratch.file(".flac") as path:
-        write_audio(path, chunks(), "flac", RATE, tags={})
-        studio.library.transcripts.keep_recording(transcript_id, path)

@@ -1,0 +1,40 @@
+// Runs on the audio thread: mixes the microphone to mono and posts it as 16-bit blocks.
+
+const BLOCK_S = 0.08;
+
+class Capture extends AudioWorkletProcessor {
+  constructor() {
+    super();
+    this.block = new Int16Array(Math.round(sampleRate * BLOCK_S));
+    this.filled = 0;
+    this.peak = 0;
+    this.stopped = false;
+    // The only message is "stop". The part-filled block holds the end of the last word.
+    this.port.onmessage = () => {
+      this.stopped = true;
+      this.post();
+    };
+  }
+
+  post() {
+    const { buffer } = this.block.slice(0, this.filled);
+    this.port.postMessage({ buffer, peak: this.peak, last: this.stopped }, [buffer]);
+    this.filled = 0;
+    this.peak = 0;
+  }
+
+  process([channels]) {
+    if (this.stopped) return false;
+    for (let i = 0; i < (channels[0]?.length ?? 0); i++) {
+      let sum = 0;
+      for (const channel of channels) sum += channel[i];
+      const sample = Math.max(-1, Math.min(1, sum / channels.length));
+      this.peak = Math.max(this.peak, Math.abs(sample));
+      this.block[this.filled++] = Math.round(sample * 32767);
+      if (this.filled === this.block.length) this.post();
+    }
+    return true;
+  }
+}
+
+registerProcessor("capture", Capture);

@@ -1,0 +1,81 @@
+// One live stream: a microphone sent to /v1/realtime, and the words that come back.
+
+import { openMicrophone } from "./microphone.js";
+
+const LOST = "The connection to the studio was lost. Check that it is still running.";
+const UNPLUGGED = "The microphone was disconnected.";
+
+function base64(buffer) {
+  return btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/**
+ * Start listening, from a click. It throws an error that is fit to show if no microphone opens.
+ *
+ * `session` holds the fields of `session.update`. If it names a `device`, the studio records from
+ * its own computer and the browser's microphone stays shut. Every handler is optional:
+ *   onSettled(text)   text to append, which never changes
+ *   onPartial(event)  `text` that may still change, `pause` at the end of an utterance, `backlog_s`
+ *   onLevel(peak)     0 to 1, about twelve times a second
+ *   onNotice(message)
+ *
+ * Returns `{ stop, mute, done }`. `done` resolves with the `transcription.done` event after `stop`,
+ * or rejects with an error that is fit to show. `mute(true)` sends silence in place of the sound.
+ */
+export async function listen({ session = {}, deviceId, echoCancellation, ...handlers }) {
+  // Whatever is said while the socket opens waits here.
+  let waiting = [];
+  let socket, microphone, closing;
+  let muted = false;
+
+  function send(event) {
+    if (waiting) waiting.push(event);
+    else if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(event));
+  }
+
+  function onBlock(buffer, peak) {
+    handlers.onLevel?.(muted ? 0 : peak);
+    send({ type: "input_audio_buffer.append", audio: base64(muted ? new ArrayBuffer(buffer.byteLength) : buffer) });
+  }
+
+  function onLost() {
+    handlers.onNotice?.(UNPLUGGED);
+    stop();
+  }
+
+  function stop() {
+    closing ??= Promise.resolve(microphone?.close()).then(() => send({ type: "input_audio_buffer.commit", final: true }));
+    return done;
+  }
+
+  if (!session.device) microphone = await openMicrophone({ deviceId, echoCancellation, onBlock, onLost });
+
+  socket = new WebSocket(`${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/v1/realtime`);
+  socket.onopen = () => {
+    const opening = [{ type: "session.update", ...session, sample_rate: microphone?.rate }, { type: "input_audio_buffer.commit" }];
+    const events = [...opening, ...waiting];
+    waiting = null;
+    events.forEach(send);
+  };
+
+  const done = new Promise((resolve, reject) => {
+    const receivers = {
+      "transcription.delta": (event) => handlers.onSettled?.(event.delta),
+      "transcription.partial": (event) => handlers.onPartial?.(event),
+      "transcription.notice": (event) => handlers.onNotice?.(event.message),
+      "input_audio_buffer.level": (event) => handlers.onLevel?.(event.peak),
+      "transcription.done": resolve,
+      error: (event) => reject(Object.assign(new Error(event.error), { transcriptId: event.transcript_id })),
+    };
+    socket.onmessage = ({ data }) => {
+      const event = JSON.parse(data);
+      receivers[event.type]?.(event);
+    };
+    socket.onclose = () => reject(new Error(LOST));
+  }).finally(() => {
+    closing ??= microphone?.close();
+    socket.close();
+  });
+
+  return { stop, done, mute: (on) => (muted = on) };
+}

@@ -1,0 +1,260 @@
+"""One client of `/v1/realtime`: vLLM's events, and a few more. Nothing here is asynchronous."""
+
+import base64
+import json
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from studio.api.listening import own_model
+from studio.audio.clip import Audio
+from studio.audio.devices import Recorder, find_microphone
+from studio.engines.base import Notice
+from studio.errors import NotFound, StudioError
+from studio.settings import explain
+from studio.tasks.listen import BEHIND_S, Caption, Captioner
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, set_up
+from studio.text.chinese import Characters
+
+# Under the server's own limit of 16 MiB, past which it closes the socket with code 1009.
+MAX_MESSAGE_MB = 15
+_LEVEL_EVERY_S = 0.08
+
+Event = dict[str, Any]
+log = logging.getLogger(__name__)
+
+
+class Session(BaseModel):
+    """The fields of `session.update`. They apply from the next stream on."""
+
+    model_config = ConfigDict(allow_inf_nan=False, strict=True)
+
+    model: str | None = None
+    sample_rate: int = Field(default=16000, ge=8000, le=192_000)
+    preset: str | None = None
+    language: str | None = None
+    prompt: str | None = None
+    translate: bool | None = None
+    chinese: Characters | None = None
+    delay_s: float | None = Field(default=None, ge=0.08, le=10)
+    store: bool = True
+    keep_recording: bool = False
+    # One of the microphones of the studio's computer, in place of audio from the client.
+    device: str | None = None
+
+    def options(self) -> ListenOptions:
+        shared = {"preset", "language", "prompt", "translate", "chinese", "delay_s"}
+        return ListenOptions(model=own_model(self.model), **self.model_dump(include=shared))
+
+
+class Refusal(Exception):
+    """A message that cannot be used. The connection goes on without it."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+def _error(code: str, error: object, **more: object) -> Event:
+    return {"type": "error", "error": str(error)[:2000], "code": code, **more}
+
+
+def _parse(text: str | None) -> Event:
+    if text is None:
+        raise Refusal("invalid_event", "Send JSON in text frames, with audio as base64.")
+    if len(text) > MAX_MESSAGE_MB * 10**6:
+        raise Refusal("too_large", f"A message may hold {MAX_MESSAGE_MB} MB. Send smaller ones.")
+    try:
+        event = json.loads(text)
+    except (ValueError, RecursionError):
+        raise Refusal("invalid_json", "The message is not valid JSON.") from None
+    if not isinstance(event, dict) or not isinstance(event.get("type"), str):
+        raise Refusal("invalid_event", "A message must be an object with a `type`.")
+    return event
+
+
+def _pcm(event: Event) -> bytes:
+    if not isinstance(event.get("audio"), str):
+        raise Refusal("invalid_event", "`input_audio_buffer.append` needs `audio`, as a string.")
+    try:
+        data = base64.b64decode(event["audio"].replace("\n", ""), validate=True)
+    except ValueError:
+        raise Refusal("invalid_audio", "`audio` is not valid base64.") from None
+    if len(data) % 2:
+        raise Refusal("invalid_audio", "`audio` must hold whole 16-bit samples.")
+    return data
+
+
+class Stream:
+    """A captioner whose words are sent on as events, from a thread of its own."""
+
+    def __init__(self, studio: Studio, session: Session, emit: Callable[[Event], None]) -> None:
+        self.session, self._emit = session, emit
+        self._recorder = Recorder(find_microphone(session.device)) if session.device else None
+        self.captioner = Captioner(
+            studio, session.options(), save=session.store, keep_recording=session.keep_recording
+        )
+        self._parts: list[str] = []
+        self._shown: tuple[str, bool] | None = None
+        self._device_error: StudioError | None = None
+        self.thread = threading.Thread(target=self._relay, daemon=True)
+        self.thread.start()
+        if self._recorder:
+            threading.Thread(target=self._record, args=(self._recorder,), daemon=True).start()
+
+    def finish(self) -> None:
+        if self._recorder:
+            self._recorder.stop()
+        else:
+            self.captioner.finish()
+
+    def _record(self, recorder: Recorder) -> None:
+        peak, told_at = 0.0, 0.0
+        try:
+            for block in recorder:
+                self.captioner.send(block)
+                peak = max(peak, float(abs(block.samples).max(initial=0)))
+                if time.monotonic() - told_at > _LEVEL_EVERY_S:
+                    self._emit({"type": "input_audio_buffer.level", "peak": round(peak, 4)})
+                    peak, told_at = 0.0, time.monotonic()
+        except StudioError as error:
+            self._device_error = error
+        finally:
+            self.captioner.finish()
+
+    def _relay(self) -> None:
+        try:
+            for output in self.captioner:
+                if isinstance(output, Notice):
+                    self._emit({"type": "transcription.notice", "message": output.message})
+                else:
+                    self._caption(output)
+            if self._device_error:
+                raise self._device_error
+            self._emit(self._done())
+        except Exception as error:
+            if not isinstance(error, StudioError):
+                log.exception("A live stream failed")
+            stored = self.captioner.minutes.transcript_id
+            self._emit(_error("processing_error", error, transcript_id=stored))
+        finally:
+            self.finish()
+
+    def _caption(self, caption: Caption) -> None:
+        if delta := caption.settled if self._parts else caption.settled.lstrip():
+            self._parts.append(delta)
+            self._emit({"type": "transcription.delta", "delta": delta})
+        shown = caption.unsettled, caption.backlog_s > BEHIND_S
+        if delta or caption.pause or shown != self._shown or shown[1]:
+            self._shown = shown
+            self._emit(
+                {
+                    "type": "transcription.partial",
+                    "text": caption.unsettled if self._parts else caption.unsettled.lstrip(),
+                    "pause": caption.pause,
+                    "backlog_s": round(caption.backlog_s, 1),
+                    "language": caption.language,
+                }
+            )
+
+    def _done(self) -> Event:
+        text, minutes = "".join(self._parts), self.captioner.minutes
+        # No model here bills by the token, so these count 80 ms frames and words.
+        heard, written = math.ceil(self.captioner.seconds / 0.08), len(text.split())
+        return {
+            "type": "transcription.done",
+            "text": text,
+            "usage": {
+                "prompt_tokens": heard,
+                "completion_tokens": written,
+                "total_tokens": heard + written,
+            },
+            "model": self.captioner.setup.card.id,
+            "language": minutes.language,
+            "transcript_id": minutes.transcript_id,
+        }
+
+
+class Connection:
+    """`receive` may block, and is called for one message at a time."""
+
+    def __init__(self, studio: Studio, emit: Callable[[Event], None], is_local: bool) -> None:
+        self._studio, self._emit, self._is_local = studio, emit, is_local
+        self._session = Session()
+        self._stream: Stream | None = None
+        # After a refused session or start, audio is dropped quietly: one error is enough.
+        self._blocked = False
+        self._session_refused = False
+
+    def receive(self, text: str | None) -> None:
+        handlers = {
+            "session.update": self._update,
+            "input_audio_buffer.append": self._append,
+            "input_audio_buffer.commit": self._commit,
+        }
+        try:
+            event = _parse(text)
+            if event["type"] not in handlers:
+                known = ", ".join(handlers)
+                raise Refusal(
+                    "unknown_event", f"Unknown event {event['type'][:80]!r}. Use {known}."
+                )
+            handlers[event["type"]](event)
+        except Refusal as refusal:
+            self._emit(_error(refusal.code, refusal))
+        except StudioError as error:
+            self._emit(_error(error.code, error))
+
+    def close(self) -> None:
+        """The client has gone. A stream that is being stored is still heard to its end."""
+        if stream := self._stream:
+            stream.finish()
+            if not stream.session.store:
+                stream.captioner.cancel()
+
+    def _update(self, event: Event) -> None:
+        self._blocked = self._session_refused = self._stream is None
+        given = {key: value for key, value in event.items() if value is not None}
+        try:
+            session = Session.model_validate(self._session.model_dump() | given)
+        except ValidationError as error:
+            raise Refusal("invalid_event", f"session.update: {explain(error)}.") from error
+        if session.device and not self._is_local:
+            raise Refusal("forbidden", "Only the studio's own computer may use its microphones.")
+        try:
+            set_up(self._studio, "live", session.options())
+        except NotFound as error:
+            raise Refusal("model_not_found", str(error)) from error
+        self._session, self._blocked, self._session_refused = session, False, False
+
+    def _started(self) -> Stream:
+        if self._stream is None:
+            self._blocked = True
+            self._stream = Stream(self._studio, self._session, self._emit)
+            self._blocked = False
+        return self._stream
+
+    def _append(self, event: Event) -> None:
+        data = _pcm(event)
+        if self._session.device:
+            raise Refusal("invalid_event", "This session records from a `device`. Send no audio.")
+        if not self._blocked:
+            self._started().captioner.send(Audio.from_pcm16(data, self._session.sample_rate))
+
+    def _commit(self, event: Event) -> None:
+        if not isinstance(final := event.get("final", False), bool):
+            raise Refusal("invalid_event", "`final` must be true or false.")
+        if self._session_refused or (final and self._blocked):
+            self._blocked = self._session_refused
+            raise Refusal("model_not_validated", "Nothing was heard. Mend the earlier error first.")
+        stream = self._started()
+        if final:
+            stream.finish()
+            stream.thread.join()
+            self._stream = None

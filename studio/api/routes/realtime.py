@@ -1,0 +1,66 @@
+"""The `/v1/realtime` socket, and the microphones that it can record from."""
+
+import asyncio
+import json
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
+from starlette.requests import HTTPConnection
+
+from studio.api.common import TheStudio, studio_of
+from studio.api.guard import is_loopback
+from studio.api.realtime import Connection, Event
+from studio.audio import devices
+
+router = APIRouter(tags=["Listening"])
+
+
+def _is_local(connection: HTTPConnection) -> bool:
+    """Behind a proxy every client seems local, so a studio that expects one trusts none."""
+    proxied = not all(map(is_loopback, studio_of(connection).settings.allowed_hosts))
+    return not proxied and connection.client is not None and is_loopback(connection.client.host)
+
+
+@router.get("/studio/microphones", include_in_schema=False)
+def microphones(request: Request) -> dict[str, Any]:
+    try:
+        found = devices.microphones() if _is_local(request) else []
+    except devices.DeviceError as error:
+        return {"microphones": [], "problem": str(error)}
+    return {"microphones": [asdict(device) for device in found], "problem": None}
+
+
+@router.websocket("/v1/realtime")
+async def realtime(socket: WebSocket, studio: TheStudio) -> None:
+    await socket.accept()
+    loop = asyncio.get_running_loop()
+    outbox: asyncio.Queue[Event] = asyncio.Queue()
+
+    def emit(event: Event) -> None:
+        # A stream can outlive its socket, and even the server's loop.
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(outbox.put_nowait, event)
+
+    emit({"type": "session.created", "id": f"sess-{uuid.uuid4().hex}", "created": int(time.time())})
+    connection = Connection(studio, emit, _is_local(socket))
+    sender = asyncio.create_task(_send_all(socket, outbox))
+    # A thread of its own, so that a full queue of other requests cannot hold up a microphone.
+    thread = ThreadPoolExecutor(1)
+    try:
+        while (message := await socket.receive())["type"] != "websocket.disconnect":
+            await loop.run_in_executor(thread, connection.receive, message.get("text"))
+    finally:
+        sender.cancel()
+        thread.submit(connection.close)
+        thread.shutdown(wait=False)
+
+
+async def _send_all(socket: WebSocket, outbox: asyncio.Queue[Event]) -> None:
+    with suppress(WebSocketDisconnect, RuntimeError):
+        while True:
+            await socket.send_text(json.dumps(await outbox.get()))

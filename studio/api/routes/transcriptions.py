@@ -1,0 +1,154 @@
+"""OpenAI's transcription and translation routes."""
+
+import math
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from studio.api.common import TheStudio
+from studio.api.listening import own_model, store_upload, upload_name
+from studio.api.streaming import event_stream, while_connected
+from studio.errors import BadInput
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, Transcription
+from studio.text import subtitles
+from studio.text.chinese import Characters
+from studio.text.languages import NAMES
+from studio.text.transcript import Segment, Transcript
+
+router = APIRouter(tags=["Listening"])
+
+Granularities = list[Literal["word", "segment"]]
+
+
+class TranscriptionForm(BaseModel):
+    file: UploadFile = Field(description="Audio or video, in any common format.")
+    model: str = Field("", description="A model id, `auto`, or one of OpenAI's names.")
+    language: str | None = Field(None, description="A code such as `de`. Detected if left out.")
+    prompt: str | None = Field(None, description="Names and terms to expect.")
+    response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
+    timestamp_granularities: Granularities = Field([], description="`word` adds word times.")
+    # OpenAI's clients spell a list's name with brackets; curl users often do not.
+    bracketed: Granularities = Field([], alias="timestamp_granularities[]")
+    stream: bool = Field(False, description="Send each sentence as an event when it is ready.")
+    preset: str | None = Field(None, description="Fills in the fields that are left out.")
+    chinese: Characters | None = Field(None, description="Simplified unless set.")
+
+    @property
+    def wants_words(self) -> bool:
+        return "word" in self.timestamp_granularities + self.bracketed
+
+
+def _cleanup() -> Iterator[list[Path]]:
+    """Files to delete once the response has been sent, streamed or not."""
+    paths: list[Path] = []
+    try:
+        yield paths
+    finally:
+        for path in paths:
+            path.unlink(missing_ok=True)
+
+
+TheForm = Annotated[TranscriptionForm, Form(media_type="multipart/form-data")]
+Cleanup = Annotated[list[Path], Depends(_cleanup)]
+
+
+@router.post("/v1/audio/transcriptions", summary="Transcribe a file")
+async def transcribe(
+    form: TheForm, request: Request, studio: TheStudio, temporary: Cleanup
+) -> Response:
+    return await _answer(form, request, studio, temporary, translate=None)
+
+
+@router.post("/v1/audio/translations", summary="Translate a file's speech into English text")
+async def translate(
+    form: TheForm, request: Request, studio: TheStudio, temporary: Cleanup
+) -> Response:
+    return await _answer(form, request, studio, temporary, translate=True)
+
+
+async def _answer(
+    form: TranscriptionForm,
+    request: Request,
+    studio: Studio,
+    temporary: list[Path],
+    translate: bool | None,
+) -> Response:
+    format = form.response_format
+    timed = format not in ("json", "text")
+    if form.stream and timed:
+        raise BadInput(f"Only json and text can be streamed, not {format}. Leave out `stream`.")
+    if form.wants_words and format != "verbose_json":
+        raise BadInput("Word times need `response_format` set to verbose_json.")
+    options = ListenOptions(
+        form.preset, own_model(form.model), form.language, form.prompt, translate, form.chinese
+    )
+    temporary.append(path := await run_in_threadpool(store_upload, studio, form.file))
+    work = await run_in_threadpool(
+        Transcription, studio, path, options, words=timed, name=upload_name(form.file)
+    )
+    if form.stream:
+        return event_stream(_events(work), work.cancel)
+    transcript = await while_connected(request, work.collect, work.cancel)
+    response = _formatted(transcript, form, work.setup.hints.translate)
+    response.headers["X-Studio-Model"] = quote(work.setup.card.id)
+    if work.notices:
+        response.headers["X-Studio-Notice"] = quote(" ".join(work.notices)[:1000], " ,.:;'()`")
+    return response
+
+
+def _formatted(transcript: Transcript, form: TranscriptionForm, translated: bool) -> Response:
+    format = form.response_format
+    if format == "text":
+        return PlainTextResponse(transcript.text + "\n")
+    if format in ("srt", "vtt"):
+        return PlainTextResponse(subtitles.render(transcript, format))
+    usage = {"type": "duration", "seconds": math.ceil(transcript.seconds)}
+    body: dict[str, Any] = {"text": transcript.text, "usage": usage}
+    if format == "verbose_json":
+        language = "en" if translated else transcript.language
+        body["task"] = "translate" if translated else "transcribe"
+        body["language"] = NAMES.get(language, language).lower()
+        body["duration"] = transcript.seconds
+        body["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
+    if form.wants_words:
+        words = (word for segment in transcript.segments for word in segment.words)
+        body["words"] = [
+            {"word": w.text.strip(), "start": w.start_s, "end": w.end_s} for w in words
+        ]
+    return JSONResponse(body)
+
+
+def _segment(number: int, segment: Segment) -> dict[str, Any]:
+    text = segment.text.encode()
+    return {
+        "id": number,
+        "start": segment.start_s,
+        "end": segment.end_s,
+        "text": segment.text,
+        "compression_ratio": round(len(text) / len(zlib.compress(text)), 3),
+        # Clients require these, and drop segments by them. The studio has done its own checks
+        # and measures none of them, so they hold values that every such filter lets through.
+        "seek": 0,
+        "tokens": [],
+        "temperature": 0.0,
+        "avg_logprob": 0.0,
+        "no_speech_prob": 0.0,
+    }
+
+
+def _events(work: Transcription) -> Iterator[dict[str, Any]]:
+    started = False
+    with work:
+        for output in work:
+            if isinstance(output, Segment):
+                delta, started = output.text if started else output.text.lstrip(), True
+                yield {"type": "transcript.text.delta", "delta": delta}
+    yield {"type": "transcript.text.done", "text": work.transcript.text, "notices": work.notices}

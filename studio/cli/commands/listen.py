@@ -1,0 +1,118 @@
+"""`listen`: live captions in a terminal."""
+
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from studio.cli.common import open_studio, print_table, tell
+from studio.cli.listening import Chinese, Language, Model, Preset, Prompt, Translate
+
+if TYPE_CHECKING:
+    from studio.audio.devices import Recorder
+    from studio.tasks.listen import Captioner
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(listen)
+
+
+def listen(
+    device: Annotated[str, typer.Option(help="A microphone's number, or part of its name.")] = "",
+    list_devices: Annotated[bool, typer.Option("--list-devices", help="List microphones.")] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also write .txt, .srt, .vtt or .json.")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    keep_recording: Annotated[
+        bool, typer.Option("--keep-recording", help="Keep the sound.")
+    ] = False,
+    language: Language = None,
+    model: Model = None,
+    preset: Preset = None,
+    prompt: Prompt = None,
+    translate: Translate = None,
+    chinese: Chinese = None,
+) -> None:
+    """Caption a microphone until Ctrl-C. The transcript is kept in the library."""
+    from studio.audio import devices
+    from studio.files import write_text
+    from studio.tasks.listen import Captioner
+    from studio.tasks.transcribe import ListenOptions
+    from studio.text import subtitles
+
+    if list_devices:
+        default = devices.find_microphone()
+        rows = [(str(d.index), d.name, "yes" * (d == default)) for d in devices.microphones()]
+        return print_table(["Number", "Microphone", "Default"], rows)
+    format = subtitles.format_of(output) if output else ""
+    recorder = devices.Recorder(devices.find_microphone(device))
+    options = ListenOptions(preset, model, language, prompt, translate, chinese)
+    with open_studio() as studio:
+        captioner = Captioner(studio, options, keep_recording=keep_recording)
+        try:
+            _caption(captioner, recorder, seconds)
+        finally:
+            if output:
+                write_text(output, subtitles.render(captioner.minutes.transcript, format))
+
+
+def _caption(captioner: "Captioner", recorder: "Recorder", seconds: float | None) -> None:
+    def record() -> None:
+        try:
+            for block in recorder:
+                if seconds is None or captioner.seconds < seconds:
+                    captioner.send(block)
+                else:
+                    break
+        finally:
+            captioner.finish()
+
+    def stop(*_: object) -> None:
+        # The first Ctrl-C waits for the last words; a second one does not.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        recorder.stop()
+
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGTERM, stop)
+    tell(f"Listening to {recorder.device.name} with {captioner.setup.card.name}. Ctrl-C stops.")
+    with ThreadPoolExecutor(1) as pool:
+        recording = pool.submit(record)
+        try:
+            _show(captioner)
+        finally:
+            recorder.stop()
+    recording.result()
+    if recorder.overflows:
+        tell(f"The system lost microphone input {recorder.overflows} times: it was too busy.")
+
+
+def _show(captioner: "Captioner") -> None:
+    """Finished lines go to standard output. A terminal also shows the line in progress."""
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    from studio.engines.base import Notice
+    from studio.text.segments import ends_sentence
+
+    line = ""
+    console = Console(stderr=True, quiet=not sys.stderr.isatty())
+    live = Live(
+        console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
+    )
+    with live:
+        for output in captioner:
+            if isinstance(output, Notice):
+                tell(output.message)
+                continue
+            line += output.settled
+            if line.strip() and (output.pause or ends_sentence(line.split()[-1])):
+                print(line.strip(), flush=True)
+                line = ""
+            live.update(Text.assemble(line.lstrip(), (output.unsettled, "dim")), refresh=True)
+    if line.strip():
+        print(line.strip(), flush=True)

@@ -1,0 +1,86 @@
+"""`transcribe`: files to text or subtitles."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from studio.cli.common import open_studio, progress, tell
+from studio.cli.listening import Chinese, Format, Language, Model, Preset, Prompt, Translate
+from studio.errors import BadInput
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
+    from studio.tasks.transcribe import ListenOptions
+    from studio.text.transcript import Transcript
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(transcribe)
+
+
+def transcribe(
+    files: Annotated[list[Path], typer.Argument(help="Audio or video files.", metavar="FILE...")],
+    format: Annotated[Format | None, typer.Option(help="By default txt, or as -o ends.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file, or a folder for several.")
+    ] = None,
+    language: Language = None,
+    model: Model = None,
+    preset: Preset = None,
+    prompt: Prompt = None,
+    translate: Translate = None,
+    chinese: Chinese = None,
+) -> None:
+    """Print what is said in each file. A file that fails does not stop the others."""
+    from studio.files import write_text
+    from studio.tasks.transcribe import ListenOptions, set_up
+    from studio.text import subtitles
+
+    to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()
+    kind = format or (subtitles.format_of(output) if output and to_file else "txt")
+    targets = [output] if to_file else _targets(files, output, kind)
+    options = ListenOptions(preset, model, language, prompt, translate, chinese)
+    failed = False
+    with open_studio() as studio:
+        set_up(studio, "transcribe", options)
+        for file, target in zip(files, targets, strict=True):
+            try:
+                transcript = _listen(studio, file, options, words=kind != "txt")
+            except BadInput as error:
+                tell(f"Error: {error}")
+                failed = True
+                continue
+            if target:
+                write_text(target, subtitles.render(transcript, kind))
+                tell(f"Wrote {target}")
+            else:
+                tell(*[f"{file}:"] * (len(files) > 1))
+                print(subtitles.render(transcript, kind), end="", flush=True)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _targets(files: list[Path], folder: Path | None, kind: str) -> list[Path | None]:
+    """Files that share a name are numbered, so that no result replaces another."""
+    if folder is None:
+        return [None] * len(files)
+    names: list[str] = []
+    for file in files:
+        name, number = file.stem, 1
+        while name.casefold() in map(str.casefold, names):
+            number += 1
+            name = f"{file.stem}-{number}"
+        names.append(name)
+    return [folder / f"{name}.{kind}" for name in names]
+
+
+def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool) -> "Transcript":
+    from studio.tasks.transcribe import Transcription
+
+    work = Transcription(studio, file, options, words=words)
+    transcript = work.collect(lambda fraction, _: progress(fraction, f"Listening to {file.name}"))
+    tell(*work.notices)
+    if not transcript.segments:
+        tell(f"No speech was found in {file.name}.")
+    return transcript

@@ -1,0 +1,115 @@
+"""Speech to listen to, and a client that speaks vLLM's realtime protocol."""
+
+import base64
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import numpy as np
+import soundfile
+from websockets.sync.client import connect
+
+from studio.audio.clip import Audio
+from studio.audio.resample import resample
+from studio.tasks.listen import Captioner
+from studio.tasks.speak import speak
+from studio.tasks.transcribe import ListenOptions
+from studio.tasks.voicing import SpeechOptions
+
+RATE = 16000
+# Named, because `auto` takes a larger model wherever one has been downloaded.
+MODEL = "whisper-base"
+THURSDAY = "Send it on Thursday."
+TWO_LINES = "The morning train was late again. We walked home along the river."
+
+_said = {}
+
+
+def said(studio, text):
+    """The text in Kokoro's voice, from its first sound to its last."""
+    if text not in _said:
+        audio = resample(Audio.join(speak(studio, SpeechOptions(model="kokoro"), text)), RATE)
+        loud = np.flatnonzero(np.abs(audio.samples) > 0.01)
+        _said[text] = Audio(audio.samples[loud[0] : loud[-1]], RATE)
+    return _said[text]
+
+
+def scene(studio, *parts):
+    """Texts to say, seconds of silence and audio, one after another."""
+
+    def sound(part):
+        if isinstance(part, str):
+            return said(studio, part)
+        return part if isinstance(part, Audio) else Audio.silence(part, RATE)
+
+    return Audio.join(map(sound, parts))
+
+
+def wav(path, audio):
+    soundfile.write(path, audio.samples, audio.rate, "PCM_16")
+    return path
+
+
+def blocks(audio, n_samples):
+    for start in range(0, len(audio.samples), n_samples):
+        yield Audio(audio.samples[start : start + n_samples], audio.rate)
+
+
+@contextmanager
+def captioning(studio, keep_recording=False, **options):
+    """A captioner, and a list that its outputs join. Leaving the block finishes the stream."""
+    options = ListenOptions(**{"model": MODEL, **options})
+    captioner, outputs = Captioner(studio, options, keep_recording=keep_recording), []
+
+    def collect():
+        for output in captioner:
+            outputs.append(output)
+
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(collect)
+        try:
+            yield captioner, outputs
+        finally:
+            captioner.finish()
+        reading.result()
+
+
+class Realtime:
+    """Everything received is kept in `events`."""
+
+    def __init__(self, socket):
+        self.socket, self.events = socket, []
+
+    def send(self, kind, **fields):
+        self.socket.send(json.dumps({"type": kind, **fields}))
+
+    def start(self, **session):
+        self.send("session.update", **{"model": MODEL, **session})
+        self.send("input_audio_buffer.commit")
+
+    def append(self, audio, n_samples=2048):
+        for block in blocks(audio, n_samples):
+            self.send(
+                "input_audio_buffer.append", audio=base64.b64encode(block.to_pcm16()).decode()
+            )
+
+    def finish(self):
+        self.send("input_audio_buffer.commit", final=True)
+        return self.until("transcription.done")
+
+    def receive(self):
+        self.events.append(json.loads(self.socket.recv(timeout=120)))
+        return self.events[-1]
+
+    def until(self, kind):
+        while (event := self.receive())["type"] != kind:
+            assert event["type"] != "error", event
+        return event
+
+
+@contextmanager
+def realtime(server):
+    with connect(f"ws{server.removeprefix('http')}/v1/realtime", proxy=None) as socket:
+        client = Realtime(socket)
+        assert client.receive()["type"] == "session.created"
+        yield client
