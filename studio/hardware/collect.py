@@ -9,6 +9,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ _MB = 2**20
 _VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
-def main() -> None:
+def main(skipped: Sequence[str]) -> None:
+    """`skipped` names packages that crashed an earlier probe."""
     driver, listed = _nvidia_cards()
     listed += _other_cards()
     _say(driver=driver, unseen=listed)
@@ -38,7 +40,7 @@ def main() -> None:
     if "cuda" in seen:
         _say(architectures=torch.cuda.get_arch_list())
     if seen & {"cuda", "rocm"}:
-        _try_packages()
+        _try_packages(skipped)
 
 
 def _say(**facts: Any) -> None:
@@ -86,19 +88,20 @@ def _tried(torch: Any, gpu: Gpu) -> Gpu:
     return replace(gpu, error=failure(torch.float32), bfloat16=not failure(torch.bfloat16))
 
 
-def _try_packages() -> None:
+def _try_packages(skipped: Sequence[str]) -> None:
     packages: list[str] = []
-    broken: dict[str, str] = {}
+    broken = dict.fromkeys(skipped, "importing it crashed or hung")
+    _say(broken=broken)
     for name, module in KERNEL_MODULES.items():
-        if importlib.util.find_spec(name) is None:
+        if name in skipped or importlib.util.find_spec(name) is None:
             continue
-        _say(broken={**broken, name: "importing it crashed or hung"})
+        _say(importing=name)
         try:
             importlib.import_module(module)
             packages.append(name)
         except Exception as error:
             broken[name] = _first_line(error)
-        _say(packages=packages, broken=broken)
+        _say(packages=packages, broken=broken, importing="")
 
 
 def _nvidia_cards() -> tuple[str, list[Gpu]]:
@@ -114,7 +117,7 @@ def _nvidia_cards() -> tuple[str, list[Gpu]]:
     except (OSError, subprocess.SubprocessError):
         return "", []
     driver, cards = "", []
-    for index, line in enumerate(listing.strip().splitlines()):
+    for index, line in enumerate(line for line in listing.splitlines() if line.count(",") >= 3):
         driver, capability, memory, name = (part.strip() for part in line.split(",", 3))
         major, _, minor = capability.partition(".")
         cards.append(Gpu("cuda", index, name, _number(memory), (_number(major), _number(minor))))
@@ -145,4 +148,4 @@ def _nvidia_lib() -> str:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -53,6 +53,10 @@ class _Planner:
     def plan(self) -> Plan:
         usable = self._usable_gpus()
         gpu = self._device(usable)
+        self.reasons += [
+            f"Device: not {other.name}; torch drives one make of GPU at a time."
+            for other in self._passed_over()
+        ]
         dtype = self._dtype(gpu)
         env = self._environment(gpu)
         compute = Compute(
@@ -80,17 +84,24 @@ class _Planner:
         self.problems.append(Problem(message, f"Change or unset STUDIO_{setting.upper()}."))
 
     def _usable_gpus(self) -> list[Gpu]:
+        verdicts = [(gpu, why_unusable(self.facts, gpu)) for gpu in self.facts.gpus]
+        self.problems += [problem for _, problem in verdicts if problem]
         if self.facts.error:
             message = f"The hardware probe stopped early ({self.facts.error})."
             self.problems.append(Problem(message, "Check the GPU driver and the torch install."))
         else:
-            self.problems += [why_unseen(self.facts, gpu) for gpu in self.facts.unseen]
-        verdicts = [(gpu, why_unusable(self.facts, gpu)) for gpu in self.facts.gpus]
-        self.problems += [problem for _, problem in verdicts if problem]
+            wanted = [gpu for gpu in self.facts.unseen if gpu not in self._passed_over()]
+            self.problems += dict.fromkeys(why_unseen(self.facts, gpu) for gpu in wanted)
         return [gpu for gpu, problem in verdicts if problem is None]
 
+    def _passed_over(self) -> list[Gpu]:
+        """A torch build drives one make of card, so only the best make is worth mending."""
+        kinds = {gpu.kind for gpu in (*self.facts.gpus, *self.facts.unseen)}
+        best = next((kind for kind in ("cuda", "rocm", "xpu") if kind in kinds), "")
+        return [gpu for gpu in self.facts.unseen if gpu.kind != best]
+
     def _device(self, usable: list[Gpu]) -> Gpu | None:
-        wanted = self.overrides.device
+        wanted = self.overrides.device.strip().lower()
         if wanted == "cpu":
             self.reasons.append("Device: the CPU, as the settings ask.")
             return None
@@ -112,7 +123,9 @@ class _Planner:
             why = f"which has the most memory of {len(usable)} GPUs"
         else:
             why = "the only usable GPU"
-        self.reasons.append(f"Device: {gpu.name} ({gpu.device}, {gpu.memory_mb} MB), {why}.")
+        self.reasons.append(
+            f"Device: {gpu.name} ({gpu.device}, {gpu.memory_mb / 1024:.0f} GB), {why}."
+        )
         return gpu
 
     def _dtype(self, gpu: Gpu | None) -> str:
@@ -181,7 +194,7 @@ class _Planner:
         if gpu is None or gpu.kind != "cuda" or gpu.capability < _AMPERE:
             against = "FlashInfer needs an NVIDIA card of compute capability 8.0 or more"
         elif switch == "0" and wanted != "flashinfer":
-            against = "VLLM_USE_FLASHINFER_SAMPLER is 0"
+            against = "FlashInfer is switched off by VLLM_USE_FLASHINFER_SAMPLER=0"
         else:
             missing = self._missing("flashinfer")
             against = missing and f"FlashInfer would suit, but {missing}"
@@ -234,4 +247,4 @@ class _Planner:
         has_both = {"vllm", "flashinfer"} <= set(self.facts.packages)
         if not suits or has_both or self.facts.system != "Linux":
             return ()
-        return (f"For vLLM's flash attention and FlashInfer's sampler, run: {install_kernels()}",)
+        return (f"For vLLM's flash attention and FlashInfer's sampler, run `{install_kernels()}`.",)

@@ -18,7 +18,7 @@ import psutil
 from studio.hardware.collect import PREFIX
 from studio.hardware.facts import Facts, planned_environ
 
-_CHILD = (sys.executable, "-m", "studio.hardware.collect")
+_CHILD = (sys.executable, "-P", "-m", "studio.hardware.collect")
 _WATCHED_VARIABLES = (
     "CUDA_VISIBLE_DEVICES",
     "HIP_VISIBLE_DEVICES",
@@ -35,7 +35,7 @@ def probe(cache_dir: Path, *, refresh: bool = False, timeout_s: float = 120) -> 
     path, key = cache_dir / "hardware.json", _fingerprint()
     facts = None if refresh else _remembered(path, key)
     if facts is None:
-        found = _run_child(timeout_s)
+        found = _collect(timeout_s)
         facts = Facts.from_json(found)
         # A card that was only busy or full must get another chance.
         if not facts.error and not any(gpu.error for gpu in facts.gpus):
@@ -88,16 +88,28 @@ def _remember(path: Path, content: dict[str, Any]) -> None:
         path.write_text(json.dumps(content), "utf-8")
 
 
-def _run_child(timeout_s: float) -> dict[str, Any]:
+def _collect(timeout_s: float) -> dict[str, Any]:
+    """A kernel package that takes the child down is left out of the next try."""
+    skipped: list[str] = []
+    while culprit := (found := _run_child(skipped, timeout_s)).pop("importing", ""):
+        skipped.append(culprit)
+    return found
+
+
+def _run_child(skipped: list[str], timeout_s: float) -> dict[str, Any]:
     # A file, not a pipe: reading a pipe would wait for a child that is stuck in a driver.
     with tempfile.TemporaryFile() as output:
         error = ""
         try:
-            child = subprocess.Popen(_CHILD, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            child = subprocess.Popen(
+                [*_CHILD, *skipped], stdin=subprocess.DEVNULL, stdout=output, stderr=output
+            )
             if child.wait(timeout_s):
                 error = f"it exited with status {child.returncode}"
         except subprocess.TimeoutExpired:
             child.kill()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(1)
             error = f"it gave no answer in {timeout_s:g} s"
         except OSError as failure:
             error = str(failure)

@@ -34,7 +34,7 @@ def install_torch(build: str) -> str:
 def install_kernels() -> str:
     if IN_CHECKOUT:
         return f"{COMMAND} setup --kernels"
-    return "pip install '.[kernels]', in a copy of the studio's source"
+    return "pip install vllm==0.30.0 flashinfer-python==0.6.18.post1 'transformers>=5.14,<5.15'"
 
 
 def why_unusable(facts: Facts, gpu: Gpu) -> Problem | None:
@@ -68,19 +68,19 @@ def _fix(facts: Facts, gpu: Gpu) -> str:
     if gpu.kind == "mps":
         return "Update macOS."
     if gpu.kind != "cuda":
-        return f"Run: {install_torch(_BUILDS[gpu.kind])}"
+        return f"Run `{install_torch(_BUILDS[gpu.kind])}`."
     needs_12 = (0, 0) < gpu.capability < _OLDEST_FOR_CUDA_13
     suits_12 = gpu.capability <= _NEWEST_FOR_CUDA_12 and not _driver_is_old(facts, 12)
     cuda = 12 if needs_12 or (suits_12 and _driver_is_old(facts, 13)) else 13
     command = install_torch("cu126" if cuda == 12 else "cu130")
     if _driver_is_old(facts, cuda):
-        return f"Install NVIDIA driver {_DRIVER_FOR_CUDA[cuda]} or newer, then run: {command}"
-    return f"Run: {command}"
+        return f"Install NVIDIA driver {_DRIVER_FOR_CUDA[cuda]} or newer, then run `{command}`."
+    return f"Run `{command}`."
 
 
 def _major(version: str) -> int:
     head = version.partition(".")[0]
-    return int(head) if head.isdigit() else 0
+    return int(head) if head.isdecimal() else 0
 
 
 def _driver_is_old(facts: Facts, cuda: int) -> bool:

@@ -1,0 +1,91 @@
+"""What `doctor` reports: the plan for a machine, and what a running studio's workers really use."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import httpx
+from filelock import FileLock, Timeout
+
+from studio.hardware.assumed import assume, package_names
+from studio.hardware.facts import Facts
+from studio.hardware.plan import plan
+from studio.hardware.probe import probe
+from studio.settings import Settings
+from studio.tasks.studio import Studio
+
+_HEALTH_S = 5
+
+
+def examine(
+    studio: Studio, machine: str | None = None, packages: Sequence[str] = ()
+) -> dict[str, Any]:
+    """`machine` and `packages` are supposed to be here. The real machine is probed afresh."""
+    supposed = package_names(packages)
+    if machine is not None:
+        facts = assume(machine, supposed)
+    else:
+        facts = probe(studio.settings.cache_dir, refresh=True)
+        broken = {name: why for name, why in facts.broken.items() if name not in supposed}
+        facts = replace(facts, packages=(*facts.packages, *supposed), broken=broken)
+    planned = plan(facts, studio.overrides)
+    compute = planned.compute
+    return {
+        "device": planned.kind,
+        "torch_device": compute.device,
+        "dtype": compute.dtype,
+        "attention": compute.attention[0],
+        "attention_fallbacks": compute.attention[1:],
+        "sampler": compute.sampler,
+        "graphs": compute.graphs,
+        "env": dict(planned.env),
+        "reasons": planned.reasons,
+        "problems": [asdict(problem) for problem in planned.problems],
+        "offers": planned.offers,
+        "machine": summary(facts) if machine is None else f"Assumed: {machine}",
+        "workers": running_workers(studio.settings) if machine is None else None,
+    }
+
+
+def summary(facts: Facts) -> str:
+    cards = [
+        f"{gpu.name} ({gpu.memory_mb / 1024:.0f} GB)" if gpu.memory_mb else gpu.name
+        for gpu in (*facts.gpus, *facts.unseen)
+    ]
+    parts = [
+        facts.system.replace("Darwin", "macOS"),
+        f"{facts.cores} core{'s' * (facts.cores > 1)}",
+        f"{facts.memory_mb / 1024:.0f} GB of memory",
+        *(cards or ["no GPU"]),
+        facts.driver and f"driver {facts.driver}",
+        facts.torch_version and f"torch {facts.torch_version}",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def running_workers(settings: Settings) -> list[dict[str, Any]] | None:
+    """The workers of the studio that serves this home, as /health lists them. None without one."""
+    try:
+        # The address outlives a crash, so only the lock shows that it is still the studio's.
+        with FileLock(settings.home / "server.lock", timeout=0):
+            return None
+    except Timeout:
+        pass
+    key = settings.api_key
+    try:
+        reply = httpx.get(
+            f"{(settings.home / 'server.url').read_text('utf-8')}/health",
+            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
+            timeout=_HEALTH_S,
+            trust_env=False,
+            # It is this machine's own address, which its certificate need not name.
+            verify=False,
+        )
+        return list(reply.json()["workers"])
+    except (OSError, httpx.HTTPError, ValueError, KeyError):
+        return None
+
+
+def really_runs(running: dict[str, str]) -> str:
+    """An engine's own account of itself, on one line."""
+    return " · ".join(f"{key}: {value}" for key, value in running.items() if value)
