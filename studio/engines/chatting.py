@@ -47,12 +47,21 @@ class ChatRequest:
     # Values for the card's controls, such as temperature.
     options: Mapping[str, float] = field(default_factory=dict)
 
+    def messages(self) -> list[dict[str, str]]:
+        """The text alone, in the form that chat templates and OpenAI's API share."""
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        return system + [{"role": turn.role, "content": turn.text} for turn in self.turns]
+
 
 @dataclass(frozen=True)
 class TextDelta:
     """The next part of an answer: whole characters and no special tokens. Parts concatenate."""
 
     text: str
+
+
+def cut_short(request: ChatRequest) -> Notice:
+    return Notice(f"The answer was cut at its limit of {request.max_tokens} tokens.")
 
 
 class Chatter(Engine, Protocol):

@@ -1,0 +1,34 @@
+// Tells from a microphone's level when someone has said something and then stopped.
+
+const QUIETEST_SPEECH = 0.015;
+const ABOVE_ROOM = 3;
+// The room's level is that of the quietest block in this long.
+const ROOM_S = 4;
+// Anything shorter is a knock or a click.
+const SHORTEST_SPEECH_S = 0.2;
+const PAUSE_S = 1;
+
+export class Turn {
+  levels = [];
+  loud = 0;
+  quiet = 0;
+
+  get started() {
+    return this.loud >= SHORTEST_SPEECH_S;
+  }
+
+  /** Take one block's peak and length. Returns whether the turn is over. */
+  push(peak, seconds) {
+    // Exact zeros come from a device that is still starting, not from the room.
+    if (peak) this.levels = [...this.levels.slice(-ROOM_S / seconds), peak];
+    if (peak > Math.max(QUIETEST_SPEECH, ABOVE_ROOM * Math.min(...this.levels))) {
+      this.loud += seconds;
+      this.quiet = 0;
+    } else {
+      this.quiet += seconds;
+    }
+    if (this.quiet < PAUSE_S) return false;
+    if (!this.started) this.loud = 0;
+    return this.started;
+  }
+}

@@ -1,0 +1,246 @@
+"""A conversation's history, and one answer being written and spoken at the same time."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from studio.audio.clip import Audio
+from studio.catalog.cards import Card
+from studio.engines.base import Call, Notice, Progress
+from studio.engines.chatting import ChatRequest, TextDelta, Turn
+from studio.errors import BadInput, Cancelled, StudioError
+from studio.tasks.converse.question import (
+    Question,
+    Understood,
+    as_text,
+    omni_turn,
+    spoken_words,
+    text_turn,
+)
+from studio.tasks.converse.route import ConverseOptions, Route, choose_route, quick_listener
+from studio.tasks.converse.sentences import SentenceFeed
+from studio.tasks.speak import speak
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, Transcription
+from studio.tasks.voicing import SpeechOptions, resolve
+
+SYSTEM = (
+    "You are a helpful voice assistant. Answer briefly, in plain sentences without lists, "
+    "in the language of the question."
+)
+
+Event = Progress | Understood | TextDelta | Audio | Notice
+
+log = logging.getLogger(__name__)
+
+
+class Conversation:
+    """Lives in memory only. A new question interrupts the answer before it."""
+
+    def __init__(self, studio: Studio) -> None:
+        self._studio = studio
+        self._last: Answer | None = None
+        self._preparing = threading.Lock()
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return self._last.turns if self._last else ()
+
+    def ask(self, question: Question, options: ConverseOptions | None = None) -> "Answer":
+        question.check(self._studio.settings.max_text_chars)
+        self.interrupt()
+        self._last = Answer(self._studio, self.turns, question, options or ConverseOptions())
+        return self._last
+
+    def interrupt(self) -> None:
+        if self._last:
+            self._last.cancel()
+
+    def prepare(self, options: ConverseOptions) -> None:
+        """Load the models in the background. What is wrong with them is told by `ask`."""
+
+        def load() -> None:
+            try:
+                with suppress(StudioError):
+                    route = choose_route(self._studio, options)
+                    _warm_up(self._studio, route)
+                    if not route.hears:
+                        self._studio.workers.start(quick_listener(self._studio, options.language))
+            finally:
+                self._preparing.release()
+
+        if self._preparing.acquire(blocking=False):
+            threading.Thread(target=load, daemon=True).start()
+
+
+class Answer:
+    """The work starts at once. Iterate it for events; after `cancel` it simply ends."""
+
+    def __init__(
+        self,
+        studio: Studio,
+        earlier: tuple[Turn, ...],
+        question: Question,
+        options: ConverseOptions,
+    ) -> None:
+        self.text = ""
+        self._studio, self._earlier, self._options = studio, earlier, options
+        self._asked: Turn | None = None
+        self._events: queue.SimpleQueue[Event | StudioError | None] = queue.SimpleQueue()
+        self._call = Call()
+        self._lock = threading.Lock()
+        self._stoppers = ExitStack()
+        self._told: set[str] = set()
+        threading.Thread(target=self._run, args=(question,), daemon=True).start()
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """The history with as much of this answer as was handed out. No answer, no question."""
+        if self._asked is None or not self.text.strip():
+            return self._earlier
+        return (*self._earlier, self._asked, Turn("assistant", self.text.strip()))
+
+    def __iter__(self) -> Iterator[Event]:
+        with self:
+            while (event := self._events.get()) is not None and not self._call.cancelled.is_set():
+                if isinstance(event, StudioError):
+                    raise event
+                if isinstance(event, TextDelta):
+                    self.text += event.text
+                yield event
+
+    def cancel(self) -> None:
+        """Stop every model that works on this answer, from any thread."""
+        with self._lock:
+            self._call.cancel()
+            self._stoppers.close()
+        self._events.put(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+    def _on_cancel(self, stop: Callable[[], None]) -> None:
+        with self._lock:
+            self._stoppers.callback(stop)
+            if self._call.cancelled.is_set():
+                self._stoppers.close()
+        self._call.check()
+
+    def _tell(self, *messages: str) -> None:
+        for message in messages:
+            if message not in self._told:
+                self._told.add(message)
+                self._events.put(Notice(message))
+
+    def _run(self, question: Question) -> None:
+        try:
+            self._answer(question)
+        except Exception as error:
+            self._events.put(_showable(error))
+        self._events.put(None)
+
+    def _answer(self, question: Question) -> None:
+        route = choose_route(self._studio, self._options)
+        self._tell(*route.notices)
+        _warm_up(self._studio, route)
+        self._asked = self._turn(question, route)
+        self._events.put(Progress(0.0, f"{route.name} is thinking"))
+        if route.speech is None:
+            for output in self._outputs(route, self._asked):
+                self._events.put(output)
+        else:
+            self._write_and_speak(self._outputs(route, self._asked), route.speech)
+
+    def _turn(self, question: Question, route: Route) -> Turn:
+        if route.hears:
+            return omni_turn(question, route)
+        self._earlier = tuple(as_text(turn, self._hear) for turn in self._earlier)
+        asked = question.text.strip()
+        if question.speech:
+            words = spoken_words(question.speech, self._hear)
+            self._events.put(Understood(words))
+            asked = f"{asked}\n{words}".strip()
+        return text_turn(asked, question.attachments, route, self._hear)
+
+    def _hear(self, source: Path | Audio, name: str) -> str:
+        def report(fraction: float, _: str) -> None:
+            self._events.put(Progress(fraction, f"Listening to {name}"))
+
+        report(0.0, "")
+        language = self._options.language
+        model = quick_listener(self._studio, language).id if isinstance(source, Audio) else "auto"
+        options = ListenOptions(model=model, language=language)
+        work = Transcription(self._studio, source, options, name=name)
+        self._on_cancel(work.cancel)
+        text = work.collect(report).text
+        self._tell(*work.notices)
+        return text
+
+    def _outputs(self, route: Route, asked: Turn) -> Iterator[Event]:
+        options, card = self._options, route.answerer
+        controls = card.controls if isinstance(card, Card) else {}
+        values = {key: control.default for key, control in controls.items()}
+        if options.temperature is not None:
+            values["temperature"] = options.temperature
+        turns, system = (*self._earlier, asked), options.system.strip() or SYSTEM
+        request = ChatRequest(turns, system, options.max_tokens, options.seed, route.voice, values)
+        if not isinstance(card, Card):
+            return card.chat(request, self._call)
+        stream = self._studio.workers.call(card, route.job, request)
+        self._on_cancel(stream.cancel)
+        return stream
+
+    def _write_and_speak(self, outputs: Iterator[Event], speech: SpeechOptions) -> None:
+        feed = SentenceFeed()
+        waiting: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        speaker = threading.Thread(target=self._speak, args=(waiting, speech), daemon=True)
+        speaker.start()
+        try:
+            for output in outputs:
+                self._events.put(output)
+                for sentence in feed.push(output.text) if isinstance(output, TextDelta) else ():
+                    waiting.put(sentence)
+            for sentence in feed.flush():
+                waiting.put(sentence)
+        finally:
+            waiting.put(None)
+        speaker.join()
+
+    def _speak(self, waiting: "queue.SimpleQueue[str | None]", options: SpeechOptions) -> None:
+        """The written answer outlives a voice that fails."""
+        for sentence in iter(waiting.get, None):
+            try:
+                speech = speak(self._studio, options, sentence)
+                self._on_cancel(speech.cancel)
+                for chunk in speech:
+                    self._events.put(chunk)
+                self._tell(*speech.notices)
+            except Cancelled:
+                return
+            except BadInput as error:
+                self._tell(f"Part of the answer was not spoken. {error}")
+            except Exception as error:
+                self._tell(f"The rest of the answer was not spoken. {_showable(error)}")
+                return
+
+
+def _warm_up(studio: Studio, route: Route) -> None:
+    """Refuse a wrong voice now, and let the later models load while the earlier ones work."""
+    if route.speech is not None:
+        studio.workers.start(resolve(studio, route.speech).card)
+    if isinstance(route.answerer, Card):
+        studio.workers.start(route.answerer)
+
+
+def _showable(error: Exception) -> StudioError:
+    if isinstance(error, StudioError):
+        return error
+    log.error("An answer failed", exc_info=error)
+    return StudioError(f"The answer failed ({type(error).__name__}). The studio's log has more.")

@@ -1,0 +1,38 @@
+"""Telling images and videos from recordings, by their content."""
+
+import re
+from pathlib import Path
+
+import av
+
+from studio.errors import BadInput
+
+_IMAGES = {
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8[79]a": "image/gif",
+    rb"RIFF....WEBP": "image/webp",
+}
+# By the first name of FFmpeg's demuxer.
+_VIDEOS = {"mov": "video/mp4", "matroska": "video/webm", "avi": "video/x-msvideo"}
+
+
+def media_type(path: Path, name: str) -> str:
+    """A MIME type for an image or a video. Anything else is left to the audio decoder: empty."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BadInput(f"Could not open {name}: {error.strerror}. Check the path.") from error
+    with file:
+        for magic, mime in _IMAGES.items():
+            if re.match(magic, file.peek(12), re.DOTALL):
+                return mime
+        try:
+            options = {"protocol_whitelist": "none"}
+            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+                # Cover art is a video stream too.
+                cover = av.stream.Disposition.attached_pic
+                moves = any(not stream.disposition & cover for stream in container.streams.video)
+                return _VIDEOS.get(container.format.name.split(",")[0], "") if moves else ""
+        except (av.FFmpegError, OSError, ValueError):
+            return ""

@@ -1,0 +1,129 @@
+"""From what the user typed, said and attached to a turn that the chosen model can read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.audio.clip import Audio
+from studio.audio.decode import decode_stream
+from studio.engines.chatting import Media, Turn
+from studio.engines.listening import RATE
+from studio.errors import BadInput, TooLarge
+from studio.tasks.converse.media import media_type
+from studio.tasks.converse.route import Route
+
+MAX_ATTACHMENTS = 8
+MAX_SPEECH_S = 120
+# An omni model gets all of a conversation's audio and media again with every question.
+MAX_RECORDING_S = 600
+MAX_MEDIA_MB = 50
+_ABOUT_A_RECORDING = "Sum up what is said in the recording."
+_ABOUT_MEDIA = "Describe what you see."
+
+# Gives the words in a clip or a file, which messages call by the second argument.
+Hear = Callable[[Path | Audio, str], str]
+
+
+@dataclass(frozen=True)
+class Attachment:
+    path: Path
+    name: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """`speech` is the question said aloud. Attachments are what it is about."""
+
+    text: str = ""
+    speech: Audio | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+    def check(self, max_chars: int) -> None:
+        if not (self.text.strip() or self.speech or self.attachments):
+            raise BadInput("Nothing to answer: type or say a question, or attach a recording.")
+        if len(self.text) > max_chars:
+            raise TooLarge(f"The question is over {max_chars:,} characters. Shorten it.")
+        if len(self.attachments) > MAX_ATTACHMENTS:
+            raise TooLarge(f"A question takes at most {MAX_ATTACHMENTS} files. Attach fewer.")
+        if self.speech and self.speech.seconds > MAX_SPEECH_S:
+            raise TooLarge(
+                f"A spoken question may last {MAX_SPEECH_S} s. Attach longer recordings as files."
+            )
+
+
+@dataclass(frozen=True)
+class Understood:
+    """The words of a spoken question, as the transcriber heard them."""
+
+    text: str
+
+
+def spoken_words(speech: Audio, hear: Hear) -> str:
+    if not (words := hear(speech, "the question")):
+        raise BadInput("No speech was heard. Check the microphone and ask again.")
+    return words
+
+
+def text_turn(asked: str, attachments: tuple[Attachment, ...], route: Route, hear: Hear) -> Turn:
+    """For a model that only reads. Of a video it gets the words."""
+    for attachment in attachments:
+        if media_type(attachment.path, attachment.name).startswith("image/"):
+            raise _cannot_see(route, attachment)
+    quoted = [_quoted(hear(file.path, file.name), file.name) for file in attachments]
+    return Turn("user", "\n\n".join([*quoted, asked or _ABOUT_A_RECORDING]))
+
+
+def as_text(turn: Turn, hear: Hear) -> Turn:
+    """An earlier turn, after a change from a model that hears to one that only reads."""
+    quoted = [_quoted(hear(audio, "earlier audio"), "earlier audio") for audio in turn.audio]
+    unseen = [f"(An attached {media.kind}, which you cannot see.)" for media in turn.media]
+    return Turn(turn.role, "\n\n".join([*quoted, *unseen, turn.text]).strip())
+
+
+def omni_turn(question: Question, route: Route) -> Turn:
+    audio, media = [], []
+    for attachment in question.attachments:
+        mime = media_type(attachment.path, attachment.name)
+        if route.takes(mime.partition("/")[0]):
+            media.append(Media(_contents(attachment), mime))
+        elif mime.startswith("image/"):
+            raise _cannot_see(route, attachment)
+        else:
+            audio.append(_recording(attachment))
+    text = question.text.strip()
+    if question.speech:
+        audio.append(question.speech)
+    elif not text:
+        text = _ABOUT_MEDIA if media else _ABOUT_A_RECORDING
+    return Turn("user", text, tuple(audio), tuple(media))
+
+
+def _quoted(words: str, name: str) -> str:
+    if not words:
+        return f"The recording ({name}) holds no speech."
+    return f'Transcript of the recording ({name}):\n"{words}"'
+
+
+def _cannot_see(route: Route, attachment: Attachment) -> BadInput:
+    return BadInput(
+        f"{route.name} is not given images here, so {attachment.name} cannot be used. "
+        "Remove it, or choose an omni model that takes images."
+    )
+
+
+def _contents(attachment: Attachment) -> bytes:
+    if attachment.path.stat().st_size > MAX_MEDIA_MB * 10**6:
+        raise TooLarge(f"{attachment.name} is over {MAX_MEDIA_MB} MB. Attach a smaller file.")
+    return attachment.path.read_bytes()
+
+
+def _recording(attachment: Attachment) -> Audio:
+    parts, seconds = [Audio.silence(0, RATE)], 0.0
+    for part in decode_stream(attachment.path, RATE, name=attachment.name):
+        if (seconds := seconds + part.seconds) > MAX_RECORDING_S:
+            raise TooLarge(
+                f"{attachment.name} is over {MAX_RECORDING_S // 60} minutes, the limit for a model "
+                "that listens for itself. Attach a part, or choose a chat model."
+            )
+        parts.append(part)
+    return Audio.join(parts)

@@ -1,0 +1,127 @@
+"""Who answers, and who speaks the answer."""
+
+from dataclasses import dataclass, field
+
+from studio.catalog.cards import Card, Job
+from studio.engines.chat_url import ChatServer
+from studio.errors import BadInput, Cancelled, StudioError
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import MAX_SEED, SpeechOptions
+from studio.text.languages import language_code
+
+# The model name that means the server at `chat_url`.
+SERVER = "url"
+MAX_TOKENS = 4096
+_JOBS: tuple[Job, ...] = ("converse", "understand", "chat")
+
+
+@dataclass(frozen=True)
+class ConverseOptions:
+    model: str = "auto"
+    # None asks for text alone.
+    speech: SpeechOptions | None = field(default_factory=SpeechOptions)
+    # Empty means the studio's own, which asks for short answers in plain sentences.
+    system: str = ""
+    # Of spoken questions and recordings; empty means detect it.
+    language: str = ""
+    max_tokens: int = 400
+    temperature: float | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.max_tokens <= MAX_TOKENS:
+            raise BadInput(f"The limit on an answer must be from 1 to {MAX_TOKENS} tokens.")
+        if self.temperature is not None and not 0 <= self.temperature <= 2:
+            raise BadInput("The temperature must be from 0 to 2.")
+        if self.seed is not None and not 0 <= self.seed <= MAX_SEED:
+            raise BadInput(f"The seed must be a whole number from 0 to {MAX_SEED}.")
+
+
+@dataclass(frozen=True)
+class Route:
+    """`job` is `converse` only if the model also speaks; `voice` is then one of its own."""
+
+    answerer: Card | ChatServer
+    # How another model speaks the answer, if one does.
+    speech: SpeechOptions | None
+    job: Job = "chat"
+    voice: str = ""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.answerer.name if isinstance(self.answerer, Card) else "The chat server"
+
+    @property
+    def hears(self) -> bool:
+        return self.job != "chat"
+
+    def takes(self, kind: str) -> bool:
+        return self.hears and isinstance(self.answerer, Card) and kind in self.answerer.accepts
+
+
+def answerers(studio: Studio) -> list[Card]:
+    """Every model that can answer, here or not."""
+    return [card for card in studio.models.all() if any(job in card.jobs for job in _JOBS)]
+
+
+def omni_models(studio: Studio) -> list[Card]:
+    """Those that hear for themselves and could run now, best first."""
+    models = studio.models
+    cards = {card.id: card for job in _JOBS[:2] for card in models.ready(job)}
+    return [card for card in cards.values() if not models.obstacle(card)]
+
+
+def choose_route(studio: Studio, options: ConverseOptions) -> Route:
+    """`auto` takes the chat server if one is set, then an omni model, then a chat model."""
+    automatic = options.model in ("auto", "")
+    if options.model == SERVER or (automatic and studio.settings.chat_url):
+        return Route(_server(studio), options.speech)
+    if not automatic:
+        return _through(studio, studio.models.card(options.model), options)
+    notices: list[str] = []
+    for card in omni_models(studio):
+        try:
+            return _through(studio, card, options, *notices)
+        except Cancelled:
+            raise
+        except StudioError as error:
+            notices.append(f"{error} Another model answers instead.")
+    choice = studio.models.choose("chat")
+    return Route(choice.card, options.speech, notices=(*notices, *choice.notices))
+
+
+def quick_listener(studio: Studio, language: str) -> Card:
+    """Someone is waiting on a spoken question, so it goes to the live model if that can take it."""
+    card, code = studio.models.choose("live").card, language_code(language)
+    knows = not (code and card.languages) or code in card.languages
+    return card if knows and "transcribe" in card.jobs else studio.models.choose("transcribe").card
+
+
+def _server(studio: Studio) -> ChatServer:
+    settings = studio.settings
+    if not settings.chat_url:
+        raise BadInput("No chat server is set. Put its base URL in the setting STUDIO_CHAT_URL.")
+    key = settings.chat_key.get_secret_value() if settings.chat_key else ""
+    return ChatServer(settings.chat_url, settings.chat_model, key)
+
+
+def _through(studio: Studio, card: Card, options: ConverseOptions, *notices: str) -> Route:
+    voice = _own_voice(card, options.speech)
+    job: Job = "understand" if "understand" in card.jobs else "chat"
+    if voice is not None:
+        job = "converse"
+    choice = studio.models.choose(job, card.id)
+    speech = options.speech if voice is None else None
+    return Route(choice.card, speech, job, voice or "", (*notices, *choice.notices))
+
+
+def _own_voice(card: Card, speech: SpeechOptions | None) -> str | None:
+    """The model's name for the wanted voice, or None if another model must speak."""
+    if "converse" not in card.jobs or speech is None or speech.preset:
+        return None
+    if speech.model not in ("", "auto", card.id) or speech.speed not in (None, 1):
+        return None
+    wanted = speech.voice.casefold()
+    matches = (v.id for v in card.voices if wanted in (v.id.casefold(), v.name.casefold()))
+    return next(matches, None) if wanted else ""
