@@ -13,3 +13,5 @@ class Compute:
     sampler: str = "torch"
     graphs: bool = False
     threads: int = 1
+    # Our own Triton kernels, on an NVIDIA card.
+    fused: bool = True

@@ -1,0 +1,214 @@
+"""What a worker really runs on: the plan's choices, each proved on this machine."""
+
+import importlib
+import importlib.util
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from studio.errors import ModelUnavailable
+from studio.runtime import attention, sampler
+from studio.runtime.compute import Compute
+from studio.runtime.weights import Weights
+
+if TYPE_CHECKING:
+    from studio.runtime.fused import Kernels
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    """The parts that need a compiler, and so arrive after the model has started."""
+
+    kernels: "Kernels | None" = None
+    flashinfer: sampler.FlashInfer | None = None
+
+
+class Runtime:
+    """One for each worker. Use it from one thread at a time, under `torch.inference_mode`."""
+
+    def __init__(self, compute: Compute) -> None:
+        self.device = torch.device(compute.device)
+        self.dtype: torch.dtype = getattr(torch, compute.dtype)
+        self._nvidia = self.device.type == "cuda" and not torch.version.hip
+        self.graphs = compute.graphs and self._nvidia
+        # Graphs recorded at an earlier revision are recorded again.
+        self.revision = 0
+        self._compute = compute
+        self._notes: list[str] = []
+        self._active = self._proved = _Compiled()
+        self._trial = threading.local()
+        self._compiler: threading.Thread | None = None
+        self._capture: tuple[Any, torch.cuda.Stream, torch.cuda.CUDAGraph] | None = None
+        torch.set_num_threads(compute.threads)
+        self.enter_thread()
+        self._source, self.attention = attention.choose(
+            compute.attention, self.device, self.dtype, self._notes
+        )
+
+    def enter_thread(self) -> None:
+        """Call this first in any further thread: CUDA keeps the current device for each."""
+        if self.device.type == "cuda" and self.device.index is not None:
+            torch.cuda.set_device(self.device)
+
+    def weights(self, folder: Path, files: str = "model*") -> Weights:
+        return Weights(folder, self.device, self.dtype, files)
+
+    def note(self, message: str) -> None:
+        """Record a fallback, for the log and for `describe`."""
+        log.warning(message)
+        self._notes.append(message)
+
+    def describe(self) -> dict[str, str]:
+        compiling = self._compiler is not None and self._compiler.is_alive()
+        facts = {
+            "device": str(self.device),
+            "dtype": str(self.dtype).removeprefix("torch."),
+            "attention": self._source,
+            "sampler": "flashinfer" if self._active.flashinfer else "torch",
+            "graphs": "on" if self.graphs else "off",
+            "kernels": "triton" if self.kernels else "torch, compiling" if compiling else "torch",
+        }
+        return facts | ({"notes": " ".join(self._notes)} if self._notes else {})
+
+    def sample(
+        self, logits: Tensor, draws: sampler.Draws, suppress: Tensor | None = None
+    ) -> Tensor:
+        """One token for each row of logits. `suppress` is [vocabulary] or [rows, vocabulary]."""
+        if self.kernels and self.kernels.can_sample(logits):
+            return self.kernels.sample(logits, draws, suppress)
+        return sampler.sample(logits, draws, suppress, self._active.flashinfer)
+
+    def linear(
+        self,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor | None = None,
+        *,
+        norm: Tensor | None = None,
+        eps: float = 0.0,
+        gated: bool = False,
+        residual: Tensor | None = None,
+    ) -> Tensor:
+        """A linear layer with its neighbours, which can then share one kernel.
+
+        In order: RMS norm with the gain `norm`; the product; if `gated`, SiLU of the first half
+        times the second; the sum with `residual`.
+        """
+        if self.kernels:
+            return self.kernels.linear(x, weight, bias, norm, eps, gated, residual)
+        if norm is not None:
+            x = rms_norm(x, norm, eps)
+        x = functional.linear(x, weight, bias)
+        if gated:
+            gate, up = x.chunk(2, dim=-1)
+            x = functional.silu(gate) * up
+        return x if residual is None else x + residual
+
+    @property
+    def on_trial(self) -> bool:
+        return hasattr(self._trial, "kernels")
+
+    @property
+    def kernels(self) -> "Kernels | None":
+        return getattr(self._trial, "kernels", self._active.kernels)
+
+    def compile(self, rehearse: Callable[[], Tensor], wait_s: float | None = 0) -> None:
+        """Compile Triton's and FlashInfer's kernels in the background, while torch's serve.
+
+        `rehearse` runs the model's steps on state of its own, with fixed inputs, and returns
+        their outputs. It runs with and without the fused kernels, which are kept if the two
+        agree. Nothing changes until `adopt`.
+        """
+        if self._nvidia:
+            self._compiler = threading.Thread(target=self._compile, args=(rehearse,), daemon=True)
+            self._compiler.start()
+            self.wait(wait_s)
+
+    def wait(self, timeout_s: float | None = None) -> None:
+        """Wait for `compile`."""
+        if self._compiler:
+            self._compiler.join(timeout_s)
+
+    def adopt(self) -> bool:
+        """Take up what has compiled, and say if there was any. Call this between requests."""
+        if self._active is self._proved:
+            return False
+        self._active = self._proved
+        self.revision += 1
+        return True
+
+    def capture_place(self) -> tuple[Any, torch.cuda.Stream]:
+        """The memory pool and the stream that all graphs are recorded with."""
+        if self._capture is None:
+            pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
+            # A pool cannot be used again once its last graph is gone, so one graph stays.
+            keeper = torch.cuda.CUDAGraph()
+            with torch.cuda.stream(stream):
+                square = torch.ones(8, 8, device=self.device, dtype=self.dtype)
+                functional.linear(square, square, square[0])
+                keeper.capture_begin(pool, capture_error_mode="thread_local")
+                square.clone()
+                keeper.capture_end()
+            self._capture = pool, stream, keeper
+        return self._capture[:2]
+
+    @contextmanager
+    def memory_guard(self, model: str, advice: str) -> Iterator[None]:
+        """Turn running out of memory, on any kind of device, into a message with `advice`."""
+        try:
+            yield
+        except (RuntimeError, MemoryError) as error:
+            if not out_of_memory(error):
+                raise
+            raise ModelUnavailable(
+                f"{model} ran out of memory on {self.device}. {advice}"
+            ) from error
+
+    def _compile(self, rehearse: Callable[[], Tensor]) -> None:
+        self.enter_thread()
+        with torch.inference_mode(), torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda.current_stream().wait_stream(torch.cuda.default_stream())
+            try:
+                if self._compute.fused:
+                    self._proved = _Compiled(self._prove_kernels(rehearse))
+            except Exception as error:  # Compilers fail in any way.
+                self.note(f"Fused kernels are off, which is slower: {error!s:.200}")
+            try:
+                if self._compute.sampler == "flashinfer":
+                    self._proved = _Compiled(self._proved.kernels, sampler.FlashInfer(self.device))
+            except Exception as error:
+                self.note(f"FlashInfer's sampler is not used: {error!s:.200}")
+
+    def _prove_kernels(self, rehearse: Callable[[], Tensor]) -> "Kernels":
+        if importlib.util.find_spec("triton") is None:
+            raise ImportError("Triton is not installed.")
+        kernels: Kernels = importlib.import_module("studio.runtime.fused").Kernels(self.device)
+        self._trial.kernels = None
+        wanted = rehearse().float()
+        self._trial.kernels = kernels
+        error = float((rehearse().float() - wanted).norm() / wanted.norm())
+        # Rounding in bfloat16 alone gives a few percent over a deep model; a fault gives tens.
+        if not error < 0.1:
+            raise ArithmeticError(f"their result is off by {error:.0%}.")
+        return kernels
+
+
+def rms_norm(x: Tensor, gain: Tensor, eps: float) -> Tensor:
+    return functional.rms_norm(x, gain.shape, gain, eps)
+
+
+def out_of_memory(error: BaseException) -> bool:
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        sign in str(error).lower() for sign in signs
+    )

@@ -1,0 +1,155 @@
+"""The one sampler. Every row has its own settings and noise, and nothing waits for the device."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+_LOW_32 = 0xFFFFFFFF
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """A temperature of 0 is greedy, and a `top_k` of 0 keeps every token."""
+
+    temperature: float = 0.0
+    top_k: int = 0
+    top_p: float = 1.0
+    repetition_penalty: float = 1.0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Draws:
+    """The sampler's state for a batch. It changes in place, so a graph can hold it."""
+
+    # [rows, 4]: temperature, top-k, top-p, repetition penalty.
+    settings: Tensor
+    # [rows, 2]: the seed, and how many draws it has given.
+    counters: Tensor
+    # [rows, vocabulary]: the tokens that the penalty applies to. Each draw marks its own.
+    seen: Tensor
+
+    @classmethod
+    def empty(cls, rows: int, vocabulary: int, device: torch.device) -> Self:
+        """Rows that are greedy until started."""
+        return cls(
+            torch.tensor([0.0, 0.0, 1.0, 1.0], device=device).repeat(rows, 1),
+            torch.zeros(rows, 2, dtype=torch.int64, device=device),
+            torch.zeros(rows, vocabulary, dtype=torch.bool, device=device),
+        )
+
+    def start(self, row: int, sampling: Sampling) -> None:
+        values = (sampling.temperature, sampling.top_k, sampling.top_p, sampling.repetition_penalty)
+        self.settings[row] = torch.tensor(values)
+        self.counters[row] = torch.tensor([sampling.seed % 2**63, 0])
+        self.seen[row] = False
+
+    def rows(self, start: int, stop: int) -> Self:
+        """A view of some rows."""
+        rows = slice(start, stop)
+        return type(self)(self.settings[rows], self.counters[rows], self.seen[rows])
+
+    def copy_(self, other: Self) -> None:
+        self.settings.copy_(other.settings)
+        self.counters.copy_(other.counters)
+        self.seen.copy_(other.seen)
+
+
+def uniform(counters: Tensor) -> Tensor:
+    """A number in [0, 1) for each row, which is a hash of its seed and its count of draws."""
+    seed, count = counters.unbind(1)
+    state = torch.zeros_like(seed)
+    for word in (seed & _LOW_32, seed >> 32, count):
+        state = (state + word + 0x3C6EF372) & _LOW_32
+        state = ((state ^ (state >> 16)) * 0x21F0AAAD) & _LOW_32
+        state = ((state ^ (state >> 15)) * 0x735A2D97) & _LOW_32
+        state = state ^ (state >> 15)
+    return (state >> 8).float() / 2**24
+
+
+class FlashInfer:
+    """FlashInfer's sampling kernel. Building this compiles it, so never do that under capture."""
+
+    def __init__(self, device: torch.device) -> None:
+        module = importlib.import_module("flashinfer.sampling")
+        self._kernel = module.top_k_top_p_sampling_from_logits
+        probe = Draws.empty(1, 64, device)
+        probe.start(0, Sampling(temperature=1.0, top_k=1))
+        scores = torch.arange(64.0, device=device).roll(8)[None]
+        self.tensor_seeds = True
+        try:
+            token = self.draw(scores, probe)
+        except (TypeError, RuntimeError, ValueError):
+            self.tensor_seeds = False
+            token = self.draw(scores, probe)
+        if int(token) != 7:
+            raise ArithmeticError("it did not pick the only token allowed")
+
+    def usable(self, scores: Tensor) -> bool:
+        """A graph would keep an integer seed, and so draw the same number at every replay."""
+        return self.tensor_seeds or not (
+            scores.is_cuda and torch.cuda.is_current_stream_capturing()
+        )
+
+    def draw(self, scores: Tensor, draws: Draws) -> Tensor:
+        vocabulary = scores.shape[1]
+        top_k = draws.settings[:, 1].int()
+        top_k = torch.where(top_k > 0, top_k, vocabulary).clamp(max=vocabulary)
+        top_p = draws.settings[:, 2].contiguous()
+        seeds = draws.counters[:, 0].contiguous()
+        # The kernel rejects and redraws, so one token may use many numbers of the sequence.
+        offsets = draws.counters[:, 1] * 256
+        tokens = []
+        # One call a row: the kernel mixes a row's place into its noise, and most versions read
+        # only the first seed.
+        for row in (slice(index, index + 1) for index in range(len(scores))):
+            seed, offset = seeds[row], offsets[row]
+            tokens.append(
+                self._kernel(
+                    logits=scores[row],
+                    top_k=top_k[row],
+                    top_p=top_p[row],
+                    seed=seed if self.tensor_seeds else int(seed),
+                    offset=offset if self.tensor_seeds else int(offset),
+                )
+            )
+        return torch.cat(tokens).long()
+
+
+def _torch_draw(scores: Tensor, draws: Draws) -> Tensor:
+    vocabulary = scores.shape[1]
+    top_k, top_p = draws.settings[:, 1:2].long(), draws.settings[:, 2:3]
+    top_k = torch.where(top_k > 0, top_k, vocabulary).clamp(max=vocabulary)
+    # Only on the CPU is it free to look at how many are needed.
+    ranked = scores.topk(int(top_k.max()) if scores.is_cpu else vocabulary).values
+    ranked = ranked.masked_fill(ranked < ranked.gather(1, top_k - 1), -torch.inf)
+    shares = ranked.softmax(1)
+    kept = ((shares.cumsum(1) - shares < top_p) | (top_p >= 1)).sum(1, keepdim=True)
+    least = ranked.gather(1, torch.minimum(kept, top_k).clamp(min=1) - 1)
+    weights = (scores - ranked[:, :1]).exp().masked_fill(scores < least, 0)
+    # Tokens without weight are left out explicitly: a parallel sum can rise by rounding alone.
+    mass = weights.cumsum(1).masked_fill(weights == 0, 0)
+    target = uniform(draws.counters)[:, None] * mass.amax(1, keepdim=True)
+    return (mass > target).int().argmax(1)
+
+
+def sample(
+    logits: Tensor, draws: Draws, suppress: Tensor | None, flashinfer: FlashInfer | None
+) -> Tensor:
+    temperature, penalty = draws.settings[:, :1], draws.settings[:, 3:]
+    scores = logits.float()
+    penalised = torch.where(scores > 0, scores / penalty, scores * penalty)
+    scores = torch.where(draws.seen, penalised, scores)
+    if suppress is not None:
+        scores = scores.masked_fill(suppress, -torch.inf)
+    tokens = scores.argmax(1)
+    if not scores.is_cpu or temperature.any():
+        scores = scores / torch.where(temperature > 0, temperature.clamp(min=1e-4), 1)
+        draw = flashinfer.draw if flashinfer and flashinfer.usable(scores) else _torch_draw
+        tokens = torch.where(temperature[:, 0] > 0, draw(scores, draws), tokens)
+    draws.seen.scatter_(1, tokens[:, None], True)
+    draws.counters[:, 1] += 1
+    return tokens

@@ -1,0 +1,55 @@
+"""A checkpoint's tensors, read one at a time so that loading needs little spare memory."""
+
+import copy
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from studio.errors import ModelUnavailable
+
+
+class Weights:
+    """`weights[name]` is on the model's device and in its precision."""
+
+    def __init__(
+        self, folder: Path, device: torch.device, dtype: torch.dtype, files: str = "model*"
+    ) -> None:
+        self.device, self.dtype = device, dtype
+        self._folder, self._prefix = folder, ""
+        opened = [safe_open(path, "pt") for path in sorted(folder.glob(f"{files}.safetensors"))]
+        self._files = {name: file for file in opened for name in file.keys()}  # noqa: SIM118
+
+    def under(self, prefix: str) -> Self:
+        """The tensors whose names start with `prefix` and a dot, named without those."""
+        part = copy.copy(self)
+        part._prefix = f"{self._prefix}{prefix}."
+        return part
+
+    def names(self) -> list[str]:
+        return [n.removeprefix(self._prefix) for n in self._files if n.startswith(self._prefix)]
+
+    def __contains__(self, name: str) -> bool:
+        return self._prefix + name in self._files
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.place(self.stored(name))
+
+    def get(self, name: str) -> Tensor | None:
+        return self[name] if self._prefix + name in self._files else None
+
+    def stored(self, name: str) -> Tensor:
+        """The tensor as the file has it, on the CPU."""
+        name = self._prefix + name
+        if name not in self._files:
+            raise ModelUnavailable(
+                f"The weights in {self._folder} have no tensor {name}. They are incomplete or "
+                "belong to another model; download them again."
+            )
+        tensor: Tensor = self._files[name].get_tensor(name)
+        return tensor
+
+    def place(self, tensor: Tensor) -> Tensor:
+        return tensor.to(self.device, self.dtype).contiguous()

@@ -1,0 +1,1 @@
+from tests.runtime.without_cuda import no_cuda  # noqa: F401
