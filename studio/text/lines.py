@@ -8,6 +8,7 @@ from studio.text.scripts import is_unspaced
 # Files are wrapped somewhere between these widths.
 _NARROWEST, _WIDEST = 32, 160
 _BLANK_LINE = re.compile(r"\n\s*\n")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _ITEM = re.compile(r"(?:[-*+•◦▪‣]|\d{1,3}[.)]|#{1,6})\s|\|")
 _CHARACTERS = str.maketrans(
     dict.fromkeys([*range(9), *range(14, 32), 0x7F, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
@@ -21,7 +22,8 @@ _CHARACTERS = str.maketrans(
 
 def clean(text: str) -> str:
     """Drop invisible characters, open ligatures and make every line break a `\\n`."""
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").translate(_CHARACTERS))
+    text = _TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n")
+    return unicodedata.normalize("NFC", text.translate(_CHARACTERS))
 
 
 def paragraphs(text: str) -> list[list[str]]:

@@ -24,7 +24,7 @@ _WORTH_A_LOOK = re.compile(
 
 def normalise(text: str) -> str:
     opens_with_letter = text[:1].isalpha()
-    text = amounts.open_fractions(text)
+    text = amounts.open_signs(text)
     for rule in _WORD_RULES:
         text = rule.apply(text)
     if _WORTH_A_LOOK.search(text):

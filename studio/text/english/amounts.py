@@ -149,8 +149,9 @@ def _height(match: Match) -> str:
     return f"{cardinal(feet)} {'foot' if feet == 1 else 'feet'} {number(inches)} {unit}"
 
 
-def open_fractions(text: str) -> str:
-    """Rewrite ½ as 1/2, for the rules to read."""
+def open_signs(text: str) -> str:
+    """Rewrite ½ as 1/2 and ㎡ as m2, for the rules to read."""
+    text = re.sub("[\u3380-\u33df]", lambda m: unicodedata.normalize("NFKC", m[0]), text)
     return re.sub(
         r"(?:(?<=\d) ?)?([¼-¾⅐-⅞])",
         lambda m: " " * before(m)[-1:].isdigit() + unicodedata.normalize("NFKC", m[1]),
