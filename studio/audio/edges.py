@@ -1,0 +1,55 @@
+"""Where the sound in a clip starts, stops and rests, and joining clips without a click."""
+
+import numpy as np
+
+from studio.audio.clip import Audio, Samples
+
+_FRAME_S = 0.01
+_FADE_S = 0.005
+# Relative to the clip's loud frames.
+_AUDIBLE, _STILL_SPEAKING = 0.02, 0.15
+_NOISE_FLOOR = 1e-4
+
+
+def _levels(audio: Audio) -> Samples:
+    """The level of each frame, as a share of the level of the loud ones."""
+    size = round(_FRAME_S * audio.rate)
+    frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
+    levels: Samples = np.sqrt((frames**2).mean(axis=1))
+    if not len(levels) or levels.max() < _NOISE_FLOOR:
+        return np.zeros(1, np.float32)
+    return levels / np.float32(np.percentile(levels[levels >= _NOISE_FLOOR], 90))
+
+
+def sound_span(audio: Audio) -> tuple[float, float]:
+    """The seconds at which sound starts and ends. They are equal for silence."""
+    audible = np.flatnonzero(_levels(audio) > _AUDIBLE)
+    frame_s = round(_FRAME_S * audio.rate) / audio.rate
+    return (
+        (float(audible[0] * frame_s), float((audible[-1] + 1) * frame_s))
+        if len(audible)
+        else (0, 0)
+    )
+
+
+def longest_gap_s(audio: Audio) -> float:
+    """The longest silence between two sounds."""
+    audible = np.flatnonzero(_levels(audio) > _AUDIBLE)
+    return float(np.diff(audible).max(initial=1) - 1) * _FRAME_S
+
+
+def stops_abruptly(audio: Audio) -> bool:
+    """Whether the sound is at speaking level to its last moment, with no decay."""
+    levels = _levels(audio)
+    audible = np.flatnonzero(levels > _AUDIBLE / 4)
+    return bool(len(audible)) and bool(levels[: audible[-1] + 1][-2:].max() > _STILL_SPEAKING)
+
+
+def fade(audio: Audio) -> Audio:
+    """Ease both ends to zero, too briefly to be heard."""
+    n = min(round(_FADE_S * audio.rate), len(audio.samples) // 2)
+    ramp = np.sin(np.linspace(0, np.pi / 2, n, dtype=np.float32)) ** 2
+    samples = audio.samples.copy()
+    samples[:n] *= ramp
+    samples[len(samples) - n :] *= ramp[::-1]
+    return Audio(samples, audio.rate)

@@ -1,0 +1,112 @@
+"""Listening to a take, and making it again when it is not what was written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from studio.audio.clip import Audio
+from studio.audio.edges import longest_gap_s, stops_abruptly
+from studio.errors import Cancelled, StudioError
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, Transcription
+from studio.tasks.utterance import Utterance
+from studio.tasks.voicing import MAX_SEED, Voicing
+from studio.text.languages import NAMES
+from studio.text.scripts import base_language, looks_english
+from studio.text.verdict import Verdict, judge
+
+RETAKES = 2
+
+# Enough for clear English, and always downloaded. Other languages get the best listener here.
+_ENGLISH_LISTENER = "whisper-base"
+_LONGEST_GAP_S = 2.0
+# Some models have no seed, but a pace this slightly different gives each sound a new length.
+_PACES = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
+_SEED_STEP = 7919
+
+
+class Proofer:
+    """Checks one voice's takes. Any thread may use it, or `cancel` it."""
+
+    def __init__(self, studio: Studio, voicing: Voicing) -> None:
+        self._studio, self.voicing = studio, voicing
+        self._underway: set[Utterance | Transcription] = set()
+        self._cancelled = False
+
+    def best(self, spoken: str, first: Audio) -> tuple[Audio, Verdict]:
+        """`first` if it passes, or else the best of it and its retakes."""
+        return min(self.takes(spoken, first), key=lambda take: take[1].penalty)
+
+    def takes(self, spoken: str, first: Audio, n_made: int = 1) -> list[tuple[Audio, Verdict]]:
+        """`first` and its retakes, until one passes. `n_made` counts takes so far, `first` too."""
+        takes = [(first, self.check(spoken, first))]
+        for number in range(n_made, n_made + RETAKES):
+            if takes[-1][1].passed:
+                break
+            try:
+                audio = self.say(spoken, number)
+            except StudioError as error:
+                if not is_bad_take(error):
+                    raise
+            else:
+                takes.append((audio, self.check(spoken, audio)))
+        return takes
+
+    def say(self, spoken: str, number: int = 0) -> Audio:
+        """Take `number` of a text, each number unlike the rest. A line is a piece for the model."""
+        voicing, parts = _varied(self.voicing, number), []
+        for piece in spoken.split("\n"):
+            with self._tracked(utterance := Utterance(self._studio, voicing, piece)):
+                parts.append(utterance.whole())
+        return Audio.join(parts)
+
+    def check(self, spoken: str, audio: Audio) -> Verdict:
+        spoken = " ".join(spoken.split())
+        language = base_language(self.voicing.request.language)
+        language = language or ("en" if looks_english(spoken) else "")
+        model = _ENGLISH_LISTENER if language == "en" else "auto"
+        options = ListenOptions(model=model, language=language if language in NAMES else "")
+        with self._tracked(listening := Transcription(self._studio, audio, options)):
+            transcript = listening.collect()
+        return judge(spoken, transcript.text, language, self._faults(audio))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for work in self._underway.copy():
+            work.cancel()
+
+    def _faults(self, audio: Audio) -> tuple[str, ...]:
+        faults = []
+        if (gap_s := longest_gap_s(audio)) > _LONGEST_GAP_S / (self.voicing.options.speed or 1):
+            faults.append(f"there is a silence of {gap_s:.1f} s")
+        if stops_abruptly(audio):
+            faults.append("the end is cut off")
+        return tuple(faults)
+
+    @contextmanager
+    def _tracked(self, work: Utterance | Transcription) -> Iterator[None]:
+        self._underway.add(work)
+        try:
+            if self._cancelled:
+                raise Cancelled("Stopped.")
+            yield
+        finally:
+            work.cancel()
+            self._underway.discard(work)
+
+
+def is_bad_take(error: StudioError) -> bool:
+    """Whether one take went wrong, as when a model runs on, while the model itself still works."""
+    return type(error) is StudioError
+
+
+def _varied(voicing: Voicing, number: int) -> Voicing:
+    if not number:
+        return voicing
+    options, request = voicing.options, voicing.request
+    if request.seed is not None:
+        request = replace(request, seed=(request.seed + _SEED_STEP * number) % (MAX_SEED + 1))
+    if voicing.card.native_speed:
+        speed = request.speed * _PACES[(number - 1) % len(_PACES)]
+        options, request = replace(options, speed=speed), replace(request, speed=speed)
+    return replace(voicing, options=options, request=request)
