@@ -1,0 +1,85 @@
+"""Loudness as ITU-R BS.1770 measures it, and a limiter that keeps peaks under a ceiling."""
+
+import math
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from studio.audio.clip import Audio, Samples
+
+SILENT_LUFS = -70.0
+
+_STEP_S = 0.1
+_STEPS_PER_BLOCK = 4
+_OVERSAMPLING = 4
+_LIMITER_S = 0.008
+
+
+def _k_weighting(rate: int) -> list[list[float]]:
+    """The standard's shelf and high-pass, whose coefficients it gives only for 48 kHz."""
+    k, q, high = math.tan(math.pi * 1681.9745 / rate), 0.70717524, 10 ** (3.99984385 / 20)
+    band, norm = high**0.49966677 * k / q, 1 + k / q + k * k
+    shelf = [high + band + k * k, 2 * (k * k - high), high - band + k * k]
+    shelf = [value / norm for value in [*shelf, norm, 2 * (k * k - 1), 1 - k / q + k * k]]
+    k, q = math.tan(math.pi * 38.135471 / rate), 0.50032704
+    norm = 1 + k / q + k * k
+    return [shelf, [1, -2, 1, 1, 2 * (k * k - 1) / norm, (1 - k / q + k * k) / norm]]
+
+
+class Meter:
+    """The integrated loudness of a stream. It keeps ten numbers for each second."""
+
+    def __init__(self, rate: int) -> None:
+        self._sections = np.array(_k_weighting(rate))
+        self._state = np.zeros((2, 2))
+        self._step = round(_STEP_S * rate)
+        self._rest: NDArray[np.float64] = np.zeros(0)
+        self._powers: list[NDArray[np.float64]] = []
+
+    def push(self, audio: Audio) -> None:
+        # scipy takes a second to import, which only an export should pay.
+        from scipy.signal import sosfilt
+
+        if not len(audio.samples):
+            return
+        weighted, self._state = sosfilt(self._sections, audio.samples, zi=self._state)
+        squares = np.concatenate([self._rest, weighted**2])
+        whole = len(squares) - len(squares) % self._step
+        self._powers.append(squares[:whole].reshape(-1, self._step).mean(axis=1))
+        self._rest = squares[whole:].copy()
+
+    @property
+    def lufs(self) -> float:
+        steps = np.concatenate([*self._powers, np.zeros(0)])
+        if not len(steps):
+            return SILENT_LUFS
+        blocks = np.convolve(steps, np.full(_STEPS_PER_BLOCK, 1 / _STEPS_PER_BLOCK), "valid")
+        blocks = blocks[blocks > 10 ** ((SILENT_LUFS + 0.691) / 10)]
+        if not len(blocks):
+            return SILENT_LUFS
+        return -0.691 + 10 * math.log10(blocks[blocks > blocks.mean() / 10].mean())
+
+
+def true_peaks(audio: Audio) -> Samples:
+    """For each sample, the highest that the waveform rises around it."""
+    n = len(audio.samples)
+    fine = np.abs(soxr.resample(audio.samples, 1, _OVERSAMPLING))
+    fine = np.pad(fine, (0, max(0, n * _OVERSAMPLING - len(fine))))
+    phases = [fine[phase::_OVERSAMPLING][:n] for phase in range(_OVERSAMPLING)]
+    peaks: Samples = np.maximum.reduce([np.abs(audio.samples), *phases])
+    return peaks
+
+
+def amplify(audio: Audio, gain_db: float, ceiling_db: float) -> Audio:
+    """Apply a gain, easing it down around any peak that would pass the ceiling."""
+    from scipy.ndimage import minimum_filter1d, uniform_filter1d
+
+    loud = Audio(audio.samples * np.float32(10 ** (gain_db / 20)), audio.rate)
+    ceiling = 10 ** (ceiling_db / 20)
+    allowed = ceiling / np.maximum(true_peaks(loud), ceiling)
+    # Every average is taken within the reach of a minimum, so it never exceeds what is allowed.
+    width = 2 * round(_LIMITER_S * audio.rate / 2) + 1
+    eased = minimum_filter1d(allowed, 2 * width + 1)
+    eased = uniform_filter1d(uniform_filter1d(eased, width), width)
+    return Audio((loud.samples * eased).astype(np.float32), audio.rate)

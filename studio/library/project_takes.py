@@ -1,0 +1,140 @@
+"""The takes of a project's lines. Each is safe on disk from the moment that it is made."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from studio.audio.clip import Audio
+from studio.audio.edges import sound_span
+from studio.audio.encode import write_audio
+from studio.errors import NotFound, StorageError
+from studio.library.store import Store, new_id, now
+from studio.text.verdict import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class LineTake:
+    """`onset_s` and `offset_s` bound its sound. `verdict` is None until it has been proofed."""
+
+    id: str
+    project: str
+    rate: int
+    seconds: float
+    onset_s: float
+    offset_s: float
+    verdict: Verdict | None
+    flagged: bool
+
+
+class ProjectTakes:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def folder(self, project: str) -> Path:
+        return self._store.root / "projects" / project
+
+    def path(self, take: LineTake) -> Path:
+        return self.folder(take.project) / f"{take.id}.flac"
+
+    def add(self, project: str, recipe: str, audio: Audio) -> LineTake:
+        """The row is written last, so none lacks its file."""
+        take = LineTake(
+            new_id(), project, audio.rate, audio.seconds, *sound_span(audio), None, False
+        )
+        peak = max(1.0, float(np.abs(audio.samples).max()))
+        write_audio(self.path(take), [Audio(audio.samples / peak, audio.rate)], "flac", audio.rate)
+        with self._store.write() as db:
+            db.execute(
+                "INSERT INTO project_takes (id, project, recipe, rate, seconds, onset_s, offset_s)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                (take.id, project, recipe, take.rate, take.seconds, take.onset_s, take.offset_s),
+            )
+        return take
+
+    def get(self, take_id: str, *, verdict: bool = True) -> LineTake:
+        """Without its `verdict`, a take is small enough to hold a whole book's."""
+        with self._store.read() as db:
+            row = db.execute("SELECT * FROM project_takes WHERE id = ?", (take_id,)).fetchone()
+        if row is None:
+            raise NotFound("That take is no longer in the project. Reload the page.")
+        return _take(row) if verdict else replace(_take(row), verdict=None)
+
+    def any(self, project: str) -> bool:
+        with self._store.read() as db:
+            query = "SELECT 1 FROM project_takes WHERE project = ? LIMIT 1"
+            return db.execute(query, (project,)).fetchone() is not None
+
+    def of(self, project: str, recipe: str) -> list[LineTake]:
+        """Oldest first."""
+        with self._store.read() as db:
+            query = "SELECT * FROM project_takes WHERE project = ? AND recipe = ? ORDER BY rowid"
+            return [_take(row) for row in db.execute(query, (project, recipe))]
+
+    def audio(self, take: LineTake) -> Audio:
+        try:
+            samples, rate = soundfile.read(self.path(take), dtype="float32")
+        except soundfile.LibsndfileError as error:
+            self._delete([take.id], take.project)
+            raise StorageError(
+                f"The take {self.path(take)} is missing or damaged. Render again to replace it."
+            ) from error
+        return Audio(samples, rate)
+
+    def settle(self, judged: Sequence[tuple[LineTake, Verdict]]) -> None:
+        """Record the verdicts on a take and its retakes, and use the best wherever it was used."""
+        best, _ = min(judged, key=lambda pair: pair[1].penalty)
+        with self._store.write() as db:
+            db.executemany(
+                "UPDATE project_takes SET verdict = ?, flagged = ? WHERE id = ?",
+                ((json.dumps(v.to_dict()), not v.passed, take.id) for take, v in judged),
+            )
+            db.execute(
+                "UPDATE project_lines SET take = ? WHERE take = ?", (best.id, judged[0][0].id)
+            )
+            db.execute("UPDATE project_takes SET picked = ? WHERE id = ?", (now(), best.id))
+
+    def accept(self, take_id: str) -> None:
+        """Clear the flag of a take that its owner has listened to."""
+        with self._store.write() as db:
+            db.execute("UPDATE project_takes SET flagged = 0 WHERE id = ?", (take_id,))
+
+    def pick(self, line_id: int, take_id: str) -> bool:
+        """Use a take for a line, and for its twins that have none. False if it does not fit."""
+        with self._store.write() as db:
+            changed = db.execute(
+                "UPDATE project_lines SET take = :take, error = ''"
+                " WHERE (id = :line OR take IS NULL)"
+                " AND (project, recipe) ="
+                " (SELECT project, recipe FROM project_takes WHERE id = :take)",
+                {"take": take_id, "line": line_id},
+            )
+            db.execute("UPDATE project_takes SET picked = ? WHERE id = ?", (now(), take_id))
+            return changed.rowcount > 0
+
+    def prune(self, project: str) -> None:
+        """Delete the takes of words and voices that the project no longer has."""
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT id FROM project_takes WHERE project = :project AND recipe NOT IN"
+                " (SELECT recipe FROM project_lines WHERE project = :project)",
+                {"project": project},
+            )
+            unused = [row["id"] for row in rows]
+        self._delete(unused, project)
+
+    def _delete(self, take_ids: list[str], project: str) -> None:
+        with self._store.write() as db:
+            db.executemany("DELETE FROM project_takes WHERE id = ?", zip(take_ids))
+        for take_id in take_ids:
+            (self.folder(project) / f"{take_id}.flac").unlink(missing_ok=True)
+
+
+def _take(row: sqlite3.Row) -> LineTake:
+    verdict = Verdict.from_dict(json.loads(row["verdict"])) if row["verdict"] else None
+    times = (row["seconds"], row["onset_s"], row["offset_s"])
+    return LineTake(row["id"], row["project"], row["rate"], *times, verdict, bool(row["flagged"]))

@@ -1,0 +1,241 @@
+"""Projects: a script's lines in order, each with its speaker and its chosen take."""
+
+import json
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, fields, replace
+from typing import Any
+
+from studio.errors import NotFound
+from studio.files import private_folder
+from studio.library.project_takes import ProjectTakes
+from studio.library.store import Store, new_id, now
+from studio.text.documents.script import Line, Script
+
+# Speech options by speaker. The narrator's name is empty.
+Voices = dict[str, dict[str, Any]]
+
+_FROM = "FROM project_lines l LEFT JOIN project_takes t ON t.id = l.take"
+_TO_CHECK = "(t.flagged OR l.error != '')"
+_TO_DO = "(l.take IS NULL OR (:proof AND t.verdict IS NULL))"
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    title: str
+    chapters: list[str]
+    voices: Voices
+    proof: bool
+    basis: str
+    rendering: bool
+    source: str | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A stored line. `take` is None until one has been made for its present words and voice."""
+
+    id: int
+    project: str
+    position: int
+    chapter: int
+    line: Line
+    spoken: str
+    recipe: str
+    take: str | None
+    error: str
+
+
+@dataclass(frozen=True)
+class Tally:
+    n_lines: int
+    n_to_do: int
+    n_to_check: int
+    n_chars: int
+    chars_to_do: int
+    seconds: float
+
+
+class Projects:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.takes = ProjectTakes(store)
+        # Held while lines are given their recipes, which takes more transactions than one.
+        self.planning = threading.Lock()
+
+    def create(self, script: Script, voices: Voices, proof: bool, source: str | None = None) -> str:
+        project_id = new_id()
+        with self._store.write() as db:
+            db.execute(
+                "INSERT INTO projects (id, title, created, source, chapters, voices, proof)"
+                " VALUES (?, ?, ?, ?, '[]', ?, ?)",
+                (project_id, script.title, now(), source, json.dumps(voices), proof),
+            )
+            self.replace_script(project_id, script)
+        private_folder(self.takes.folder(project_id))
+        return project_id
+
+    def replace_script(self, project_id: str, script: Script) -> None:
+        """The takes stay, for the lines that turn out to be unchanged."""
+        titles = json.dumps([chapter.title for chapter in script.chapters])
+        lines = ((n, line) for n, chapter in enumerate(script.chapters) for line in chapter.lines)
+        with self._store.write() as db:
+            db.execute("DELETE FROM project_lines WHERE project = ?", (project_id,))
+            db.execute("UPDATE projects SET chapters = ? WHERE id = ?", (titles, project_id))
+            _insert(db, project_id, 0, lines)
+
+    def get(self, project_id: str) -> Project:
+        with self._store.read() as db:
+            row = db.execute("SELECT * FROM projects WHERE id = ?", (project_id,)).fetchone()
+        if row is None:
+            raise NotFound("That project is no longer in the library.")
+        return _project(row)
+
+    def from_source(self, source: str) -> Project | None:
+        with self._store.read() as db:
+            row = db.execute("SELECT * FROM projects WHERE source = ?", (source,)).fetchone()
+        return _project(row) if row else None
+
+    def all(self) -> list[Project]:
+        """Newest first."""
+        with self._store.read() as db:
+            return list(map(_project, db.execute("SELECT * FROM projects ORDER BY created DESC")))
+
+    def configure(self, project: Project) -> None:
+        """Store its title, voices, proofing and source."""
+        voices = json.dumps(project.voices)
+        with self._store.write() as db:
+            db.execute(
+                "UPDATE projects SET title = ?, voices = ?, proof = ?, source = ? WHERE id = ?",
+                (project.title, voices, project.proof, project.source, project.id),
+            )
+
+    def fix_voice(
+        self, project_id: str, speaker: str, old: dict[str, Any], new: dict[str, Any]
+    ) -> None:
+        """Replace a speaker's options, unless someone has changed them since they were `old`."""
+        with self._store.write():
+            project = self.get(project_id)
+            if project.voices.get(speaker) == old != new:
+                self.configure(replace(project, voices=project.voices | {speaker: new}))
+
+    def set_rendering(self, project_id: str, rendering: bool) -> None:
+        with self._store.write() as db:
+            db.execute("UPDATE projects SET rendering = ? WHERE id = ?", (rendering, project_id))
+
+    def delete(self, project_id: str) -> None:
+        project = self.get(project_id)
+        with self._store.write() as db:
+            db.execute("DELETE FROM projects WHERE id = ?", (project.id,))
+        shutil.rmtree(self.takes.folder(project.id), ignore_errors=True)
+
+    def row(self, line_id: int) -> Row:
+        if rows := self._rows("l.id = :id", {"id": line_id}):
+            return rows[0]
+        raise NotFound("That sentence is no longer in the project. Reload the page.")
+
+    def rows(
+        self, project: Project, *, to_do: bool = False, unplanned: bool = False
+    ) -> Iterator[Row]:
+        """Lines in order, read a few at a time so that a book takes no more memory than a page."""
+        where = "l.project = :project AND l.position > :after"
+        where += f" AND {_TO_DO}" * to_do + " AND l.recipe = ''" * unplanned
+        values = {"project": project.id, "proof": project.proof, "after": -1}
+        while batch := self._rows(where, values):
+            yield from batch
+            values["after"] = batch[-1].position
+
+    def page(
+        self, project_id: str, offset: int, limit: int, query: str = "", to_check: bool = False
+    ) -> tuple[list[Row], int]:
+        """Some of the lines that match, and how many match in all."""
+        where = "l.project = :project" + f" AND {_TO_CHECK}" * to_check
+        where += " AND matches(l.written, :query)" * bool(query)
+        values = {"project": project_id, "query": query}
+        with self._store.read() as db:
+            total = db.execute(f"SELECT count(*) {_FROM} WHERE {where}", values).fetchone()[0]
+            return self._rows(where, values, limit, offset), total
+
+    def chapter_starts(self, project_id: str) -> dict[int, int]:
+        """The position of each chapter's first line."""
+        query = "SELECT chapter, min(position) FROM project_lines WHERE project = ? GROUP BY 1"
+        with self._store.read() as db:
+            return dict(map(tuple, db.execute(query, (project_id,))))
+
+    def tally(self, project: Project) -> Tally:
+        with self._store.read() as db:
+            *counts, seconds = db.execute(
+                f"SELECT count(*), total({_TO_DO}), total({_TO_CHECK}), total(length(l.spoken)),"
+                f" total({_TO_DO} * length(l.spoken)), total(t.seconds + l.pause_s + l.lead_s)"
+                f" {_FROM} WHERE l.project = :project",
+                {"project": project.id, "proof": project.proof},
+            ).fetchone()
+        n_lines, n_to_do, n_to_check, n_chars, chars_to_do = map(int, counts)
+        return Tally(n_lines, n_to_do, n_to_check, n_chars, chars_to_do, seconds)
+
+    def replace_line(self, line_id: int, lines: Sequence[Line]) -> None:
+        """Put any number of lines, or none, in the place of one."""
+        with self._store.write() as db:
+            old = self.row(line_id)
+            db.execute("DELETE FROM project_lines WHERE id = ?", (old.id,))
+            if len(lines) != 1:
+                db.execute(
+                    "UPDATE project_lines SET position = position + ?"
+                    " WHERE project = ? AND position > ?",
+                    (len(lines) - 1, old.project, old.position),
+                )
+            _insert(db, old.project, old.position, ((old.chapter, line) for line in lines))
+
+    def plan(self, project_id: str, basis: str, plans: Iterable[tuple[int, str, str]]) -> None:
+        """Give lines their spoken form and recipe, and the take last picked for that recipe."""
+        with self._store.write() as db:
+            db.execute("UPDATE projects SET basis = ? WHERE id = ?", (basis, project_id))
+            db.executemany(
+                "UPDATE project_lines SET spoken = :spoken, recipe = :recipe, error = '', take ="
+                " (SELECT id FROM project_takes WHERE project = :project AND recipe = :recipe"
+                "  ORDER BY picked DESC LIMIT 1)"
+                " WHERE id = :id AND recipe != :recipe",
+                (
+                    {"id": line_id, "spoken": spoken, "recipe": recipe, "project": project_id}
+                    for line_id, spoken, recipe in plans
+                ),
+            )
+
+    def set_error(self, line_id: int, message: str) -> None:
+        with self._store.write() as db:
+            db.execute("UPDATE project_lines SET error = ? WHERE id = ?", (message, line_id))
+
+    def _rows(
+        self, where: str, values: dict[str, Any], limit: int = _BATCH, offset: int = 0
+    ) -> list[Row]:
+        query = f"SELECT l.* {_FROM} WHERE {where} ORDER BY l.position LIMIT :limit OFFSET :offset"
+        with self._store.read() as db:
+            return list(map(_row, db.execute(query, values | {"limit": limit, "offset": offset})))
+
+
+def _insert(
+    db: sqlite3.Connection, project_id: str, position: int, lines: Iterable[tuple[int, Line]]
+) -> None:
+    db.executemany(
+        "INSERT INTO project_lines"
+        " (project, position, chapter, written, speaker, pause_s, lead_s, start_s, end_s)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ((project_id, at, n, *astuple(line)) for at, (n, line) in enumerate(lines, position)),
+    )
+
+
+def _project(row: sqlite3.Row) -> Project:
+    chapters, voices = json.loads(row["chapters"]), json.loads(row["voices"])
+    proof, rendering = bool(row["proof"]), bool(row["rendering"])
+    state = (row["basis"], rendering, row["source"])
+    return Project(row["id"], row["title"], chapters, voices, proof, *state)
+
+
+def _row(row: sqlite3.Row) -> Row:
+    line = Line(*(row[field.name] for field in fields(Line)))
+    place = (row["id"], row["project"], row["position"], row["chapter"])
+    return Row(*place, line, row["spoken"], row["recipe"], row["take"], row["error"])

@@ -1,0 +1,108 @@
+"""Which voice each speaker has, worked out without loading any model."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from itertools import cycle, zip_longest
+
+from studio.catalog.cards import Card
+from studio.errors import BadInput
+from studio.library.projects import Voices
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import SpeechOptions, likely_card, stock_voices, with_preset
+from studio.text.scripts import base_language
+
+NARRATOR = ""
+_USUAL_MAX_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Role:
+    """How one speaker sounds. Two roles with the same `sound` can share their takes."""
+
+    options: SpeechOptions
+    card: Card | None
+    language: str
+    sound: str
+
+    @property
+    def max_chars(self) -> int:
+        return self.card.max_chars if self.card else _USUAL_MAX_CHARS
+
+    def recipe(self, spoken: str) -> str:
+        return digest(self.sound, spoken)
+
+
+def digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()
+
+
+def role(studio: Studio, voices: Voices, speaker: str) -> Role:
+    options = SpeechOptions(**voices.get(speaker, voices[NARRATOR]))
+    card = likely_card(studio, options.model or "auto", options.voice)
+    own = studio.library.voices.find(options.voice) if options.voice else None
+    language = options.language
+    if not language and not (card and card.detects_language):
+        stock = (v.language for v in (card.voices if card else ()) if v.id == options.voice)
+        language = own.language if own else next(stock, "")
+    heard = replace(
+        options,
+        model=card.id if card else "",
+        voice=own.id if own else options.voice,
+        speed=options.speed or 1.0,
+        normalise=None,
+    )
+    return Role(options, card, language, digest(heard.to_dict()))
+
+
+def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
+    """Options as a project keeps them, safe from a changed preset and from a renamed voice."""
+    options = with_preset(studio, options)
+    own = studio.library.voices.find(options.voice) if options.voice else None
+    model = "" if options.model == "auto" else options.model
+    voice = own.id if own else options.voice
+    return replace(options, preset="", proof=None, model=model, voice=voice).to_dict()
+
+
+def cast_voices(
+    studio: Studio, voices: Voices, speakers: Sequence[str], chosen: Mapping[str, str] | None = None
+) -> Voices:
+    """Give every speaker a voice: the chosen one, the one so far, a namesake, or an unused one."""
+    by_name = {name.casefold(): voice for name, voice in (chosen or {}).items()}
+    if unknown := set(by_name) - {speaker.casefold() for speaker in speakers}:
+        raise BadInput(f"No line of the text starts with '{min(unknown)}:'. Check the name.")
+    narrator = role(studio, voices, NARRATOR)
+    shared = SpeechOptions(speed=narrator.options.speed, normalise=narrator.options.normalise)
+    shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)
+    result = {name: voices[name] for name in (NARRATOR, *speakers) if name in voices}
+    taken = {options.get("voice") for options in result.values()} | set(by_name.values())
+    card, offered = _company(studio, narrator)
+    if not narrator.options.voice:
+        taken |= set(offered[:1])
+    spare = cycle([voice for voice in offered if voice not in taken] or offered or [""])
+    for speaker in speakers:
+        if voice := by_name.get(speaker.casefold()):
+            result[speaker] = stored(studio, replace(shared, voice=voice))
+        elif speaker in result or speaker.casefold() == "narrator":
+            continue
+        elif studio.library.voices.find(speaker):
+            result[speaker] = stored(studio, replace(shared, voice=speaker))
+        elif card and (voice := next(spare)):
+            result[speaker] = stored(studio, replace(shared, model=card.id, voice=voice))
+    return result
+
+
+def _company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
+    """Stock voices to go with the narrator's, by turns female and male so that they differ."""
+    card = narrator.card
+    if card is None or not card.voices:
+        card = likely_card(studio, "auto", "")
+    if card is None:
+        return None, []
+    voices = stock_voices(studio, card)
+    wanted = base_language(narrator.language or "en")
+    voices = [voice for voice in voices if base_language(voice.language) == wanted] or voices
+    women = [voice.id for voice in voices if "female" in voice.description]
+    others = [voice.id for voice in voices if voice.id not in women]
+    return card, [voice for pair in zip_longest(women, others) for voice in pair if voice]

@@ -1,0 +1,161 @@
+"""Narrating a document in one go, as `say -f` does.
+
+The file gets a project, so a second run makes only what is new or was not finished.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from pathlib import Path
+
+from studio.audio.clip import Audio
+from studio.errors import BadInput
+from studio.library.projects import Project, Row, Voices
+from studio.tasks.jobs import Job, OnProgress, ignore_progress
+from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
+from studio.tasks.narrate.editing import create_project
+from studio.tasks.narrate.exporting import LOUDNESS, check_targets, export
+from studio.tasks.narrate.planning import Planner
+from studio.tasks.narrate.rendering import held, job_key, make_missing
+from studio.tasks.narrate.timeline import place, silence
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import SpeechOptions, with_preset
+from studio.text.documents import read_document
+from studio.text.documents.script import Script
+
+Cast = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Narration:
+    """`notices` include a line for each sentence that proofing left flagged."""
+
+    project: str
+    seconds: float
+    notices: tuple[str, ...]
+
+
+def spoken_lines(
+    studio: Studio, path: Path, options: SpeechOptions, *, cast: Cast | None = None
+) -> list[str]:
+    """What will be said, a sentence a line. No model is loaded and nothing is stored."""
+    script, voices = _read(studio, path, options, cast)
+    planner = Planner(studio, voices, script.lines)
+    return [piece for line in script.lines for piece in planner.spoken(line).splitlines()]
+
+
+def narrate_file(
+    studio: Studio,
+    path: Path,
+    options: SpeechOptions,
+    out: Path,
+    *,
+    subtitles: Path | None = None,
+    loudness: float = LOUDNESS,
+    cast: Cast | None = None,
+    on_progress: OnProgress = ignore_progress,
+) -> Narration:
+    """`cast` gives speakers their voices by name. Those that it leaves out get unused ones."""
+    check_targets(out, subtitles, loudness)
+    with _rendering(studio, path, options, cast) as (project, job, notices):
+        notices += job.wait(on_progress)
+        done = export(
+            studio,
+            project.id,
+            out,
+            subtitles_out=subtitles,
+            loudness=loudness,
+            on_progress=on_progress,
+        )
+    return Narration(project.id, done.seconds, (*notices, *done.notices, *_flags(studio, project)))
+
+
+def play_file(
+    studio: Studio,
+    path: Path,
+    options: SpeechOptions,
+    *,
+    subtitles: Path | None = None,
+    cast: Cast | None = None,
+    tell: Callable[[str], None],
+) -> Iterator[Audio]:
+    """The audio as it is made, all at the rate of its first chunk. Notices go to `tell`."""
+    check_targets(None, subtitles, LOUDNESS)
+    projects, rate, done_s, free_s = studio.library.projects, 0, 0.0, 0.0
+    with _rendering(studio, path, options, cast) as (project, job, notices):
+        for row, following in pairwise(chain(projects.rows(project), [None])):
+            assert row is not None
+            take = projects.takes.get(_awaited(studio, project, row, job))
+            placed = place(take, row.line, free_s, following.line if following else None)
+            rate = rate or take.rate
+            yield from silence(done_s, placed.start_s, rate)
+            yield placed.shaped(projects.takes.audio(take), rate)
+            done_s, free_s = placed.end_s, placed.next_s
+        yield from silence(done_s, free_s, rate)
+        notices += job.wait()
+        notices += export(studio, project.id, None, subtitles_out=subtitles).notices
+    for notice in (*notices, *_flags(studio, project)):
+        tell(notice)
+
+
+def _awaited(studio: Studio, project: Project, row: Row, job: Job[list[str]]) -> str:
+    """The line's take, once it is made and checked."""
+    projects = studio.library.projects
+    while True:
+        over, row = job.finished.is_set(), projects.row(row.id)
+        if row.take and (not project.proof or projects.takes.get(row.take).verdict):
+            return row.take
+        if over:
+            raise job.error or BadInput("The project was changed while it was being played.")
+        job.finished.wait(0.02)
+
+
+def _read(
+    studio: Studio, path: Path, options: SpeechOptions, cast: Cast | None
+) -> tuple[Script, Voices]:
+    voices = {NARRATOR: stored(studio, options)}
+    language = role(studio, voices, NARRATOR).language
+    script = read_document(path, language=language, speakers=list(cast or ()))
+    return script, cast_voices(studio, voices, script.speakers, cast)
+
+
+@contextmanager
+def _rendering(
+    studio: Studio, path: Path, options: SpeechOptions, cast: Cast | None
+) -> Iterator[tuple[Project, Job[list[str]], list[str]]]:
+    projects, source = studio.library.projects, ascii(str(path.resolve()))
+    script, voices = _read(studio, path, options, cast)
+    card, proof = role(studio, voices, NARRATOR).card, with_preset(studio, options).proof
+    proof = bool(card and card.proof_by_default) if proof is None else proof
+    known = projects.from_source(source)
+    options = replace(options, proof=proof)
+    project = known or create_project(studio, script, options, cast=cast, source=source)
+    try:
+        with held(studio, project.id):
+            if known:
+                with studio.library.store.write():
+                    projects.replace_script(project.id, script)
+                    projects.configure(project := replace(known, voices=voices, proof=proof))
+            job: Job[list[str]] = studio.jobs.start(
+                f"Rendering {project.title}",
+                lambda job: make_missing(studio, project.id, job),
+                job_key(project.id),
+            )
+            try:
+                yield project, job, list(script.notices)
+            finally:
+                job.cancel()
+                job.finished.wait(5)
+            projects.takes.prune(project.id)
+    finally:
+        # A run that failed before its first take leaves nothing in the library.
+        if not known and not projects.takes.any(project.id):
+            projects.delete(project.id)
+
+
+def _flags(studio: Studio, project: Project) -> Iterator[str]:
+    projects = studio.library.projects
+    for row in projects.page(project.id, 0, -1, to_check=True)[0] if project.proof else ():
+        if row.take and (verdict := projects.takes.get(row.take).verdict):
+            yield verdict.describe()

@@ -1,0 +1,92 @@
+"""Making one line of a project: its take, the check, and any retakes."""
+
+import threading
+from dataclasses import replace
+
+from studio.audio.clip import Audio
+from studio.errors import Cancelled, StudioError
+from studio.library.projects import Project, Row
+from studio.tasks.narrate.casting import NARRATOR, Role, role
+from studio.tasks.narrate.planning import plan
+from studio.tasks.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import check_readable, resolve
+
+_SAMPLE_CHARS = 5000
+
+
+class Maker:
+    """Holds the voices of one project, ready to speak. Any thread may use it, or `cancel` it."""
+
+    def __init__(self, studio: Studio, project_id: str) -> None:
+        self.notices: list[str] = []
+        self._studio, self._project_id = studio, project_id
+        self._projects = studio.library.projects
+        self._proofers: dict[str, Proofer] = {}
+        self._lock = threading.Lock()
+        self._cancelled = False
+
+    def prepare(self) -> Project:
+        """Ready every voice in use, so that a bad one fails now and not an hour in."""
+        project = self._projects.get(self._project_id)
+        samples: dict[str, str] = {}
+        for row in self._projects.rows(project):
+            speaker = row.line.speaker if row.line.speaker in project.voices else NARRATOR
+            if len(sample := samples.get(speaker, "")) < _SAMPLE_CHARS:
+                samples[speaker] = f"{sample} {row.line.written}"
+        for speaker, sample in samples.items():
+            wanted = role(self._studio, project.voices, speaker)
+            voicing = self._proofer(wanted).voicing
+            check_readable(self._studio, voicing, sample)
+            # A model that is downloaded later must not change the voice in the middle of a book.
+            voice = voicing.request.voice or wanted.options.voice
+            fixed = replace(wanted.options, model=voicing.card.id, voice=voice).to_dict()
+            self._projects.fix_voice(project.id, speaker, project.voices[speaker], fixed)
+        return plan(self._studio, project.id)
+
+    @property
+    def concurrency(self) -> int:
+        return max((p.voicing.card.concurrency for p in self._proofers.values()), default=1)
+
+    def make(self, row: Row, *, again: bool = False) -> None:
+        """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
+        project, takes = self._projects.get(self._project_id), self._projects.takes
+        wanted = role(self._studio, project.voices, row.line.speaker)
+        proofer, recipe = self._proofer(wanted), wanted.recipe(row.spoken)
+        n_made = len(takes.of(project.id, recipe))
+        if row.take and not again and recipe == row.recipe:
+            audio = takes.audio(take := takes.get(row.take))
+        else:
+            audio, n_made = _say(proofer, row.spoken, n_made)
+            take = takes.add(project.id, recipe, audio)
+            takes.pick(row.id, take.id)
+        if project.proof and take.verdict is None:
+            (_, verdict), *retakes = proofer.takes(row.spoken, audio, n_made)
+            made = [(takes.add(project.id, recipe, audio), v) for audio, v in retakes]
+            takes.settle([(take, verdict), *made])
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for proofer in list(self._proofers.values()):
+            proofer.cancel()
+
+    def _proofer(self, wanted: Role) -> Proofer:
+        with self._lock:
+            if wanted.sound not in self._proofers:
+                voicing = resolve(self._studio, wanted.options)
+                self.notices += [text for text in voicing.notices if text not in self.notices]
+                self._proofers[wanted.sound] = Proofer(self._studio, voicing)
+        if self._cancelled:
+            raise Cancelled("Stopped.")
+        return self._proofers[wanted.sound]
+
+
+def _say(proofer: Proofer, spoken: str, first: int) -> tuple[Audio, int]:
+    """A take, and how many have been tried by now."""
+    for number in range(first, first + RETAKES):
+        try:
+            return proofer.say(spoken, number), number + 1
+        except StudioError as error:
+            if not is_bad_take(error):
+                raise
+    return proofer.say(spoken, first + RETAKES), first + RETAKES + 1

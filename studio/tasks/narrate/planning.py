@@ -1,0 +1,57 @@
+"""Working out what each line's voice will say, and so which takes still serve."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from studio.library.projects import Project, Voices
+from studio.tasks.narrate.casting import NARRATOR, Role, digest, role
+from studio.tasks.studio import Studio
+from studio.text.documents.script import Line
+from studio.text.pieces import Piece, Reader
+from studio.text.scripts import looks_english
+
+_SAMPLE_LINES = 200
+_BATCH = 500
+
+
+class Planner:
+    """`lines` are the script's, from its start. They tell its language if the voices do not."""
+
+    def __init__(self, studio: Studio, voices: Voices, lines: Iterable[Line]) -> None:
+        self.roles = {speaker: role(studio, voices, speaker) for speaker in voices}
+        sample = " ".join(line.written for line in islice(lines, _SAMPLE_LINES))
+        guess = "en" if looks_english(sample) else ""
+        entries = studio.library.dictionary.entries()
+        rules = {
+            speaker: (one.language or guess, one.max_chars, one.options.normalise is not False)
+            for speaker, one in self.roles.items()
+        }
+        readers = {rule: Reader(*rule, entries) for rule in set(rules.values())}
+        self._readers = {speaker: readers[rule] for speaker, rule in rules.items()}
+        self.basis = digest(entries, rules, {name: one.sound for name, one in self.roles.items()})
+
+    def role(self, line: Line) -> Role:
+        return self.roles.get(line.speaker) or self.roles[NARRATOR]
+
+    def spoken(self, line: Line) -> str:
+        """The words, on more lines than one if they are past the model's limit."""
+        reader = self._readers.get(line.speaker) or self._readers[NARRATOR]
+        return "\n".join(piece.spoken for piece in reader.pieces(Piece(line.written, "")))
+
+
+def plan(studio: Studio, project_id: str) -> Project:
+    """Bring the lines up to date with the voices and the dictionary. Quick if none changed."""
+    projects = studio.library.projects
+    with projects.planning:
+        project = projects.get(project_id)
+        planner = Planner(studio, project.voices, (row.line for row in projects.rows(project)))
+        changed = planner.basis != project.basis
+        rows = projects.rows(project, unplanned=not changed)
+        # In short transactions, so that the rest of the studio is not kept from the library.
+        while batch := list(islice(rows, _BATCH)):
+            said = [(row, planner.spoken(row.line)) for row in batch]
+            plans = [(row.id, text, planner.role(row.line).recipe(text)) for row, text in said]
+            projects.plan(project_id, "" if changed else planner.basis, plans)
+        if changed:
+            projects.plan(project_id, planner.basis, [])
+        return projects.get(project_id)
