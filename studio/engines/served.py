@@ -1,9 +1,9 @@
 """What the main process tells the vLLM engine: where its servers are, and how to address them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -75,6 +75,7 @@ class Launch:
 class Served:
     """The engine's `served` option. It has either `urls` or `launch`."""
 
+    id: str
     name: str
     repo: str
     dialect: Dialect = field(default_factory=Dialect)
@@ -86,3 +87,15 @@ class Served:
     key: str = field(default="", repr=False)
     timeout_s: float = 120
     launch: Launch | None = None
+
+
+def served_name(listed: Sequence[Mapping[str, Any]], repo: str, card_id: str) -> str | None:
+    """What a server calls a model, from its /v1/models.
+
+    One that was started from a folder, or given a name, lists a single model by that.
+    """
+    wanted = {repo.casefold(), card_id}
+    named = [m for m in listed if wanted & {m["id"].casefold(), str(m.get("root")).casefold()}]
+    if not named and len({model.get("root") or model["id"] for model in listed}) != 1:
+        return None
+    return str((named or listed)[0]["id"])

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,7 +24,8 @@ from studio.hardware.plan import Plan, plan
 from studio.hardware.probe import probe
 from studio.hardware.serving import ServerPlan, Site, plan_server
 from studio.hardware.serving_recipe import Recipe
-from studio.settings import explain
+from studio.settings import Server, explain
+from studio.tasks.attach import base_url, plain_key
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
@@ -34,6 +34,27 @@ Table = TypeVar("Table", bound=BaseModel)
 
 # Only for showing: a server that the studio starts takes any free port.
 _SHOWN_PORT = "8091"
+ATTACH_ADVICE = (
+    " If another machine serves it, attach it by URL on the System tab or in the `servers` setting."
+)
+
+
+def as_attached(studio: "Studio", card: Card, server: Server) -> Card:
+    """A card as it is while other machines run it: nothing of it is on this one."""
+    changes: dict[str, Any] = {
+        "engine": "vllm",
+        "enrols": False,
+        "blends": False,
+        "first_load_check": False,
+        "memory_mb": 0,
+        "concurrency": card.concurrency * len(server.urls),
+        "voices": [voice.model_copy(update={"file": ""}) for voice in card.voices],
+    }
+    if not card.served and not _twin(studio, card):
+        # Such a server would drop a reference without a word, and speak in some other voice.
+        changes["jobs"] = [job for job in card.jobs if job != "clone"]
+        changes["rank"] = {job: rank for job, rank in card.rank.items() if job != "clone"}
+    return card.model_copy(update=changes)
 
 
 def obstacle(studio: "Studio", card: Card) -> str | None:
@@ -68,6 +89,17 @@ def download_mb(studio: "Studio", card: Card) -> int:
     return size_mb + (0 if _has_environment(studio) else vllm_environment.DOWNLOAD_MB)
 
 
+def install_note(studio: "Studio", card: Card) -> str:
+    """What a download brings beside the model, to be said before it starts."""
+    if not card.served or card.id in studio.settings.servers or _has_environment(studio):
+        return ""
+    return (
+        f"This also installs vLLM and vLLM-Omni {vllm_environment.VERSION}, once, in an "
+        f"environment of their own: about {vllm_environment.DOWNLOAD_MB / 1000:g} GB of the "
+        f"download, and {vllm_environment.DISK_MB / 1000:g} GB on disk."
+    )
+
+
 def install(studio: "Studio", card: Card, on_progress: OnProgress) -> None:
     """Weights come first: a gated or missing repository then fails before vLLM is fetched."""
     if card.id in studio.settings.servers:
@@ -89,7 +121,7 @@ def install(studio: "Studio", card: Card, on_progress: OnProgress) -> None:
 def remove(studio: "Studio", card: Card) -> None:
     """Files that another model uses stay. The studio's vLLM goes with the last served model."""
     if card.id in studio.settings.servers:
-        raise BadInput(f"{card.name} is attached by URL. Take it out of the `servers` setting.")
+        raise BadInput(f"{card.name} is attached by URL. Detach it on the System tab first.")
     weights = studio.models.weights
     rest = [other for other in studio.catalog.cards.values() if other.id != card.id]
     held = [part for other in rest for part in _held_parts(studio, other)]
@@ -109,18 +141,17 @@ def remove(studio: "Studio", card: Card) -> None:
 
 def engine_options(studio: "Studio", card: Card) -> dict[str, Any]:
     served = Served(
+        id=card.id,
         name=card.name,
         repo=card.repo,
-        dialect=_dialect(studio, card),
+        dialect=_table(_twin(studio, card) or card, "requests", Dialect),
         voices=tuple(voice.id for voice in card.voices),
         sample_rate=card.sample_rate,
         in_flight=card.concurrency,
     )
     if server := studio.settings.servers.get(card.id):
-        urls = tuple(_base_url(url, card) for url in server.urls)
-        key = server.key.get_secret_value().strip() if server.key else ""
-        if not (key.isascii() and key.isprintable()):
-            raise BadInput(f"The key for {card.id} in the `servers` setting must be plain ASCII.")
+        urls = tuple(base_url(url, card) for url in server.urls)
+        key = plain_key(server.key.get_secret_value(), card) if server.key else ""
         return {"served": replace(served, urls=urls, key=key, timeout_s=server.timeout_s)}
     return {"served": replace(served, launch=_launch(studio, card, *_plan_here(studio, card)))}
 
@@ -129,7 +160,7 @@ def show(studio: "Studio", card: Card, assume: str | None = None) -> dict[str, A
     """The server that would be started, here or on an assumed machine. It installs nothing."""
     nothing: dict[str, Any] = {"command": None, "env": {}, "deploy": None}
     if not assume and (server := studio.settings.servers.get(card.id)):
-        return nothing | {"urls": [_base_url(url, card) for url in server.urls], "obstacle": None}
+        return nothing | {"urls": [base_url(url, card) for url in server.urls], "obstacle": None}
     try:
         site, planned = _plan_assumed(studio, card, assume) if assume else _plan_here(studio, card)
     except ModelUnavailable as error:
@@ -151,11 +182,10 @@ def _table(card: Card, key: str, kind: type[Table]) -> Table:
         raise BadInput(f"{card.id}.toml, [options.{key}]: {explain(error)}.") from error
 
 
-def _dialect(studio: "Studio", card: Card) -> Dialect:
+def _twin(studio: "Studio", card: Card) -> Card | None:
     """An attached card of another engine is addressed like a served card of its repository."""
-    twins = (other for other in studio.catalog.cards.values() if other.repo == card.repo)
-    source = next((c for c in (card, *twins) if "requests" in c.options), card)
-    return _table(source, "requests", Dialect)
+    same = (other for other in studio.catalog.cards.values() if other.repo == card.repo)
+    return next((other for other in (card, *same) if "requests" in other.options), None)
 
 
 def _parts(card: Card) -> list[Card]:
@@ -194,11 +224,17 @@ def _has_environment(studio: "Studio") -> bool:
     return bool(studio.settings.vllm_python) or _own(studio).installed
 
 
-def _site(studio: "Studio", recipe: Recipe) -> Site:
+def _site(studio: "Studio", recipe: Recipe, assumed: bool) -> Site:
     if named := studio.settings.vllm_python:
         # Not resolved: a virtual environment's Python is a link to one without its packages.
         python = named.expanduser().absolute()
-        return Site(python, named_packages(python, "vllm_omni" if recipe.deploy else "vllm"), True)
+        try:
+            packages = named_packages(python, "vllm_omni" if recipe.deploy else "vllm")
+        except ModelUnavailable:
+            if not assumed:
+                raise
+            packages = OwnEnvironment(python.parent.parent).packages
+        return Site(python, packages, named=True)
     own = _own(studio)
     return Site(own.python, own.packages, named=False)
 
@@ -221,16 +257,13 @@ def _plan(
 ) -> tuple[Site, ServerPlan]:
     recipe = _table(card, "server", Recipe)
     try:
-        site = _site(studio, recipe)
+        site = _site(studio, recipe, assumed)
         planned = plan_server(recipe, facts, machine, site, _replicas(studio, card))
         if not site.named and not assumed and (why := _own(studio).obstacle(machine.kind)):
             raise ModelUnavailable(why)
     except ModelUnavailable as error:
-        raise ModelUnavailable(
-            f"{card.name} cannot run on this machine: {error} To use it from another machine, "
-            f'attach it by URL: put urls = ["http://HOST:8091"] under [servers."{card.id}"] '
-            f"in {studio.settings.home / 'settings.toml'}."
-        ) from error
+        message = f"{card.name} cannot run on this machine: {error}{ATTACH_ADVICE}"
+        raise ModelUnavailable(message) from error
     return site, planned
 
 
@@ -267,18 +300,3 @@ def _launch(studio: "Studio", card: Card, site: Site, planned: ServerPlan) -> La
         folder = _folder(studio, companions[0]) or expected
         env[extra.variable] = os.environ.get(extra.variable) or str(folder)
     return Launch((str(site.python), *command), env, files, planned.device)
-
-
-def _base_url(url: str, card: Card) -> str:
-    base = url.strip().rstrip("/").removesuffix("/v1")
-    try:
-        parts = urlsplit(base)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        sound = False
-    if not sound or any(char in "@?# " or not char.isprintable() for char in base):
-        raise BadInput(
-            f"A URL for {card.id} in the `servers` setting is not one such as "
-            "http://gpu-box:8091. A key goes in `key`, not in the URL."
-        )
-    return base

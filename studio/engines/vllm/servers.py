@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.engines.base import Call
-from studio.engines.served import Served
+from studio.engines.served import Served, served_name
 from studio.engines.vllm.launcher import LocalServer
 from studio.engines.vllm.transport import Fault, Refusal, Transport
-from studio.errors import BadInput, ModelUnavailable, StudioError
+from studio.errors import BadInput, ModelUnavailable
 
 # A server that failed is passed over for this long, doubling while it goes on failing.
 _REST_S, _LONGEST_REST_S = 2.0, 60.0
 _BACKOFF_S = 0.25
 _LISTING_S = 10
+_WRONG_KEY = "it refused the key"
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,8 @@ class Servers:
                     server.in_flight -= 1
         causes = "; ".join(f"{server.url}: {cause}" for server, cause in faults.items())
         fix = "See its log on the System tab" if self._local else "Check that the server is running"
+        if _WRONG_KEY in faults.values():
+            fix = "Attach it again with its key, on the System tab or in the `servers` setting"
         raise ModelUnavailable(f"{self.served.name} failed on every try ({causes}). {fix}.")
 
     def close(self) -> None:
@@ -115,9 +118,10 @@ class Servers:
         try:
             yield server
         except Refusal as refusal:
-            if error := self._final(server, refusal):
-                raise error from refusal
-            self._rest(server, faults, f"it answered {refusal.status}, {refusal}")
+            if refusal.status in (400, 413, 415, 422):
+                raise BadInput(f"{self.served.name} refused the request: {refusal}.") from refusal
+            answer = f"it answered {refusal.status}, {refusal}"
+            self._rest(server, faults, _WRONG_KEY if refusal.status in (401, 403) else answer)
         except Fault as fault:
             self._rest(server, faults, str(fault))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -125,16 +129,6 @@ class Servers:
         else:
             if proves:
                 server.failures, server.rests_until = 0, 0.0
-
-    def _final(self, server: Server, refusal: Refusal) -> StudioError | None:
-        if refusal.status in (401, 403):
-            return ModelUnavailable(
-                f"{server.url} refused the key for {self.served.name}. "
-                "Give its key in the `servers` setting."
-            )
-        if refusal.status in (400, 413, 415, 422):
-            return BadInput(f"{self.served.name} refused the request: {refusal}.")
-        return None
 
     def _rest(self, server: Server, faults: dict[Server, str], cause: str) -> None:
         log.warning("%s failed: %s", server.url, cause)
@@ -145,11 +139,8 @@ class Servers:
             server.failures += 1
 
     def _model_name(self, server: Server, call: Call) -> str:
-        """A server that was started from a folder, or given a name, lists one model by that."""
         listed = server.models(call)
-        wanted = self.served.repo.casefold()
-        named = [m for m in listed if wanted in (m["id"].casefold(), str(m.get("root")).casefold())]
-        if not named and len({model.get("root") or model["id"] for model in listed}) != 1:
-            names = ", ".join(model["id"] for model in listed) or "no model"
+        if (name := served_name(listed, self.served.repo, self.served.id)) is None:
+            names = ", ".join(model["id"] for model in listed[:8]) or "no model"
             raise Fault(f"it serves {names}, not {self.served.repo}")
-        return str((named or listed)[0]["id"])
+        return name

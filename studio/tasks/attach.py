@@ -1,0 +1,128 @@
+"""Pointing a card at servers that are already running, and back again."""
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import httpx
+import tomlkit
+from pydantic import SecretStr
+from tomlkit.exceptions import TOMLKitError
+
+from studio.catalog.cards import Card
+from studio.engines.served import served_name
+from studio.errors import BadInput, ModelUnavailable
+from studio.files import atomic_write
+from studio.settings import Server, Settings
+from studio.text.encoding import decode_text
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
+
+_LISTING_S = 8
+_editing = threading.Lock()
+
+
+def attach(studio: "Studio", card: Card, urls: Sequence[str], key: str = "") -> list[str]:
+    """Nothing is saved unless every server answers. Returns notices."""
+    bases, key = list(dict.fromkeys(base_url(url, card) for url in urls)), plain_key(key, card)
+    if not bases:
+        raise BadInput("Give the address of a running server, such as http://gpu-box:8091.")
+    names = {url: _ask_name(url, key, card) for url in bases}
+    before = studio.settings.servers.get(card.id)
+    kept = before.model_dump(include={"timeout_s"}, exclude_defaults=True) if before else {}
+    _store(studio.settings, card, {"urls": bases, **({"key": key} if key else {}), **kept})
+    studio.settings.servers[card.id] = Server(
+        urls=bases, key=SecretStr(key) if key else None, **kept
+    )
+    studio.workers.unload(card.id)
+    return [
+        f"{url} calls its model {name}. It is taken to be {card.repo}."
+        for url, name in names.items()
+        if name.casefold() not in (card.repo.casefold(), card.id)
+    ]
+
+
+def detach(studio: "Studio", card: Card) -> None:
+    if card.id in studio.settings.servers and not _store(studio.settings, card, None):
+        raise BadInput(f"{card.name} is attached by STUDIO_SERVERS. Change that, and restart.")
+    studio.settings.servers.pop(card.id, None)
+    studio.workers.unload(card.id)
+
+
+def base_url(url: str, card: Card) -> str:
+    base = url.strip().rstrip("/").removesuffix("/v1")
+    try:
+        parts = urlsplit(base)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        httpx.URL(base)
+    except (ValueError, httpx.InvalidURL):
+        sound = False
+    if not sound or any(char in "@?# " or not char.isprintable() for char in base):
+        # The URL is not repeated, since it may hold a password.
+        raise BadInput(
+            f"A URL for {card.id} is not one such as http://gpu-box:8091. "
+            "It starts with http:// or https://, and a key is given apart from it."
+        )
+    return base
+
+
+def plain_key(key: str, card: Card) -> str:
+    key = key.strip()
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(f"The key for {card.id} must be plain ASCII. Copy it again.")
+    return key
+
+
+def _ask_name(url: str, key: str, card: Card) -> str:
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    try:
+        # Naming a transport keeps the environment's proxies out, as the engine does.
+        with httpx.Client(transport=httpx.HTTPTransport(), timeout=_LISTING_S) as client:
+            reply = client.get(f"{url}/v1/models", headers=headers)
+    except (httpx.HTTPError, UnicodeError) as error:
+        raise ModelUnavailable(
+            f"{url} could not be reached ({str(error) or 'no answer'}). "
+            "Check the address, and that the server has finished starting."
+        ) from error
+    if reply.status_code in (401, 403):
+        raise BadInput(f"{url} {'refused that key' if key else 'needs a key'}. Give its API key.")
+    try:
+        listed = reply.raise_for_status().json()["data"]
+        name = served_name(listed, card.repo, card.id)
+        offered = ", ".join(model["id"] for model in listed[:8]) or "no model"
+    except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise BadInput(
+            f"{url} does not list models as vLLM does (/v1/models answered {reply.status_code}). "
+            "Check the address and the port."
+        ) from error
+    if name is None:
+        raise BadInput(f"{url} serves {offered}, not {card.repo}. Choose the card that matches.")
+    return name
+
+
+def _store(settings: Settings, card: Card, entry: dict[str, Any] | None) -> bool:
+    """Change one entry, keeping the file's comments. Returns whether the file had that entry."""
+    path = settings.home / "settings.toml"
+    with _editing:
+        try:
+            text = decode_text(path.read_bytes(), path.name) if path.exists() else ""
+            document = tomlkit.parse(text.replace("\r\n", "\n"))
+        except (OSError, TOMLKitError) as error:
+            raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+        servers = document.get("servers", {})
+        had = card.id in servers
+        if entry is None and not had:
+            return False
+        if had:
+            del servers[card.id]
+        if entry is not None:
+            if "servers" not in document:
+                document["servers"] = tomlkit.table(is_super_table=True)
+            document["servers"][card.id] = entry
+        with atomic_write(path) as temporary:
+            # It may hold keys.
+            temporary.touch(mode=0o600)
+            temporary.write_text(tomlkit.dumps(document), "utf-8")
+        return had
