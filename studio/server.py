@@ -24,8 +24,8 @@ _SOCKET_FRAME_BYTES = 16 * 2**20
 class Server:
     """Binds when it is made, so `url` is known before anything is served."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio, settings = studio, studio.settings
+    def __init__(self, studio: Studio, *, page: bool = True) -> None:
+        self._studio, self._page, settings = studio, page, studio.settings
         self._app = create_app(studio)
         self._socket = _bind(settings)
         self.port = int(self._socket.getsockname()[1])
@@ -37,10 +37,11 @@ class Server:
     def running(self) -> Iterator[threading.Thread]:
         """Serve from a thread, which is answering by the time the block starts."""
         with self._socket, self._only_server():
-            # Gradio takes seconds to import, which a refusal above should not wait for.
-            from studio.ui.app import mount_page
+            if self._page:
+                # Gradio takes seconds to import, which a refusal above should not wait for.
+                from studio.ui.app import mount_page
 
-            mount_page(self._app, self._studio)
+                mount_page(self._app, self._studio)
             server = uvicorn.Server(self._config())
             thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
             thread.start()

@@ -92,17 +92,16 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        home = Path(init_settings().get("home") or _default_home()).expanduser()
-        stored = InitSettingsSource(settings_cls, _read(home / "settings.toml"))
+        path = Path(init_settings().get("home") or _default_home()).expanduser() / "settings.toml"
+        stored = InitSettingsSource(settings_cls, read_toml(path) if path.is_file() else {})
         return init_settings, env_settings, stored
 
 
-def _read(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a file that a user may have edited, in any ordinary encoding."""
     try:
         return tomllib.loads(decode_text(path.read_bytes(), path.name))
-    except (tomllib.TOMLDecodeError, OSError) as error:
+    except (ValueError, OSError, RecursionError, BadInput) as error:
         raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
 
 

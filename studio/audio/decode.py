@@ -38,6 +38,8 @@ def _open(path: Path, name: str) -> Iterator[InputContainer]:
             with av.open(file, "r", options=options, metadata_errors="ignore") as container:
                 if not container.streams.audio:
                     raise BadInput(f"{name} has no audio track. {_TRY}")
+                if (_stated_seconds(container) or 0) > MAX_HOURS * 3600:
+                    raise _too_long(name)
                 yield container
         except (av.FFmpegError, OSError, ValueError) as error:
             raise BadInput(
@@ -139,8 +141,6 @@ def decode_stream(
     """Yield blocks of about a second, at `rate` or the file's own. Errors call the file `name`."""
     name = name or path.name
     with _open(path, name) as container:
-        if (_stated_seconds(container) or 0) > MAX_HOURS * 3600:
-            raise _too_long(name)
         blocks = _from_start(_blocks(_frames(container, name), name), start_s, name)
         rate = rate or container.streams.audio[0].rate
         yield from resample_stream(blocks, rate) if rate else blocks

@@ -1,6 +1,5 @@
 """Reading folders of TOML files, where one bad file must not take the others down."""
 
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -8,8 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from studio.errors import BadInput
-from studio.settings import explain
-from studio.text.encoding import decode_text
+from studio.settings import explain, read_toml
 
 
 class Strict(BaseModel):
@@ -27,12 +25,9 @@ D = TypeVar("D", bound=Document)
 
 def read_document(path: Path, kind: type[D]) -> D:
     try:
-        data = tomllib.loads(decode_text(path.read_bytes(), path.name))
-        return kind.model_validate({**data, "id": path.stem})
+        return kind.model_validate({**read_toml(path), "id": path.stem})
     except ValidationError as error:
         raise BadInput(f"{path}: {explain(error)}. Mend or remove that file.") from error
-    except (tomllib.TOMLDecodeError, OSError, BadInput) as error:
-        raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
 
 
 def read_folders(folders: Iterable[Path], kind: type[D]) -> tuple[dict[str, D], list[str]]:

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from studio.catalog.cards import Card
@@ -17,6 +18,7 @@ OnProgress = Callable[[float, str], None]
 
 # A partial file this old belongs to a download that was killed.
 _ABANDONED_S = 120
+_REACH_S = 60
 
 
 def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
@@ -60,6 +62,8 @@ def _list_files(card: Card) -> tuple[list[RemoteFile], list[RemoteFile]]:
     from huggingface_hub import HfApi
     from huggingface_hub.hf_api import RepoFile
 
+    # The listing retries for half a minute; this says at once that there is no network.
+    HfApi().model_info(card.repo, timeout=_REACH_S)
     listed = [
         RemoteFile(entry.path, entry.size, entry.lfs.sha256 if entry.lfs else "")
         for entry in HfApi().list_repo_tree(card.repo, recursive=True)
@@ -111,6 +115,8 @@ def _fetch(weights: Weights, card: Card, file: RemoteFile, advance: Callable[[in
         )
         if file.matches(weights.root / path.removesuffix(os.path.normpath(file.name))):
             return
+    for damaged in (Path(path).resolve(), Path(path)):
+        damaged.unlink(missing_ok=True)
     raise ModelUnavailable(
         f"{file.name} of {card.name} arrived damaged twice. Check any proxy or mirror in use, "
         f"then run `{COMMAND} models pull {card.id}`."

@@ -6,15 +6,18 @@ Commands import their tasks inside their bodies, so that `--help` loads none of 
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+
+from studio.errors import BadInput
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
 
+T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _LOG_EVERY_S = 3.0
@@ -56,6 +59,18 @@ def open_studio(**settings: Any) -> Iterator["Studio"]:
             yield studio
         finally:
             progress.clear()
+
+
+def pairs(given: Sequence[str] | None, convert: Callable[[str], T], example: str) -> dict[str, T]:
+    """Read a repeated `KEY=VALUE` option."""
+    found = {}
+    for pair in given or ():
+        try:
+            key, value = pair.split("=", 1)
+            found[key.strip()] = convert(value.strip())
+        except ValueError:
+            raise BadInput(f"Cannot read '{pair}'. Write it like {example}.") from None
+    return found
 
 
 def tell(*messages: str) -> None:

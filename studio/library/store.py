@@ -100,7 +100,8 @@ class Store:
 
     def _migrate(self) -> None:
         if found := self._format():
-            with closing(sqlite3.connect(self.root / f"library-format-{found}.db")) as backup:
+            path = private_folder(self.root / "backups") / f"library-format-{found}.db"
+            with closing(sqlite3.connect(path)) as backup:
                 self._db.backup(backup)
         with self.write() as db:
             # Read again, since another process may have got here first.

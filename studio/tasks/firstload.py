@@ -2,8 +2,8 @@
 
 import json
 import threading
-import time
 from pathlib import Path
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 from studio.audio.clip import Audio
@@ -89,17 +89,17 @@ class FirstLoad:
         request = self._request(card, _SENTENCE)
         # The first call also pays for loading.
         self._say(card, self._request(card, "Ready."))
-        start = time.perf_counter()
+        start = perf_counter()
         audio = self._say(card, request)
-        load = (time.perf_counter() - start) / audio.seconds
+        load = (perf_counter() - start) / audio.seconds
         return self._hear(listener, audio), load
 
     def _try_ear(self, card: Card, speaker: Card) -> tuple[str, float]:
         audio = self._say(speaker, self._request(speaker, _SENTENCE))
         self._hear(card, audio.cut(0, 0.5))
-        start = time.perf_counter()
+        start = perf_counter()
         heard = self._hear(card, audio)
-        return heard, (time.perf_counter() - start) / audio.seconds
+        return heard, (perf_counter() - start) / audio.seconds
 
     def _request(self, card: Card, text: str) -> SpeakRequest:
         if "speak" in card.jobs:

@@ -51,6 +51,9 @@ class Launcher:
             gpu_memory_mb=plan.gpu.memory_mb if plan and plan.gpu else 0,
         )
 
+    def waiting(self, message: str) -> None:
+        self._studio.models.on_wait(0.0, message)
+
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         if isinstance(error, Cancelled):
             return error

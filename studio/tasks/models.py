@@ -20,6 +20,8 @@ from studio.tasks.jobs import Job, OnProgress, ignore_progress
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
 
+# Choosing a model up to this size counts as asking for its download.
+_SMALL_DOWNLOAD_MB = 200
 _VERBS: dict[Kind, str] = {
     "speak": "speak in stock voices",
     "clone": "clone a voice",
@@ -56,9 +58,7 @@ class Models:
         """A card as the settings make it: attached to servers, or with several replicas."""
         card, settings = self._studio.catalog.card(model), self._studio.settings
         if server := settings.servers.get(card.id):
-            served = {"engine": "vllm", "enrols": False, "blends": False, "first_load_check": False}
-            concurrency = card.concurrency * len(server.urls)
-            return card.model_copy(update={**served, "concurrency": concurrency, "memory_mb": 0})
+            return serving.as_attached(self._studio, card, server)
         if card.served and (replicas := settings.replicas.get(card.id)):
             return card.model_copy(update={"concurrency": card.concurrency * replicas})
         return card
@@ -75,6 +75,10 @@ class Models:
     def is_usable(self, card: Card) -> bool:
         """Downloaded, or about to be without anyone asking."""
         return self._fetched_unasked(card) or self.is_ready(card)
+
+    def fetched_when_named(self, card: Card) -> bool:
+        small = not card.served and card.size_mb <= _SMALL_DOWNLOAD_MB
+        return (card.default or small) and self._studio.settings.auto_download
 
     def obstacle(self, card: Card) -> str | None:
         """Why the model cannot run on this machine, if that is known before any download."""
@@ -128,10 +132,10 @@ class Models:
         )
 
     def require(self, card: Card) -> None:
-        """Wait for a default model's download. Any other must be here already."""
+        """Wait for the download of a default or small model. Any other must be here already."""
         if self.is_ready(card):
             return
-        if not self._fetched_unasked(card):
+        if not self.fetched_when_named(card):
             raise self._not_downloaded(card)
         self.pull(card).wait(self.on_wait)
 

@@ -8,8 +8,9 @@ import soundfile
 
 from studio.audio.clip import Audio
 from studio.audio.encode import SYNTHETIC
-from studio.errors import Cancelled, StorageError, TooLarge
+from studio.errors import Cancelled, StorageError, StudioError, TooLarge
 from studio.library.takes import Take
+from studio.tasks.proof import RETAKES, Proofer, is_bad_take
 from studio.tasks.studio import Studio
 from studio.tasks.utterance import Utterance
 from studio.tasks.voicing import SpeechOptions, Voicing, check_readable, resolve, with_preset
@@ -26,15 +27,22 @@ def preview(studio: Studio, options: SpeechOptions, text: str) -> list[Piece]:
     return _pieces(studio, text, language, _PREVIEW_CHARS, options.normalise is not False)
 
 
-def speak(studio: Studio, options: SpeechOptions, text: str, *, keep: bool = False) -> "Speech":
-    """Check the request and return its stream. With `keep`, a finished take is stored."""
+def speak(
+    studio: Studio, options: SpeechOptions, text: str, *, keep: bool = False, whole: bool = False
+) -> "Speech":
+    """Check the request and return its stream.
+
+    With `keep`, a finished take is stored. `whole` says that nobody listens until the end.
+    """
+    # JSON and command lines can carry lone surrogates, which no store or tokenizer takes.
+    text = text.encode(errors="ignore").decode()
     # Bad text is refused before any download or enrolment is waited for.
     _pieces(studio, text, "und", _PREVIEW_CHARS, normalise=False)
     voicing = resolve(studio, options)
     check_readable(studio, voicing, text)
     filled = voicing.options
     pieces = _pieces(studio, text, filled.language, voicing.card.max_chars, bool(filled.normalise))
-    return Speech(studio, voicing, text, pieces, keep)
+    return Speech(studio, voicing, text, pieces, keep, whole)
 
 
 def _pieces(studio: Studio, text: str, language: str, limit: int, normalise: bool) -> list[Piece]:
@@ -60,7 +68,13 @@ class Speech:
     """Iterate it once for the audio. `cues` and `notices` grow meanwhile; `take` is set last."""
 
     def __init__(
-        self, studio: Studio, voicing: Voicing, text: str, pieces: list[Piece], keep: bool
+        self,
+        studio: Studio,
+        voicing: Voicing,
+        text: str,
+        pieces: list[Piece],
+        keep: bool,
+        whole: bool,
     ) -> None:
         self.voicing, self.pieces = voicing, pieces
         self.rate = voicing.card.sample_rate
@@ -69,8 +83,11 @@ class Speech:
         self.take: Take | None = None
         self._studio, self._text, self._keep = studio, text, keep
         self._underway: deque[Utterance] = deque()
+        self._proofer = Proofer(studio, voicing) if voicing.options.proof else None
         self._n_samples = 0
         self._cancelled = False
+        # Splitting the first sentence for an early start helps only if it is heard at once.
+        self._urgent = not (whole or self._proofer)
 
     @property
     def seconds(self) -> float:
@@ -91,6 +108,8 @@ class Speech:
         self._cancelled = True
         for utterance in self._underway.copy():
             utterance.cancel()
+        if self._proofer:
+            self._proofer.cancel()
 
     def _kept(self, path: Path) -> Iterator[Audio]:
         try:
@@ -113,7 +132,7 @@ class Speech:
         window = self.voicing.card.concurrency + 1
         for piece in self.pieces:
             while waiting and len(self._underway) < window and not self._cancelled:
-                first = len(waiting) == len(self.pieces)
+                first = len(waiting) == len(self.pieces) and self._urgent
                 spoken = waiting.popleft().spoken
                 self._underway.append(Utterance(self._studio, self.voicing, spoken, urgent=first))
             if self._cancelled:
@@ -128,7 +147,19 @@ class Speech:
             yield from self._silence(piece.pause_s)
 
     def _said(self, piece: Piece, utterance: Utterance) -> Iterator[Audio]:
-        yield from utterance
+        if self._proofer is None:
+            yield from utterance
+            return
+        try:
+            first = utterance.whole()
+        except StudioError as error:
+            if not is_bad_take(error):
+                raise
+            first = self._proofer.say(piece.spoken, RETAKES + 1)
+        audio, verdict = self._proofer.best(piece.spoken, first)
+        if not verdict.passed:
+            self.notices.append(verdict.describe())
+        yield audio
 
     def _silence(self, seconds: float) -> Iterator[Audio]:
         if len((silence := Audio.silence(seconds, self.rate)).samples):

@@ -107,7 +107,7 @@ def resolve(studio: Studio, given: SpeechOptions) -> Voicing:
         name = request.voice
     card, notices = choice.card, list(choice.notices)
     language = _language(studio, card, options.language) or request.language
-    instructions = options.instructions.strip()
+    instructions = options.instructions.encode(errors="ignore").decode().strip()
     if card.instructions == "required" and not instructions:
         raise BadInput(f"{card.name} needs instructions: describe the voice that you want.")
     if card.instructions == "no" and instructions:

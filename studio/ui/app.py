@@ -1,7 +1,7 @@
 """Building the page from its tabs, and mounting it."""
 
 import os
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import gradio as gr
 from fastapi import FastAPI
@@ -59,6 +59,12 @@ def _build(studio: Studio) -> gr.Blocks:
                 with gr.Tab(tab.title, id=tab.id, elem_id=f"tab-{tab.id}") as page.tab:
                     page.is_first = tab is found[0]
                     tab.build(page)
+
+        def tab_in_address(request: gr.Request) -> Any:
+            wanted = request.query_params.get("tab")
+            return gr.Tabs(selected=wanted) if wanted in [tab.id for tab in found] else gr.skip()
+
+        blocks.load(tab_in_address, outputs=bar, show_progress="hidden")
     # Workers do the queueing, so one user's long request must not hold up another's click.
     blocks.queue(default_concurrency_limit=None, api_open=False)
     return blocks

@@ -7,9 +7,10 @@ import gradio as gr
 from studio.catalog.cards import Card, Job
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
+from studio.tasks.models import size_text
 from studio.tasks.voicing import SpeechOptions, likely_card, with_preset
 from studio.ui.choices import kept, language_choices, model_choices, voice_choices
-from studio.ui.page import Page, friendly
+from studio.ui.page import Page, escape, friendly
 from studio.ui.presets import PresetPicker
 
 _SPEAKING_JOBS: tuple[Job, ...] = ("speak", "clone", "design")
@@ -96,6 +97,8 @@ class SpeechForm:
         models = self._studio.models
         card = likely_card(self._studio, options.model or "auto", options.voice)
         if card and not models.is_usable(card):
+            if models.fetched_when_named(card):
+                gr.Info(f"Downloading {escape(card.name)} ({size_text(card.size_mb)}).", duration=5)
             models.require(card)
         if (
             options.voice

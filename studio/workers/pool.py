@@ -34,6 +34,9 @@ class Launcher(Protocol):
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         """A better account of why the model did not load, or the same error."""
 
+    def waiting(self, message: str) -> None:
+        """Hear what a slow load is doing while a request waits for it."""
+
 
 @dataclass(frozen=True)
 class WorkerStatus:
@@ -184,6 +187,8 @@ class Workers:
             worker.stop(WorkerCrashed(message), kill=True)
         elif worker.state == "ready" and quiet_s > idle_s:
             self._retire(worker)
+        elif worker.state == "loading" and (message := self.loading_message(launch.spec.model)):
+            self._launcher.waiting(message)
 
     def _frozen(self, worker: Worker) -> bool:
         """Silence alone proves nothing: native code can hold Python's lock while it works."""

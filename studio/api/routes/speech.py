@@ -7,12 +7,14 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 from starlette.concurrency import run_in_threadpool
 
 from studio.api.common import TheStudio
 from studio.api.files import TemporaryFileResponse
 from studio.api.streaming import LiveResponse, event_stream, while_connected
 from studio.audio.encode import FORMATS, encode_stream, write_audio
+from studio.errors import BadInput
 from studio.tasks.speak import Speech, speak
 from studio.tasks.voicing import SpeechOptions
 
@@ -52,7 +54,15 @@ class SpeechRequest(BaseModel):
     options: dict[str, float] = Field({}, description="The model's controls, such as temperature.")
     store: bool = Field(False, description="Keep the take in the library.")
 
+    # vLLM-Omni clones from this. Ignoring it would answer in the wrong voice.
+    ref_audio: SkipJsonSchema[Any] = None
+
     def speech_options(self) -> SpeechOptions:
+        if self.ref_audio is not None:
+            raise BadInput(
+                "ref_audio is not taken. Upload the clip once, with consent, to "
+                "POST /v1/audio/voices, then give that name as `voice`."
+            )
         return SpeechOptions(
             model="" if self.model.startswith(OPENAI_MODELS) else self.model,
             voice=self.voice if isinstance(self.voice, str) else self.voice.id,
@@ -66,12 +76,15 @@ class SpeechRequest(BaseModel):
 async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio) -> Response:
     """MP3, Opus, AAC and PCM stream as they are made; WAV and FLAC come whole unless asked."""
     options, format = body.speech_options(), body.response_format
-    speech = await run_in_threadpool(speak, studio, options, body.input, keep=body.store)
+    streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
+    whole = not (streams or body.stream_format)
+    speech = await run_in_threadpool(
+        speak, studio, options, body.input, keep=body.store, whole=whole
+    )
     rate, media_type = _PCM_RATE if format == "pcm" else speech.rate, FORMATS[format].media_type
     if body.stream_format == "sse":
         return event_stream(_events(speech, format, rate), speech.cancel)
-    streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
-    if streams or body.stream_format:
+    if not whole:
         chunks = encode_stream(speech, format, rate)
         return LiveResponse(chunks, speech.cancel, media_type, _headers(speech))
     path = studio.scratch.path()

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from fastapi import APIRouter
+from starlette.responses import RedirectResponse
 
 from studio.api.common import TheStudio
 from studio.api.routes.speech import OPENAI_MODELS
@@ -18,6 +19,11 @@ _ALIASES = (*OPENAI_MODELS, "whisper-1", "gpt-4o-transcribe", "gpt-4o-mini-trans
 def health(studio: TheStudio) -> dict[str, Any]:
     """Each worker has its `model`, `pid`, `state` and `device`."""
     return {"status": "healthy", "workers": [asdict(each) for each in studio.workers.status()]}
+
+
+@router.get("/docs", include_in_schema=False)
+def docs() -> RedirectResponse:
+    return RedirectResponse("/?tab=api")
 
 
 @router.get("/v1/models", summary="List models")

@@ -34,8 +34,12 @@ def models(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def pull(model: ModelId) -> None:
     """Download a model, or mend its damaged files."""
+    from studio.tasks.serving import install_note
+
     with open_studio() as studio:
         card = studio.models.card(model)
+        if not studio.models.obstacle(card) and (note := install_note(studio, card)):
+            tell(note)
         studio.models.pull(card).wait(progress)
         progress.clear()
         print(f"{card.id} is downloaded.")

@@ -23,28 +23,33 @@ def serve(
     port: Annotated[int | None, typer.Option(help="If it is busy, the next free one.")] = None,
     host: Annotated[str | None, typer.Option(help="Beyond 127.0.0.1 needs STUDIO_API_KEY.")] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
+    api_only: Annotated[bool, typer.Option("--api-only", help="Serve no page.")] = False,
 ) -> None:
     """Run the page and the API."""
     from studio.server import Server
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_studio(port=port, host=host) as studio:
-        server = Server(studio)
+        server = Server(studio, page=not api_only)
         with server.running() as thread:
             if studio.settings.port not in (0, server.port):
                 tell(f"Port {studio.settings.port} is busy, so the studio took {server.port}.")
             print(f"Speech Studio is running at {server.url} (Ctrl-C stops it)", flush=True)
             tell(*studio.catalog.problems())
             threading.Thread(target=_prepare, args=(studio,), daemon=True).start()
-            if not no_browser:
+            if not (no_browser or api_only):
                 webbrowser.open(server.url)
             while thread.is_alive():
                 thread.join(0.5)
 
 
 def _prepare(studio: "Studio") -> None:
-    """Fetch the default models, then load the speaker so that the first take starts at once."""
-    for job in studio.models.pull_missing():
+    """Fetch the default models, resume renders, and load the speaker for a quick first take."""
+    from studio.tasks.narrate import resume_interrupted
+
+    downloads = studio.models.pull_missing()
+    tell(*(f"{job.title} goes on." for job in resume_interrupted(studio)))
+    for job in downloads:
         try:
             job.wait(progress)
             tell(f"{job.title}: done.")

@@ -1,0 +1,171 @@
+"""The Python interface. These names are kept from release to release; all else is internal."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Self, TypedDict, Unpack
+from warnings import warn
+
+from studio.audio.clip import Audio
+from studio.audio.decode import decode
+from studio.audio.encode import format_of, write_audio
+from studio.engines.base import Notice
+from studio.errors import StudioError
+from studio.settings import load_settings
+from studio.tasks import reference
+from studio.tasks.clone import CONSENT, check_request, clone
+from studio.tasks.listen import Captioner
+from studio.tasks.speak import speak
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import ListenOptions, Transcription
+from studio.tasks.voices import list_voices
+from studio.tasks.voicing import SpeechOptions
+from studio.text.transcript import Segment, Transcript, Word
+
+__all__ = [
+    "Audio",
+    "Segment",
+    "SpeakOptions",
+    "SpeechStudio",
+    "StudioError",
+    "StudioWarning",
+    "Transcript",
+    "Word",
+    "load",
+    "save",
+]
+
+AnyPath = str | PathLike[str]
+
+
+class StudioWarning(UserWarning):
+    """The work went on, but not quite as asked: a model was passed over, or a take is doubtful."""
+
+
+class SpeakOptions(TypedDict, total=False):
+    """What is left out comes from the preset, and failing that from the model."""
+
+    preset: str
+    model: str
+    voice: str
+    language: str
+    speed: float
+    instructions: str
+    seed: int
+    normalise: bool
+    proof: bool
+
+
+class SpeechStudio:
+    """A studio inside your own program. Models load on first use and leave on `close`.
+
+    It shares voices and presets with the page, and may be used from several threads at once.
+    Every failure that is not a bug is a `StudioError`.
+    """
+
+    def __init__(self, home: AnyPath | None = None) -> None:
+        self._studio = Studio(load_settings(home=home))
+
+    def speak(self, text: str, **options: Unpack[SpeakOptions]) -> Audio:
+        speech = speak(self._studio, SpeechOptions(**options), text, whole=True)
+        audio = Audio.join(speech)
+        _warn(speech.notices)
+        return audio
+
+    def stream(self, text: str, **options: Unpack[SpeakOptions]) -> Iterator[Audio]:
+        """Yield speech as it is made. Closing the iterator stops the work."""
+        speech = speak(self._studio, SpeechOptions(**options), text)
+        yield from speech
+        _warn(speech.notices)
+
+    def transcribe(
+        self,
+        source: AnyPath | Audio,
+        *,
+        model: str = "auto",
+        language: str = "",
+        prompt: str = "",
+        words: bool = False,
+    ) -> Transcript:
+        """Transcribe a clip, or an audio or video file. `words` adds each word's times."""
+        options = ListenOptions(model=model, language=language, prompt=prompt)
+        content = source if isinstance(source, Audio) else Path(source)
+        work = Transcription(self._studio, content, options, words=words)
+        transcript = work.collect()
+        _warn(work.notices)
+        return transcript
+
+    def listen(
+        self, chunks: Iterable[Audio], *, model: str = "auto", language: str = ""
+    ) -> Iterator[str]:
+        """Yield settled text while `chunks`, read in a thread, is still coming. Join it as is."""
+        options = ListenOptions(model=model, language=language)
+        captioner = Captioner(self._studio, options, save=False)
+        failures: list[Exception] = []
+        ended = threading.Event()
+
+        def feed() -> None:
+            try:
+                for chunk in chunks:
+                    if ended.is_set():
+                        break
+                    captioner.send(chunk)
+            except Exception as error:
+                failures.append(error)
+            finally:
+                captioner.finish()
+
+        threading.Thread(target=feed, daemon=True).start()
+        try:
+            for output in captioner:
+                if isinstance(output, Notice):
+                    _warn([output.message])
+                elif output.settled:
+                    yield output.settled
+        finally:
+            ended.set()
+        if failures:
+            raise failures[0]
+
+    def clone(self, clip: AnyPath, *, name: str, consent: bool, text: str = "") -> str:
+        """Store a voice and return its name. `consent` says that its owner has agreed."""
+        studio = self._studio
+        check_request(studio, name, CONSENT if consent else "")
+        draft = reference.pick(studio, reference.read_recording(studio, Path(clip)))
+        voice = clone(studio, reference.with_text(draft, text), name, CONSENT)
+        _warn(voice.warnings)
+        return voice.name
+
+    def voices(self) -> list[str]:
+        """The names that `voice` takes now, your own first."""
+        return [voice.name for voice in list_voices(self._studio)]
+
+    def pull(self, model: str) -> None:
+        """Download a model. Only the default and the very small ones download without this."""
+        models = self._studio.models
+        models.pull(models.card(model)).wait()
+
+    def close(self) -> None:
+        self._studio.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def load(path: AnyPath) -> Audio:
+    """Read a whole audio or video file."""
+    return decode(Path(path))
+
+
+def save(audio: Audio, path: AnyPath) -> None:
+    """Write speech in the format that the name ends with, marked as synthetic."""
+    write_audio(Path(path), [audio], format_of(Path(path)), audio.rate)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warn(message, StudioWarning, stacklevel=3)
