@@ -5,10 +5,10 @@ import importlib.util
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -21,6 +21,10 @@ from studio.runtime.weights import Weights
 
 if TYPE_CHECKING:
     from studio.runtime.fused import Kernels
+
+T = TypeVar("T")
+
+_RELOAD_S = 8
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +53,7 @@ class Runtime:
         self._trial = threading.local()
         self._compiler: threading.Thread | None = None
         self._capture: tuple[Any, torch.cuda.Stream, torch.cuda.CUDAGraph] | None = None
+        self._side: torch.cuda.Stream | None = None
         torch.set_num_threads(compute.threads)
         self.enter_thread()
         self._source, self.attention = attention.choose(
@@ -69,14 +74,14 @@ class Runtime:
         self._notes.append(message)
 
     def describe(self) -> dict[str, str]:
-        compiling = self._compiler is not None and self._compiler.is_alive()
+        kernels = "triton" if self.kernels else "torch"
         facts = {
             "device": str(self.device),
             "dtype": str(self.dtype).removeprefix("torch."),
             "attention": self._source,
             "sampler": "flashinfer" if self._active.flashinfer else "torch",
             "graphs": "on" if self.graphs else "off",
-            "kernels": "triton" if self.kernels else "torch, compiling" if compiling else "torch",
+            "kernels": f"{kernels}, more compiling" if self.compiling else kernels,
         }
         return facts | ({"notes": " ".join(self._notes)} if self._notes else {})
 
@@ -122,17 +127,29 @@ class Runtime:
     def kernels(self) -> "Kernels | None":
         return getattr(self._trial, "kernels", self._active.kernels)
 
-    def compile(self, rehearse: Callable[[], Tensor], wait_s: float | None = 0) -> None:
+    @property
+    def compiling(self) -> bool:
+        """Whether other kernels may yet take over."""
+        busy = self._compiler is not None and self._compiler.is_alive()
+        return busy or self._active is not self._proved
+
+    def compile(self, rehearse: Callable[[], Tensor], cache_dir: Path | None = None) -> None:
         """Compile Triton's and FlashInfer's kernels in the background, while torch's serve.
 
         `rehearse` runs the model's steps on state of its own, with fixed inputs, and returns
         their outputs. It runs with and without the fused kernels, which are kept if the two
-        agree. Nothing changes until `adopt`.
+        agree. Nothing changes until `adopt`. But if `cache_dir` shows that an earlier run compiled
+        them, they only need loading, so they are waited for and adopted at once.
         """
-        if self._nvidia:
-            self._compiler = threading.Thread(target=self._compile, args=(rehearse,), daemon=True)
-            self._compiler.start()
-            self.wait(wait_s)
+        if not self._nvidia:
+            return
+        mark = cache_dir and cache_dir / "kernels-compiled"
+        known = mark is not None and mark.exists()
+        self._compiler = threading.Thread(target=self._compile, args=(rehearse, mark), daemon=True)
+        self._compiler.start()
+        if known:
+            self.wait(_RELOAD_S)
+            self.adopt()
 
     def wait(self, timeout_s: float | None = None) -> None:
         """Wait for `compile`."""
@@ -162,6 +179,28 @@ class Runtime:
             self._capture = pool, stream, keeper
         return self._capture[:2]
 
+    def overlap(self, first: Callable[[], T], second: Callable[[], object]) -> T:
+        """Run two independent steps, side by side under graphs, and return the first's result."""
+        if not self.graphs or self.on_trial:
+            result = first()
+            second()
+            return result
+        main = torch.cuda.current_stream()
+        side = self._side = self._side or torch.cuda.Stream()
+        side.wait_stream(main)
+        try:
+            with torch.cuda.stream(side):
+                result = first()
+            second()
+        finally:
+            main.wait_stream(side)
+        return result
+
+    def release_memory(self) -> None:
+        """Give the memory of freed tensors back to other programs."""
+        if self.device.type != "cpu":
+            getattr(torch, self.device.type).empty_cache()
+
     @contextmanager
     def memory_guard(self, model: str, advice: str) -> Iterator[None]:
         """Turn running out of memory, on any kind of device, into a message with `advice`."""
@@ -174,7 +213,7 @@ class Runtime:
                 f"{model} ran out of memory on {self.device}. {advice}"
             ) from error
 
-    def _compile(self, rehearse: Callable[[], Tensor]) -> None:
+    def _compile(self, rehearse: Callable[[], Tensor], mark: Path | None) -> None:
         self.enter_thread()
         with torch.inference_mode(), torch.cuda.stream(torch.cuda.Stream()):
             torch.cuda.current_stream().wait_stream(torch.cuda.default_stream())
@@ -188,6 +227,10 @@ class Runtime:
                     self._proved = _Compiled(self._proved.kernels, sampler.FlashInfer(self.device))
             except Exception as error:
                 self.note(f"FlashInfer's sampler is not used: {error!s:.200}")
+        if mark:
+            with suppress(OSError):
+                mark.parent.mkdir(parents=True, exist_ok=True)
+                mark.touch()
 
     def _prove_kernels(self, rehearse: Callable[[], Tensor]) -> "Kernels":
         if importlib.util.find_spec("triton") is None:

@@ -1,0 +1,191 @@
+"""From codes to sound. Every layer is causal and keeps its past, so no frame is decoded twice.
+
+Signals are [rows, time, channels], which makes each convolution one matrix product.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from studio.runtime.decoder import Cache, Decoder, Shape
+from studio.runtime.runtime import Runtime
+from studio.runtime.weights import Weights
+
+_DILATIONS = (1, 3, 9)
+
+
+@dataclass(frozen=True)
+class CodecState:
+    cache: Cache
+    # [rows, values]: every convolution's last inputs, end to end.
+    history: Tensor
+
+    def rows(self, start: int, stop: int) -> Self:
+        return type(self)(self.cache.rows(start, stop), self.history[start:stop])
+
+    def copy_(self, other: Self) -> None:
+        self.cache.copy_(other.cache)
+        self.history.copy_(other.history)
+
+
+@dataclass(frozen=True)
+class Conv:
+    # [outputs, taps * channels], oldest tap first.
+    weight: Tensor
+    bias: Tensor
+    taps: int
+    dilation: int
+    # Its part of `CodecState.history`.
+    past: slice
+    # The frequency and the height of a Snake activation ahead of it.
+    snake: tuple[Tensor, Tensor] | None
+
+
+def _windows(x: Tensor, conv: Conv, history: Tensor) -> Tensor:
+    """What each output of a convolution reads, [rows, time, taps * channels]."""
+    if conv.snake:
+        frequency, height = conv.snake
+        x = torch.addcmul(x, (x * frequency).sin().square(), height)
+    if conv.taps == 1:
+        return x
+    past = history[:, conv.past].unflatten(1, (-1, x.shape[2]))
+    joined = torch.cat([past, x], dim=1)
+    past.copy_(joined[:, x.shape[1] :])
+    spans = joined.unfold(1, past.shape[1] + 1, 1)[..., :: conv.dilation]
+    return spans.transpose(2, 3).flatten(2).contiguous()
+
+
+def codebook(weights: Weights, sums: str) -> Tensor:
+    usage = weights.stored("cluster_usage").float().clamp(min=1e-5)
+    return weights.stored(sums).float() / usage[:, None]
+
+
+class Codec:
+    def __init__(self, runtime: Runtime, config: Mapping[str, Any], weights: Weights) -> None:
+        self._runtime, self._weights = runtime, weights
+        self._n_history = 0
+        # How many frames back the layers after the transformer can see.
+        self._reach = 0.0
+        self.frame_samples = 1
+
+        books = []
+        for group in range(config["num_quantizers"]):
+            part = weights.under("quantizer.rvq_rest" if group else "quantizer.rvq_first")
+            book = codebook(part.under(f"vq.layers.{max(group - 1, 0)}._codebook"), "embedding_sum")
+            books.append(weights.place(book @ part.stored("output_proj.weight")[..., 0].float().T))
+        self._books, self._book_size = torch.cat(books), len(books[0])
+        self._offsets = torch.arange(len(books), device=runtime.device) * self._book_size
+
+        self._first = self._conv("pre_conv")
+        inner = weights.under("pre_transformer")
+        self._transformer = Decoder(runtime, Shape.from_config(config), inner)
+        self._enter = inner["input_proj.weight"], inner["input_proj.bias"]
+        self._leave = inner["output_proj.weight"], inner["output_proj.bias"]
+
+        self._stretches = []
+        for index, factor in enumerate(config["upsampling_ratios"]):
+            spread = self._transposed(f"upsample.{index}.0", factor)
+            block = weights.under(f"upsample.{index}.1")
+            tensors = {name: block[name] for name in block.names()}
+            self._stretches.append((spread, self._depthwise(f"upsample.{index}.1.dwconv"), tensors))
+
+        self._widen = self._conv("decoder.0")
+        self._blocks = []
+        for index, factor in enumerate(config["upsample_rates"], start=1):
+            name = f"decoder.{index}.block"
+            spread = self._transposed(f"{name}.1", factor, f"{name}.0")
+            units = [
+                (
+                    self._conv(f"{name}.{unit}.conv1", f"{name}.{unit}.act1", dilation),
+                    self._conv(f"{name}.{unit}.conv2", f"{name}.{unit}.act2"),
+                )
+                for unit, dilation in enumerate(_DILATIONS, start=2)
+            ]
+            self._blocks.append((spread, units))
+        count = len(self._blocks)
+        self._last = self._conv(f"decoder.{count + 2}", f"decoder.{count + 1}")
+
+    def new_state(self, rows: int) -> CodecState:
+        slots = self._transformer.shape.window
+        assert slots is not None
+        history = self._books.new_zeros(rows, self._n_history)
+        return CodecState(self._transformer.new_cache(rows, slots), history)
+
+    def __call__(self, codes: Tensor, state: CodecState) -> Tensor:
+        """The float32 samples, [rows, samples], of the next codes, [rows, frames, groups]."""
+        return self._sound(self._latents(codes, state), state.history)
+
+    def after(self, codes: Tensor) -> CodecState:
+        """The state of one row that has played `codes`, [frames, groups]."""
+        state, codes = self.new_state(1), codes.to(self._runtime.device)[None]
+        roomy = CodecState(self._transformer.new_cache(1, codes.shape[1]), state.history)
+        self._sound(self._latents(codes, roomy)[:, -math.ceil(self._reach) :], state.history)
+        kept = torch.arange(codes.shape[1], device=codes.device)[-state.cache.slots :]
+        state.cache.entries[:, :, :, kept % state.cache.slots] = roomy.cache.entries[:, :, :, kept]
+        state.cache.lengths.copy_(roomy.cache.lengths)
+        return state
+
+    def _latents(self, codes: Tensor, state: CodecState) -> Tensor:
+        linear, transformer = self._runtime.linear, self._transformer
+        # The code that ends a take is outside the books. Its frame is decoded but never played.
+        places = codes.clamp(max=self._book_size - 1) + self._offsets
+        x = functional.embedding(places, self._books).sum(2)
+        x = linear(self._apply(self._first, x, state.history), *self._enter)
+        x = transformer(x, state.cache, normed=False)
+        return linear(x, *self._leave, norm=transformer.norm, eps=transformer.shape.eps)
+
+    def _sound(self, x: Tensor, history: Tensor) -> Tensor:
+        rows, channels = len(x), x.shape[2]
+        for spread, mix, block in self._stretches:
+            x = self._apply(spread, x, history).view(rows, -1, channels)
+            y = (_windows(x, mix, history) * mix.weight).unflatten(2, (-1, channels)).sum(2)
+            y = functional.layer_norm(
+                y + mix.bias, (channels,), block["norm.weight"], block["norm.bias"], 1e-6
+            )
+            y = functional.linear(y, block["pwconv1.weight"], block["pwconv1.bias"])
+            y = functional.linear(functional.gelu(y), block["pwconv2.weight"], block["pwconv2.bias"])
+            x = torch.addcmul(x, y, block["gamma"])
+        x = self._apply(self._widen, x, history)
+        for spread, units in self._blocks:
+            x = self._apply(spread, x, history).view(rows, -1, x.shape[2] // 2)
+            for wide, narrow in units:
+                x = x + self._apply(narrow, self._apply(wide, x, history), history)
+        return self._apply(self._last, x, history)[..., 0].float().clamp(-1, 1)
+
+    def _apply(self, conv: Conv, x: Tensor, history: Tensor) -> Tensor:
+        return functional.linear(_windows(x, conv, history), conv.weight, conv.bias)
+
+    def _conv(self, name: str, snake: str = "", dilation: int = 1) -> Conv:
+        weight = self._weights[f"{name}.conv.weight"].transpose(1, 2)
+        return self._register(weight, self._weights[f"{name}.conv.bias"], snake, dilation)
+
+    def _depthwise(self, name: str) -> Conv:
+        weight = self._weights[f"{name}.conv.weight"].permute(1, 2, 0)
+        return self._register(weight, self._weights[f"{name}.conv.bias"], "", 1)
+
+    def _transposed(self, name: str, factor: int, snake: str = "") -> Conv:
+        """A transposed convolution, as a plain one that gives `factor` steps for each input."""
+        # [channels, outputs, taps, factor], newest tap first.
+        weight = self._weights[f"{name}.conv.weight"].unflatten(2, (-1, factor))
+        weight = weight.flip(2).permute(3, 1, 2, 0).flatten(0, 1)
+        conv = self._register(weight, self._weights[f"{name}.conv.bias"].repeat(factor), snake, 1)
+        self.frame_samples *= factor
+        return conv
+
+    def _register(self, weight: Tensor, bias: Tensor, snake: str, dilation: int) -> Conv:
+        """Give room in the history to a convolution of [outputs, taps, channels]."""
+        _, taps, channels = weight.shape
+        steps = (taps - 1) * dilation
+        past = slice(self._n_history, self._n_history + steps * channels)
+        self._n_history = past.stop
+        self._reach += steps / self.frame_samples
+        curve = None
+        if snake:
+            alpha, beta = (self._weights.stored(f"{snake}.{n}").float() for n in ("alpha", "beta"))
+            curve = self._weights.place(alpha.exp()), self._weights.place(1 / (beta.exp() + 1e-9))
+        return Conv(weight.flatten(1).contiguous(), bias, taps, dilation, past, curve)

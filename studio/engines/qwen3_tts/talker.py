@@ -1,0 +1,141 @@
+"""From a prompt to frames of codes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from studio.engines.qwen3_tts.prompt import Prompt
+from studio.runtime.decoder import Cache, Decoder, Shape
+from studio.runtime.runtime import Runtime
+from studio.runtime.sampler import Draws
+from studio.runtime.weights import Weights
+
+Choose = Callable[[Tensor, Draws, Tensor | None], Tensor]
+
+# The end of the first group's vocabulary holds tags and speakers, which are never spoken.
+_CONTROL_CODES = 1024
+_FEWEST_FRAMES = 2
+
+
+@dataclass(frozen=True)
+class TalkerState:
+    cache: Cache
+    # [rows, hidden]: the output at the last position.
+    hidden: Tensor
+    # [rows, slots, hidden]: the text's share of the input at each position.
+    text: Tensor
+    # For the first code of a frame, and for the others.
+    draws: Draws
+    detail_draws: Draws
+
+    def rows(self, start: int, stop: int) -> Self:
+        return type(self)(
+            self.cache.rows(start, stop),
+            self.hidden[start:stop],
+            self.text[start:stop],
+            self.draws.rows(start, stop),
+            self.detail_draws.rows(start, stop),
+        )
+
+    def copy_(self, other: Self) -> None:
+        """`other` may have fewer slots. Its text always ends in padding, which is carried on."""
+        self.cache.copy_(other.cache)
+        self.hidden.copy_(other.hidden)
+        self.text[:, : other.cache.slots] = other.text
+        self.text[:, other.cache.slots :] = other.text[:, -1:]
+        self.draws.copy_(other.draws)
+        self.detail_draws.copy_(other.detail_draws)
+
+
+class Talker:
+    def __init__(self, runtime: Runtime, config: Mapping[str, Any], weights: Weights) -> None:
+        self._runtime = runtime
+        talker, small = config["talker_config"], weights.under("code_predictor")
+        self.groups: int = talker["num_code_groups"]
+        self.end_code: int = talker["codec_eos_token_id"]
+        # Its three rotary axes always hold the same position, which makes them plain RoPE.
+        self.decoder = Decoder(runtime, Shape.from_config(talker), weights.under("model"))
+        self._head = weights["codec_head.weight"]
+        shape = Shape.from_config(talker["code_predictor_config"])
+        self._predictor = Decoder(runtime, shape, small.under("model"))
+        self._detail_heads = [small[f"lm_head.{n}.weight"] for n in range(self.groups - 1)]
+
+        # A sixth of the 1.7B's weights, read once a sentence, so it stays off the device.
+        self._words = weights.stored("model.text_embedding.weight")
+        self._word_layers = [
+            _affine(weights, f"text_projection.linear_fc{number}") for number in (1, 2)
+        ]
+        self._pad_token: int = config["tts_pad_token_id"]
+
+        tables = [weights["model.codec_embedding.weight"]]
+        tables += [small[f"model.codec_embedding.{n}.weight"] for n in range(self.groups - 1)]
+        sizes = [len(table) for table in tables]
+        self._starts = [sum(sizes[:group]) for group in range(self.groups)]
+        self._offsets = torch.tensor(self._starts, device=runtime.device)
+        # The last row is zeros, for a position without a code.
+        self._table = torch.cat([*tables, torch.zeros_like(tables[0][:1])])
+        name = "small_to_mtp_projection"
+        self._narrow = _affine(small, name) if f"{name}.weight" in small else None
+        narrowed = functional.linear(self._table, *self._narrow) if self._narrow else self._table
+        self._predictor_tables = narrowed[:-1].split(sizes)
+
+        ids = torch.arange(sizes[0], device=runtime.device)
+        self._control, self._end = ids >= sizes[0] - _CONTROL_CODES, ids == self.end_code
+
+    def new_state(self, rows: int, slots: int) -> TalkerState:
+        device, hidden = self._runtime.device, self._head.shape[1]
+        return TalkerState(
+            self.decoder.new_cache(rows, slots),
+            self._head.new_zeros(rows, hidden),
+            self._head.new_zeros(rows, slots, hidden),
+            Draws.empty(rows, len(self._head), device),
+            Draws.empty(rows, len(self._detail_heads[0]), device),
+        )
+
+    def embed(self, prompt: Prompt) -> tuple[Tensor, Tensor]:
+        """The prompt's input, and the whole text's embeddings with one of padding after them."""
+        runtime, (inner, outer) = self._runtime, self._word_layers
+        words = self._words[[*prompt.text, self._pad_token]].to(runtime.device, runtime.dtype)
+        text = functional.linear(functional.silu(functional.linear(words, *inner)), *outer)
+        nothing = [len(self._table) - 1] * self.groups
+        rows = [
+            [start + code for start, code in zip(self._starts, codes, strict=False)]
+            + nothing[len(codes) :]
+            for codes in prompt.codes
+        ]
+        sounds = self._table[torch.tensor(rows, device=runtime.device)].sum(1)
+        if prompt.speaker:
+            position, vector = prompt.speaker
+            sounds[position] = vector.to(sounds)
+        return text[: len(sounds)] + sounds, text
+
+    def predict(self, state: TalkerState, choose: Choose) -> Tensor:
+        """The next frame's codes, [rows, groups]."""
+        linear, predictor = self._runtime.linear, self._predictor
+        may_end = state.draws.counters[:, 1:] >= _FEWEST_FRAMES
+        suppress = self._control & ~(self._end & may_end)
+        codes = [choose(linear(state.hidden, self._head), state.draws, suppress)]
+        cache = predictor.new_cache(len(state.hidden), self.groups)
+        lead = linear(state.hidden, *self._narrow) if self._narrow else state.hidden
+        for table, head in zip(self._predictor_tables, self._detail_heads, strict=False):
+            x = functional.embedding(codes[-1][:, None], table)
+            if len(codes) == 1:
+                x = torch.cat([lead[:, None], x], dim=1)
+            hidden = predictor(x, cache, normed=False)[:, -1]
+            logits = linear(hidden, head, norm=predictor.norm, eps=predictor.shape.eps)
+            codes.append(choose(logits, state.detail_draws, None))
+        return torch.stack(codes, dim=1)
+
+    def advance(self, state: TalkerState, codes: Tensor) -> None:
+        """Read a frame, so that `predict` gives the one after it."""
+        places = state.cache.lengths.view(-1, 1, 1).expand(-1, 1, state.text.shape[2])
+        sounds = functional.embedding(codes + self._offsets, self._table).sum(1, keepdim=True)
+        state.hidden.copy_(self.decoder(sounds + state.text.gather(1, places), state.cache)[:, 0])
+
+
+def _affine(weights: Weights, name: str) -> tuple[Tensor, Tensor]:
+    return weights[f"{name}.weight"], weights[f"{name}.bias"]
