@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
+from studio.audio.mel import mel_filters
 from studio.engines.listening import RATE
 
 HOP = 160
@@ -16,17 +17,10 @@ _FFT = 400
 
 @cache
 def _filters(n_mels: int) -> list[tuple[slice, NDArray[np.float32]]]:
-    """Slaney's filter bank: linear below 1 kHz (mel 15), logarithmic above, of equal areas."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2 / 1000) / step, n_mels + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    bins = np.fft.rfftfreq(_FFT, 1 / RATE)
-    filters = []
-    for low, middle, high in zip(edges, edges[1:], edges[2:], strict=False):
-        band = slice(*np.searchsorted(bins, [low, high]))
-        weights = np.interp(bins[band], [low, middle, high], [0, 2 / (high - low), 0])
-        filters.append((band, weights.astype(np.float32)))
-    return filters
+    """Each filter's band of bins, and its weights there."""
+    bank = mel_filters(n_mels, _FFT, RATE)
+    bands = [slice(used[0], used[-1] + 1) for used in map(np.flatnonzero, bank)]
+    return [(band, weights[band]) for band, weights in zip(bands, bank, strict=True)]
 
 
 def log_mel(samples: Samples, n_mels: int, n_frames: int) -> NDArray[np.float32]:

@@ -57,7 +57,7 @@ class Draft:
         return [word.plain for word in self.words]
 
     def without_loop(self) -> list[Spelling]:
-        return self.words[: checks.runaway(self.plain, times=3)]
+        return self.words[: checks.runaway(self.plain)]
 
 
 @dataclass(frozen=True)
@@ -122,11 +122,15 @@ class Reader:
         self, batch: Batch, hints: Hints, settled: Sequence[Spelling] = ()
     ) -> list[list[Placed]]:
         """The words of each tape that follow `settled`, checked, and decoded again if in doubt."""
-        drafts = self.draft(batch, hints, settled)
+        return self.check(batch, hints, settled, self.draft(batch, hints, settled))
+
+    def check(
+        self, batch: Batch, hints: Hints, settled: Sequence[Spelling], drafts: Sequence[Draft]
+    ) -> list[list[Placed]]:
         rows = self.place(batch, hints, [[*settled, *draft.words] for draft in drafts])
         results = []
         for tape, draft, row in zip(batch.tapes, drafts, rows, strict=True):
-            loops = draft.capped or checks.repeats([word.spelling.plain for word in row])
+            loops = draft.capped or checks.runaway(draft.plain) or echoes(row)
             if batch.shortened and (loops or not row):
                 results.append(self.read(self.encode([tape], full=True), hints, settled)[0])
             elif draft.capped or _skipped(tape, row, hints):
@@ -154,6 +158,10 @@ class Reader:
         if not part.has_speech:
             return []
         return [word.shifted(start) for word in self.read(self.encode([part]), hints)[0]]
+
+
+def echoes(row: Sequence[Placed]) -> bool:
+    return checks.echoes([w.spelling.plain for w in row], [w.end - w.start for w in row])
 
 
 def _skipped(tape: Tape, row: Sequence[Placed], hints: Hints) -> bool:

@@ -12,7 +12,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call
 from studio.engines.listening import Hints, LiveRequest, LiveUpdate
 from studio.engines.vad import Detector, Gate, Tape, frames
-from studio.engines.whisper.reader import Batch, Placed, Reader
+from studio.engines.whisper.reader import Batch, Placed, Reader, echoes
 from studio.engines.whisper.vocabulary import Spelling
 from studio.text.transcript import Word
 
@@ -80,13 +80,13 @@ class Stream:
         batch = self._reader.encode([self._tape])
         hints, forced = self._hints_for(batch), [word.spelling for word in self._settled]
         (draft,) = self._reader.draft(batch, hints, forced)
-        words = draft.without_loop()
+        words = draft.without_loop() if draft.capped else draft.words
         n_agreed = 0 if draft.capped else _n_agreed(self._unsettled, words)
         self._unsettled, self._n_decoded = words, len(self._tape)
         if not n_agreed or not self._may_settle():
             return self._update()
         (row,) = self._reader.place(batch, hints, [[*forced, *words]])
-        new = row[len(forced) :][:n_agreed]
+        new = [] if echoes(row) else row[len(forced) :][:n_agreed]
         new = new[: sum(word.start < len(self._tape) - self._delay for word in new)]
         self._settled = row[: len(forced) + len(new)]
         self._unsettled = words[len(new) :]

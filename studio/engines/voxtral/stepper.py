@@ -1,0 +1,54 @@
+"""A stream's place on the device: its memory, and its step as one graph."""
+
+import torch
+from torch import Tensor
+
+from studio.audio.clip import Samples
+from studio.engines.voxtral.network import Memory, Network
+from studio.engines.voxtral.tekken import Tekken
+from studio.runtime.graphs import Graphed
+from studio.runtime.sampler import Draws
+
+
+class Stepper:
+    """Every step is the same computation, so chunking cannot change a token even by rounding."""
+
+    def __init__(self, network: Network, tekken: Tekken, n_steps: int | None = None) -> None:
+        self._network, self._tekken = network, tekken
+        device = network.runtime.device
+        self.memory = network.new_memory(n_steps)
+        self._window = torch.zeros(network.framing.window, device=device)
+        self._token = torch.zeros(1, dtype=torch.int64, device=device)
+        self._draws = Draws.empty(1, len(network.embeddings), device)
+        self._graph = Graphed(network.runtime, self._step)
+
+    def lead_in(self, delay: int) -> Memory:
+        """Listen to the silence that opens every stream, and return a copy of the result.
+
+        Its last step looks ahead into the audio, and so is left to the stream.
+        """
+        n_steps = self._tekken.lead_in - 1
+        self._network.reset(self.memory, delay)
+        self._window.zero_()
+        for token in [self._tekken.bos] + [self._tekken.pad] * (n_steps - 1):
+            self._token.fill_(token)
+            self._graph()
+        kept = self._network.new_memory(n_steps)
+        kept.copy_(self.memory)
+        return kept
+
+    def logits(self, window: Samples, token: int) -> Tensor:
+        """Take one step. The result lasts until the next step of any stream."""
+        self._window.copy_(torch.tensor(window))
+        self._token.fill_(token)
+        return self._graph()
+
+    def choose(self, window: Samples, token: int) -> int:
+        """Take one step, and return the likeliest next token."""
+        self.logits(window, token)
+        return int(self._token)
+
+    def _step(self) -> Tensor:
+        logits = self._network.step(self._window, self._token, self.memory)
+        self._token.copy_(self._network.runtime.sample(logits, self._draws))
+        return logits

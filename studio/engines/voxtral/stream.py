@@ -1,0 +1,53 @@
+"""From samples, in chunks of any size, to one token a step."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from studio.audio.clip import Samples
+from studio.engines.voxtral.framing import Framer, Framing
+from studio.engines.voxtral.tekken import Tekken
+
+
+class Stream:
+    """`choose(window, token before)` takes a step of a model that has had its lead-in."""
+
+    def __init__(
+        self, choose: Callable[[Samples, int], int], framing: Framing, tekken: Tekken, delay: int
+    ) -> None:
+        self._choose, self._framing, self._tekken, self._delay = choose, framing, tekken, delay
+        self._framer = Framer(framing)
+        self._token = tekken.pad
+        self._n_samples = 0
+        # The lead-in's last step comes before the audio's first.
+        self._n_steps = -1
+        self._framer.push(np.zeros(framing.step, np.float32))
+
+    @property
+    def heard_s(self) -> float:
+        return min(max(0, self._n_steps) * self._framing.step, self._n_samples) / self._framing.rate
+
+    def push(self, samples: Samples) -> Iterator[list[int]]:
+        """Yield each step's token as a list, which is empty until the delay has passed."""
+        self._n_samples += len(samples)
+        # One sample that is not a number would stay in the caches for good.
+        yield from self._run(self._framer.push(np.nan_to_num(samples, posinf=1, neginf=-1)))
+
+    def drain(self, offline: bool = False) -> Iterator[list[int]]:
+        """Listen to as much silence as the text needs to catch up."""
+        tail = self._framing.offline_tail if offline else self._framing.stream_tail
+        # With less than the lookahead in all, the lead-in's last step is still to be taken.
+        owed = self._framing.step if self._n_steps < 0 else 0
+        length = owed + tail(self._framer.remaining - owed, self._delay)
+        yield from self._run(self._framer.pad_to(length))
+
+    def _run(self, windows: Samples) -> Iterator[list[int]]:
+        for window in windows:
+            token = self._choose(window, self._token)
+            self._n_steps += 1
+            if self._n_steps <= self._delay:
+                yield []
+                continue
+            # Only the audio ends a stream. The model's own end means that it has nothing to write.
+            self._token = self._tekken.pad if token == self._tekken.eos else token
+            yield [self._token]

@@ -1,0 +1,83 @@
+"""From one token a step to timed words. A token's place in the stream is its only clock."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from studio.engines.listening import LiveUpdate
+from studio.engines.voxtral.tekken import Speller, Tekken
+from studio.text.scripts import is_unspaced
+from studio.text.segments import ends_sentence, join_words, starts_segment
+from studio.text.transcript import Segment, Word
+
+# A word is written once it has ended, so its start is a guess from its length.
+_LETTER_S = 0.07
+_UNSPACED_LETTER_S = 0.2
+# Nothing is written during a long word either, so a shorter quiet may not be a pause.
+_PAUSE_S = 1.2
+_PAUSE_AFTER_SENTENCE_S = 0.4
+
+
+class Scribe:
+    """Writes down one stream. The model never takes a token back, so all text is settled."""
+
+    def __init__(self, tekken: Tekken, step_s: float) -> None:
+        self._speller = Speller(tekken)
+        self._step_s = step_s
+        self._n_tokens = 0
+        self._last = Word("", 0.0, 0.0)
+        self._quiet_steps = 0
+        self._paused = True
+
+    def write(self, tokens: Iterable[int], heard_s: float) -> Iterator[LiveUpdate]:
+        """Yield an update at each pause, and always one at the end."""
+        settled: list[Word] = []
+        for token in tokens:
+            # The step before a word's first token marks the word, and the one before that ends it.
+            at_s = min(max(0, self._n_tokens - 1) * self._step_s, heard_s)
+            self._n_tokens += 1
+            self._quiet_steps += 1
+            if text := self._speller.push(token):
+                self._last = self._timed(text, at_s)
+                self._quiet_steps, self._paused = 0, False
+                settled.append(self._last)
+            elif not self._paused and self._quiet_steps * self._step_s >= self._pause_s():
+                self._paused = True
+                yield LiveUpdate(heard_s, tuple(settled), pause=True)
+                settled = []
+        yield LiveUpdate(heard_s, tuple(settled))
+
+    def _pause_s(self) -> float:
+        return _PAUSE_AFTER_SENTENCE_S if ends_sentence(self._last.text) else _PAUSE_S
+
+    def _timed(self, text: str, at_s: float) -> Word:
+        after_s = self._last.end_s
+        if self._last.text and not _starts_word(text):
+            return Word(text, after_s, after_s)
+        length_s = len(text) * (_UNSPACED_LETTER_S if is_unspaced(text[-1]) else _LETTER_S)
+        return Word(text, max(after_s, at_s - length_s), max(after_s, at_s))
+
+
+def _starts_word(text: str) -> bool:
+    return text[0].isspace() or (text[0].isalpha() and is_unspaced(text[0]))
+
+
+class Segmenter:
+    """Joins a file's pieces into whole words, and those into sentences."""
+
+    def __init__(self, with_words: bool) -> None:
+        self._with_words = with_words
+        self._words: list[Word] = []
+
+    def push(self, update: LiveUpdate) -> Iterator[Segment]:
+        for piece in update.settled:
+            if self._words and not _starts_word(piece.text):
+                self._words[-1] = replace(self._words[-1], text=self._words[-1].text + piece.text)
+                continue
+            if self._words and starts_segment(self._words, piece):
+                yield from self.flush()
+            self._words.append(piece)
+
+    def flush(self) -> Iterator[Segment]:
+        words, self._words = self._words, []
+        if words and (segment := join_words(words)).text.strip():
+            yield segment if self._with_words else replace(segment, words=())
