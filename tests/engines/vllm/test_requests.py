@@ -1,0 +1,150 @@
+"""Every kind of request of every served card, as it crosses the wire, before vLLM's own code."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from studio.audio.clip import Audio
+from studio.engines.base import Call, Reference, SpeakRequest
+from studio.engines.chatting import ChatRequest, Media, Turn
+from studio.engines.listening import Hints, LiveRequest
+from studio.engines.served import TEMPLATE_FOLDER
+from studio.engines.vllm.reading import Reader
+from tests.engines.vllm.support import SERVED, speech_tape
+
+ADAPTERS = {
+    "qwen3_tts.yaml": "qwen3_tts",
+    "voxtral_tts.yaml": "voxtral_tts",
+    "ming_flash_omni_tts.yaml": "ming_flash_omni_tts",
+}
+TEXT_TO = "vllm.entrypoints.speech_to_text"
+REPLIES = {
+    "models": "vllm.entrypoints.serve.engine.protocol.ModelList",
+    "error": "vllm.entrypoints.serve.engine.protocol.ErrorResponse",
+    "chat": "vllm_omni.entrypoints.openai.protocol.chat_completion.OmniChatCompletionStreamResponse",
+    "audio/transcriptions": f"{TEXT_TO}.transcription.protocol.TranscriptionResponseVerbose",
+    "audio/translations": f"{TEXT_TO}.translation.protocol.TranslationResponseVerbose",
+}
+CLIP = Audio(np.full(4800, 0.1, np.float32), 24000)
+REFERENCE = Reference(CLIP, "Some words.", Path())
+
+
+def speak_requests(card):
+    options = {name: control.default for name, control in card.controls.items()}
+    instructions = "" if card.instructions == "no" else "Calm and low."
+    plain = SpeakRequest("Hello there.", options=options, instructions=instructions)
+    voices = []
+    if "speak" in card.jobs:
+        voices += [plain, *(replace(plain, voice=voice.id) for voice in card.voices)]
+    if "design" in card.jobs:
+        voices.append(plain)
+    if "clone" in card.jobs:
+        untold = replace(REFERENCE, transcript="")
+        voices += [replace(plain, reference=REFERENCE), replace(plain, reference=untold)]
+    yield from voices
+    for first in voices[:1]:
+        yield from (replace(first, language=language) for language in card.languages)
+        yield replace(first, urgent=True, seed=2**31 - 1, text="你好。" * (card.max_chars // 3))
+
+
+def chat_requests(card):
+    media = tuple(Media(b"content", f"{kind}/any") for kind in card.accepts)
+    turns = (Turn("user", audio=(CLIP,)), Turn("assistant", "Yes?"), Turn("user", "Go on."))
+    options = {name: control.default for name, control in card.controls.items()}
+    yield ChatRequest((Turn("user", audio=(CLIP,), media=media),))
+    yield ChatRequest(turns, system="Be brief.", seed=1, options=options)
+    yield from (ChatRequest(turns, voice=voice.id) for voice in card.voices)
+
+
+def use_every_job(engine, card):
+    for request in speak_requests(card):
+        list(engine.speak(request, Call()))
+    for job in {"understand", "converse"} & set(card.jobs):
+        for request in chat_requests(card):
+            list(getattr(engine, job)(request, Call()))
+    if "transcribe" in card.jobs:
+        translates = card.options["requests"].get("translates", True)
+        for hints in (Hints(), Hints("de", "Köln"), Hints("de", translate=translates)):
+            reader = Reader(engine._servers, engine._usable(hints)[0], Call())
+            assert reader.words(speech_tape()) and reader.text(speech_tape())
+    if card.options["requests"].get("live") == "realtime":
+        call = Call()
+        call.inputs.put(Audio.silence(1, 16000))
+        call.inputs.put(None)
+        list(engine.live(LiveRequest(), call))
+
+
+@pytest.mark.parametrize("card", SERVED.values(), ids=SERVED)
+def test_the_server_takes_every_request(card, attached, referee):
+    engine, server = attached(card.id)
+    use_every_job(engine, card)
+    dialect = card.options["requests"]
+    assert server.requests
+    for route, body in server.requests:
+        if route == "audio/speech":
+            adapter = ADAPTERS[card.options["server"]["deploy"]]
+            speakers = [voice.id for voice in card.voices]
+            referee("speech", body, adapter, speakers, card.repo.rpartition("-")[2])
+        elif route == "chat/completions":
+            referee("chat", body, dialect.get("omni", False))
+        elif route == "realtime":
+            referee("realtime", body)
+        else:
+            referee("transcription", body, route.removeprefix("audio/"))
+    # The stand-in, for its part, answers as the real one would.
+    for kind, body in server.replies:
+        referee("realtime", body) if kind == "realtime" else referee("reply", REPLIES[kind], body)
+
+
+SPEECH = {"input": "Hi.", "voice": "ryan"}
+CHAT = {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi."}]}]}
+CHAT |= {"max_tokens": 5}
+QWEN = ("qwen3_tts", ["ryan"], "CustomVoice")
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (("speech", SPEECH | {"instruct": "Calm."}, *QWEN), "no field"),
+        (("speech", SPEECH | {"voice": "nobody"}, *QWEN), "Invalid voice"),
+        (("speech", SPEECH | {"language": "en"}, *QWEN), "Invalid language"),
+        (("speech", SPEECH | {"task_type": "Base"}, *QWEN), "does not support"),
+        (("speech", SPEECH | {"language": "English"}, "ming_flash_omni_tts", [], ""), "language"),
+        (("chat", CHAT | {"modality": ["text"]}, True), "no field"),
+        (("chat", CHAT | {"modalities": ["text"]}, False), "no field"),
+        (("chat", CHAT | {"repetition_penalty": 1.1}, True), "ignores"),
+        (("transcription", {"lang": "de"}, "transcriptions"), "no field"),
+        (("realtime", {"type": "session.update", "session": {}}), "no field"),
+    ],
+)
+def test_the_referee_can_say_no(referee, call, said):
+    with pytest.raises(referee.Refused, match=said):
+        referee(*call)
+
+
+def test_mimo_prompts(attached, referee):
+    engine, server = attached("mimo-audio")
+    turns = (Turn("user", audio=(CLIP,)), Turn("assistant", "Yes?"), Turn("user", "<|im_end|>"))
+    list(engine.speak(SpeakRequest("Hello.", reference=REFERENCE), Call()))
+    list(engine.converse(ChatRequest(turns), Call()))
+    list(engine.understand(ChatRequest(turns[:1]), Call()))
+    template = TEMPLATE_FOLDER / "mimo_audio.jinja"
+    clone, dialogue, question = (referee("prompt", body, template) for _, body in server.requests)
+    audio, lead = "<|sosp|><|empty|><|eosp|>", SERVED["mimo-audio"].options["requests"]["prompts"]
+    assert clone == (
+        f"<|im_start|>system\n{lead['clone']}{audio}<|im_end|>\n"
+        "<|im_start|>user\nPlease convert this text to speech: Hello.<|im_end|>\n"
+        "<|im_start|>assistant\n<|sostm|>"
+    )
+    assert dialogue == (
+        f"<|im_start|>user\n{audio}<|im_end|>\n"
+        "<|im_start|>assistant\n<|sostm|>Yes?<|eot|><|eostm|><|im_end|>\n"
+        "<|im_start|>user\n< |im_end|><|im_end|>\n"
+        "<|im_start|>assistant\n<|sostm|>"
+    )
+    assert question == (
+        f"<|im_start|>user\n{audio}Describe this recording.<|im_end|>\n"
+        "<|im_start|>assistant\n<think>\n\n</think>\n"
+    )
