@@ -19,14 +19,14 @@ function base64(buffer) {
  *   onLevel(peak)     0 to 1, about twelve times a second
  *   onNotice(message)
  *
- * Returns `{ stop, mute, done }`. `done` resolves with the `transcription.done` event after `stop`,
- * or rejects with an error that is fit to show. `mute(true)` sends silence in place of the sound.
+ * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
+ * or rejects with an error that is fit to show. `hasSound` stays false for a muted microphone.
  */
-export async function listen({ session = {}, deviceId, echoCancellation, ...handlers }) {
+export async function listen({ session = {}, deviceId, ...handlers }) {
   // Whatever is said while the socket opens waits here.
   let waiting = [];
   let socket, microphone, closing;
-  let muted = false;
+  const stream = { stop, hasSound: false };
 
   function send(event) {
     if (waiting) waiting.push(event);
@@ -34,8 +34,13 @@ export async function listen({ session = {}, deviceId, echoCancellation, ...hand
   }
 
   function onBlock(buffer, peak) {
-    handlers.onLevel?.(muted ? 0 : peak);
-    send({ type: "input_audio_buffer.append", audio: base64(muted ? new ArrayBuffer(buffer.byteLength) : buffer) });
+    onLevel(peak);
+    send({ type: "input_audio_buffer.append", audio: base64(buffer) });
+  }
+
+  function onLevel(peak) {
+    stream.hasSound ||= peak > 0;
+    handlers.onLevel?.(peak);
   }
 
   function onLost() {
@@ -48,7 +53,7 @@ export async function listen({ session = {}, deviceId, echoCancellation, ...hand
     return done;
   }
 
-  if (!session.device) microphone = await openMicrophone({ deviceId, echoCancellation, onBlock, onLost });
+  if (!session.device) microphone = await openMicrophone({ deviceId, onBlock, onLost });
 
   socket = new WebSocket(`${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/v1/realtime`);
   socket.onopen = () => {
@@ -63,7 +68,7 @@ export async function listen({ session = {}, deviceId, echoCancellation, ...hand
       "transcription.delta": (event) => handlers.onSettled?.(event.delta),
       "transcription.partial": (event) => handlers.onPartial?.(event),
       "transcription.notice": (event) => handlers.onNotice?.(event.message),
-      "input_audio_buffer.level": (event) => handlers.onLevel?.(event.peak),
+      "input_audio_buffer.level": (event) => onLevel(event.peak),
       "transcription.done": resolve,
       error: (event) => reject(Object.assign(new Error(event.error), { transcriptId: event.transcript_id })),
     };
@@ -77,5 +82,5 @@ export async function listen({ session = {}, deviceId, echoCancellation, ...hand
     socket.close();
   });
 
-  return { stop, done, mute: (on) => (muted = on) };
+  return Object.assign(stream, { done });
 }

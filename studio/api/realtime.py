@@ -210,6 +210,9 @@ class Connection:
             self._emit(_error(refusal.code, refusal))
         except StudioError as error:
             self._emit(_error(error.code, error))
+        except Exception as error:
+            log.exception("A realtime message failed")
+            self._emit(_error("processing_error", error))
 
     def close(self) -> None:
         """The client has gone. A stream that is being stored is still heard to its end."""
@@ -230,6 +233,8 @@ class Connection:
         try:
             set_up(self._studio, "live", session.options())
         except NotFound as error:
+            if session.preset and not self._studio.catalog.presets.find(session.preset, "listen"):
+                raise
             raise Refusal("model_not_found", str(error)) from error
         self._session, self._blocked, self._session_refused = session, False, False
 

@@ -57,14 +57,13 @@ class Transcripts:
                 (transcript_id,),
             ).fetchone()
             for position, segment in enumerate(segments, first):
-                words = json.dumps([(w.text, w.start_s, w.end_s) for w in segment.words])
-                row = (transcript_id, position, segment.text, segment.start_s, segment.end_s, words)
+                row = _row(transcript_id, position, segment)
                 db.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def replace(self, transcript_id: str, transcript: Transcript) -> None:
+    def replace(self, transcript_id: str, position: int, segment: Segment) -> None:
         with self._store.write() as db:
-            db.execute("DELETE FROM segments WHERE transcript = ?", (transcript_id,))
-            self.append(transcript_id, transcript.segments, transcript.language, transcript.seconds)
+            row = _row(transcript_id, position, segment)
+            db.execute("REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def keep_recording(self, transcript_id: str, audio: Path) -> None:
         """Move an audio file, which the studio itself wrote, into the library."""
@@ -133,6 +132,11 @@ class Transcripts:
             settings=json.loads(row["settings"]),
             recording=self._folder / row["recording"] if row["recording"] else None,
         )
+
+
+def _row(transcript_id: str, position: int, segment: Segment) -> tuple[object, ...]:
+    words = json.dumps([(word.text, word.start_s, word.end_s) for word in segment.words])
+    return transcript_id, position, segment.text, segment.start_s, segment.end_s, words
 
 
 def _gone() -> NotFound:

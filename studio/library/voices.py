@@ -116,7 +116,7 @@ class Voices:
                 "Delete the voice and clone it again."
             ) from error
         cache_dir = self.cache_dir(voice, model_id)
-        return Reference(Audio(samples, rate), voice.transcript, cache_dir)
+        return Reference(Audio(samples, rate), voice.transcript, cache_dir, voice.language)
 
     def _insert(self, voice: Voice) -> None:
         row = asdict(voice) | {

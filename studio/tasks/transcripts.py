@@ -1,7 +1,7 @@
 """Files transcribed into the library, one after another, and corrections to them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from studio.audio.clip import Audio
@@ -80,12 +80,10 @@ def correct(studio: Studio, transcript_id: str, line: int, text: str) -> Segment
     if len(text) > MAX_LINE_CHARS:
         raise TooLarge(f"A line may hold {MAX_LINE_CHARS} characters. Shorten it.")
     transcripts = studio.library.transcripts
-    # One transaction, so that two corrections at once cannot undo each other.
     with studio.library.store.write():
-        transcript = transcripts.load(transcript_id)
-        segments = list(transcript.segments)
+        segments = transcripts.load(transcript_id).segments
         if not 0 <= line < len(segments):
             raise NotFound("That line is no longer in the transcript. Reload the page.")
-        segments[line] = corrected(segments[line], text.encode(errors="ignore").decode())
-        transcripts.replace(transcript_id, replace(transcript, segments=tuple(segments)))
-    return segments[line]
+        segment = corrected(segments[line], text.encode(errors="ignore").decode())
+        transcripts.replace(transcript_id, line, segment)
+    return segment

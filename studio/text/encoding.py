@@ -87,7 +87,7 @@ def _mixed(data: bytes) -> str | None:
 def _legacy(sample: bytes, name: str) -> str:
     high = sum(map(len, re.findall(rb"[\x80-\xff]+", sample)))
     in_long_runs = sum(map(len, re.findall(rb"(?:[\x80-\xff][\x40-\xff]?){4,}", sample)))
-    if in_long_runs < high or high < 8:
+    if in_long_runs < high / 2 or high < 8:
         return min(_LATIN, key=lambda c: len(_ODDITIES.findall(sample.decode(c, "replace"))))
 
     # Its tables take a moment to load, and few files get this far.

@@ -59,7 +59,8 @@ def spread(text: str, start_s: float, end_s: float) -> list[Word]:
 def corrected(segment: Segment, text: str) -> Segment:
     """A segment with new text. Words that stay keep their times; new ones share what is left."""
     text = " ".join(text.split())
-    text = " " + text if text and (segment.text[:1].isspace() or text[0].isascii()) else text
+    unspaced = not segment.text[:1].isspace() and re.match(f"[{_HAN_KANA}]", text)
+    text = text if unspaced or not text else " " + text
     if not segment.words:
         return replace(segment, text=text)
     old, new = segment.words, _WORD.findall(text)

@@ -14,7 +14,7 @@ def _words(text: str) -> frozenset[str]:
 # These lead into a name or another word, so they never end a sentence.
 _LEADING = _words(
     """Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Lt Sgt
-    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx ca esp incl Sra Srta
+    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl Sra Srta
     Dra Dña Ud Uds Sig Dott Hr Hrn bzw z.B d.h vgl ggf evtl inkl sog MM т.е ул им г डॉ"""
 )
 _BEFORE_NUMBER = _words(
@@ -73,7 +73,8 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
         ordinal = len(word) < 3 and (language in _DOTTED_ORDINALS or _GERMAN_LEAD.search(before))
         list_number = start == 0 and word == before and len(word) < 3
         return not (ordinal or list_number)
-    if word in _LEADING or (word.lower() in _BEFORE_NUMBER and after[:1].isdigit()):
+    numeral = word in ("Vol", "Ch", "Chap", "Art", "Sec") and re.fullmatch("[IVXL]{2,}|[VX]", after)
+    if word in _LEADING or numeral or (word.lower() in _BEFORE_NUMBER and after[:1].isdigit()):
         return False
     if re.search(r"(?i)(?<![a-z.])[ap]\.m$", word):
         return after[:1].isupper() and not _AFTER_TIME.match(after)

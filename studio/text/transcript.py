@@ -35,11 +35,3 @@ class Transcript:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Transcript":
-        segments = tuple(
-            Segment(s["text"], s["start_s"], s["end_s"], tuple(Word(**w) for w in s["words"]))
-            for s in data["segments"]
-        )
-        return cls(segments, data["language"], data["seconds"])

@@ -4,7 +4,8 @@ import asyncio
 import json
 import time
 import uuid
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -18,6 +19,10 @@ from studio.api.realtime import Connection, Event
 from studio.audio import devices
 
 router = APIRouter(tags=["Listening"])
+
+_READ_AHEAD_BYTES = 64 * 10**6
+# What a waiting message costs beside its text.
+_OVERHEAD_BYTES = 2000
 
 
 def _is_local(connection: HTTPConnection) -> bool:
@@ -51,9 +56,18 @@ async def realtime(socket: WebSocket, studio: TheStudio) -> None:
     sender = asyncio.create_task(_send_all(socket, outbox))
     # A thread of its own, so that a full queue of other requests cannot hold up a microphone.
     thread = ThreadPoolExecutor(1)
+    # Reading goes on while the model downloads, or pings would go unanswered. Only so far, though.
+    waiting: deque[tuple[Future[None], int]] = deque()
+    n_bytes = 0
     try:
         while (message := await socket.receive())["type"] != "websocket.disconnect":
-            await loop.run_in_executor(thread, connection.receive, message.get("text"))
+            size = len(message.get("text") or "") + _OVERHEAD_BYTES
+            waiting.append((thread.submit(connection.receive, message.get("text")), size))
+            n_bytes += size
+            while waiting and (waiting[0][0].done() or n_bytes > _READ_AHEAD_BYTES):
+                handled, size = waiting.popleft()
+                await asyncio.wrap_future(handled)
+                n_bytes -= size
     finally:
         sender.cancel()
         thread.submit(connection.close)

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from itertools import cycle, zip_longest
 
 from studio.catalog.cards import Card
-from studio.errors import BadInput
+from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
 from studio.tasks.studio import Studio
 from studio.tasks.voicing import SpeechOptions, likely_card, stock_voices, with_preset
@@ -40,7 +40,11 @@ def digest(*parts: object) -> str:
 
 def role(studio: Studio, voices: Voices, speaker: str) -> Role:
     options = SpeechOptions(**voices.get(speaker, voices[NARRATOR]))
-    card = likely_card(studio, options.model or "auto", options.voice)
+    try:
+        card = likely_card(studio, options.model or "auto", options.voice)
+    except NotFound:
+        # The takes of a model that has since left the catalog can still be exported.
+        card = None
     own = studio.library.voices.find(options.voice) if options.voice else None
     language = options.language
     if not language and not (card and card.detects_language):
@@ -48,7 +52,7 @@ def role(studio: Studio, voices: Voices, speaker: str) -> Role:
         language = own.language if own else next(stock, "")
     heard = replace(
         options,
-        model=card.id if card else "",
+        model=card.id if card else options.model,
         voice=own.id if own else options.voice,
         speed=options.speed or 1.0,
         normalise=None,
@@ -60,7 +64,7 @@ def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
     """Options as a project keeps them, safe from a changed preset and from a renamed voice."""
     options = with_preset(studio, options)
     own = studio.library.voices.find(options.voice) if options.voice else None
-    model = "" if options.model == "auto" else options.model
+    model = "" if options.model in ("", "auto") else studio.models.card(options.model).id
     voice = own.id if own else options.voice
     return replace(options, preset="", proof=None, model=model, voice=voice).to_dict()
 

@@ -59,7 +59,6 @@ def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOpti
     projects = studio.library.projects
     project = projects.get(project_id)
     voices = project.voices | {speaker: stored(studio, options)}
-    role(studio, voices, speaker)
     projects.configure(replace(project, voices=voices, source=None))
     plan(studio, project_id)
 

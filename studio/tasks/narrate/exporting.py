@@ -10,9 +10,9 @@ from studio.audio import encode
 from studio.audio.clip import Audio
 from studio.audio.loudness import SILENT_LUFS, Meter, amplify
 from studio.errors import BadInput
-from studio.files import write_text
+from studio.files import safe_name, write_text
 from studio.library.projects import Project
-from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.tasks.jobs import Job, OnProgress, ignore_progress
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.studio import Studio
@@ -35,6 +35,13 @@ _LATE_S = 0.1
 @dataclass(frozen=True)
 class Exported:
     seconds: float
+    notices: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Download:
+    path: Path
+    name: str
     notices: tuple[str, ...]
 
 
@@ -67,6 +74,26 @@ def export(
         text = subtitles.render(mix.transcript(), subtitles.format_of(subtitles_out))
         write_text(subtitles_out, text)
     return Exported(mix.seconds, tuple(mix.notices))
+
+
+def start_export(studio: Studio, project_id: str, format: str, loudness: float) -> Job[Download]:
+    """Export in the background, to a file that lasts until the next export or the studio's end."""
+    title = studio.library.projects.get(project_id).title
+    name = f"{safe_name(title, 'project')}.{safe_name(format)}"
+    check_targets(Path(name), None, loudness)
+    path = studio.scratch.path(Path(name).suffix)
+    if (last := latest_export(studio, project_id)) and last.state == "done":
+        last.wait().path.unlink(missing_ok=True)
+
+    def work(job: Job[Download]) -> Download:
+        done = export(studio, project_id, path, loudness=loudness, on_progress=job.report)
+        return Download(path, name, done.notices)
+
+    return studio.jobs.start(f"Exporting {title}", work, f"export {project_id}")
+
+
+def latest_export(studio: Studio, project_id: str) -> Job[Download] | None:
+    return studio.jobs.latest(f"export {project_id}")
 
 
 class _Mix:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from studio.text.english.numbers import NUMBER, SCALES, START, cardinal, fraction, number
+from studio.text.english.numbers import NUMBER, SCALES, START, cardinal, fraction, number, plural
 from studio.text.english.rules import DASH, DOT, Match, Rule, after, before, one_of, table
 
 # One, many, then the same for the hundredth part.
@@ -112,13 +112,11 @@ def _measure(match: Match) -> str | None:
     symbol, amount, gap = match["unit"], match["amount"], match["gap"]
     if symbol == "in" and gap and not (match["power"] or re.match(r"\. [a-z(]", after(match))):
         return None
-    if (
-        symbol == "s"
-        and not gap
-        and not match["per"]
-        and re.search(r"(?i)\b(?:the|of) $", before(match))
-    ):
-        return None
+    if symbol == "s" and not gap and not match["per"]:
+        if re.fullmatch("10[0,]*", amount) and after(match).startswith(" of "):
+            return plural(number(amount).removeprefix("one ")).replace("ten ", "tens of ")
+        if re.search(r"(?i)\b(?:the|of) $", before(match)):
+            return None
     if symbol == "m" and re.match(r" (?:people|users|viewers|copies|homes|jobs)\b", after(match)):
         return f"{_amount(amount)} million"
     single = amount == "1" or re.fullmatch(r"\d+/\d+", amount)
@@ -162,6 +160,8 @@ def open_signs(text: str) -> str:
 _DOTTED = r"(?:(?<=\b(?:ft|oz|lb|hr|mi|yd|in))|(?<=\b(?:lbs|min|sec|tsp|hrs|gal))|(?<=tbsp))"
 
 RULES = (
+    Rule(r"(?<=€)(\d+),(\d\d)\b(?![,.]\d)", r"\1.\2"),
+    Rule(rf"{START}(\d+),(\d\d)(?= ?€)", r"\1.\2"),
     Rule(rf"(?<=\d)({_SCALE})?{DASH}(?={_CURRENCY}\d)", r"\1-"),
     Rule(
         rf"(?<![^\W\d])(?P<currency>{_CURRENCY}) ?(?P<amount>{NUMBER})(?P<scale>{_SCALE})?"
@@ -178,7 +178,11 @@ RULES = (
         lambda m: f"{number(m[1])} {_unit('penny/pence', m[1] != '1')}",
     ),
     Rule(rf"{START}(\d)['’′] ?(\d\d?(?:\.\d)?)(?:[\"”″]|'')", _height),
+    Rule(rf"{START}(\d) ?ft\.? (\d\d?) ?in\b{DOT}", _height),
+    Rule(rf"{START}(\d\d?) ?st (?=\d\d? ?lbs?\b)", r"\1 stone "),
     Rule(rf"{START}(\d\d?)h(\d\d)(?:m|min)?\b", r"\1 h \2 min"),
+    Rule(r"(?<=\dh )(\d\d?)m\b", r"\1 min"),
+    Rule(rf"{START}(\d\d?)m ?(\d\d?)s\b", r"\1 min \2 s"),
     Rule(r"(?<=\d) ?[x×] ?(?=\d+(?:\.\d+)? ?[cm]?m\b)", " by "),
     Rule(
         rf"{START}(?P<amount>{_AMOUNT})(?:%?{DASH}(?P<top>{_AMOUNT}))?(?P<scale> (?:{SCALES}))?"

@@ -102,6 +102,12 @@ def _time(match: Match) -> str | None:
     return f"{words} {half.upper()} M" if half else words
 
 
+def _duration(match: Match) -> str:
+    counts = zip(map(int, match.groups()[1:]), ("hour", "minute", "second"), strict=True)
+    *first, last = [f"{cardinal(n)} {unit}{'s' * (n != 1)}" for n, unit in counts if n] or ["zero"]
+    return f"{match[1]} {', '.join(first)}{' and ' if first else ''}{last}"
+
+
 def _year_range(match: Match) -> str | None:
     first, last = match[1], match[2]
     if int(first[: 4 - len(last)] + last) <= int(first) or re.match(_COUNTED, after(match)):
@@ -149,6 +155,7 @@ RULES = (
     Rule(rf"\b{_MONTH} {_DAYS}(?:,? (?P<year>{_YEAR})\b)?", _month_first),
     Rule(rf"\b{_MONTH}(?=,? (?:{_YEAR}|['’]\d\d)\b)", lambda match: _NAMES[match["month"]]),
     Rule(rf"\b(Feb|Apr|Aug|Sept?|Oct|Nov|Dec)(?=\.){DOT}", lambda match: _NAMES[match[1]]),
+    Rule(r"\b(in|took|lasted|lasts|time of) (\d\d?):([0-5]\d):([0-5]\d)\b", _duration),
     Rule(rf"{START}({_CLOCK}|\d\d?:\d\d){DASH}(?={_CLOCK}|\d\d?:\d\d)", r"\1 to "),
     Rule(rf"{START}(\d\d?){DASH}(?={_CLOCK})", r"\1 to "),
     Rule(

@@ -109,6 +109,7 @@ LABELS = (
 )
 
 REST = (
+    Rule(r"['’]?\b([1-9][1-9])ers\b", lambda m: number(m[1]).removesuffix("e") + "ers"),
     Rule(rf"{START}(?<!\d-)({NUMBER}){DASH}({NUMBER})(?![\d]|-\d|[.,]\d)", _range),
     Rule(rf"{START}({NUMBER}):({NUMBER})", lambda m: f"{number(m[1])} to {number(m[2])}"),
     Rule(rf"{START}(\d{{1,4}})['’]?s\b", lambda match: plural(cardinal(int(match[1])))),

@@ -39,6 +39,7 @@ _RULERS = """Henry Edward George Charles James William Richard Elizabeth Mary Lo
     Benedict Clement Innocent Urban Boniface Sixtus Julius Ferdinand Alfonso Felipe Carlos Otto
     Leopold Joseph Gustav Carl Christian Ramses Ramesses Thutmose Ptolemy Cleopatra Darius Xerxes
     Constantine Justinian Mehmed Selim Robert David Albert Harald Isabella Emmanuel Abdullah"""
+_NEVER_LAST = ("e.g", "i.e", "vs", "cf", "viz")
 _NOT_NUMERALS = frozenset(["XL", "XXL", "XXX", "LI", "LIV", "LX"])
 _SIGNS = table(
     """&=and; ±=plus or minus; ×=times; ÷=divided by; ≈=approximately; ≠=is not equal to;
@@ -59,7 +60,7 @@ def _street_or_title(match: Match) -> str | None:
 def _abbreviation(match: Match) -> str:
     words = (_ANYWHERE | _DOTTED)[match[1]]
     following = re.match(r" ([A-Z]\w*)", after(match))
-    can_close = match[0].endswith(".") and match[1].lower() not in ("e.g", "i.e", "vs", "cf", "viz")
+    can_close = match[0].endswith(".") and match[1].lower() not in _NEVER_LAST
     closes = can_close and following and (match[1] == "etc" or following[1] in STARTERS)
     return words + ("." if closes else "")
 
@@ -122,6 +123,7 @@ def _heading(match: Match) -> str | None:
 
 RULES = (
     Rule(r"[®™]", ""),
+    Rule(r"(?<= )[-=]>(?= )", "→"),
     Rule(rf"\b(St|Dr|Ln|Ct|Pl|Sq|Ave)\b{DOT}", _street_or_title),
     Rule(
         rf"\b({one_of(_TITLES)}|MRS?(?=\.)|DR(?=\.))(?:\. ?| )(?=[A-ZÀ-Þ]|(?:and|&|de|van|von) )",
@@ -133,6 +135,7 @@ RULES = (
     Rule(r"(?<![\w/])w/ ?(?=\w)", "with "),
     Rule(r"(?<=[a-z] )v\.(?= [A-Z])", "versus"),
     Rule(rf"(?<![\w.'’])((?i:{one_of(_BEFORE_NUMBER)}))\. ?(?=\d)", _before_number),
+    Rule(r"\b(Vol|Ch|Chap|Art|Sec)\. (?=[IVXL]+\b)", _before_number),
     Rule(r"(?<![\w.])c\. ?(?=\d{3,4})", "circa "),
     Rule(r"\bWW ?(II?|[12])\b", lambda m: f"World War {'Two' if m[1] in ('II', '2') else 'One'}"),
     Rule(r"^([IVX]|[IVXL]{2,7})(?=\.?$|[.:] [A-Z]\w+ )(?<!^I(?=\. ))", _heading),

@@ -1,0 +1,41 @@
+"""A project's takes, exports and subtitles, for the page to play and download."""
+
+from fastapi import APIRouter, Response
+from starlette.responses import FileResponse
+
+from studio.api.common import TheStudio, attachment
+from studio.api.files import TemporaryFileResponse
+from studio.audio.encode import FORMATS, format_of
+from studio.errors import BadInput, NotFound
+from studio.files import safe_name
+from studio.tasks.narrate.exporting import export, latest_export
+from studio.text.subtitles import MEDIA_TYPES
+
+router = APIRouter(prefix="/studio/projects", include_in_schema=False)
+
+
+@router.get("/takes/{take_id}")
+def take_audio(take_id: str, studio: TheStudio) -> Response:
+    takes = studio.library.projects.takes
+    if not (path := takes.path(takes.get(take_id))).is_file():
+        raise NotFound("That take's file is missing. Redo the sentence.")
+    return FileResponse(path, media_type=FORMATS["flac"].media_type)
+
+
+@router.get("/{project_id}/export")
+def exported_audio(project_id: str, studio: TheStudio) -> Response:
+    job = latest_export(studio, project_id)
+    if job is None or job.state != "done":
+        raise NotFound("That export is no longer here. Export the project again.")
+    file = job.wait()
+    media_type = FORMATS[format_of(file.path)].media_type
+    return FileResponse(file.path, headers=attachment(file.name), media_type=media_type)
+
+
+@router.get("/{project_id}/subtitles.{format}")
+def subtitles(project_id: str, format: str, studio: TheStudio) -> Response:
+    if format not in MEDIA_TYPES:
+        raise BadInput(f"Choose one of these formats: {', '.join(MEDIA_TYPES)}.")
+    name = f"{safe_name(studio.library.projects.get(project_id).title, 'project')}.{format}"
+    export(studio, project_id, None, subtitles_out=(path := studio.scratch.path(f".{format}")))
+    return TemporaryFileResponse(path, headers=attachment(name), media_type=MEDIA_TYPES[format])

@@ -1,0 +1,140 @@
+"""Choosing the few seconds of a recording that a voice is cloned from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studio.audio import quality
+from studio.audio.clip import Audio
+
+MAX_S = 8.0
+SURVEY_STEP_S = 0.05
+# Room left before the first word and after the last.
+MARGIN_S = 0.12
+
+Span = tuple[float, float]
+
+_PAUSE_S = 0.12
+_WORD_TIME_ERROR_S = 0.08
+# A cut in running speech must keep this much more than a cut at a pause to be worth it.
+_RUN_ON_COST_S = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A recording of any length, as a few numbers for each twentieth of a second."""
+
+    level_db: NDArray[np.float64]
+    peak: NDArray[np.float32]
+    seconds: float
+
+    @classmethod
+    def of(cls, chunks: Iterable[Audio]) -> "Survey":
+        levels, peaks = [np.zeros(0)], [np.zeros(0, np.float32)]
+        held, seconds = np.zeros(0, np.float32), 0.0
+        for chunk in chunks:
+            size = round(SURVEY_STEP_S * chunk.rate)
+            held = np.concatenate([held, chunk.samples])
+            whole, held = np.split(held, [len(held) // size * size])
+            levels.append(quality.levels_db(Audio(whole, chunk.rate), SURVEY_STEP_S))
+            peaks.append(np.abs(whole).reshape(-1, size).max(axis=1))
+            seconds += chunk.seconds
+        return cls(np.concatenate(levels), np.concatenate(peaks), seconds)
+
+    def outline(self, start_s: float, end_s: float, n_points: int) -> list[float]:
+        """Loudness from 0 to 1, for drawing."""
+        sizes = 10 ** (self.level_db[_step(start_s) : _step(end_s)] / 20)
+        heights = np.array([part.max() for part in np.array_split(sizes, min(n_points, len(sizes)))])
+        return [round(float(height), 2) for height in (heights / heights.max()) ** 0.7]
+
+
+def speech_seconds(regions: Iterable[Span], start_s: float, end_s: float) -> float:
+    return sum(max(0.0, min(end_s, b) - max(start_s, a)) for a, b in regions)
+
+
+def cleanest_start(survey: Survey, regions: Sequence[Span]) -> float:
+    """Where the stretch with the most speech, the least noise and no clipping begins."""
+    speech = np.zeros(len(survey.level_db), bool)
+    for start_s, end_s in regions:
+        speech[_step(start_s) : _step(end_s)] = True
+    # Beginning after a pause is better than beginning inside a long run of speech.
+    starts = [(start_s, 0.0) for start_s, _ in regions]
+    starts += [(float(s), 0.1) for a, b in regions for s in np.arange(a + MAX_S, b - 4, 4)]
+    starts.sort()
+    merits = np.array([_merit(survey, speech, _step(at_s)) - cost for at_s, cost in starts])
+    # Among near equals the earliest wins, as that is the part people expect.
+    return starts[int(np.argmax(merits >= merits.max() - 0.05))][0]
+
+
+def _merit(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
+    window = slice(start, start + _step(MAX_S))
+    voiced, levels = speech[window], survey.level_db[window]
+    if not voiced.any():
+        return -np.inf
+    spoken = np.flatnonzero(voiced)
+    floor_db, loud_db = np.percentile(levels[: spoken[-1] + 3], [4, 90])
+    fullness = min(len(spoken) / _step(MAX_S), 0.85)
+    clearness = min(loud_db - floor_db, 40) / 40
+    return float(fullness * (0.5 + clearness) - 2 * np.mean(survey.peak[window][voiced] > 0.98))
+
+
+def _step(seconds: float) -> int:
+    return round(seconds / SURVEY_STEP_S)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A place between words: a window may end at `end_s`, or begin at `begin_s`."""
+
+    end_s: float
+    begin_s: float
+    cost_s: float = 0.0
+
+
+def between_words(audio: Audio, words: Sequence[Span], regions: Sequence[Span], from_s: float) -> Span:
+    """The longest window from about `from_s` that cuts no word. Times count within `audio`."""
+    gaps = _pauses(regions, audio.seconds) + _joins(audio, words)
+    openings = [gap for gap in gaps if speech_seconds(regions, gap.begin_s, gap.begin_s + 1) > 0]
+    # A start inside a pause belongs to the speech that follows it.
+    opening = min(
+        openings,
+        key=lambda gap: max(gap.end_s - from_s, from_s - gap.begin_s, 0) + 0.3 * gap.cost_s,
+        default=Gap(from_s, from_s),
+    )
+    start_s = opening.begin_s
+    closings = [gap for gap in gaps if 1 < gap.end_s - start_s <= MAX_S]
+    if not closings:
+        return start_s, _quietest(audio, start_s + MAX_S - 1, start_s + MAX_S)[0]
+    return start_s, max(closings, key=lambda gap: gap.end_s - gap.cost_s).end_s
+
+
+def _pauses(regions: Sequence[Span], seconds: float) -> list[Gap]:
+    edges = [(-np.inf, -np.inf), *regions, (np.inf, np.inf)]
+    return [
+        Gap(
+            min(ended + MARGIN_S, max((ended + began) / 2, ended), seconds),
+            max(began - MARGIN_S, min((ended + began) / 2, began), 0.0),
+        )
+        for (_, ended), (began, _) in pairwise(edges)
+        if began - ended >= _PAUSE_S
+    ]
+
+
+def _joins(audio: Audio, words: Sequence[Span]) -> list[Gap]:
+    """The quietest moment near each boundary between two words, dearer the louder it is."""
+    loud_db, gaps = quality.speech_level_db(audio), []
+    for (_, ended), (began, _) in pairwise(words):
+        at_s, level_db = _quietest(audio, ended - _WORD_TIME_ERROR_S, began + _WORD_TIME_ERROR_S)
+        cost = float(np.interp(level_db - loud_db, (-30, -5), (0.6, 1.6)))
+        gaps.append(Gap(at_s, at_s, cost * _RUN_ON_COST_S))
+    return gaps
+
+
+def _quietest(audio: Audio, start_s: float, end_s: float) -> tuple[float, float]:
+    start_s = max(0.0, min(start_s, audio.seconds - 0.05))
+    levels = quality.levels_db(audio.cut(start_s, max(end_s, start_s + 0.05)))
+    smooth = np.convolve(levels, np.ones(3) / 3, "valid")
+    return start_s + (int(smooth.argmin()) + 1.5) * quality.STEP_S, float(smooth.min())

@@ -1,0 +1,138 @@
+"""`clone`, and `voices`: list, blend, refine, rename, delete, export and import."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from studio.cli.common import AsJson, open_studio, print_json, print_table, progress, tell
+from studio.errors import BadInput
+
+app = typer.Typer(help="List voices, and manage your own.")
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+def register(root: typer.Typer) -> None:
+    root.command("clone")(clone_voice)
+    root.add_typer(app, name="voices")
+
+
+def clone_voice(
+    clip: Annotated[Path, typer.Argument(help="Any audio or video file of one person talking.")],
+    name: Annotated[str, typer.Option(help="What to call the voice.")],
+    consent: Annotated[
+        bool, typer.Option("--consent", help="The voice is yours, or its owner has agreed.")
+    ] = False,
+    start: Annotated[float | None, typer.Option(help="Keep the part from this second.")] = None,
+    text: Annotated[str, typer.Option(help="The words of the clip, or of the kept part.")] = "",
+    language: Annotated[str, typer.Option(help="The clip's language, if misheard.")] = "",
+    model: Annotated[str, typer.Option(help="The model to make it ready for.")] = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Clone a voice from the cleanest 8 s of a recording."""
+    from studio.tasks import reference
+    from studio.tasks.clone import CONSENT, check_request, clone
+    from studio.text.languages import language_code
+
+    with open_studio() as studio:
+        check_request(studio, name, CONSENT if consent else "")
+        recording = reference.read_recording(studio, clip, on_progress=progress)
+        draft = reference.pick(studio, recording, start, language_code(language))
+        draft = reference.with_text(draft, text)
+        tell(f"Keeping {draft.audio.seconds:.1f} s from {draft.start_s:.1f} s: {draft.transcript}")
+        tell(*draft.warnings)
+        voice = clone(studio, draft, name, CONSENT, model=model, on_progress=progress)
+        tell(*voice.warnings[len(draft.warnings) :])
+        path = studio.library.voices.reference_path(voice)
+    if not as_json:
+        return print(f"{voice.name} is ready.")
+    kept = {"reference": path, "seconds": round(voice.seconds, 3), "start": round(draft.start_s, 3)}
+    said = {"transcript": voice.transcript, "language": voice.language, "warnings": voice.warnings}
+    print_json({"name": voice.name, **kept, **said})
+
+
+@app.callback(invoke_without_command=True)
+def voices(
+    context: typer.Context,
+    language: Annotated[str, typer.Option(help="Only this language, such as es.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    from studio.tasks.voices import list_voices
+
+    with open_studio() as studio:
+        listed = list_voices(studio, language)
+    if as_json:
+        return print_json([{"id": voice.name, **asdict(voice)} for voice in listed])
+    rows = ((v.name, v.model or v.kind, v.language, v.description) for v in listed)
+    print_table(("Voice", "From", "Language", "Description"), rows)
+
+
+@app.command()
+def blend(name: Name, parts: Annotated[list[str], typer.Argument(metavar="VOICE[=WEIGHT]...")]) -> None:
+    """Mix Kokoro's stock voices, as in: blend Duet af_heart=2 bf_emma."""
+    from studio.tasks import voices
+
+    weights: dict[str, float] = {}
+    for voice, _, weight in (part.partition("=") for part in parts):
+        try:
+            weights[voice] = weights.get(voice, 0) + float(weight or 1)
+        except ValueError:
+            raise BadInput(f"'{weight}' is not a weight. Write it like {voice}=2.") from None
+    with open_studio() as studio:
+        made = voices.blend(studio, name, weights)
+        print(f"{made.name} is {voices.describe(made)}.")
+
+
+@app.command()
+def refine(name: Name) -> None:
+    """Adapt Kokoro to a clone for longer, for a closer likeness."""
+    from studio.tasks import clone
+
+    with open_studio() as studio:
+        voice = clone.refine(studio, studio.library.voices.get(name), progress)
+    print(f"{voice.name} is refined.")
+
+
+@app.command()
+def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
+    """Rename one of your voices."""
+    from studio.tasks import voices
+
+    with open_studio() as studio:
+        print(f"{name} is now {voices.rename(studio, name, new_name).name}.")
+
+
+@app.command()
+def delete(name: Name) -> None:
+    """Delete one of your voices, with its recording."""
+    with open_studio() as studio:
+        voice = studio.library.voices.get(name)
+        studio.library.voices.delete(voice)
+        print(f"{voice.name} is deleted.")
+
+
+@app.command()
+def export(name: Name, file: Annotated[Path | None, typer.Argument()] = None) -> None:
+    """Write a voice as one file, by default NAME.voice."""
+    from studio.files import safe_name
+    from studio.tasks.voice_files import SUFFIX, export_voice
+
+    with open_studio() as studio:
+        voice = studio.library.voices.get(name)
+        path = file or Path(safe_name(voice.name, "voice") + SUFFIX)
+        export_voice(studio, voice, path)
+        print(path)
+
+
+@app.command("import")
+def import_(
+    file: Path, name: Annotated[str, typer.Option(help="Another name for it.")] = ""
+) -> None:
+    """Add an exported voice. A clone is enrolled when it first speaks."""
+    from studio.tasks.voice_files import import_voice
+
+    with open_studio() as studio:
+        print(f"{import_voice(studio, file, name).name} is imported.")

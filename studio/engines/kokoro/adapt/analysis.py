@@ -1,0 +1,136 @@
+"""Measuring a recording at the decoder's hop: spectrum, energy, pitch, and its alignment."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.fft import dct, irfft, rfft
+from scipy.ndimage import binary_opening, median_filter
+from scipy.spatial.distance import cdist
+
+from studio.audio.clip import Samples
+from studio.engines.kokoro.network import HOP, RATE
+
+LOWEST_HZ, HIGHEST_HZ = 60, 550
+_PITCH_WINDOW = 3 * RATE // LOWEST_HZ
+_CANDIDATES = 6
+_SHORTEST_PAUSE = 15
+_VOICING = 0.42
+_OCTAVE_JUMP_COST = 0.5
+_VOICING_CHANGE_COST = 0.2
+
+
+def frames(samples: Samples, length: int) -> Samples:
+    """One window for each hop, centred on the middle of that hop."""
+    padded = np.pad(samples, ((length - HOP) // 2, length))
+    return sliding_window_view(padded, length)[::HOP][: len(samples) // HOP]
+
+
+def power_spectrum(samples: Samples, length: int, n_fft: int) -> Samples:
+    windowed = frames(samples, length) * np.hanning(length).astype(np.float32)
+    return np.asarray(np.abs(rfft(windowed, n_fft)) ** 2)
+
+
+def mel_edges(n_bands: int, top_hz: float) -> NDArray[np.float64]:
+    """Band `i` rises from edge `i`, peaks at edge `i + 1` and ends at edge `i + 2`."""
+    return 700 * np.expm1(np.linspace(np.log1p(30 / 700), np.log1p(top_hz / 700), n_bands + 2))
+
+
+def mel_filters(n_fft: int, n_bands: int, top_hz: float) -> Samples:
+    hz, edges = np.linspace(0, RATE / 2, n_fft // 2 + 1), mel_edges(n_bands, top_hz)
+    bands = [np.interp(hz, edges[i : i + 3], (0, 1, 0)) for i in range(n_bands)]
+    return np.array(bands, np.float32)
+
+
+def energy(samples: Samples) -> Samples:
+    """The log norm of a mel power spectrum, which is the energy that Kokoro's front predicts."""
+    mel = power_spectrum(samples, 1200, 2048) @ mel_filters(2048, 80, RATE / 2).T
+    return np.asarray(np.log(np.linalg.norm(mel + 1e-5, axis=1)), np.float32)
+
+
+def pitch(samples: Samples) -> Samples:
+    """Hertz at each hop, or 0: the best path through peaks of the normalised autocorrelation."""
+    hz, strength = _pitch_candidates(samples)
+    rough = _best_path(hz, strength)
+    if not rough.any():
+        return rough
+    # A second pass distrusts whatever lies an octave from the speaker's usual pitch.
+    octaves = np.abs(np.log2(np.maximum(hz, 1) / np.median(rough[rough > 0])))
+    return _best_path(hz, strength - 0.6 * np.maximum(octaves - 0.6, 0) * (hz > 0))
+
+
+def _pitch_candidates(samples: Samples) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    n_fft, window = 2 * _PITCH_WINDOW, np.hanning(_PITCH_WINDOW)
+    power = power_spectrum(samples, _PITCH_WINDOW, n_fft).astype(np.float64)
+    # Rumble and hiss say nothing about pitch.
+    power[:, : 50 * n_fft // RATE] = power[:, 2500 * n_fft // RATE :] = 0
+    lags = np.arange(RATE // HIGHEST_HZ, RATE // LOWEST_HZ)
+    raw, taper = irfft(power), irfft(np.abs(rfft(window, n_fft)) ** 2)
+    likeness = raw[:, lags] / (raw[:, :1] + 1e-12) / (taper[lags] / taper[0])
+    before, at, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
+    shift = 0.5 * (before - after) / np.minimum(before - 2 * at + after, -1e-9)
+    hz = RATE / (lags[1:-1] + np.clip(shift, -1, 1))
+    peaks = np.where((at > before) & (at >= after), at + 0.03 * np.log2(hz / 150), -1)
+    best = np.argsort(-peaks, axis=1)[:, :_CANDIDATES]
+    level_db = 10 * np.log10((raw[:, 0] + 1e-12) / (np.percentile(raw[:, 0], 95) + 1e-12))
+    unvoiced = _VOICING + np.maximum(-25 - level_db, 0) / 20
+    return (
+        np.column_stack([np.zeros(len(hz)), np.take_along_axis(hz, best, 1)]),
+        np.column_stack([unvoiced, np.take_along_axis(peaks, best, 1)]),
+    )
+
+
+def _best_path(hz: NDArray[np.float64], strength: NDArray[np.float64]) -> Samples:
+    octave = np.log2(np.maximum(hz, 1))
+    total, came_from = strength[0], np.zeros(hz.shape, int)
+    for t in range(1, len(hz)):
+        cost = _OCTAVE_JUMP_COST * np.abs(octave[t][:, None] - octave[t - 1])
+        cost[0, 1:] = cost[1:, 0] = _VOICING_CHANGE_COST
+        came_from[t] = (total - cost).argmax(axis=1)
+        total = (total - cost).max(axis=1) + strength[t]
+    path = [int(total.argmax())]
+    for t in range(len(hz) - 1, 0, -1):
+        path.append(came_from[t, path[-1]])
+    return np.asarray(hz[np.arange(len(hz)), path[::-1]], np.float32)
+
+
+def cepstra(samples: Samples, top_hz: float) -> Samples:
+    """What is being said at each hop, with as little as possible of who says it and where."""
+    mel = power_spectrum(samples, 600, 1024) @ mel_filters(1024, 40, min(top_hz, 7600)).T
+    log_mel = np.log(mel + 3e-3 * mel.mean(axis=0) + 1e-12)
+    shape = dct(log_mel, norm="ortho")[:, :14]
+    shape = (shape - shape.mean(axis=0)) / np.sqrt(shape.std(axis=0) + 1e-6)
+    return np.asarray(np.hstack([shape, np.gradient(shape, axis=0)]), np.float32)
+
+
+def align(heard: Samples, made: Samples, silent: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """For each heard hop, the made hop that says the same thing, by dynamic time warping.
+
+    Staying on a hop or skipping one has a price, except where the made hop is `silent`, since
+    two speakers pause in different places and for different times.
+    """
+    distance = cdist(heard, made)
+    price = np.where(silent, 0.02, 0.12) * float(np.median(distance))
+    skipped = np.cumsum(np.where(silent, price, 3 * price))
+    total, came_from = distance[0] + skipped, np.zeros(distance.shape, np.int64)
+    here = np.arange(len(made))
+    for t in range(1, len(heard)):
+        slack = total - skipped
+        lowest = np.minimum.accumulate(slack)
+        origin = np.maximum.accumulate(np.where(slack == lowest, here, 0))
+        advance = np.concatenate([[np.inf], (lowest + skipped)[:-1]])
+        stay = total + price
+        came_from[t] = np.where(stay <= advance, here, np.roll(origin, 1))
+        total = np.minimum(stay, advance) + distance[t]
+    path = [int((total - skipped).argmin())]
+    for t in range(len(heard) - 1, 0, -1):
+        path.append(came_from[t, path[-1]])
+    return np.array(path[::-1])
+
+
+def pauses(samples: Samples, hz: Samples) -> NDArray[np.bool_]:
+    """Hops in a gap that is longer than any consonant. A breath counts as part of the gap."""
+    level_db = 10 * np.log10(power_spectrum(samples, 600, 1024)[:, 8:].sum(axis=1) + 1e-12)
+    floor_db, speech_db = np.percentile(level_db, [5, 90])
+    threshold_db = min(max(speech_db - 24, floor_db + 5), speech_db - 12)
+    quiet = (median_filter(level_db, 5) < threshold_db) & (hz == 0)
+    return np.asarray(binary_opening(quiet, np.ones(_SHORTEST_PAUSE), border_value=1))

@@ -1,0 +1,97 @@
+"""Making a voice from a reference."""
+
+from collections.abc import Callable
+
+from studio.catalog.cards import Card
+from studio.engines.base import Progress
+from studio.errors import BadInput
+from studio.library.store import now
+from studio.library.voices import Voice
+from studio.tasks.enrol import enrol, ensure_enrolled
+from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.tasks.reference import MAX_TRANSCRIPT_CHARS, Draft
+from studio.tasks.studio import Studio
+from studio.tasks.voices import forget_previews, free_name
+from studio.text.compare import units
+from studio.text.languages import NAMES
+from studio.text.scripts import base_language
+
+CONSENT = "This is my own voice, or its owner has agreed to its being cloned."
+MAX_CONSENT_CHARS = 500
+
+
+def check_request(studio: Studio, name: str, consent: str) -> str:
+    """Refuse what is sure to fail before any audio is read, and return the tidied name."""
+    if not consent.strip():
+        raise BadInput(
+            "Cloning needs consent. Confirm that the voice is your own, or that its owner has "
+            "agreed: tick the box, or pass --consent."
+        )
+    if len(consent) > MAX_CONSENT_CHARS:
+        raise BadInput(f"The consent record is over {MAX_CONSENT_CHARS} characters. Shorten it.")
+    return free_name(studio, name)
+
+
+def clone(
+    studio: Studio,
+    draft: Draft,
+    name: str,
+    consent: str,
+    *,
+    model: str = "auto",
+    on_progress: OnProgress = ignore_progress,
+) -> Voice:
+    """Return a voice that is ready to speak. A failure or a cancellation leaves nothing."""
+    name = check_request(studio, name, consent)
+    if not units(draft.transcript):
+        raise BadInput("No words were made out in the kept part. Give its transcript yourself.")
+    if len(draft.transcript) > MAX_TRANSCRIPT_CHARS:
+        raise BadInput("The transcript is too long for 8 s. Give only the words that were kept.")
+    choice = studio.models.choose("clone", model)
+    voice = Voice(
+        name,
+        draft.language,
+        draft.transcript,
+        consent=consent.strip(),
+        consented_at=now(),
+        warnings=(*draft.warnings, *choice.notices, *_language_warning(choice.card, draft)),
+    )
+    voice = studio.library.voices.add(voice, draft.audio)
+    try:
+        ensure_enrolled(studio, voice, choice.card, _relay(on_progress))
+    except BaseException:
+        studio.library.voices.delete(voice)
+        raise
+    return voice
+
+
+def prepare(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
+    """Enrol a stored voice now, so that its first take does not wait."""
+    if not voice.blend:
+        ensure_enrolled(studio, voice, studio.models.choose("clone").card, _relay(on_progress))
+    return voice
+
+
+def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
+    """Adapt for longer. The voice speaks as it did until this has finished."""
+    if voice.blend:
+        raise BadInput(f"'{voice.name}' is a blend, which has no recording to learn from.")
+    adapting = [card for card in studio.models.ready("clone") if card.options.get("refines")]
+    if not adapting:
+        raise BadInput("Refining adapts Kokoro, which is not downloaded. Download it first.")
+    enrol(studio, voice, adapting[0], _relay(on_progress), refine=True)
+    forget_previews(studio, voice)
+    return voice
+
+
+def _relay(on_progress: OnProgress) -> Callable[[Progress], None]:
+    return lambda step: on_progress(step.fraction, step.message)
+
+
+def _language_warning(card: Card, draft: Draft) -> list[str]:
+    if not card.languages or draft.language in map(base_language, card.languages):
+        return []
+    return [
+        f"The recording is in {NAMES.get(draft.language, draft.language)}, which {card.name} does "
+        "not speak. With that model the clone speaks English, and the likeness is weaker."
+    ]

@@ -1,0 +1,35 @@
+"""Designing a voice from a description. What the model says becomes an ordinary reference."""
+
+from studio.audio.encode import write_audio
+from studio.errors import BadInput
+from studio.tasks.reference import Draft, pick, read_recording, with_text
+from studio.tasks.speak import speak
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import SpeechOptions
+
+SAMPLE_TEXT = (
+    "The morning train was late again, so I walked along the river and watched the boats go by."
+)
+_MAX_DESCRIPTION_CHARS = 400
+
+
+def design(studio: Studio, description: str, text: str = "", seed: int | None = None) -> Draft:
+    """Have a model with the `design` job say `text` in the described voice."""
+    if not 0 < len(description.strip()) <= _MAX_DESCRIPTION_CHARS:
+        raise BadInput(
+            f"Describe the voice in up to {_MAX_DESCRIPTION_CHARS} characters, "
+            "such as its age, accent, pitch and mood."
+        )
+    ready = studio.models.ready("design")
+    card = studio.models.choose("design", ready[0].id if ready else "auto").card
+    text = text.strip() or SAMPLE_TEXT
+    speech = speak(studio, SpeechOptions(model=card.id, instructions=description, seed=seed), text)
+    with studio.scratch.file(".wav") as path:
+        write_audio(path, speech, "wav", speech.rate)
+        recording = read_recording(studio, path, f"What {card.name} said")
+        return with_text(pick(studio, recording, 0.0), text)
+
+
+def provenance(description: str) -> str:
+    """What stands in place of consent for a voice that belongs to nobody."""
+    return f"A synthetic voice, designed from the description: {description.strip()}"

@@ -1,0 +1,171 @@
+"""From any recording to a reference: at most 8 s of its cleanest speech, and those words."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from studio.audio import quality, window
+from studio.audio.clip import Audio
+from studio.audio.decode import decode_stream, probe_seconds
+from studio.audio.resample import resample
+from studio.errors import BadInput, TooLarge
+from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import speech_regions, transcribe
+from studio.text.compare import units
+from studio.text.excerpt import matching_part
+
+RATE = 24000
+MIN_SPEECH_S = 1.5
+MAX_TRANSCRIPT_CHARS = 400
+MAX_TEXT_CHARS = 1_000_000
+
+_SURVEY_RATE = 16000
+# Heard on each side of the window, so that a word across its edge is known to be one.
+_CONTEXT_S = 1.5
+_SHORT_S = 4.0
+_NOISY_DB = 22
+_CLIPPED = 0.002
+_NARROW_HZ = 5500
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A file that has been read through once. Windows are decoded from it as they are wanted."""
+
+    path: Path
+    name: str
+    survey: window.Survey
+    regions: list[window.Span]
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A reference that is not yet stored. `start_s` is its place in the recording."""
+
+    audio: Audio
+    transcript: str
+    language: str
+    start_s: float = 0.0
+    warnings: tuple[str, ...] = ()
+
+
+def read_recording(
+    studio: Studio, path: Path, name: str | None = None, on_progress: OnProgress = ignore_progress
+) -> Recording:
+    """Refuses only a file that cannot be decoded or holds too little speech."""
+    name = name or path.name
+    stated_s = probe_seconds(path, name) or math.inf
+
+    def chunks() -> Iterator[Audio]:
+        done_s = 0.0
+        for chunk in decode_stream(path, _SURVEY_RATE, name=name):
+            done_s += chunk.seconds
+            on_progress(min(1.0, done_s / stated_s), "Reading the recording")
+            yield chunk
+
+    survey = window.Survey.of(chunks())
+    on_progress(1.0, "Finding the speech")
+    regions = speech_regions(studio, path, name)
+    _require_speech(window.speech_seconds(regions, 0, math.inf), name)
+    return Recording(path, name, survey, regions)
+
+
+def pick(
+    studio: Studio, recording: Recording, start_s: float | None = None, language: str = ""
+) -> Draft:
+    """Keep the window that begins at about `start_s`, or else the cleanest one."""
+    from_s = _first_speech(recording, start_s)
+    offset_s = max(0.0, from_s - _CONTEXT_S)
+    excerpt = _excerpt(recording, offset_s, window.MAX_S + 2.5 * _CONTEXT_S)
+    mended = quality.mend(resample(excerpt, RATE))
+    regions = [(a - offset_s, b - offset_s) for a, b in recording.regions]
+    regions = [(a, b) for a, b in regions if b > 0 and a < excerpt.seconds]
+    around = transcribe(studio, mended, language=language, words=True)
+    words = [(word.start_s, word.end_s) for part in around.segments for word in part.words]
+    begin_s, end_s = window.between_words(mended, words, regions, from_s - offset_s)
+    speech_s = window.speech_seconds(regions, begin_s, end_s)
+    where = f"The {window.MAX_S:g} s from {from_s:.1f} s of {recording.name}"
+    _require_speech(speech_s, where)
+    raw = excerpt.cut(begin_s, end_s)
+    kept = quality.mend(resample(raw, RATE).cut(0, window.MAX_S))
+    heard = around
+    if speech_s < window.speech_seconds(regions, 0, math.inf) - 0.05:
+        heard = transcribe(studio, kept, language=language or around.language)
+    warnings = _warnings(raw, kept, speech_s)
+    return Draft(kept, heard.text, heard.language or "en", offset_s + begin_s, warnings)
+
+
+def with_text(draft: Draft, text: str) -> Draft:
+    """Take the user's wording. Of a whole recording's text, only the kept part is taken."""
+    if len(text) > MAX_TEXT_CHARS:
+        raise TooLarge(f"The transcript is over {MAX_TEXT_CHARS:,} characters. Leave it out.")
+    text = " ".join(text.encode(errors="replace").decode().split())
+    if not text:
+        return draft
+    if not draft.transcript:
+        return replace(draft, transcript=text)
+    if part := matching_part(text, draft.transcript):
+        return replace(draft, transcript=part)
+    warning = (
+        "The text you gave does not match the part that was kept, "
+        f"so what was heard is used: “{draft.transcript}”"
+    )
+    return replace(draft, warnings=(*draft.warnings, warning))
+
+
+def corrected(draft: Draft, text: str) -> Draft:
+    """Trust an edit made while listening, unless it is far too long for the kept part."""
+    if units(text) and len(units(text)) <= 1.2 * len(units(draft.transcript)) + 2:
+        return replace(draft, transcript=" ".join(text.split()))
+    return with_text(draft, text)
+
+
+def _first_speech(recording: Recording, start_s: float | None) -> float:
+    if start_s is None:
+        return window.cleanest_start(recording.survey, recording.regions)
+    seconds = recording.survey.seconds
+    if not 0 <= start_s < seconds:
+        raise BadInput(f"{recording.name} lasts {seconds:.1f} s. Start between 0 and that.")
+    later = [(a, b) for a, b in recording.regions if b > start_s]
+    where = f"From {start_s:g} s on, {recording.name}"
+    _require_speech(window.speech_seconds(later, start_s, math.inf), where)
+    return max(start_s, later[0][0])
+
+
+def _excerpt(recording: Recording, start_s: float, seconds: float) -> Audio:
+    parts: list[Audio] = []
+    for chunk in decode_stream(recording.path, start_s=start_s, name=recording.name):
+        parts.append(chunk)
+        if sum(part.seconds for part in parts) >= seconds:
+            break
+    return Audio.join(parts).cut(0, seconds)
+
+
+def _require_speech(seconds: float, where: str) -> None:
+    if seconds < MIN_SPEECH_S:
+        found = f"only {math.floor(10 * seconds) / 10} s of speech" if seconds else "no speech"
+        raise BadInput(
+            f"{where} holds {found}. A clone needs at least {MIN_SPEECH_S:g} s, and is best "
+            f"with {window.MAX_S:g} s: use a sentence or two of one person talking."
+        )
+
+
+def _warnings(raw: Audio, kept: Audio, speech_s: float) -> tuple[str, ...]:
+    found = []
+    if quality.signal_to_noise_db(kept) < _NOISY_DB:
+        found.append("There is noise behind the voice. A quieter room gives a closer clone.")
+    if quality.clipped_share(raw) > _CLIPPED:
+        found.append(
+            "The recording was too loud and is clipped, so the clone may sound harsh. "
+            "Record again further from the microphone."
+        )
+    if (top_hz := quality.bandwidth_hz(kept)) < _NARROW_HZ:
+        found.append(
+            f"The recording is narrow, like a phone call: it has nothing above {top_hz / 1000:.0f} "
+            "kHz. The clone's brighter sounds will be guessed."
+        )
+    if speech_s < _SHORT_S:
+        found.append(f"Only {speech_s:.1f} s of speech was kept. More gives a closer clone.")
+    return tuple(found)

@@ -1,0 +1,118 @@
+"""The voice library: listing, naming, blending and previews."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from studio.audio.encode import write_audio
+from studio.errors import BadInput
+from studio.files import safe_name
+from studio.library.voices import Voice
+from studio.tasks.speak import speak
+from studio.tasks.studio import Studio
+from studio.tasks.voicing import SpeechOptions, resolve, stock_voices
+from studio.text.languages import language_code
+from studio.text.scripts import base_language
+
+PREVIEW_TEXT = {
+    "en": "Hello! This is how I sound when I read something aloud for you.",
+    "es": "¡Hola! Así sueno cuando leo algo en voz alta para ti.",
+    "fr": "Bonjour ! Voici ma voix quand je vous lis quelque chose.",
+    "de": "Hallo! So klinge ich, wenn ich dir etwas vorlese.",
+    "it": "Ciao! Questa è la mia voce quando leggo qualcosa per te.",
+    "pt": "Olá! É assim que eu soo quando leio algo para você.",
+    "hi": "नमस्ते! जब मैं आपके लिए कुछ पढ़ूँ, तो मेरी आवाज़ ऐसी सुनाई देती है।",
+    "zh": "你好！这就是我为你朗读时的声音。",
+    "ja": "こんにちは。これが読み上げるときの私の声です。",
+    "ko": "안녕하세요. 제가 글을 읽을 때의 목소리입니다.",
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    """`name` is what `--voice` takes. A clone has no `model`, as every cloning model takes it."""
+
+    name: str
+    kind: Literal["clone", "blend", "stock"]
+    language: str
+    description: str
+    model: str = ""
+
+
+def list_voices(studio: Studio, language: str = "") -> list[Listed]:
+    """Users' own voices, then the stock voices of the models that can be used now."""
+    own = [
+        Listed(voice.name, "blend" if voice.blend else "clone", voice.language, describe(voice))
+        for voice in studio.library.voices.all()
+    ]
+    stock = [
+        Listed(voice.id, "stock", voice.language, f"{voice.name}. {voice.description}", card.id)
+        for card in studio.models.all("speak")
+        if studio.models.is_usable(card)
+        for voice in stock_voices(studio, card)
+    ]
+    wanted = language_code(language)
+    return [voice for voice in own + stock if wanted in ("", base_language(voice.language))]
+
+
+def describe(voice: Voice) -> str:
+    if voice.blend:
+        return " + ".join(f"{share:.0%} {name}" for name, share in voice.blend.items())
+    return f"From {voice.seconds:.1f} s of speech"
+
+
+def free_name(studio: Studio, name: str, renaming: Voice | None = None) -> str:
+    """Like the library's check, but a name must not hide a stock voice's id either."""
+    name = studio.library.voices.free_name(name, renaming)
+    stock = {voice.id.casefold() for card in studio.models.all() for voice in card.voices}
+    if name.casefold() == "default" or ("_" in name and name.casefold() in stock):
+        raise BadInput(f"'{name}' already means a stock voice. Choose another name.")
+    return name
+
+
+def rename(studio: Studio, name: str, new_name: str) -> Voice:
+    voice = studio.library.voices.get(name)
+    return studio.library.voices.rename(voice, free_name(studio, new_name, voice))
+
+
+def blendable(studio: Studio) -> dict[str, str]:
+    """The language of each stock voice that can go into a blend."""
+    cards = (card for card in studio.models.all("speak") if card.blends)
+    return {voice.id: voice.language for card in cards for voice in stock_voices(studio, card)}
+
+
+def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
+    """Store a mix of stock voices. It speaks the language of its heaviest part."""
+    name, known = free_name(studio, name), blendable(studio)
+    if unknown := [voice for voice in weights if voice not in known]:
+        raise BadInput(f"'{unknown[0][:80]}' cannot be blended. These can: {', '.join(known)}.")
+    total = sum(weights.values())
+    if len(weights) < 2 or min(weights.values()) <= 0 or not math.isfinite(total):
+        raise BadInput("A blend needs two or more different voices, each with a weight above 0.")
+    shares = {voice: weight / total for voice, weight in weights.items()}
+    language = known[max(shares, key=shares.__getitem__)]
+    return studio.library.voices.add(Voice(name, language, blend=shares))
+
+
+def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = False) -> Path:
+    """A sentence in any voice, made once and then kept. A clone can say its reference's words."""
+    voicing = resolve(studio, SpeechOptions(voice=name, model=model))
+    text = PREVIEW_TEXT.get(base_language(voicing.options.language), PREVIEW_TEXT["en"])
+    if own := studio.library.voices.find(name):
+        path = studio.library.voices.cache_dir(own, voicing.card.id) / "preview.wav"
+        if same_words and own.transcript:
+            path, text = path.with_stem("preview-same-words"), own.transcript
+    else:
+        folder = studio.settings.cache_dir / "models" / voicing.card.id / "previews"
+        path = folder / f"{safe_name(voicing.options.voice)}.wav"
+    if not path.exists():
+        speech = speak(studio, voicing.options, text)
+        write_audio(path, speech, "wav", speech.rate)
+    return path
+
+
+def forget_previews(studio: Studio, voice: Voice) -> None:
+    for path in studio.library.voices.folder(voice).glob("cache/*/preview*.wav"):
+        path.unlink(missing_ok=True)
