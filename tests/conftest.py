@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import SHARED, find_chromium, need, need_model
+from tests.support import ROOT, SHARED, find_chromium, need, need_model
 
 settings.register_profile(
     "seeded",
@@ -134,3 +134,60 @@ def open_page(server):
 @pytest.fixture
 def page(open_page):
     return open_page()
+
+
+_SCRIPTED_CARD = """
+name = "Scripted"
+summary = "Tones, and faults on request."
+engine = "scripted"
+repo = "tests/scripted"
+licence = "Apache-2.0"
+jobs = ["speak"]
+size_mb = 0
+memory_mb = 1
+concurrency = 2
+native_speed = true
+voices = [{ id = "tone", name = "Tone", language = "en" }]
+"""
+
+
+@pytest.fixture
+def scripted_studio(fresh_studio, tmp_path, monkeypatch):
+    """Make studios that have the model `scripted`. `card` adds lines to its card."""
+    from dataclasses import replace
+
+    from studio.tasks.launcher import Launcher
+
+    real = Launcher.launch
+
+    def launch(self, card, lane):
+        how = real(self, card, lane)
+        if card.engine != "scripted":
+            return how
+        return replace(how, module="tests.scripted_engine", env={"PYTHONPATH": str(ROOT)})
+
+    def made(card="", **settings):
+        (tmp_path / "home/models").mkdir(parents=True, exist_ok=True)
+        (tmp_path / "home/models/scripted.toml").write_text(_SCRIPTED_CARD + card)
+        return fresh_studio(model_folders={"scripted": tmp_path}, **settings)
+
+    monkeypatch.setattr(Launcher, "launch", launch)
+    return made
+
+
+@pytest.fixture
+def serve_api():
+    """Serve a studio's routes without the page, and return an HTTP client for them."""
+    import httpx
+
+    from studio.server import Server
+
+    with ExitStack() as stack:
+
+        def served(studio):
+            server = Server(studio, page=False)
+            stack.enter_context(server.running())
+            client = httpx.Client(base_url=server.url, timeout=120, trust_env=False)
+            return stack.enter_context(client)
+
+        yield served

@@ -61,3 +61,12 @@ def run_cli(*arguments, home, env=None, **options):
         encoding="utf-8",
         **options,
     )
+
+
+def is_gone(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,71 @@
+"""An engine that misbehaves on request, for testing what supervises engines."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from studio.audio.clip import Audio
+from studio.errors import BadInput
+
+RATE = 24000
+
+
+def tone(seconds, hertz=220):
+    times = np.arange(round(seconds * RATE)) / RATE
+    return Audio((0.3 * np.sin(2 * np.pi * hertz * times)).astype(np.float32), RATE)
+
+
+class Engine:
+    def __init__(self, spec):
+        if spec.options.get("broken"):
+            raise RuntimeError("bad weights")
+        print("libraries may print to standard output")
+
+    def describe(self):
+        return {"device": "cpu"}
+
+    def speak(self, request, call):
+        """The text says what goes wrong."""
+        text = request.text.lower()
+        if "refuse" in text:
+            raise BadInput("This engine refuses that.")
+        if "mute" in text:
+            return
+        yield tone(0.5)
+        if "raise" in text:
+            raise RuntimeError("halfway")
+        if "die" in text:
+            os._exit(3)
+        while "babble" in text:
+            yield tone(5)
+        while "dawdle" in text:
+            time.sleep(0.05)
+            yield tone(0.01)
+
+    def count(self, request, call):
+        yield from range(request)
+
+    def echo(self, request, call):
+        yield from call.feed()
+
+    def die_once(self, marker, call):
+        items = list(call.feed())
+        if not Path(marker).exists():
+            Path(marker).touch()
+            os._exit(3)
+        yield items
+
+    def die(self, outputs, call):
+        yield from range(outputs)
+        os._exit(3)
+
+    def stall(self, request, call):
+        yield "started"
+        time.sleep(3600)
+
+    def spawn(self, request, call):
+        yield subprocess.Popen([sys.executable, "-c", "import time; time.sleep(3600)"]).pid

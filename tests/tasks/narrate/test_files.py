@@ -1,0 +1,69 @@
+import pytest
+import soundfile
+
+from studio.audio.clip import Audio
+from studio.errors import BadInput
+from studio.tasks.narrate import editing, narrate_file, play_file, spoken_lines
+from studio.tasks.voicing import SpeechOptions
+
+TONES = SpeechOptions(model="scripted")
+
+
+@pytest.fixture
+def file(tmp_path):
+    (path := tmp_path / "story.txt").write_text("It cost $5. [pause 1s] We paid.")
+    return path
+
+
+def test_the_spoken_words_need_no_model_and_leave_no_project(desk, file):
+    assert spoken_lines(desk.studio, file, SpeechOptions()) == ["It cost five dollars.", "We paid."]
+    assert (desk.studio.workers.status(), desk.projects.all()) == ([], [])
+
+
+def test_a_second_run_makes_only_what_is_new(desk, file, tmp_path):
+    first = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav")
+    kept, _ = desk.takes(first.project)
+    file.write_text("It cost $5. We left. At once.")
+    second = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav")
+    assert desk.takes(second.project)[0] == kept
+    assert (first.seconds, soundfile.info(tmp_path / "a.wav").duration) == (2, 1.5)
+    assert len(list(desk.projects.takes.folder(first.project).glob("*.flac"))) == 3
+
+
+def test_a_project_edited_in_the_page_is_not_overwritten(desk, file, tmp_path):
+    edited = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project
+    editing.edit_line(desk.studio, desk.rows(edited)[0].id, "It was free.", "")
+    assert narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project != edited
+    assert desk.rows(edited)[0].line.written == "It was free."
+
+
+def test_a_file_that_has_gone_bad_leaves_its_project_alone(desk, file, tmp_path):
+    project = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project
+    before = desk.rows(project)
+    file.write_bytes(bytes(range(256)))
+    with pytest.raises(BadInput, match="not a text file"):
+        narrate_file(desk.studio, file, TONES, tmp_path / "a.wav")
+    assert desk.rows(project) == before
+
+
+def test_playing_gives_the_same_length_as_the_file(desk, file):
+    assert Audio.join(play_file(desk.studio, file, TONES, tell=pytest.fail)).seconds == 2
+
+
+def test_playing_again_uses_the_new_options(desk, file):
+    list(play_file(desk.studio, file, TONES, tell=pytest.fail))
+    faster = SpeechOptions(model="scripted", speed=2)
+    assert Audio.join(play_file(desk.studio, file, faster, tell=pytest.fail)).seconds < 1.6
+
+
+def test_writing_that_the_voice_cannot_read_is_refused_and_nothing_is_kept(studio, file, tmp_path):
+    file.write_text("今日は晴れです。" * 40, "utf-8")
+    before = studio.library.projects.all()
+    with pytest.raises(BadInput, match="cannot read Japanese.*qwen3-tts"):
+        narrate_file(studio, file, SpeechOptions(model="kokoro"), tmp_path / "a.wav")
+    assert studio.library.projects.all() == before
+
+
+def test_a_cast_member_who_never_speaks_is_refused(desk, file):
+    with pytest.raises(BadInput, match="starts with 'ada:'"):
+        spoken_lines(desk.studio, file, TONES, cast={"Ada": "af_bella"})

@@ -1,0 +1,63 @@
+import pytest
+
+from studio.audio.clip import Audio
+from studio.errors import BadInput, Cancelled
+from studio.tasks import proof
+from studio.tasks.speak import speak
+from studio.tasks.transcribe import transcribe
+from studio.tasks.voicing import SpeechOptions, resolve
+from studio.text.verdict import Verdict
+from tests.support import words
+
+SCRIPTED = SpeechOptions(model="scripted")
+
+
+def test_a_lone_digit_and_short_lines_are_intelligible(studio):
+    speech = speak(studio, SpeechOptions(model="kokoro"), "7.\nRain.\nThe river rose all night.")
+    heard = words(transcribe(studio, Audio.join(speech), model="whisper-base", language="en").text)
+    assert heard[0] in ("7", "seven") and heard[1:] == words("Rain. The river rose all night.")
+
+
+def test_the_last_of_200_cues_is_where_its_sound_is(scripted_studio):
+    studio = scripted_studio()
+    speech = speak(studio, SCRIPTED, "One more. [pause 0.3s] " * 200)
+    audio, last = Audio.join(speech), speech.cues[-1]
+    assert len(speech.cues) == 200
+    assert not audio.cut(last.start_s - 0.25, last.start_s).samples.any()
+    assert audio.cut(last.start_s, last.start_s + 0.01).samples.any()
+    assert audio.seconds - last.end_s == pytest.approx(0.3)
+
+
+def test_stopping_keeps_no_take(scripted_studio):
+    studio = scripted_studio()
+    speech = speak(studio, SCRIPTED, "dawdle", keep=True)
+    with pytest.raises(Cancelled):
+        for _ in speech:
+            speech.cancel()
+    assert studio.library.takes.search() == []
+    assert list(studio.scratch.folder.iterdir()) == []
+
+
+def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_studio, monkeypatch):
+    checked = []
+
+    def check(self, spoken, audio):
+        checked.append(spoken)
+        return Verdict(spoken, "", problems=("wrong",) if "Bad" in spoken else ())
+
+    monkeypatch.setattr(proof.Proofer, "check", check)
+    speech = speak(scripted_studio(), SpeechOptions(model="scripted", proof=True), "Good. Bad.")
+    assert Audio.join(speech).seconds == 1
+    assert checked == ["Good.", "Bad.", "Bad.", "Bad."]
+    assert speech.notices == ["Check by ear: Bad. (wrong)"]
+
+
+def test_options_beat_the_preset(studio):
+    filled = resolve(studio, SpeechOptions(preset="Audiobook", voice="af_bella")).options
+    assert (filled.model, filled.voice, filled.speed) == ("kokoro", "af_bella", 0.95)
+
+
+def test_a_language_chooses_a_voice_or_names_models_that_have_it(studio):
+    assert resolve(studio, SpeechOptions(model="kokoro", language="es")).request.voice == "ef_dora"
+    with pytest.raises(BadInput, match="These models do: .*qwen3-tts"):
+        resolve(studio, SpeechOptions(model="kokoro", language="ko"))

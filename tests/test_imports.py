@@ -1,0 +1,24 @@
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+HEAVY = {"torch", "transformers", "onnxruntime", "ctranslate2", "piper", "vllm"}
+
+
+def imported_by(modules):
+    script = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_the_main_process_imports_no_model_library():
+    folders = ("api", "cli", "tasks", "ui")
+    files = (path for folder in folders for path in (ROOT / "studio" / folder).rglob("[!_]*.py"))
+    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in files]
+    imported = imported_by([*modules, "studio.sdk", "studio.server"])
+    assert "gradio" in imported and not HEAVY & imported
+
+
+def test_help_imports_no_task():
+    commands = [f"studio.cli.commands.{p.stem}" for p in (ROOT / "studio/cli/commands").glob("*.py")]
+    assert not {"studio.tasks.studio", "gradio"} & imported_by(commands)
