@@ -20,5 +20,7 @@ def test_the_main_process_imports_no_model_library():
 
 
 def test_help_imports_no_task():
-    commands = [f"studio.cli.commands.{p.stem}" for p in (ROOT / "studio/cli/commands").glob("*.py")]
+    commands = [
+        f"studio.cli.commands.{p.stem}" for p in (ROOT / "studio/cli/commands").glob("*.py")
+    ]
     assert not {"studio.tasks.studio", "gradio"} & imported_by(commands)

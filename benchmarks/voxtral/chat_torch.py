@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 import torch
-from measure import arguments, compare, timed_ms
 from transformers import Qwen3ForCausalLM
 
+from benchmarks.measure import arguments, compare, timed_ms
 from studio.engines.base import Call, EngineSpec
 from studio.engines.chat import Engine
 from studio.engines.chatting import ChatRequest, Turn
@@ -44,7 +44,9 @@ def main() -> None:
         assert f"{n_tokens} tokens" in list(engine.chat(request, Call()))[-1].message
 
     def peer_answer(n_tokens: int) -> None:
-        peer.generate(text[:, :100], do_sample=True, min_new_tokens=n_tokens, max_new_tokens=n_tokens)
+        peer.generate(
+            text[:, :100], do_sample=True, min_new_tokens=n_tokens, max_new_tokens=n_tokens
+        )
 
     for what, work in (("studio", answer), ("transformers", peer_answer)):
         first, whole = (timed_ms(lambda n=n, work=work: work(n), 3) for n in (1, N_TOKENS + 1))

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import arguments, compare, gaps_ms, report
 from transformers import VoxtralRealtimeForConditionalGeneration
 
+from benchmarks.measure import arguments, compare, gaps_ms, report
 from studio.audio.clip import Audio
 from studio.engines.base import EngineSpec
 from studio.engines.voxtral import Engine

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from measure import arguments, timed_ms
 from transformers import GenerationMixin, WhisperConfig, WhisperForConditionalGeneration
 
+from benchmarks.measure import arguments, timed_ms
 from studio.engines.base import EngineSpec
 from studio.engines.whisper.torch_backend import TorchBackend
 

@@ -47,7 +47,9 @@ class Survey:
     def outline(self, start_s: float, end_s: float, n_points: int) -> list[float]:
         """Loudness from 0 to 1, for drawing."""
         sizes = 10 ** (self.level_db[_step(start_s) : _step(end_s)] / 20)
-        heights = np.array([part.max() for part in np.array_split(sizes, min(n_points, len(sizes)))])
+        heights = np.array(
+            [part.max() for part in np.array_split(sizes, min(n_points, len(sizes)))]
+        )
         return [round(float(height), 2) for height in (heights / heights.max()) ** 0.7]
 
 
@@ -94,7 +96,9 @@ class Gap:
     cost_s: float = 0.0
 
 
-def between_words(audio: Audio, words: Sequence[Span], regions: Sequence[Span], from_s: float) -> Span:
+def between_words(
+    audio: Audio, words: Sequence[Span], regions: Sequence[Span], from_s: float
+) -> Span:
     """The longest window from about `from_s` that cuts no word. Times count within `audio`."""
     gaps = _pauses(regions, audio.seconds) + _joins(audio, words)
     openings = [gap for gap in gaps if speech_seconds(regions, gap.begin_s, gap.begin_s + 1) > 0]

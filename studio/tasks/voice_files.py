@@ -92,7 +92,12 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _reference(data: bytes) -> Audio:
     with soundfile.SoundFile(io.BytesIO(data)) as file:
-        if (file.format, file.subtype, file.samplerate, file.channels) != ("WAV", "PCM_16", RATE, 1):
+        if (file.format, file.subtype, file.samplerate, file.channels) != (
+            "WAV",
+            "PCM_16",
+            RATE,
+            1,
+        ):
             raise ValueError(f"its recording is not 16-bit mono WAV at {RATE} Hz")
         audio = Audio(file.read(dtype="float32"), RATE)
     if not MIN_SPEECH_S <= audio.seconds <= MAX_S or np.ptp(audio.samples) < 0.01:

@@ -43,7 +43,9 @@ class ListenForm:
         self.inputs: list[Any] = [self._model, language, prompt, translate, chinese, delay]
         presets.connect(self.inputs, self._show, _named)
         page.on_show(self._refresh, [self._model], [self._model, self._offer])
-        self._model.change(friendly(self._offered), self._model, self._offer, show_progress="hidden")
+        self._model.change(
+            friendly(self._offered), self._model, self._offer, show_progress="hidden"
+        )
         self._offer.click(friendly(self._download), self._model, [self._offer, page.banner])
 
     def options(self, *values: Any) -> ListenOptions:

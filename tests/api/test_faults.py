@@ -68,7 +68,20 @@ def test_a_full_queue_answers_429_and_then_recovers(api):
 
 
 def test_odd_values_in_any_field_never_get_a_server_error(api):
-    odd = [None, "", "\x00", "\ud800 x", "../..", "é\r\nX: y", -1, 1e308, 10**30, [], {"id": 1}, True]
+    odd = [
+        None,
+        "",
+        "\x00",
+        "\ud800 x",
+        "../..",
+        "é\r\nX: y",
+        -1,
+        1e308,
+        10**30,
+        [],
+        {"id": 1},
+        True,
+    ]
     fields = ["input", "model", "voice", "speed", "seed", "preset", "language", "instructions"]
     fields += ["options", "stream", "stream_format", "store"]
     statuses = set()

@@ -85,7 +85,9 @@ def test_a_path_or_url_in_place_of_an_upload_is_not_opened(web, tmp_path):
     hub, config, tried = Hub({"clip.wav": b"sound"}), web.get("/config").json(), 0
     kinds = {part["id"]: part["type"] for part in config["components"]}
     for event in config["dependencies"]:
-        takes_file = [kinds.get(part) in ("audio", "file", "uploadbutton") for part in event["inputs"]]
+        takes_file = [
+            kinds.get(part) in ("audio", "file", "uploadbutton") for part in event["inputs"]
+        ]
         for place in (str(secret), f"{hub.url}/clip.wav") if any(takes_file) else ():
             file = {"path": place, "meta": {"_type": "gradio.FileData"}}
             data, session = [file if it else None for it in takes_file], f"s{(tried := tried + 1)}"

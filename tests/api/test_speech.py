@@ -65,7 +65,9 @@ def test_events_hold_the_audio_and_end_with_done(client, hear):
 
 def test_speed_shortens_a_wav_whose_header_is_true(client):
     def seconds(speed):
-        data = say(client.audio.speech, "The rain fell all day.", response_format="wav", speed=speed)
+        data = say(
+            client.audio.speech, "The rain fell all day.", response_format="wav", speed=speed
+        )
         with wave.open(io.BytesIO(data.content)) as file:
             assert len(file.readframes(10**9)) == 2 * file.getnframes()
             return file.getnframes() / file.getframerate()

@@ -82,7 +82,9 @@ def test_damage_gives_finite_audio_or_a_message(tmp_path, format):
     for _ in range(60):
         data = bytearray(whole[: chance.choice([len(whole), chance.randrange(1, len(whole))])])
         for _ in range(chance.randrange(8)):
-            data[chance.randrange(min(len(data), chance.choice([80, 10**6])))] = chance.randrange(256)
+            data[chance.randrange(min(len(data), chance.choice([80, 10**6])))] = chance.randrange(
+                256
+            )
         path.write_bytes(data)
         try:
             assert np.isfinite(decode(path, 16000).samples).all()

@@ -16,7 +16,10 @@ def write(path, content):
 def test_every_shipped_card_and_preset_is_sound(tmp_path):
     catalog = Catalog(tmp_path)
     assert catalog.problems() == []
-    assert {card.id for card in catalog.cards.values() if card.default} == {"kokoro", "whisper-base"}
+    assert {card.id for card in catalog.cards.values() if card.default} == {
+        "kokoro",
+        "whisper-base",
+    }
     for card in catalog.cards.values():
         assert importlib.util.find_spec(f"studio.engines.{card.engine}"), card.id
         assert card.checked != "none", card.id

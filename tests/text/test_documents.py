@@ -28,7 +28,9 @@ WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 
 
 def outline(script):
-    return [(chapter.title, [line.written for line in chapter.lines]) for chapter in script.chapters]
+    return [
+        (chapter.title, [line.written for line in chapter.lines]) for chapter in script.chapters
+    ]
 
 
 def turns(script):
@@ -72,7 +74,9 @@ def test_chapters_in_plain_text():
 
 
 def test_markdown():
-    text = "---\ntitle: x\n---\n# Book\n\n## One\n\nSee [the *guide*](http://a.b).\n\n```\nx = 1\n```"
+    text = (
+        "---\ntitle: x\n---\n# Book\n\n## One\n\nSee [the *guide*](http://a.b).\n\n```\nx = 1\n```"
+    )
     script = read_text(f"{text}\n\nTwo\n---\n\n- A point\n- Another", name="a.md")
     assert outline(script) == [
         ("Book", ["Book"]),

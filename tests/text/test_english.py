@@ -15,7 +15,9 @@ def said(text, **options):
 
 def readings(path):
     rows = [row for row in path.read_text("utf-8").splitlines()[1:] if not row.startswith("# ")]
-    return [(written, spoken or written) for written, _, spoken in (r.partition("\t") for r in rows)]
+    return [
+        (written, spoken or written) for written, _, spoken in (r.partition("\t") for r in rows)
+    ]
 
 
 @pytest.mark.parametrize(("written", "spoken"), readings(Path(__file__).with_name("readings.tsv")))

@@ -67,7 +67,20 @@ def test_a_long_sentence_is_not_cut_inside_an_amount():
     assert " ".join(spoken) == "They say that we owe four million dollars to the bank"
 
 
-_WORDS = ["river", "Dr.", "No.", "$4", "1987", "end.", "why?", "“so,", "it”", "今日は", "晴れ。", "—"]
+_WORDS = [
+    "river",
+    "Dr.",
+    "No.",
+    "$4",
+    "1987",
+    "end.",
+    "why?",
+    "“so,",
+    "it”",
+    "今日は",
+    "晴れ。",
+    "—",
+]
 _WORDS += ["привет.", "\n", "\n\n", "x" * 70, "है।", "(a)", "..."]
 
 

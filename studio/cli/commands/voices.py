@@ -71,7 +71,9 @@ def voices(
 
 
 @app.command()
-def blend(name: Name, parts: Annotated[list[str], typer.Argument(metavar="VOICE[=WEIGHT]...")]) -> None:
+def blend(
+    name: Name, parts: Annotated[list[str], typer.Argument(metavar="VOICE[=WEIGHT]...")]
+) -> None:
     """Mix Kokoro's stock voices, as in: blend Duet af_heart=2 bf_emma."""
     from studio.tasks import voices
 

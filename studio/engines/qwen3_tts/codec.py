@@ -148,7 +148,9 @@ class Codec:
                 y + mix.bias, (channels,), block["norm.weight"], block["norm.bias"], 1e-6
             )
             y = functional.linear(y, block["pwconv1.weight"], block["pwconv1.bias"])
-            y = functional.linear(functional.gelu(y), block["pwconv2.weight"], block["pwconv2.bias"])
+            y = functional.linear(
+                functional.gelu(y), block["pwconv2.weight"], block["pwconv2.bias"]
+            )
             x = torch.addcmul(x, y, block["gamma"])
         x = self._apply(self._widen, x, history)
         for spread, units in self._blocks:

@@ -60,7 +60,9 @@ class Engine:
         )
         if overflows:
             runtime.note("It runs in float32, since float16's range is too small for it.")
-        advice = f"Close other programs that use it, or try {spec.options.get('smaller', 'kokoro')}."
+        advice = (
+            f"Close other programs that use it, or try {spec.options.get('smaller', 'kokoro')}."
+        )
         guard = partial(runtime.memory_guard, spec.model, advice)
         with guard():
             self.talker = Talker(runtime, config, runtime.weights(folder).under("talker"))

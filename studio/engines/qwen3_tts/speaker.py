@@ -20,7 +20,9 @@ def speaker_vector(samples: Tensor, rate: int, config: Mapping[str, Any], net: W
     x = _conv(net, "blocks.0.conv", mels, dilations[0]).relu()
     stages = []
     for index, dilation in enumerate(dilations[1:-1], start=1):
-        x = x + _block(net.under(f"blocks.{index}"), x, dilation, config.get("enc_res2net_scale", 8))
+        x = x + _block(
+            net.under(f"blocks.{index}"), x, dilation, config.get("enc_res2net_scale", 8)
+        )
         stages.append(x)
     x = _conv(net, "mfa.conv", torch.cat(stages), dilations[-1]).relu()
     overall = _moments(x, torch.tensor(1 / x.shape[1])).expand(-1, x.shape[1])

@@ -65,7 +65,10 @@ class Engine:
         self, request: TranscribeRequest, call: Call
     ) -> Iterator[Segment | Progress | Notice | Heard]:
         yield from self._check(request.hints)
-        scribe, segmenter = Scribe(self.tekken, self.network.framing.step_s), Segmenter(request.words)
+        scribe, segmenter = (
+            Scribe(self.tekken, self.network.framing.step_s),
+            Segmenter(request.words),
+        )
         steps = self.steps(request.source.chunks(), self.network.default_delay, offline=True)
         n_tokens, heard_s = 0, 0.0
         for number, (tokens, heard_s) in enumerate(steps):

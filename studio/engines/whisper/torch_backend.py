@@ -141,7 +141,10 @@ class TorchBackend:
 
     def _likeness(self, audio: Tensor, text: list[int], n_positions: int) -> NDArray[np.float32]:
         queries: dict[int, Tensor] = {}
-        tokens, cache = torch.tensor([text], device=audio.device), self._network.new_cache(1, len(text))
+        tokens, cache = (
+            torch.tensor([text], device=audio.device),
+            self._network.new_cache(1, len(text)),
+        )
         self._network.decode(tokens, audio, cache, queries.__setitem__)
         heads, heard = self._alignment_heads, slice(max(1, n_positions))
         q = torch.stack([queries[layer][0, :, head] for layer, head in heads])

@@ -84,7 +84,9 @@ class Network:
         return torch.stack([self._split(linear(x, *layer.cross_kv), 2) for layer in self._decoder])
 
     def new_cache(self, rows: int, slots: int) -> Cache:
-        entries = self._embeddings.new_zeros(self.layers, 2, rows, slots, self.heads, self._head_dim)
+        entries = self._embeddings.new_zeros(
+            self.layers, 2, rows, slots, self.heads, self._head_dim
+        )
         return Cache(entries, torch.zeros(rows, dtype=torch.int64, device=entries.device))
 
     def decode(

@@ -50,7 +50,9 @@ def build(page: Page) -> None:
         if wanted and wanted not in found:
             with suppress(NotFound):
                 found[wanted] = studio.library.transcripts.get(wanted)
-        choices = [(f"{stored.title} · {clock(stored.seconds)}", id) for id, stored in found.items()]
+        choices = [
+            (f"{stored.title} · {clock(stored.seconds)}", id) for id, stored in found.items()
+        ]
         return gr.Dropdown(choices, value=wanted if wanted in found else None)
 
     def refresh(seen: dict[str, bool], current: str | None) -> dict[Any, Any]:

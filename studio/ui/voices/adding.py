@@ -74,7 +74,9 @@ def designing(page: Page, shelf: Shelf) -> None:
         return updates | {name: ""}
 
     page.on_show(offer, outputs=[missing, attempt])
-    attempt.click(friendly(hear), description, [heard, player, result], show_progress_on=description)
+    attempt.click(
+        friendly(hear), description, [heard, player, result], show_progress_on=description
+    )
     keep.click(friendly(store), [heard, name], [*shelf.outputs, name], show_progress="hidden")
 
 

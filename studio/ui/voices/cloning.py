@@ -113,7 +113,10 @@ def audio_url(audio: Audio) -> str:
 def _picture(recording: Recording, draft: Draft) -> dict[str, Any]:
     survey, kept_s = recording.survey, draft.audio.seconds
     from_s = max(0.0, min(draft.start_s + (kept_s - _NEAR_S) / 2, survey.seconds - _NEAR_S))
-    spans = {"whole": (0.0, survey.seconds), "near": (from_s, min(from_s + _NEAR_S, survey.seconds))}
+    spans = {
+        "whole": (0.0, survey.seconds),
+        "near": (from_s, min(from_s + _NEAR_S, survey.seconds)),
+    }
     return {
         "name": recording.name,
         "start": draft.start_s,

@@ -77,7 +77,9 @@ class Shelf:
                 updates = dict(zip(self._form.outputs, shown, strict=True))
                 return updates | {self._page.bar: gr.Tabs(selected="speak")}
             case "refine":
-                return self.start("Refining", voice.name, lambda on: clone.refine(studio, voice, on))
+                return self.start(
+                    "Refining", voice.name, lambda on: clone.refine(studio, voice, on)
+                )
             case "rename":
                 voices.rename(studio, voice.id, event.answer)
             case "delete":
@@ -120,7 +122,9 @@ def _card(voice: Voice) -> str:
         "" if voice.blend else action("Refine", "refine", voice.id),
         rename,
         f'<a class="studio-button" download href="/studio/voices/{voice.id}/export">Export</a>',
-        action("Delete", "delete", voice.id, confirm=f"Delete {voice.name} for good?", kind="danger"),
+        action(
+            "Delete", "delete", voice.id, confirm=f"Delete {voice.name} for good?", kind="danger"
+        ),
     ]
     about = f"{language_name(voice.language)} · {voices.describe(voice)}"
     return (

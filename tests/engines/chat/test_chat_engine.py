@@ -60,7 +60,9 @@ def test_qwen3_matches_transformers_as_its_cache_grows_and_is_reused(qwen, no_cu
         if unread := engine.on_device(generator.start, prompt[:-3], Sampling()):
             engine.on_device(generator.read, unread)
         ours = torch.cat([engine.on_device(generator.logits, token) for token in prompt[-4:]])
-        torch.testing.assert_close(ours, model(torch.tensor([prompt])).logits[0, -4:], atol=1e-4, rtol=0)
+        torch.testing.assert_close(
+            ours, model(torch.tensor([prompt])).logits[0, -4:], atol=1e-4, rtol=0
+        )
     assert len(unread) == 0
 
 
@@ -95,6 +97,8 @@ def test_characters_arrive_whole_and_thinking_is_off(qwen):
 
 def test_another_family_is_refused_by_name(qwen, tmp_path):
     for file in qwen[0].glob("*.json"):
-        (tmp_path / file.name).write_text(file.read_text("utf-8").replace('"qwen3"', '"gemma3"'), "utf-8")
+        (tmp_path / file.name).write_text(
+            file.read_text("utf-8").replace('"qwen3"', '"gemma3"'), "utf-8"
+        )
     with pytest.raises(ModelUnavailable, match="gemma3"):
         load(tmp_path)

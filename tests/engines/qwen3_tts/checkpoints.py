@@ -144,12 +144,22 @@ def write(folder, kind, size, corpus, *, real=False, device="cpu"):
         model.talker.codec_head.weight[CODES["codec_eos_token_id"]] *= 0 if real else 2.5
         # Keeps the waveform inside the clamp, where errors show.
         codec.decoder.decoder[-1].conv.weight *= 0.01
+    for module in model.modules():
+        # Nothing is tied, and transformers 5 cannot save the makers' form of this list.
+        module._tied_weights_keys = None
     (model.bfloat16() if real else model).save_pretrained(folder)
     codec.save_pretrained(folder / "speech_tokenizer")
     EncodecFeatureExtractor().save_pretrained(folder / "speech_tokenizer")
 
     written = json.loads((folder / "config.json").read_text())
     written["speaker_encoder_config"] = speaker
+    # As published, whichever transformers did the writing.
+    for part, given in (
+        (written["talker_config"], talker),
+        (written["talker_config"]["code_predictor_config"], {}),
+    ):
+        part.pop("rope_parameters", None)
+        part |= shared | {"rope_scaling": given.get("rope_scaling")}
     (folder / "config.json").write_text(json.dumps(written))
     sampling = {"do_sample": True, "temperature": 0.9, "top_k": 50, "repetition_penalty": 1.05}
     (folder / "generation_config.json").write_text(json.dumps(sampling))

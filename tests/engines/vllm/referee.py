@@ -286,7 +286,9 @@ def _try_mimo(plugin_folder, pretend):
         environ = {name: value for name, value in os.environ.items() if name.startswith("MIMO_")}
     whole = import_module(f"{MIMO}.mimo_audio").MiMoAudioForConditionalGeneration
     llm = import_module(f"{MIMO}.mimo_audio_llm").MiMoAudioLLMForConditionalGeneration
-    vocoder = import_module(f"{MIMO}.mimo_audio_code2wav").MiMoAudioToken2WavForConditionalGenerationVLLM
+    vocoder = import_module(
+        f"{MIMO}.mimo_audio_code2wav"
+    ).MiMoAudioToken2WavForConditionalGenerationVLLM
     model, codes = mock.MagicMock(), torch.zeros(36, dtype=torch.long)
     model._module_device.return_value = "cpu"
     # Their own methods, on a stand-in for the weights.

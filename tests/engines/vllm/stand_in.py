@@ -257,7 +257,9 @@ class StandIn:
                 if event["type"] == "session.update":
                     named = event["model"] == self.model
                 elif event["type"] == "input_audio_buffer.append":
-                    samples = np.append(samples, np.frombuffer(base64.b64decode(event["audio"]), "<i2"))
+                    samples = np.append(
+                        samples, np.frombuffer(base64.b64decode(event["audio"]), "<i2")
+                    )
                 elif not named:
                     await send("error", error="Model not validated.", code="model_not_validated")
                 elif final := event.get("final", False):
@@ -265,7 +267,9 @@ class StandIn:
                 else:
                     started = True
                 # One token a step, once the audio that the delay waits for is here.
-                while started and fault != "stall" and (step + DELAY_STEPS + 1) * STEP < len(samples):
+                while (
+                    started and fault != "stall" and (step + DELAY_STEPS + 1) * STEP < len(samples)
+                ):
                     now, after = (round(samples[at * STEP] / LEVEL) for at in (step, step + 1))
                     word = f" w{now}" if now and now != after else ""
                     await send("transcription.delta", delta=word)

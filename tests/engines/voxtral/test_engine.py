@@ -99,7 +99,9 @@ def test_every_length_gets_one_token_for_each_step_of_its_audio(engine, delay):
 
 def test_the_end_token_does_not_end_a_stream(engine):
     replies, fed = iter([9, 9, 50, EOS, 60]), []
-    stream = Stream(lambda _, token: fed.append(token) or next(replies), Framing(), engine.tekken, 1)
+    stream = Stream(
+        lambda _, token: fed.append(token) or next(replies), Framing(), engine.tekken, 1
+    )
     assert list(stream.push(babble(4 * STEP + LOOKAHEAD))) == [[], [], [50], [PAD], [60]]
     assert fed == [PAD, PAD, PAD, 50, PAD]
 

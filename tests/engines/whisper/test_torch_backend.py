@@ -54,7 +54,10 @@ def test_a_batch_is_heard_and_timed_as_ctranslate2_does(studio, engine, features
 
 def test_settled_text_is_continued_within_the_limits(engine, features):
     backend, vocabulary = engine.reader.backend, engine.reader.vocabulary
-    encoded, prompt = backend.encode(features[1:]), vocabulary.prompt("", vocabulary.start("en", False))
+    encoded, prompt = (
+        backend.encode(features[1:]),
+        vocabulary.prompt("", vocabulary.start("en", False)),
+    )
     (whole,) = backend.decode(encoded, [prompt], 40)
     assert backend.decode(encoded, [prompt + whole[:3]], 5) == [whole[3:8]]
     assert backend.decode(encoded, [prompt + whole], 5) == [[]]
@@ -71,7 +74,9 @@ def test_the_logits_are_those_of_transformers(studio, engine):
     network = backend._network
     with torch.inference_mode():
         wanted = model(torch.from_numpy(features), decoder_input_ids=tokens).logits
-        ours = network.logits(network.decode(tokens, backend.encode(features), network.new_cache(1, 32)))
+        ours = network.logits(
+            network.decode(tokens, backend.encode(features), network.new_cache(1, 32))
+        )
     assert (ours - wanted).norm() / wanted.norm() < 1e-4
 
 

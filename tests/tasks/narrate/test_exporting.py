@@ -79,7 +79,9 @@ def test_an_audiobook_has_its_chapters_and_subtitles_the_written_form(studio, pl
     with av.open(tmp_path / "a.m4b") as book:
         chapters = book.chapters()
     assert [chapter["metadata"]["title"] for chapter in chapters] == ["Night", "Dawn"]
-    start_s, end_s = (float(chapters[1][key] * chapters[1]["time_base"]) for key in ("start", "end"))
+    start_s, end_s = (
+        float(chapters[1][key] * chapters[1]["time_base"]) for key in ("start", "end")
+    )
     assert start_s == pytest.approx(cue_times(tmp_path / "a.vtt")[3, 0], abs=0.15)
     assert end_s == pytest.approx(done.seconds, abs=0.1)
     assert "\nPay $1,250 today," in (tmp_path / "a.vtt").read_text("utf-8")

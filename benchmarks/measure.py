@@ -2,17 +2,13 @@
 
 import argparse
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from itertools import pairwise
 
 import torch
 
 from studio.runtime.compute import Compute
-
-# The random checkpoints are those of the tests.
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 
 def arguments(description: str | None) -> tuple[Compute, bool]:
@@ -42,7 +38,7 @@ def timed_ms(work: Callable[[], object], times: int = 5) -> float:
 def gaps_ms(steps: Iterable[object]) -> list[float]:
     """The time between one item and the next."""
     times = [time.perf_counter() for _ in steps]
-    return [1000 * (after - before) for before, after in zip(times, times[1:], strict=False)]
+    return [1000 * (after - before) for before, after in pairwise(times)]
 
 
 def report(what: str, times_ms: list[float]) -> None:
