@@ -29,7 +29,7 @@ class Audio:
 
     @classmethod
     def from_pcm16(cls, data: bytes, rate: int) -> "Audio":
-        return cls(np.frombuffer(data, "<i2").astype(np.float32) / 32767, rate)
+        return cls(np.divide(np.frombuffer(data, "<i2"), 32767, dtype=np.float32), rate)
 
     @classmethod
     def silence(cls, seconds: float, rate: int) -> "Audio":

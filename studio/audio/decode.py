@@ -87,7 +87,7 @@ def _channels(frame: av.AudioFrame) -> Samples:
     raw = frame.to_ndarray()
     raw = raw if frame.format.is_planar else raw.reshape(-1, count).T
     if raw.dtype.kind == "f":
-        return np.clip(np.nan_to_num(raw), -8, 8).astype(np.float32)
+        return np.asarray(np.clip(np.nan_to_num(raw), -8, 8), np.float32)
     half = 2.0 ** (8 * raw.dtype.itemsize - 1)
     offset = half if raw.dtype.kind == "u" else 0.0
     return (raw.astype(np.float32) - np.float32(offset)) / np.float32(half)

@@ -99,8 +99,6 @@ class SpeakRequest:
 class EnrolRequest:
     reference: Reference
     refine: bool = False
-    # The torch device that fitting may use, whatever the model speaks on.
-    device: str = "cpu"
 
 
 class Engine(Protocol):

@@ -66,7 +66,7 @@ def torch_attention(
     # The heads that share a key head go in as further queries. That copies no keys, and keeps
     # torch on its fused kernels, most of which refuse a mask together with grouped heads.
     folded = q.unflatten(2, (-1, group)).transpose(1, 2).flatten(2, 3)
-    out = functional.scaled_dot_product_attention(
+    out: Tensor = functional.scaled_dot_product_attention(
         folded, k.transpose(1, 2), v.transpose(1, 2), attn_mask=mask
     )
     return out.unflatten(2, (n_queries, group)).transpose(1, 2).reshape(rows, n_queries, heads, dim)
@@ -140,6 +140,13 @@ def plain_attention(
     return torch.einsum("bhqk,bkhd->bqhd", scores.softmax(-1), v)
 
 
+def without_windows(
+    attention: Attention, q: Tensor, k: Tensor, v: Tensor, **options: Any
+) -> Tensor:
+    """For a build that leaves sliding windows out, as the prebuilt FlashAttention 3 does."""
+    return (torch_attention if options.get("window") else attention)(q, k, v, **options)
+
+
 def prove(attention: Attention, device: torch.device, dtype: torch.dtype) -> None:
     """Raise unless real calls of each kind that models make agree with the definition."""
     generator = torch.Generator().manual_seed(0)
@@ -172,10 +179,15 @@ def choose(
             break
         try:
             attention = load(source, device)
-            prove(attention, device, dtype)
+            prove(partial(without_windows, attention), device, dtype)
         except Exception as error:  # A foreign kernel package can fail in any way.
             notes.append(f"Attention from {source} is not used: {error!s:.200}")
-        else:
-            return source, attention
+            continue
+        try:
+            prove(attention, device, dtype)
+        except Exception as error:
+            notes.append(f"Sliding windows use torch's attention, not {source}: {error!s:.200}")
+            return source, partial(without_windows, attention)
+        return source, attention
     prove(torch_attention, device, dtype)
     return "torch", torch_attention

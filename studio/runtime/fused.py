@@ -26,7 +26,7 @@ _LARGEST_VOCABULARY = 4096
 
 def _tile(width: int, gated: bool) -> tuple[int, int]:
     """Outputs and warps for one program, whose weights must all fit in its registers."""
-    outputs = max(1, 8192 // (width * (2 if gated else 1)))
+    outputs = max(1, 4096 // (width * (2 if gated else 1)))
     return outputs, 4 if width <= 4096 else 8
 
 

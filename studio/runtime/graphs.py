@@ -1,6 +1,7 @@
 """CUDA graphs behind one wrapper, which is a plain call wherever they are off."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 import torch
@@ -36,6 +37,7 @@ class Graphed(Generic[T]):
             self._recorded = (runtime.revision, *self._record())
         except RuntimeError as error:
             runtime.graphs = False
+            _leave_capture()
             runtime.note(f"CUDA graphs are off, which is slower: capture failed ({error!s:.200})")
         return result
 
@@ -50,3 +52,12 @@ class Graphed(Generic[T]):
             finally:
                 graph.capture_end()
         return graph, result
+
+
+def _leave_capture() -> None:
+    """After a failed capture, torch's random numbers refuse to work until another has ended."""
+    graph = torch.cuda.CUDAGraph()
+    with suppress(RuntimeError), torch.cuda.stream(torch.cuda.Stream()):
+        graph.capture_begin(capture_error_mode="thread_local")
+        torch.ones(1, device="cuda")
+        graph.capture_end()

@@ -162,6 +162,7 @@ class Runtime:
             return False
         self._active = self._proved
         self.revision += 1
+        self.release_memory()
         return True
 
     def capture_place(self) -> tuple[Any, torch.cuda.Stream]:
@@ -180,13 +181,16 @@ class Runtime:
         return self._capture[:2]
 
     def overlap(self, first: Callable[[], T], second: Callable[[], object]) -> T:
-        """Run two independent steps, side by side under graphs, and return the first's result."""
+        """Run two independent steps, side by side under graphs, and return the first's result.
+
+        The first has priority, so it should be the one with many small kernels.
+        """
         if not self.graphs or self.on_trial:
             result = first()
             second()
             return result
         main = torch.cuda.current_stream()
-        side = self._side = self._side or torch.cuda.Stream()
+        side = self._side = self._side or torch.cuda.Stream(priority=-1)
         side.wait_stream(main)
         try:
             with torch.cuda.stream(side):

@@ -163,7 +163,8 @@ def _own_voice(studio: Studio, voice: Voice, model: str) -> tuple[Choice, SpeakR
     card, on_wait = choice.card, studio.models.on_wait
     ensure_enrolled(studio, voice, card, lambda step: on_wait(step.fraction, step.message))
     reference = studio.library.voices.reference(voice, card.id)
-    language = "" if card.detects_language else voice.language
+    language = voice.language if _speaks(card, voice.language) else "en"
+    language = "" if card.detects_language else language
     return choice, SpeakRequest("", reference=reference, language=language)
 
 

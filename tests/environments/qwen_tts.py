@@ -13,7 +13,7 @@ TARGET = Path(__file__).resolve().parents[2] / ".cache" / "qwen-tts"
 PACKAGES = """
     qwen-tts==0.1.1 transformers==4.57.3 tokenizers==0.22.2 huggingface-hub==0.36.0 einops
     requests urllib3 librosa==0.11.0 numba==0.65.0 llvmlite==0.47.0 lazy-loader decorator joblib
-    msgpack pooch audioread
+    msgpack pooch audioread cloudpickle
 """.split()  # noqa: SIM905
 
 

@@ -37,8 +37,10 @@ def started(rows, vocabulary, **settings):
 def test_attention_matches_its_definition(source):
     if source != "torch":
         pytest.importorskip(attention.MODULES[source])
-    device = torch.device("cuda")
-    attention.prove(attention.load(source, device), device, torch.bfloat16)
+    device, notes = torch.device("cuda"), []
+    chosen, function = attention.choose([source], device, torch.bfloat16, notes)
+    assert chosen == source, notes
+    attention.prove(function, device, torch.bfloat16)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 5, 32])

@@ -1,4 +1,4 @@
-"""Speaking with Kokoro."""
+"""Speaking with Kokoro, in stock voices, blends and clones."""
 
 import json
 import time
@@ -8,12 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from studio.audio.clip import Audio, Samples
-from studio.engines.base import Call, EngineSpec, SpeakRequest
+from studio.engines.base import Call, EngineSpec, EnrolRequest, Progress, SpeakRequest
 from studio.engines.kokoro import pacing
-from studio.engines.kokoro.network import MAX_PHONEMES, RATE, Network
-from studio.engines.kokoro.phonemes import Phonemiser
+from studio.engines.kokoro.likeness import Likeness
+from studio.engines.kokoro.network import MAX_PHONEMES, RATE, Network, Score
+from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
 from studio.engines.kokoro.styles import Styles
 from studio.engines.phoneme_runs import split_phonemes
+from studio.errors import BadInput
 
 DEFAULT_VOICE = "af_heart"
 # Plan as if decoding were this much slower than it last was.
@@ -27,7 +29,7 @@ class Engine:
         self._phonemiser = Phonemiser(tokenizer["model"]["vocab"])
         self._styles = Styles(spec.folder / "voices")
         self._network = Network(spec.folder / spec.options["model"], spec.compute.threads)
-        self._cost = 1.0
+        self._compute, self._cost = spec.compute, 1.0
         for _ in self.speak(SpeakRequest("Ready."), Call()):
             pass
 
@@ -35,21 +37,54 @@ class Engine:
         return {"device": "cpu", "dtype": "float32"}
 
     def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio]:
-        blend = request.blend or {request.voice or DEFAULT_VOICE: 1.0}
-        dialect = max(blend, key=blend.__getitem__)[0]
+        clone = Likeness.load(request.reference.cache_dir) if request.reference else None
+        if clone:
+            blend, speed = self._styles.family(clone.family), request.speed * clone.speed
+            dialect = dialect_of(request.language) or "a"
+        else:
+            blend, speed = (
+                dict(request.blend or {request.voice or DEFAULT_VOICE: 1.0}),
+                request.speed,
+            )
+            dialect = max(blend, key=blend.__getitem__)[0]
         self._styles.blend(blend, 1)
         phonemes = self._phonemiser.phonemes(request.text, dialect)
         for run in split_phonemes(phonemes, MAX_PHONEMES):
             style = self._styles.blend(blend, len(run))
             tokens = self._phonemiser.tokens(run)
-            score, durations = self._network.plan(tokens, style, request.speed, call)
+            score, durations = self._network.plan(tokens, style, speed, call)
+            if clone:
+                score, style = clone.intone(score), clone.style(style)
             pauses = pacing.find_pauses(run, durations, score) if request.urgent else []
             cuts = pacing.choose_cuts(pauses, score.n_frames, self._cost * COST_MARGIN)
             for start, end in pairwise([0, *cuts]):
                 began = time.perf_counter()
-                samples = self._network.decode(score.cut(start, end), style, call)
+                samples = self._decode(score.cut(start, end), style, clone, call)
                 self._cost = (time.perf_counter() - began) * RATE / len(samples)
                 yield Audio(samples if start else _trim_lead_in(samples), RATE)
+
+    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
+        # Imported late, since it brings torch, which speaking does without.
+        from studio.engines.kokoro.adapt.enrolment import enrol
+
+        reference = request.reference
+        phonemes = self._phonemiser.transcribe(reference.transcript, reference.language)
+        if not any(map(str.isalpha, phonemes := phonemes[:MAX_PHONEMES])):
+            raise BadInput("Kokoro cannot read this voice's transcript. Write it out in words.")
+
+        def read_as(family: str) -> tuple[Score, Samples]:
+            style = self._styles.blend(self._styles.family(family), len(phonemes))
+            return self._network.plan(self._phonemiser.tokens(phonemes), style, 1, call)[0], style
+
+        spread = self._styles.timbre_spread()
+        likeness = yield from enrol(request, read_as, self._network, spread, self._compute, call)
+        call.check()
+        likeness.save(reference.cache_dir)
+
+    def _decode(self, score: Score, style: Samples, clone: Likeness | None, call: Call) -> Samples:
+        if clone is None:
+            return self._network.decode(score, style, call)
+        return clone.colour(self._network.decode(score, style, call, clone.biases))
 
 
 def _trim_lead_in(samples: Samples) -> Samples:

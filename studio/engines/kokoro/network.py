@@ -40,6 +40,7 @@ class Score:
 
 class Network:
     def __init__(self, path: Path, threads: int) -> None:
+        self.path = path
         model = onnx.load(path)
         weights = graph.decoder_weights(model)
         self._names = {key: t.name for key, t in weights.items() if key.endswith("fc.bias")}

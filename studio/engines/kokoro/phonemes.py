@@ -6,9 +6,11 @@ import unicodedata
 from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
 from piper.phonemize_espeak import ESPEAK_DATA_DIR
 
+from studio.errors import BadInput
+
 # A stock voice's id starts with its dialect.
 DIALECTS = {"a": "en-us", "b": "en", "e": "es", "f": "fr", "h": "hi", "i": "it", "p": "pt-br"}
-DIALECT_OF_LANGUAGE = {"en": "a", "es": "e", "fr": "f", "hi": "h", "it": "i", "pt": "p"}
+_DIALECT_OF = {"en": "a", "en-gb": "b", "es": "e", "fr": "f", "hi": "h", "it": "i", "pt": "p"}
 
 # Kokoro writes each diphthong and affricate as one symbol.
 _JOINED = {"aɪ": "I", "aʊ": "W", "eɪ": "A", "ɔɪ": "Y", "oʊ": "O", "dʒ": "ʤ", "tʃ": "ʧ"}
@@ -24,6 +26,11 @@ _UNREPORTED = re.compile(r"\s*(—|…|\.{3,}|--+|\s[–-]\s)\s*")
 _LANGUAGE_SWITCH = re.compile(r"\([^)]*\)")
 
 
+def dialect_of(language: str) -> str | None:
+    language = language.lower()
+    return _DIALECT_OF.get(language) or _DIALECT_OF.get(language.partition("-")[0])
+
+
 class Phonemiser:
     """espeak-ng holds global state, so use one of these from one thread at a time."""
 
@@ -32,7 +39,7 @@ class Phonemiser:
         self._vocabulary = vocabulary
 
     def phonemes(self, text: str, dialect: str) -> str:
-        espeakbridge.set_voice(DIALECTS[dialect])
+        espeakbridge.set_voice(DIALECTS.get(dialect, dialect))
         parts = _UNREPORTED.split(text.replace("\0", " "))
         spoken = "".join(
             ("… " if part[0] in ".…" else "— ") if index % 2 else _clauses(part)
@@ -43,6 +50,17 @@ class Phonemiser:
         spoken = re.sub(longest_first, lambda match: spelling[match[0]], spoken)
         known = (s if s in self._vocabulary else unicodedata.normalize("NFD", s) for s in spoken)
         return " ".join("".join(s for s in "".join(known) if s in self._vocabulary).split())
+
+    def transcribe(self, text: str, language: str) -> str:
+        """The nearest sounds that Kokoro has, even for a language that it does not speak."""
+        try:
+            return self.phonemes(
+                text, dialect_of(language) or {"zh": "cmn"}.get(language, language or "a")
+            )
+        except RuntimeError as error:
+            raise BadInput(
+                f"Kokoro cannot learn from speech in the language '{language}'."
+            ) from error
 
     def tokens(self, phonemes: str) -> list[int]:
         """The model's input, with the padding token that it expects at each end."""

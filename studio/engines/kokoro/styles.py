@@ -33,6 +33,13 @@ class Styles:
         mixed: Samples = np.average(styles, 0, list(weights.values())).astype(np.float32)
         return mixed
 
+    def family(self, prefix: str) -> dict[str, float]:
+        """An even blend of the bundled voices whose ids start with `prefix`."""
+        return {voice: 1.0 for voice in self.bundled if voice.startswith(prefix)}
+
+    def timbre_spread(self) -> Samples:
+        return np.asarray(np.std([bands[-2, :TIMBRE] for bands in self.bundled.values()], axis=0))
+
     def _style(self, voice: str, n_phonemes: int) -> Samples:
         path = self._folder / f"{voice}.bin"
         if voice.isidentifier() and path.is_file():

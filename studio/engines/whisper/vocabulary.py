@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from studio.errors import BadInput
+from studio.errors import BadInput, ModelUnavailable
 
 _UNSPACED = {"zh", "yue", "ja", "th", "lo", "my", "km", "bo"}
 # The decoder has 448 places, and a window's text may need half of them.
@@ -42,7 +42,9 @@ class Vocabulary:
         self.end = self._special("endoftext")
 
     def _special(self, name: str) -> int:
-        return int(self._tokenizer.token_to_id(f"<|{name}|>"))
+        if (token := self._tokenizer.token_to_id(f"<|{name}|>")) is None:
+            raise ModelUnavailable(f"This is not Whisper's tokenizer: it lacks <|{name}|>.")
+        return int(token)
 
     def check(self, language: str) -> None:
         known = self.languages or ["en"]

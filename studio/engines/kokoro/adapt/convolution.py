@@ -38,7 +38,7 @@ class Convolution:
         self._weights = torch.einsum("pt,oit->pio", filters, weight).contiguous()
 
     def __call__(self, x: Tensor) -> Tensor:
-        result: Tensor = _Differentiable.apply(x, self)
+        result: Tensor = _Differentiable.apply(x, self)  # type: ignore[no-untyped-call]
         return result
 
     def forward(self, x: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ class Decoder:
 
     def __init__(self, weights: Weights, timbre: Tensor) -> None:
         self.weights = dict(weights)
-        self._timbre = timbre
+        self.timbre = timbre
         self._convolutions: dict[str, Convolution] = {}
         self._moments: dict[str, Tensor] = {}
         self._crop: slice | None = None
@@ -102,10 +102,10 @@ class Decoder:
             weight = self.weights[f"{name}.weight"] / alpha[:, None]
             self._convolutions[name] = Convolution(weight, dilation)
         x = self._normalise(f"{block}/adain{layer}", x, alpha)
-        return self._convolutions[name](_Snake.apply(x))
+        return self._convolutions[name](_Snake.apply(x))  # type: ignore[no-untyped-call]
 
     def _normalise(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        gain, shift = self._linear(f"{name}/fc", self._timbre).chunk(2)
+        gain, shift = self._linear(f"{name}/fc", self.timbre).chunk(2)
         gain = gain + 1
         if self._crop is None:
             variance, mean = torch.var_mean(x, 0, correction=0)

@@ -1,0 +1,88 @@
+"""From a reference to a likeness: read its words in a stock voice, align the two, and fit."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+
+import numpy as np
+
+from studio.audio import quality
+from studio.audio.clip import Audio, Samples
+from studio.audio.resample import resample
+from studio.engines.base import Call, EnrolRequest, Progress
+from studio.engines.kokoro.adapt import analysis, lesson
+from studio.engines.kokoro.adapt.fitting import Fitting
+from studio.engines.kokoro.likeness import Likeness
+from studio.engines.kokoro.network import FRAMES_PER_S, RATE, Network, Score
+from studio.engines.kokoro.styles import TIMBRE
+from studio.errors import BadInput, StudioError
+from studio.runtime.compute import Compute
+
+STEPS, REFINING_STEPS = 90, 400
+_HIGHER_VOICES_HZ = 160
+_FEWEST_VOICED_HOPS = 20
+_TOP_HZ = (3000, 11500)
+# The stock voices' level.
+_SPEECH_DB = -22
+# One sentence is a rough guide to a speaker's pace and range, so only part of each is taken.
+_TRUST = 0.7
+
+
+def enrol(
+    request: EnrolRequest,
+    read_as: Callable[[str], tuple[Score, Samples]],
+    network: Network,
+    spread: Samples,
+    compute: Compute,
+    call: Call,
+) -> Generator[Progress, None, Likeness]:
+    """`read_as` plans the transcript in a family of stock voices, and also gives their style."""
+    yield Progress(0.02, "Lining up the words")
+    audio = quality.mend(resample(request.reference.audio, RATE))
+    heard = lesson.padded(audio.samples)
+    hz = analysis.pitch(heard)
+    if len(voiced := hz[hz > 0]) < _FEWEST_VOICED_HOPS:
+        raise BadInput("The recording has no pitch, as in a whisper. Use one spoken aloud.")
+    family = "af" if np.median(voiced) > _HIGHER_VOICES_HZ else "am"
+    planned, style = read_as(family)
+    made = network.decode(planned, style, call)
+    top_hz = float(np.clip(0.96 * quality.bandwidth_hz(audio), *_TOP_HZ))
+    taught = lesson.prepare(heard, hz, top_hz, planned, made)
+    yield Progress(0.08, "Learning the voice")
+    fitting = Fitting(network.path, taught, style[:TIMBRE], spread, compute)
+    count = REFINING_STEPS if request.refine else STEPS
+    for step in fitting.steps(count):
+        yield Progress(0.15 + 0.83 * step / count, "Learning the voice")
+
+    melody = planned.pitch[planned.pitch > analysis.LOWEST_HZ]
+    pace = (~analysis.pauses(made, analysis.pitch(made))).sum() / (2 * (~taught.pauses).sum())
+    likeness = Likeness(
+        family,
+        style[:TIMBRE],
+        fitting.biases(),
+        float(np.clip(pace, 0.8, 1.25) ** _TRUST),
+        float(np.median(melody)),
+        float(np.median(voiced)),
+        float(np.clip(_range(voiced) / _range(melody), 0.6, 1.8) ** _TRUST),
+        *_equaliser(fitting.loss.knots_hz, fitting.loss.eq.detach().cpu().numpy()),
+    )
+    trial = likeness.intone(planned.cut(0, 4 * FRAMES_PER_S))
+    return _levelled(likeness, network.decode(trial, style, call, likeness.biases))
+
+
+def _range(hz: Samples) -> float:
+    return float(np.ptp(np.percentile(np.log(hz), [15, 85]))) + 1e-3
+
+
+def _equaliser(knots_hz: np.ndarray, gains: Samples) -> tuple[Samples, Samples]:
+    """Above the recording's band, return to the gain that the voice itself is given."""
+    usual = np.median(gains)
+    hz = np.append(knots_hz, 1.15 * knots_hz[-1])
+    return hz.astype(np.float32), np.append(gains, min(usual, gains[-1] + 2)) - usual
+
+
+def _levelled(likeness: Likeness, samples: Samples) -> Likeness:
+    if not np.isfinite(samples).all() or not np.isfinite(likeness.eq_gain).all():
+        raise StudioError("Learning this voice failed. Try another part of the recording.")
+    # Quiet enough that the peak guard takes no part in the measurement.
+    level_db = quality.speech_level_db(Audio(likeness.colour(samples / 100), RATE)) + 40
+    return replace(likeness, eq_gain=likeness.eq_gain + (_SPEECH_DB - level_db) * np.log(10) / 10)

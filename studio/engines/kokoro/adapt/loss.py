@@ -1,0 +1,89 @@
+"""How far a stretch of the decoder's sound is from the same stretch of the reference."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from studio.engines.kokoro.adapt import analysis
+from studio.engines.kokoro.adapt.lesson import Lesson
+from studio.engines.kokoro.network import HOP, RATE
+
+# Window and bands: for formants, for single pulses, and for harmonics.
+_RESOLUTIONS = ((1024, 80), (256, 24), (2048, 200))
+_KNOTS = 12
+# What is this far below a band's mean level does not count.
+_FLOOR_DB = 30
+_QUIETEST_SHARE = 0.08
+_SUSTAINED_WEIGHT = 0.5
+_UNHEARD_WEIGHT = 0.09
+
+
+def _power(samples: Tensor, size: int) -> Tensor:
+    window = torch.hann_window(size, device=samples.device)
+    hop = HOP if size > 2 * HOP else size // 4
+    spectrum = torch.stft(samples, size, hop, window=window, return_complex=True)
+    return torch.view_as_real(spectrum).square().sum(-1).T
+
+
+class _Bands:
+    def __init__(
+        self,
+        size: int,
+        count: int,
+        lesson: Lesson,
+        knots_hz: NDArray[np.float64],
+        device: torch.device,
+    ) -> None:
+        self._size = size
+        self._filters = torch.tensor(
+            analysis.mel_filters(size, count, lesson.top_hz).T, device=device
+        )
+        centres = analysis.mel_edges(count, lesson.top_hz)[1:-1]
+        curves = np.array([np.interp(centres, knots_hz, knot) for knot in np.eye(_KNOTS)])
+        self.curves = torch.tensor(curves.T, dtype=torch.float32, device=device)
+        recorded = self(torch.tensor(lesson.recorded, device=device))
+        level = recorded.sum(1)
+        self.noise = recorded[level <= level.quantile(_QUIETEST_SHARE)].mean(0)
+        self.floor = recorded.mean(0) * 10 ** (-_FLOOR_DB / 10) + 1e-9
+
+    def __call__(self, samples: Tensor) -> Tensor:
+        return _power(samples, self._size) @ self._filters
+
+
+class Loss:
+    """`start` is the whole lesson as the decoder sounds before any fitting.
+
+    A smooth equaliser, `eq`, is fitted along with the decoder, and the room's noise is added to
+    the decoder's sound before comparing. So the decoder learns neither microphone nor hiss.
+    """
+
+    def __init__(self, lesson: Lesson, start: Tensor) -> None:
+        device, top = start.device, lesson.top_hz
+        self._start, self._wanted = start, torch.tensor(lesson.samples, device=device)
+        self.knots_hz = 700 * np.expm1(np.linspace(*np.log1p(np.array([60, top]) / 700), _KNOTS))
+        self._bands = [_Bands(*shape, lesson, self.knots_hz, device) for shape in _RESOLUTIONS]
+        bands = self._bands[0]
+        gap = ((bands(self._wanted).mean(0) + 1e-9) / (bands(start).mean(0) + 1e-9)).log()
+        knots = np.linalg.lstsq(bands.curves.cpu().numpy(), gap.cpu().numpy())[0]
+        self.eq = torch.tensor(knots, device=device, requires_grad=True)
+        hz, edges = np.linspace(0, RATE / 2, 513), [0.75 * top, *np.linspace(top, RATE / 2, 4)]
+        above = np.digitize(hz, edges)[:, None] == np.arange(1, 5)
+        self._above = torch.tensor(above, dtype=torch.float32, device=device)
+
+    def __call__(self, made: Tensor, where: slice) -> Tensor:
+        loss = _UNHEARD_WEIGHT * (self._tilt(made) - self._tilt(self._start[where])).abs().mean()
+        for bands in self._bands:
+            ours = bands(made) * (bands.curves @ self.eq).exp() + bands.noise
+            theirs = torch.maximum(bands(self._wanted[where]), bands.noise / 2)
+            error = (ours + bands.floor).log() - (theirs + bands.floor).log()
+            sustained = functional.avg_pool1d(error.T[None], 5, 1).abs().mean()
+            distance = (error.square() + 0.01).sqrt().mean() + _SUSTAINED_WEIGHT * sustained
+            loss = loss + distance / len(self._bands)
+        return loss
+
+    def _tilt(self, samples: Tensor) -> Tensor:
+        """The bands that the recording lacks, against its highest. Left free, they go dull."""
+        levels = (_power(samples, 1024) @ self._above + 1e-4).log()
+        return levels[:, 1:] - levels[:, :1]

@@ -1,0 +1,68 @@
+"""What Kokoro keeps of a cloned voice, and how that changes an utterance. It needs no torch."""
+
+import zipfile
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from studio.audio.clip import Samples
+from studio.engines.kokoro.network import RATE, Score
+from studio.engines.kokoro.styles import TIMBRE
+from studio.errors import StorageError
+from studio.files import atomic_write
+
+_FILE = "likeness-1.npz"
+_BIAS = "fc.bias"
+_PEAK = 0.98
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    # The stock voices whose ids start with this lend their manner of speaking.
+    family: str
+    timbre: Samples
+    # Replacements for the biases of the decoder's normalisations.
+    biases: dict[str, Samples]
+    speed: float
+    # The family's median pitch, the speaker's, and how much wider the speaker's range is.
+    family_hz: float
+    speaker_hz: float
+    pitch_range: float
+    # The equaliser: frequencies, and the gain at each in nepers of power.
+    eq_hz: Samples
+    eq_gain: Samples
+
+    def style(self, stock: Samples) -> Samples:
+        return np.concatenate([self.timbre, stock[TIMBRE:]])
+
+    def intone(self, score: Score) -> Score:
+        """Move the melody to the speaker's pitch and range. Silence stays at 0 Hz."""
+        above = np.clip(np.log(np.maximum(score.pitch, 1) / self.family_hz), -0.4, 0.6)
+        factor = self.speaker_hz / self.family_hz * np.exp((self.pitch_range - 1) * above)
+        return replace(score, pitch=(score.pitch * factor).astype(np.float32))
+
+    def colour(self, samples: Samples) -> Samples:
+        size = 1 << (len(samples) + RATE // 20).bit_length()
+        gain = np.exp(np.interp(np.fft.rfftfreq(size, 1 / RATE), self.eq_hz, self.eq_gain) / 2)
+        coloured = np.fft.irfft(np.fft.rfft(samples, size) * gain)[: len(samples)]
+        return np.asarray(coloured * _PEAK / max(_PEAK, np.abs(coloured).max()), np.float32)
+
+    def save(self, folder: Path) -> None:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        with atomic_write(folder / _FILE) as path, path.open("wb") as file:
+            np.savez(file, **values.pop("biases"), **values)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            with np.load(folder / _FILE) as archive:
+                stored = {name: archive[name] for name in archive.files}
+            biases = {name: stored.pop(name) for name in list(stored) if name.endswith(_BIAS)}
+            return cls(biases=biases, **{k: v if v.ndim else v.item() for k, v in stored.items()})
+        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise StorageError(
+                f"What Kokoro learnt of this voice is missing or damaged in {folder}. "
+                "Refine the voice to learn it again from its recording."
+            ) from error
