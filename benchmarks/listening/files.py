@@ -3,17 +3,17 @@
 import json
 import random
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
 import soundfile
-from corpus import MODEL, Clip, arguments, english_clips, peer_weights, word_errors
 
+from benchmarks.corpus import MODEL, Clip, arguments, english_clips, peer_weights, word_errors
+from benchmarks.memory import Peak
 from studio.audio.clip import Audio
 from studio.engines.listening import RATE
 from studio.settings import load_settings
@@ -32,24 +32,15 @@ class Contestant:
     peak_mb: float = 0.0
 
     def run(self, path: Path) -> None:
-        done = threading.Event()
-        threading.Thread(target=self._watch, args=(done,)).start()
         start, cpu_s = time.perf_counter(), self._cpu_s()
-        try:
+        with Peak(lambda: self.processes) as peak:
             self.texts.append(self.hear(path))
-        finally:
-            done.set()
+        self.peak_mb = max(self.peak_mb, peak.mb)
         self.wall_s += time.perf_counter() - start
         self.cpu_s += self._cpu_s() - cpu_s
 
     def _cpu_s(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self.processes)
-
-    def _watch(self, done: threading.Event) -> None:
-        with suppress(psutil.Error):
-            while not done.wait(0.1):
-                now_mb = sum(process.memory_info().rss for process in self.processes) / 1e6
-                self.peak_mb = max(self.peak_mb, now_mb)
 
 
 @contextmanager

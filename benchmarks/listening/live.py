@@ -13,10 +13,18 @@ from dataclasses import dataclass
 from statistics import median, quantiles
 
 import numpy as np
-from corpus import MODEL, Clip, arguments, english_clips, last_words_kept, peer_weights, word_errors
 from rapidfuzz.distance import LCSseq
 from websockets.sync.client import ClientConnection, connect
 
+from benchmarks.corpus import (
+    MODEL,
+    Clip,
+    arguments,
+    english_clips,
+    last_words_kept,
+    peer_weights,
+    word_errors,
+)
 from studio.audio.clip import Audio
 from studio.engines.listening import RATE
 from studio.server import Server

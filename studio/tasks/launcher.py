@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 # A model up to this size may be loaded twice, so that the microphone has a copy of its own.
 _SMALL_MB = 1500
+# Fitting frees and takes the same large blocks at every step. glibc would map each one afresh.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_ARENA_MAX": "1",
+}
 
 
 class Launcher:
@@ -42,12 +48,13 @@ class Launcher:
         compute = plan.compute if plan else Compute(threads=usable_cores())
         compute = replace(compute, threads=studio.settings.threads or compute.threads)
         folder = studio.models.weights.folder(card) or cache_dir
+        env = dict(plan.env) if plan and not card.served else {}
         return Launch(
             module=f"studio.engines.{card.engine}",
             spec=EngineSpec(card.id, folder, cache_dir, compute, options),
             lane=lane,
             concurrency=card.concurrency,
-            env=dict(plan.env) if plan and not card.served else {},
+            env=env | _KEEP_FREED_MEMORY if lane == "background" else env,
             gpu_memory_mb=plan.gpu.memory_mb if plan and plan.gpu else 0,
         )
 

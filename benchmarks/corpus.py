@@ -1,4 +1,4 @@
-"""The clips that the listening benchmarks use, how they are scored, and the peers' weights."""
+"""The clips that benchmarks use, how transcripts are scored, and the peers' Whisper weights."""
 
 import argparse
 import csv
