@@ -22,12 +22,18 @@ SENTENCES = [
 ]
 
 
-def said(studio: SpeechStudio, voice: str) -> tuple[list[Audio], float]:
-    """The sentences, and the time taken for each second of them."""
-    studio.speak("Ready.", voice=voice, model="kokoro")
-    start = time.perf_counter()
-    takes = [studio.speak(text, voice=voice, model="kokoro") for text in SENTENCES]
-    return takes, (time.perf_counter() - start) / sum(take.seconds for take in takes)
+def said(studio: SpeechStudio, voice: str) -> tuple[list[Audio], float, float]:
+    """The sentences, and what a second costs in this voice and in a stock one, taken by turns."""
+
+    def timed(text: str, speaker: str) -> tuple[Audio, float]:
+        start = time.perf_counter()
+        take = studio.speak(text, voice=speaker, model="kokoro")
+        return take, (time.perf_counter() - start) / take.seconds
+
+    timed(" ".join(SENTENCES[:2]), voice)
+    pairs = [(timed(text, voice), timed(text, "af_heart")) for text in SENTENCES]
+    cost, stock_cost = np.median([(own[1], stock[1]) for own, stock in pairs], axis=0)
+    return [own[0] for own, _ in pairs], cost, stock_cost
 
 
 def with_noise(clip: Path, snr_db: float, out: Path) -> Path:
@@ -79,7 +85,7 @@ def main() -> None:
             with Peak(lambda old=before: [p for p in this_family() if p.pid not in old]) as peak:
                 voice = studio.clone(clip, name=f"Speaker {name}", consent=True)
             enrol_s = time.perf_counter() - start
-            (takes[name], cost), (_, stock_cost) = said(studio, voice), said(studio, "af_heart")
+            takes[name], cost, stock_cost = said(studio, voice)
             print(
                 f"{name}: enrolled in {enrol_s:.0f} s, {enrol_s / (300 * stock_cost):.2f} of five "
                 f"minutes' speaking, {peak.mb:.0f} MB; speaks at {cost / stock_cost:.2f} of stock",

@@ -145,7 +145,6 @@ licence = "Apache-2.0"
 jobs = ["speak"]
 size_mb = 0
 memory_mb = 1
-concurrency = 2
 native_speed = true
 voices = [{ id = "tone", name = "Tone", language = "en" }]
 """
@@ -167,8 +166,9 @@ def scripted_studio(fresh_studio, tmp_path, monkeypatch):
         return replace(how, module="tests.scripted_engine", env={"PYTHONPATH": str(ROOT)})
 
     def made(card="", **settings):
+        base = _SCRIPTED_CARD + ("" if "concurrency" in card else "concurrency = 2\n")
         (tmp_path / "home/models").mkdir(parents=True, exist_ok=True)
-        (tmp_path / "home/models/scripted.toml").write_text(_SCRIPTED_CARD + card)
+        (tmp_path / "home/models/scripted.toml").write_text(base + card)
         return fresh_studio(model_folders={"scripted": tmp_path}, **settings)
 
     monkeypatch.setattr(Launcher, "launch", launch)

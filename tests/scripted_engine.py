@@ -35,7 +35,7 @@ class Engine:
             raise BadInput("This engine refuses that.")
         if "mute" in text:
             return
-        yield tone(0.5)
+        yield tone(0.5 / request.speed)
         if "raise" in text:
             raise RuntimeError("halfway")
         if "die" in text:

@@ -64,6 +64,6 @@ def test_a_git_url_brings_the_cards_and_presets(install):
     need(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
     command = install(f"git+{ROOT.as_uri()}")
     said = subprocess.check_output([command, "say", "$2", "--preset", "narrator", "--dry-run"])
-    assert said.decode().strip() == "two dollars"
+    assert said.decode().strip() == "Two dollars"
     refused = subprocess.run([command, "say", "Hi", "--voice", "x"], capture_output=True, text=True)
     assert "`speech-studio voices`" in refused.stderr

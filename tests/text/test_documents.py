@@ -176,7 +176,7 @@ def test_an_epub_that_cannot_be_read_says_why(tmp_path, member, content, cause):
         (b"", "Nothing to say"),
         (b"%PDF-1.7", "is a PDF"),
         (b"PK\x03\x04 cut short", "damaged or incomplete"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a text file"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not text"),
         (None, "Cannot read a.txt"),
     ],
 )

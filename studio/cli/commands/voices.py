@@ -1,4 +1,4 @@
-"""`clone`, and `voices`: list, blend, refine, rename, delete, export and import."""
+"""`clone`, and `voices`: list, blend, design, refine, rename, delete, export and import."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -86,6 +86,23 @@ def blend(
     with open_studio() as studio:
         made = voices.blend(studio, name, weights)
         print(f"{made.name} is {voices.describe(made)}.")
+
+
+@app.command()
+def design(
+    name: Name,
+    description: Annotated[str, typer.Argument(help="Such as its age, accent, pitch and mood.")],
+    seed: Annotated[int | None, typer.Option(help="Another seed gives another voice.")] = None,
+) -> None:
+    """Make a voice from a description, with a model such as Qwen3-TTS VoiceDesign."""
+    from studio.tasks import design
+    from studio.tasks.clone import check_request, clone
+
+    with open_studio() as studio:
+        check_request(studio, name, origin := design.provenance(description))
+        draft = design.design(studio, description, seed=seed)
+        voice = clone(studio, draft, name, origin, on_progress=progress)
+    print(f"{voice.name} is ready.")
 
 
 @app.command()

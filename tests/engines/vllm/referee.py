@@ -290,7 +290,9 @@ def _try_mimo(plugin_folder, pretend):
         f"{MIMO}.mimo_audio_code2wav"
     ).MiMoAudioToken2WavForConditionalGenerationVLLM
     model, codes = mock.MagicMock(), torch.zeros(36, dtype=torch.long)
-    model._module_device.return_value = "cpu"
+    model._module_device.return_value = model.device = "cpu"
+    model._mimo_codec_runtime_lists.return_value = [], []
+    sys.modules[llm.__module__].get_forward_context = lambda: SimpleNamespace(attn_metadata=None)
     # Their own methods, on a stand-in for the weights.
     calls = {
         "mimo_audio": lambda: whole.generate_audio(model, codes),

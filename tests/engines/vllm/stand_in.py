@@ -233,7 +233,7 @@ class StandIn:
             segment = {"id": 0, "seek": 0, "start": 0.0, "end": seconds, "text": reply["text"]}
             segment |= {"temperature": 0.0, "tokens": [], "avg_logprob": 0, "compression_ratio": 1}
             language = form.get("language", "en")
-            reply |= {"language": language, "duration": str(seconds), "segments": [segment]}
+            reply |= {"language": language, "duration": seconds, "segments": [segment]}
             self.replies.append((route, reply))
         return reply
 

@@ -70,7 +70,8 @@ def test_loudness_and_peaks(studio, play, tmp_path, format, loudness):
     done = export(studio, play.id, out := tmp_path / f"a.{format}", loudness=loudness)
     audio = Audio.join(decode_stream(out))
     assert audio.seconds == pytest.approx(done.seconds, abs=0.1)
-    assert ffmpeg_lufs(audio) == pytest.approx(loudness, abs=0.5)
+    # So loud a level takes hard limiting, and a lossy codec then loses a little more.
+    assert ffmpeg_lufs(audio) == pytest.approx(loudness, abs=0.5 if loudness <= -16 else 1)
     assert true_peaks(audio).max() < 10 ** (-1 / 20)
 
 

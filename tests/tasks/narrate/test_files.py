@@ -41,7 +41,7 @@ def test_a_file_that_has_gone_bad_leaves_its_project_alone(desk, file, tmp_path)
     project = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project
     before = desk.rows(project)
     file.write_bytes(bytes(range(256)))
-    with pytest.raises(BadInput, match="not a text file"):
+    with pytest.raises(BadInput, match="is not text"):
         narrate_file(desk.studio, file, TONES, tmp_path / "a.wav")
     assert desk.rows(project) == before
 

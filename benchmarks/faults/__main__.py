@@ -1,0 +1,14 @@
+"""Run the fault trials, or those named. A trial that does not hold ends the run with its cause."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.faults import kills, load
+
+TRIALS = (load.crowd, load.thousand, load.workers, kills.saving, kills.rendering, kills.enrolling)
+
+for trial in TRIALS:
+    if trial.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"{trial.__name__}: {trial(Path(folder, 'home'))}", flush=True)

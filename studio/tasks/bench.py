@@ -1,0 +1,79 @@
+"""Measuring a model on this machine, through the same path as any request."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from statistics import median
+from time import perf_counter, sleep
+
+from studio.audio.clip import Audio
+from studio.catalog.cards import Card
+from studio.errors import BadInput
+from studio.tasks.speak import speak
+from studio.tasks.studio import Studio
+from studio.tasks.transcribe import transcribe
+from studio.tasks.voicing import SpeechOptions
+from studio.text.compare import compare
+
+Figure = tuple[str, float]
+
+_TEXT = "When the rain had stopped, we opened the windows and let the cool air into the house."
+_ROUNDS = 3
+_LONGEST_COMPILE_S = 300
+
+
+def default_cards(studio: Studio) -> list[Card]:
+    return [studio.models.choose(job).card for job in ("speak", "transcribe")]
+
+
+def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:
+    studio.models.require(card)
+    if {"speak", "clone", "design"} & set(card.jobs):
+        described = "A clear, calm voice." if card.instructions == "required" else ""
+        options = SpeechOptions(model=card.id, voice=voice, instructions=described, proof=False)
+        yield from _speaking(studio, card, options)
+    elif "transcribe" in card.jobs:
+        yield from _listening(studio, card)
+    else:
+        raise BadInput(f"{card.name} neither speaks nor transcribes. Choose a model that does.")
+    yield "memory_mb", sum(worker.memory_mb for worker in studio.workers.status(card.id))
+
+
+def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Figure]:
+    def once(text: str = _TEXT) -> tuple[float, float]:
+        """Seconds until the first sound, and seconds of speech made in each second."""
+        start, speech = perf_counter(), speak(studio, options, text)
+        times = [perf_counter() - start for _ in speech]
+        return times[0], speech.seconds / times[-1]
+
+    yield "cold_start_s", once()[0]
+    deadline = perf_counter() + _LONGEST_COMPILE_S
+    while _compiling(studio, card) and perf_counter() < deadline:
+        studio.models.on_wait(0.0, "Waiting for the faster kernels")
+        sleep(1)
+        once("Ready.")
+    firsts, speeds = zip(*(once() for _ in range(_ROUNDS)), strict=True)
+    yield "first_sound_ms", 1000 * median(firsts)
+    yield "times_real_time", median(speeds)
+    if (count := card.concurrency) > 1:
+        yield "long_text_times_real_time", once(f"{_TEXT} " * 4 * count)[1]
+        with ThreadPoolExecutor(count) as threads:
+            speeds = tuple(speed for _, speed in threads.map(once, [_TEXT] * count))
+        yield f"slowest_of_{count}_times_real_time", min(speeds)
+
+
+def _compiling(studio: Studio, card: Card) -> bool:
+    return any("compiling" in w.running.get("kernels", "") for w in studio.workers.status(card.id))
+
+
+def _listening(studio: Studio, card: Card) -> Iterator[Figure]:
+    audio = Audio.join(speak(studio, SpeechOptions(), _TEXT, whole=True))
+
+    def once() -> tuple[float, str]:
+        start = perf_counter()
+        heard = transcribe(studio, audio, model=card.id, language="en").text
+        return perf_counter() - start, heard
+
+    seconds, heard = once()
+    yield "cold_start_s", seconds
+    yield "times_real_time", audio.seconds / median(once()[0] for _ in range(_ROUNDS))
+    yield "word_errors", compare(_TEXT, heard, "en").n_errors

@@ -1,0 +1,48 @@
+"""A real vLLM server on the CPU, through the studio's own launcher. Run it with `-m slow`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from studio.errors import StudioError
+from studio.tasks.transcribe import transcribe
+from tests.engines.vllm.install_cpu_server import PYTHON, TARGET
+from tests.engines.vllm.support import alive
+from tests.listening import TWO_LINES, scene
+from tests.support import need_model, wait_until, words
+
+MODEL = "whisper-tiny-vllm"
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
+    if not (TARGET / "complete").exists():
+        pytest.skip("run tests/engines/vllm/install_cpu_server.py")
+    own, audio = fresh_studio(vllm_python=PYTHON, device="cpu"), scene(studio, TWO_LINES)
+    need_model(own, MODEL)
+
+    def heard(clip=audio):
+        return words(transcribe(own, clip, model=MODEL, language="en").text)
+
+    def family():
+        return psutil.Process(own.workers.status(MODEL)[0].pid).children(recursive=True)
+
+    assert heard() == words(TWO_LINES)
+    first = family()
+    server = [process for process in first if "--port" in process.cmdline()][-1]
+    with ThreadPoolExecutor(1) as pool:
+        request = pool.submit(heard, scene(studio, *[audio, 31] * 12))
+        wait_until(lambda: any(c.status == "ESTABLISHED" for c in server.net_connections()))
+        assert not request.done()
+        server.kill()
+        # It may be finished on a new server or fail clearly, but it must never come back short.
+        with suppress(StudioError):
+            assert request.result().count("river") == 12
+    assert heard() == words(TWO_LINES)
+    second = family()
+    assert server not in second
+    own.workers.unload(MODEL)
+    wait_until(lambda: not alive(first + second))

@@ -1,0 +1,56 @@
+import pytest
+
+from studio.audio.clip import Audio
+from studio.tasks.proof import Proofer
+from studio.tasks.voicing import SpeechOptions, resolve
+from studio.text.verdict import judge
+
+TEXT = "The captain counted seven boats in the harbour before the storm arrived."
+
+
+@pytest.fixture(scope="module")
+def proofer(studio):
+    return Proofer(studio, resolve(studio, SpeechOptions(model="kokoro")))
+
+
+@pytest.fixture(scope="module")
+def good(proofer):
+    return proofer.say(TEXT)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda take: [take.cut(0, 2.6)],
+        lambda take: [take.cut(0, 1.0), take.cut(2.0)],
+        lambda take: [take.cut(0, 2.0), take.cut(1.0)],
+        lambda take: [Audio.silence(take.seconds, take.rate)],
+    ],
+    ids=["end cut off", "words dropped", "phrase repeated", "silence"],
+)
+def test_a_damaged_take_is_caught_and_made_again(proofer, good, damage):
+    (_, first), (retake, second) = proofer.takes(TEXT, Audio.join(damage(good)))
+    assert not first.passed and second.passed
+    assert retake.seconds != good.seconds
+
+
+def test_a_good_take_is_kept(proofer, good):
+    assert proofer.best(TEXT, good)[0] is good
+
+
+@pytest.mark.parametrize(
+    ("spoken", "heard", "language", "passed"),
+    [
+        ("He paid twelve dollars.", "He paid $12.", "en", True),
+        ("The knight rode home.", "The night road home.", "en", True),
+        ("Do not open the door.", "Do open the door.", "en", False),
+        ("今天天气很好。", "今天天氣很好", "zh", True),
+        ("今天天气很好，我们去公园。", "今天天气很好", "zh", False),
+    ],
+)
+def test_only_the_speaker_s_mistakes_count(spoken, heard, language, passed):
+    assert judge(spoken, heard, language).passed == passed
+
+
+def test_the_missing_words_are_marked():
+    assert "Do [not] open" in judge("Do not open it.", "Do open it.", "en").describe()

@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import pytest
+
+from studio.audio import quality
+from studio.audio.decode import decode
+from studio.audio.resample import resample
+from studio.errors import Cancelled
+from studio.sdk import SpeechStudio
+from studio.tasks.clone import CONSENT, clone
+from studio.tasks.reference import RATE, Draft
+from tests.listening import TWO_LINES, said
+from tests.speaker_judge import FOLDER, Judge
+from tests.support import need, run_cli, words
+
+NEW = "Please carry the heavy boxes into the garage before it starts to rain this evening."
+
+
+def test_a_clone_is_nearer_its_own_speaker_than_the_four_others(studio, shared, tmp_path):
+    need(FOLDER.exists(), "run tests/environments/speaker_judge.py")
+    speakers = shared / "speech/speakers"
+    options = ["--name", "Reader", "--consent", "--json"]
+    done = run_cli("clone", speakers / "3005/reference.flac", *options, home=tmp_path, check=True)
+    made = json.loads(done.stdout)
+    assert 6 < decode(tmp_path / made["reference"]).seconds <= 8
+    with SpeechStudio(tmp_path) as own:
+        take, quick = (own.speak(NEW, voice="reader", speed=speed) for speed in (1, 1.5))
+        assert words(own.transcribe(take, model="whisper-base").text) == words(NEW)
+    judge = Judge()
+    voice = judge.embed(take)
+    scores = {p.parent.name: judge.embed(decode(p)) @ voice for p in speakers.glob("*/other.flac")}
+    assert scores.pop("3005") > max(0.4, *scores.values())
+    assert quick.seconds < 0.8 * take.seconds
+    assert quality.speech_level_db(take) == pytest.approx(-22, abs=3)
+    # The reference has nothing above 8 kHz, and the clone must not learn that.
+    assert quality.bandwidth_hz(take) > 10_000 and np.abs(take.samples).max() < 1
+
+
+def test_cancelling_leaves_nothing(studio, fresh_studio):
+    own, fractions = fresh_studio(), []
+
+    def cancel(fraction, message):
+        fractions.append(fraction)
+        raise Cancelled("Stopped.")
+
+    draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
+    with pytest.raises(Cancelled):
+        clone(own, draft, "Gone", CONSENT, on_progress=cancel)
+    assert fractions and own.library.voices.all() == []
+    assert not list(own.settings.home.rglob("reference.wav"))
+
+
+@pytest.mark.parametrize(("flags", "cause"), [([], "consent"), (["--consent"], "a.wav")])
+def test_a_refusal_is_one_clear_message_and_leaves_no_voice(tmp_path, flags, cause):
+    (tmp_path / "a.wav").write_text("This is no audio.")
+    done = run_cli("clone", tmp_path / "a.wav", "--name", "X", *flags, home=tmp_path / "home")
+    assert done.returncode and cause in done.stderr and "Traceback" not in done.stderr
+    assert not list(tmp_path.rglob("reference.wav"))

@@ -1,0 +1,92 @@
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from studio.audio.clip import Audio
+from studio.errors import BadInput
+from studio.library.voices import Voice
+from studio.tasks import voices
+from studio.tasks.speak import speak
+from studio.tasks.voice_files import export_voice, import_voice
+from studio.tasks.voicing import SpeechOptions
+from tests.scripted_engine import tone
+
+MINE = Voice("Zoë <b>/..", transcript="Hello.", consent="It is mine.", consented_at="2026-01-01")
+
+
+@pytest.fixture
+def exported(fresh_studio, tmp_path):
+    studio = fresh_studio()
+    export_voice(studio, studio.library.voices.add(MINE, tone(3)), tmp_path / "a.voice")
+    return studio, tmp_path / "a.voice"
+
+
+def rewritten(path, **changes):
+    with zipfile.ZipFile(path) as old:
+        members = {name: old.read(name) for name in old.namelist()} | changes
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
+        for name, data in members.items():
+            new.writestr(name, data)
+    return path
+
+
+def test_a_voice_travels_whole_and_stray_members_go_nowhere(exported, fresh_studio, tmp_path):
+    _, path = exported
+    other = fresh_studio(home=tmp_path / "other")
+    voice = import_voice(other, rewritten(path, **{"../../stray.txt": "x"}))
+    assert (voice.name, voice.transcript, voice.consent) == (MINE.name, "Hello.", MINE.consent)
+    heard = other.library.voices.reference(voice, "kokoro").audio
+    np.testing.assert_allclose(heard.samples, tone(3).samples, atol=1e-4)
+    assert not list(tmp_path.parent.rglob("stray.txt"))
+    with pytest.raises(BadInput, match="already have"):
+        import_voice(other, path)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"voice.json": json.dumps({"format": 2})}, "format"),
+        ({"reference.wav": "no audio"}, "damaged"),
+        ({"reference.wav": bytes(50_000_000)}, "too large"),
+    ],
+    ids=["newer", "not audio", "swollen"],
+)
+def test_a_bad_file_is_refused_and_adds_nothing(exported, changes, cause):
+    studio, path = exported
+    with pytest.raises(BadInput, match=cause):
+        import_voice(studio, rewritten(path, **changes), "Another")
+    assert len(studio.library.voices.all()) == 1
+
+
+def test_the_routes_list_and_delete_a_voice_by_its_name(exported, serve_api):
+    studio, _ = exported
+    api = serve_api(studio)
+    voices.rename(studio, MINE.name, "Zoë #1?")
+    (listed,) = api.get("/v1/audio/voices").json()["uploaded_voices"]
+    assert (listed["name"], listed["consent"]) == ("Zoë #1?", MINE.consent)
+    refused = api.post(
+        "/v1/audio/voices", data={"name": "B", "consent": "no"}, files={"audio_sample": b"x"}
+    )
+    assert refused.status_code == 400 and "consent" in refused.text
+    assert api.delete("/v1/audio/voices/Zo%C3%AB%20%231%3F").json()["success"]
+    assert not list(studio.settings.home.rglob("reference.wav"))
+
+
+def test_a_blend_lies_between_its_parts(studio):
+    from studio.engines.kokoro.adapt.analysis import pitch
+
+    def hz(voice):
+        found = pitch(
+            Audio.join(speak(studio, SpeechOptions(voice=voice), "Good morning.")).samples
+        )
+        return np.median(found[found > 0])
+
+    mix = voices.blend(studio, "Duet", {"af_bella": 1, "am_onyx": 1})
+    assert hz("am_onyx") + 15 < hz("Duet") < hz("af_bella") - 15
+    studio.library.voices.delete(mix)
+
+
+def test_stock_voices_filter_by_language(studio):
+    assert {voice.name[0] for voice in voices.list_voices(studio, "es")} == {"e"}
