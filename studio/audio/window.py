@@ -18,6 +18,7 @@ MARGIN_S = 0.12
 Span = tuple[float, float]
 
 _PAUSE_S = 0.12
+_FLOOR_PART_S = 2.0
 _WORD_TIME_ERROR_S = 0.08
 # A cut in running speech must keep this much more than a cut at a pause to be worth it.
 _RUN_ON_COST_S = 1.2
@@ -77,7 +78,10 @@ def _merit(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
     if not voiced.any():
         return -np.inf
     spoken = np.flatnonzero(voiced)
-    floor_db, loud_db = np.percentile(levels[: spoken[-1] + 3], [4, 90])
+    heard = levels[: spoken[-1] + 3]
+    # The noisiest part counts, so that a clean half cannot hide a noisy one.
+    parts = np.array_split(heard, max(1, len(heard) // _step(_FLOOR_PART_S)))
+    floor_db, loud_db = max(part.min() for part in parts), np.percentile(heard, 90)
     fullness = min(len(spoken) / _step(MAX_S), 0.85)
     clearness = min(loud_db - floor_db, 40) / 40
     return float(fullness * (0.5 + clearness) - 2 * np.mean(survey.peak[window][voiced] > 0.98))

@@ -155,6 +155,8 @@ class Gate:
         contexts = np.vstack([self._context, rows[:-1, -_CONTEXT:]])
         self._context = rows[-1, -_CONTEXT:]
         levelled = np.hstack([contexts, rows])
+        # An offset would pass for a peak, and keep faint speech from being raised.
+        levelled -= levelled.mean(axis=1, keepdims=True)
         for row in levelled:
             self._peak = max(self._peak * _PEAK_DECAY, float(np.abs(row).max()), 1e-6)
             row *= min(_MAX_GAIN, _PEAK / self._peak) if self._peak < _PEAK else 1.0

@@ -31,7 +31,7 @@ def alsa(tmp_path):
     need(ctypes.util.find_library("portaudio"), "PortAudio is not installed")
 
     def configured(files=""):
-        (tmp_path / "alsa.conf").write_text(_DEVICE.format(files) if files else "")
+        (tmp_path / "alsa.conf").write_text(_DEVICE.format(files) if files else "pcm {}")
         return {"home": tmp_path / "home", "env": {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}}
 
     return configured

@@ -9,7 +9,6 @@ from opencc import OpenCC
 
 from studio.audio.clip import Audio
 from studio.engines.base import Notice
-from studio.errors import StudioError
 from studio.tasks.transcribe import ListenOptions, Transcription, transcribe
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene
 from tests.support import wait_until, words
@@ -52,14 +51,15 @@ def test_audio_that_comes_faster_than_it_is_heard_is_all_heard_and_a_real_repeat
     assert words(captioner.minutes.transcript.text) == words(" ".join(lines))
 
 
-def test_a_crashed_worker_keeps_what_was_said(studio, fresh_studio):
+def test_a_crashed_worker_is_replaced_and_no_word_is_lost(studio, fresh_studio):
     own = fresh_studio()
-    with pytest.raises(StudioError), captioning(own) as (captioner, outputs):
+    with captioning(own) as (captioner, outputs):
         send(captioner, scene(studio, THURSDAY, 1.5))
         wait_until(lambda: words(settled(outputs)) == words(THURSDAY))
         os.kill(own.workers.status(MODEL)[0].pid, signal.SIGTERM)
-        wait_until(lambda: not own.workers.status(MODEL))
-    assert words(own.library.transcripts.search()[0].text) == words(THURSDAY)
+        send(captioner, scene(studio, TWO_LINES))
+    assert words(own.library.transcripts.search()[0].text) == words(f"{THURSDAY} {TWO_LINES}")
+    assert any("crashed" in output.message for output in outputs if isinstance(output, Notice))
 
 
 def test_cues_sit_on_their_words_across_long_silences(studio):

@@ -143,7 +143,7 @@ def write(folder, kind, size, corpus, *, real=False, device="cpu"):
     with torch.no_grad():
         model.talker.codec_head.weight[CODES["codec_eos_token_id"]] *= 0 if real else 2.5
         # Keeps the waveform inside the clamp, where errors show.
-        codec.decoder.decoder[-1].conv.weight *= 0.01
+        codec.decoder.decoder[-1].conv.weight *= 0.004
     for module in model.modules():
         # Nothing is tied, and transformers 5 cannot save the makers' form of this list.
         module._tied_weights_keys = None

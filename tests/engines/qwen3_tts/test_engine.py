@@ -27,6 +27,10 @@ def samples(engine, request):
     return Audio.join(p for p in engine.speak(request, Call()) if isinstance(p, Audio)).samples
 
 
+def never_ending(engine):
+    engine.talker._end = torch.zeros_like(engine.talker._end)
+
+
 def test_a_seed_gives_the_same_take_and_another_seed_another(load):
     engine = load(**SHORT)
     first, again, other = (samples(engine, replace(HELLO, seed=seed)) for seed in (5, 5, 6))
@@ -52,7 +56,7 @@ def test_takes_that_join_and_leave_a_batch_are_as_if_alone(load):
 
 def test_audio_streams_from_the_first_frame_and_leaving_frees_the_row(load):
     engine = load(spare_s=600)
-    engine.talker._end.zero_()
+    never_ending(engine)
     stream = engine.speak(replace(HELLO, urgent=True), Call())
     assert next(stream).seconds == 0.08
     stream.close()
@@ -61,7 +65,7 @@ def test_audio_streams_from_the_first_frame_and_leaving_frees_the_row(load):
 
 def test_a_take_that_never_ends_is_capped_and_says_so(load):
     engine = load(spare_s=0.8, longest_s_per_letter=0)
-    engine.talker._end.zero_()
+    never_ending(engine)
     *audio, notice = engine.speak(HELLO, Call())
     assert Audio.join(audio).seconds == pytest.approx(0.8)
     assert isinstance(notice, Notice) and "did not stop" in notice.message

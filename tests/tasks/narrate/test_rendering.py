@@ -37,7 +37,7 @@ def test_going_back_to_a_voice_brings_its_takes_back(desk):
     before = desk.takes(project)
     editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted", speed=1.5))
     assert desk.takes(project) == [None, None]
-    editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted"))
+    editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted", voice="tone"))
     assert desk.takes(project) == before
 
 
@@ -64,12 +64,13 @@ def test_a_sentence_past_the_models_limit_is_made_in_parts(open_desk):
     assert desk.projects.takes.get(row.take).seconds == 1.5
 
 
-def test_pausing_keeps_what_is_finished_and_does_not_resume_by_itself(desk):
-    job = render(desk.studio, project := desk.create("One. Two. Dawdle. Dawdle more. Five."))
+def test_pausing_keeps_what_is_finished_and_does_not_resume_by_itself(open_desk):
+    desk = open_desk("concurrency = 4\n")
+    job = render(desk.studio, project := desk.create("One. Two. Dawdle. Dawdle more."))
     wait_until(lambda: all(desk.takes(project)[:2]))
     pause(desk.studio, project)
     assert job.state == "cancelled"
-    assert [bool(take) for take in desk.takes(project)] == [True, True, False, False, False]
+    assert [bool(take) for take in desk.takes(project)] == [True, True, False, False]
     assert resume_interrupted(desk.studio) == []
 
 
