@@ -30,6 +30,8 @@ def theme() -> themes.Base:
         block_title_text_weight="600",
         block_title_text_size="*text_md",
         border_color_primary_dark="*neutral_800",
+        checkbox_border_color="*neutral_400",
+        checkbox_border_color_dark="*neutral_500",
         input_background_fill="*neutral_50",
         input_background_fill_dark="*neutral_800",
         input_border_width="1px",
