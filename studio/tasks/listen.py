@@ -26,6 +26,8 @@ MAX_BACKLOG_S = 600.0
 _REPLAY_S = 30.0
 _PIECE_S = 0.25
 _MAX_RESTARTS = 2
+# A word's end is timed roughly, so a restart begins well inside the pause after it.
+_INTO_PAUSE_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -166,6 +168,8 @@ class Captioner:
         with self._changed:
             self._heard_s = self._offset_s + update.heard_s
             self._settled_s = words[-1].end_s if words else self._settled_s
+            if update.pause:
+                self._settled_s = min(self._heard_s, self._settled_s + _INTO_PAUSE_S)
             while self._replay and self._replay[0][0] / RATE < self._heard_s - _REPLAY_S:
                 self._replay.popleft()
             self._changed.notify_all()

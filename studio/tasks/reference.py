@@ -140,7 +140,9 @@ def _excerpt(recording: Recording, start_s: float, seconds: float) -> Audio:
         parts.append(chunk)
         if sum(part.seconds for part in parts) >= seconds:
             break
-    return Audio.join(parts).cut(0, seconds)
+    excerpt = Audio.join(parts).cut(0, seconds)
+    # Resampling would turn an offset into a click at each end.
+    return Audio(excerpt.samples - excerpt.samples.mean(), excerpt.rate)
 
 
 def _require_speech(seconds: float, where: str) -> None:

@@ -22,6 +22,7 @@ pcm.!default {{
   slave {{ format S16_LE rate 44100 channels 1 pcm {{ type file slave.pcm {{ type null }} format raw {} }} }}
 }}
 """
+_NO_DEVICE = "pcm.absent { type hw card 9 }"
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the virtual device is ALSA's")
 
@@ -31,7 +32,7 @@ def alsa(tmp_path):
     need(ctypes.util.find_library("portaudio"), "PortAudio is not installed")
 
     def configured(files=""):
-        (tmp_path / "alsa.conf").write_text(_DEVICE.format(files) if files else "pcm {}")
+        (tmp_path / "alsa.conf").write_text(_DEVICE.format(files) if files else _NO_DEVICE)
         return {"home": tmp_path / "home", "env": {"ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}}
 
     return configured

@@ -28,7 +28,8 @@ def test_a_dialogue_is_rendered_corrected_and_exported(open_page, studio):
     tab.locator(".script-lines textarea").fill("Then close the door.")
     tab.locator(".script-lines textarea").press("Enter")
     expect(tab.get_by_text("Then close the door.")).to_be_visible()
-    expect(tab.get_by_role("button", name="Play sentence 3")).to_be_enabled()
+    tab.get_by_role("button", name="Make sentence 3").click()
+    expect(tab.get_by_role("button", name="Redo sentence 3")).to_be_visible()
     expect(tab.locator(".script-status")).to_contain_text("all made")
     assert [a == b for a, b in zip(before, takes(), strict=True)] == [True, True, False, True]
 
