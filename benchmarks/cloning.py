@@ -61,9 +61,7 @@ def score(speech: Path, takes: dict[str, list[Audio]]) -> None:
         itself = (
             real[name] @ judge.embed(decode(speech / "speakers" / name / "reference.flac"))
         ).mean()
-        print(
-            f"{name}: {means[-1]:.3f}, worst take {cosines[own].min():.3f}, real speech {itself:.2f}"
-        )
+        print(f"{name}: {means[-1]:.3f}, worst take {cosines[own].min():.3f}, itself {itself:.2f}")
     print(f"Mean {np.mean(means):.3f}; identified {n_identified} of {len(SENTENCES) * len(takes)}")
 
 

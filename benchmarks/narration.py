@@ -39,6 +39,10 @@ def round_trip(studio: Studio, chapter: Path, audio: Path) -> list[str]:
         end = at + len(line)
         wrong = sum(max(0, min(d.end, end) - max(d.start, at)) for d in result.differences)
         n_missing, at = n_missing + (wrong > 0.8 * len(line)), end + 1
+    print(
+        "Heard otherwise:",
+        *(f"{'+'.join(d.expected)}/{'+'.join(d.heard)}" for d in result.differences),
+    )
     errors = word_errors([" ".join(lines)], [heard])
     print(
         f"{result.n_units} words: {errors:.2f}% errors, {n_missing} of {len(lines)} lines unheard"

@@ -76,9 +76,10 @@ def rendering(home: Path) -> str:
             studio = start(home, *command)
             until(lambda old=finished, library=library: takes(library) > old)
             time.sleep(chance.uniform(0, 0.4))
-            finished = takes(library)
+            seen = takes(library)
             kill(studio)
-            assert finished <= (finished := takes(library))
+            finished = takes(library)
+            assert seen <= finished
     assert start(home, *command).wait() == 0
     with closing((library := checked(home)).store):
         assert finished <= takes(library) and len(takes(library)) == 300

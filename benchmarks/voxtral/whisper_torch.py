@@ -1,4 +1,4 @@
-"""Whisper's torch backend at the size of large-v3-turbo, with random weights, beside transformers."""
+"""Whisper on torch at the size of large-v3-turbo, with random weights, beside transformers."""
 
 import json
 import tempfile

@@ -1,13 +1,16 @@
 """Where the sound in a clip starts, stops and rests, and joining clips without a click."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from numpy.typing import NDArray
 
 from studio.audio.clip import Audio, Samples
 
 _FRAME_S = 0.01
 _FADE_S = 0.005
 # Relative to the clip's loud frames.
-_AUDIBLE, _STILL_SPEAKING = 0.02, 0.15
+_AUDIBLE, _VOICED, _STILL_SPEAKING = 0.02, 0.1, 0.15
 _NOISE_FLOOR = 1e-4
 
 
@@ -36,6 +39,12 @@ def longest_gap_s(audio: Audio) -> float:
     """The longest silence between two sounds."""
     audible = np.flatnonzero(_levels(audio) > _AUDIBLE)
     return float(np.diff(audible).max(initial=1) - 1) * _FRAME_S
+
+
+def voiced_between(audio: Audio, times_s: Sequence[float]) -> NDArray[np.float64]:
+    """The seconds of full sound from each time to the next."""
+    so_far = np.concatenate([[0], np.cumsum(_levels(audio) > _VOICED)]) * _FRAME_S
+    return np.diff(np.interp(times_s, np.arange(len(so_far)) * _FRAME_S, so_far))
 
 
 def stops_abruptly(audio: Audio) -> bool:

@@ -4,22 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from studio.audio.clip import Audio
-from studio.audio.edges import longest_gap_s, stops_abruptly
+from studio.audio.edges import longest_gap_s, stops_abruptly, voiced_between
 from studio.errors import Cancelled, StudioError
 from studio.tasks.studio import Studio
 from studio.tasks.transcribe import ListenOptions, Transcription
 from studio.tasks.utterance import Utterance
 from studio.tasks.voicing import MAX_SEED, Voicing
+from studio.text.compare import units
 from studio.text.languages import NAMES
 from studio.text.scripts import base_language, looks_english
-from studio.text.verdict import Verdict, judge
+from studio.text.transcript import Transcript
+from studio.text.verdict import Verdict, beats, judge
 
 RETAKES = 2
 
 # Enough for clear English, and always downloaded. Other languages get the best listener here.
 _ENGLISH_LISTENER = "whisper-base"
 _LONGEST_GAP_S = 2.0
+_FEWEST_TIMED_WORDS, _LONG_BEATS, _VERY_LONG_BEATS = 4, 6, 9
 # Some models have no seed, but a pace this slightly different gives each sound a new length.
 _PACES = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
 _SEED_STEP = 7919
@@ -66,14 +71,40 @@ class Proofer:
         language = language or ("en" if looks_english(spoken) else "")
         model = _ENGLISH_LISTENER if language == "en" else "auto"
         options = ListenOptions(model=model, language=language if language in NAMES else "")
-        with self._tracked(listening := Transcription(self._studio, audio, options)):
-            transcript = listening.collect()
-        return judge(spoken, transcript.text, language, self._faults(audio))
+        transcript, faults = self._hear(audio, options), self._faults(audio)
+        if language == "en" and (word := self._repeated_near(audio, transcript, options)):
+            faults += (f"words are repeated near “{word}”",)
+        return judge(spoken, transcript.text, language, faults)
 
     def cancel(self) -> None:
         self._cancelled = True
         for work in self._underway.copy():
             work.cancel()
+
+    def _hear(self, audio: Audio, options: ListenOptions) -> Transcript:
+        with self._tracked(listening := Transcription(self._studio, audio, options, words=True)):
+            return listening.collect()
+
+    def _repeated_near(self, audio: Audio, heard: Transcript, options: ListenOptions) -> str:
+        """Whisper tidies a repeat away, which leaves one word with the time of several.
+
+        Cut in two at that word, the take has a copy in each part, and more words are heard.
+        """
+        words = [word for segment in heard.segments for word in segment.words]
+        if len(words) < _FEWEST_TIMED_WORDS:
+            return ""
+        times = [0.0, *(word.start_s for word in words[1:]), audio.seconds]
+        taken, due = voiced_between(audio, times), np.array([beats(word.text) for word in words])
+        excess = taken / max(np.median(taken / due), 1e-3) - due
+        at = int(excess.argmax())
+        if excess[at] < _LONG_BEATS:
+            return ""
+        middle_s = (times[at] + times[at + 1]) / 2
+        parts = [self._hear(p, options).text for p in (audio.cut(0, middle_s), audio.cut(middle_s))]
+        n_more = len(units(" ".join(parts))) - len(units(heard.text))
+        # The cut alone may turn one word into two.
+        repeated = n_more >= (1 if excess[at] > _VERY_LONG_BEATS else 2)
+        return words[at].text.strip(" ,.;:!?") if repeated else ""
 
     def _faults(self, audio: Audio) -> tuple[str, ...]:
         faults = []

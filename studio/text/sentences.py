@@ -14,7 +14,8 @@ def _words(text: str) -> frozenset[str]:
 # These lead into a name or another word, so they never end a sentence.
 _LEADING = _words(
     """Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Lt Sgt
-    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl Sra Srta
+    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl
+    Sra Srta
     Dra Dña Ud Uds Sig Dott Hr Hrn bzw z.B d.h vgl ggf evtl inkl sog MM т.е ул им г डॉ"""
 )
 _BEFORE_NUMBER = _words(

@@ -6,7 +6,8 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
-from studio.text.compare import Difference, compare
+from studio.text import english
+from studio.text.compare import Difference, compare, units
 from studio.text.scripts import is_unspaced
 
 # Unstressed, so that a listener adds and loses them in perfectly good speech.
@@ -67,6 +68,12 @@ def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) 
     penalty = wrong + 2 * len(faults) + comparison.error_rate / 10
     problems = (*faults, *map(_explain, real)) if heard else (*faults, "no speech was heard")
     return Verdict(comparison.text, heard, marks, problems, penalty)
+
+
+def beats(word: str) -> int:
+    """Roughly how long an English word takes, counted in sounds. A mark after it draws it out."""
+    spoken = tuple(unit.key for unit in units(english.normalise(word)))
+    return 1 + len(_sound(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
 
 
 def _explain(difference: Difference) -> str:

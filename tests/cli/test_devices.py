@@ -19,7 +19,8 @@ RATE = 44100
 _DEVICE = """
 pcm.!default {{
   type plug
-  slave {{ format S16_LE rate 44100 channels 1 pcm {{ type file slave.pcm {{ type null }} format raw {} }} }}
+  slave {{ format S16_LE rate 44100 channels 1
+    pcm {{ type file slave.pcm {{ type null }} format raw {} }} }}
 }}
 """
 _NO_DEVICE = "pcm.absent { type hw card 9 }"

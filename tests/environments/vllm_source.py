@@ -17,7 +17,8 @@ SOURCES = ["vllm==0.30.0", "vllm-omni==0.30.0"]
 NEEDED = """
     transformers==5.14.1 tokenizers==0.22.2 huggingface-hub<2 aenum==3.1.16 omegaconf>=2.4
     aiohappyeyeballs aiohttp aiosignal attrs cachetools cbor2 charset-normalizer cloudpickle
-    einops frozenlist janus jsonschema jsonschema-specifications loguru mistral-common msgpack msgspec
+    einops frozenlist janus jsonschema jsonschema-specifications loguru mistral-common
+    msgpack msgspec
     multidict openai-harmony partial-json-parser prettytable prometheus-client propcache
     py-cpuinfo pybase64 pycountry pydantic-extra-types pyzmq referencing requests rpds-py
     sentencepiece tiktoken urllib3 uvloop wcwidth yarl

@@ -1,4 +1,4 @@
-"""Each adapter, against its real package's signature with the definition standing in for a kernel."""
+"""Each adapter, against its real package's signature with the definition as its kernel."""
 
 import ast
 import inspect

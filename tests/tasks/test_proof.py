@@ -2,8 +2,10 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.tasks.proof import Proofer
+from studio.tasks.transcribe import transcribe
 from studio.tasks.voicing import SpeechOptions, resolve
 from studio.text.verdict import judge
+from tests.support import words
 
 TEXT = "The captain counted seven boats in the harbour before the storm arrived."
 
@@ -32,6 +34,19 @@ def test_a_damaged_take_is_caught_and_made_again(proofer, good, damage):
     (_, first), (retake, second) = proofer.takes(TEXT, Audio.join(damage(good)))
     assert not first.passed and second.passed
     assert retake.seconds != good.seconds
+
+
+def test_repeats_are_caught_although_the_listener_tidies_some_away(studio, proofer):
+    text = "Let me see: I will give them a new pair of boots every Christmas."
+    take = proofer.say(text)
+    timed = transcribe(studio, take, model="whisper-base", words=True)
+    starts = [word.start_s for segment in timed.segments for word in segment.words]
+    verdicts = [
+        proofer.check(text, Audio.join([take.cut(0, starts[at + 3]), take.cut(starts[at])]))
+        for at in range(3, 10)
+    ]
+    assert not any(verdict.passed for verdict in verdicts)
+    assert any(words(verdict.heard) == words(text) for verdict in verdicts)
 
 
 def test_a_good_take_is_kept(proofer, good):

@@ -7,6 +7,7 @@ from studio.tasks.speak import speak
 from studio.tasks.transcribe import transcribe
 from studio.tasks.voicing import SpeechOptions, resolve
 from studio.text.verdict import Verdict
+from tests.listening import MODEL, said
 from tests.support import words
 
 SCRIPTED = SpeechOptions(model="scripted")
@@ -59,5 +60,10 @@ def test_options_beat_the_preset(studio):
 
 def test_a_language_chooses_a_voice_or_names_models_that_have_it(studio):
     assert resolve(studio, SpeechOptions(model="kokoro", language="es")).request.voice == "ef_dora"
-    with pytest.raises(BadInput, match="These models do: .*qwen3-tts"):
+    with pytest.raises(BadInput, match=r"These models do: .*qwen3-tts"):
         resolve(studio, SpeechOptions(model="kokoro", language="ko"))
+
+
+@pytest.mark.parametrize("text", ["I shall never get there.", "I wish I had not cried."])
+def test_an_opening_i_is_not_swallowed(studio, text):
+    assert words(transcribe(studio, said(studio, text), model=MODEL).text) == words(text)

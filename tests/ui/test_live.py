@@ -11,7 +11,8 @@ _WATCH = """() => {
     seen.settled.push([...text.children].map((line) => line.firstChild.data).join(""));
     seen.unsettled.push(text.querySelector("p:last-child span")?.textContent ?? "");
     seen.level = Math.max(seen.level, level.ariaValueNow);
-  }).observe(text.parentNode, { subtree: true, childList: true, characterData: true, attributes: true });
+  }).observe(text.parentNode,
+    { subtree: true, childList: true, characterData: true, attributes: true });
 }"""
 
 

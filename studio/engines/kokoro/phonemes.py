@@ -48,6 +48,9 @@ class Phonemiser:
         spelling = _SPELLINGS.get(dialect, _ELSEWHERE)
         longest_first = "|".join(sorted(spelling, key=len, reverse=True))
         spoken = re.sub(longest_first, lambda match: spelling[match[0]], spoken)
+        if dialect in _SPELLINGS:
+            # Kokoro swallows an unstressed "I", so that "I shall" is heard as "she'll".
+            spoken = re.sub(r"(?<!\w)I", "ˌI", spoken)
         known = (s if s in self._vocabulary else unicodedata.normalize("NFD", s) for s in spoken)
         return " ".join("".join(s for s in "".join(known) if s in self._vocabulary).split())
 

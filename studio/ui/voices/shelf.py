@@ -108,8 +108,8 @@ def _job(job: Job[Any]) -> str:
             f'<p class="studio-muted">{escape(step)}. You can leave this page meanwhile.</p>'
         )
         button = action("Cancel", "stop", job.id)
-    title = f"<h3>{escape(job.title)}</h3>"
-    return f'<article class="studio-card"><div class="voices-head">{title}{button}</div>{state}</article>'
+    head = f'<div class="voices-head"><h3>{escape(job.title)}</h3>{button}</div>'
+    return f'<article class="studio-card">{head}{state}</article>'
 
 
 def _card(voice: Voice) -> str:

@@ -19,11 +19,12 @@ ADAPTERS = {
     "voxtral_tts.yaml": "voxtral_tts",
     "ming_flash_omni_tts.yaml": "ming_flash_omni_tts",
 }
+OMNI = "vllm_omni.entrypoints.openai.protocol"
 TEXT_TO = "vllm.entrypoints.speech_to_text"
 REPLIES = {
     "models": "vllm.entrypoints.serve.engine.protocol.ModelList",
     "error": "vllm.entrypoints.serve.engine.protocol.ErrorResponse",
-    "chat": "vllm_omni.entrypoints.openai.protocol.chat_completion.OmniChatCompletionStreamResponse",
+    "chat": f"{OMNI}.chat_completion.OmniChatCompletionStreamResponse",
     "audio/transcriptions": f"{TEXT_TO}.transcription.protocol.TranscriptionResponseVerbose",
     "audio/translations": f"{TEXT_TO}.translation.protocol.TranslationResponseVerbose",
 }

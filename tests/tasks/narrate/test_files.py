@@ -59,7 +59,7 @@ def test_playing_again_uses_the_new_options(desk, file):
 def test_writing_that_the_voice_cannot_read_is_refused_and_nothing_is_kept(studio, file, tmp_path):
     file.write_text("今日は晴れです。" * 40, "utf-8")
     before = studio.library.projects.all()
-    with pytest.raises(BadInput, match="cannot read Japanese.*qwen3-tts"):
+    with pytest.raises(BadInput, match=r"cannot read Japanese.*qwen3-tts"):
         narrate_file(studio, file, SpeechOptions(model="kokoro"), tmp_path / "a.wav")
     assert studio.library.projects.all() == before
 
