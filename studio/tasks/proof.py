@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from studio.audio.clip import Audio
-from studio.audio.edges import longest_gap_s, stops_abruptly, voiced_between
+from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
 from studio.errors import Cancelled, StudioError
 from studio.tasks.studio import Studio
 from studio.tasks.transcribe import ListenOptions, Transcription
@@ -24,7 +24,8 @@ RETAKES = 2
 # Enough for clear English, and always downloaded. Other languages get the best listener here.
 _ENGLISH_LISTENER = "whisper-base"
 _LONGEST_GAP_S = 2.0
-_FEWEST_TIMED_WORDS, _LONG_BEATS, _VERY_LONG_BEATS = 4, 6, 9
+_FEWEST_TIMED_WORDS, _SUSPECTS = 4, 2
+_LONG_BEATS, _VERY_LONG_BEATS = 5, 9
 # Some models have no seed, but a pace this slightly different gives each sound a new length.
 _PACES = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
 _SEED_STEP = 7919
@@ -96,20 +97,23 @@ class Proofer:
         times = [0.0, *(word.start_s for word in words[1:]), audio.seconds]
         taken, due = voiced_between(audio, times), np.array([beats(word.text) for word in words])
         excess = taken / max(np.median(taken / due), 1e-3) - due
-        at = int(excess.argmax())
-        if excess[at] < _LONG_BEATS:
-            return ""
-        middle_s = (times[at] + times[at + 1]) / 2
-        parts = [self._hear(p, options).text for p in (audio.cut(0, middle_s), audio.cut(middle_s))]
-        n_more = len(units(" ".join(parts))) - len(units(heard.text))
-        # The cut alone may turn one word into two.
-        repeated = n_more >= (1 if excess[at] > _VERY_LONG_BEATS else 2)
-        return words[at].text.strip(" ,.;:!?") if repeated else ""
+        for at in np.argsort(-excess)[:_SUSPECTS]:
+            if excess[at] > _LONG_BEATS:
+                middle_s = (times[at] + times[at + 1]) / 2
+                halves = (audio.cut(0, middle_s), audio.cut(middle_s))
+                again = " ".join(self._hear(half, options).text for half in halves)
+                # The cut alone may turn one word into two.
+                least = 1 if excess[at] > _VERY_LONG_BEATS else 2
+                if len(units(again)) - len(units(heard.text)) >= least:
+                    return str(words[at].text).strip(" ,.;:!?")
+        return ""
 
     def _faults(self, audio: Audio) -> tuple[str, ...]:
         faults = []
         if (gap_s := longest_gap_s(audio)) > _LONGEST_GAP_S / (self.voicing.options.speed or 1):
             faults.append(f"there is a silence of {gap_s:.1f} s")
+        if drops_out(audio):
+            faults.append("the sound drops out")
         if stops_abruptly(audio):
             faults.append("the end is cut off")
         return tuple(faults)

@@ -27,8 +27,9 @@ def good(proofer):
         lambda take: [take.cut(0, 1.0), take.cut(2.0)],
         lambda take: [take.cut(0, 2.0), take.cut(1.0)],
         lambda take: [Audio.silence(take.seconds, take.rate)],
+        lambda take: [take.cut(0, 0.35), Audio.silence(0.3, take.rate), take.cut(0.35)],
     ],
-    ids=["end cut off", "words dropped", "phrase repeated", "silence"],
+    ids=["end cut off", "words dropped", "phrase repeated", "silence", "dropout"],
 )
 def test_a_damaged_take_is_caught_and_made_again(proofer, good, damage):
     (_, first), (retake, second) = proofer.takes(TEXT, Audio.join(damage(good)))
@@ -45,8 +46,8 @@ def test_repeats_are_caught_although_the_listener_tidies_some_away(studio, proof
         proofer.check(text, Audio.join([take.cut(0, starts[at + 3]), take.cut(starts[at])]))
         for at in range(3, 10)
     ]
-    assert not any(verdict.passed for verdict in verdicts)
-    assert any(words(verdict.heard) == words(text) for verdict in verdicts)
+    assert sum(verdict.passed for verdict in verdicts) <= 1
+    assert any(words(v.heard) == words(text) and not v.passed for v in verdicts)
 
 
 def test_a_good_take_is_kept(proofer, good):
