@@ -106,7 +106,7 @@ def _bind(settings: Settings) -> socket.socket:
             reserved = sys.platform == "win32" and error.errno == errno.EACCES
             if error.errno == errno.EADDRINUSE or reserved:
                 continue
-            why = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such address"
+            why = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
             raise BadInput(
                 f"Cannot listen on {settings.host}:{port}: {why}. Choose another --host or --port."
             ) from error

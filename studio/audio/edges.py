@@ -45,7 +45,7 @@ def longest_gap_s(audio: Audio) -> float:
 def voiced_between(audio: Audio, times_s: Sequence[float]) -> NDArray[np.float64]:
     """The seconds of full sound from each time to the next."""
     so_far = np.concatenate([[0], np.cumsum(_levels(audio) > _VOICED)]) * _FRAME_S
-    return np.diff(np.interp(times_s, np.arange(len(so_far)) * _FRAME_S, so_far))
+    return np.asarray(np.diff(np.interp(times_s, np.arange(len(so_far)) * _FRAME_S, so_far)))
 
 
 def drops_out(audio: Audio) -> bool:

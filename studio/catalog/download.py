@@ -99,7 +99,7 @@ def _fetch(weights: Weights, card: Card, file: RemoteFile, advance: Callable[[in
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
-    class Relay(tqdm):  # type: ignore[type-arg]
+    class Relay(tqdm):  # type: ignore[misc]
         received = 0
 
         def __init__(self, **options: Any) -> None:

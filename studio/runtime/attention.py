@@ -66,10 +66,11 @@ def torch_attention(
     # The heads that share a key head go in as further queries. That copies no keys, and keeps
     # torch on its fused kernels, most of which refuse a mask together with grouped heads.
     folded = q.unflatten(2, (-1, group)).transpose(1, 2).flatten(2, 3)
-    out: Tensor = functional.scaled_dot_product_attention(
+    out = functional.scaled_dot_product_attention(
         folded, k.transpose(1, 2), v.transpose(1, 2), attn_mask=mask
     )
-    return out.unflatten(2, (n_queries, group)).transpose(1, 2).reshape(rows, n_queries, heads, dim)
+    unfolded: Tensor = out.unflatten(2, (n_queries, group)).transpose(1, 2)
+    return unfolded.reshape(rows, n_queries, heads, dim)
 
 
 def flash_attention(

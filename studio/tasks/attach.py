@@ -118,9 +118,7 @@ def _store(settings: Settings, card: Card, entry: dict[str, Any] | None) -> bool
         if had:
             del servers[card.id]
         if entry is not None:
-            if "servers" not in document:
-                document["servers"] = tomlkit.table(is_super_table=True)
-            document["servers"][card.id] = entry
+            document.setdefault("servers", tomlkit.table(is_super_table=True))[card.id] = entry
         with atomic_write(path) as temporary:
             # It may hold keys.
             temporary.touch(mode=0o600)

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from studio.catalog.cards import Card
 from studio.engines.base import EnrolRequest, Progress
@@ -55,7 +56,7 @@ def enrol(
         write_text(reference.cache_dir / _READY, "")
 
 
-def _when_free(lock: FileLock, report: OnProgress) -> AcquireReturnProxy:
+def _when_free(lock: FileLock, report: OnProgress) -> AbstractContextManager[object]:
     """One enrolment runs at a time across processes, as each takes every core."""
     while True:
         try:

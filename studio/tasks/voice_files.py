@@ -17,10 +17,11 @@ from pydantic import Field, ValidationError
 
 from studio.audio.clip import Audio
 from studio.audio.window import MAX_S
-from studio.catalog.documents import Strict, explain
+from studio.catalog.documents import Strict
 from studio.errors import BadInput
 from studio.files import atomic_write
 from studio.library.voices import Voice
+from studio.settings import explain
 from studio.tasks.clone import MAX_CONSENT_CHARS
 from studio.tasks.reference import MAX_TRANSCRIPT_CHARS, MIN_SPEECH_S, RATE
 from studio.tasks.studio import Studio

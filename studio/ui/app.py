@@ -49,9 +49,10 @@ async def _refuse_url(*_: object, **__: object) -> NoReturn:
 
 def _build(studio: Studio) -> gr.Blocks:
     found: list[Tab] = sorted(members(tabs, "TAB"), key=lambda tab: tab.order)
-    with gr.Blocks(
+    blocks: gr.Blocks = gr.Blocks(
         title="Speech Studio", analytics_enabled=False, delete_cache=(_CACHE_SWEEP_S, _CACHE_AGE_S)
-    ) as blocks:
+    )
+    with blocks:
         banner = build_header(studio)
         with gr.Tabs(elem_id="studio-tabs") as bar:
             page = Page(studio, blocks, bar, banner)

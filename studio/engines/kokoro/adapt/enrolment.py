@@ -84,5 +84,7 @@ def _levelled(likeness: Likeness, samples: Samples) -> Likeness:
     if not np.isfinite(samples).all() or not np.isfinite(likeness.eq_gain).all():
         raise StudioError("Learning this voice failed. Try another part of the recording.")
     # Quiet enough that the peak guard takes no part in the measurement.
-    level_db = quality.speech_level_db(Audio(likeness.colour(samples / 100), RATE)) + 40
+    level_db = (
+        quality.speech_level_db(Audio(likeness.colour(samples * np.float32(0.01)), RATE)) + 40
+    )
     return replace(likeness, eq_gain=likeness.eq_gain + (_SPEECH_DB - level_db) * np.log(10) / 10)

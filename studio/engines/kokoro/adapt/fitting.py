@@ -37,9 +37,8 @@ class Fitting:
         self._start, self._spread = self._place(timbre), self._place(spread)
         self._moved = torch.zeros_like(self._start, requires_grad=True)
         self._decoder, score = Decoder(weights, self._start), lesson.score
-        self._decoder.listen(
-            *map(self._place, (score.features, score.pitch, score.energy)), excitation
-        )
+        features, pitch, energy = map(self._place, (score.features, score.pitch, score.energy))
+        self._decoder.listen(features, pitch, energy, excitation)
         # The harmonic branches are left alone: fitting them costs a third more and fits worse.
         self._biases = {
             name: weight.requires_grad_()

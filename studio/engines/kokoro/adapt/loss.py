@@ -62,7 +62,7 @@ class Loss:
     def __init__(self, lesson: Lesson, start: Tensor) -> None:
         device, top = start.device, lesson.top_hz
         self._start, self._wanted = start, torch.tensor(lesson.samples, device=device)
-        self.knots_hz = 700 * np.expm1(np.linspace(*np.log1p(np.array([60, top]) / 700), _KNOTS))
+        self.knots_hz = np.geomspace(60 + 700, top + 700, _KNOTS) - 700
         self._bands = [_Bands(*shape, lesson, self.knots_hz, device) for shape in _RESOLUTIONS]
         bands = self._bands[0]
         gap = ((bands(self._wanted).mean(0) + 1e-9) / (bands(start).mean(0) + 1e-9)).log()
