@@ -18,7 +18,9 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 def test_the_examples_run(code, server, tmp_path):
     command = [sys.executable, "-c", code.replace("http://127.0.0.1:7860", server)]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert words(done.stdout) == ["good", "morning"] * code.count("print("), done.stderr
+    assert words(done.stdout) == words("The morning train was late.") * code.count("print("), (
+        done.stderr
+    )
 
 
 def test_every_public_name_and_every_model_is_documented(tmp_path):

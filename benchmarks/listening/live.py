@@ -187,8 +187,10 @@ def no_speech() -> dict[str, Audio]:
 
 
 def main() -> None:
-    given = arguments(__doc__).parse_args()
-    clips = english_clips(given.speech)
+    parser = arguments(__doc__)
+    parser.add_argument("--every", type=int, default=1, help="take only each Nth clip")
+    given = parser.parse_args()
+    clips = english_clips(given.speech)[:: given.every]
     with Studio(load_settings(threads=given.threads, port=0)) as studio:
         wholes = [transcribe(studio, clip.audio, model=MODEL, words=True) for clip in clips]
         accuracy("Whole files", clips, [whole.text for whole in wholes])

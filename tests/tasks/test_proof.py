@@ -20,6 +20,11 @@ def good(proofer):
     return proofer.say(TEXT)
 
 
+def dropout(take):
+    loudest_s = take.samples.argmax() / take.rate
+    return [take.cut(0, loudest_s), Audio.silence(0.3, take.rate), take.cut(loudest_s)]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -27,7 +32,7 @@ def good(proofer):
         lambda take: [take.cut(0, 1.0), take.cut(2.0)],
         lambda take: [take.cut(0, 2.0), take.cut(1.0)],
         lambda take: [Audio.silence(take.seconds, take.rate)],
-        lambda take: [take.cut(0, 0.35), Audio.silence(0.3, take.rate), take.cut(0.35)],
+        dropout,
     ],
     ids=["end cut off", "words dropped", "phrase repeated", "silence", "dropout"],
 )

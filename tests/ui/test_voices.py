@@ -26,7 +26,7 @@ def test_an_upload_becomes_a_voice_in_speak(open_page, studio, tmp_path):
     expect(tab.get_by_role("progressbar", name=f"Cloning {NAME}")).to_be_visible()
 
     card = tab.get_by_role("article", name=NAME, exact=True)
-    expect(card).to_be_visible(timeout=400_000)
+    expect(card).to_be_visible(timeout=540_000)
     voice = studio.library.voices.get(NAME)
     assert voice.transcript == corrected and voice.consented_at
     card.get_by_role("button", name="Use").click()

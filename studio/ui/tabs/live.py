@@ -13,9 +13,8 @@ _CAPTIONS = f"""
     <select class="live-device" aria-label="Microphone"></select>
   </div>
   <div class="live-gauge">
-    <div class="live-level" role="meter" aria-label="Microphone level" aria-valuenow="0">
-      <i></i>
-    </div>
+    <div class="live-level" role="meter" aria-label="Microphone level"
+      aria-valuenow="0"><i></i></div>
     <span class="live-time studio-muted">0:00</span>
   </div>
   <div class="live-text" role="log" tabindex="0" aria-label="Captions"

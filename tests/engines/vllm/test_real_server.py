@@ -1,5 +1,6 @@
 """A real vLLM server on the CPU, through the studio's own launcher. Run it with `-m slow`."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from studio.errors import StudioError
 from studio.tasks.transcribe import transcribe
 from tests.engines.vllm.install_cpu_server import PYTHON, TARGET
 from tests.engines.vllm.support import alive
-from tests.listening import TWO_LINES, scene
+from tests.listening import THURSDAY, TWO_LINES, scene
 from tests.support import need_model, wait_until, words
 
 MODEL = "whisper-tiny-vllm"
@@ -31,16 +32,18 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
         return psutil.Process(own.workers.status(MODEL)[0].pid).children(recursive=True)
 
     assert heard() == words(TWO_LINES)
-    first = family()
+    long = scene(studio, *[audio, 1, THURSDAY, 1] * 8)
+    undisturbed, first = heard(long), family()
     server = [process for process in first if "--port" in process.cmdline()][-1]
     with ThreadPoolExecutor(1) as pool:
-        request = pool.submit(heard, scene(studio, *[audio, 31] * 12))
-        wait_until(lambda: any(c.status == "ESTABLISHED" for c in server.net_connections()))
+        request = pool.submit(heard, long)
+        wait_until(lambda: own.workers.status(MODEL)[0].calls)
+        time.sleep(1)
         assert not request.done()
         server.kill()
         # It may be finished on a new server or fail clearly, but it must never come back short.
         with suppress(StudioError):
-            assert request.result().count("river") == 12
+            assert request.result() == undisturbed
     assert heard() == words(TWO_LINES)
     second = family()
     assert server not in second
