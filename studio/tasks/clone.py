@@ -1,9 +1,6 @@
 """Making a voice from a reference."""
 
-from collections.abc import Callable
-
 from studio.catalog.cards import Card
-from studio.engines.base import Progress
 from studio.errors import BadInput
 from studio.library.store import now
 from studio.library.voices import Voice
@@ -58,7 +55,7 @@ def clone(
     )
     voice = studio.library.voices.add(voice, draft.audio)
     try:
-        ensure_enrolled(studio, voice, choice.card, _relay(on_progress))
+        ensure_enrolled(studio, voice, choice.card, on_progress)
     except BaseException:
         studio.library.voices.delete(voice)
         raise
@@ -68,7 +65,7 @@ def clone(
 def prepare(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
     """Enrol a stored voice now, so that its first take does not wait."""
     if not voice.blend:
-        ensure_enrolled(studio, voice, studio.models.choose("clone").card, _relay(on_progress))
+        ensure_enrolled(studio, voice, studio.models.choose("clone").card, on_progress)
     return voice
 
 
@@ -79,13 +76,9 @@ def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progre
     adapting = [card for card in studio.models.ready("clone") if card.options.get("refines")]
     if not adapting:
         raise BadInput("Refining adapts Kokoro, which is not downloaded. Download it first.")
-    enrol(studio, voice, adapting[0], _relay(on_progress), refine=True)
+    enrol(studio, voice, adapting[0], on_progress, refine=True)
     forget_previews(studio, voice)
     return voice
-
-
-def _relay(on_progress: OnProgress) -> Callable[[Progress], None]:
-    return lambda step: on_progress(step.fraction, step.message)
 
 
 def _language_warning(card: Card, draft: Draft) -> list[str]:

@@ -160,8 +160,8 @@ def _own_voice(studio: Studio, voice: Voice, model: str) -> tuple[Choice, SpeakR
             raise BadInput(f"'{voice.name}' is a blend, which needs: {', '.join(blenders)}.")
         return choice, SpeakRequest("", blend=voice.blend, language=voice.language)
     choice = studio.models.choose("clone", model)
-    card, on_wait = choice.card, studio.models.on_wait
-    ensure_enrolled(studio, voice, card, lambda step: on_wait(step.fraction, step.message))
+    card = choice.card
+    ensure_enrolled(studio, voice, card, studio.models.on_wait)
     reference = studio.library.voices.reference(voice, card.id)
     language = voice.language if _speaks(card, voice.language) else "en"
     language = "" if card.detects_language else language
