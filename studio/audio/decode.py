@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -19,23 +21,31 @@ _BLOCK_S = 1.0
 # A cut-off recording ends in a broken packet or two; more than this is real damage.
 _MAX_BAD_PACKETS = 8
 _TRY = "Use an audio or video file such as WAV, MP3, FLAC, M4A, Ogg or WebM."
+# PyAV 18 refuses a file with badly encoded tags unless told not to. 19 reads it, and has no switch.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def _open(path: Path, name: str) -> Iterator[InputContainer]:
+def open_file(path: Path, name: str) -> BufferedReader:
     try:
-        file = path.open("rb")
+        return path.open("rb")
     except OSError as error:
         raise BadInput(f"Could not open {name}: {error.strerror}. Check the path.") from error
+
+
+def open_container(file: BufferedReader) -> InputContainer:
     # A playlist posing as audio must not make FFmpeg open other files or URLs.
-    options = {"protocol_whitelist": "none"}
-    with file:
+    return av.open(file, "r", options={"protocol_whitelist": "none"}, **_LENIENT)
+
+
+@contextmanager
+def _open(path: Path, name: str) -> Iterator[InputContainer]:
+    with open_file(path, name) as file:
         if not file.peek(1):
             raise BadInput(f"{name} is empty. {_TRY}")
         try:
-            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            with open_container(file) as container:
                 if not container.streams.audio:
                     raise BadInput(f"{name} has no audio track. {_TRY}")
                 if (_stated_seconds(container) or 0) > MAX_HOURS * 3600:

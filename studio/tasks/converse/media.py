@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 
-from studio.errors import BadInput
+from studio.audio.decode import open_container, open_file
 
 _IMAGES = {
     rb"\x89PNG": "image/png",
@@ -19,17 +19,12 @@ _VIDEOS = {"mov": "video/mp4", "matroska": "video/webm", "avi": "video/x-msvideo
 
 def media_type(path: Path, name: str) -> str:
     """A MIME type for an image or a video. Anything else is left to the audio decoder: empty."""
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise BadInput(f"Could not open {name}: {error.strerror}. Check the path.") from error
-    with file:
+    with open_file(path, name) as file:
         for magic, mime in _IMAGES.items():
             if re.match(magic, file.peek(12), re.DOTALL):
                 return mime
         try:
-            options = {"protocol_whitelist": "none"}
-            with av.open(file, "r", options=options, metadata_errors="ignore") as container:
+            with open_container(file) as container:
                 # Cover art is a video stream too.
                 cover = av.stream.Disposition.attached_pic
                 moves = any(not stream.disposition & cover for stream in container.streams.video)
