@@ -11,7 +11,7 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.engines.listening import RATE
 from studio.engines.whisper.convert import converted
-from studio.tasks.launcher import Launcher
+from studio.models.launcher import Launcher
 from studio.tasks.studio import Studio
 from studio.text.compare import compare, units
 

@@ -155,7 +155,7 @@ def scripted_studio(fresh_studio, tmp_path, monkeypatch):
     """Make studios that have the model `scripted`. `card` adds lines to its card."""
     from dataclasses import replace
 
-    from studio.tasks.launcher import Launcher
+    from studio.models.launcher import Launcher
 
     real = Launcher.launch
 

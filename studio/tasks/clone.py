@@ -2,10 +2,10 @@
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput
+from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
 from studio.tasks.enrol import enrol, ensure_enrolled
-from studio.tasks.jobs import OnProgress, ignore_progress
 from studio.tasks.reference import MAX_TRANSCRIPT_CHARS, Draft
 from studio.tasks.studio import Studio
 from studio.tasks.voices import forget_previews, free_name

@@ -8,8 +8,8 @@ from filelock import FileLock, Timeout
 from studio.catalog.cards import Card
 from studio.engines.base import EnrolRequest
 from studio.files import private_folder, write_text
+from studio.jobs import OnProgress, ignore_progress
 from studio.library.voices import Voice
-from studio.tasks.jobs import OnProgress, ignore_progress
 from studio.tasks.studio import Studio
 
 _READY = "ready"

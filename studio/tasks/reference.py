@@ -10,7 +10,7 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream, probe_seconds
 from studio.audio.resample import resample
 from studio.errors import BadInput, TooLarge
-from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.studio import Studio
 from studio.tasks.transcribe import speech_regions, transcribe
 from studio.text.compare import units

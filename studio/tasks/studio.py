@@ -7,12 +7,12 @@ from studio.catalog.catalog import Catalog
 from studio.hardware.facts import Facts
 from studio.hardware.plan import Overrides, Plan, plan
 from studio.hardware.probe import probe
+from studio.jobs import Jobs
 from studio.library.library import Library
 from studio.library.scratch import Scratch
+from studio.models.installed import Models
+from studio.models.launcher import Launcher
 from studio.settings import Settings, load_settings
-from studio.tasks.jobs import Jobs
-from studio.tasks.launcher import Launcher
-from studio.tasks.models import Models
 from studio.workers.pool import Workers
 
 

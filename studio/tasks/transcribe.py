@@ -11,7 +11,7 @@ from studio.catalog.cards import Card, Job
 from studio.engines.base import Notice, Progress
 from studio.engines.listening import Heard, Hints, Source, TranscribeRequest
 from studio.errors import BadInput, TooLarge
-from studio.tasks.jobs import OnProgress, ignore_progress
+from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.studio import Studio
 from studio.text import chinese
 from studio.text.chinese import Characters

@@ -9,7 +9,7 @@ from studio.audio.decode import decode_stream
 from studio.audio.encode import write_audio
 from studio.engines.listening import RATE
 from studio.errors import Busy, NotFound, StorageError, TooLarge
-from studio.tasks.jobs import Job
+from studio.jobs import Job
 from studio.tasks.studio import Studio
 from studio.tasks.transcribe import ListenOptions, Transcription
 from studio.text.segments import corrected

@@ -10,9 +10,9 @@ from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.engines.base import SpeakRequest
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
+from studio.models.installed import Choice
 from studio.paths import COMMAND
 from studio.tasks.enrol import ensure_enrolled
-from studio.tasks.models import Choice
 from studio.tasks.studio import Studio
 from studio.text.scripts import base_language, unreadable_script
 

@@ -7,7 +7,7 @@ import gradio as gr
 from studio.catalog.cards import Card, Job
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
-from studio.tasks.models import size_text
+from studio.models.installed import size_text
 from studio.tasks.voicing import SpeechOptions, likely_card, with_preset
 from studio.ui.choices import kept, language_choices, model_choices, voice_choices
 from studio.ui.page import Page, escape, friendly

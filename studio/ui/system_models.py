@@ -1,9 +1,9 @@
 """The System tab's list of models: each one's size, licence, state and checks, and its buttons."""
 
-from studio.tasks import serving
-from studio.tasks.inventory import ModelInfo, offers
-from studio.tasks.models import size_text
-from studio.tasks.preload import load_error
+from studio.models.installed import size_text
+from studio.models.inventory import ModelInfo, offers
+from studio.models.preload import load_error
+from studio.serving import servers as serving
 from studio.tasks.studio import Studio
 from studio.ui.page import action, escape, message, note
 from studio.ui.system_machine import section

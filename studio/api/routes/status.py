@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse
 
 from studio.api.common import TheStudio
 from studio.api.routes.speech import OPENAI_MODELS
-from studio.tasks.inventory import ModelInfo, inventory
+from studio.models.inventory import ModelInfo, inventory
 
 router = APIRouter(tags=["Status"])
 

@@ -19,8 +19,8 @@ def register(root: typer.Typer) -> None:
 def models(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
-    from studio.tasks.inventory import inventory
-    from studio.tasks.models import size_text
+    from studio.models.installed import size_text
+    from studio.models.inventory import inventory
 
     with open_studio() as studio:
         tell(*studio.catalog.problems())
@@ -34,7 +34,7 @@ def models(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def pull(model: ModelId) -> None:
     """Download a model, or mend its damaged files."""
-    from studio.tasks.serving import install_note
+    from studio.serving.servers import install_note
 
     with open_studio() as studio:
         card = studio.models.card(model)
@@ -61,7 +61,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Describe a model and, if a server holds it, how that is started. Installs nothing."""
-    from studio.tasks.inventory import describe
+    from studio.models.inventory import describe
 
     with open_studio() as studio:
         facts = describe(studio, studio.models.card(model), assume)

@@ -8,7 +8,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, Notice, Progress, SpeakRequest
 from studio.engines.chatting import ChatRequest, TextDelta
 from studio.engines.listening import Heard, Hints, LiveRequest, LiveUpdate, TranscribeRequest
-from studio.engines.served import Served
+from studio.engines.server_spec import Served
 from studio.engines.vad import Detector
 from studio.engines.vllm import answers, files, realtime, speech, utterances
 from studio.engines.vllm.servers import Servers

@@ -8,7 +8,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Reference, SpeakRequest
 from studio.engines.chatting import ChatRequest, Turn
 from studio.engines.listening import Hints
-from studio.engines.served import Dialect
+from studio.engines.server_spec import Dialect
 from studio.engines.vllm.wav import data_url, to_wav
 from studio.text.scripts import base_language, is_unspaced
 

@@ -11,8 +11,8 @@ from studio.audio.clip import Audio
 from studio.audio.loudness import SILENT_LUFS, Meter, amplify
 from studio.errors import BadInput
 from studio.files import safe_name, write_text
+from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project
-from studio.tasks.jobs import Job, OnProgress, ignore_progress
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.studio import Studio

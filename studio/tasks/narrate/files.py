@@ -11,8 +11,8 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.errors import BadInput
+from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project, Row, Voices
-from studio.tasks.jobs import Job, OnProgress, ignore_progress
 from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
 from studio.tasks.narrate.editing import create_project
 from studio.tasks.narrate.exporting import LOUDNESS, check_targets, export

@@ -9,8 +9,8 @@ from filelock import FileLock, Timeout
 
 from studio.errors import BadInput, Cancelled, NotFound, StudioError, WorkerCrashed
 from studio.files import private_folder
+from studio.jobs import Job
 from studio.library.projects import Project, Row
-from studio.tasks.jobs import Job
 from studio.tasks.narrate.making import Maker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.proof import is_bad_take

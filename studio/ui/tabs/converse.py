@@ -6,9 +6,9 @@ from typing import Any
 import gradio as gr
 
 from studio.catalog.cards import CHECKS, Card
+from studio.models.installed import size_text
 from studio.tasks.converse import SERVER
 from studio.tasks.converse.route import answerers, omni_models
-from studio.tasks.models import size_text
 from studio.tasks.studio import Studio
 from studio.text.languages import NAMES
 from studio.ui.choices import Choices, kept, language_choices, voice_choices

@@ -5,9 +5,9 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import BadInput, StudioError
-from studio.tasks import preload
-from studio.tasks.attach import attach, detach
-from studio.tasks.inventory import inventory
+from studio.models import preload
+from studio.models.inventory import inventory
+from studio.serving.attach import attach, detach
 from studio.ui.page import Page, Tab, action_list, friendly, note
 from studio.ui.system_machine import machine_html
 from studio.ui.system_models import models_html

@@ -7,8 +7,8 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import NotFound, StudioError
+from studio.jobs import Job
 from studio.tasks import transcripts
-from studio.tasks.jobs import Job
 from studio.tasks.transcripts import Stored
 from studio.ui.listen_form import ListenForm
 from studio.ui.page import Page, Tab, action, action_list, clock, escape, friendly, note, widget

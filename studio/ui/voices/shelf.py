@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 
 import gradio as gr
 
+from studio.jobs import Job, OnProgress
 from studio.library.voices import Voice
 from studio.tasks import clone, voices
-from studio.tasks.jobs import Job, OnProgress
 from studio.tasks.voicing import SpeechOptions
 from studio.ui.choices import language_name
 from studio.ui.page import Page, action, action_list, escape, friendly, note, widget

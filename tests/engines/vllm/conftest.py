@@ -9,7 +9,7 @@ import pytest
 
 from studio.engines.base import EngineSpec
 from studio.engines.vllm import Engine, servers
-from studio.tasks import serving
+from studio.serving import servers as serving
 from tests.engines.vllm.stand_in import StandIn
 from tests.environments.vllm_source import TARGET
 from tests.support import need

@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from studio.cli import main
-from studio.engines.served import PLUGIN_FOLDER
+from studio.engines.server_spec import PLUGIN_FOLDER
 from studio.hardware.plan import plan
-from studio.hardware.serving import Site, plan_server
-from studio.hardware.serving_recipe import Recipe
+from studio.serving.plan import Site, plan_server
+from studio.serving.recipe import Recipe
 from tests.engines.vllm.support import SERVED
 from tests.environments.vllm_source import TARGET
 from tests.hardware import machines as m
@@ -22,7 +22,7 @@ MACHINES = ["cuda:8.0", "cuda:9.0", "cuda:12.0", "xpu", "rocm"]
 @pytest.fixture
 def show(capsys, monkeypatch):
     """`models show --json`, with the servers' source standing where they would be installed."""
-    monkeypatch.setattr("studio.catalog.vllm_environment.OwnEnvironment.packages", TARGET)
+    monkeypatch.setattr("studio.serving.environment.OwnEnvironment.packages", TARGET)
 
     def run(model, machine):
         with pytest.raises(SystemExit) as left:

@@ -10,7 +10,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.chatting import ChatRequest, Media, Turn
 from studio.engines.listening import Hints, LiveRequest
-from studio.engines.served import TEMPLATE_FOLDER
+from studio.engines.server_spec import TEMPLATE_FOLDER
 from studio.engines.vllm.reading import Reader
 from tests.engines.vllm.support import SERVED, speech_tape
 

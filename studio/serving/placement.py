@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from studio.hardware.facts import Gpu
-from studio.hardware.serving_recipe import Layout, Recipe
+from studio.serving.recipe import Layout, Recipe
 
 # The rest of a card is left to the driver, the desktop and the studio's other models.
 _USABLE = 0.92

@@ -1,8 +1,8 @@
 """Loading a model before any request needs it, so that a failure has no caller to go to."""
 
 from studio.catalog.cards import Card
-from studio.tasks.jobs import Job
-from studio.tasks.launcher import Launcher
+from studio.jobs import Job
+from studio.models.launcher import Launcher
 from studio.tasks.studio import Studio
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from studio.catalog.cards import CHECKS, Card, Job
 from studio.hardware import assume
 from studio.hardware.plan import plan
-from studio.tasks import serving
+from studio.serving import servers as serving
 from studio.tasks.studio import Studio
 
 

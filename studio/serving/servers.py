@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from studio.catalog import vllm_environment
 from studio.catalog.cards import Card
 from studio.catalog.download import OnProgress, download
-from studio.catalog.vllm_environment import OwnEnvironment, named_packages
 from studio.catalog.weights import selects
-from studio.engines.served import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, Served
+from studio.engines.server_spec import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, Served
 from studio.errors import BadInput, ModelUnavailable
 from studio.hardware.assumed import assume as assumed_facts
 from studio.hardware.facts import Facts
 from studio.hardware.plan import Plan, plan
 from studio.hardware.probe import probe
-from studio.hardware.serving import ServerPlan, Site, plan_server
-from studio.hardware.serving_recipe import Recipe
+from studio.serving import environment as vllm_environment
+from studio.serving.attach import base_url, plain_key
+from studio.serving.environment import OwnEnvironment, named_packages
+from studio.serving.plan import ServerPlan, Site, plan_server
+from studio.serving.recipe import Recipe
 from studio.settings import Server, explain
-from studio.tasks.attach import base_url, plain_key
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio

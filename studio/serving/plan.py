@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from studio.engines.served import START_TIMEOUT_S
+from studio.engines.server_spec import START_TIMEOUT_S
 from studio.errors import ModelUnavailable
 from studio.hardware.facts import Facts
 from studio.hardware.plan import Plan
-from studio.hardware.serving_placement import Placement, place
-from studio.hardware.serving_recipe import Recipe
+from studio.serving.placement import Placement, place
+from studio.serving.recipe import Recipe
 
 _OLDEST_CAPABILITY, _BFLOAT16_CAPABILITY, _OLDEST_DRIVER = (7, 5), (8, 0), 580
 _PRIVATE = {

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from tomlkit.exceptions import TOMLKitError
 
 from studio.catalog.cards import Card
-from studio.engines.served import served_name
+from studio.engines.server_spec import served_name
 from studio.errors import BadInput, ModelUnavailable
 from studio.files import atomic_write
 from studio.settings import Server, Settings

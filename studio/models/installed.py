@@ -12,10 +12,10 @@ from studio.catalog.download import download
 from studio.catalog.weights import Weights
 from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
 from studio.files import private_folder
+from studio.jobs import Job, OnProgress, ignore_progress
+from studio.models.first_load import FirstLoad
 from studio.paths import COMMAND
-from studio.tasks import serving
-from studio.tasks.firstload import FirstLoad
-from studio.tasks.jobs import Job, OnProgress, ignore_progress
+from studio.serving import servers as serving
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio

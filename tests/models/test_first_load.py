@@ -1,4 +1,4 @@
-from studio.tasks import firstload
+from studio.models import first_load as firstload
 
 BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
 

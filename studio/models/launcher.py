@@ -9,7 +9,7 @@ from studio.errors import Cancelled, ModelUnavailable, StudioError
 from studio.hardware.probe import usable_cores
 from studio.paths import COMMAND
 from studio.runtime.compute import Compute
-from studio.tasks import serving
+from studio.serving import servers as serving
 from studio.workers.wire import Lane, Launch
 
 if TYPE_CHECKING:
