@@ -10,11 +10,11 @@ from benchmarks.corpus import word_errors
 from benchmarks.memory import Peak
 from studio.audio.clip import Audio
 from studio.settings import load_settings
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.narrate import narrate_file, spoken_lines
-from studio.tasks.proof import Proofer
+from studio.tasks.speak.proof import Proofer
+from studio.tasks.speak.voice_choice import SpeechOptions, resolve
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import transcribe
-from studio.tasks.voicing import SpeechOptions, resolve
 from studio.text.compare import compare
 from studio.text.transcript import Word
 

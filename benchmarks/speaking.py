@@ -17,8 +17,8 @@ from benchmarks.memory import Peak
 from studio.engines.kokoro.styles import Styles
 from studio.server import Server
 from studio.settings import load_settings
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import transcribe
 
 SENTENCE = (
     "When the storm had finally passed, the fishermen walked down to the harbour, counted the "

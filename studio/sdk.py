@@ -13,14 +13,14 @@ from studio.audio.encode import format_of, write_audio
 from studio.engines.base import Notice
 from studio.errors import StudioError
 from studio.settings import load_settings
-from studio.tasks import reference
-from studio.tasks.clone import CONSENT, check_request, clone
-from studio.tasks.listen import Captioner
-from studio.tasks.speak import speak
+from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, Transcription
-from studio.tasks.voices import list_voices
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.voices import reference
+from studio.tasks.voices.clone import CONSENT, check_request, clone
+from studio.tasks.voices.collection import list_voices
 from studio.text.transcript import Segment, Transcript, Word
 
 __all__ = [

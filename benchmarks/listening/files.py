@@ -17,8 +17,8 @@ from benchmarks.memory import Peak
 from studio.audio.clip import Audio
 from studio.engines.listening import RATE
 from studio.settings import load_settings
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import transcribe
 
 
 @dataclass

@@ -29,8 +29,8 @@ from studio.audio.clip import Audio
 from studio.engines.listening import RATE
 from studio.server import Server
 from studio.settings import load_settings
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import transcribe
 from studio.text.compare import units
 from studio.text.transcript import Transcript
 

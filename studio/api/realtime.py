@@ -17,9 +17,9 @@ from studio.audio.devices import Recorder, find_microphone
 from studio.engines.base import Notice
 from studio.errors import NotFound, StudioError
 from studio.settings import explain
-from studio.tasks.listen import BEHIND_S, Caption, Captioner
+from studio.tasks.listen.live import BEHIND_S, Caption, Captioner
+from studio.tasks.listen.transcribe import ListenOptions, set_up
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, set_up
 from studio.text.chinese import Characters
 
 # Under the server's own limit of 16 MiB, past which it closes the socket with code 1009.

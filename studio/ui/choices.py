@@ -1,8 +1,8 @@
 """The entries of the model, voice and language lists, as (label, value) pairs."""
 
 from studio.catalog.cards import Card, Job
+from studio.tasks.speak.voice_choice import stock_voices
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import stock_voices
 from studio.text.languages import NAMES
 
 Choices = list[tuple[str, str]]

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from studio.models.installed import size_text
-from studio.tasks.doctor import really_runs, summary
 from studio.tasks.studio import Studio
+from studio.tasks.system.doctor import really_runs, summary
 from studio.ui.page import action, escape, message, note
 from studio.workers.pool import WorkerStatus
 

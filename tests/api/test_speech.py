@@ -10,7 +10,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
-from studio.tasks.transcribe import transcribe
+from studio.tasks.listen.transcribe import transcribe
 from tests.support import words
 
 COLOURS = "Red. Green. Blue."
@@ -83,7 +83,7 @@ def test_unused_instructions_are_owned_up_to(client):
 
 
 def test_every_stock_voice_name_of_openai_s_means_a_voice(studio):
-    from studio.tasks.voicing import SpeechOptions, resolve
+    from studio.tasks.speak.voice_choice import SpeechOptions, resolve
 
     names = ["alloy", "ash", "ballad", "coral", "echo", "fable", "nova", "onyx", "sage"]
     names += ["shimmer", "verse", "marin", "cedar"]

@@ -11,7 +11,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
-from studio.tasks.transcribe import transcribe
+from studio.tasks.listen.transcribe import transcribe
 from tests.listening import MODEL, THURSDAY, blocks, scene
 from tests.support import need, run_cli, words
 

@@ -73,7 +73,7 @@ def test_it_lists_what_the_running_studio_really_uses(studio, server):
 
 
 def test_an_address_left_by_an_earlier_studio_is_not_asked(fresh_studio, server):
-    from studio.tasks.doctor import running_workers
+    from studio.tasks.system.doctor import running_workers
 
     settings = fresh_studio().settings
     (settings.home / "server.url").write_text(server)

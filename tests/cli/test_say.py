@@ -4,7 +4,7 @@ import re
 import pytest
 
 from studio.audio.decode import decode
-from studio.tasks.transcribe import transcribe
+from studio.tasks.listen.transcribe import transcribe
 from tests.support import ROOT, run_cli, words
 
 EERIE = (

@@ -8,7 +8,7 @@ import pytest
 from studio.audio.decode import decode
 from studio.tasks.narrate import export
 from studio.tasks.narrate.planning import plan
-from studio.tasks.voice_files import import_voice
+from studio.tasks.voices.exchange import import_voice
 
 
 @pytest.fixture

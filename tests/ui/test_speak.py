@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from studio.tasks.transcribe import transcribe
+from studio.tasks.listen.transcribe import transcribe
 from tests.listening import MODEL, THURSDAY, TWO_LINES
 from tests.support import wait_until, words
 

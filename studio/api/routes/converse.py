@@ -27,8 +27,8 @@ from studio.tasks.converse import (
     Understood,
 )
 from studio.tasks.converse.question import MAX_ATTACHMENTS, MAX_SPEECH_S
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions
 
 router = APIRouter()
 

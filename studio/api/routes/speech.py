@@ -15,8 +15,8 @@ from studio.api.files import TemporaryFileResponse
 from studio.api.streaming import LiveResponse, event_stream, while_connected
 from studio.audio.encode import FORMATS, encode_stream, write_audio
 from studio.errors import BadInput
-from studio.tasks.speak import Speech, speak
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.speak.speech import Speech, speak
+from studio.tasks.speak.voice_choice import SpeechOptions
 
 router = APIRouter(tags=["Speech"])
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 
 from studio.api.common import TheStudio
-from studio.tasks import transcripts
+from studio.tasks.listen import transcripts
 from studio.text.transcript import Segment
 
 router = APIRouter(prefix="/studio", include_in_schema=False)

@@ -16,8 +16,8 @@ from studio.api.common import TheStudio
 from studio.api.listening import own_model, store_upload, upload_name
 from studio.api.streaming import event_stream, while_connected
 from studio.errors import BadInput
+from studio.tasks.listen.transcribe import ListenOptions, Transcription
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, Transcription
 from studio.text import subtitles
 from studio.text.chinese import Characters
 from studio.text.languages import NAMES

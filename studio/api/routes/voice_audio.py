@@ -7,8 +7,8 @@ from studio.api.common import TheStudio, attachment
 from studio.api.files import TemporaryFileResponse
 from studio.errors import NotFound
 from studio.files import safe_name
-from studio.tasks import voices
-from studio.tasks.voice_files import SUFFIX, export_voice
+from studio.tasks.voices import collection as voices
+from studio.tasks.voices.exchange import SUFFIX, export_voice
 
 router = APIRouter(prefix="/studio/voices", include_in_schema=False)
 

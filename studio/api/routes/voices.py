@@ -9,10 +9,10 @@ from studio.api.common import TheStudio
 from studio.errors import BadInput
 from studio.files import storage_error
 from studio.library.voices import Voice
-from studio.tasks import reference
-from studio.tasks.clone import check_request, clone
 from studio.tasks.studio import Studio
-from studio.tasks.voices import list_voices
+from studio.tasks.voices import reference
+from studio.tasks.voices.clone import check_request, clone
+from studio.tasks.voices.collection import list_voices
 from studio.text.languages import language_code
 
 router = APIRouter(tags=["Voices"])

@@ -19,7 +19,7 @@ def bench(
     as_json: AsJson = False,
 ) -> None:
     """Measure start-up, first sound, speed and memory on this machine."""
-    from studio.tasks.bench import default_cards, measure
+    from studio.tasks.system.bench import default_cards, measure
 
     results: dict[str, dict[str, float]] = {}
     with open_studio() as studio:

@@ -24,7 +24,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Show the device, precision and kernels that models use here, and why."""
-    from studio.tasks.doctor import examine
+    from studio.tasks.system.doctor import examine
 
     with open_studio() as studio:
         if assume is None:
@@ -44,7 +44,7 @@ def doctor(
 
 
 def _workers(workers: list[dict[str, Any]] | None) -> list[str]:
-    from studio.tasks.doctor import really_runs
+    from studio.tasks.system.doctor import really_runs
 
     if workers is None:
         return ["No studio is answering. While one runs, this lists what its workers really use."]

@@ -13,7 +13,7 @@ from studio.cli.listening import Chinese, Language, Model, Preset, Prompt, Trans
 
 if TYPE_CHECKING:
     from studio.audio.devices import Recorder
-    from studio.tasks.listen import Captioner
+    from studio.tasks.listen.live import Captioner
 
 
 def register(app: typer.Typer) -> None:
@@ -40,8 +40,8 @@ def listen(
     """Caption a microphone until Ctrl-C. The transcript is kept in the library."""
     from studio.audio import devices
     from studio.files import write_text
-    from studio.tasks.listen import Captioner
-    from studio.tasks.transcribe import ListenOptions
+    from studio.tasks.listen.live import Captioner
+    from studio.tasks.listen.transcribe import ListenOptions
     from studio.text import subtitles
 
     if list_devices:

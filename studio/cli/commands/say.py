@@ -10,8 +10,8 @@ from studio.cli.common import open_studio, pairs, progress, tell
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
+    from studio.tasks.speak.voice_choice import SpeechOptions
     from studio.tasks.studio import Studio
-    from studio.tasks.voicing import SpeechOptions
 
 _DOCUMENTS = "With -f"
 
@@ -52,8 +52,8 @@ def say(
     ] = None,
 ) -> None:
     """Speak a text, or narrate a document."""
-    from studio.tasks.speak import preview
-    from studio.tasks.voicing import SpeechOptions
+    from studio.tasks.speak.speech import preview
+    from studio.tasks.speak.voice_choice import SpeechOptions
 
     if file and text is not None:
         raise BadInput("Give a text or -f FILE, not both.")
@@ -103,7 +103,7 @@ def _speak(
     from studio.audio.devices import play
     from studio.audio.encode import format_of, write_audio
     from studio.files import write_text
-    from studio.tasks.speak import speak
+    from studio.tasks.speak.speech import speak
     from studio.text import subtitles
     from studio.text.transcript import Transcript
 

@@ -10,8 +10,8 @@ from studio.cli.listening import Chinese, Format, Language, Model, Preset, Promp
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
+    from studio.tasks.listen.transcribe import ListenOptions
     from studio.tasks.studio import Studio
-    from studio.tasks.transcribe import ListenOptions
     from studio.text.transcript import Transcript
 
 
@@ -34,7 +34,7 @@ def transcribe(
 ) -> None:
     """Print what is said in each file. A file that fails does not stop the others."""
     from studio.files import write_text
-    from studio.tasks.transcribe import ListenOptions, set_up
+    from studio.tasks.listen.transcribe import ListenOptions, set_up
     from studio.text import subtitles
 
     to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()
@@ -76,7 +76,7 @@ def _targets(files: list[Path], folder: Path | None, kind: str) -> list[Path | N
 
 
 def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool) -> "Transcript":
-    from studio.tasks.transcribe import Transcription
+    from studio.tasks.listen.transcribe import Transcription
 
     work = Transcription(studio, file, options, words=words)
     transcript = work.collect(lambda fraction, _: progress(fraction, f"Listening to {file.name}"))

@@ -31,8 +31,8 @@ def clone_voice(
     as_json: AsJson = False,
 ) -> None:
     """Clone a voice from the cleanest 8 s of a recording."""
-    from studio.tasks import reference
-    from studio.tasks.clone import CONSENT, check_request, clone
+    from studio.tasks.voices import reference
+    from studio.tasks.voices.clone import CONSENT, check_request, clone
     from studio.text.languages import language_code
 
     with open_studio() as studio:
@@ -60,7 +60,7 @@ def voices(
 ) -> None:
     if context.invoked_subcommand:
         return
-    from studio.tasks.voices import list_voices
+    from studio.tasks.voices.collection import list_voices
 
     with open_studio() as studio:
         listed = list_voices(studio, language)
@@ -75,7 +75,7 @@ def blend(
     name: Name, parts: Annotated[list[str], typer.Argument(metavar="VOICE[=WEIGHT]...")]
 ) -> None:
     """Mix Kokoro's stock voices, as in: blend Duet af_heart=2 bf_emma."""
-    from studio.tasks import voices
+    from studio.tasks.voices import collection as voices
 
     weights: dict[str, float] = {}
     for voice, _, weight in (part.partition("=") for part in parts):
@@ -95,8 +95,8 @@ def design(
     seed: Annotated[int | None, typer.Option(help="Another seed gives another voice.")] = None,
 ) -> None:
     """Make a voice from a description, with a model such as Qwen3-TTS VoiceDesign."""
-    from studio.tasks import design
-    from studio.tasks.clone import check_request, clone
+    from studio.tasks.voices import design
+    from studio.tasks.voices.clone import check_request, clone
 
     with open_studio() as studio:
         check_request(studio, name, origin := design.provenance(description))
@@ -108,7 +108,7 @@ def design(
 @app.command()
 def refine(name: Name) -> None:
     """Adapt Kokoro to a clone for longer, for a closer likeness."""
-    from studio.tasks import clone
+    from studio.tasks.voices import clone
 
     with open_studio() as studio:
         voice = clone.refine(studio, studio.library.voices.get(name), progress)
@@ -118,7 +118,7 @@ def refine(name: Name) -> None:
 @app.command()
 def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
     """Rename one of your voices."""
-    from studio.tasks import voices
+    from studio.tasks.voices import collection as voices
 
     with open_studio() as studio:
         print(f"{name} is now {voices.rename(studio, name, new_name).name}.")
@@ -137,7 +137,7 @@ def delete(name: Name) -> None:
 def export(name: Name, file: Annotated[Path | None, typer.Argument()] = None) -> None:
     """Write a voice as one file, by default NAME.voice."""
     from studio.files import safe_name
-    from studio.tasks.voice_files import SUFFIX, export_voice
+    from studio.tasks.voices.exchange import SUFFIX, export_voice
 
     with open_studio() as studio:
         voice = studio.library.voices.get(name)
@@ -151,7 +151,7 @@ def import_(
     file: Path, name: Annotated[str, typer.Option(help="Another name for it.")] = ""
 ) -> None:
     """Add an exported voice. A clone is enrolled when it first speaks."""
-    from studio.tasks.voice_files import import_voice
+    from studio.tasks.voices.exchange import import_voice
 
     with open_studio() as studio:
         print(f"{import_voice(studio, file, name).name} is imported.")

@@ -23,10 +23,10 @@ from studio.tasks.converse.question import (
 )
 from studio.tasks.converse.route import ConverseOptions, Route, choose_route, quick_listener
 from studio.tasks.converse.sentences import SentenceFeed
-from studio.tasks.speak import speak
+from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions, resolve
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, Transcription
-from studio.tasks.voicing import SpeechOptions, resolve
 
 SYSTEM = (
     "You are a helpful voice assistant. Answer briefly, in plain sentences without lists, "

@@ -9,8 +9,8 @@ from itertools import cycle, zip_longest
 from studio.catalog.cards import Card
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
+from studio.tasks.speak.voice_choice import SpeechOptions, likely_card, stock_voices, with_preset
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions, likely_card, stock_voices, with_preset
 from studio.text.scripts import base_language
 
 NARRATOR = ""

@@ -6,11 +6,11 @@ from dataclasses import replace
 from studio.errors import BadInput, TooLarge
 from studio.library.projects import Project
 from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
-from studio.tasks.narrate.making import Maker
+from studio.tasks.narrate.line_takes import Maker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.rendering import pause
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions
 from studio.text.documents.script import Line, Script, split_lines
 from studio.text.lines import clean, glue
 

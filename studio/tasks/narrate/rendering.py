@@ -11,9 +11,9 @@ from studio.errors import BadInput, Cancelled, NotFound, StudioError, WorkerCras
 from studio.files import private_folder
 from studio.jobs import Job
 from studio.library.projects import Project, Row
-from studio.tasks.narrate.making import Maker
+from studio.tasks.narrate.line_takes import Maker
 from studio.tasks.narrate.planning import plan
-from studio.tasks.proof import is_bad_take
+from studio.tasks.speak.proof import is_bad_take
 from studio.tasks.studio import Studio
 
 # With this many lines failing in a row, the fault is not in the lines.

@@ -9,8 +9,8 @@ from studio.catalog.presets import MAX_SPEED, MIN_SPEED
 from studio.tasks.narrate import editing, exporting, rendering
 from studio.tasks.narrate.casting import role
 from studio.tasks.narrate.planning import plan
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions
 from studio.ui.page import widget
 from studio.ui.script import views
 from studio.ui.script.bridge import bridge

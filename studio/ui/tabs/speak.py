@@ -4,7 +4,7 @@ from typing import Any
 
 import gradio as gr
 
-from studio.tasks.speak import preview
+from studio.tasks.speak.speech import preview
 from studio.ui.page import Page, Tab, escape, friendly, widget
 from studio.ui.speech_form import SpeechForm
 

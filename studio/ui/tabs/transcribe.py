@@ -8,8 +8,8 @@ import gradio as gr
 
 from studio.errors import NotFound, StudioError
 from studio.jobs import Job
-from studio.tasks import transcripts
-from studio.tasks.transcripts import Stored
+from studio.tasks.listen import transcripts
+from studio.tasks.listen.transcripts import Stored
 from studio.ui.listen_form import ListenForm
 from studio.ui.page import Page, Tab, action, action_list, clock, escape, friendly, note, widget
 from studio.ui.transcript_view import EXPORTS

@@ -6,10 +6,11 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import BadInput
-from studio.tasks import design, voices
-from studio.tasks.clone import check_request, clone, prepare
-from studio.tasks.reference import Draft
-from studio.tasks.voice_files import SUFFIX, import_voice
+from studio.tasks.voices import collection as voices
+from studio.tasks.voices import design
+from studio.tasks.voices.clone import check_request, clone, prepare
+from studio.tasks.voices.exchange import SUFFIX, import_voice
+from studio.tasks.voices.reference import Draft
 from studio.ui.choices import Choices, kept, usable_cards, voice_choices
 from studio.ui.page import Page, friendly, note
 from studio.ui.voices.cloning import audio_url

@@ -9,9 +9,9 @@ import gradio as gr
 import soundfile
 
 from studio.audio.clip import Audio
-from studio.tasks import reference
-from studio.tasks.clone import CONSENT, check_request, clone
-from studio.tasks.reference import Draft, Recording
+from studio.tasks.voices import reference
+from studio.tasks.voices.clone import CONSENT, check_request, clone
+from studio.tasks.voices.reference import Draft, Recording
 from studio.ui.page import Page, friendly, note, widget
 from studio.ui.voices.shelf import Shelf
 

@@ -8,8 +8,9 @@ import gradio as gr
 
 from studio.jobs import Job, OnProgress
 from studio.library.voices import Voice
-from studio.tasks import clone, voices
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.voices import clone
+from studio.tasks.voices import collection as voices
 from studio.ui.choices import language_name
 from studio.ui.page import Page, action, action_list, escape, friendly, note, widget
 

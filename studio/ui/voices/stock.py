@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from studio.catalog.cards import Card, StockVoice
-from studio.tasks.voicing import stock_voices
+from studio.tasks.speak.voice_choice import stock_voices
 from studio.text.scripts import base_language
 from studio.ui.choices import kept, language_name, usable_cards
 from studio.ui.page import Page, escape, friendly, widget

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from studio.errors import StudioError
-from studio.tasks.transcribe import transcribe
+from studio.tasks.listen.transcribe import transcribe
 from tests.engines.vllm.install_cpu_server import PYTHON, TARGET
 from tests.engines.vllm.support import alive
 from tests.listening import THURSDAY, TWO_LINES, scene

@@ -10,8 +10,8 @@ from studio.engines.base import Notice
 from studio.engines.chatting import TextDelta, Turn
 from studio.errors import BadInput, ModelUnavailable, TooLarge
 from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question, Understood
-from studio.tasks.transcribe import transcribe
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak.voice_choice import SpeechOptions
 from tests.engines.chat.server import answer
 from tests.support import words
 

@@ -8,8 +8,8 @@ from studio.audio.decode import decode
 from studio.audio.resample import resample
 from studio.errors import Cancelled
 from studio.sdk import SpeechStudio
-from studio.tasks.clone import CONSENT, clone
-from studio.tasks.reference import RATE, Draft
+from studio.tasks.voices.clone import CONSENT, clone
+from studio.tasks.voices.reference import RATE, Draft
 from tests.listening import TWO_LINES, said
 from tests.speaker_judge import FOLDER, Judge
 from tests.support import need, run_cli, words

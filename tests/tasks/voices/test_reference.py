@@ -6,7 +6,7 @@ from studio.audio import quality
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.errors import BadInput
-from studio.tasks import reference
+from studio.tasks.voices import reference
 from tests.listening import RATE, TWO_LINES, said, scene, wav
 from tests.support import words
 

@@ -10,10 +10,16 @@ from studio.audio.clip import Audio
 from studio.audio.encode import SYNTHETIC
 from studio.errors import Cancelled, StorageError, StudioError, TooLarge
 from studio.library.takes import Take
-from studio.tasks.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.utterance import Utterance
+from studio.tasks.speak.voice_choice import (
+    SpeechOptions,
+    Voicing,
+    check_readable,
+    resolve,
+    with_preset,
+)
 from studio.tasks.studio import Studio
-from studio.tasks.utterance import Utterance
-from studio.tasks.voicing import SpeechOptions, Voicing, check_readable, resolve, with_preset
 from studio.text.pieces import Piece, prepare
 from studio.text.transcript import Segment
 

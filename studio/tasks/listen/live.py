@@ -10,9 +10,9 @@ from studio.audio.resample import Resampler
 from studio.engines.base import Notice
 from studio.engines.listening import RATE, LiveRequest, LiveUpdate
 from studio.errors import Busy, StudioError, WorkerCrashed
-from studio.tasks.minutes import Minutes
+from studio.tasks.listen.live_transcript import Minutes
+from studio.tasks.listen.transcribe import ListenOptions, set_up
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, set_up
 from studio.text import chinese
 from studio.text.segments import spread
 from studio.text.transcript import Word

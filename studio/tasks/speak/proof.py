@@ -9,10 +9,10 @@ import numpy as np
 from studio.audio.clip import Audio
 from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
 from studio.errors import Cancelled, StudioError
+from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.speak.utterance import Utterance
+from studio.tasks.speak.voice_choice import MAX_SEED, Voicing
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import ListenOptions, Transcription
-from studio.tasks.utterance import Utterance
-from studio.tasks.voicing import MAX_SEED, Voicing
 from studio.text.compare import units
 from studio.text.languages import NAMES
 from studio.text.scripts import base_language, looks_english

@@ -11,8 +11,8 @@ from studio.audio.decode import decode_stream, probe_seconds
 from studio.audio.resample import resample
 from studio.errors import BadInput, TooLarge
 from studio.jobs import OnProgress, ignore_progress
+from studio.tasks.listen.transcribe import speech_regions, transcribe
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import speech_regions, transcribe
 from studio.text.compare import units
 from studio.text.excerpt import matching_part
 

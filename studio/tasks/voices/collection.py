@@ -10,9 +10,9 @@ from studio.audio.encode import write_audio
 from studio.errors import BadInput
 from studio.files import safe_name
 from studio.library.voices import Voice
-from studio.tasks.speak import speak
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions, resolve, stock_voices
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions, resolve, stock_voices
 from studio.text.languages import language_code
 from studio.text.scripts import base_language
 

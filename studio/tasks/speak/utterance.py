@@ -8,8 +8,8 @@ from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
 from studio.engines.base import Notice
 from studio.errors import StudioError
+from studio.tasks.speak.voice_choice import Voicing
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import Voicing
 
 _SHORTEST_S = 0.01
 # Far slower than anyone talks, so that only a model which never stops gets here.

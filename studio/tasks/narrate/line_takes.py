@@ -8,9 +8,9 @@ from studio.errors import Cancelled, StudioError
 from studio.library.projects import Project, Row
 from studio.tasks.narrate.casting import NARRATOR, Role, role
 from studio.tasks.narrate.planning import plan
-from studio.tasks.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.voice_choice import check_readable, resolve
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import check_readable, resolve
 
 _SAMPLE_CHARS = 5000
 

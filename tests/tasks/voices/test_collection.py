@@ -7,10 +7,10 @@ import pytest
 from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.library.voices import Voice
-from studio.tasks import voices
-from studio.tasks.speak import speak
-from studio.tasks.voice_files import export_voice, import_voice
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.voices import collection as voices
+from studio.tasks.voices.exchange import export_voice, import_voice
 from tests.scripted_engine import tone
 
 MINE = Voice("Zoë <b>/..", transcript="Hello.", consent="It is mine.", consented_at="2026-01-01")

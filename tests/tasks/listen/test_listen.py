@@ -9,7 +9,7 @@ from opencc import OpenCC
 
 from studio.audio.clip import Audio
 from studio.engines.base import Notice
-from studio.tasks.transcribe import ListenOptions, Transcription, transcribe
+from studio.tasks.listen.transcribe import ListenOptions, Transcription, transcribe
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene
 from tests.support import wait_until, words
 

@@ -2,10 +2,10 @@
 
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
-from studio.tasks.reference import Draft, pick, read_recording, with_text
-from studio.tasks.speak import speak
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.voicing import SpeechOptions
+from studio.tasks.voices.reference import Draft, pick, read_recording, with_text
 
 SAMPLE_TEXT = (
     "The morning train was late again, so I walked along the river and watched the boats go by."

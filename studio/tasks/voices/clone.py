@@ -5,10 +5,10 @@ from studio.errors import BadInput
 from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
-from studio.tasks.enrol import enrol, ensure_enrolled
-from studio.tasks.reference import MAX_TRANSCRIPT_CHARS, Draft
+from studio.tasks.speak.enrol import enrol, ensure_enrolled
 from studio.tasks.studio import Studio
-from studio.tasks.voices import forget_previews, free_name
+from studio.tasks.voices.collection import forget_previews, free_name
+from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, Draft
 from studio.text.compare import units
 from studio.text.languages import NAMES
 from studio.text.scripts import base_language

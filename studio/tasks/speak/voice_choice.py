@@ -12,7 +12,7 @@ from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
 from studio.models.installed import Choice
 from studio.paths import COMMAND
-from studio.tasks.enrol import ensure_enrolled
+from studio.tasks.speak.enrol import ensure_enrolled
 from studio.tasks.studio import Studio
 from studio.text.scripts import base_language, unreadable_script
 

@@ -22,10 +22,10 @@ from studio.errors import BadInput
 from studio.files import atomic_write
 from studio.library.voices import Voice
 from studio.settings import explain
-from studio.tasks.clone import MAX_CONSENT_CHARS
-from studio.tasks.reference import MAX_TRANSCRIPT_CHARS, MIN_SPEECH_S, RATE
 from studio.tasks.studio import Studio
-from studio.tasks.voices import blend, free_name
+from studio.tasks.voices.clone import MAX_CONSENT_CHARS
+from studio.tasks.voices.collection import blend, free_name
+from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, MIN_SPEECH_S, RATE
 
 SUFFIX = ".voice"
 _MANIFEST, _REFERENCE = "voice.json", "reference.wav"

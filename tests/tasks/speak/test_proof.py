@@ -1,9 +1,9 @@
 import pytest
 
 from studio.audio.clip import Audio
-from studio.tasks.proof import Proofer
-from studio.tasks.transcribe import transcribe
-from studio.tasks.voicing import SpeechOptions, resolve
+from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak.proof import Proofer
+from studio.tasks.speak.voice_choice import SpeechOptions, resolve
 from studio.text.verdict import judge
 from tests.support import words
 

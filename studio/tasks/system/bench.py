@@ -8,10 +8,10 @@ from time import perf_counter, sleep
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
 from studio.errors import BadInput
-from studio.tasks.speak import speak
+from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.tasks.transcribe import transcribe
-from studio.tasks.voicing import SpeechOptions
 from studio.text.compare import compare
 
 Figure = tuple[str, float]

@@ -2,10 +2,10 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.errors import BadInput, Cancelled
-from studio.tasks import proof
-from studio.tasks.speak import speak
-from studio.tasks.transcribe import transcribe
-from studio.tasks.voicing import SpeechOptions, resolve
+from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak import proof
+from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_choice import SpeechOptions, resolve
 from studio.text.verdict import Verdict
 from tests.listening import MODEL, said
 from tests.support import words

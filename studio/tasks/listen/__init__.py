@@ -1,0 +1,1 @@
+"""Writing speech down, from files and from a live microphone."""

@@ -1,0 +1,1 @@
+"""Examining this machine, and measuring a model on it."""

@@ -1,0 +1,1 @@
+"""Users' own voices: cloning, designing, blending, listing, exporting and importing."""
