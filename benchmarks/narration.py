@@ -12,8 +12,9 @@ from studio.audio.clip import Audio
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.narrate import narrate_file, spoken_lines
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.proof import Proofer
-from studio.tasks.speak.voice_choice import SpeechOptions, resolve
+from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 from studio.text.compare import compare
 from studio.text.transcript import Word

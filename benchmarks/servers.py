@@ -7,8 +7,8 @@ from pathlib import Path
 
 from studio.settings import load_settings
 from studio.tasks.narrate import create_project, render
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.documents import read_text
 from tests.engines.vllm.stand_in import StandIn

@@ -14,9 +14,10 @@ from studio.engines.base import Notice
 from studio.errors import StudioError
 from studio.settings import load_settings
 from studio.tasks.listen.live import Captioner
-from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.tasks.voices import reference
 from studio.tasks.voices.clone import CONSENT, check_request, clone

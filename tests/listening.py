@@ -12,9 +12,9 @@ from websockets.sync.client import connect
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.tasks.listen.live import Captioner
-from studio.tasks.listen.transcribe import ListenOptions
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 
 RATE = 16000
 # Named, because `auto` takes a larger model wherever one has been downloaded.

@@ -18,7 +18,7 @@ from studio.engines.base import Notice
 from studio.errors import NotFound, StudioError
 from studio.settings import explain
 from studio.tasks.listen.live import BEHIND_S, Caption, Captioner
-from studio.tasks.listen.transcribe import ListenOptions, set_up
+from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.studio import Studio
 from studio.text.chinese import Characters
 
@@ -141,7 +141,7 @@ class Stream:
         except Exception as error:
             if not isinstance(error, StudioError):
                 log.exception("A live stream failed")
-            stored = self.captioner.minutes.transcript_id
+            stored = self.captioner.written.transcript_id
             self._emit(_error("processing_error", error, transcript_id=stored))
         finally:
             self.finish()
@@ -164,7 +164,7 @@ class Stream:
             )
 
     def _done(self) -> Event:
-        text, minutes = "".join(self._parts), self.captioner.minutes
+        text, stored = "".join(self._parts), self.captioner.written
         # No model here bills by the token, so these count 80 ms frames and words.
         heard, written = math.ceil(self.captioner.seconds / 0.08), len(text.split())
         return {
@@ -176,8 +176,8 @@ class Stream:
                 "total_tokens": heard + written,
             },
             "model": self.captioner.setup.card.id,
-            "language": minutes.language,
-            "transcript_id": minutes.transcript_id,
+            "language": stored.language,
+            "transcript_id": stored.transcript_id,
         }
 
 

@@ -36,7 +36,9 @@ def open_file(path: Path, name: str) -> BufferedReader:
 
 def open_container(file: BufferedReader) -> InputContainer:
     # A playlist posing as audio must not make FFmpeg open other files or URLs.
-    return av.open(file, "r", options={"protocol_whitelist": "none"}, **_LENIENT)
+    options = {"protocol_whitelist": "none"}
+    container: InputContainer = av.open(file, "r", options=options, **_LENIENT)
+    return container
 
 
 @contextmanager

@@ -72,7 +72,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Served:
+class ServerSpec:
     """The engine's `served` option. It has either `urls` or `launch`."""
 
     id: str

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from studio.catalog.cards import Card
 from studio.catalog.download import OnProgress, download
 from studio.catalog.weights import selects
-from studio.engines.server_spec import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, Served
+from studio.engines.server_spec import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, ServerSpec
 from studio.errors import BadInput, ModelUnavailable
 from studio.hardware.assumed import assume as assumed_facts
 from studio.hardware.facts import Facts
@@ -140,7 +140,7 @@ def remove(studio: "Studio", card: Card) -> None:
 
 
 def engine_options(studio: "Studio", card: Card) -> dict[str, Any]:
-    served = Served(
+    served = ServerSpec(
         id=card.id,
         name=card.name,
         repo=card.repo,

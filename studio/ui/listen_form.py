@@ -7,7 +7,7 @@ import gradio as gr
 from studio.catalog.cards import Card
 from studio.catalog.presets import Preset
 from studio.models.installed import size_text
-from studio.tasks.listen.transcribe import MAX_PROMPT_CHARS, ListenOptions
+from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions
 from studio.text.languages import NAMES, language_code
 from studio.ui.choices import Choices, kept, language_choices
 from studio.ui.page import Page, escape, friendly

@@ -8,7 +8,8 @@ from studio.catalog.cards import Card, Job
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
 from studio.models.installed import size_text
-from studio.tasks.speak.voice_choice import SpeechOptions, likely_card, with_preset
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.voice_choice import likely_card
 from studio.ui.choices import kept, language_choices, model_choices, voice_choices
 from studio.ui.page import Page, escape, friendly
 from studio.ui.presets import PresetPicker

@@ -83,7 +83,8 @@ def test_unused_instructions_are_owned_up_to(client):
 
 
 def test_every_stock_voice_name_of_openai_s_means_a_voice(studio):
-    from studio.tasks.speak.voice_choice import SpeechOptions, resolve
+    from studio.tasks.speak.options import SpeechOptions
+    from studio.tasks.speak.voice_choice import resolve
 
     names = ["alloy", "ash", "ballad", "coral", "echo", "fable", "nova", "onyx", "sage"]
     names += ["shimmer", "verse", "marin", "cedar"]

@@ -34,7 +34,8 @@ def test_content_decides_and_not_the_name(shared, tmp_path):
 
 def test_a_badly_encoded_tag_does_not_stop_a_file(tmp_path):
     write_audio(path := tmp_path / "a.wav", [tone(1)], "wav", RATE, tags={"title": "CafX"})
-    assert b"CafX" in (data := path.read_bytes())
+    data = path.read_bytes()
+    assert b"CafX" in data
     path.write_bytes(data.replace(b"CafX", "Café".encode("cp1252")))
     assert decode(path).seconds == pytest.approx(1, abs=0.01)
 

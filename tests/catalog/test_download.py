@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from studio.errors import ModelUnavailable
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from tests.catalog.hub import Hub
 from tests.support import run_cli
 

@@ -1,4 +1,4 @@
-from studio.models import first_load as firstload
+from studio.models import first_load
 
 BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
 
@@ -19,7 +19,7 @@ def test_auto_passes_over_a_model_that_says_the_wrong_words(studio, scripted_stu
 def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
     card = studio.models.card("kokoro").model_copy(update={"first_load_check": True})
     clock = iter([0, 0.1, 0, 600])
-    monkeypatch.setattr(firstload, "perf_counter", lambda: next(clock))
+    monkeypatch.setattr(first_load, "perf_counter", lambda: next(clock))
     for slow in (False, True):
         fault = studio.models.first_load.fault(card)
         studio.models.first_load.forget(card)

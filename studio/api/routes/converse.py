@@ -27,7 +27,7 @@ from studio.tasks.converse import (
     Understood,
 )
 from studio.tasks.converse.question import MAX_ATTACHMENTS, MAX_SPEECH_S
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 
 router = APIRouter()

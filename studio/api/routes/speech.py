@@ -15,8 +15,8 @@ from studio.api.files import TemporaryFileResponse
 from studio.api.streaming import LiveResponse, event_stream, while_connected
 from studio.audio.encode import FORMATS, encode_stream, write_audio
 from studio.errors import BadInput
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import Speech, speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 
 router = APIRouter(tags=["Speech"])
 
@@ -93,7 +93,7 @@ async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio
 
 
 def _headers(speech: Speech) -> dict[str, str]:
-    headers = {"X-Studio-Model": quote(speech.voicing.card.id)}
+    headers = {"X-Studio-Model": quote(speech.setup.card.id)}
     if speech.notices:
         headers["X-Studio-Notice"] = quote(" ".join(speech.notices)[:1000], safe=" ,.:;'()`")
     if speech.take:
@@ -110,7 +110,7 @@ def _events(speech: Speech, format: str, rate: int) -> Iterator[dict[str, Any]]:
     yield {
         "type": "speech.audio.done",
         "usage": {"input_tokens": words, "output_tokens": frames, "total_tokens": words + frames},
-        "model": speech.voicing.card.id,
+        "model": speech.setup.card.id,
         "notices": speech.notices,
         "take": speech.take.id if speech.take else None,
     }

@@ -16,7 +16,8 @@ from studio.api.common import TheStudio
 from studio.api.listening import own_model, store_upload, upload_name
 from studio.api.streaming import event_stream, while_connected
 from studio.errors import BadInput
-from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
 from studio.text import subtitles
 from studio.text.chinese import Characters

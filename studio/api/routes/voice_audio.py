@@ -7,7 +7,7 @@ from studio.api.common import TheStudio, attachment
 from studio.api.files import TemporaryFileResponse
 from studio.errors import NotFound
 from studio.files import safe_name
-from studio.tasks.voices import collection as voices
+from studio.tasks.voices import collection
 from studio.tasks.voices.exchange import SUFFIX, export_voice
 
 router = APIRouter(prefix="/studio/voices", include_in_schema=False)
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/studio/voices", include_in_schema=False)
 
 @router.get("/preview")
 def preview(studio: TheStudio, voice: str, model: str = "", same_words: bool = False) -> Response:
-    path = voices.preview(studio, voice, model, same_words=same_words)
+    path = collection.preview(studio, voice, model, same_words=same_words)
     # Refining changes what this address holds.
     return FileResponse(path, media_type="audio/wav", headers={"Cache-Control": "no-cache"})
 

@@ -48,7 +48,7 @@ def ask(
     from studio.audio.decode import decode
     from studio.audio.encode import format_of, write_audio
     from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question
-    from studio.tasks.speak.voice_choice import SpeechOptions
+    from studio.tasks.speak.options import SpeechOptions
 
     if output and text_only:
         raise StudioError("--text-only leaves no speech to save. Leave out that or --output.")

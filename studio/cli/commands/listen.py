@@ -41,7 +41,7 @@ def listen(
     from studio.audio import devices
     from studio.files import write_text
     from studio.tasks.listen.live import Captioner
-    from studio.tasks.listen.transcribe import ListenOptions
+    from studio.tasks.listen.options import ListenOptions
     from studio.text import subtitles
 
     if list_devices:
@@ -57,7 +57,7 @@ def listen(
             _caption(captioner, recorder, seconds)
         finally:
             if output:
-                write_text(output, subtitles.render(captioner.minutes.transcript, format))
+                write_text(output, subtitles.render(captioner.written.transcript, format))
 
 
 def _caption(captioner: "Captioner", recorder: "Recorder", seconds: float | None) -> None:

@@ -10,7 +10,7 @@ from studio.cli.common import open_studio, pairs, progress, tell
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
-    from studio.tasks.speak.voice_choice import SpeechOptions
+    from studio.tasks.speak.options import SpeechOptions
     from studio.tasks.studio import Studio
 
 _DOCUMENTS = "With -f"
@@ -52,8 +52,8 @@ def say(
     ] = None,
 ) -> None:
     """Speak a text, or narrate a document."""
+    from studio.tasks.speak.options import SpeechOptions
     from studio.tasks.speak.speech import preview
-    from studio.tasks.speak.voice_choice import SpeechOptions
 
     if file and text is not None:
         raise BadInput("Give a text or -f FILE, not both.")
@@ -115,7 +115,7 @@ def _speak(
     else:
         play(speech)
     if captions:
-        transcript = Transcript(tuple(speech.cues), speech.voicing.options.language, speech.seconds)
+        transcript = Transcript(tuple(speech.cues), speech.setup.options.language, speech.seconds)
         write_text(captions, subtitles.render(transcript, captions_format))
     tell(*speech.notices)
 

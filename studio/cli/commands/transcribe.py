@@ -10,7 +10,7 @@ from studio.cli.listening import Chinese, Format, Language, Model, Preset, Promp
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
-    from studio.tasks.listen.transcribe import ListenOptions
+    from studio.tasks.listen.options import ListenOptions
     from studio.tasks.studio import Studio
     from studio.text.transcript import Transcript
 
@@ -34,7 +34,7 @@ def transcribe(
 ) -> None:
     """Print what is said in each file. A file that fails does not stop the others."""
     from studio.files import write_text
-    from studio.tasks.listen.transcribe import ListenOptions, set_up
+    from studio.tasks.listen.options import ListenOptions, set_up
     from studio.text import subtitles
 
     to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()

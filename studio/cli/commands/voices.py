@@ -75,7 +75,7 @@ def blend(
     name: Name, parts: Annotated[list[str], typer.Argument(metavar="VOICE[=WEIGHT]...")]
 ) -> None:
     """Mix Kokoro's stock voices, as in: blend Duet af_heart=2 bf_emma."""
-    from studio.tasks.voices import collection as voices
+    from studio.tasks.voices import collection
 
     weights: dict[str, float] = {}
     for voice, _, weight in (part.partition("=") for part in parts):
@@ -84,8 +84,8 @@ def blend(
         except ValueError:
             raise BadInput(f"'{weight}' is not a weight. Write it like {voice}=2.") from None
     with open_studio() as studio:
-        made = voices.blend(studio, name, weights)
-        print(f"{made.name} is {voices.describe(made)}.")
+        made = collection.blend(studio, name, weights)
+        print(f"{made.name} is {collection.describe(made)}.")
 
 
 @app.command()
@@ -118,10 +118,10 @@ def refine(name: Name) -> None:
 @app.command()
 def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")]) -> None:
     """Rename one of your voices."""
-    from studio.tasks.voices import collection as voices
+    from studio.tasks.voices import collection
 
     with open_studio() as studio:
-        print(f"{name} is now {voices.rename(studio, name, new_name).name}.")
+        print(f"{name} is now {collection.rename(studio, name, new_name).name}.")
 
 
 @app.command()

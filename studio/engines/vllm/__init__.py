@@ -8,7 +8,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, Notice, Progress, SpeakRequest
 from studio.engines.chatting import ChatRequest, TextDelta
 from studio.engines.listening import Heard, Hints, LiveRequest, LiveUpdate, TranscribeRequest
-from studio.engines.server_spec import Served
+from studio.engines.server_spec import ServerSpec
 from studio.engines.vad import Detector
 from studio.engines.vllm import answers, files, realtime, speech, utterances
 from studio.engines.vllm.servers import Servers
@@ -18,7 +18,7 @@ from studio.text.transcript import Segment
 
 class Engine:
     def __init__(self, spec: EngineSpec) -> None:
-        self._served: Served = spec.options["served"]
+        self._served: ServerSpec = spec.options["served"]
         self._servers = Servers(self._served)
         try:
             # An attempt is only handed out once a server is up and has named its model.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.engines.base import Call
-from studio.engines.server_spec import Served, served_name
+from studio.engines.server_spec import ServerSpec, served_name
 from studio.engines.vllm.launcher import LocalServer
 from studio.engines.vllm.transport import Fault, Refusal, Transport
 from studio.errors import BadInput, ModelUnavailable
@@ -51,7 +51,7 @@ class Server:
 
 
 class Servers:
-    def __init__(self, served: Served) -> None:
+    def __init__(self, served: ServerSpec) -> None:
         self.served = served
         self._transport = Transport(served.timeout_s)
         self._lock = threading.Lock()

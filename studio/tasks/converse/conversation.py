@@ -23,9 +23,11 @@ from studio.tasks.converse.question import (
 )
 from studio.tasks.converse.route import ConverseOptions, Route, choose_route, quick_listener
 from studio.tasks.converse.sentences import SentenceFeed
-from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions, resolve
+from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 
 SYSTEM = (

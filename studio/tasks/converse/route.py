@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from studio.catalog.cards import Card, Job
 from studio.engines.chat_url import ChatServer
 from studio.errors import BadInput, Cancelled, StudioError
-from studio.tasks.speak.voice_choice import MAX_SEED, SpeechOptions
+from studio.tasks.speak.options import MAX_SEED, SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.languages import language_code
 

@@ -10,8 +10,8 @@ from studio.audio.resample import Resampler
 from studio.engines.base import Notice
 from studio.engines.listening import RATE, LiveRequest, LiveUpdate
 from studio.errors import Busy, StudioError, WorkerCrashed
-from studio.tasks.listen.live_transcript import Minutes
-from studio.tasks.listen.transcribe import ListenOptions, set_up
+from studio.tasks.listen.live_transcript import LiveTranscript
+from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.studio import Studio
 from studio.text import chinese
 from studio.text.segments import spread
@@ -44,7 +44,7 @@ class Caption:
 class Captioner:
     """One live stream. Call `send` and then `finish`, while another thread iterates to the end.
 
-    However it ends, what was said stays in `minutes`, and in the library if `save` is set.
+    However it ends, what was said stays in `written`, and in the library if `save` is set.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Captioner:
     ) -> None:
         self._studio, self.setup = studio, set_up(studio, "live", options)
         self._refuse_when_full()
-        self.minutes = Minutes(studio, self.setup.settings, save, keep_recording)
+        self.written = LiveTranscript(studio, self.setup.settings, save, keep_recording)
         self._resampler = Resampler(RATE)
         self._changed = threading.Condition()
         # Audio that a new worker would need, each piece with its position in samples.
@@ -97,7 +97,7 @@ class Captioner:
             yield from map(Notice, self.setup.notices)
             for output in self._outputs():
                 yield from self._take(output) if isinstance(output, LiveUpdate) else [output]
-                yield from self.minutes.notices()
+                yield from self.written.notices()
         finally:
             self._stream.cancel()
             with self._changed:
@@ -105,8 +105,8 @@ class Captioner:
                 self._changed.notify_all()
             # After a failure, a guess at the last words is better than a gap.
             guess = spread(self._unsettled, self._settled_s, max(self._settled_s, self._heard_s))
-            self.minutes.close(guess, self.seconds)
-        yield from self.minutes.notices()
+            self.written.close(guess, self.seconds)
+        yield from self.written.notices()
 
     def _refuse_when_full(self) -> None:
         card = self.setup.card
@@ -131,7 +131,7 @@ class Captioner:
         if len(audio.samples) and not (self._finished or self._ended):
             self._replay.append((self._n_sent, audio))
             self._n_sent += len(audio.samples)
-            self.minutes.record(audio)
+            self.written.record(audio)
             self._stream.send(audio)
 
     def _outputs(self) -> Iterator[LiveUpdate | Notice]:
@@ -173,10 +173,10 @@ class Captioner:
             while self._replay and self._replay[0][0] / RATE < self._heard_s - _REPLAY_S:
                 self._replay.popleft()
             self._changed.notify_all()
-        self.minutes.add(words, update.pause, update.language or self.setup.hints.language)
+        self.written.add(words, update.pause, update.language or self.setup.hints.language)
         backlog_s = max(0.0, self.seconds - self._heard_s)
         settled = "".join(word.text for word in words)
-        yield Caption(settled, self._unsettled, update.pause, backlog_s, self.minutes.language)
+        yield Caption(settled, self._unsettled, update.pause, backlog_s, self.written.language)
         yield from self._pace(backlog_s)
 
     def _placed(self, words: Sequence[Word]) -> tuple[Word, ...]:

@@ -16,7 +16,7 @@ from studio.text.segments import join_words, starts_segment
 from studio.text.transcript import Segment, Transcript, Word
 
 
-class Minutes:
+class LiveTranscript:
     """A library that cannot be written gives a notice. The captions themselves go on."""
 
     def __init__(

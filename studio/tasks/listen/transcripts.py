@@ -10,7 +10,8 @@ from studio.audio.encode import write_audio
 from studio.engines.listening import RATE
 from studio.errors import Busy, NotFound, StorageError, TooLarge
 from studio.jobs import Job
-from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
 from studio.text.segments import corrected
 from studio.text.transcript import Segment

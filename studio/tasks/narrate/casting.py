@@ -9,7 +9,8 @@ from itertools import cycle, zip_longest
 from studio.catalog.cards import Card
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
-from studio.tasks.speak.voice_choice import SpeechOptions, likely_card, stock_voices, with_preset
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.voice_choice import likely_card, stock_voices
 from studio.tasks.studio import Studio
 from studio.text.scripts import base_language
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 from studio.errors import BadInput, TooLarge
 from studio.library.projects import Project
 from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
-from studio.tasks.narrate.line_takes import Maker
+from studio.tasks.narrate.line_takes import TakeMaker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.rendering import pause
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.documents.script import Line, Script, split_lines
 from studio.text.lines import clean, glue
@@ -86,7 +86,7 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
 def redo(studio: Studio, line_id: int) -> None:
     """Make a new take of a line, and use it."""
     projects = studio.library.projects
-    maker = Maker(studio, projects.row(line_id).project)
+    maker = TakeMaker(studio, projects.row(line_id).project)
     maker.prepare()
     maker.make(projects.row(line_id), again=True)
 

@@ -19,7 +19,7 @@ from studio.tasks.narrate.exporting import LOUDNESS, check_targets, export
 from studio.tasks.narrate.planning import Planner
 from studio.tasks.narrate.rendering import held, job_key, make_missing
 from studio.tasks.narrate.timeline import place, silence
-from studio.tasks.speak.voice_choice import SpeechOptions, with_preset
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 from studio.text.documents import read_document
 from studio.text.documents.script import Script

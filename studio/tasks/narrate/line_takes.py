@@ -15,7 +15,7 @@ from studio.tasks.studio import Studio
 _SAMPLE_CHARS = 5000
 
 
-class Maker:
+class TakeMaker:
     """Holds the voices of one project, ready to speak. Any thread may use it, or `cancel` it."""
 
     def __init__(self, studio: Studio, project_id: str) -> None:
@@ -36,17 +36,17 @@ class Maker:
                 samples[speaker] = f"{sample} {row.line.written}"
         for speaker, sample in samples.items():
             wanted = role(self._studio, project.voices, speaker)
-            voicing = self._proofer(wanted).voicing
-            check_readable(self._studio, voicing, sample)
+            setup = self._proofer(wanted).setup
+            check_readable(self._studio, setup, sample)
             # A model that is downloaded later must not change the voice in the middle of a book.
-            voice = voicing.request.voice or wanted.options.voice
-            fixed = replace(wanted.options, model=voicing.card.id, voice=voice).to_dict()
+            voice = setup.request.voice or wanted.options.voice
+            fixed = replace(wanted.options, model=setup.card.id, voice=voice).to_dict()
             self._projects.fix_voice(project.id, speaker, project.voices[speaker], fixed)
         return plan(self._studio, project.id)
 
     @property
     def concurrency(self) -> int:
-        return max((p.voicing.card.concurrency for p in self._proofers.values()), default=1)
+        return max((p.setup.card.concurrency for p in self._proofers.values()), default=1)
 
     def make(self, row: Row, *, again: bool = False) -> None:
         """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
@@ -73,9 +73,9 @@ class Maker:
     def _proofer(self, wanted: Role) -> Proofer:
         with self._lock:
             if wanted.sound not in self._proofers:
-                voicing = resolve(self._studio, wanted.options)
-                self.notices += [text for text in voicing.notices if text not in self.notices]
-                self._proofers[wanted.sound] = Proofer(self._studio, voicing)
+                setup = resolve(self._studio, wanted.options)
+                self.notices += [text for text in setup.notices if text not in self.notices]
+                self._proofers[wanted.sound] = Proofer(self._studio, setup)
         if self._cancelled:
             raise Cancelled("Stopped.")
         return self._proofers[wanted.sound]

@@ -11,7 +11,7 @@ from studio.errors import BadInput, Cancelled, NotFound, StudioError, WorkerCras
 from studio.files import private_folder
 from studio.jobs import Job
 from studio.library.projects import Project, Row
-from studio.tasks.narrate.line_takes import Maker
+from studio.tasks.narrate.line_takes import TakeMaker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.speak.proof import is_bad_take
 from studio.tasks.studio import Studio
@@ -81,7 +81,7 @@ def held(studio: Studio, project_id: str) -> Iterator[None]:
 
 def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[str]:
     """The work of a render, for a caller that has the project `held`."""
-    maker = Maker(studio, project_id)
+    maker = TakeMaker(studio, project_id)
     job.on_cancel(maker.cancel)
     job.report(0.0, "Getting the voices ready")
     run = _Run(studio, maker.prepare(), maker, job)
@@ -94,7 +94,9 @@ def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[s
 
 
 class _Run:
-    def __init__(self, studio: Studio, project: Project, maker: Maker, job: Job[list[str]]) -> None:
+    def __init__(
+        self, studio: Studio, project: Project, maker: TakeMaker, job: Job[list[str]]
+    ) -> None:
         self.errors: list[str] = []
         self._studio, self._project, self._maker, self._job = studio, project, maker, job
         self._projects = studio.library.projects

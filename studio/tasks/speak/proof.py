@@ -9,9 +9,11 @@ import numpy as np
 from studio.audio.clip import Audio
 from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
 from studio.errors import Cancelled, StudioError
-from studio.tasks.listen.transcribe import ListenOptions, Transcription
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.speak.options import MAX_SEED
 from studio.tasks.speak.utterance import Utterance
-from studio.tasks.speak.voice_choice import MAX_SEED, Voicing
+from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 from studio.text.compare import units
 from studio.text.languages import NAMES
@@ -34,8 +36,8 @@ _SEED_STEP = 7919
 class Proofer:
     """Checks one voice's takes. Any thread may use it, or `cancel` it."""
 
-    def __init__(self, studio: Studio, voicing: Voicing) -> None:
-        self._studio, self.voicing = studio, voicing
+    def __init__(self, studio: Studio, setup: SpeechSetup) -> None:
+        self._studio, self.setup = studio, setup
         self._underway: set[Utterance | Transcription] = set()
         self._cancelled = False
 
@@ -60,15 +62,15 @@ class Proofer:
 
     def say(self, spoken: str, number: int = 0) -> Audio:
         """Take `number` of a text, each number unlike the rest. A line is a piece for the model."""
-        voicing, parts = _varied(self.voicing, number), []
+        setup, parts = _varied(self.setup, number), []
         for piece in spoken.split("\n"):
-            with self._tracked(utterance := Utterance(self._studio, voicing, piece)):
+            with self._tracked(utterance := Utterance(self._studio, setup, piece)):
                 parts.append(utterance.whole())
         return Audio.join(parts)
 
     def check(self, spoken: str, audio: Audio) -> Verdict:
         spoken = " ".join(spoken.split())
-        language = base_language(self.voicing.request.language)
+        language = base_language(self.setup.request.language)
         language = language or ("en" if looks_english(spoken) else "")
         model = _ENGLISH_LISTENER if language == "en" else "auto"
         options = ListenOptions(model=model, language=language if language in NAMES else "")
@@ -110,7 +112,7 @@ class Proofer:
 
     def _faults(self, audio: Audio) -> tuple[str, ...]:
         faults = []
-        if (gap_s := longest_gap_s(audio)) > _LONGEST_GAP_S / (self.voicing.options.speed or 1):
+        if (gap_s := longest_gap_s(audio)) > _LONGEST_GAP_S / (self.setup.options.speed or 1):
             faults.append(f"there is a silence of {gap_s:.1f} s")
         if drops_out(audio):
             faults.append("the sound drops out")
@@ -135,13 +137,13 @@ def is_bad_take(error: StudioError) -> bool:
     return type(error) is StudioError
 
 
-def _varied(voicing: Voicing, number: int) -> Voicing:
+def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:
     if not number:
-        return voicing
-    options, request = voicing.options, voicing.request
+        return setup
+    options, request = setup.options, setup.request
     if request.seed is not None:
         request = replace(request, seed=(request.seed + _SEED_STEP * number) % (MAX_SEED + 1))
-    if voicing.card.native_speed:
+    if setup.card.native_speed:
         speed = request.speed * _PACES[(number - 1) % len(_PACES)]
         options, request = replace(options, speed=speed), replace(request, speed=speed)
-    return replace(voicing, options=options, request=request)
+    return replace(setup, options=options, request=request)

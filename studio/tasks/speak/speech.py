@@ -10,15 +10,10 @@ from studio.audio.clip import Audio
 from studio.audio.encode import SYNTHETIC
 from studio.errors import Cancelled, StorageError, StudioError, TooLarge
 from studio.library.takes import Take
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.proof import RETAKES, Proofer, is_bad_take
 from studio.tasks.speak.utterance import Utterance
-from studio.tasks.speak.voice_choice import (
-    SpeechOptions,
-    Voicing,
-    check_readable,
-    resolve,
-    with_preset,
-)
+from studio.tasks.speak.voice_choice import SpeechSetup, check_readable, resolve
 from studio.tasks.studio import Studio
 from studio.text.pieces import Piece, prepare
 from studio.text.transcript import Segment
@@ -44,11 +39,11 @@ def speak(
     text = text.encode(errors="ignore").decode()
     # Bad text is refused before any download or enrolment is waited for.
     _pieces(studio, text, "und", _PREVIEW_CHARS, normalise=False)
-    voicing = resolve(studio, options)
-    check_readable(studio, voicing, text)
-    filled = voicing.options
-    pieces = _pieces(studio, text, filled.language, voicing.card.max_chars, bool(filled.normalise))
-    return Speech(studio, voicing, text, pieces, keep, whole)
+    setup = resolve(studio, options)
+    check_readable(studio, setup, text)
+    filled = setup.options
+    pieces = _pieces(studio, text, filled.language, setup.card.max_chars, bool(filled.normalise))
+    return Speech(studio, setup, text, pieces, keep, whole)
 
 
 def _pieces(studio: Studio, text: str, language: str, limit: int, normalise: bool) -> list[Piece]:
@@ -76,20 +71,20 @@ class Speech:
     def __init__(
         self,
         studio: Studio,
-        voicing: Voicing,
+        setup: SpeechSetup,
         text: str,
         pieces: list[Piece],
         keep: bool,
         whole: bool,
     ) -> None:
-        self.voicing, self.pieces = voicing, pieces
-        self.rate = voicing.card.sample_rate
-        self.notices = list(voicing.notices)
+        self.setup, self.pieces = setup, pieces
+        self.rate = setup.card.sample_rate
+        self.notices = list(setup.notices)
         self.cues: list[Segment] = []
         self.take: Take | None = None
         self._studio, self._text, self._keep = studio, text, keep
         self._underway: deque[Utterance] = deque()
-        self._proofer = Proofer(studio, voicing) if voicing.options.proof else None
+        self._proofer = Proofer(studio, setup) if setup.options.proof else None
         self._n_samples = 0
         self._cancelled = False
         # Splitting the first sentence for an early start helps only if it is heard at once.
@@ -129,18 +124,18 @@ class Speech:
                 f"Could not store the take in {self._studio.settings.home}. "
                 "The disk is probably full: free some space and try again."
             ) from error
-        settings = self.voicing.options.to_dict()
+        settings = self.setup.options.to_dict()
         self.take = self._studio.library.takes.add(path, self._text, self.seconds, settings)
 
     def _audio(self) -> Iterator[Audio]:
         waiting = deque(self.pieces)
         # One more than the model runs at once, so that it never waits for us.
-        window = self.voicing.card.concurrency + 1
+        window = self.setup.card.concurrency + 1
         for piece in self.pieces:
             while waiting and len(self._underway) < window and not self._cancelled:
                 first = len(waiting) == len(self.pieces) and self._urgent
                 spoken = waiting.popleft().spoken
-                self._underway.append(Utterance(self._studio, self.voicing, spoken, urgent=first))
+                self._underway.append(Utterance(self._studio, self.setup, spoken, urgent=first))
             if self._cancelled:
                 raise Cancelled("Stopped.")
             yield from self._silence(piece.lead_s)

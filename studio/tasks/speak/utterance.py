@@ -8,7 +8,7 @@ from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
 from studio.engines.base import Notice
 from studio.errors import StudioError
-from studio.tasks.speak.voice_choice import Voicing
+from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 
 _SHORTEST_S = 0.01
@@ -25,20 +25,20 @@ class Utterance:
     def __init__(
         self,
         studio: Studio,
-        voicing: Voicing,
+        setup: SpeechSetup,
         spoken: str,
         *,
         seed: int | None = None,
         urgent: bool = False,
     ) -> None:
         self.notices: list[str] = []
-        self._card, self._spoken = voicing.card, spoken
-        request = voicing.request
+        self._card, self._spoken = setup.card, spoken
+        request = setup.request
         self._engine_speed = request.speed
-        self._stretch = (voicing.options.speed or 1.0) / request.speed
+        self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent)
-        self._stream = studio.workers.call(voicing.card, "speak", request)
+        self._stream = studio.workers.call(setup.card, "speak", request)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate

@@ -2,46 +2,22 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from studio.catalog.cards import Card, StockVoice
-from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.engines.base import SpeakRequest
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
 from studio.models.installed import Choice
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import ensure_enrolled
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 from studio.text.scripts import base_language, unreadable_script
 
-MAX_SEED = 2**31 - 1
-
 
 @dataclass(frozen=True)
-class SpeechOptions:
-    """What is left empty comes from the preset, and failing that from the model."""
-
-    preset: str = ""
-    model: str = ""
-    voice: str = ""
-    language: str = ""
-    speed: float | None = None
-    instructions: str = ""
-    seed: int | None = None
-    normalise: bool | None = None
-    proof: bool | None = None
-    # Values for the model's controls, such as temperature.
-    options: Mapping[str, float] = field(default_factory=dict)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Only what is set, so that `SpeechOptions(**it)` is equal."""
-        return {key: value for key, value in asdict(self).items() if value not in (None, "", {})}
-
-
-@dataclass(frozen=True)
-class Voicing:
+class SpeechSetup:
     """`options` has every gap filled. `request` lacks only its text."""
 
     card: Card
@@ -69,31 +45,7 @@ def likely_card(studio: Studio, model: str, voice: str) -> Card | None:
     return next((c for c in cards if not (c.first_load_check and models.first_load.known(c))), None)
 
 
-def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
-    """Fill the gaps from the preset, and check what can be checked without a model."""
-    options = given
-    if given.preset:
-        values = _preset_values(studio.catalog.presets.get(given.preset, "speak"), given)
-        controls = {**values.get("options", {}), **given.options}
-        options = SpeechOptions(**{**values, **given.to_dict(), "options": controls})
-    if options.speed is not None and not MIN_SPEED <= options.speed <= MAX_SPEED:
-        raise BadInput(f"Speed must be from {MIN_SPEED} to {MAX_SPEED:g}, not {options.speed:g}.")
-    if options.seed is not None and not 0 <= options.seed <= MAX_SEED:
-        raise BadInput(f"The seed must be a whole number from 0 to {MAX_SEED}.")
-    return options
-
-
-def _preset_values(preset: Preset, given: SpeechOptions) -> dict[str, Any]:
-    values = preset.model_dump(include=set(asdict(given)))
-    # Another voice or model replaces the preset's pair, and whatever suits only that pair.
-    other_voice = given.voice not in ("", preset.voice)
-    if other_voice or given.model not in ("", preset.model):
-        values |= {"model": "", "options": {}, "instructions": ""}
-        values |= {"language": ""} if other_voice or preset.model == "auto" else {"voice": ""}
-    return values
-
-
-def resolve(studio: Studio, given: SpeechOptions) -> Voicing:
+def resolve(studio: Studio, given: SpeechOptions) -> SpeechSetup:
     """Choose the model and the voice. A clone is enrolled here if this model has not met it."""
     options = with_preset(studio, given)
     name = "" if options.voice.strip().casefold() == "default" else options.voice.strip()
@@ -133,12 +85,12 @@ def resolve(studio: Studio, given: SpeechOptions) -> Voicing:
         instructions=instructions,
         options=controls,
     )
-    return Voicing(card, filled, request, tuple(notices))
+    return SpeechSetup(card, filled, request, tuple(notices))
 
 
-def check_readable(studio: Studio, voicing: Voicing, text: str) -> None:
+def check_readable(studio: Studio, setup: SpeechSetup, text: str) -> None:
     """Refuse writing that this voice would only garble, naming the models that can read it."""
-    card, language = voicing.card, voicing.request.language
+    card, language = setup.card, setup.request.language
     script = unreadable_script(text, [language] if language else card.languages)
     if script is None:
         return

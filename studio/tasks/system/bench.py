@@ -9,8 +9,8 @@ from studio.audio.clip import Audio
 from studio.catalog.cards import Card
 from studio.errors import BadInput
 from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.compare import compare
 

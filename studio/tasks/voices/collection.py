@@ -10,8 +10,9 @@ from studio.audio.encode import write_audio
 from studio.errors import BadInput
 from studio.files import safe_name
 from studio.library.voices import Voice
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions, resolve, stock_voices
+from studio.tasks.speak.voice_choice import resolve, stock_voices
 from studio.tasks.studio import Studio
 from studio.text.languages import language_code
 from studio.text.scripts import base_language
@@ -98,17 +99,17 @@ def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
 
 def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = False) -> Path:
     """A sentence in any voice, made once and then kept. A clone can say its reference's words."""
-    voicing = resolve(studio, SpeechOptions(voice=name, model=model))
-    text = PREVIEW_TEXT.get(base_language(voicing.options.language), PREVIEW_TEXT["en"])
+    setup = resolve(studio, SpeechOptions(voice=name, model=model))
+    text = PREVIEW_TEXT.get(base_language(setup.options.language), PREVIEW_TEXT["en"])
     if own := studio.library.voices.find(name):
-        path = studio.library.voices.cache_dir(own, voicing.card.id) / "preview.wav"
+        path = studio.library.voices.cache_dir(own, setup.card.id) / "preview.wav"
         if same_words and own.transcript:
             path, text = path.with_stem("preview-same-words"), own.transcript
     else:
-        folder = studio.settings.cache_dir / "models" / voicing.card.id / "previews"
-        path = folder / f"{safe_name(voicing.options.voice)}.wav"
+        folder = studio.settings.cache_dir / "models" / setup.card.id / "previews"
+        path = folder / f"{safe_name(setup.options.voice)}.wav"
     if not path.exists():
-        speech = speak(studio, voicing.options, text)
+        speech = speak(studio, setup.options, text)
         write_audio(path, speech, "wav", speech.rate)
     return path
 

@@ -2,8 +2,8 @@
 
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.tasks.voices.reference import Draft, pick, read_recording, with_text
 

@@ -9,7 +9,7 @@ from studio.catalog.presets import MAX_SPEED, MIN_SPEED
 from studio.tasks.narrate import editing, exporting, rendering
 from studio.tasks.narrate.casting import role
 from studio.tasks.narrate.planning import plan
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.ui.page import widget
 from studio.ui.script import views

@@ -8,7 +8,7 @@ import gradio as gr
 from studio.errors import StudioError
 from studio.library.takes import Take
 from studio.library.transcripts import StoredTranscript
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.text.subtitles import MEDIA_TYPES
 from studio.ui.page import Page, Tab, action, action_list, clock, escape, friendly, message
 from studio.ui.tabs.speak import DOWNLOADS

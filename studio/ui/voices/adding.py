@@ -6,8 +6,7 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import BadInput
-from studio.tasks.voices import collection as voices
-from studio.tasks.voices import design
+from studio.tasks.voices import collection, design
 from studio.tasks.voices.clone import check_request, clone, prepare
 from studio.tasks.voices.exchange import SUFFIX, import_voice
 from studio.tasks.voices.reference import Draft
@@ -27,13 +26,13 @@ def blending(page: Page, shelf: Shelf) -> None:
     save = gr.Button("Save the blend", variant="primary")
 
     def offer(one: str | None, other: str | None) -> list[Any]:
-        known = voices.blendable(studio)
+        known = collection.blendable(studio)
         choices: Choices = [choice for choice in voice_choices(studio) if choice[1] in known]
         values = kept(one, choices), kept(other, choices[1:])
         return [gr.Dropdown(choices, value=value) for value in values]
 
     def blend(one: str, other: str, percent: float, called: str) -> dict[Any, Any]:
-        voices.blend(studio, called, {one or "": 100 - percent, other or "": percent})
+        collection.blend(studio, called, {one or "": 100 - percent, other or "": percent})
         return shelf.refresh() | {name: ""}
 
     page.on_show(offer, [first, second], [first, second])

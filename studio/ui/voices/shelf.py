@@ -8,9 +8,8 @@ import gradio as gr
 
 from studio.jobs import Job, OnProgress
 from studio.library.voices import Voice
-from studio.tasks.speak.voice_choice import SpeechOptions
-from studio.tasks.voices import clone
-from studio.tasks.voices import collection as voices
+from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.voices import clone, collection
 from studio.ui.choices import language_name
 from studio.ui.page import Page, action, action_list, escape, friendly, note, widget
 
@@ -82,7 +81,7 @@ class Shelf:
                     "Refining", voice.name, lambda on: clone.refine(studio, voice, on)
                 )
             case "rename":
-                voices.rename(studio, voice.id, event.answer)
+                collection.rename(studio, voice.id, event.answer)
             case "delete":
                 studio.library.voices.delete(voice)
         return self.refresh()
@@ -127,7 +126,7 @@ def _card(voice: Voice) -> str:
             "Delete", "delete", voice.id, confirm=f"Delete {voice.name} for good?", kind="danger"
         ),
     ]
-    about = f"{language_name(voice.language)} · {voices.describe(voice)}"
+    about = f"{language_name(voice.language)} · {collection.describe(voice)}"
     return (
         f'<article class="studio-card voices-own" aria-label="{name}"><div class="voices-head">'
         f"{preview_button(voice.name, preview_url(voice=voice.id))}"

@@ -11,8 +11,8 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call, Notice, SpeakRequest
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from tests.engines.qwen3_tts import cases
 from tests.support import wait_until
 

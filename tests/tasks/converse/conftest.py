@@ -1,8 +1,8 @@
 import pytest
 
 from studio.audio.clip import Audio
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
 from tests.engines.chat.server import answer, chat_server
 
 

@@ -11,7 +11,7 @@ from studio.engines.chatting import TextDelta, Turn
 from studio.errors import BadInput, ModelUnavailable, TooLarge
 from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question, Understood
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from tests.engines.chat.server import answer
 from tests.support import words
 

@@ -9,7 +9,8 @@ from opencc import OpenCC
 
 from studio.audio.clip import Audio
 from studio.engines.base import Notice
-from studio.tasks.listen.transcribe import ListenOptions, Transcription, transcribe
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription, transcribe
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene
 from tests.support import wait_until, words
 

@@ -1,7 +1,7 @@
 import pytest
 
 from studio.tasks.narrate import create_project, render
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.text.documents import read_text
 
 

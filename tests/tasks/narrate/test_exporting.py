@@ -10,7 +10,7 @@ from studio.audio.decode import decode_stream
 from studio.audio.loudness import true_peaks
 from studio.errors import BadInput
 from studio.tasks.narrate import create_project, export, render
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.text.documents import read_text
 
 PLAY = """# Night

@@ -4,7 +4,7 @@ import soundfile
 from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.tasks.narrate import editing, narrate_file, play_file, spoken_lines
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 
 TONES = SpeechOptions(model="scripted")
 

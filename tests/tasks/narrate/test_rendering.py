@@ -4,7 +4,7 @@ from studio.errors import BadInput, StorageError, StudioError
 from studio.tasks.narrate import editing, export, pause, render, resume_interrupted
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.rendering import held
-from studio.tasks.speak.voice_choice import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions
 from studio.text.documents import read_text
 from tests.support import wait_until
 

@@ -2,8 +2,9 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.proof import Proofer
-from studio.tasks.speak.voice_choice import SpeechOptions, resolve
+from studio.tasks.speak.voice_choice import resolve
 from studio.text.verdict import judge
 from tests.support import words
 

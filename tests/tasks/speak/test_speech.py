@@ -4,8 +4,9 @@ from studio.audio.clip import Audio
 from studio.errors import BadInput, Cancelled
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak import proof
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions, resolve
+from studio.tasks.speak.voice_choice import resolve
 from studio.text.verdict import Verdict
 from tests.listening import MODEL, said
 from tests.support import words

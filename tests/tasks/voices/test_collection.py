@@ -7,9 +7,9 @@ import pytest
 from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.library.voices import Voice
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import SpeechOptions
-from studio.tasks.voices import collection as voices
+from studio.tasks.voices import collection
 from studio.tasks.voices.exchange import export_voice, import_voice
 from tests.scripted_engine import tone
 
@@ -63,7 +63,7 @@ def test_a_bad_file_is_refused_and_adds_nothing(exported, changes, cause):
 def test_the_routes_list_and_delete_a_voice_by_its_name(exported, serve_api):
     studio, _ = exported
     api = serve_api(studio)
-    voices.rename(studio, MINE.name, "Zoë #1?")
+    collection.rename(studio, MINE.name, "Zoë #1?")
     (listed,) = api.get("/v1/audio/voices").json()["uploaded_voices"]
     assert (listed["name"], listed["consent"]) == ("Zoë #1?", MINE.consent)
     refused = api.post(
@@ -83,10 +83,10 @@ def test_a_blend_lies_between_its_parts(studio):
         )
         return np.median(found[found > 0])
 
-    mix = voices.blend(studio, "Duet", {"af_bella": 1, "am_onyx": 1})
+    mix = collection.blend(studio, "Duet", {"af_bella": 1, "am_onyx": 1})
     assert hz("am_onyx") + 15 < hz("Duet") < hz("af_bella") - 15
     studio.library.voices.delete(mix)
 
 
 def test_stock_voices_filter_by_language(studio):
-    assert {voice.name[0] for voice in voices.list_voices(studio, "es")} == {"e"}
+    assert {voice.name[0] for voice in collection.list_voices(studio, "es")} == {"e"}

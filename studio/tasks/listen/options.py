@@ -1,0 +1,68 @@
+"""What a user can ask of listening, and the model and hints that follow from it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from studio.catalog.cards import Card, Job
+from studio.engines.listening import Hints
+from studio.errors import BadInput, TooLarge
+from studio.tasks.studio import Studio
+from studio.text import chinese
+from studio.text.chinese import Characters
+from studio.text.languages import NAMES, language_code
+
+MAX_PROMPT_CHARS = 4000
+_TRADITIONAL = ("zh-tw", "zh-hk", "zh-hant")
+
+
+@dataclass(frozen=True)
+class ListenOptions:
+    """How to listen, to a file or live. None means the preset's value, or else the default."""
+
+    preset: str | None = None
+    model: str | None = None
+    language: str | None = None
+    prompt: str | None = None
+    translate: bool | None = None
+    chinese: Characters | None = None
+    delay_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Options with every choice made."""
+
+    card: Card
+    hints: Hints
+    characters: Characters
+    delay_s: float | None
+    notices: tuple[str, ...]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"model": self.card.id, **asdict(self.hints), "chinese": self.characters}
+
+    def is_chinese(self, heard: str) -> bool:
+        return not self.hints.translate and (self.hints.language or heard) in chinese.LANGUAGES
+
+
+def set_up(studio: Studio, job: Job, options: ListenOptions) -> Setup:
+    given = {key: value for key, value in asdict(options).items() if value is not None}
+    if name := given.pop("preset", ""):
+        given = studio.catalog.presets.get(name, "listen").model_dump() | given
+    tag, prompt = given.get("language", ""), given.get("prompt", "")
+    if len(prompt) > MAX_PROMPT_CHARS:
+        raise TooLarge(f"The vocabulary hint is over {MAX_PROMPT_CHARS} characters. Shorten it.")
+    # A lone surrogate, which JSON can carry, is no text to a tokenizer.
+    prompt = prompt.encode(errors="ignore").decode()
+    hints = Hints(language_code(tag), prompt, given.get("translate", False))
+    choice = studio.models.choose(job, given.get("model") or "auto")
+    known = {code.partition("-")[0] for code in choice.card.languages}
+    if hints.language and known and hints.language not in known:
+        raise BadInput(
+            f"{choice.card.name} does not know {NAMES[hints.language]}. Choose a Whisper model."
+        )
+    characters = given.get("chinese", "simplified")
+    if options.chinese is None and tag.lower().replace("_", "-").startswith(_TRADITIONAL):
+        characters = "traditional"
+    return Setup(choice.card, hints, characters, given.get("delay_s"), tuple(choice.notices))

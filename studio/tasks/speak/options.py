@@ -1,0 +1,56 @@
+"""What a user can ask of speech, and how a preset fills the gaps."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
+from studio.errors import BadInput
+from studio.tasks.studio import Studio
+
+MAX_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class SpeechOptions:
+    """What is left empty comes from the preset, and failing that from the model."""
+
+    preset: str = ""
+    model: str = ""
+    voice: str = ""
+    language: str = ""
+    speed: float | None = None
+    instructions: str = ""
+    seed: int | None = None
+    normalise: bool | None = None
+    proof: bool | None = None
+    # Values for the model's controls, such as temperature.
+    options: Mapping[str, float] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Only what is set, so that `SpeechOptions(**it)` is equal."""
+        return {key: value for key, value in asdict(self).items() if value not in (None, "", {})}
+
+
+def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
+    """Fill the gaps from the preset, and check what can be checked without a model."""
+    options = given
+    if given.preset:
+        values = _preset_values(studio.catalog.presets.get(given.preset, "speak"), given)
+        controls = {**values.get("options", {}), **given.options}
+        options = SpeechOptions(**{**values, **given.to_dict(), "options": controls})
+    if options.speed is not None and not MIN_SPEED <= options.speed <= MAX_SPEED:
+        raise BadInput(f"Speed must be from {MIN_SPEED} to {MAX_SPEED:g}, not {options.speed:g}.")
+    if options.seed is not None and not 0 <= options.seed <= MAX_SEED:
+        raise BadInput(f"The seed must be a whole number from 0 to {MAX_SEED}.")
+    return options
+
+
+def _preset_values(preset: Preset, given: SpeechOptions) -> dict[str, Any]:
+    values = preset.model_dump(include=set(asdict(given)))
+    # Another voice or model replaces the preset's pair, and whatever suits only that pair.
+    other_voice = given.voice not in ("", preset.voice)
+    if other_voice or given.model not in ("", preset.model):
+        values |= {"model": "", "options": {}, "instructions": ""}
+        values |= {"language": ""} if other_voice or preset.model == "auto" else {"voice": ""}
+    return values
