@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import tomli_w
 from pydantic import Field, ValidationError, model_validator
 
 from studio.catalog.documents import Document, read_folders
@@ -126,6 +125,9 @@ class Presets:
             preset = Preset.model_validate({**values, "name": name, "format": 1})
         except ValidationError as error:
             raise BadInput(f"The preset was not saved: {explain(error)}.") from error
+        # Every command reads presets, and few write one.
+        import tomlkit
+
         data = preset.model_dump(exclude={"id"}, exclude_unset=True, exclude_none=True)
-        write_text(self._path(preset.id), tomli_w.dumps(data))
+        write_text(self._path(preset.id), tomlkit.dumps(data))
         return preset
