@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.audio.clip import Audio
+from studio.audio.edges import fade
 
 STEP_S = 0.01
 SPEECH_DB = -23.0
 _PEAK = 0.9
 _RUMBLE_HZ = (30.0, 60.0)
-_FADE_S = 0.005
 _BANDWIDTH_RANGE_DB = 62
 
 
@@ -59,7 +59,4 @@ def mend(audio: Audio) -> Audio:
     samples = np.fft.irfft(spectrum * response)[:n_samples].astype(np.float32)
     gain = 10 ** ((SPEECH_DB - speech_level_db(Audio(samples, audio.rate))) / 20)
     samples *= min(gain, _PEAK / (np.abs(samples).max() + 1e-9))
-    fade = np.linspace(0, 1, round(_FADE_S * audio.rate), dtype=np.float32)
-    samples[: len(fade)] *= fade
-    samples[-len(fade) :] *= fade[::-1]
-    return Audio(samples, audio.rate)
+    return fade(Audio(samples, audio.rate))
