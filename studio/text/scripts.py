@@ -6,21 +6,32 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-# By the first word of a letter's Unicode name. Any language not listed is written in Latin.
+from studio.text.languages import NAMES
+
+# By the first word of a letter's Unicode name.
 _LANGUAGES = {
-    "Chinese": ("CJK", "zh ja yue"),
+    "Chinese": ("CJK BOPOMOFO", "zh ja yue"),
     "Japanese": ("HIRAGANA KATAKANA KATAKANA-HIRAGANA", "ja"),
     "Korean": ("HANGUL", "ko"),
-    "Cyrillic": ("CYRILLIC", "ru uk bg sr mk be kk mn"),
+    "Cyrillic": ("CYRILLIC", "ru uk bg sr mk be kk mn ba tg tt ky uz"),
     "Greek": ("GREEK", "el"),
-    "Arabic": ("ARABIC", "ar fa ur ps"),
+    "Arabic": ("ARABIC", "ar fa ur ps sd ug"),
     "Hebrew": ("HEBREW", "he yi"),
     "Devanagari": ("DEVANAGARI", "hi mr ne sa"),
     "Bengali": ("BENGALI", "bn as"),
     "Tamil": ("TAMIL", "ta"),
     "Telugu": ("TELUGU", "te"),
     "Malayalam": ("MALAYALAM", "ml"),
+    "Kannada": ("KANNADA", "kn"),
+    "Gujarati": ("GUJARATI", "gu"),
+    "Gurmukhi": ("GURMUKHI", "pa"),
+    "Sinhala": ("SINHALA", "si"),
+    "Tibetan": ("TIBETAN", "bo dz"),
+    "Burmese": ("MYANMAR", "my"),
+    "Khmer": ("KHMER", "km"),
+    "Lao": ("LAO", "lo"),
     "Thai": ("THAI", "th"),
+    "Ethiopic": ("ETHIOPIC", "am ti"),
     "Georgian": ("GEORGIAN", "ka"),
     "Armenian": ("ARMENIAN", "hy"),
 }
@@ -53,7 +64,14 @@ def is_unspaced(char: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def _script(letter: str) -> str:
-    return _SCRIPTS.get(unicodedata.name(letter, "").partition(" ")[0], "Latin")
+    name = re.sub("^(HALF|FULL)WIDTH ", "", unicodedata.name(letter, "UNKNOWN"))
+    if script := _SCRIPTS.get(name.partition(" ")[0]):
+        return script
+    # Signs that Unicode counts as letters, such as º, µ and ʻ, belong to no other script.
+    sign = unicodedata.category(letter) == "Lm" or unicodedata.decomposition(letter).startswith("<")
+    if sign or re.match("LATIN|OHM|KELVIN|ANGSTROM", name):
+        return "Latin"
+    return re.split(" (?:CAPITAL|SMALL|LETTER|SYLLAB|SIGN|VOWEL|CHARACTER)", name)[0].title()
 
 
 def _count_scripts(text: str) -> Counter[str]:
@@ -75,7 +93,9 @@ def unreadable_script(text: str, languages: Iterable[str]) -> str | None:
     counts = _count_scripts(text)
     for script, count in counts.most_common() if bases else ():
         stray = count < counts.total() / 5 or (script == "Greek" and count < 3)
-        if script != "Latin" and not stray and bases.isdisjoint(_LANGUAGES[script][1].split()):
+        # A script that is not listed may be that of a language that is not.
+        readers = _LANGUAGES[script][1].split() if script in _LANGUAGES else bases - NAMES.keys()
+        if script != "Latin" and not stray and bases.isdisjoint(readers):
             return script
     return None
 

@@ -122,3 +122,28 @@ def test_writing_that_a_voice_cannot_read_is_told_from_a_stray_letter():
     assert unreadable_script("今日は晴れです。", ["en"]) == "Japanese"
     assert unreadable_script("今日は晴れです。", ["en", "ja"]) is None
     assert unreadable_script("The area is π r squared.", ["en"]) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "script", "language"),
+    [
+        ("ನಮಸ್ಕಾರ, ಹೇಗಿದ್ದೀರಿ?", "Kannada", "kn"),
+        ("તમે કેમ છો?", "Gujarati", "gu"),
+        ("እንደምን አደርክ?", "Ethiopic", "am"),
+        ("ਸਤ ਸ੍ਰੀ ਅਕਾਲ", "Gurmukhi", "pa"),
+        ("សួស្តី", "Khmer", "km"),
+        ("မင်္ဂလာပါ", "Burmese", "my"),
+        ("ｺﾝﾆﾁﾊ", "Japanese", "ja"),
+        ("ନମସ୍କାର", "Oriya", "or"),
+        ("ᎣᏏᏲ", "Cherokee", "chr"),
+        ("ᱡᱚᱦᱟᱨ", "Ol Chiki", "sat"),
+    ],
+)
+def test_no_other_script_passes_for_latin(text, script, language):
+    assert unreadable_script(text, ["en-us", "cmn"]) == script
+    assert unreadable_script(text, [language]) is None
+
+
+@pytest.mark.parametrize("text", ["Tiếng Việt", "ʻŌʻū", "1º, 2ª", "5 µm, 6 µm, 7 µm", "ＯＫ", "𝐇𝐢"])
+def test_latin_in_any_dress_is_readable(text):
+    assert unreadable_script(text, ["en"]) is None
