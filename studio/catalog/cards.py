@@ -1,12 +1,17 @@
 """Model cards: one TOML file says what a model is, what it can do and how it was checked."""
 
+from functools import reduce
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from studio.catalog.documents import Document, Strict
+from studio.paths import MODELS
+from studio.settings import read_toml
 
 Job = Literal["speak", "clone", "design", "transcribe", "live", "chat", "understand", "converse"]
+
+_COMMON = MODELS / "common"
 
 CHECKS = {
     "weights": "Run with its real weights",
@@ -46,11 +51,18 @@ class Rank(Strict):
 
 
 class Card(Document):
+    """`extends = ["NAME", ...]` starts a card from shipped files, models/common/NAME.toml.
+
+    Later files win and the card wins last. Tables merge key by key; a list is replaced whole.
+    """
+
     name: str
     summary: str
     # A module in studio.engines that has an `Engine` class.
     engine: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
     repo: str
+    # A commit, tag or branch of `repo`. Without one, a download takes the newest commit.
+    revision: str = Field(default="", pattern=r"^(\w[\w.-]*(/\w[\w.-]*)*)?$")
     licence: str
     checked: Literal["weights", "reference", "schema", "family", "none"] = "none"
     jobs: list[Job] = Field(min_length=1)
@@ -95,8 +107,23 @@ class Card(Document):
         """Whether a vLLM server, and not a worker itself, holds the model."""
         return self.engine == "vllm"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _extend(cls, given: dict[str, Any]) -> dict[str, Any]:
+        own = dict(given)
+        names, known = own.pop("extends", []), sorted(p.stem for p in _COMMON.glob("*.toml"))
+        if not isinstance(names, list) or any(name not in known for name in names):
+            raise ValueError(f"extends must be a list of some of these: {', '.join(known)}")
+        return reduce(_merged, [*(read_toml(_COMMON / f"{name}.toml") for name in names), own])
+
     @model_validator(mode="after")
     def _ranks_name_jobs(self) -> Self:
         if extra := set(self.rank) - set(self.jobs):
             raise ValueError(f"rank names {', '.join(sorted(extra))}, which is not in jobs")
         return self
+
+
+def _merged(below: Any, above: Any) -> Any:
+    if isinstance(below, dict) and isinstance(above, dict):
+        return below | {key: _merged(below.get(key), value) for key, value in above.items()}
+    return above

@@ -1,24 +1,25 @@
-"""Fetching a card's files from the Hugging Face hub. Finished files survive an interruption."""
+"""Fetching a card's files from one commit. Whatever has arrived survives an interruption.
+
+Files go into the Hugging Face cache as plain files, as huggingface_hub stores them without links.
+"""
 
 import os
+import re
 import shutil
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
+from filelock import FileLock, Timeout
+
+from studio.catalog import hub
 from studio.catalog.cards import Card
 from studio.catalog.weights import Receipt, RemoteFile, Weights, selects
-from studio.errors import ModelUnavailable, StorageError, StudioError
-from studio.files import storage_error
+from studio.errors import ModelUnavailable, StorageError
+from studio.files import storage_error, write_text
 from studio.paths import COMMAND
 
 OnProgress = Callable[[float, str], None]
-
-# A partial file this old belongs to a download that was killed.
-_ABANDONED_S = 120
-_REACH_S = 60
 
 
 def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
@@ -30,116 +31,139 @@ def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
             f"{named} does not hold {card.name}. It needs: {', '.join(card.files)}. "
             "Put them there, or remove the model from the model_folders setting."
         )
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    try:
-        _download(weights, card, on_progress)
-    except StudioError:
-        raise
-    except Exception as error:
-        raise _explain(error, weights, card) from error
-
-
-def _download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
-    on_progress(0.0, f"Downloading {card.name}")
-    required, optional = _list_files(card)
-    _make_room(weights, card, required + optional)
-    weights.write_receipt(card, Receipt(required))
-    total, done = sum(file.size for file in required + optional) or 1, 0
-
-    def advance(n_bytes: int) -> None:
-        at = min(done + n_bytes, total)
-        on_progress(at / total, f"Downloading {card.name}: {at / 1e6:.0f} of {total / 1e6:.0f} MB")
-
-    for file in required + optional:
-        _fetch(weights, card, file, advance)
-        done += file.size
-        advance(0)
-    weights.write_receipt(card, Receipt(required, finished=True))
-
-
-def _list_files(card: Card) -> tuple[list[RemoteFile], list[RemoteFile]]:
-    from huggingface_hub import HfApi
-    from huggingface_hub.hf_api import RepoFile
-
-    # The listing retries for half a minute; this says at once that there is no network.
-    HfApi().model_info(card.repo, timeout=_REACH_S)
-    listed = [
-        RemoteFile(entry.path, entry.size, entry.lfs.sha256 if entry.lfs else "")
-        for entry in HfApi().list_repo_tree(card.repo, recursive=True)
-        if isinstance(entry, RepoFile)
-    ]
+    commit, listed = hub.list_files(card, lambda: on_progress(0.0, f"Downloading {card.name}"))
     for pattern in card.files:
         if not any(selects([pattern], file.name) for file in listed):
             raise ModelUnavailable(
                 f"Could not download {card.name}: the hub has no '{pattern}' in {card.repo}. "
                 "If you use a mirror, it may lack this model; otherwise check the card's `files`."
             )
-    required = [file for file in listed if selects(card.files, file.name)]
-    optional = [f for f in listed if f not in required and selects(card.optional_files, f.name)]
-    return required, optional
+    files = [file for file in listed if selects(card.files + card.optional_files, file.name)]
+    try:
+        _Download(weights, card, commit, files, on_progress).run()
+    except OSError as error:
+        raise storage_error(error, weights.root) from error
 
 
-def _make_room(weights: Weights, card: Card, files: list[RemoteFile]) -> None:
-    repo = weights.repo_dir(card)
-    for partial in repo.glob("blobs/*.incomplete"):
-        with suppress(OSError):
-            if time.time() - partial.stat().st_mtime > _ABANDONED_S:
-                partial.unlink()
-    weights.root.mkdir(parents=True, exist_ok=True)
-    needed = sum(file.size for file in files if not any(repo.glob(f"snapshots/*/{file.name}")))
-    if needed > (free := shutil.disk_usage(weights.root).free):
-        raise StorageError(
-            f"{card.name} needs {needed / 1e6:.0f} MB, but the disk holding {weights.root} has "
-            f"{free / 1e6:.0f} MB free. Free some space, or set STUDIO_WEIGHTS_DIR to another disk."
+class _Download:
+    def __init__(
+        self, weights: Weights, card: Card, commit: str, files: list[RemoteFile], report: OnProgress
+    ) -> None:
+        self._weights, self._card, self._commit, self._report = weights, card, commit, report
+        self._files, self._repo = files, weights.repo_dir(card)
+        self._total, self._done, self._shown = sum(file.size for file in files) or 1, 0, 0
+
+    def run(self) -> None:
+        weights, card = self._weights, self._card
+        required = [file for file in self._files if selects(card.files, file.name)]
+        optional = [file for file in self._files if file not in required]
+        receipt = Receipt(required, False, self._commit, [file.name for file in optional])
+        self._check_room()
+        (self._repo / "snapshots").mkdir(parents=True, exist_ok=True)
+        # A model that works goes on working until its new files are all here.
+        if not (weights.receipt(card) and weights.folder(card)):
+            weights.write_receipt(card, receipt)
+        for file in required + optional:
+            with self._locked(file):
+                self._provide(file)
+            self._done += file.size
+            self._advance()
+        # Other programs look for `main` when offline, and `hf cache prune` spares what a ref names.
+        ref = self._repo / "refs" / (card.revision or "main")
+        if card.revision != self._commit or not (ref := self._repo / "refs/main").exists():
+            (self._repo / "snapshots" / self._commit).mkdir(exist_ok=True)
+            write_text(ref, self._commit)
+        receipt.finished = True
+        weights.write_receipt(card, receipt)
+        shutil.rmtree(weights.partial_dir(card), ignore_errors=True)
+
+    def _advance(self, n_bytes: int = 0) -> None:
+        self._shown = at = max(self._shown, self._done + n_bytes)
+        megabytes = f"{at / 1e6:.0f} of {self._total / 1e6:.0f} MB"
+        self._report(at / self._total, f"Downloading {self._card.name}: {megabytes}")
+
+    def _check_room(self) -> None:
+        root = self._weights.root
+        root.mkdir(parents=True, exist_ok=True)
+        needed = sum(
+            file.size - _size(self._partial(file))
+            for file in self._files
+            if not any(_size(path) == file.size for path in self._copies(file))
         )
+        if needed > (free := shutil.disk_usage(root).free):
+            raise StorageError(
+                f"{self._card.name} needs {needed / 1e6:.0f} MB, but the disk holding {root} has "
+                f"{free / 1e6:.0f} MB free. Free some space, or set STUDIO_WEIGHTS_DIR to another "
+                "disk."
+            )
 
+    @contextmanager
+    def _locked(self, file: RemoteFile) -> Iterator[None]:
+        """Hold the lock that huggingface_hub takes for this file, so that it is fetched once."""
+        path = self._weights.root / ".locks" / self._repo.name / f"{_key(file)}.lock"
+        lock = FileLock(path, mode=0o664)
+        while not lock.is_locked:
+            self._advance()
+            with suppress(Timeout):
+                lock.acquire(timeout=0.1)
+        try:
+            # What a killed huggingface_hub left, and would never resume.
+            for abandoned in self._repo.glob(f"blobs/{_key(file)}.*.incomplete"):
+                abandoned.unlink()
+            yield
+        finally:
+            lock.release()
 
-def _fetch(weights: Weights, card: Card, file: RemoteFile, advance: Callable[[int], None]) -> None:
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    class Relay(tqdm):  # type: ignore[misc]
-        received = 0
-
-        def __init__(self, **options: Any) -> None:
-            super().__init__(disable=True, total=options.get("total"))
-
-        def update(self, n: float | None = 1) -> None:
-            self.received += int(n or 0)
-            advance(self.received)
-
-    for force in (False, True):
-        path = hf_hub_download(
-            card.repo, file.name, cache_dir=weights.root, force_download=force, tqdm_class=Relay
-        )
-        if file.matches(weights.root / path.removesuffix(os.path.normpath(file.name))):
+    def _provide(self, file: RemoteFile) -> None:
+        target, partial = self._repo / "snapshots" / self._commit / file.name, self._partial(file)
+        if file.matches(target, self._advance):
             return
-    for damaged in (Path(path).resolve(), Path(path)):
-        damaged.unlink(missing_ok=True)
-    raise ModelUnavailable(
-        f"{file.name} of {card.name} arrived damaged twice. Check any proxy or mirror in use, "
-        f"then run `{COMMAND} models pull {card.id}`."
-    )
+        partial.parent.mkdir(exist_ok=True)
+        others = (path for path in self._copies(file) if path != target)
+        if same := next((path for path in others if file.matches(path, self._advance)), None):
+            partial.unlink(missing_ok=True)
+            try:
+                partial.hardlink_to(same.resolve())
+            except OSError:
+                shutil.copyfile(same, partial)
+        elif not any(self._fetch(file) for _ in range(2)):
+            raise ModelUnavailable(
+                f"{file.name} of {self._card.name} arrived damaged twice. Check any proxy or "
+                f"mirror in use, then run `{COMMAND} models pull {self._card.id}`."
+            )
+        if target.is_symlink():
+            self._weights.discard(self._card, {target})
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.replace(target)
+
+    def _fetch(self, file: RemoteFile) -> bool:
+        """Complete the partial file. One that turns out damaged is deleted."""
+        with (partial := self._partial(file)).open("ab") as out:
+            self._advance(min(out.tell(), file.size))
+            chunks = hub.read(self._card, self._commit, file, out.tell(), self._advance)
+            with closing(chunks):
+                for chunk in chunks:
+                    out.write(chunk)
+                    out.flush()
+                    self._advance(out.tell())
+            os.fsync(out.fileno())
+        if not (whole := file.matches(partial, self._advance)):
+            partial.unlink()
+        return whole
+
+    def _copies(self, file: RemoteFile) -> list[Path]:
+        """Where the cache may hold this file already."""
+        snapshots = self._repo.glob("snapshots/*")
+        return [self._repo / "blobs" / _key(file), *(folder / file.name for folder in snapshots)]
+
+    def _partial(self, file: RemoteFile) -> Path:
+        return self._weights.partial_dir(self._card) / f"{_key(file)[:16]}.part"
 
 
-def _explain(error: Exception, weights: Weights, card: Card) -> StudioError:
-    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+def _key(file: RemoteFile) -> str:
+    """The name of a file's blob. A gated repository shows asterisks in its place."""
+    return re.sub(r"\W", "0", file.sha256 or file.git_id)
 
-    if isinstance(error, OfflineModeIsEnabled):
-        cause = "offline mode is on. Unset HF_HUB_OFFLINE"
-    elif isinstance(error, HfHubHTTPError):
-        status = error.response.status_code
-        cause = f"the hub answered {status} for {card.repo}. " + (
-            "If the model is gated, accept its terms on the hub and set HF_TOKEN"
-            if status in (401, 403, 404)
-            else "Wait a little"
-        )
-    elif isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
-        return storage_error(error, weights.root)
-    else:
-        cause = f"the hub could not be reached ({type(error).__name__}). Check the network"
-    return ModelUnavailable(
-        f"Could not download {card.name}: {cause}, then press Download on the System tab "
-        f"or run `{COMMAND} models pull {card.id}`."
-    )
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0

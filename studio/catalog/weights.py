@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from studio.catalog.cards import Card
-from studio.errors import BadInput
+from studio.errors import BadInput, StorageError
 from studio.files import write_text
 from studio.settings import Settings
 
@@ -20,15 +21,19 @@ class RemoteFile:
     size: int
     # The hub gives one for large files only.
     sha256: str = ""
+    # Git's hash, which for a small file is of its content.
+    git_id: str = ""
 
-    def matches(self, folder: Path) -> bool:
-        path = folder / self.name
+    def matches(self, path: Path, tick: Callable[[], None] = lambda: None) -> bool:
+        """Whether `path` holds this file. `tick` may raise to stop the reading."""
         if not path.is_file() or path.stat().st_size != self.size:
             return False
-        if not self.sha256:
-            return True
+        digest = hashlib.sha256() if self.sha256 else hashlib.sha1(b"blob %d\0" % self.size)
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
+            while block := file.read(2**22):
+                digest.update(block)
+                tick()
+        return (self.sha256 or self.git_id) in ("", digest.hexdigest())
 
 
 @dataclass
@@ -37,6 +42,9 @@ class Receipt:
 
     required: list[RemoteFile] = field(default_factory=list)
     finished: bool = False
+    # The receipts of version 0.1.0 have neither of these.
+    commit: str = ""
+    optional: list[str] = field(default_factory=list)
 
 
 def selects(patterns: list[str], name: str) -> bool:
@@ -51,6 +59,19 @@ def _hub_cache() -> Path:
     return Path(os.path.expandvars(cache)).expanduser()
 
 
+def _read_receipt(path: Path) -> Receipt | None:
+    try:
+        data = json.loads(path.read_bytes())
+        return Receipt(**data | {"required": [RemoteFile(**file) for file in data["required"]]})
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _blobs(repo: Path, paths: set[Path]) -> frozenset[Path]:
+    """The repository's own blobs that these paths link to."""
+    return frozenset(repo / "blobs" / path.readlink().name for path in paths if path.is_symlink())
+
+
 class Weights:
     def __init__(self, settings: Settings) -> None:
         self.root = settings.weights_dir or _hub_cache()
@@ -58,6 +79,10 @@ class Weights:
 
     def repo_dir(self, card: Card) -> Path:
         return self.root / f"models--{card.repo.replace('/', '--')}"
+
+    def partial_dir(self, card: Card) -> Path:
+        """Where files lie until they are whole."""
+        return self.repo_dir(card) / f"speech-studio-{card.id}.partial"
 
     def named_folder(self, card: Card) -> Path | None:
         """The folder that the user named for this model in place of a download."""
@@ -67,11 +92,9 @@ class Weights:
         """The folder that holds every required file, if there is one. Never goes online."""
         if named := self.named_folder(card):
             return named if all(any(named.glob(pattern)) for pattern in card.files) else None
-        # Cards that share a repository may have been fetched at different revisions.
-        snapshots = self.repo_dir(card).glob("snapshots/*")
         receipt = self.receipt(card)
         wanted = [file.name for file in receipt.required] if receipt else []
-        for snapshot in sorted(snapshots, key=lambda path: -path.stat().st_mtime):
+        for snapshot in self._snapshots(card, receipt):
             if all(any(p.exists() for p in snapshot.glob(name)) for name in card.files + wanted):
                 return snapshot
         return None
@@ -85,38 +108,64 @@ class Weights:
         folder, receipt = self.folder(card), self.receipt(card)
         if not folder or not receipt or self.named_folder(card):
             return []
-        return [file.name for file in receipt.required if not file.matches(folder)]
+        return [file.name for file in receipt.required if not file.matches(folder / file.name)]
 
     def receipt(self, card: Card) -> Receipt | None:
-        try:
-            data = json.loads(self._receipt_path(card).read_bytes())
-            return Receipt([RemoteFile(**file) for file in data["required"]], data["finished"])
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
+        return _read_receipt(self._receipt_path(card))
 
     def write_receipt(self, card: Card, receipt: Receipt) -> None:
         write_text(self._receipt_path(card), json.dumps(asdict(receipt)))
 
     def remove(self, card: Card) -> None:
-        """Delete this card's files and leave the rest of its repository alone."""
+        """Delete this card's files, but for those that another model's download fetched too."""
         if named := self.named_folder(card):
             raise BadInput(f"{card.name} lives in your own folder {named}. Delete that yourself.")
         repo = self.repo_dir(card)
+        others = set(repo.glob("speech-studio-*.json")) - {self._receipt_path(card)}
+        receipts = list(filter(None, map(_read_receipt, others)))
+        theirs = {name for r in receipts for name in r.optional + [f.name for f in r.required]}
         files = {
             path: path.relative_to(snapshot).as_posix()
             for snapshot in repo.glob("snapshots/*")
             for path in snapshot.rglob("*")
             if not path.is_dir()
         }
-        ours = {p for p, name in files.items() if selects(card.files + card.optional_files, name)}
-        kept = {path.resolve() for path in files if path not in ours}
-        for path in ours:
-            if (blob := path.resolve()) not in kept:
-                blob.unlink(missing_ok=True)
-            path.unlink(missing_ok=True)
+        patterns = card.files + card.optional_files
+        ours = {p for p, name in files.items() if selects(patterns, name) and name not in theirs}
+        self.discard(card, ours)
+        shutil.rmtree(self.partial_dir(card), ignore_errors=True)
         self._receipt_path(card).unlink(missing_ok=True)
-        if not kept:
+        in_use = [*repo.glob("speech-studio-*"), *repo.glob("blobs/*.incomplete")]
+        if ours == set(files) and not in_use:
             shutil.rmtree(repo, ignore_errors=True)
+
+    def discard(self, card: Card, paths: set[Path]) -> None:
+        """Delete files of a snapshot, and what they link to if nothing else does."""
+        from huggingface_hub import DeleteCacheStrategy
+
+        repo = self.repo_dir(card)
+        blobs = _blobs(repo, paths) - _blobs(repo, set(repo.glob("snapshots/**/*")) - paths)
+        # A blob may itself link to a store that all repositories share. The library minds that.
+        none: frozenset[Path] = frozenset()
+        deletion = DeleteCacheStrategy(0, blobs, none, none, none, frozenset(paths), self.root)
+        try:
+            deletion.execute()
+        except OSError as error:
+            raise StorageError(
+                f"Could not delete {error.filename}: {error.strerror}. "
+                "Close any program that uses it, and try again."
+            ) from error
+
+    def _snapshots(self, card: Card, receipt: Receipt | None) -> list[Path]:
+        """The commits that may serve this card, best first."""
+        repo, fetched = self.repo_dir(card), receipt.commit if receipt else ""
+        found = sorted(repo.glob("snapshots/*"), key=lambda path: -path.stat().st_mtime)
+        # What was downloaded before receipts named a commit stays in use, whichever it is.
+        if not card.revision or (receipt and not fetched):
+            return sorted(found, key=lambda path: path.name != fetched)
+        ref = repo / "refs" / card.revision
+        commit = ref.read_text("utf-8") if ref.is_file() else card.revision
+        return [path for path in found if path.name == commit]
 
     def _receipt_path(self, card: Card) -> Path:
         return self.repo_dir(card) / f"speech-studio-{card.id}.json"

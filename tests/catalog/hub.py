@@ -2,65 +2,124 @@
 
 import hashlib
 import json
+import select
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from urllib.parse import unquote, urlsplit
 
-COMMIT = "1" * 40
+COMMIT, LATER = "1" * 40, "2" * 40
 
 
-class Hub(ThreadingHTTPServer):
-    def __init__(self, files):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.files, self.fetched = files, []
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.status, self.garbled, self.stalls = 200, None, None
-        self.stalled, self.released = threading.Event(), threading.Event()
+class _Running:
+    daemon_threads = True
+
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def stop(self):
-        self.released.set()
         self.shutdown()
         self.server_close()
 
 
+class Hub(_Running, ThreadingHTTPServer):
+    """A `.bin` is a large file, which the hub keeps in Xet. `fetched` has names and offsets."""
+
+    def __init__(self, files):
+        self.commits, self.refs = {COMMIT: files}, {"main": COMMIT}
+        self.fetched, self.tokens = [], set()
+        self.status, self.garbled, self.stalls, self.drops = 200, None, None, None
+        self.ranges, self.storage, self.on_fetch = True, None, lambda: None
+        self.stalled, self.released = threading.Event(), threading.Event()
+        super().__init__(_Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+
+    def push(self, files):
+        self.commits[LATER], self.refs["main"] = self.commits[COMMIT] | files, LATER
+
+    def stop(self):
+        self.released.set()
+        super().stop()
+
+
 def _entry(name, data):
-    digest = hashlib.sha256(data).hexdigest()
-    lfs = {"oid": digest, "size": len(data), "pointerSize": 130}
-    return {"type": "file", "path": name, "size": len(data), "oid": digest[:40], "lfs": lfs}
+    git_id = hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
+    entry = {"type": "file", "path": name, "size": len(data), "oid": git_id}
+    if name.endswith(".bin"):
+        digest = hashlib.sha256(data).hexdigest()
+        entry |= {"lfs": {"oid": digest, "size": len(data), "pointerSize": 130}, "xetHash": digest}
+    return entry
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        hub, path = self.server, unquote(urlsplit(self.path).path)
-        name = path.rpartition("/")[2]
+        hub, path = self.server, unquote(urlsplit(self.path).path).removeprefix("/api/models")
+        hub.tokens.add(self.headers["Authorization"])
+        _, _, _, kind, revision, *rest = (path + "/revision/main" * (path.count("/") < 3)).split(
+            "/"
+        )
+        self.commit = hub.refs.get(revision, revision)
         if hub.status != 200:
-            return self._head(hub.status, b"")
-        if "/tree/" in path:
-            data = json.dumps([_entry(*file) for file in hub.files.items()]).encode()
-        elif path.startswith("/api/models/"):
-            data = json.dumps({"id": "tests/tiny", "sha": COMMIT}).encode()
-        elif (data := hub.files.get(name)) is None:
-            return self._head(404, b"")
-        self._head(200, data)
-        if self.command == "HEAD":
-            return
-        hub.fetched += [name] * (name in hub.files)
-        if name == hub.stalls:
-            self.wfile.write(data[: len(data) // 2])
-            hub.stalled.set()
-            hub.released.wait()
+            self._answer(hub.status)
+        elif (files := hub.commits.get(self.commit)) is None:
+            self._answer(404, **{"X-Error-Code": "RevisionNotFound"})
+        elif kind == "revision":
+            self._answer(200, json.dumps({"id": "tests/tiny", "sha": self.commit}).encode())
+        elif kind == "tree":
+            self._answer(200, json.dumps([_entry(*file) for file in files.items()]).encode())
+        elif hub.storage:
+            self._answer(302, Location=hub.storage.url + self.path)
         else:
-            self.wfile.write(data[::-1] if name == hub.garbled else data)
+            self._file(name := "/".join(rest), files[name])
 
     do_HEAD = do_GET
 
-    def _head(self, status, data):
+    def _file(self, name, data):
+        hub, entry = self.server, _entry(name, data)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if hub.ranges else 0
+        if self.command == "GET":
+            hub.fetched.append((name, start))
+            hub.on_fetch()
+        body = (data[::-1] if name == hub.garbled else data)[start:]
+        sent = {hub.stalls: len(body) // 2, hub.drops: len(data) // 4}.get(name)
+        self._answer(206 if start else 200, body, sent, ETag=entry.get("lfs", entry)["oid"])
+        if name == hub.stalls:
+            hub.stalled.set()
+            hub.released.wait()
+
+    def _answer(self, status, body=b"", sent=None, **headers):
         self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
-        self.send_header("X-Repo-Commit", COMMIT)
+        for header in {
+            "Content-Length": len(body),
+            "X-Repo-Commit": self.commit,
+            **headers,
+        }.items():
+            self.send_header(*header)
         self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body[:sent])
 
     def log_message(self, *_):
         pass
+
+
+class Socks(_Running, ThreadingTCPServer):
+    """A SOCKS 5 proxy that leads to one hub, whatever it is asked for."""
+
+    def __init__(self, hub):
+        self.hub, self.used = hub, False
+        super().__init__(_Tunnel)
+
+
+class _Tunnel(StreamRequestHandler):
+    def handle(self):
+        self.server.used = True
+        for reply in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+            self.request.recv(512)
+            self.request.sendall(reply)
+        with socket.create_connection(self.server.hub.server_address) as hub:
+            other = {hub: self.request, self.request: hub}
+            while data := (end := select.select(other, [], [])[0][0]).recv(65536):
+                other[end].sendall(data)

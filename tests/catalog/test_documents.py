@@ -34,13 +34,59 @@ def test_every_shipped_card_and_preset_is_sound(tmp_path):
 def test_a_bad_card_names_its_file_and_key_and_spares_the_rest(tmp_path):
     good = (MODELS / "piper-john.toml").read_text("utf-8")
     write(tmp_path / "models/mine.toml", good)
-    write(tmp_path / "models/typo.toml", good.replace("sample_rate", "sampel_rate"))
+    write(tmp_path / "models/typo.toml", good.replace("memory_mb", "sampel_rate = 1\nmemory_mb"))
     catalog = Catalog(tmp_path)
     assert catalog.card("mine").engine == "piper"
     with pytest.raises(BadInput, match=r"typo\.toml: 'sampel_rate': unknown key"):
         catalog.card("typo")
     with pytest.raises(NotFound, match="kokoro"):
         catalog.card("absent")
+
+
+def test_a_card_extends_what_is_common_and_has_the_last_word(tmp_path):
+    base = (MODELS / "qwen3-tts-1.7b-base.toml").read_text("utf-8")
+    changed = base.replace("[controls]", "[controls]\ntop_k = { default = 7 }")
+    write(tmp_path / "models/mine.toml", f'languages = ["de"]\n{changed}')
+    catalog = Catalog(tmp_path)
+    mine, shipped = catalog.card("mine"), catalog.card("qwen3-tts-1.7b-base")
+    assert (mine.engine, mine.languages) == ("qwen3_tts", ["de"])
+    assert (mine.controls["top_k"].default, mine.controls["top_k"].maximum) == (7, 200)
+    assert list(mine.controls) == list(shipped.controls) and shipped.controls["top_k"].default == 50
+
+
+def test_a_card_that_says_everything_itself_replaces_a_shipped_one_and_no_other(tmp_path):
+    shipped = Catalog(tmp_path).cards
+    whole = (
+        'name = "Mine"\nsummary = ""\nengine = "whisper"\nrepo = "me/mine"\nlicence = "MIT"\n'
+        'jobs = ["transcribe"]\nfiles = ["*"]\nsize_mb = 1\nmemory_mb = 1\n'
+    )
+    for name in ("whisper-base", "whisper"):
+        write(tmp_path / f"models/{name}.toml", whole)
+    cards = Catalog(tmp_path).cards
+    mine = cards.pop("whisper-base")
+    assert (mine.repo, mine.revision, mine.files, mine.concurrency) == ("me/mine", "", ["*"], 1)
+    assert {name for name in cards if cards[name] != shipped.get(name)} == {"whisper"}
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ('extends = ["pipr"]', "extends must be a list.*piper"),
+        ('extends = "piper"', "extends must be a list"),
+        ('extends = ["../kokoro"]', "extends must be a list"),
+        ('extends = ["piper"]\nrevision = "../main"', "'revision'"),
+    ],
+)
+def test_a_bad_base_or_revision_is_named(tmp_path, line, named):
+    write(tmp_path / "models/mine.toml", line)
+    with pytest.raises(BadInput, match=rf"mine\.toml: .*{named}"):
+        Catalog(tmp_path).card("mine")
+
+
+def test_cards_of_one_repository_name_one_commit(tmp_path):
+    pins = {(card.repo, card.revision) for card in Catalog(tmp_path).cards.values()}
+    assert len(pins) == len(dict(pins))
+    assert {len(revision) for _, revision in pins} == {0, 40}
 
 
 @pytest.mark.parametrize(

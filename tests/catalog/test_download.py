@@ -8,8 +8,8 @@ import pytest
 from studio.errors import ModelUnavailable
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from tests.catalog.hub import Hub
-from tests.support import run_cli
+from tests.catalog.hub import Hub, Socks
+from tests.support import run_cli, wait_until
 
 FILES = {name: random.Random(name).randbytes(200_000) for name in ("a.bin", "b.bin", "other.bin")}
 CARD = """
@@ -40,6 +40,7 @@ def env(hub, tmp_path):
     return {
         "HF_ENDPOINT": hub.url,
         "HF_HUB_OFFLINE": "0",
+        "HF_HUB_DISABLE_XET": "0",
         "STUDIO_HOME": str(tmp_path / "home"),
         "STUDIO_WEIGHTS_DIR": str(tmp_path / "weights"),
         "STUDIO_CACHE_DIR": str(tmp_path / "cache"),
@@ -48,7 +49,7 @@ def env(hub, tmp_path):
 
 @pytest.fixture
 def pull(env):
-    return lambda: run_cli("models", "pull", "tiny", home=env["STUDIO_HOME"], env=env)
+    return lambda **more: run_cli("models", "pull", "tiny", home=env["STUDIO_HOME"], env=env | more)
 
 
 @pytest.fixture
@@ -64,18 +65,19 @@ def stored(studio):
 WANTED = {name: FILES[name] for name in ("a.bin", "b.bin")}
 
 
-def test_a_killed_download_is_not_taken_for_whole_and_is_finished_later(hub, env, pull, local):
+def test_a_killed_download_is_not_taken_for_whole_and_resumes(hub, env, pull, local, tmp_path):
     hub.stalls = "b.bin"
     command = [sys.executable, "-m", "studio", "models", "pull", "tiny"]
     with subprocess.Popen(command, env=os.environ | env) as process:
         assert hub.stalled.wait(60)
+        wait_until(lambda: any(p.stat().st_size == 100_000 for p in tmp_path.rglob("*.part")))
         process.kill()
     assert stored(local) is None
     assert local.models.weights.interrupted(local.models.card("tiny"))
     hub.stalls = None
     assert pull().stdout == "tiny is downloaded.\n"
     assert stored(local) == WANTED
-    assert hub.fetched == ["a.bin", "b.bin", "b.bin"]
+    assert hub.fetched == [("a.bin", 0), ("b.bin", 0), ("b.bin", 100_000)]
     local.models.remove(local.models.card("tiny"))
     assert not list(local.models.weights.root.rglob("*.bin"))
 
@@ -108,6 +110,26 @@ def test_no_network_gets_one_message(hub, pull):
     result = pull()
     assert result.returncode == 1 and "Traceback" not in result.stderr
     assert "could not be reached" in result.stderr.splitlines()[-1]
+    assert "refused" in result.stderr
+
+
+def test_offline_mode_asks_nothing(hub, pull):
+    result = pull(HF_HUB_OFFLINE="1")
+    assert result.returncode == 1 and "Unset HF_HUB_OFFLINE" in result.stderr
+    assert not hub.tokens
+
+
+@pytest.mark.parametrize("scheme", ["socks", "socks5"])
+def test_a_socks_proxy_carries_a_download_and_lets_the_page_load(hub, pull, scheme, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    proxy = Socks(hub)
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{proxy.server_address[1]}/")
+    try:
+        assert pull().stdout == "tiny is downloaded.\n" and proxy.used
+        subprocess.run([sys.executable, "-c", "import studio.ui.app"], check=True)
+    finally:
+        proxy.stop()
 
 
 def test_a_large_model_is_offered_and_not_fetched(local):
