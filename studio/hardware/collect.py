@@ -6,14 +6,13 @@ import importlib
 import importlib.util
 import json
 import os
-import platform
-import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from studio.hardware.cards import listed_cards
 from studio.hardware.facts import KERNEL_MODULES, Gpu
 
 PREFIX = "facts "
@@ -23,22 +22,26 @@ _VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVI
 
 def main(skipped: Sequence[str]) -> None:
     """`skipped` names packages that crashed an earlier probe."""
-    driver, listed = _nvidia_cards()
-    listed += _other_cards()
+    driver, listed = listed_cards()
     _say(driver=driver, unseen=listed)
     # Named at run time: only this child, never the main process, loads torch.
     torch: Any = importlib.import_module("torch")
     build = _build(torch)
     _say(torch_version=torch.__version__, torch_build=build, torch_cuda=torch.version.cuda or "")
-    gpus = [_tried(torch, gpu) for gpu in _torch_gpus(torch, build)]
+    gpus = _torch_gpus(torch, build)
+    built = torch.cuda.get_arch_list() if gpus and build in ("cuda", "rocm") else []
+    architectures = [_target(name) for name in built]
+    # ROCm may end the process when it is given a card that it has no code for.
+    gpus = [
+        g if g.target and built and g.target not in architectures else _tried(torch, g)
+        for g in gpus
+    ]
     hidden_on_purpose = any(name in os.environ for name in _VISIBILITY)
     seen = {gpu.kind for gpu in gpus}
     unseen = [
         g for g in listed if g.kind not in seen and not (hidden_on_purpose and g.kind == build)
     ]
-    _say(gpus=gpus, unseen=unseen, nvidia_lib=_nvidia_lib())
-    if "cuda" in seen:
-        _say(architectures=torch.cuda.get_arch_list())
+    _say(gpus=gpus, unseen=unseen, architectures=architectures, nvidia_lib=_nvidia_lib())
     if seen & {"cuda", "rocm"}:
         _try_packages(skipped)
 
@@ -59,17 +62,26 @@ def _build(torch: Any) -> str:
     return "xpu" if getattr(torch.version, "xpu", None) else "cpu"
 
 
+def _target(name: str) -> str:
+    """AMD's names may end in features, as in gfx90a:sramecc+:xnack-."""
+    return name.partition(":")[0]
+
+
 def _torch_gpus(torch: Any, build: str) -> list[Gpu]:
     gpus = []
     if build in ("cuda", "rocm") and torch.cuda.is_available():
         for index in range(torch.cuda.device_count()):
             card = torch.cuda.get_device_properties(index)
             memory_mb = card.total_memory // _MB
-            gpus.append(Gpu(build, index, card.name, memory_mb, (card.major, card.minor)))
+            target = _target(card.gcnArchName) if build == "rocm" else ""
+            capability = (card.major, card.minor)
+            gpus.append(Gpu(build, index, card.name, memory_mb, capability, target=target))
     elif torch.xpu.is_available():
         for index in range(torch.xpu.device_count()):
             card = torch.xpu.get_device_properties(index)
-            gpus.append(Gpu("xpu", index, card.name, card.total_memory // _MB))
+            # Without these conversions a trial in bfloat16 still passes, by slow emulation.
+            native = card.has_bfloat16_conversions
+            gpus.append(Gpu("xpu", index, card.name, card.total_memory // _MB, bfloat16=native))
     elif torch.backends.mps.is_available():
         gpus.append(Gpu("mps", 0, "Apple GPU", torch.mps.recommended_max_memory() // _MB))
     return gpus
@@ -85,7 +97,8 @@ def _tried(torch: Any, gpu: Gpu) -> Gpu:
         except Exception as error:
             return _first_line(error)
 
-    return replace(gpu, error=failure(torch.float32), bfloat16=not failure(torch.bfloat16))
+    error = failure(torch.float32)
+    return replace(gpu, error=error, bfloat16=gpu.bfloat16 and not failure(torch.bfloat16))
 
 
 def _try_packages(skipped: Sequence[str]) -> None:
@@ -102,44 +115,6 @@ def _try_packages(skipped: Sequence[str]) -> None:
         except Exception as error:
             broken[name] = _first_line(error)
         _say(packages=packages, broken=broken, importing="")
-
-
-def _nvidia_cards() -> tuple[str, list[Gpu]]:
-    query = "--query-gpu=driver_version,compute_cap,memory.total,name"
-    try:
-        listing = subprocess.run(
-            ["nvidia-smi", query, "--format=csv,noheader,nounits"],
-            capture_output=True,
-            text=True,
-            timeout=15,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return "", []
-    driver, cards = "", []
-    for index, line in enumerate(line for line in listing.splitlines() if line.count(",") >= 3):
-        driver, capability, memory, name = (part.strip() for part in line.split(",", 3))
-        major, _, minor = capability.partition(".")
-        cards.append(Gpu("cuda", index, name, _number(memory), (_number(major), _number(minor))))
-    return driver, cards
-
-
-def _number(text: str) -> int:
-    # Cards that share the system's memory report "[N/A]".
-    return int(text) if text.isdigit() else 0
-
-
-def _other_cards() -> list[Gpu]:
-    """AMD cards with the compute driver, and Intel cards on the driver for Arc. Linux only."""
-    if platform.system() != "Linux":
-        return []
-    cards = []
-    drivers = {path.resolve().name for path in Path("/sys/class/drm").glob("card?/device/driver")}
-    if "amdgpu" in drivers and Path("/dev/kfd").exists():
-        cards.append(Gpu("rocm", 0, "An AMD GPU"))
-    if "xe" in drivers:
-        cards.append(Gpu("xpu", 0, "An Intel GPU"))
-    return cards
 
 
 def _nvidia_lib() -> str:

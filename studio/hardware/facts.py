@@ -34,6 +34,8 @@ class Gpu:
     capability: tuple[int, int] = (0, 0)
     bfloat16: bool = True
     error: str = ""
+    # AMD's name for the architecture, such as gfx1100.
+    target: str = ""
 
     @property
     def device(self) -> str:

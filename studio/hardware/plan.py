@@ -1,10 +1,17 @@
 """From facts and the user's overrides to how models run, with a reason for every choice."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from studio.hardware.builds import MAKES
 from studio.hardware.facts import Facts, Gpu
-from studio.hardware.repairs import Problem, install_kernels, why_unseen, why_unusable
+from studio.hardware.repairs import (
+    Problem,
+    beyond_repair,
+    install_kernels,
+    why_unseen,
+    why_unusable,
+)
 from studio.runtime.compute import Compute
 
 ATTENTION_ORDER = ("vllm", "fa3_fwd_interface", "flash_attn_interface", "flash_attn", "torch")
@@ -46,7 +53,16 @@ def plan(facts: Facts, overrides: Overrides | None = None) -> Plan:
 
 class _Planner:
     def __init__(self, facts: Facts, overrides: Overrides) -> None:
-        self.facts, self.overrides = facts, overrides
+        # These are no problem to report at each start, since nothing would mend them.
+        self.left_out = {
+            gpu: why for gpu in (*facts.gpus, *facts.unseen) if (why := beyond_repair(facts, gpu))
+        }
+        self.facts = replace(
+            facts,
+            gpus=tuple(gpu for gpu in facts.gpus if gpu not in self.left_out),
+            unseen=tuple(gpu for gpu in facts.unseen if gpu not in self.left_out),
+        )
+        self.overrides = overrides
         self.reasons: list[str] = []
         self.problems: list[Problem] = []
 
@@ -56,6 +72,9 @@ class _Planner:
         self.reasons += [
             f"Device: not {other.name}; torch drives one make of GPU at a time."
             for other in self._passed_over()
+        ]
+        self.reasons += [
+            f"Device: not {other.name}; {why}." for other, why in self.left_out.items()
         ]
         dtype = self._dtype(gpu)
         env = self._environment(gpu)
@@ -97,7 +116,7 @@ class _Planner:
     def _passed_over(self) -> list[Gpu]:
         """A torch build drives one make of card, so only the best make is worth mending."""
         kinds = {gpu.kind for gpu in (*self.facts.gpus, *self.facts.unseen)}
-        best = next((kind for kind in ("cuda", "rocm", "xpu") if kind in kinds), "")
+        best = next((kind for kind in MAKES if kind in kinds), "")
         return [gpu for gpu in self.facts.unseen if gpu.kind != best]
 
     def _device(self, usable: list[Gpu]) -> Gpu | None:

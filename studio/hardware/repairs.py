@@ -3,14 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from studio.hardware import builds
 from studio.hardware.facts import Facts, Gpu
 from studio.paths import COMMAND, IN_CHECKOUT
-
-# CUDA 13 dropped the cards before Turing; CUDA 12.6 has none after Hopper.
-_OLDEST_FOR_CUDA_13 = (7, 5)
-_NEWEST_FOR_CUDA_12 = (9, 0)
-_DRIVER_FOR_CUDA = {12: 525, 13: 580}
-_BUILDS = {"rocm": "rocm7.2", "xpu": "xpu"}
 
 
 @dataclass(frozen=True)
@@ -25,10 +20,8 @@ class Problem:
 def install_torch(build: str) -> str:
     if IN_CHECKOUT:
         return f"{COMMAND} setup --torch {build}"
-    return (
-        "pip install --force-reinstall torch==2.13.0 "
-        f"--index-url https://download.pytorch.org/whl/{build}"
-    )
+    index = builds.TORCH_INDEX.format(build)
+    return f"pip install --force-reinstall torch=={builds.TORCH} --index-url {index}"
 
 
 def install_kernels() -> str:
@@ -37,12 +30,19 @@ def install_kernels() -> str:
     return "pip install vllm==0.30.0 flashinfer-python==0.6.18.post1 'transformers>=5.14,<5.15'"
 
 
+def beyond_repair(facts: Facts, gpu: Gpu) -> str:
+    """Why a card is left out, if no other build of torch would help."""
+    runs = gpu in facts.gpus and _has_kernels(facts.architectures, gpu)
+    return "" if runs else builds.why_no_build(gpu)
+
+
 def why_unusable(facts: Facts, gpu: Gpu) -> Problem | None:
     """For a card that torch lists."""
-    if gpu.kind == "cuda" and not _has_kernels(facts.architectures, gpu.capability):
+    if not _has_kernels(facts.architectures, gpu):
+        needs = gpu.target or f"compute capability {gpu.capability[0]}.{gpu.capability[1]}"
         message = (
-            f"{gpu.name} has compute capability {gpu.capability[0]}.{gpu.capability[1]}, and the "
-            f"installed torch was built only for {', '.join(facts.architectures)}."
+            f"{gpu.name} needs code for {needs}, and the installed torch was built only for "
+            f"{', '.join(facts.architectures)}."
         )
         return Problem(message, _fix(facts, gpu))
     if "out of memory" in gpu.error.lower():
@@ -56,7 +56,7 @@ def why_unseen(facts: Facts, gpu: Gpu) -> Problem:
     """For a card that only the operating system lists."""
     if facts.torch_build != gpu.kind:
         cause = f"the installed torch is a {facts.torch_build.upper()} build"
-    elif gpu.kind == "cuda" and _driver_is_old(facts, _major(facts.torch_cuda)):
+    elif gpu.kind == "cuda" and builds.driver_is_old(facts.driver, builds.major(facts.torch_cuda)):
         cause = f"driver {facts.driver} is too old for a torch built with CUDA {facts.torch_cuda}"
     else:
         message = f"{gpu.name} is present, but torch cannot reach it."
@@ -67,28 +67,19 @@ def why_unseen(facts: Facts, gpu: Gpu) -> Problem:
 def _fix(facts: Facts, gpu: Gpu) -> str:
     if gpu.kind == "mps":
         return "Update macOS."
-    if gpu.kind != "cuda":
-        return f"Run `{install_torch(_BUILDS[gpu.kind])}`."
-    needs_12 = (0, 0) < gpu.capability < _OLDEST_FOR_CUDA_13
-    suits_12 = gpu.capability <= _NEWEST_FOR_CUDA_12 and not _driver_is_old(facts, 12)
-    cuda = 12 if needs_12 or (suits_12 and _driver_is_old(facts, 13)) else 13
-    command = install_torch("cu126" if cuda == 12 else "cu130")
-    if _driver_is_old(facts, cuda):
-        return f"Install NVIDIA driver {_DRIVER_FOR_CUDA[cuda]} or newer, then run `{command}`."
+    command = install_torch(builds.build_for(facts.driver, gpu))
+    cuda = builds.cuda_for(facts.driver, gpu)
+    if gpu.kind == "cuda" and builds.driver_is_old(facts.driver, cuda):
+        driver = builds.DRIVER_FOR_CUDA[cuda]
+        return f"Install NVIDIA driver {driver} or newer, then run `{command}`."
     return f"Run `{command}`."
 
 
-def _major(version: str) -> int:
-    head = version.partition(".")[0]
-    return int(head) if head.isdecimal() else 0
-
-
-def _driver_is_old(facts: Facts, cuda: int) -> bool:
-    return 0 < _major(facts.driver) < _DRIVER_FOR_CUDA.get(cuda, 0)
-
-
-def _has_kernels(architectures: tuple[str, ...], capability: tuple[int, int]) -> bool:
+def _has_kernels(architectures: tuple[str, ...], gpu: Gpu) -> bool:
     """Machine code runs on later minor versions of its architecture; PTX on anything later."""
+    if gpu.kind != "cuda":
+        return not (gpu.target and architectures) or gpu.target in architectures
+    capability = gpu.capability
     for name in architectures:
         if match := re.match(r"(sm|compute)_(\d+)(\d)", name):
             built = (int(match[2]), int(match[3]))

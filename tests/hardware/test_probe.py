@@ -20,8 +20,9 @@ class Untouchable:
     def __getattr__(self, name):
         raise AssertionError("torch.cuda." + name)
 
-def cards(*names, **more):
-    about = lambda i: Space(name=names[i], total_memory=2**34, major=12, minor=0)
+def cards(*names, target="", native=True, **more):
+    about = lambda i: Space(name=names[i], total_memory=2**34, major=12, minor=0,
+                            gcnArchName=target, has_bfloat16_conversions=native)
     return Space(is_available=lambda: bool(names), device_count=lambda: len(names),
                  get_device_properties=about, **more)
 
@@ -31,6 +32,7 @@ cuda, xpu, backends = Untouchable(), cards(), Space(mps=cards())
 ones = lambda *_, **__: Ones()
 """
 NVIDIA = 'version.cuda = "13.0"; cuda = cards("RTX 5090", get_arch_list=lambda: ["sm_120"])'
+ROCM = 'get_arch_list=lambda: ["gfx1030", "gfx1201"])'
 
 
 @pytest.fixture
@@ -68,8 +70,23 @@ def test_xpu_is_chosen_without_ipex_or_any_cuda_call(probed):
 
 
 def test_rocm_is_told_from_cuda(probed):
-    facts = probed('version.hip = "7.2"; cuda = cards("RX 9070")')
+    facts = probed('version.hip = "7.2"; cuda = cards("RX 9070", target="gfx1201:xnack-", ' + ROCM)
     assert (plan(facts).kind, plan(facts).env) == ("rocm", {})
+
+
+def test_an_amd_card_that_rocm_has_no_code_for_is_not_tried(probed):
+    crashing = "\nones = lambda *_, **__: os._exit(134)"
+    facts = probed(
+        'version.hip = "7.2"; cuda = cards("RX 6600", target="gfx1032", ' + ROCM + crashing
+    )
+    planned = plan(facts)
+    assert (planned.kind, planned.problems) == ("cpu", ())
+    assert any("HSA_OVERRIDE_GFX_VERSION" in reason for reason in planned.reasons)
+
+
+def test_emulated_bfloat16_is_not_used(probed):
+    facts = probed('version.xpu = "2025"; xpu = cards("Iris Xe", native=False)')
+    assert plan(facts).compute.dtype == "float16"
 
 
 def test_a_card_that_torch_cannot_see_is_found_through_its_driver(probed):
