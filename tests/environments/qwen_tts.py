@@ -18,7 +18,7 @@ PACKAGES = """
 
 
 def main() -> None:
-    marker, wanted = TARGET / "complete", " ".join(PACKAGES)
+    marker, wanted = TARGET / "complete", " ".join([sys.implementation.cache_tag, *PACKAGES])
     if marker.exists() and marker.read_text() == wanted:
         return
     shutil.rmtree(TARGET, ignore_errors=True)

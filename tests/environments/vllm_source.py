@@ -34,7 +34,8 @@ def main() -> None:
     if sys.platform != "linux":
         print("vLLM is published for Linux only, so the tests that need it will skip.")
         return
-    marker, wanted = TARGET / "complete", " ".join(SOURCES + NEEDED)
+    marker = TARGET / "complete"
+    wanted = " ".join([sys.implementation.cache_tag, *SOURCES, *NEEDED])
     if marker.exists() and marker.read_text() == wanted:
         return
     shutil.rmtree(TARGET, ignore_errors=True)

@@ -1,0 +1,87 @@
+"""The launcher's own commands. Any other goes to the studio."""
+
+import argparse
+import os
+import platform
+import re
+import signal
+import subprocess
+import sys
+from typing import NoReturn
+
+from bootstrap import pins
+from bootstrap.environment import set_up
+from bootstrap.places import PYTHON, ROOT
+from bootstrap.steps import Failed
+from studio.hardware.builds import ROCM, choose_build
+from studio.hardware.cards import listed_cards
+from studio.paths import COMMAND
+
+_BUILDS = f"cpu, cu130, cu126, xpu or {ROCM}"
+_ALIASES = {"cuda": "cu130", "rocm": ROCM}
+
+
+def main(arguments: list[str]) -> None:
+    # uv leaves each module to be compiled at its first use. Unkept, that would slow every start.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    try:
+        if arguments[:1] == ["setup"]:
+            _setup(arguments[1:])
+        elif arguments[:1] == ["pins"]:
+            _pins(arguments[1:])
+        elif arguments[:1] == ["test"]:
+            set_up({"test"})
+            os.chdir(ROOT)
+            _run("-m", "pytest", "--numprocesses=auto", *arguments[1:])
+        else:
+            set_up(set())
+            _run("-P", "-m", "studio", *arguments)
+    except Failed as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error}. The launcher needs room in {ROOT}, and the right to write there."
+        )
+    except KeyboardInterrupt:
+        sys.exit("Error: Stopped. Run the same command again to carry on.")
+
+
+def _build(name: str) -> str:
+    build = _ALIASES.get(name.lower(), name.lower())
+    if not re.fullmatch(r"cpu|xpu|cu\d+|rocm[\d.]+", build):
+        raise argparse.ArgumentTypeError(f"choose {_BUILDS}, not '{name}'")
+    return build
+
+
+def _setup(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(f"{COMMAND} setup", description="Set up .venv.")
+    parser.add_argument("--torch", type=_build, metavar="BUILD", help=_BUILDS)
+    parser.add_argument("--kernels", action="store_true", help="add vLLM and FlashInfer (CUDA)")
+    options = parser.parse_args(arguments)
+    if options.kernels:
+        build, notes = choose_build(*listed_cards())
+        if platform.system() != "Linux" or not build.startswith("cu"):
+            why = "--kernels needs Linux and an NVIDIA card. Elsewhere the studio uses torch's own."
+            raise Failed(" ".join([why, *notes]))
+    set_up({"kernels"} if options.kernels else set(), options.torch or "", again=True)
+
+
+def _pins(arguments: list[str]) -> None:
+    about = "Make pins/ follow pyproject.toml, keeping every pin that still fits."
+    parser = argparse.ArgumentParser(f"{COMMAND} pins", description=about)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--upgrade", nargs="*", metavar="PACKAGE", help="take the newest of these, or of all"
+    )
+    choice.add_argument("--check", action="store_true", help="fail instead of changing a pin")
+    options = parser.parse_args(arguments)
+    pins.refresh(options.upgrade, options.check)
+
+
+def _run(*arguments: str) -> NoReturn:
+    command = [str(PYTHON), *arguments]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    # Windows has no exec. Ctrl-C reaches both processes, and the studio answers it.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.run(command).returncode)

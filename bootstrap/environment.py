@@ -1,0 +1,160 @@
+"""Bring `.venv` to what the checkout asks for, from wherever an earlier set-up stopped."""
+
+import hashlib
+import json
+import os
+import platform
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bootstrap import machine
+from bootstrap.installer import Installer, drop_half_installed, installed, is_foreign
+from bootstrap.places import KERNEL_PINS, LOCK, PINS, PROJECT, PYTHON, ROOT, STAMP, VENV
+from bootstrap.sources import has_own_source
+from bootstrap.steps import Failed, Steps, output_of, say
+from studio.hardware.builds import TORCH, TORCH_INDEX, choose_build
+from studio.hardware.cards import listed_cards
+from studio.paths import COMMAND
+
+# The build that PyPI, and so a mirror of it, holds for each system.
+_ORDINARY_BUILD = {"Linux": "cu130", "Windows": "cpu"}
+_LOAD = """
+import torch, onnxruntime, ctranslate2
+version = torch.version
+kind = "ROCm" if version.hip else "CUDA" if version.cuda else "XPU" if version.xpu else "CPU"
+print(f"torch {torch.__version__}, the {kind} build")
+"""
+
+
+def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
+    if _is_set_up(extras) and not again:
+        return
+    with only_installer():
+        if _is_set_up(extras) and not again:
+            return
+        stamp = _read_stamp()
+        kept, chosen = set(stamp.get("extras", ())), stamp.get("build", "")
+        extras = extras | kept
+        steps = Steps(4)
+        installer = prepare(steps)
+        # No fingerprint until the end, so that the next launch carries on if this one stops.
+        STAMP.write_text(json.dumps({"extras": sorted(kept), "build": chosen}))
+        _install_torch(steps, installer, build or chosen, asked=bool(build))
+        build = build or chosen
+        STAMP.write_text(json.dumps({"extras": sorted(kept), "build": build}))
+        steps.begin("Installing the studio's other packages")
+        project = f".[{','.join(sorted(extras))}]" if extras else "."
+        pins = KERNEL_PINS if "kernels" in extras else PINS
+        installer.install("the studio's packages", "-e", project, pins=pins)
+        _check_loading(steps)
+        done = {"fingerprint": _fingerprint(), "extras": sorted(extras), "build": build}
+        STAMP.write_text(json.dumps(done))
+
+
+def prepare(steps: Steps) -> Installer:
+    """The first step: an environment with an installer in it."""
+    works = bool(output_of(PYTHON, "-m", "pip", "--version"))
+    # One that got as far as torch has a Python that suits, whichever is running this.
+    proven = works and bool(installed("torch"))
+    if not proven and (needs := machine.needs(machine.this_machine())):
+        raise Failed("\n  ".join(["Speech Studio cannot be set up here.", *needs]))
+    steps.begin(f"Preparing {VENV}")
+    if not proven and not (works and _has_this_python()):
+        if Path(sys.prefix).resolve() != VENV.resolve():
+            shutil.rmtree(VENV, ignore_errors=True)
+        if not steps.run(sys.executable, "-m", "venv", VENV):
+            advice = "On Debian and Ubuntu, run `sudo apt install python3-venv`."
+            raise steps.failure("Could not make .venv", advice)
+    drop_half_installed()
+    return Installer(steps)
+
+
+def _has_this_python() -> bool:
+    script = "import platform, sys; print(sys.version, platform.machine())"
+    return output_of(PYTHON, "-c", script).split() == f"{sys.version} {platform.machine()}".split()
+
+
+def _install_torch(steps: Steps, installer: Installer, build: str, asked: bool) -> None:
+    """`build` is the one that the user chose, now if `asked`, or else earlier."""
+    present = installed("torch")
+    if not asked and any(map(is_foreign, present)):
+        steps.begin("Keeping the torch that another package manager put in .venv")
+        return
+    if not asked and any(info.stem.partition("+")[0] == f"torch-{TORCH}" for info in present):
+        steps.begin(f"Keeping torch {TORCH}")
+        return
+    system, wanted, index = platform.system(), f"torch=={TORCH}", ""
+    if system == "Darwin":
+        steps.begin(f"Installing torch {TORCH}")
+    elif build:
+        steps.begin(f"Installing torch {TORCH} ({build})")
+        # The local version replaces another build of the same release.
+        wanted, index = f"{wanted}+{build}", TORCH_INDEX.format(build)
+    else:
+        fitting, notes = choose_build(*listed_cards())
+        if not has_own_source(installer.settings):
+            steps.begin(f"Installing torch {TORCH} ({fitting})")
+            index = TORCH_INDEX.format(fitting)
+        else:
+            steps.begin(f"Installing torch {TORCH} from where pip is set to look")
+            if fitting != (ordinary := _ORDINARY_BUILD[system]):
+                notes.append(
+                    f"This computer suits the {fitting} build, and a mirror of PyPI has only "
+                    f"{ordinary}. `{COMMAND} setup --torch {fitting}` gets it from torch's makers."
+                )
+        for note in notes:
+            say(f"      {note}")
+    installer.install("torch", wanted, index=index)
+
+
+def _check_loading(steps: Steps) -> None:
+    steps.begin("Checking that they load")
+    if not steps.run(PYTHON, "-P", "-c", _LOAD):
+        advice = f"If that names no remedy, delete {VENV} and run this again."
+        raise steps.failure(
+            "torch, onnxruntime or ctranslate2 is installed but does not load",
+            machine.CPP_RUNTIME if platform.system() == "Windows" else advice,
+        )
+    torch = next(line for line in reversed(steps.output.splitlines()) if line.startswith("torch "))
+    say(f"Ready, with {torch}. `{COMMAND} setup --torch BUILD` replaces it.")
+
+
+def _read_stamp() -> dict[str, Any]:
+    try:
+        return dict(json.loads(STAMP.read_text("utf-8")))
+    except (OSError, ValueError):
+        return {}
+
+
+def _fingerprint() -> str:
+    """Changes with the dependencies, and when the checkout moves."""
+    content = b"".join(path.read_bytes() for path in (PROJECT, PINS, KERNEL_PINS))
+    return hashlib.sha256(content + TORCH.encode() + os.fsencode(ROOT)).hexdigest()
+
+
+def _is_set_up(extras: set[str]) -> bool:
+    stamp = _read_stamp()
+    current = stamp.get("fingerprint") == _fingerprint()
+    return current and extras <= set(stamp["extras"]) and PYTHON.exists()
+
+
+@contextmanager
+def only_installer() -> Iterator[None]:
+    """Make a second launch wait. The system drops the lock if this one dies."""
+    with LOCK.open("w") as file:
+        if sys.platform == "win32":
+            import msvcrt
+
+            try:
+                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+            except OSError:
+                raise Failed("Another launch is setting up .venv. Wait for it to finish.") from None
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,61 @@
+"""Where pip is set to get packages from, put in the terms of uv, which ignores pip's settings."""
+
+import ast
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from bootstrap.places import PYTHON
+from bootstrap.steps import output_of
+
+_PYPI = "https://pypi.org/simple"
+# Variables, not arguments: these may hold passwords, and commands are logged.
+_VARIABLES = {
+    "index-url": ("UV_DEFAULT_INDEX",),
+    "extra-index-url": ("UV_EXTRA_INDEX_URL",),
+    "trusted-host": ("UV_INSECURE_HOST",),
+    "cert": ("SSL_CERT_FILE",),
+    "client-cert": ("SSL_CLIENT_CERT",),
+    "proxy": ("HTTP_PROXY", "HTTPS_PROXY"),
+    "keyring-provider": ("UV_KEYRING_PROVIDER",),
+    "no-cache-dir": ("UV_NO_CACHE",),
+}
+
+
+def pip_settings() -> dict[str, str]:
+    return parse(output_of(PYTHON, "-m", "pip", "config", "list"))
+
+
+def parse(listing: str) -> dict[str, str]:
+    """The settings in force for `pip install`, from `pip config list`, less those switched off."""
+    found = {
+        name: ast.literal_eval(value).strip()
+        for section in ("global", "install", ":env:")
+        for name, value in re.findall(rf"^{section}\.([\w-]+)=(.+)$", listing, re.MULTILINE)
+    }
+    off = ("", "0", "false", "no", "off", _PYPI)
+    return {name: value for name, value in found.items() if value.rstrip("/").lower() not in off}
+
+
+def has_own_source(settings: Mapping[str, str]) -> bool:
+    return bool(settings.keys() & {"index-url", "extra-index-url", "find-links", "no-index"})
+
+
+def uv_environment(settings: Mapping[str, str]) -> dict[str, str]:
+    # As pip does: trust the system's certificates, and take the best release of all indexes.
+    env = {"UV_SYSTEM_CERTS": "1", "UV_INDEX_STRATEGY": "unsafe-best-match"}
+    for name, variables in _VARIABLES.items():
+        if name in settings:
+            env |= dict.fromkeys(variables, os.path.expanduser(settings[name].replace("\n", " ")))  # noqa: PTH111
+    if links := settings.get("find-links"):
+        env["UV_FIND_LINKS"] = ",".join(map(os.path.expanduser, links.split()))
+    if seconds := settings.get("timeout") or settings.get("default-timeout"):
+        env["UV_HTTP_TIMEOUT"] = seconds.partition(".")[0]
+    return env
+
+
+def uv_arguments(settings: Mapping[str, str]) -> list[str | Path]:
+    """For the settings that uv has no variable for, or none that adds to our own arguments."""
+    constraints = [f"--constraint={name}" for name in settings.get("constraint", "").split()]
+    return [*constraints, *(["--no-index"] if "no-index" in settings else [])]
