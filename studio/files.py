@@ -1,16 +1,21 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing, moving and deleting files, through crashes, full disks and other programs' holds."""
 
 import errno
+import itertools
 import os
 import re
+import shutil
+import time
+import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from studio.errors import StorageError
 
-_WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+_WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\..*)?")
+_PAUSES_S = (0.02, 0.08, 0.2, 0.4, 0.6, 0.7)
 
 
 def storage_error(error: OSError, path: Path) -> StorageError:
@@ -22,6 +27,33 @@ def storage_error(error: OSError, path: Path) -> StorageError:
     )
 
 
+def patiently(action: Callable[[], object]) -> None:
+    """Windows refuses to move or delete an open file, and virus scanners open each new one."""
+    for pause_s in _PAUSES_S:
+        with suppress(PermissionError):
+            action()
+            return
+        time.sleep(pause_s)
+    action()
+
+
+def discard(path: Path, *, wait: bool = True) -> bool:
+    """Delete a file or a folder, and say whether it is gone. It never raises."""
+
+    def delete() -> None:
+        if path.is_dir():
+            # Without this, one open file would save all those after it.
+            shutil.rmtree(path, ignore_errors=True)
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    try:
+        patiently(delete) if wait else delete()
+    except OSError:
+        return False
+    return True
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block succeeds."""
@@ -29,14 +61,41 @@ def atomic_write(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
-        temporary.replace(path)
+        patiently(lambda: _flush(temporary))
+        _replace(temporary, path)
     except OSError as error:
         raise storage_error(error, path) from error
     finally:
-        with suppress(OSError):
-            temporary.unlink()
+        discard(temporary)
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _replace(finished: Path, path: Path) -> None:
+    try:
+        patiently(lambda: finished.replace(path))
+    except PermissionError as error:
+        if not path.is_file():
+            raise
+        names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+        spare = finished.rename(next(name for name in names if not name.exists()))
+        raise StorageError(
+            f"{path} is open in another program, or is read-only, so the new file is {spare}. "
+            "Close that program before you write to it again."
+        ) from error
+
+
+def move(source: Path, path: Path) -> None:
+    """Move a finished temporary file. One that is open, or on another disk, is copied."""
+    with atomic_write(path) as temporary:
+        try:
+            source.replace(temporary)
+        except OSError:
+            shutil.copyfile(source, temporary)
+    discard(source, wait=False)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -55,5 +114,12 @@ def private_folder(path: Path) -> Path:
 
 def safe_name(text: str, fallback: str = "untitled") -> str:
     """Turn users' text into a short file name, without a suffix, that every system accepts."""
-    name = re.sub(r"[\W_]+", "-", text).strip("-")[:48].rstrip("-")
+    words = [""]
+    for char in text:
+        # Hindi and Thai write vowels as marks on a letter.
+        if char.isalnum() or (words[-1] and unicodedata.category(char).startswith("M")):
+            words[-1] += char
+        elif words[-1]:
+            words.append("")
+    name = "-".join(words)[:48].rstrip("-")
     return fallback if not name or _WINDOWS_DEVICES.fullmatch(name) else name

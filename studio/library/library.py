@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from studio.files import private_folder
+from studio.library.deleting import finish_deleting
 from studio.library.dictionary import Dictionary
 from studio.library.projects import Projects
 from studio.library.store import Store
@@ -17,6 +18,7 @@ class Library:
         # A home that the user made may be open to others, so each folder in it is closed.
         for name in ("voices", "presets"):
             private_folder(home / name)
+        finish_deleting(home)
         self.voices = Voices(self.store)
         self.takes = Takes(self.store)
         self.transcripts = Transcripts(self.store)

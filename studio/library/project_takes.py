@@ -13,6 +13,7 @@ from studio.audio.clip import Audio
 from studio.audio.edges import sound_span
 from studio.audio.encode import write_audio
 from studio.errors import NotFound, StorageError
+from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
 from studio.text.verdict import Verdict
 
@@ -131,7 +132,7 @@ class ProjectTakes:
         with self._store.write() as db:
             db.executemany("DELETE FROM project_takes WHERE id = ?", zip(take_ids))
         for take_id in take_ids:
-            (self.folder(project) / f"{take_id}.flac").unlink(missing_ok=True)
+            delete_files(self.folder(project) / f"{take_id}.flac")
 
 
 def _take(row: sqlite3.Row) -> LineTake:

@@ -1,7 +1,6 @@
 """Projects: a script's lines in order, each with its speaker and its chosen take."""
 
 import json
-import shutil
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 from studio.errors import NotFound
 from studio.files import private_folder
+from studio.library.deleting import delete_files
 from studio.library.project_takes import ProjectTakes
 from studio.library.store import Store, new_id, now
 from studio.text.documents.script import Line, Script
@@ -131,7 +131,7 @@ class Projects:
         project = self.get(project_id)
         with self._store.write() as db:
             db.execute("DELETE FROM projects WHERE id = ?", (project.id,))
-        shutil.rmtree(self.takes.folder(project.id), ignore_errors=True)
+        delete_files(self.takes.folder(project.id))
 
     def row(self, line_id: int) -> Row:
         if rows := self._rows("l.id = :id", {"id": line_id}):

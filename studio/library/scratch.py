@@ -1,6 +1,5 @@
 """Temporary files: private, one folder per running studio, swept after a crash."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from studio.files import private_folder, storage_error
+from studio.files import discard, private_folder, storage_error
 from studio.library.store import new_id
 
 # No write that is still going on leaves its partial file untouched for this long.
@@ -46,7 +45,7 @@ class Scratch:
         try:
             yield path
         finally:
-            path.unlink(missing_ok=True)
+            discard(path)
 
     def close(self) -> None:
         _remove(self.folder, self._lock)
@@ -54,7 +53,6 @@ class Scratch:
 
 def _remove(folder: Path, lock: FileLock) -> None:
     lock.acquire()
-    shutil.rmtree(folder, ignore_errors=True)
+    discard(folder, wait=False)
     lock.release(force=True)
-    with suppress(OSError):
-        Path(lock.lock_file).unlink()
+    discard(Path(lock.lock_file), wait=False)

@@ -1,7 +1,6 @@
 """Takes: speech that the studio made, with the text and settings that made it."""
 
 import json
-import shutil
 import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import NotFound
-from studio.files import atomic_write, private_folder
+from studio.files import discard, move, private_folder
+from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
 
 
@@ -32,14 +32,13 @@ class Takes:
         """Move a finished FLAC file in. The row is written last, so none lacks its file."""
         take_id = new_id()
         path = self._folder / f"{take_id}.flac"
-        with atomic_write(path) as temporary:
-            shutil.move(flac, temporary)
+        move(flac, path)
         try:
             with self._store.write() as db:
                 row = (take_id, now(), text, seconds, json.dumps(dict(settings)))
                 db.execute("INSERT INTO takes VALUES (?, ?, ?, ?, ?)", row)
         except BaseException:
-            path.unlink()
+            discard(path)
             raise
         return self.get(take_id)
 
@@ -66,7 +65,7 @@ class Takes:
         take = self.get(take_id)
         with self._store.write() as db:
             db.execute("DELETE FROM takes WHERE id = ?", (take.id,))
-        take.path.unlink(missing_ok=True)
+        delete_files(take.path)
 
     def _take(self, row: sqlite3.Row) -> Take:
         path = self._folder / f"{row['id']}.flac"

@@ -1,7 +1,6 @@
 """Stored transcripts, of files and of live streams, each perhaps with its recording."""
 
 import json
-import shutil
 import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from studio.errors import NotFound
-from studio.files import atomic_write, private_folder
+from studio.files import move, private_folder
+from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
 from studio.text.transcript import Segment, Transcript, Word
 
@@ -68,8 +68,7 @@ class Transcripts:
     def keep_recording(self, transcript_id: str, audio: Path) -> None:
         """Move an audio file, which the studio itself wrote, into the library."""
         name = self.get(transcript_id).id + audio.suffix
-        with atomic_write(self._folder / name) as temporary:
-            shutil.move(audio, temporary)
+        move(audio, self._folder / name)
         with self._store.write() as db:
             self._update(db, transcript_id, "recording = ?", name)
 
@@ -110,7 +109,7 @@ class Transcripts:
         with self._store.write() as db:
             db.execute("DELETE FROM transcripts WHERE id = ?", (stored.id,))
         if stored.recording:
-            stored.recording.unlink(missing_ok=True)
+            delete_files(stored.recording)
 
     def _update(
         self, db: sqlite3.Connection, transcript_id: str, sets: str, *values: object

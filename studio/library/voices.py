@@ -1,7 +1,6 @@
 """Users' own voices: clones, which are a reference and its consent, and blends of stock voices."""
 
 import json
-import shutil
 import sqlite3
 import time
 import unicodedata
@@ -16,6 +15,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Reference
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import atomic_write
+from studio.library.deleting import delete_files
 from studio.library.store import Store
 from studio.paths import COMMAND
 
@@ -79,7 +79,7 @@ class Voices:
                     soundfile.write(file, reference.samples, reference.rate, "PCM_16", format="WAV")
             self._insert(voice)
         except BaseException:
-            shutil.rmtree(self.folder(voice), ignore_errors=True)
+            delete_files(self.folder(voice))
             raise
         return voice
 
@@ -94,7 +94,7 @@ class Voices:
     def delete(self, voice: Voice) -> None:
         with self._store.write() as db:
             db.execute("DELETE FROM voices WHERE id = ?", (voice.id,))
-        shutil.rmtree(self.folder(voice), ignore_errors=True)
+        delete_files(self.folder(voice))
 
     def folder(self, voice: Voice) -> Path:
         return self._store.root / "voices" / voice.id

@@ -16,6 +16,7 @@ from studio.api.common import TheStudio
 from studio.api.listening import own_model, store_upload, upload_name
 from studio.api.streaming import event_stream, while_connected
 from studio.errors import BadInput
+from studio.files import discard
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
@@ -54,7 +55,7 @@ def _cleanup() -> Iterator[list[Path]]:
         yield paths
     finally:
         for path in paths:
-            path.unlink(missing_ok=True)
+            discard(path)
 
 
 TheForm = Annotated[TranscriptionForm, Form(media_type="multipart/form-data")]

@@ -4,7 +4,6 @@ This needs torch and transformers, so it runs in a child process that takes thei
 """
 
 import hashlib
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,7 @@ from filelock import FileLock
 
 from studio.engines.base import EngineSpec
 from studio.errors import ModelUnavailable
+from studio.files import discard, patiently
 from studio.paths import COMMAND
 
 # Unlike `-m`, this needs no import path, and it keeps this folder's modules off the path.
@@ -34,7 +34,7 @@ def converted(spec: EngineSpec) -> Path:
     with FileLock(spec.cache_dir / "convert.lock"):
         if not target.is_dir():
             for stale in spec.cache_dir.glob("int8-*"):
-                shutil.rmtree(stale, ignore_errors=True)
+                discard(stale)
             _convert(spec, target)
     return target
 
@@ -49,11 +49,11 @@ def _convert(spec: EngineSpec, target: Path) -> None:
         errors="replace",
     )
     if child.returncode:
-        shutil.rmtree(partial, ignore_errors=True)
+        discard(partial)
         cause = (child.stderr.strip().splitlines() or [f"exit status {child.returncode}"])[-1]
         raise ModelUnavailable(
             f"{spec.model} could not be prepared for this processor ({cause}). Check that the disk "
             f"has room; if the files are damaged, run `{COMMAND} models remove {spec.model}` "
             "and download it again."
         )
-    partial.rename(target)
+    patiently(lambda: partial.rename(target))

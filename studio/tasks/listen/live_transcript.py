@@ -11,6 +11,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Notice
 from studio.engines.listening import RATE
 from studio.errors import NotFound, StorageError
+from studio.files import discard
 from studio.tasks.studio import Studio
 from studio.text.segments import join_words, starts_segment
 from studio.text.transcript import Segment, Transcript, Word
@@ -114,7 +115,7 @@ class LiveTranscript:
         except StorageError as error:
             self._complain(f"The recording was not kept. {error}")
         finally:
-            path.unlink(missing_ok=True)
+            discard(path)
 
     def _complain(self, problem: str) -> None:
         if problem not in self._problems:

@@ -9,6 +9,7 @@ from studio.audio.decode import decode_stream
 from studio.audio.encode import write_audio
 from studio.engines.listening import RATE
 from studio.errors import Busy, NotFound, StorageError, TooLarge
+from studio.files import discard
 from studio.jobs import Job
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
@@ -36,7 +37,7 @@ def start(studio: Studio, upload: Path, name: str, options: ListenOptions) -> Jo
     # One file at a time finishes the first sooner, and leaves the worker free for other callers.
     earlier = [job for job in jobs(studio) if not job.finished.is_set()]
     if len(earlier) >= studio.settings.max_queue:
-        upload.unlink()
+        discard(upload)
         raise Busy(f"{len(earlier)} files are already waiting. Add more when some are done.")
 
     def work(job: Job[Stored]) -> Stored:
@@ -47,7 +48,7 @@ def start(studio: Studio, upload: Path, name: str, options: ListenOptions) -> Jo
             job.report(0.0, "Listening")
             return _transcribe(studio, upload, name, options, job)
         finally:
-            upload.unlink(missing_ok=True)
+            discard(upload)
 
     return studio.jobs.start(name, work, _KEY + upload.name)
 

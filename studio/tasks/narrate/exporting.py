@@ -10,7 +10,7 @@ from studio.audio import encode
 from studio.audio.clip import Audio
 from studio.audio.loudness import SILENT_LUFS, Meter, amplify
 from studio.errors import BadInput
-from studio.files import safe_name, write_text
+from studio.files import discard, safe_name, write_text
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project
 from studio.tasks.narrate.planning import plan
@@ -83,7 +83,7 @@ def start_export(studio: Studio, project_id: str, format: str, loudness: float) 
     check_targets(Path(name), None, loudness)
     path = studio.scratch.path(Path(name).suffix)
     if (last := latest_export(studio, project_id)) and last.state == "done":
-        last.wait().path.unlink(missing_ok=True)
+        discard(last.wait().path, wait=False)
 
     def work(job: Job[Download]) -> Download:
         done = export(studio, project_id, path, loudness=loudness, on_progress=job.report)

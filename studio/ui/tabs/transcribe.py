@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import NotFound, StudioError
+from studio.files import move
 from studio.jobs import Job
 from studio.tasks.listen import transcripts
 from studio.tasks.listen.transcripts import Stored
@@ -73,7 +74,7 @@ def build(page: Page) -> None:
         # Gradio gives two uploads of one file the same path.
         for path in map(Path, dict.fromkeys(paths or [])):
             try:
-                upload = path.replace(studio.scratch.path())
+                move(path, upload := studio.scratch.path())
                 seen[transcripts.start(studio, upload, path.name, form.options(*values)).id] = False
             except StudioError as error:
                 gr.Warning(escape(f"{path.name} was left out. {error}"))
