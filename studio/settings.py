@@ -83,6 +83,11 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
 
+    @field_validator("model_folders")
+    @classmethod
+    def _all_absolute(cls, folders: dict[str, Path]) -> dict[str, Path]:
+        return {model: path.expanduser().absolute() for model, path in folders.items()}
+
     @classmethod
     def settings_customise_sources(
         cls,

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from studio.errors import BadInput
@@ -21,6 +23,12 @@ def test_a_bad_setting_names_the_file_and_the_fault(tmp_path, content, named):
     with pytest.raises(BadInput, match=r"settings\.toml") as caught:
         load_settings(home=tmp_path)
     assert named in str(caught.value)
+
+
+def test_model_folders_do_not_depend_on_where_a_worker_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = load_settings(model_folders={"near": "weights", "own": "~/weights"})
+    assert settings.model_folders == {"near": tmp_path / "weights", "own": Path.home() / "weights"}
 
 
 def test_the_manual_has_every_setting():

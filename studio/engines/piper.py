@@ -8,6 +8,7 @@ from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, SpeakRequest
+from studio.engines.espeak import enter_data_folder
 from studio.engines.onnx_cpu import open_session
 from studio.engines.phoneme_runs import split_phonemes
 
@@ -22,7 +23,9 @@ class Engine:
         model = spec.folder / spec.options["model"]
         config = json.loads(model.with_suffix(".onnx.json").read_text("utf-8"))
         session = open_session(model, spec.compute.threads)
-        self._voice = PiperVoice(session, PiperConfig.from_dict(config))
+        self._voice = PiperVoice(
+            session, PiperConfig.from_dict(config), espeak_data_dir=enter_data_folder()
+        )
         for _ in self.speak(SpeakRequest("Ready."), Call()):
             pass
 

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
-from piper.phonemize_espeak import ESPEAK_DATA_DIR
 
+from studio.engines.espeak import enter_data_folder
 from studio.errors import BadInput
 
 # A stock voice's id starts with its dialect.
@@ -35,7 +35,7 @@ class Phonemiser:
     """espeak-ng holds global state, so use one of these from one thread at a time."""
 
     def __init__(self, vocabulary: dict[str, int]) -> None:
-        espeakbridge.initialize(str(ESPEAK_DATA_DIR))
+        espeakbridge.initialize(str(enter_data_folder()))
         self._vocabulary = vocabulary
 
     def phonemes(self, text: str, dialect: str) -> str:
