@@ -3,6 +3,7 @@
 import base64
 import hmac
 import ipaddress
+import re
 import secrets
 from urllib.parse import urlsplit
 
@@ -16,6 +17,8 @@ from studio.settings import Settings
 
 _COOKIE = "studio_session"
 _SHORTEST_KEY = 8
+# Gradio's routes that relay a web address, or run ffmpeg on an upload. The page uses none.
+_UNUSED = re.compile(r"/gradio_api/(file[=/]https?://|proxy=|process_recording)", re.IGNORECASE)
 
 
 class Forbidden(StudioError):
@@ -60,6 +63,12 @@ def _offered_key(authorization: str) -> bytes:
         return b""
 
 
+def _unused(scope: Scope) -> Forbidden | None:
+    if _UNUSED.match(scope["path"]):
+        return Forbidden("The studio fetches no URLs and records no screens. Upload a file.")
+    return None
+
+
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
@@ -71,7 +80,7 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         connection = HTTPConnection(scope)
-        refusal = self._foreign(connection) or self._unauthorised(connection)
+        refusal = self._foreign(connection) or self._unauthorised(connection) or _unused(scope)
         if refusal is None:
             await self._app(scope, receive, self._with_headers(connection, send))
         elif scope["type"] == "websocket":

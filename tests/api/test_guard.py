@@ -97,3 +97,11 @@ def test_a_path_or_url_in_place_of_an_upload_is_not_opened(web, tmp_path):
                 assert '"success":false' in answer
     hub.stop()
     assert tried and hub.fetched == []
+
+
+def test_gradio_relays_no_address_and_takes_no_screen_recording(web, server):
+    routes = ("file=", "file/", "file%3D", "proxy=")
+    answers = [web.get(f"/gradio_api/{route}{server}/health") for route in routes]
+    for answer in (*answers, web.post("/gradio_api/process_recording")):
+        assert answer.status_code == 403
+        assert "fetches no URLs" in answer.json()["error"]["message"]
