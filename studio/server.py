@@ -1,5 +1,6 @@
 """The page and the API together on one port."""
 
+import asyncio
 import errno
 import os
 import socket
@@ -7,6 +8,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+from weakref import WeakSet
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -19,6 +22,8 @@ from studio.tasks.studio import Studio
 
 _PORTS_TRIED = 50
 _SOCKET_FRAME_BYTES = 16 * 2**20
+# On Windows the selector loop ends with an error once it has more than 512 sockets.
+_MOST_CONNECTIONS = 500 if sys.platform == "win32" else sys.maxsize
 
 
 class Server:
@@ -43,7 +48,7 @@ class Server:
 
                 mount_page(self._app, self._studio)
             server = uvicorn.Server(self._config())
-            thread = threading.Thread(target=server.run, args=([self._socket],), daemon=True)
+            thread = threading.Thread(target=self._serve, args=(server,), daemon=True)
             thread.start()
             while not server.started:
                 thread.join(0.02)
@@ -54,6 +59,11 @@ class Server:
             finally:
                 server.should_exit = True
                 thread.join(5)
+
+    def _serve(self, server: uvicorn.Server) -> None:
+        # Windows' default loop closes the port for good if a caller leaves while being accepted.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(server.serve([self._socket]))
 
     def _config(self) -> uvicorn.Config:
         settings = self._studio.settings
@@ -95,6 +105,22 @@ class Server:
             lock.release()
 
 
+class _Listener(socket.socket):
+    """Hangs up on callers past the number that the loop can serve."""
+
+    def __init__(self, bound: socket.socket) -> None:
+        super().__init__(bound.family, bound.type, bound.proto, bound.detach())
+        self._accepted: WeakSet[socket.socket] = WeakSet()
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        connection, address = super().accept()
+        if sum(other.fileno() >= 0 for other in self._accepted) >= _MOST_CONNECTIONS:
+            connection.close()
+            raise ConnectionAbortedError
+        self._accepted.add(connection)
+        return connection, address
+
+
 def _bind(settings: Settings) -> socket.socket:
     """The wanted port, or the next that is free."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -112,5 +138,5 @@ def _bind(settings: Settings) -> socket.socket:
             ) from error
         # Small audio chunks must not wait to be merged; accepted sockets inherit this.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return listener
+        return _Listener(listener)
     raise BadInput(f"Port {settings.port} and those after it are busy. Choose another --port.")
