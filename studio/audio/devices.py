@@ -2,6 +2,7 @@
 
 import queue
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,14 @@ _BLOCK_S = 0.1
 _SILENT_DEVICE_S = 5.0
 _NO_SPEAKER = "Connect one, or write a file instead with `-o speech.wav`."
 _NO_MICROPHONE = "Connect one, or use a browser's microphone on the Live tab."
+MUTED = (
+    "No sound is coming from this microphone. Check that it is not muted, and that the system's "
+    "privacy settings let this terminal use it."
+)
+_WINDOWS = sys.platform == "win32"
+
+_lock = threading.RLock()
+_in_use: list["Device"] = []
 
 
 class DeviceError(StudioError):
@@ -53,16 +62,26 @@ def _portaudio() -> Any:
 
 def _devices(kind: str) -> list[Device]:
     portaudio = _portaudio()
-    default = portaudio.default.device[kind]
-    return [
-        Device(d["index"], d["name"], round(d["default_samplerate"]), d["index"] == default)
-        for d in portaudio.query_devices()
-        if d[f"max_{kind}_channels"]
-    ]
+    with _lock:
+        default = portaudio.default.device[kind]
+        return [
+            Device(d["index"], d["name"], round(d["default_samplerate"]), d["index"] == default)
+            for d in portaudio.query_devices()
+            # Windows offers each device through up to four sound systems.
+            if d[f"max_{kind}_channels"]
+            and (not _WINDOWS or d["hostapi"] == portaudio.default.hostapi)
+        ]
 
 
 def microphones() -> list[Device]:
-    return _devices("input")
+    """Those that are plugged in now. While a device is in use, the list stays as it was."""
+    portaudio = _portaudio()
+    with _lock:
+        # PortAudio looks for devices only as it starts, and stopping it closes every stream.
+        if not _in_use:
+            portaudio._terminate()
+            portaudio._initialize()
+        return _devices("input")
 
 
 def _default(devices: list[Device]) -> Device:
@@ -84,12 +103,23 @@ def find_microphone(wanted: str = "") -> Device:
 
 
 @contextmanager
-def _using(device: Device, fix: str) -> Iterator[Any]:
+def _opened(device: Device, kind: str, fix: str, **options: Any) -> Iterator[Any]:
     portaudio = _portaudio()
+    with _lock:
+        # Numbers shift when the list is made anew.
+        indices = [other.index for other in _devices(kind) if other.name == device.name]
+        if not indices:
+            raise DeviceError(f"{device.name} is no longer there. Check that it is plugged in.")
+        index = device.index if device.index in indices else indices[0]
+        _in_use.append(device)
     try:
-        yield portaudio
+        stream = portaudio.InputStream if kind == "input" else portaudio.OutputStream
+        with stream(device.rate, device=index, channels=1, **options) as opened:
+            yield opened
     except portaudio.PortAudioError as error:
         raise DeviceError(f"{device.name} cannot be used ({error}). {fix}") from error
+    finally:
+        _in_use.remove(device)
 
 
 def play(chunks: Iterable[Audio]) -> None:
@@ -98,10 +128,7 @@ def play(chunks: Iterable[Audio]) -> None:
         raise DeviceError(f"This computer has no speaker. {_NO_SPEAKER}")
     device = _default(devices)
     block = round(_BLOCK_S * device.rate)
-    with (
-        _using(device, _NO_SPEAKER) as portaudio,
-        portaudio.OutputStream(device.rate, device=device.index, channels=1) as stream,
-    ):
+    with _opened(device, "output", _NO_SPEAKER) as stream:
         for chunk in resample_stream(chunks, device.rate):
             # Short writes let Ctrl+C through.
             for start in range(0, len(chunk.samples), block):
@@ -115,6 +142,8 @@ class Recorder:
         self.device = device
         # How often the system lost input because this process was held up.
         self.overflows = 0
+        # A muted microphone gives zeros, and so does one that macOS has not let us use.
+        self.has_sound = False
         self._blocks: queue.SimpleQueue[Audio | None] = queue.SimpleQueue()
 
     def stop(self) -> None:
@@ -122,16 +151,12 @@ class Recorder:
 
     def _receive(self, block: Any, n_frames: int, time: object, status: Any) -> None:
         self.overflows += bool(status.input_overflow)
+        self.has_sound |= bool(block.any())
         self._blocks.put(Audio(block[:, 0].copy(), self.device.rate))
 
     def __iter__(self) -> Iterator[Audio]:
         fix = f"Close other programs that hold it, or see `{COMMAND} listen --list-devices`."
-        with (
-            _using(self.device, fix) as portaudio,
-            portaudio.InputStream(
-                self.device.rate, device=self.device.index, channels=1, callback=self._receive
-            ),
-        ):
+        with _opened(self.device, "input", fix, callback=self._receive):
             try:
                 while block := self._blocks.get(timeout=_SILENT_DEVICE_S):
                     yield block

@@ -69,6 +69,13 @@ def test_listen_captions_the_microphone(studio, alsa, tmp_path):
         talker.join()
         os.close(pipe)
     assert words(heard.stdout) == words(THURSDAY), heard.stderr
+    assert "No sound" not in heard.stderr
+
+
+def test_listen_warns_once_of_a_microphone_that_gives_zeros(studio, alsa):
+    device = alsa('file "/dev/null" infile "/dev/zero"')
+    heard = run_cli("listen", "--model", MODEL, "--seconds", 7, timeout=120, **device)
+    assert heard.stderr.count("No sound is coming") == 1, heard.stderr
 
 
 @pytest.mark.parametrize(("command", "fix"), [(["say", "Hello."], "-o"), (["listen"], "Live tab")])

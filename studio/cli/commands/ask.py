@@ -49,6 +49,7 @@ def ask(
     from studio.audio.encode import format_of, write_audio
     from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question
     from studio.tasks.speak.options import SpeechOptions
+    from studio.text.encoding import decode_text
 
     if output and text_only:
         raise StudioError("--text-only leaves no speech to save. Leave out that or --output.")
@@ -66,7 +67,8 @@ def ask(
         elif sys.stdin.isatty():
             _talk(conversation, options, files, saved)
         else:
-            for line in [line for line in sys.stdin if line.strip()] or [""]:
+            piped = decode_text(sys.stdin.buffer.read(), "The piped text")
+            for line in [line for line in piped.split("\n") if line.strip()] or [""]:
                 _show(conversation.ask(Question(line, None, files), options), saved)
                 files = ()
     if output and not saved:
@@ -113,7 +115,7 @@ def _talk(
 
 def _record() -> "Audio | None":
     from studio.audio.clip import Audio
-    from studio.audio.devices import Recorder, find_microphone
+    from studio.audio.devices import MUTED, DeviceError, Recorder, find_microphone
 
     recorder = Recorder(find_microphone())
     with ThreadPoolExecutor(1) as pool:
@@ -123,6 +125,8 @@ def _record() -> "Audio | None":
             input()
         finally:
             recorder.stop()
+    if blocks.result() and not recorder.has_sound:
+        raise DeviceError(MUTED)
     return Audio.join(blocks.result()) if blocks.result() else None
 
 

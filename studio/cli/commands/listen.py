@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from studio.audio.devices import Recorder
     from studio.tasks.listen.live import Captioner
 
+_MUTED_S = 5
+
 
 def register(app: typer.Typer) -> None:
     app.command()(listen)
@@ -61,9 +63,15 @@ def listen(
 
 
 def _caption(captioner: "Captioner", recorder: "Recorder", seconds: float | None) -> None:
+    from studio.audio.devices import MUTED
+
     def record() -> None:
+        warned = False
         try:
             for block in recorder:
+                if not (warned or recorder.has_sound) and captioner.seconds > _MUTED_S:
+                    tell(MUTED)
+                    warned = True
                 if seconds is None or captioner.seconds < seconds:
                     captioner.send(block)
                 else:

@@ -1,5 +1,6 @@
 """`transcribe`: files to text or subtitles."""
 
+import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,6 +38,7 @@ def transcribe(
     from studio.tasks.listen.options import ListenOptions, set_up
     from studio.text import subtitles
 
+    files = [match for file in files for match in _matches(file)]
     to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()
     kind = format or (subtitles.format_of(output) if output and to_file else "txt")
     targets = [output] if to_file else _targets(files, output, kind)
@@ -59,6 +61,13 @@ def transcribe(
                 print(subtitles.render(transcript, kind), end="", flush=True)
     if failed:
         raise typer.Exit(1)
+
+
+def _matches(file: Path) -> list[Path]:
+    """Windows' shells leave `*` and `?` to the program. Brackets there are part of a name."""
+    pattern = str(file).replace("[", "[[]")
+    found = [] if file.exists() else sorted(glob.glob(pattern))  # noqa: PTH207
+    return [Path(name) for name in found] or [file]
 
 
 def _targets(files: list[Path], folder: Path | None, kind: str) -> list[Path | None]:
