@@ -11,7 +11,6 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.engines.listening import RATE
 from studio.engines.whisper.convert import converted
-from studio.models.launcher import Launcher
 from studio.tasks.studio import Studio
 from studio.text.compare import compare, units
 
@@ -60,7 +59,7 @@ def last_words_kept(clips: Sequence[Clip], heard: Iterable[str]) -> int:
 
 def peer_weights(studio: Studio) -> Path:
     """The studio's own 8-bit conversion, with the tokenizer beside it as faster-whisper wants."""
-    spec = Launcher(studio).launch(studio.models.card(MODEL), "main").spec
+    spec = studio.launcher.launch(studio.models.card(MODEL), "main").spec
     folder = shutil.copytree(converted(spec), studio.scratch.path())
     shutil.copy(spec.folder / "tokenizer.json", folder)
     return folder

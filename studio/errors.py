@@ -49,6 +49,10 @@ class WorkerCrashed(StudioError):
     code = "worker_crashed"
 
 
+class BadTake(StudioError):
+    """One take went wrong, as when a model runs on, while the model itself still works."""
+
+
 class StorageError(StudioError):
     """The library cannot be read or written."""
 

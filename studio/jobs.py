@@ -2,11 +2,15 @@
 
 import logging
 import threading
+import uuid
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
+from filelock import FileLock, Timeout
+
 from studio.errors import Cancelled, StudioError
-from studio.library.store import new_id
 
 T = TypeVar("T")
 OnProgress = Callable[[float, str], None]
@@ -20,11 +24,20 @@ def ignore_progress(fraction: float, message: str) -> None:
     """For callers that show none."""
 
 
+def in_turn(lock: Path, on_progress: OnProgress, waiting: str) -> AbstractContextManager[object]:
+    """Wait for a lock that other processes share. `on_progress` may raise to stop waiting."""
+    while True:
+        try:
+            return FileLock(lock).acquire(timeout=0.3)
+        except Timeout:
+            on_progress(0.0, waiting)
+
+
 class Job(Generic[T]):
     """The work calls `report`; anyone may read the attributes, `cancel` or `wait`."""
 
     def __init__(self, title: str, key: str) -> None:
-        self.id, self.title, self.key = new_id(), title, key
+        self.id, self.title, self.key = uuid.uuid4().hex, title, key
         self.state: Literal["running", "done", "failed", "cancelled"] = "running"
         self.fraction, self.message = 0.0, title
         self.error: StudioError | None = None

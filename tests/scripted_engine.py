@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from studio.audio.clip import Audio
+from studio.engines.base import Progress
+from studio.engines.chatting import TextDelta
 from studio.errors import BadInput
 
 RATE = 24000
@@ -23,10 +25,14 @@ class Engine:
     def __init__(self, spec):
         if spec.options.get("broken"):
             raise RuntimeError("bad weights")
+        self._fault = spec.options.get("on_cpu" if spec.compute.device == "cpu" else "on_gpu")
+        self._device = spec.compute.device
+        while (gate := spec.options.get("wait_for")) and not Path(gate).exists():
+            time.sleep(0.05)
         print("libraries may print to standard output")
 
     def describe(self):
-        return {"device": "cpu"}
+        return {"device": self._device}
 
     def speak(self, request, call):
         """The text says what goes wrong."""
@@ -45,6 +51,22 @@ class Engine:
         while "dawdle" in text:
             time.sleep(0.05)
             yield tone(0.01)
+
+    def chat(self, request, call):
+        """The card's options say what goes wrong on each device."""
+        if self._fault == "slow":
+            time.sleep(1)
+        asked = request.turns[-1].text
+        if self._fault == "die" or ("die" in asked and self._device != "cpu"):
+            os._exit(3)
+        if "refuse" in asked:
+            raise BadInput("This engine refuses that.")
+        yield Progress(0.1)
+        if "halfway" in asked:
+            yield TextDelta("Well")
+        if "unusual" in asked and self._device != "cpu":
+            raise NotImplementedError("no such operator")
+        yield TextDelta("?!?" if self._fault == "garble" else f"Paris, says {self._device}.")
 
     def count(self, request, call):
         yield from range(request)

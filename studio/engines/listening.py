@@ -100,6 +100,11 @@ class Transcriber(Engine, Protocol):
         """Yield segments in order as they are ready, then one `Heard`."""
 
 
+class SpeechFinder(Engine, Protocol):
+    def regions(self, source: Source, call: Call) -> Iterator[tuple[float, float] | Progress]:
+        """Yield the start and end of each stretch of speech. Gaps under 0.1 s do not end one."""
+
+
 class Listener(Engine, Protocol):
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         """Listen to the `Audio` in `call.feed()`, of any sizes. At its end, settle every word."""

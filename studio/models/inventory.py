@@ -4,10 +4,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from studio.catalog.cards import CHECKS, Card, Job
-from studio.hardware import assume
+from studio.hardware.assumed import assume
 from studio.hardware.plan import plan
-from studio.serving import servers as serving
-from studio.tasks.studio import Studio
+from studio.models.choice import Chooser
+from studio.models.launcher import Launcher
+from studio.models.preload import Preloader
+from studio.workers.pool import Workers
 
 
 @dataclass(frozen=True)
@@ -27,61 +29,65 @@ class ModelInfo:
     # Progress, or what is wrong.
     detail: str
 
-    @classmethod
-    def of(cls, studio: Studio, card: Card) -> "ModelInfo":
-        downloaded = studio.models.is_ready(card)
-        state, detail = _state(studio, card, downloaded)
-        return cls(
+
+class Inventory:
+    def __init__(
+        self, launcher: Launcher, workers: Workers, chooser: Chooser, preloader: Preloader
+    ) -> None:
+        self._launcher, self._installed, self._workers = launcher, launcher.installed, workers
+        self._chooser, self._preloader = chooser, preloader
+
+    def all(self) -> list[ModelInfo]:
+        return [self.info(card) for card in self._installed.all()]
+
+    def info(self, card: Card) -> ModelInfo:
+        downloaded = self._installed.is_ready(card)
+        state, detail = self._state(card, downloaded)
+        return ModelInfo(
             **card.model_dump(include={"id", "name", "repo", "summary", "licence"}),
             jobs=card.jobs,
             languages=card.languages,
-            size_mb=card.size_mb if downloaded else studio.models.download_mb(card),
+            size_mb=card.size_mb if downloaded else self._installed.download_mb(card),
             checked=CHECKS[card.checked],
             downloaded=downloaded,
             state=state,
             detail=detail,
         )
 
+    def offers(self) -> dict[Job, Card]:
+        """For each job, the best model for this machine, where that is still to be downloaded."""
+        installed, ranked = self._installed, self._chooser.ranked
+        jobs: tuple[Job, ...] = ("speak", "clone", "design", "live", "transcribe", "chat")
+        best = {j: next((c for c in ranked(j) if not installed.obstacle(c)), None) for j in jobs}
+        return {job: card for job, card in best.items() if card and not installed.is_usable(card)}
 
-def inventory(studio: Studio) -> list[ModelInfo]:
-    return [ModelInfo.of(studio, card) for card in studio.models.all()]
+    def describe(self, card: Card, machine: str | None = None) -> dict[str, Any]:
+        """All that is known of one model, and how it would run here or on an assumed machine."""
+        facts = asdict(self.info(card)) | card.model_dump(include={"controls", "memory_mb"})
+        facts["voices"] = [voice.id for voice in card.voices]
+        if card.served:
+            return facts | self._launcher.servers.show(card, machine)
+        overrides = self._launcher.machine.overrides
+        planned = plan(assume(machine), overrides) if machine else self._launcher.plan(card)
+        if planned and card.accelerated:
+            return facts | {"device": planned.compute.device, "env": dict(planned.env)}
+        return facts | {"device": "cpu", "env": {}}
 
-
-def offers(studio: Studio) -> dict[Job, Card]:
-    """For each job, the best model for this machine, where that is still to be downloaded."""
-    models = studio.models
-    jobs: tuple[Job, ...] = ("speak", "clone", "design", "live", "transcribe", "chat")
-    best = {
-        job: next((c for c in models.ranked(job) if not models.obstacle(c)), None) for job in jobs
-    }
-    return {job: card for job, card in best.items() if card and not models.is_usable(card)}
-
-
-def _state(studio: Studio, card: Card, downloaded: bool) -> tuple[str, str]:
-    models = studio.models
-    pull = models.pulling(card)
-    if pull and pull.state == "running":
-        return "downloading", pull.message
-    if not downloaded:
-        if obstacle := models.obstacle(card):
-            return "unavailable", obstacle
-        return ("failed", str(pull.error)) if pull and pull.state == "failed" else ("available", "")
-    fault = (card.first_load_check and models.first_load.known(card)) or ""
-    if workers := studio.workers.status(card.id):
-        if all(worker.state == "loading" for worker in workers):
-            return "loading", studio.workers.loading_message(card.id)
-        return "loaded", fault
-    return "attached" if card.id in studio.settings.servers else "downloaded", fault
-
-
-def describe(studio: Studio, card: Card, machine: str | None = None) -> dict[str, Any]:
-    """All that is known of one model, and how it would run here or on an assumed machine."""
-    facts = asdict(ModelInfo.of(studio, card)) | card.model_dump(include={"controls", "memory_mb"})
-    facts["voices"] = [voice.id for voice in card.voices]
-    if card.served:
-        return facts | serving.show(studio, card, machine)
-    planned = plan(assume(machine), studio.overrides) if machine else None
-    if card.accelerated:
-        planned = planned or studio.plan
-        return facts | {"device": planned.compute.device, "env": dict(planned.env)}
-    return facts | {"device": "cpu", "env": {}}
+    def _state(self, card: Card, downloaded: bool) -> tuple[str, str]:
+        pull = self._installed.pulling(card)
+        if pull and pull.state == "running":
+            return "downloading", pull.message
+        if not downloaded:
+            if obstacle := self._installed.obstacle(card):
+                return "unavailable", obstacle
+            if pull and pull.state == "failed":
+                return "failed", str(pull.error)
+            return "available", ""
+        attached = self._installed.is_attached(card)
+        faults = "" if attached else " ".join(self._launcher.verdicts.faults(card))
+        workers = self._workers.status(card.id)
+        if any(worker.state != "loading" for worker in workers):
+            return "loaded", faults
+        if workers or self._preloader.is_loading(card):
+            return "loading", self._workers.loading_message(card.id)
+        return "attached" if attached else "downloaded", faults

@@ -1,19 +1,21 @@
 """From a card, the settings and the hardware plan to the way a worker is started."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from studio.catalog.cards import Card
 from studio.engines.base import EngineSpec
 from studio.errors import Cancelled, ModelUnavailable, StudioError
+from studio.hardware.machine import Machine
+from studio.hardware.plan import Plan
 from studio.hardware.probe import usable_cores
+from studio.models.installed import Installed
+from studio.models.verdicts import Verdicts, gpu_check
 from studio.paths import COMMAND
 from studio.runtime.compute import Compute
-from studio.serving import servers as serving
+from studio.serving.command import Servers
+from studio.settings import Settings
 from studio.workers.wire import Lane, Launch
-
-if TYPE_CHECKING:
-    from studio.tasks.studio import Studio
 
 # A model up to this size may be loaded twice, so that the microphone has a copy of its own.
 _SMALL_MB = 1500
@@ -23,11 +25,19 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_ARENA_MAX": "1",
 }
+# The studio has not been measured on these, so each model has to show that it gains there.
+_UNPROVEN_GPUS = ("mps", "xpu", "rocm")
 
 
+@dataclass(frozen=True)
 class Launcher:
-    def __init__(self, studio: "Studio") -> None:
-        self._studio = studio
+    settings: Settings
+    machine: Machine
+    installed: Installed
+    servers: Servers
+    verdicts: Verdicts
+    # For trials: keep to this side, whatever is known and whatever fails.
+    held_to: Literal["cpu", "gpu"] | None = None
 
     def lane(self, card: Card, wanted: Lane) -> Lane:
         if not card.served and (card.memory_mb <= _SMALL_MB or wanted == "background"):
@@ -35,19 +45,13 @@ class Launcher:
         return "live" if "live" in card.jobs else "main"
 
     def launch(self, card: Card, lane: Lane) -> Launch:
-        studio = self._studio
-        studio.models.require(card)
-        cache_dir = studio.settings.cache_dir / "models" / card.id
-        options = dict(card.options)
-        if card.served:
-            options |= serving.engine_options(studio, card)
-        # Fitting a voice uses torch, and so a GPU, even for a model that speaks on the CPU.
-        planned = card.accelerated or card.served or lane == "background"
-        planned = planned and card.id not in studio.settings.servers
-        plan = studio.plan if planned else None
+        self.installed.require(card)
+        cache_dir = self.settings.cache_dir / "models" / card.id
+        options = card.options | ({"served": self.servers.spec(card)} if card.served else {})
+        plan = self.plan(card, lane)
         compute = plan.compute if plan else Compute(threads=usable_cores())
-        compute = replace(compute, threads=studio.settings.threads or compute.threads)
-        folder = studio.models.weights.folder(card) or cache_dir
+        compute = replace(compute, threads=self.settings.threads or compute.threads)
+        folder = self.installed.weights.folder(card) or cache_dir
         env = dict(plan.env) if plan and not card.served else {}
         return Launch(
             module=f"studio.engines.{card.engine}",
@@ -58,15 +62,49 @@ class Launcher:
             gpu_memory_mb=plan.gpu.memory_mb if plan and plan.gpu else 0,
         )
 
+    def plan(self, card: Card, lane: Lane = "main") -> Plan | None:
+        """The hardware plan that the model follows, or None if it keeps to the CPU."""
+        if card.served:
+            return None if self.installed.is_attached(card) else self.machine.plan
+        if self.held_to == "cpu" or not _can_use_gpu(card, lane):
+            return None
+        if self.must_prove(card, lane) and self.verdicts.known(card, gpu_check(lane)) != "":
+            return None
+        return self.machine.plan
+
+    def must_prove(self, card: Card, lane: Lane) -> bool:
+        """Whether the GPU is used only after a trial. A device that the user names needs none."""
+        free = self.held_to is None and self.settings.device.strip().lower() == "auto"
+        return free and _can_use_gpu(card, lane) and self.machine.plan.kind in _UNPROVEN_GPUS
+
+    def fall_back(self, card: Card, lane: Lane, why: str) -> str:
+        if not self.must_prove(card, lane):
+            return ""
+        gpu, check = self.machine.plan.gpu, gpu_check(lane)
+        assert gpu
+        notice = (
+            f"{card.name} {'learns voices' if lane == 'background' else 'runs'} on the CPU and not "
+            f"on {gpu.name}: {why} `{COMMAND} models pull {card.id}` has that tried again."
+        )
+        self.verdicts.remember(card, check, notice)
+        # It may have been quick enough only on the GPU.
+        self.verdicts.forget(card, "first-load")
+        return notice
+
     def waiting(self, message: str) -> None:
-        self._studio.models.on_wait(0.0, message)
+        self.installed.on_wait(0.0, message)
 
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         if isinstance(error, Cancelled):
             return error
-        if damaged := self._studio.models.weights.damaged(card):
+        if damaged := self.installed.weights.damaged(card):
             return ModelUnavailable(
                 f"{card.name} cannot load because its file {', '.join(damaged)} is damaged. "
                 f"Run `{COMMAND} models pull {card.id}` to download it again."
             )
         return error
+
+
+def _can_use_gpu(card: Card, lane: Lane) -> bool:
+    # Fitting a voice uses torch, and so a GPU, even for a model that speaks on the CPU.
+    return not card.served and (card.accelerated or lane == "background")

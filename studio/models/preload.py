@@ -1,40 +1,45 @@
 """Loading a model before any request needs it, so that a failure has no caller to go to."""
 
 from studio.catalog.cards import Card
-from studio.jobs import Job
+from studio.jobs import Job, Jobs
+from studio.models.checks import Checks
 from studio.models.launcher import Launcher
-from studio.tasks.studio import Studio
+from studio.workers.pool import Workers
 
 
-def load(studio: Studio, card: Card) -> Job[None]:
-    """The worker exists by the time this returns; the job ends once it is warm."""
-    worker = studio.workers.start(card)
+class Preloader:
+    def __init__(self, launcher: Launcher, workers: Workers, checks: Checks, jobs: Jobs) -> None:
+        self._launcher, self._workers, self._checks, self._jobs = launcher, workers, checks, jobs
 
-    def wait(job: Job[None]) -> None:
-        while not worker.loaded.wait(0.2):
+    def load(self, card: Card) -> Job[None]:
+        """The job ends once the worker is warm."""
+
+        def work(job: Job[None]) -> None:
+            self._checks.place(card)
             job.report(0.0)
-            if worker.ended and not job.cancelled.is_set():
-                raise Launcher(studio).diagnose(card, worker.ended)
-        job.report(1.0)
+            worker = self._workers.start(card)
+            while not worker.loaded.wait(0.2):
+                if job.cancelled.is_set():
+                    self._workers.unload(card.id)
+                job.report(0.0)
+                if worker.ended:
+                    raise self._launcher.diagnose(card, worker.ended)
 
-    return studio.jobs.start(f"Loading {card.name}", wait, _key(card))
+        return self._jobs.start(f"Loading {card.name}", work, _key(card))
 
+    def unload(self, card: Card) -> None:
+        if job := self._jobs.latest(_key(card)):
+            job.cancel()
+        self._workers.unload(card.id)
 
-def unload(studio: Studio, card: Card) -> None:
-    if job := studio.jobs.latest(_key(card)):
-        job.cancel()
-    studio.workers.unload(card.id)
+    def is_loading(self, card: Card) -> bool:
+        job = self._jobs.latest(_key(card))
+        return job is not None and job.state == "running" and not job.cancelled.is_set()
 
-
-def is_loading(studio: Studio, card: Card) -> bool:
-    job = studio.jobs.latest(_key(card))
-    return job is not None and job.state == "running"
-
-
-def load_error(studio: Studio, card: Card) -> str:
-    """Why the last `load` failed, until the model is loaded or unloaded again."""
-    job = studio.jobs.latest(_key(card))
-    return str(job.error) if job and job.error and not job.cancelled.is_set() else ""
+    def error(self, card: Card) -> str:
+        """Why the last `load` failed, until the model is loaded or unloaded again."""
+        job = self._jobs.latest(_key(card))
+        return str(job.error) if job and job.error and not job.cancelled.is_set() else ""
 
 
 def _key(card: Card) -> str:

@@ -4,7 +4,7 @@ At one row a decoding step is bound by the number of launches, so a layer here i
 From Hopper on, each kernel also starts loading its weights while the one before still runs.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,10 +12,8 @@ from torch.nn import functional
 from triton import cdiv, next_power_of_2
 
 from studio.runtime import kernels
+from studio.runtime.layer import Layer, Shape
 from studio.runtime.sampler import Draws
-
-if TYPE_CHECKING:
-    from studio.runtime.decoder import Layer, Shape
 
 # Past this many rows, cuBLAS's matrix units beat a loop over the rows.
 _FEW_ROWS = 2
@@ -73,17 +71,17 @@ class Kernels:
             x = out
         return x.view(*lead, n_out)
 
-    def can_attend(self, positions: int, shape: "Shape") -> bool:
+    def can_attend(self, positions: int, shape: Shape) -> bool:
         return positions <= _FEW_POSITIONS and shape.head_dim in (16, 32, 64, 128)
 
     def attend(
         self,
         qkv: Tensor,
-        layer: "Layer",
+        layer: Layer,
         entries: Tensor,
         lengths: Tensor,
         frequencies: Tensor,
-        shape: "Shape",
+        shape: Shape,
     ) -> Tensor:
         rows, positions, _ = qkv.shape
         slots = entries.shape[2]

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import torch
 
-if TYPE_CHECKING:
-    from studio.runtime.runtime import Runtime
+from studio.runtime.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -20,7 +19,7 @@ class Graphed(Generic[T]):
     before this or any other graph of the runtime runs again, since they share their memory.
     """
 
-    def __init__(self, runtime: "Runtime", step: Callable[[], T]) -> None:
+    def __init__(self, runtime: Runtime, step: Callable[[], T]) -> None:
         self._runtime, self._step = runtime, step
         self._recorded: tuple[int, torch.cuda.CUDAGraph, T] | None = None
 

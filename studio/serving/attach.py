@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,32 +11,31 @@ from pydantic import SecretStr
 from tomlkit.exceptions import TOMLKitError
 
 from studio.catalog.cards import Card
+from studio.catalog.catalog import Catalog
 from studio.engines.server_spec import served_name
 from studio.errors import BadInput, ModelUnavailable
 from studio.files import atomic_write
 from studio.settings import Server, Settings
 from studio.text.encoding import decode_text
-
-if TYPE_CHECKING:
-    from studio.tasks.studio import Studio
+from studio.workers.pool import Workers
 
 _LISTING_S = 8
 _editing = threading.Lock()
 
 
-def attach(studio: "Studio", card: Card, urls: Sequence[str], key: str = "") -> list[str]:
+def attach(
+    settings: Settings, workers: Workers, card: Card, urls: Sequence[str], key: str = ""
+) -> list[str]:
     """Nothing is saved unless every server answers. Returns notices."""
     bases, key = list(dict.fromkeys(base_url(url, card) for url in urls)), plain_key(key, card)
     if not bases:
         raise BadInput("Give the address of a running server, such as http://gpu-box:8091.")
     names = {url: _ask_name(url, key, card) for url in bases}
-    before = studio.settings.servers.get(card.id)
+    before = settings.servers.get(card.id)
     kept = before.model_dump(include={"timeout_s"}, exclude_defaults=True) if before else {}
-    _store(studio.settings, card, {"urls": bases, **({"key": key} if key else {}), **kept})
-    studio.settings.servers[card.id] = Server(
-        urls=bases, key=SecretStr(key) if key else None, **kept
-    )
-    studio.workers.unload(card.id)
+    _store(settings, card, {"urls": bases, **({"key": key} if key else {}), **kept})
+    settings.servers[card.id] = Server(urls=bases, key=SecretStr(key) if key else None, **kept)
+    workers.unload(card.id)
     return [
         f"{url} calls its model {name}. It is taken to be {card.repo}."
         for url, name in names.items()
@@ -44,11 +43,35 @@ def attach(studio: "Studio", card: Card, urls: Sequence[str], key: str = "") -> 
     ]
 
 
-def detach(studio: "Studio", card: Card) -> None:
-    if card.id in studio.settings.servers and not _store(studio.settings, card, None):
+def detach(settings: Settings, workers: Workers, card: Card) -> None:
+    if card.id in settings.servers and not _store(settings, card, None):
         raise BadInput(f"{card.name} is attached by STUDIO_SERVERS. Change that, and restart.")
-    studio.settings.servers.pop(card.id, None)
-    studio.workers.unload(card.id)
+    settings.servers.pop(card.id, None)
+    workers.unload(card.id)
+
+
+def as_attached(catalog: Catalog, card: Card, server: Server) -> Card:
+    """A card as it is while other machines run it: nothing of it is on this one."""
+    changes: dict[str, Any] = {
+        "engine": "vllm",
+        "enrols": False,
+        "blends": False,
+        "first_load_check": False,
+        "memory_mb": 0,
+        "concurrency": card.concurrency * len(server.urls),
+        "voices": [voice.model_copy(update={"file": ""}) for voice in card.voices],
+    }
+    if not card.served and not served_twin(catalog, card):
+        # Such a server would drop a reference without a word, and speak in some other voice.
+        changes["jobs"] = [job for job in card.jobs if job != "clone"]
+        changes["rank"] = {job: rank for job, rank in card.rank.items() if job != "clone"}
+    return card.model_copy(update=changes)
+
+
+def served_twin(catalog: Catalog, card: Card) -> Card | None:
+    """An attached card of another engine is addressed like a served card of its repository."""
+    same = (other for other in catalog.cards.values() if other.repo == card.repo)
+    return next((other for other in (card, *same) if "requests" in other.options), None)
 
 
 def base_url(url: str, card: Card) -> str:

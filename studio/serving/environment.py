@@ -10,15 +10,15 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 
 from studio.errors import ModelUnavailable, StorageError
 from studio.files import private_folder
+from studio.jobs import OnProgress, in_turn
 
 VERSION = "0.30.0"
 PACKAGES = (f"vllm[audio]=={VERSION}", f"vllm-omni=={VERSION}")
@@ -30,8 +30,6 @@ _LOCATE = (
     "found = {name: u.find_spec(name) for name in ('vllm', 'vllm_omni')}\n"
     "print(json.dumps({name: s.origin for name, s in found.items() if s and s.origin}))"
 )
-
-OnProgress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
@@ -70,18 +68,14 @@ class OwnEnvironment:
 
     def install(self, on_progress: OnProgress, packages: Sequence[str] = PACKAGES) -> None:
         """Resumes after an interruption. `on_progress` may raise to stop."""
-        lock = FileLock(private_folder(self.folder.parent) / f"{self.folder.name}.lock")
-        while not _acquire(lock):
-            on_progress(0.0, "Waiting for another install of vLLM")
-        try:
+        lock = private_folder(self.folder.parent) / f"{self.folder.name}.lock"
+        with in_turn(lock, on_progress, "Waiting for another install of vLLM"):
             if not self.installed:
                 self._check_room()
                 self._run([sys.executable, "-m", "venv", str(self.folder)], on_progress)
                 pip = [str(self.python), "-m", "pip", "install", "--progress-bar", "off"]
                 self._run([*pip, "--no-input", *packages], on_progress)
                 (self.folder / "complete").touch()
-        finally:
-            lock.release()
 
     def remove(self) -> None:
         (self.folder / "complete").unlink(missing_ok=True)
@@ -117,14 +111,6 @@ class OwnEnvironment:
                 f"Could not install vLLM: {last.strip()} The whole log is in {log}. "
                 "Check the network and download the model again; finished packages are kept."
             )
-
-
-def _acquire(lock: FileLock) -> bool:
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        return False
-    return True
 
 
 def _progress(lines: list[str]) -> tuple[float, str]:

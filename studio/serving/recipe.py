@@ -1,17 +1,22 @@
 """A card's `[options.server]`: what a served model is made of, and how much memory that takes."""
 
-from typing import Any, Literal, Self
+# Pydantic copies mutable defaults, but ruff cannot see it through a base class from another file.
+# ruff: noqa: RUF012
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from typing import Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from studio.catalog.cards import Card
+from studio.catalog.documents import Strict
+from studio.errors import BadInput
+from studio.settings import explain
 
 Platform = Literal["cuda", "rocm", "xpu"]
+Table = TypeVar("Table", bound=BaseModel)
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class Stage(_Strict):
+class Stage(Strict):
     name: str
     # Weights, activations and a working cache, over all the GPUs that it is split across.
     memory_mb: int = Field(gt=0)
@@ -22,7 +27,7 @@ class Stage(_Strict):
     platforms: dict[Platform, dict[str, Any]] = {}
 
 
-class Layout(_Strict):
+class Layout(Strict):
     """A published placement: for each stage, its GPUs and its share of their memory."""
 
     devices: list[list[int]]
@@ -36,7 +41,7 @@ class Layout(_Strict):
         return 1 + max(max(devices) for devices in self.devices)
 
 
-class Companion(_Strict):
+class Companion(Strict):
     """Another repository, whose local folder the server reads from a variable."""
 
     repo: str
@@ -45,7 +50,7 @@ class Companion(_Strict):
     variable: str
 
 
-class Recipe(_Strict):
+class Recipe(Strict):
     # Patterns in the card's repository, as a card's `files` and `optional_files`.
     files: list[str] = Field(min_length=1)
     optional_files: list[str] = []
@@ -72,3 +77,14 @@ class Recipe(_Strict):
     @property
     def memory_mb(self) -> int:
         return self.outside_mb + sum(stage.memory_mb for stage in self.stages)
+
+
+def recipe_of(card: Card) -> Recipe:
+    return options_table(card, "server", Recipe)
+
+
+def options_table(card: Card, key: str, kind: type[Table]) -> Table:
+    try:
+        return kind.model_validate(card.options.get(key, {}))
+    except ValidationError as error:
+        raise BadInput(f"{card.id}.toml, [options.{key}]: {explain(error)}.") from error

@@ -1,17 +1,22 @@
 """The parts that every task works with."""
 
-from functools import cached_property
 from typing import Self
 
 from studio.catalog.catalog import Catalog
-from studio.hardware.facts import Facts
-from studio.hardware.plan import Overrides, Plan, plan
-from studio.hardware.probe import probe
+from studio.catalog.weights import Weights
+from studio.hardware.machine import Machine
 from studio.jobs import Jobs
 from studio.library.library import Library
 from studio.library.scratch import Scratch
-from studio.models.installed import Models
+from studio.models.checks import Checks
+from studio.models.choice import Chooser
+from studio.models.installed import Installed
+from studio.models.inventory import Inventory
 from studio.models.launcher import Launcher
+from studio.models.preload import Preloader
+from studio.models.verdicts import Verdicts
+from studio.serving.command import Servers
+from studio.serving.installation import Installation
 from studio.settings import Settings, load_settings
 from studio.workers.pool import Workers
 
@@ -20,27 +25,21 @@ class Studio:
     """Opening one loads no model and goes nowhere online. Closing it ends its workers."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self.settings = settings or load_settings()
-        self.library = Library(self.settings.home)
-        self.scratch = Scratch(self.settings.home)
-        self.catalog = Catalog(self.settings.home)
+        self.settings = settings = settings or load_settings()
+        self.library = Library(settings.home)
+        self.scratch = Scratch(settings.home)
+        self.catalog = catalog = Catalog(settings.home)
+        self.machine = machine = Machine(settings)
         self.jobs = Jobs()
-        self.models = Models(self)
-        self.workers = Workers(self.settings, Launcher(self))
-
-    @property
-    def overrides(self) -> Overrides:
-        given = self.settings
-        return Overrides(given.device, given.dtype, given.attention, given.sampler, given.graphs)
-
-    @cached_property
-    def facts(self) -> Facts:
-        """The first use after the computer starts probes its hardware, which takes seconds."""
-        return probe(self.settings.cache_dir)
-
-    @cached_property
-    def plan(self) -> Plan:
-        return plan(self.facts, self.overrides)
+        weights, verdicts = Weights(settings), Verdicts(settings.cache_dir, machine)
+        servers = Servers(settings, catalog, machine, Installation(settings, catalog, weights))
+        self.models = Installed(settings, catalog, weights, servers, verdicts, self.jobs)
+        self.launcher = Launcher(settings, machine, self.models, servers, verdicts)
+        self.workers = Workers(settings, self.launcher)
+        self.checks = Checks(self.launcher, self.workers, self.scratch)
+        self.chooser = Chooser(self.models, machine, self.checks, verdicts)
+        self.preloader = Preloader(self.launcher, self.workers, self.checks, self.jobs)
+        self.inventory = Inventory(self.launcher, self.workers, self.chooser, self.preloader)
 
     def close(self) -> None:
         self.jobs.cancel_all()

@@ -19,7 +19,7 @@ KEYS = ("model", "language", "prompt", "translate", "chinese", "delay_s")
 
 class ListenForm:
     def __init__(self, page: Page, job: Literal["live", "transcribe"]) -> None:
-        self._models, self._job = page.studio.models, job
+        self._models, self._chooser, self._job = page.studio.models, page.studio.chooser, job
         presets = PresetPicker(page, "listen")
         self._model = gr.Dropdown(self._choices(), value="auto", label="Model", filterable=False)
         self._offer = gr.Button(visible=False, size="sm")
@@ -69,7 +69,7 @@ class ListenForm:
 
     def _missing(self, model: str) -> Card | None:
         """The chosen model, or the best for this machine, if it has yet to be downloaded."""
-        wanted = self._models.ranked(self._job) if model == "auto" else [self._models.card(model)]
+        wanted = self._chooser.ranked(self._job) if model == "auto" else [self._models.card(model)]
         card = next((card for card in wanted if not card.served), None)
         if card is None or self._models.is_usable(card):
             return None

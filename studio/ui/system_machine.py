@@ -13,7 +13,7 @@ _LANES = {"live": "for the microphone", "background": "in the background"}
 
 
 def machine_html(studio: Studio) -> str:
-    plan = studio.plan
+    plan = studio.machine.plan
     problems = set(map(str, plan.problems))
     choices = [reason.split(": ", 1) for reason in plan.reasons if reason not in problems]
     rows = "".join(
@@ -25,7 +25,7 @@ def machine_html(studio: Studio) -> str:
         *(note(fault, "warning") for fault in studio.catalog.problems()),
         *map(note, plan.offers),
     ]
-    card = f"<h3>{escape(summary(studio.facts))}</h3>{''.join(notes)}<dl>{rows}</dl>"
+    card = f"<h3>{escape(summary(studio.machine.facts))}</h3>{''.join(notes)}<dl>{rows}</dl>"
     workers = [_worker(studio, worker) for worker in studio.workers.status()]
     idle = '<p class="system-row studio-muted">No model is loaded. Each loads when first used.</p>'
     return section("This computer", [f'<div class="system-row">{card}</div>']) + section(

@@ -1,9 +1,8 @@
 """The System tab's list of models: each one's size, licence, state and checks, and its buttons."""
 
 from studio.models.installed import size_text
-from studio.models.inventory import ModelInfo, offers
-from studio.models.preload import load_error
-from studio.serving import servers as serving
+from studio.models.inventory import ModelInfo
+from studio.serving.command import ATTACH_ADVICE
 from studio.tasks.studio import Studio
 from studio.ui.page import action, escape, message, note
 from studio.ui.system_machine import section
@@ -24,7 +23,7 @@ _PURPOSES = {
 def models_html(studio: Studio, infos: list[ModelInfo], watched: str) -> str:
     """`watched` is the model whose log is open."""
     best: dict[str, list[str]] = {}
-    for job, card in offers(studio).items():
+    for job, card in studio.inventory.offers().items():
         best.setdefault(card.id, []).append(_PURPOSES[job])
     sections: dict[str, list[str]] = {
         "Your models": [],
@@ -68,10 +67,10 @@ def _detail(studio: Studio, info: ModelInfo) -> str:
     card = studio.models.card(info.id)
     match info.state:
         case "available":
-            extra = serving.install_note(studio, card)
+            extra = studio.models.download_note(card)
             return extra and note(extra)
         case "unavailable":
-            why = info.detail.removesuffix(serving.ATTACH_ADVICE)
+            why = info.detail.removesuffix(ATTACH_ADVICE)
             why = why.replace(f"{info.name} cannot run on this machine", "Not here")
             return f'<p class="system-obstacle">{message(why)}</p>'
         case "downloading" | "loading":
@@ -79,7 +78,7 @@ def _detail(studio: Studio, info: ModelInfo) -> str:
             value = f' value="{job.fraction:.3f}"' if job else ""
             text = escape(info.detail or "Loading")
             return f'<label class="studio-note">{text}<progress{value}></progress></label>'
-        case "downloaded" | "attached" if error := load_error(studio, card):
+        case "downloaded" | "attached" if error := studio.preloader.error(card):
             return note(error, "error")
     return info.detail and note(info.detail, "error" if info.state == "failed" else "warning")
 

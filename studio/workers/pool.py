@@ -3,25 +3,39 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import psutil
 
 from studio.catalog.cards import Card
-from studio.errors import Cancelled, ModelUnavailable, StudioError, WorkerCrashed
+from studio.engines.base import Call
+from studio.errors import (
+    BadInput,
+    Cancelled,
+    ModelUnavailable,
+    StorageError,
+    StudioError,
+    WorkerCrashed,
+)
 from studio.settings import Settings
 from studio.workers.stream import Stream
 from studio.workers.wire import Lane, Launch
 from studio.workers.worker import Worker
 
+Request = TypeVar("Request")
+Output = TypeVar("Output")
+
 _TICK_S = 0.25
+# A tick that took this long means that the computer slept. Windows' clock runs on meanwhile.
+_SLEPT_S = 5.0
 # Long enough for a caller to open its call on the worker that it was just given.
 _SETTLE_S = 1.0
 _SPARE_MB = 500
+_LOG_TAIL_BYTES = 6000
 
 
 class Launcher(Protocol):
@@ -33,6 +47,9 @@ class Launcher(Protocol):
 
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         """A better account of why the model did not load, or the same error."""
+
+    def fall_back(self, card: Card, lane: Lane, why: str) -> str:
+        """Move a model that failed on its GPU to the CPU, if it may go, and return a notice."""
 
     def waiting(self, message: str) -> None:
         """Hear what a slow load is doing while a request waits for it."""
@@ -69,13 +86,20 @@ class Workers:
         self._cpu: dict[Worker, tuple[float, float]] = {}
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def call(self, card: Card, method: str, request: object, lane: Lane = "main") -> Stream:
-        """Run `Engine.method(request, call)` in the model's worker. Returns without waiting."""
+    def call(
+        self,
+        card: Card,
+        method: Callable[[Any, Request, Call], Iterator[Output]],
+        request: Request,
+        lane: Lane = "main",
+    ) -> Stream[Output]:
+        """Run a protocol's method, such as `Speaker.speak`, in the model's worker, unawaited."""
         return Stream(
             lambda: self.start(card, lane),
-            method,
+            method.__name__,
             request,
             lambda error: self._launcher.diagnose(card, error),
+            lambda worker, error: self._fall_back(card, worker, error),
         )
 
     def start(self, card: Card, lane: Lane = "main") -> Worker:
@@ -96,17 +120,18 @@ class Workers:
     def log_path(self, model: str) -> Path:
         return self._settings.home / "logs" / f"{model}.log"
 
-    def log_tail(self, model: str, n_bytes: int = 6000) -> str:
+    def log_tail(self, model: str, start: int = 0) -> str:
         try:
             with self.log_path(model).open("rb") as log:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - n_bytes))
+                log.seek(max(start, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
                 return log.read().decode(errors="replace")
         except OSError:
             return ""
 
     def loading_message(self, model: str) -> str:
         """An engine that is slow to load prints lines that start with `Status: `."""
-        lines = reversed(self.log_tail(model).splitlines())
+        starts = [worker.log_start for worker in self._all() if worker.launch.spec.model == model]
+        lines = reversed(self.log_tail(model, max(starts)).splitlines() if starts else [])
         return next((line[8:] for line in lines if line.startswith("Status: ")), "")
 
     def status(self, model: str | None = None) -> list[WorkerStatus]:
@@ -152,6 +177,16 @@ class Workers:
         # A call that slips in at this moment sees a crash before its first output, and retries.
         worker.stop(WorkerCrashed("The worker left just as it was needed. Try again."))
 
+    def _fall_back(self, card: Card, worker: Worker, error: StudioError) -> str:
+        blameless = isinstance(error, BadInput | Cancelled | StorageError) or (
+            worker.dismissed and error is worker.ended
+        )
+        if blameless or worker.launch.spec.compute.device == "cpu":
+            return ""
+        if notice := self._launcher.fall_back(card, worker.launch.lane, str(error)):
+            worker.stop(WorkerCrashed(notice))
+        return notice
+
     def _make_room(self, needed_mb: int, launch: Launch) -> None:
         """Unload idle models, longest idle first, until this one fits or none is left."""
         device = launch.spec.compute.device
@@ -167,8 +202,13 @@ class Workers:
             self._retire(min(idle, key=lambda worker: worker.active_at))
 
     def _watch(self) -> None:
+        ticked_at = time.monotonic()
         while not self._closed.wait(_TICK_S):
-            workers = self._all()
+            workers, now = self._all(), time.monotonic()
+            if now - ticked_at > _SLEPT_S:
+                for worker in workers:
+                    worker.heard_at = worker.active_at = now
+            ticked_at = now
             self._cpu = {worker: cpu for worker, cpu in self._cpu.items() if worker in workers}
             for worker in workers:
                 self._tend(worker)

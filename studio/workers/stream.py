@@ -1,22 +1,31 @@
 """One call to a worker, as its caller sees it."""
 
+import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
 
+from studio.audio.clip import Audio
+from studio.engines.base import Notice, Progress
 from studio.errors import Cancelled, StudioError, WorkerCrashed
 from studio.workers.wire import Message
 from studio.workers.worker import Inbox, Worker
 
+Output_co = TypeVar("Output_co", covariant=True)
+
 # Inputs are kept for a retry until the first output, but a silent microphone may never bring one.
 _REPLAY_LIMIT = 3000
+# Windows lets Ctrl-C through only between waits.
+_WAIT_S = 0.2
 
 
-class Stream:
+class Stream(Generic[Output_co]):
     """Iterate it for the outputs. `send`, `finish` and `cancel` may come from any thread.
 
-    A call whose worker dies before the first output is tried once more on a new worker.
+    A call whose worker dies before the first output is tried once more on a new worker. So is
+    one that has given only progress when `fall_back` moves its model to the CPU.
     """
 
     def __init__(
@@ -25,20 +34,22 @@ class Stream:
         method: str,
         request: object,
         diagnose: Callable[[StudioError], StudioError],
+        fall_back: Callable[[Worker, StudioError], str],
     ) -> None:
         self._acquire, self._method, self._request = acquire, method, request
-        self._diagnose = diagnose
+        self._diagnose, self._fall_back = diagnose, fall_back
         self._inbox = Inbox()
         self._lock = threading.Lock()
-        self._replay: list[object] | None = []
+        self._replay: list[Audio | None] | None = []
         self._cancelled = self._ended = False
+        self._fresh = True
         self._open()
 
     def _open(self) -> None:
         self._worker = self._acquire()
         self._number = self._worker.open(self._inbox, self._method, self._request)
 
-    def send(self, item: object) -> None:
+    def send(self, item: Audio | None) -> None:
         with self._lock:
             if self._replay is not None and len(self._replay) < _REPLAY_LIMIT:
                 self._replay.append(item)
@@ -63,30 +74,46 @@ class Stream:
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> Output_co | Notice:
         while not self._ended:
-            message = Message("cancel") if self._cancelled else self._inbox.get()
-            if message.kind == "cancel":
-                raise Cancelled("Stopped.")
+            message = self._receive()
             if message.kind == "output":
+                output: Output_co = message.body
                 with self._lock:
-                    self._replay = None
-                return message.body
-            if message.kind == "error" and self._retry(message.body):
-                continue
-            self._ended = True
-            if message.kind == "error":
-                error = copy(message.body)
-                raise error if self._worker.loaded.is_set() else self._diagnose(error)
+                    self._fresh = False
+                    self._replay = self._replay if isinstance(output, Progress) else None
+                return output
+            if message.kind == "done":
+                self._ended = True
+            elif notice := self._recover(message.body):
+                return Notice(notice)
         raise StopIteration
 
-    def _retry(self, error: StudioError) -> bool:
+    def _receive(self) -> Message:
+        while not self._cancelled:
+            with suppress(queue.Empty):
+                if (message := self._inbox.get(timeout=_WAIT_S)).kind != "cancel":
+                    return message
+        raise Cancelled("Stopped.")
+
+    def _recover(self, error: StudioError) -> str:
+        """Start the call again and return any notice of that, or else raise."""
+        if isinstance(error, WorkerCrashed) and self._fresh and self._retry():
+            return ""
+        if (notice := self._fall_back(self._worker, error)) and self._retry():
+            return notice
+        self._ended = True
+        if notice:
+            raise WorkerCrashed(f"{notice} The work was cut short: try it again.")
+        raise copy(error) if self._worker.loaded.is_set() else self._diagnose(copy(error))
+
+    def _retry(self) -> bool:
         with self._lock:
-            replay, self._replay = self._replay, None
-            if replay is None or self._cancelled or not isinstance(error, WorkerCrashed):
+            self._fresh = False
+            if self._replay is None or self._cancelled:
                 return False
             self._open()
-            for item in replay:
+            for item in self._replay:
                 self._worker.send(Message("input", self._number, item))
         return True
 

@@ -49,12 +49,15 @@ class Worker:
         self.loaded = threading.Event()
         # Why it takes no more calls.
         self.ended: StudioError | None = None
+        # Whether it was sent away in good health.
+        self.dismissed = False
         self.heard_at = self.active_at = time.monotonic()
         self._inboxes: dict[int, Inbox] = {}
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         with _open_log(log_path) as log:
+            self.log_start = log.tell()
             # -P keeps the folder that the user is in off the import path.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "studio.workers.host"],
@@ -105,6 +108,7 @@ class Worker:
     def stop(self, why: StudioError, *, kill: bool = False) -> None:
         """End the process and all its descendants. Open calls fail with `why`."""
         family = self.family()
+        self.dismissed = self.dismissed or not (kill or self.ended)
         self._end(why)
         if not kill:
             with suppress(subprocess.TimeoutExpired):

@@ -78,7 +78,7 @@ def test_a_killed_download_is_not_taken_for_whole_and_resumes(hub, env, pull, lo
     assert pull().stdout == "tiny is downloaded.\n"
     assert stored(local) == WANTED
     assert hub.fetched == [("a.bin", 0), ("b.bin", 0), ("b.bin", 100_000)]
-    local.models.remove(local.models.card("tiny"))
+    local.models.remove(local.models.card("tiny"), local.workers)
     assert not list(local.models.weights.root.rglob("*.bin"))
 
 
@@ -134,4 +134,4 @@ def test_a_socks_proxy_carries_a_download_and_lets_the_page_load(hub, pull, sche
 
 def test_a_large_model_is_offered_and_not_fetched(local):
     with pytest.raises(ModelUnavailable, match=r"not downloaded \(900 MB\).*models pull tiny"):
-        local.models.choose("speak", "tiny")
+        local.chooser.choose("speak", "tiny")

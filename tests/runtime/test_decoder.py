@@ -8,7 +8,8 @@ from huggingface_hub import snapshot_download
 
 from studio.errors import ModelUnavailable
 from studio.runtime.compute import Compute
-from studio.runtime.decoder import Decoder, Shape
+from studio.runtime.decoder import Decoder
+from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Draws
 from tests.support import need

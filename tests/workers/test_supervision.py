@@ -5,11 +5,14 @@ import psutil
 import pytest
 
 from studio.errors import Cancelled, ModelUnavailable, WorkerCrashed
+from tests.scripted_engine import Engine
 from tests.support import ROOT, is_gone, wait_until
 
 
 def call(studio, method, request=None, lane="main"):
-    return studio.workers.call(studio.models.card("scripted"), method, request, lane)
+    return studio.workers.call(
+        studio.models.card("scripted"), getattr(Engine, method), request, lane
+    )
 
 
 def pids(studio):

@@ -8,7 +8,7 @@ from starlette.responses import RedirectResponse
 
 from studio.api.common import TheStudio
 from studio.api.routes.speech import OPENAI_MODELS
-from studio.models.inventory import ModelInfo, inventory
+from studio.models.inventory import ModelInfo
 
 router = APIRouter(tags=["Status"])
 
@@ -29,14 +29,17 @@ def docs() -> RedirectResponse:
 @router.get("/v1/models", summary="List models")
 def list_models(studio: TheStudio) -> dict[str, Any]:
     """Every model with its `state` and `jobs`, then OpenAI's names, which all mean `auto`."""
-    return {"object": "list", "data": [*map(_model, inventory(studio)), *map(_alias, _ALIASES)]}
+    return {
+        "object": "list",
+        "data": [*map(_model, studio.inventory.all()), *map(_alias, _ALIASES)],
+    }
 
 
 @router.get("/v1/models/{model:path}", summary="Describe a model")
 def get_model(model: str, studio: TheStudio) -> dict[str, Any]:
     if model in _ALIASES:
         return _alias(model)
-    return _model(ModelInfo.of(studio, studio.models.card(model)))
+    return _model(studio.inventory.info(studio.models.card(model)))
 
 
 def _model(info: ModelInfo) -> dict[str, Any]:

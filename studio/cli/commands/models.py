@@ -20,11 +20,10 @@ def models(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
     from studio.models.installed import size_text
-    from studio.models.inventory import inventory
 
     with open_studio() as studio:
         tell(*studio.catalog.problems())
-        infos = inventory(studio)
+        infos = studio.inventory.all()
     if as_json:
         return print_json([asdict(info) for info in infos])
     rows = ((m.id, ", ".join(m.jobs), size_text(m.size_mb), m.licence, m.state) for m in infos)
@@ -34,11 +33,9 @@ def models(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def pull(model: ModelId) -> None:
     """Download a model, or mend its damaged files."""
-    from studio.serving.servers import install_note
-
     with open_studio() as studio:
         card = studio.models.card(model)
-        if not studio.models.obstacle(card) and (note := install_note(studio, card)):
+        if not studio.models.obstacle(card) and (note := studio.models.download_note(card)):
             tell(note)
         studio.models.pull(card).wait(progress)
         progress.clear()
@@ -50,7 +47,7 @@ def remove(model: ModelId) -> None:
     """Delete a model's files. Voices and takes stay."""
     with open_studio() as studio:
         card = studio.models.card(model)
-        studio.models.remove(card)
+        studio.models.remove(card, studio.workers)
         print(f"{card.id} is removed.")
 
 
@@ -61,10 +58,8 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Describe a model and, if a server holds it, how that is started. Installs nothing."""
-    from studio.models.inventory import describe
-
     with open_studio() as studio:
-        facts = describe(studio, studio.models.card(model), assume)
+        facts = studio.inventory.describe(studio.models.card(model), assume)
     if as_json:
         return print_json(facts)
     for key, value in facts.items():

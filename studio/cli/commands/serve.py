@@ -44,7 +44,7 @@ def serve(
 
 
 def _prepare(studio: "Studio") -> None:
-    """Fetch the default models, resume renders, and load the speaker for a quick first take."""
+    """Fetch the default models, resume renders, and ready the speaker and the live listener."""
     from studio.tasks.narrate import resume_interrupted
 
     downloads = studio.models.pull_missing()
@@ -56,8 +56,10 @@ def _prepare(studio: "Studio") -> None:
         except StudioError as error:
             tell(str(error))
     try:
-        tell(*map(str, studio.plan.problems))
-        if studio.models.ready("speak"):
-            studio.workers.start(studio.models.choose("speak").card)
+        tell(*map(str, studio.machine.plan.problems))
+        if studio.chooser.ready("speak"):
+            studio.workers.start(studio.chooser.choose("speak").card)
+        for listener in studio.chooser.ready("live")[:1]:
+            tell(*filter(None, [studio.checks.place(listener)]))
     except StudioError as error:
         tell(str(error))

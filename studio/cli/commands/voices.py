@@ -112,6 +112,7 @@ def refine(name: Name) -> None:
 
     with open_studio() as studio:
         voice = clone.refine(studio, studio.library.voices.get(name), progress)
+    tell(*voice.warnings)
     print(f"{voice.name} is refined.")
 
 

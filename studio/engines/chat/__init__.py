@@ -7,7 +7,7 @@ from dataclasses import replace
 from studio.engines.base import Call, EngineSpec, Notice
 from studio.engines.chat.generator import Generator
 from studio.engines.chat.prompt import Prompter
-from studio.engines.chatting import ChatRequest, TextDelta, Turn, cut_short
+from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn, cut_short
 from studio.engines.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Sampling
@@ -18,7 +18,7 @@ _PART_TOKENS = 256
 _FORGETTING = "The conversation is longer than this model can hold, so it has forgotten the start."
 
 
-class Engine:
+class Engine(Chatter):
     def __init__(self, spec: EngineSpec) -> None:
         self._options = spec.options
         self.runtime = Runtime(spec.compute)

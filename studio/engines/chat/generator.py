@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from studio.errors import ModelUnavailable
-from studio.runtime.decoder import Decoder, Shape
+from studio.runtime.decoder import Decoder
 from studio.runtime.graphs import Graphed
+from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Draws, Sampling
 

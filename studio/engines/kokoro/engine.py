@@ -8,7 +8,15 @@ from itertools import pairwise
 import numpy as np
 
 from studio.audio.clip import Audio, Samples
-from studio.engines.base import Call, EngineSpec, EnrolRequest, Progress, SpeakRequest
+from studio.engines.base import (
+    Call,
+    EngineSpec,
+    Enroller,
+    EnrolRequest,
+    Progress,
+    Speaker,
+    SpeakRequest,
+)
 from studio.engines.kokoro import pacing
 from studio.engines.kokoro.likeness import Likeness
 from studio.engines.kokoro.network import MAX_PHONEMES, RATE, Network, Score
@@ -23,7 +31,7 @@ COST_MARGIN = 1.3
 LEAD_IN_S = 0.05
 
 
-class Engine:
+class Engine(Speaker, Enroller):
     def __init__(self, spec: EngineSpec) -> None:
         tokenizer = json.loads((spec.folder / "tokenizer.json").read_text("utf-8"))
         self._phonemiser = Phonemiser(tokenizer["model"]["vocab"])

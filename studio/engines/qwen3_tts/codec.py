@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from studio.runtime.decoder import Cache, Decoder, Shape
+from studio.runtime.decoder import Cache, Decoder
+from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 from studio.runtime.weights import Weights
 

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, Notice, SpeakRequest
+from studio.engines.base import Call, EngineSpec, Notice, Speaker, SpeakRequest
 from studio.engines.qwen3_tts.batch import Batch
 from studio.engines.qwen3_tts.codec import Codec
 from studio.engines.qwen3_tts.prompt import Prompt, Prompter
@@ -39,7 +39,7 @@ def _letters(text: str) -> int:
     return sum(3 if c.isdigit() or unicodedata.east_asian_width(c) == "W" else 1 for c in text)
 
 
-class Engine:
+class Engine(Speaker):
     @torch.inference_mode()
     def __init__(self, spec: EngineSpec) -> None:
         folder, compute = spec.folder, spec.compute

@@ -13,7 +13,7 @@ import torch
 from studio.audio.clip import Samples
 from studio.engines.qwen3_tts.batch import Batch
 from studio.engines.qwen3_tts.prompt import Prompt
-from studio.errors import StudioError
+from studio.errors import BadTake, StudioError
 from studio.runtime.runtime import Runtime, out_of_memory
 from studio.runtime.sampler import Sampling
 
@@ -168,7 +168,7 @@ class Scheduler:
                 self._remove(take, "finished")
             elif not valid:
                 advice = "Set STUDIO_DTYPE=float32, or download the model again."
-                self._remove(take, StudioError(f"The model's numbers overflowed. {advice}"))
+                self._remove(take, BadTake(f"The model's numbers overflowed. {advice}"))
             else:
                 take.add(frame, at_once=not self._runtime.graphs)
                 if take.frames >= take.most_frames:

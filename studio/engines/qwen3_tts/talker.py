@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from studio.engines.qwen3_tts.prompt import Prompt
-from studio.runtime.decoder import Cache, Decoder, Shape
+from studio.runtime.decoder import Cache, Decoder
+from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Draws
 from studio.runtime.weights import Weights

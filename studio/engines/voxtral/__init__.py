@@ -10,7 +10,15 @@ import torch
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, Notice, Progress
 from studio.engines.device_thread import DeviceThread
-from studio.engines.listening import Heard, Hints, LiveRequest, LiveUpdate, TranscribeRequest
+from studio.engines.listening import (
+    Heard,
+    Hints,
+    Listener,
+    LiveRequest,
+    LiveUpdate,
+    Transcriber,
+    TranscribeRequest,
+)
 from studio.engines.voxtral.network import Memory, Network
 from studio.engines.voxtral.stepper import Stepper
 from studio.engines.voxtral.stream import Stream
@@ -27,7 +35,7 @@ _REHEARSED_STEPS = 24
 _ADVICE = "Unload other models, run fewer streams at once, or choose a Whisper model."
 
 
-class Engine:
+class Engine(Transcriber, Listener):
     def __init__(self, spec: EngineSpec) -> None:
         self._model = spec.model
         self._max_tokens: int | None = spec.options.get("max_new_tokens")

@@ -12,7 +12,8 @@ from torch.nn.functional import gelu
 
 from studio.engines.voxtral.features import LogMel
 from studio.engines.voxtral.framing import CONTEXT_FRAMES, Framing
-from studio.runtime.decoder import Cache, Decoder, Shape
+from studio.runtime.decoder import Cache, Decoder
+from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 from studio.runtime.weights import Weights
 

@@ -9,9 +9,12 @@ from studio.engines.base import Call, EngineSpec, Notice, Progress
 from studio.engines.listening import (
     Heard,
     Hints,
+    Listener,
     LiveRequest,
     LiveUpdate,
     Source,
+    SpeechFinder,
+    Transcriber,
     TranscribeRequest,
 )
 from studio.engines.vad import FRAME, Detector, Gate, Tape
@@ -34,7 +37,7 @@ def _backend(spec: EngineSpec, vocabulary: Vocabulary) -> Backend:
     return Ct2Backend(spec, vocabulary)
 
 
-class Engine:
+class Engine(Transcriber, Listener, SpeechFinder):
     def __init__(self, spec: EngineSpec) -> None:
         self._spec = spec
         vocabulary = Vocabulary(spec.folder)
@@ -62,7 +65,6 @@ class Engine:
         yield from stream.run(call)
 
     def regions(self, source: Source, call: Call) -> Iterator[tuple[float, float] | Progress]:
-        """Yield the start and end of each stretch of speech. Gaps under 0.1 s do not end one."""
         gate = Gate(self.detector, pause_s=0.3)
         held: tuple[float, float] | None = None
         for tape in gate.run(source.chunks()):

@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
 from studio.engines.base import Call, Notice, Progress
-from studio.engines.chatting import ChatRequest, TextDelta, Turn
+from studio.engines.chatting import ChatRequest, Chatter, Converser, TextDelta, Turn, Understander
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.converse.question import (
     Question,
@@ -34,6 +34,12 @@ SYSTEM = (
     "You are a helpful voice assistant. Answer briefly, in plain sentences without lists, "
     "in the language of the question."
 )
+
+_METHODS: dict[str, Callable[[Any, ChatRequest, Call], Iterator[TextDelta | Audio | Notice]]] = {
+    "chat": Chatter.chat,
+    "understand": Understander.understand,
+    "converse": Converser.converse,
+}
 
 Event = Progress | Understood | TextDelta | Audio | Notice
 
@@ -195,7 +201,7 @@ class Answer:
         request = ChatRequest(turns, system, options.max_tokens, options.seed, route.voice, values)
         if not isinstance(card, Card):
             return card.chat(request, self._call)
-        stream = self._studio.workers.call(card, route.job, request)
+        stream = self._studio.workers.call(card, _METHODS[route.job], request)
         self._on_cancel(stream.cancel)
         return stream
 

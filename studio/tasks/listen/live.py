@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from studio.audio.clip import Audio
 from studio.audio.resample import Resampler
 from studio.engines.base import Notice
-from studio.engines.listening import RATE, LiveRequest, LiveUpdate
+from studio.engines.listening import RATE, Listener, LiveRequest, LiveUpdate
 from studio.errors import Busy, StudioError, WorkerCrashed
 from studio.tasks.listen.live_transcript import LiveTranscript
 from studio.tasks.listen.options import ListenOptions, set_up
@@ -120,9 +120,9 @@ class Captioner:
                     "Stop one of them first."
                 )
 
-    def _open(self) -> Stream:
+    def _open(self) -> Stream[LiveUpdate | Notice]:
         request = LiveRequest(self.setup.hints, self.setup.delay_s)
-        return self._studio.workers.call(self.setup.card, "live", request, "live")
+        return self._studio.workers.call(self.setup.card, Listener.live, request, "live")
 
     def _has_room(self) -> bool:
         return self._ended or self.seconds - self._heard_s < MAX_BACKLOG_S

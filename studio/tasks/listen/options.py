@@ -56,7 +56,7 @@ def set_up(studio: Studio, job: Job, options: ListenOptions) -> Setup:
     # A lone surrogate, which JSON can carry, is no text to a tokenizer.
     prompt = prompt.encode(errors="ignore").decode()
     hints = Hints(language_code(tag), prompt, given.get("translate", False))
-    choice = studio.models.choose(job, given.get("model") or "auto")
+    choice = studio.chooser.choose(job, given.get("model") or "auto")
     known = {code.partition("-")[0] for code in choice.card.languages}
     if hints.language and known and hints.language not in known:
         raise BadInput(

@@ -8,7 +8,7 @@ from typing import Self
 from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
 from studio.engines.base import Notice, Progress
-from studio.engines.listening import Heard, Source, TranscribeRequest
+from studio.engines.listening import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.studio import Studio
@@ -44,7 +44,7 @@ class Transcription:
         self.transcript = Transcript((), self.setup.hints.language)
         self.notices = list(self.setup.notices)
         request = TranscribeRequest(checked, self.setup.hints, words)
-        self._stream = studio.workers.call(self.setup.card, "transcribe", request, lane)
+        self._stream = studio.workers.call(self.setup.card, Transcriber.transcribe, request, lane)
 
     def __iter__(self) -> Iterator[Segment | Progress]:
         segments: list[Segment] = []
@@ -103,6 +103,6 @@ def speech_regions(
 ) -> list[tuple[float, float]]:
     """When each stretch of speech starts and ends, in seconds. Gaps under 0.1 s are bridged."""
     checked = _source(source, name)
-    card = studio.models.choose("transcribe", _DETECTOR).card
-    with studio.workers.call(card, "regions", checked) as outputs:
-        return [output for output in outputs if not isinstance(output, Progress)]
+    card = studio.chooser.choose("transcribe", _DETECTOR).card
+    with studio.workers.call(card, SpeechFinder.regions, checked) as outputs:
+        return [output for output in outputs if isinstance(output, tuple)]

@@ -1,14 +1,15 @@
 """Making one line of a project: its take, the check, and any retakes."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 from studio.audio.clip import Audio
-from studio.errors import Cancelled, StudioError
+from studio.errors import BadTake, Cancelled
 from studio.library.projects import Project, Row
 from studio.tasks.narrate.casting import NARRATOR, Role, role
 from studio.tasks.narrate.planning import plan
-from studio.tasks.speak.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.proof import RETAKES, Proofer
 from studio.tasks.speak.voice_choice import check_readable, resolve
 from studio.tasks.studio import Studio
 
@@ -84,9 +85,6 @@ class TakeMaker:
 def _say(proofer: Proofer, spoken: str, first: int) -> tuple[Audio, int]:
     """A take, and how many have been tried by now."""
     for number in range(first, first + RETAKES):
-        try:
+        with suppress(BadTake):
             return proofer.say(spoken, number), number + 1
-        except StudioError as error:
-            if not is_bad_take(error):
-                raise
     return proofer.say(spoken, first + RETAKES), first + RETAKES + 1

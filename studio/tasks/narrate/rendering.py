@@ -7,13 +7,12 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from studio.errors import BadInput, Cancelled, NotFound, StudioError, WorkerCrashed
+from studio.errors import BadInput, BadTake, Cancelled, NotFound, StudioError, WorkerCrashed
 from studio.files import private_folder
 from studio.jobs import Job
 from studio.library.projects import Project, Row
 from studio.tasks.narrate.line_takes import TakeMaker
 from studio.tasks.narrate.planning import plan
-from studio.tasks.speak.proof import is_bad_take
 from studio.tasks.studio import Studio
 
 # With this many lines failing in a row, the fault is not in the lines.
@@ -154,7 +153,7 @@ class _Run:
 
     def _fail(self, row: Row, error: StudioError) -> None:
         self._failed_in_a_row += 1
-        of_the_line = is_bad_take(error) or type(error) in (BadInput, WorkerCrashed)
+        of_the_line = type(error) in (BadTake, BadInput, WorkerCrashed)
         if not of_the_line or self._failed_in_a_row >= _GIVE_UP_AFTER:
             raise error
         self._projects.set_error(row.id, str(error))

@@ -1,14 +1,14 @@
 """Listening to a take, and making it again when it is not what was written."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 
 from studio.audio.clip import Audio
 from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
-from studio.errors import Cancelled, StudioError
+from studio.errors import BadTake, Cancelled
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.speak.options import MAX_SEED
@@ -51,12 +51,8 @@ class Proofer:
         for number in range(n_made, n_made + RETAKES):
             if takes[-1][1].passed:
                 break
-            try:
+            with suppress(BadTake):
                 audio = self.say(spoken, number)
-            except StudioError as error:
-                if not is_bad_take(error):
-                    raise
-            else:
                 takes.append((audio, self.check(spoken, audio)))
         return takes
 
@@ -130,11 +126,6 @@ class Proofer:
         finally:
             work.cancel()
             self._underway.discard(work)
-
-
-def is_bad_take(error: StudioError) -> bool:
-    """Whether one take went wrong, as when a model runs on, while the model itself still works."""
-    return type(error) is StudioError
 
 
 def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:

@@ -8,10 +8,10 @@ import soundfile
 
 from studio.audio.clip import Audio
 from studio.audio.encode import SYNTHETIC
-from studio.errors import Cancelled, StorageError, StudioError, TooLarge
+from studio.errors import BadTake, Cancelled, StorageError, TooLarge
 from studio.library.takes import Take
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.proof import RETAKES, Proofer, is_bad_take
+from studio.tasks.speak.proof import RETAKES, Proofer
 from studio.tasks.speak.utterance import Utterance
 from studio.tasks.speak.voice_choice import SpeechSetup, check_readable, resolve
 from studio.tasks.studio import Studio
@@ -143,7 +143,7 @@ class Speech:
             for chunk in self._said(piece, self._underway[0]):
                 self._n_samples += len(chunk.samples)
                 yield chunk
-            self.notices += self._underway.popleft().notices
+            self.notices += [n for n in self._underway.popleft().notices if n not in self.notices]
             self.cues.append(Segment(f" {piece.written}", start_s, self.seconds))
             yield from self._silence(piece.pause_s)
 
@@ -153,9 +153,7 @@ class Speech:
             return
         try:
             first = utterance.whole()
-        except StudioError as error:
-            if not is_bad_take(error):
-                raise
+        except BadTake:
             first = self._proofer.say(piece.spoken, RETAKES + 1)
         audio, verdict = self._proofer.best(piece.spoken, first)
         if not verdict.passed:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from studio.audio.clip import Audio
 from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
-from studio.engines.base import Notice
-from studio.errors import StudioError
+from studio.engines.base import Notice, Speaker
+from studio.errors import BadTake
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 
@@ -38,7 +38,7 @@ class Utterance:
         self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent)
-        self._stream = studio.workers.call(setup.card, "speak", request)
+        self._stream = studio.workers.call(setup.card, Speaker.speak, request)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate
@@ -57,14 +57,14 @@ class Utterance:
         for output in self._stream:
             if isinstance(output, Notice):
                 self.notices.append(output.message)
-            elif isinstance(output, Audio):
+            else:
                 if (seconds := seconds + output.seconds) > longest_s:
-                    raise StudioError(
+                    raise BadTake(
                         f"{self._card.name} did not stop while saying {quoted}. "
                         "Try another seed or voice."
                     )
                 yield output
         if seconds < _SHORTEST_S:
-            raise StudioError(
+            raise BadTake(
                 f"{self._card.name} made no sound for {quoted}. Reword it, or try another voice."
             )

@@ -8,9 +8,9 @@ from studio.catalog.cards import Card, StockVoice
 from studio.engines.base import SpeakRequest
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
-from studio.models.installed import Choice
+from studio.models.choice import Choice
 from studio.paths import COMMAND
-from studio.tasks.speak.enrol import ensure_enrolled
+from studio.tasks.speak.enrol import enrol
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 from studio.text.scripts import base_language, unreadable_script
@@ -40,9 +40,9 @@ def likely_card(studio: Studio, model: str, voice: str) -> Card | None:
     own = studio.library.voices.find(voice) if voice else None
     if voice and not own:
         return _best_holder(studio, voice)
-    cards = models.candidates("clone" if own and not own.blend else "speak")
+    cards = studio.chooser.candidates("clone" if own and not own.blend else "speak")
     cards = [card for card in cards if card.blends or not (own and own.blend)]
-    return next((c for c in cards if not (c.first_load_check and models.first_load.known(c))), None)
+    return next((c for c in cards if not studio.chooser.has_failed(c)), None)
 
 
 def resolve(studio: Studio, given: SpeechOptions) -> SpeechSetup:
@@ -107,13 +107,13 @@ def check_readable(studio: Studio, setup: SpeechSetup, text: str) -> None:
 def _own_voice(studio: Studio, voice: Voice, model: str) -> tuple[Choice, SpeakRequest]:
     if voice.blend:
         blenders = [card.id for card in studio.models.all("speak") if card.blends]
-        choice = studio.models.choose("speak", blenders[0] if model == "auto" else model)
+        choice = studio.chooser.choose("speak", blenders[0] if model == "auto" else model)
         if not choice.card.blends:
             raise BadInput(f"'{voice.name}' is a blend, which needs: {', '.join(blenders)}.")
         return choice, SpeakRequest("", blend=voice.blend, language=voice.language)
-    choice = studio.models.choose("clone", model)
+    choice = studio.chooser.choose("clone", model)
     card = choice.card
-    ensure_enrolled(studio, voice, card, studio.models.on_wait)
+    choice = Choice(card, (*choice.notices, *enrol(studio, voice, card, studio.models.on_wait)))
     reference = studio.library.voices.reference(voice, card.id)
     language = voice.language if _speaks(card, voice.language) else "en"
     language = "" if card.detects_language else language
@@ -127,14 +127,14 @@ def _stock_voice(
     if model == "auto" and name:
         model = _holder(studio, name).id
     elif model == "auto" and language:
-        usable = [card for card in models.ready("speak") if _speaks(card, language)]
-        model = usable[0].id if usable and usable != models.ready("speak") else model
+        usable = [card for card in studio.chooser.ready("speak") if _speaks(card, language)]
+        model = usable[0].id if usable and usable != studio.chooser.ready("speak") else model
     if model != "auto" and "speak" not in (jobs := models.card(model).jobs):
         if "design" in jobs:
-            return models.choose("design", model), SpeakRequest("")
+            return studio.chooser.choose("design", model), SpeakRequest("")
         if "clone" in jobs:
             raise BadInput(f"{model} speaks only in cloned voices. Choose one of your own voices.")
-    choice = models.choose("speak", model)
+    choice = studio.chooser.choose("speak", model)
     card = choice.card
     if not card.voices and not name:
         return choice, SpeakRequest("")
@@ -155,7 +155,7 @@ def _best_holder(studio: Studio, name: str) -> Card | None:
     models = studio.models
     holders = [card for card in models.all("speak") if _match(card, name)]
     if len(holders) > 1:
-        holders = [card for card in models.ranked("speak") if card in holders] + holders
+        holders = [card for card in studio.chooser.ranked("speak") if card in holders] + holders
     return max(holders, key=models.is_usable, default=None)
 
 

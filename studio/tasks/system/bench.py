@@ -22,7 +22,7 @@ _LONGEST_COMPILE_S = 300
 
 
 def default_cards(studio: Studio) -> list[Card]:
-    return [studio.models.choose(job).card for job in ("speak", "transcribe")]
+    return [studio.chooser.choose(job).card for job in ("speak", "transcribe")]
 
 
 def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:

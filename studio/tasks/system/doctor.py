@@ -28,7 +28,7 @@ def examine(
         facts = probe(studio.settings.cache_dir, refresh=True)
         broken = {name: why for name, why in facts.broken.items() if name not in supposed}
         facts = replace(facts, packages=(*facts.packages, *supposed), broken=broken)
-    planned = plan(facts, studio.overrides)
+    planned = plan(facts, studio.machine.overrides)
     compute = planned.compute
     return {
         "device": planned.kind,

@@ -1,11 +1,13 @@
 """Making a voice from a reference."""
 
+from dataclasses import replace
+
 from studio.catalog.cards import Card
 from studio.errors import BadInput
 from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
-from studio.tasks.speak.enrol import enrol, ensure_enrolled
+from studio.tasks.speak.enrol import enrol
 from studio.tasks.studio import Studio
 from studio.tasks.voices.collection import forget_previews, free_name
 from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, Draft
@@ -44,7 +46,7 @@ def clone(
         raise BadInput("No words were made out in the kept part. Give its transcript yourself.")
     if len(draft.transcript) > MAX_TRANSCRIPT_CHARS:
         raise BadInput("The transcript is too long for 8 s. Give only the words that were kept.")
-    choice = studio.models.choose("clone", model)
+    choice = studio.chooser.choose("clone", model)
     voice = Voice(
         name,
         draft.language,
@@ -55,30 +57,33 @@ def clone(
     )
     voice = studio.library.voices.add(voice, draft.audio)
     try:
-        ensure_enrolled(studio, voice, choice.card, on_progress)
+        notices = enrol(studio, voice, choice.card, on_progress)
     except BaseException:
         studio.library.voices.delete(voice)
         raise
-    return voice
+    return replace(voice, warnings=(*voice.warnings, *notices))
 
 
 def prepare(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
     """Enrol a stored voice now, so that its first take does not wait."""
     if not voice.blend:
-        ensure_enrolled(studio, voice, studio.models.choose("clone").card, on_progress)
+        enrol(studio, voice, studio.chooser.choose("clone").card, on_progress)
     return voice
 
 
 def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
-    """Adapt for longer. The voice speaks as it did until this has finished."""
+    """Adapt for longer. The voice speaks as it did until this has finished.
+
+    The voice comes back with this run's warnings alone.
+    """
     if voice.blend:
         raise BadInput(f"'{voice.name}' is a blend, which has no recording to learn from.")
-    adapting = [card for card in studio.models.ready("clone") if card.options.get("refines")]
+    adapting = [card for card in studio.chooser.ready("clone") if card.options.get("refines")]
     if not adapting:
         raise BadInput("Refining adapts Kokoro, which is not downloaded. Download it first.")
-    enrol(studio, voice, adapting[0], on_progress, refine=True)
+    notices = enrol(studio, voice, adapting[0], on_progress, refine=True)
     forget_previews(studio, voice)
-    return voice
+    return replace(voice, warnings=tuple(notices))
 
 
 def _language_warning(card: Card, draft: Draft) -> list[str]:

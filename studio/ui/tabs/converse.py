@@ -100,7 +100,7 @@ def _answerer(studio: Studio, model: str) -> Card | None:
         return None
     if model != "auto":
         return studio.models.card(model)
-    chatters = filter(studio.models.is_ready, studio.models.ranked("chat"))
+    chatters = filter(studio.models.is_ready, studio.chooser.ranked("chat"))
     return next(iter([*omni_models(studio), *chatters]), None)
 
 
@@ -131,7 +131,7 @@ def _about(studio: Studio, model: str, card: Card | None) -> str:
 def _offer(studio: Studio, reason: str) -> str:
     """The best chat model that is not here yet, and the next one too if its download failed."""
     offers: list[str] = []
-    for card in takewhile(lambda c: not studio.models.is_ready(c), studio.models.ranked("chat")):
+    for card in takewhile(lambda c: not studio.models.is_ready(c), studio.chooser.ranked("chat")):
         job = studio.models.pulling(card)
         failure = str(job.error) if job and job.state == "failed" else ""
         offers.append(_offer_card(studio, card, "" if offers else reason, failure))

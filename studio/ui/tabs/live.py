@@ -41,7 +41,7 @@ def build(page: Page) -> None:
 
     def warm_up() -> None:
         # Only the default model is small enough to load for someone who may just be looking.
-        for card in page.studio.models.ready("live")[:1]:
+        for card in page.studio.chooser.ready("live")[:1]:
             if card.default:
                 page.studio.workers.start(card, "live")
 

@@ -5,8 +5,6 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import BadInput, StudioError
-from studio.models import preload
-from studio.models.inventory import inventory
 from studio.serving.attach import attach, detach
 from studio.ui.page import Page, Tab, action_list, friendly, note
 from studio.ui.system_machine import machine_html
@@ -44,9 +42,8 @@ def build(page: Page) -> None:
         outcome = gr.HTML(apply_default_css=False, elem_id="system-outcome")
 
     def refresh(log_of: str) -> tuple[str, gr.Timer]:
-        loading = any(preload.is_loading(studio, card) for card in studio.models.all())
-        infos = inventory(studio)
-        changing = loading or any(info.state in ("downloading", "loading") for info in infos)
+        infos = studio.inventory.all()
+        changing = any(info.state in ("downloading", "loading") for info in infos)
         return machine_html(studio) + models_html(studio, infos, log_of), gr.Timer(active=changing)
 
     def act(event: gr.EventData, log_of: str, n_asked: int) -> dict[Any, Any]:
@@ -55,18 +52,18 @@ def build(page: Page) -> None:
             case "attach":
                 return {model: card.id, outcome: "", asked: n_asked + 1}
             case "detach":
-                detach(studio, card)
+                detach(studio.settings, studio.workers, card)
             case "download":
                 studio.models.pull(card)
             case "cancel":
                 if job := studio.models.pulling(card):
                     job.cancel()
             case "load":
-                preload.load(studio, card)
+                studio.preloader.load(card)
             case "unload":
-                preload.unload(studio, card)
+                studio.preloader.unload(card)
             case "remove":
-                studio.models.remove(card)
+                studio.models.remove(card, studio.workers)
             case "log":
                 log_of = "" if log_of == card.id else card.id
         html, ticking = refresh(log_of)
@@ -77,7 +74,8 @@ def build(page: Page) -> None:
             if not chosen:
                 raise BadInput("Choose the model that the server runs.")
             card = studio.models.card(chosen)
-            notices = attach(studio, card, addresses.replace(",", " ").split(), secret)
+            given = addresses.replace(",", " ").split()
+            notices = attach(studio.settings, studio.workers, card, given, secret)
         except StudioError as error:
             return note(str(error), "error"), gr.skip()
         warnings = "".join(note(notice, "warning") for notice in notices)

@@ -9,7 +9,6 @@ import pytest
 
 from studio.engines.base import EngineSpec
 from studio.engines.vllm import Engine, servers
-from studio.serving import servers as serving
 from tests.engines.vllm.stand_in import StandIn
 from tests.environments.vllm_source import TARGET
 from tests.support import need
@@ -73,7 +72,7 @@ def attached(fresh_studio, stand_in, tmp_path, monkeypatch):
             behind = [stand_in(card.repo, **options) for _ in range(count)]
             entry = {"urls": [one.url for one in behind], "key": "secret", "timeout_s": timeout_s}
             studio = fresh_studio(servers={model: entry})
-            options = serving.engine_options(studio, studio.models.card(model))
+            options = {"served": studio.launcher.servers.spec(studio.models.card(model))}
             engine = Engine(EngineSpec(model, tmp_path, tmp_path, options=options))
             stack.callback(engine.close)
             return engine, *behind

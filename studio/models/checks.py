@@ -1,0 +1,118 @@
+"""A model's first load on a machine: whether it gains from the GPU, and whether it works at all."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Literal
+
+import psutil
+
+from studio.catalog.cards import Card, Job
+from studio.errors import Cancelled, ModelUnavailable, StudioError
+from studio.library.scratch import Scratch
+from studio.models.launcher import Launcher
+from studio.models.trial import Result, Trial
+from studio.models.verdicts import gpu_check
+from studio.paths import COMMAND
+from studio.workers.pool import Workers
+from studio.workers.wire import Lane
+
+
+class Checks:
+    """Each is made once, and its verdict is remembered."""
+
+    def __init__(self, launcher: Launcher, workers: Workers, scratch: Scratch) -> None:
+        self._launcher, self._workers, self._scratch = launcher, workers, scratch
+        self._installed, self._verdicts = launcher.installed, launcher.verdicts
+        self._lock = threading.Lock()
+
+    def place(self, card: Card, lane: Lane = "main") -> str:
+        """Race an unproven GPU against the CPU. Returns a notice if the GPU has just lost."""
+
+        def undecided() -> bool:
+            return self._verdicts.known(card, gpu_check(lane)) is None
+
+        if not self._launcher.must_prove(card, lane) or not undecided():
+            return ""
+        with self._lock:
+            if not undecided():
+                return ""
+            # A model that works on the CPU is not worth a wait for another one's download.
+            needed = [] if card.first_load_check else self._partners(card, lane)
+            if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
+                return f"{card.name} is tried on the GPU once {missing[0]} is downloaded."
+            self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
+            if why := self._against_gpu(card, lane):
+                return self._launcher.fall_back(card, lane, why)
+            self._verdicts.remember(card, gpu_check(lane), "")
+        return ""
+
+    def fault(self, card: Card) -> str:
+        """What is wrong with the model here, by a spoken round trip's words and speed."""
+        if not card.first_load_check:
+            return ""
+        if (fault := self._verdicts.known(card, "first-load")) is None:
+            with self._lock:
+                if (fault := self._verdicts.known(card, "first-load")) is None:
+                    self._verdicts.remember(card, "first-load", fault := self._first_load(card))
+        return fault
+
+    def _first_load(self, card: Card) -> str:
+        self._installed.on_wait(0.0, f"Checking {card.name} on this machine")
+        with self._trial(card, "main") as trial:
+            try:
+                result = trial.run(card, self._workers)
+            except (Cancelled, ModelUnavailable):
+                raise
+            except StudioError as error:
+                result = Result(str(error))
+        if not result.fault and result.cost <= 1:
+            return ""
+        why = result.fault or f"it is {result.cost:.1f} times slower than real time here."
+        return (
+            f"{card.name} failed its first-load check: {why} "
+            f"`{COMMAND} models pull {card.id}` has it checked again."
+        )
+
+    def _against_gpu(self, card: Card, lane: Lane) -> str:
+        def result(side: Literal["cpu", "gpu"]) -> Result:
+            with self._workers_on(side) as workers:
+                return trial.run(card, workers, lane)
+
+        with self._trial(card, lane) as trial:
+            gpu, cpu = None, Result()
+            try:
+                gpu = result("gpu")
+                # A CPU holds the weights in float32, at twice their size on a GPU.
+                if 2 * card.memory_mb < psutil.virtual_memory().total / 10**6:
+                    cpu = result("cpu")
+            except Cancelled:
+                raise
+            except StudioError as error:
+                return "" if gpu else str(error)
+        # Words that the CPU gets wrong too are the model's fault.
+        if gpu.fault and not cpu.fault:
+            return gpu.fault
+        return f"it took {gpu.cost / cpu.cost:.1f} times as long." if gpu.cost > cpu.cost else ""
+
+    @contextmanager
+    def _trial(self, card: Card, lane: Lane) -> Iterator[Trial]:
+        """The partners judge from the CPU, where a fault of the GPU cannot reach them."""
+        for partner in self._partners(card, lane):
+            self._installed.require(partner)
+        with self._workers_on("cpu") as helpers:
+            speaker, listener = self._default("speak"), self._default("transcribe")
+            yield Trial(speaker, listener, helpers, self._scratch.path())
+
+    def _workers_on(self, side: Literal["cpu", "gpu"]) -> closing[Workers]:
+        return closing(Workers(self._launcher.settings, replace(self._launcher, held_to=side)))
+
+    def _partners(self, card: Card, lane: Lane) -> list[Card]:
+        """The models that a trial needs beside the one that is tried."""
+        if lane == "background" or "transcribe" in card.jobs:
+            return [self._default("speak")]
+        return [] if "chat" in card.jobs else [self._default("transcribe")]
+
+    def _default(self, job: Job) -> Card:
+        return next(card for card in self._installed.all(job) if card.default)

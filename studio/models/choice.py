@@ -1,0 +1,106 @@
+"""What `auto` takes for a job, and whether a named model can do it."""
+
+from dataclasses import dataclass
+
+from studio.catalog.cards import Card, Job
+from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
+from studio.hardware.machine import Machine
+from studio.models.checks import Checks
+from studio.models.installed import Installed
+from studio.models.verdicts import Verdicts
+
+_VERBS: dict[Job, str] = {
+    "speak": "speak in stock voices",
+    "clone": "clone a voice",
+    "design": "design a voice",
+    "transcribe": "transcribe files",
+    "live": "listen live",
+    "chat": "chat",
+    "understand": "answer questions about audio",
+    "converse": "hold a spoken conversation",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`notices` tell the user why a better model was passed over, or this one is doubtful."""
+
+    card: Card
+    notices: tuple[str, ...] = ()
+
+
+class Chooser:
+    def __init__(
+        self, installed: Installed, machine: Machine, checks: Checks, verdicts: Verdicts
+    ) -> None:
+        self._installed, self._machine = installed, machine
+        self._checks, self._verdicts = checks, verdicts
+
+    def ranked(self, job: Job) -> list[Card]:
+        """The models that suit this machine for a job, best first, downloaded or not."""
+        return self._ranked(job, self._installed.all(job))
+
+    def candidates(self, job: Job) -> list[Card]:
+        """What `auto` tries, in order."""
+        return self._ranked(job, list(filter(self._installed.is_usable, self._installed.all(job))))
+
+    def ready(self, job: Job) -> list[Card]:
+        """Downloaded models for a job: those that `auto` would take, best first, then the rest."""
+        cards = list(filter(self._installed.is_ready, self._installed.all(job)))
+        ranked = self._ranked(job, cards)
+        return ranked + [card for card in cards if card not in ranked]
+
+    def has_failed(self, card: Card) -> bool:
+        return card.first_load_check and bool(self._verdicts.known(card, "first-load"))
+
+    def choose(self, job: Job, model: str = "auto") -> Choice:
+        """The model for a job, downloaded and checked by the time this returns."""
+        if model not in ("auto", ""):
+            return self._named(job, self._installed.card(model))
+        moves: list[str] = []
+        faults: dict[str, str] = {}
+        while card := next((c for c in self.candidates(job) if c.id not in faults), None):
+            try:
+                self._installed.require(card)
+                if (move := self._checks.place(card)) and move not in moves:
+                    # On the CPU it ranks otherwise, so the choice is made again.
+                    moves.append(move)
+                    continue
+                fault = self._checks.fault(card)
+            except Cancelled:
+                raise
+            except StudioError as error:
+                fault = str(error)
+            if not fault:
+                using = (f"{notice} Using {card.name} instead." for notice in faults.values())
+                return Choice(card, (*moves, *using))
+            faults[card.id] = fault
+        if faults or moves:
+            raise ModelUnavailable(" ".join([*moves, *faults.values()]))
+        if best := self.ranked(job):
+            raise self._installed.not_downloaded(best[0])
+        choices = ", ".join(card.id for card in self._installed.all(job))
+        raise ModelUnavailable(
+            f"No model suits this machine to {_VERBS[job]}. Name one: {choices}."
+        )
+
+    def _named(self, job: Job, card: Card) -> Choice:
+        if job not in card.jobs:
+            others = ", ".join(other.id for other in self._installed.all(job))
+            raise BadInput(f"{card.name} cannot {_VERBS[job]}. These can: {others}.")
+        self._installed.require(card)
+        notices = self._checks.place(card), self._checks.fault(card)
+        return Choice(card, tuple(filter(None, notices)))
+
+    def _ranked(self, job: Job, cards: list[Card]) -> list[Card]:
+        def best_first(on_gpu: bool) -> list[Card]:
+            def rank(card: Card) -> int:
+                stays = on_gpu and not self._verdicts.known(card, "gpu")
+                return card.rank[job].gpu if stays else card.rank[job].cpu
+
+            return sorted(filter(rank, cards), key=rank, reverse=True)
+
+        cards = [card for card in cards if job in card.rank]
+        on_cpu, on_gpu = best_first(False), best_first(True)
+        # Probing costs seconds, so it is left out where it could not change the answer.
+        return on_cpu if on_cpu == on_gpu or self._machine.plan.gpu is None else on_gpu

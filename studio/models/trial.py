@@ -1,0 +1,115 @@
+"""A small piece of a model's own work, judged on its words and timed."""
+
+import math
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from time import perf_counter
+
+from studio.audio.clip import Audio
+from studio.catalog.cards import Card
+from studio.engines.base import Enroller, EnrolRequest, Progress, Reference, Speaker, SpeakRequest
+from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.listening import Source, Transcriber, TranscribeRequest
+from studio.errors import BadTake
+from studio.text.compare import compare
+from studio.text.transcript import Segment
+from studio.workers.pool import Workers
+from studio.workers.wire import Lane
+
+_SENTENCE = "The morning train left the station a little before the rain began."
+_REFERENCE = "Please bring a warm coat, because the evenings here are often cold."
+_QUESTION, _ANSWER = "What is the capital of France?", "Paris"
+# The listener is imperfect too, so one word in the sentence may differ.
+_ALLOWED_ERRORS = 1
+# An enrolment's first reports are of its preparation; the later ones give its pace.
+_PREPARING, _TIMED_STEPS = 4, 5
+
+
+@dataclass(frozen=True)
+class Result:
+    """For a model that speaks or listens, `cost` is seconds of work for each second of audio."""
+
+    fault: str = ""
+    cost: float = math.inf
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`speaker` and `listener` do the other half of a round trip, in the workers `helpers`."""
+
+    speaker: Card
+    listener: Card
+    helpers: Workers
+    scratch: Path
+
+    def run(self, card: Card, workers: Workers, lane: Lane = "main") -> Result:
+        if lane == "background":
+            return self._enrolling(card, workers)
+        if "transcribe" in card.jobs:
+            return self._listening(card, workers)
+        return _chatting(card, workers) if "chat" in card.jobs else self._speaking(card, workers)
+
+    def _speaking(self, card: Card, workers: Workers) -> Result:
+        request = self._request(card, _SENTENCE)
+        # The first call also pays for loading.
+        _say(card, workers, self._request(card, "Ready."))
+        start = perf_counter()
+        audio = _say(card, workers, request)
+        cost = (perf_counter() - start) / audio.seconds
+        return _judged(_hear(self.listener, self.helpers, audio), cost)
+
+    def _listening(self, card: Card, workers: Workers) -> Result:
+        audio = self._stock_speech(_SENTENCE)
+        _hear(card, workers, audio)
+        start = perf_counter()
+        heard = _hear(card, workers, audio)
+        return _judged(heard, (perf_counter() - start) / audio.seconds)
+
+    def _enrolling(self, card: Card, workers: Workers) -> Result:
+        with workers.call(card, Enroller.enrol, EnrolRequest(self._reference()), "background") as s:
+            times = (perf_counter() for output in s if isinstance(output, Progress))
+            timed = list(islice(times, _PREPARING, _PREPARING + _TIMED_STEPS))
+        return Result(cost=timed[-1] - timed[0] if timed else 0.0)
+
+    def _request(self, card: Card, text: str) -> SpeakRequest:
+        if "speak" in card.jobs:
+            voice = next((v for v in card.voices if v.language.startswith("en")), None)
+            return SpeakRequest(text, voice.id if voice else "", language="en", seed=0)
+        if "design" in card.jobs:
+            return SpeakRequest(text, language="en", seed=0, instructions="A clear, calm voice.")
+        return SpeakRequest(text, reference=self._reference(), language="en", seed=0)
+
+    def _reference(self) -> Reference:
+        return Reference(self._stock_speech(_REFERENCE), _REFERENCE, self.scratch, "en")
+
+    def _stock_speech(self, text: str) -> Audio:
+        return _say(self.speaker, self.helpers, self._request(self.speaker, text))
+
+
+def _chatting(card: Card, workers: Workers) -> Result:
+    request = ChatRequest((Turn("user", _QUESTION),), max_tokens=16, options={"temperature": 0})
+    for _ in ("loading", "timed"):
+        start = perf_counter()
+        with workers.call(card, Chatter.chat, request) as stream:
+            answer = "".join(part.text for part in stream if isinstance(part, TextDelta))
+    fault = "" if _ANSWER in answer else f"a test question was answered with '{answer[:120]}'."
+    return Result(fault, (perf_counter() - start) / max(1, len(answer)))
+
+
+def _judged(heard: str, cost: float) -> Result:
+    wrong = compare(_SENTENCE, heard, "en").n_errors > _ALLOWED_ERRORS
+    return Result(f"a test sentence came back as '{heard[:120]}'." if wrong else "", cost)
+
+
+def _say(card: Card, workers: Workers, request: SpeakRequest) -> Audio:
+    with workers.call(card, Speaker.speak, request) as stream:
+        parts = [part for part in stream if isinstance(part, Audio) and part.seconds]
+    if not parts:
+        raise BadTake("it made no sound.")
+    return Audio.join(parts)
+
+
+def _hear(card: Card, workers: Workers, audio: Audio) -> str:
+    with workers.call(card, Transcriber.transcribe, TranscribeRequest(Source(audio))) as stream:
+        return "".join(part.text for part in stream if isinstance(part, Segment)).strip()

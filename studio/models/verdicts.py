@@ -1,0 +1,49 @@
+"""What trials have shown of each model on this machine. Other hardware, or torch, voids them."""
+
+import json
+from pathlib import Path
+from typing import Literal, get_args
+
+from studio.catalog.cards import Card
+from studio.files import write_text
+from studio.hardware.machine import Machine
+from studio.workers.wire import Lane
+
+Check = Literal["first-load", "gpu", "gpu-enrolment"]
+
+
+def gpu_check(lane: Lane) -> Check:
+    """Learning a voice needs gradients, which a GPU may lack although it runs the model."""
+    return "gpu-enrolment" if lane == "background" else "gpu"
+
+
+class Verdicts:
+    def __init__(self, cache_dir: Path, machine: Machine) -> None:
+        self._folder, self._machine = cache_dir / "models", machine
+
+    def known(self, card: Card, check: Check) -> str | None:
+        """Empty for a pass, else the fault. None if untried."""
+        try:
+            verdict = json.loads(self._path(card, check).read_bytes())
+            return str(verdict["fault"]) if verdict["machine"] == self._signature() else None
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def faults(self, card: Card) -> list[str]:
+        return [fault for check in get_args(Check) if (fault := self.known(card, check))]
+
+    def remember(self, card: Card, check: Check, fault: str) -> None:
+        verdict = {"machine": self._signature(), "fault": fault}
+        write_text(self._path(card, check), json.dumps(verdict))
+
+    def forget(self, card: Card, *checks: Check) -> None:
+        """Without `checks`, all of them."""
+        for check in checks or get_args(Check):
+            self._path(card, check).unlink(missing_ok=True)
+
+    def _path(self, card: Card, check: Check) -> Path:
+        return self._folder / card.id / f"{check}.json"
+
+    def _signature(self) -> str:
+        plan, torch = self._machine.plan, self._machine.facts.torch_version
+        return f"{plan.gpu.name if plan.gpu else 'cpu'} {plan.compute.dtype} {torch}"

@@ -1,0 +1,150 @@
+"""Where a served model's requests go: to attached servers, or to one that a command starts here."""
+
+import json
+import os
+import platform
+from dataclasses import replace
+from typing import Any
+
+from studio.catalog.cards import Card
+from studio.catalog.catalog import Catalog
+from studio.engines.server_spec import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, ServerSpec
+from studio.errors import BadInput, ModelUnavailable
+from studio.hardware.assumed import assume
+from studio.hardware.facts import Facts
+from studio.hardware.machine import Machine
+from studio.hardware.plan import Plan, plan
+from studio.serving.attach import base_url, plain_key, served_twin
+from studio.serving.environment import OwnEnvironment, named_packages
+from studio.serving.installation import Installation, parts_of
+from studio.serving.plan import ServerPlan, Site, plan_server
+from studio.serving.recipe import Recipe, options_table, recipe_of
+from studio.settings import Settings
+
+# Only for showing: a server that the studio starts takes any free port.
+_SHOWN_PORT = "8091"
+ATTACH_ADVICE = (
+    " If another machine serves it, attach it by URL on the System tab or in the `servers` setting."
+)
+
+
+class Servers:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, machine: Machine, installation: Installation
+    ) -> None:
+        self._settings, self._catalog, self._machine = settings, catalog, machine
+        self.installation = installation
+
+    def obstacle(self, card: Card) -> str | None:
+        """Why no server can start on this machine, and what to do. It downloads nothing."""
+        try:
+            self._plan_here(card)
+        except (ModelUnavailable, BadInput) as error:
+            return str(error)
+        return None
+
+    def spec(self, card: Card) -> ServerSpec:
+        spec = ServerSpec(
+            id=card.id,
+            name=card.name,
+            repo=card.repo,
+            dialect=options_table(served_twin(self._catalog, card) or card, "requests", Dialect),
+            voices=tuple(voice.id for voice in card.voices),
+            sample_rate=card.sample_rate,
+            in_flight=card.concurrency,
+        )
+        if server := self._settings.servers.get(card.id):
+            urls = tuple(base_url(url, card) for url in server.urls)
+            key = plain_key(server.key.get_secret_value(), card) if server.key else ""
+            return replace(spec, urls=urls, key=key, timeout_s=server.timeout_s)
+        return replace(spec, launch=self._command(card, *self._plan_here(card)))
+
+    def show(self, card: Card, assumed: str | None = None) -> dict[str, Any]:
+        """The server that would be started, here or on an assumed machine. It installs nothing."""
+        nothing: dict[str, Any] = {"command": None, "env": {}, "deploy": None}
+        if not assumed and (server := self._settings.servers.get(card.id)):
+            urls = [base_url(url, card) for url in server.urls]
+            return nothing | {"urls": urls, "obstacle": None}
+        try:
+            site, planned = self._plan_assumed(card, assumed) if assumed else self._plan_here(card)
+        except ModelUnavailable as error:
+            return nothing | {"obstacle": str(error)}
+        launch = self._command(card, site, planned)
+        return {
+            "command": [*launch.command, "--port", _SHOWN_PORT],
+            "env": dict(launch.env),
+            "deploy": planned.deploy,
+            "reasons": list(planned.reasons),
+            "obstacle": None,
+        }
+
+    def _plan_here(self, card: Card) -> tuple[Site, ServerPlan]:
+        system = platform.system()
+        facts = self._machine.facts if system == "Linux" else Facts(system=system)
+        return self._plan(card, facts, plan(facts, self._machine.overrides), assumed=False)
+
+    def _plan_assumed(self, card: Card, machine: str) -> tuple[Site, ServerPlan]:
+        n_gpus = max((layout.n_gpus for layout in recipe_of(card).layouts), default=1)
+        facts = assume(machine, count=n_gpus * self._replicas(card))
+        return self._plan(card, facts, plan(facts), assumed=True)
+
+    def _plan(
+        self, card: Card, facts: Facts, machine: Plan, assumed: bool
+    ) -> tuple[Site, ServerPlan]:
+        recipe, own = recipe_of(card), self.installation.environment
+        try:
+            site = self._site(recipe, assumed)
+            planned = plan_server(recipe, facts, machine, site, self._replicas(card))
+            if not site.named and not assumed and (why := own.obstacle(machine.kind)):
+                raise ModelUnavailable(why)
+        except ModelUnavailable as error:
+            message = f"{card.name} cannot run on this machine: {error}{ATTACH_ADVICE}"
+            raise ModelUnavailable(message) from error
+        return site, planned
+
+    def _site(self, recipe: Recipe, assumed: bool) -> Site:
+        if named := self._settings.vllm_python:
+            # Not resolved: a virtual environment's Python is a link to one without its packages.
+            python = named.expanduser().absolute()
+            try:
+                packages = named_packages(python, "vllm_omni" if recipe.deploy else "vllm")
+            except ModelUnavailable:
+                if not assumed:
+                    raise
+                packages = OwnEnvironment(python.parent.parent).packages
+            return Site(python, packages, named=True)
+        own = self.installation.environment
+        return Site(own.python, own.packages, named=False)
+
+    def _replicas(self, card: Card) -> int:
+        return max(1, self._settings.replicas.get(card.id, 1))
+
+    def _command(self, card: Card, site: Site, planned: ServerPlan) -> Launch:
+        recipe, (weights, *companions) = recipe_of(card), parts_of(card)
+        model, files = str(self.installation.folder(weights) or card.repo), {}
+        if planned.deploy is None:
+            # What `vllm serve` runs, without its look-up of the distribution by name.
+            command = ["-m", "vllm.entrypoints.launchers.api_server.entry", "--model", model]
+            command += planned.flags
+        else:
+            overlay = self._settings.cache_dir / "models" / card.id / "deploy.yaml"
+            # JSON is YAML.
+            files[overlay] = json.dumps(planned.deploy, indent=2, ensure_ascii=False)
+            command = ["-m", "vllm_omni.entrypoints.cli.main", "serve", model, *planned.flags]
+            command += ["--deploy-config", str(overlay)]
+        if recipe.chat_template:
+            command += ["--chat-template", str(TEMPLATE_FOLDER / recipe.chat_template)]
+            command += ["--chat-template-content-format", "openai"]
+        command += ["--served-model-name", card.repo, "--host", "127.0.0.1"]
+
+        # The user's variables win. The library path already holds theirs, after ours.
+        theirs = (planned.env.keys() & os.environ.keys()) - {"LD_LIBRARY_PATH"}
+        env = {**planned.env, **{name: os.environ[name] for name in theirs}}
+        if planned.needs_plugin:
+            paths = [str(PLUGIN_FOLDER), os.environ.get("PYTHONPATH")]
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        if extra := recipe.companion:
+            expected = self.installation.weights.repo_dir(companions[0]) / "snapshots" / "REVISION"
+            folder = self.installation.folder(companions[0]) or expected
+            env[extra.variable] = os.environ.get(extra.variable) or str(folder)
+        return Launch((str(site.python), *command), env, files, planned.device)

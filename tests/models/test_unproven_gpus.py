@@ -1,0 +1,119 @@
+"""Apple's, Intel's and AMD's GPUs are used only where they beat the CPU."""
+
+import pytest
+
+from studio.audio.clip import Audio
+from studio.engines.base import Notice
+from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
+from studio.errors import BadInput, WorkerCrashed
+from studio.hardware.assumed import assume
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.speech import speak
+from tests.support import words
+
+SAID = "The morning train was late again, so I walked along the river."
+
+
+@pytest.fixture
+def with_gpu(scripted_studio, tmp_path):
+    """Make studios that believe in a GPU, and whose scripted model chats."""
+
+    def made(options="", machine="mps", **settings):
+        studio = scripted_studio(cache_dir=tmp_path / "cache", **settings)
+        studio.machine.facts = assume(machine)
+        faults = dict(option.split("=") for option in options.split())
+        changes = {"jobs": ["chat"], "accelerated": True, "options": faults}
+        cards = studio.catalog.cards
+        cards["scripted"] = cards["scripted"].model_copy(update=changes)
+        return studio
+
+    return made
+
+
+def ask(studio, text="Hello"):
+    """The answer, and every notice."""
+    choice = studio.chooser.choose("chat", "scripted")
+    outputs = list(
+        studio.workers.call(choice.card, Chatter.chat, ChatRequest((Turn("user", text),)))
+    )
+    notices = [*choice.notices, *(one.message for one in outputs if isinstance(one, Notice))]
+    return "".join(one.text for one in outputs if isinstance(one, TextDelta)), notices
+
+
+@pytest.mark.parametrize(
+    ("machine", "fault", "why"),
+    [("mps", "slow", "times as long"), ("xpu", "garble", "'?!?'"), ("rocm", "die", "exited")],
+)
+def test_a_gpu_that_loses_is_left_with_one_notice_and_is_not_tried_again(
+    with_gpu, machine, fault, why
+):
+    answer, (notice,) = ask(with_gpu(f"on_gpu={fault}", machine))
+    assert answer == "Paris, says cpu." and "runs on the CPU" in notice and why in notice
+    later = with_gpu("on_cpu=slow", machine)
+    assert ask(later) == ("Paris, says cpu.", [])
+    shown = later.inventory.describe(later.models.card("scripted"))
+    assert (shown["detail"], shown["device"]) == (notice, "cpu")
+
+
+def test_a_gpu_that_wins_is_used_and_pulling_the_model_asks_again(with_gpu):
+    assert ask(with_gpu("on_cpu=slow")) == ("Paris, says mps.", [])
+    later = with_gpu("on_gpu=slow")
+    assert ask(later) == ("Paris, says mps.", [])
+    later.models.pull(later.models.card("scripted")).wait()
+    assert "runs on the CPU" in ask(later)[1][0]
+
+
+@pytest.mark.parametrize("given", [{"machine": "cuda:8.9"}, {"device": "mps"}])
+def test_nvidia_and_a_named_device_are_taken_at_their_word(with_gpu, given):
+    studio = with_gpu("on_gpu=slow", **given)
+    answer, notices = ask(studio)
+    assert "cpu" not in answer and not notices
+    with pytest.raises(Exception, match="no such operator"):
+        ask(studio, "Something unusual")
+
+
+@pytest.mark.parametrize("text", ["Something unusual", "Now die"])
+def test_a_request_that_the_gpu_fails_is_answered_by_the_cpu(with_gpu, text):
+    studio = with_gpu("on_cpu=slow")
+    with pytest.raises(BadInput):
+        ask(studio, "Now refuse")
+    assert ask(studio)[0] == "Paris, says mps."
+    answer, (notice,) = ask(studio, text)
+    assert answer == "Paris, says cpu." and "runs on the CPU" in notice
+    assert ask(with_gpu()) == ("Paris, says cpu.", [])
+
+
+def test_a_failure_halfway_is_not_papered_over_and_the_next_try_works(with_gpu):
+    studio = with_gpu("on_cpu=slow")
+    with pytest.raises(WorkerCrashed, match=r"runs on the CPU.*try it again"):
+        ask(studio, "Something unusual halfway")
+    assert ask(studio, "Something unusual halfway")[0] == "WellParis, says cpu."
+
+
+def test_a_model_that_has_left_the_gpu_ranks_as_on_a_cpu(with_gpu):
+    studio = with_gpu()
+    best = studio.chooser.ranked("live")
+    for card in best:
+        studio.launcher.fall_back(card, "live", "it failed.")
+    assert best[0].id != studio.chooser.ranked("live")[0].id == "whisper-base"
+
+
+@pytest.fixture
+def absent_gpu(studio, with_gpu):
+    """torch really fails on an Intel GPU that is not there."""
+    if studio.machine.plan.kind == "xpu":
+        pytest.skip("this machine has an Intel GPU")
+    return with_gpu(machine="xpu")
+
+
+def test_whisper_still_hears_when_its_gpu_fails(studio, absent_gpu):
+    work = Transcription(absent_gpu, Audio.join(speak(studio, SpeechOptions(), SAID)))
+    assert words(work.collect().text) == words(SAID)
+    assert "runs on the CPU" in work.notices[0]
+
+
+def test_a_voice_is_learnt_on_the_cpu_when_its_gpu_fails(absent_gpu):
+    kokoro = absent_gpu.models.card("kokoro")
+    assert "learns voices on the CPU" in absent_gpu.checks.place(kokoro, "background")
+    assert absent_gpu.launcher.launch(kokoro, "background").spec.compute.device == "cpu"
