@@ -19,8 +19,7 @@ from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
-from studio.tasks.voices import reference
-from studio.tasks.voices.clone import CONSENT, check_request, clone
+from studio.tasks.voices.clone import CONSENT, clone_file
 from studio.tasks.voices.collection import list_voices
 from studio.text.transcript import Segment, Transcript, Word
 
@@ -131,10 +130,7 @@ class SpeechStudio:
 
     def clone(self, clip: AnyPath, *, name: str, consent: bool, text: str = "") -> str:
         """Store a voice and return its name. `consent` says that its owner has agreed."""
-        studio = self._studio
-        check_request(studio, name, CONSENT if consent else "")
-        draft = reference.pick(studio, reference.read_recording(studio, Path(clip)))
-        voice = clone(studio, reference.with_text(draft, text), name, CONSENT)
+        voice = clone_file(self._studio, Path(clip), name, CONSENT if consent else "", text=text)
         _warn(voice.warnings)
         return voice.name
 

@@ -52,11 +52,11 @@ class LiveResponse(Response):
         chunks: Generator[bytes],
         cancel: Callable[[], None],
         media_type: str,
-        headers: Mapping[str, str] | None = None,
+        headers: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
-        self._chunks, self._cancel = chunks, cancel
+        self._chunks, self._cancel, self._headers_now = chunks, cancel, headers
         self.status_code, self.media_type, self.background = 200, media_type, None
-        self.init_headers({"Cache-Control": "no-store", **(headers or {})})
+        self.init_headers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -71,6 +71,7 @@ class LiveResponse(Response):
 
     async def _send_all(self, send: Send) -> None:
         chunk = await run_in_threadpool(next, self._chunks, None)
+        self.headers.update({"Cache-Control": "no-store", **self._headers_now()})
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         while chunk is not None:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})

@@ -1,6 +1,6 @@
 """Choosing the few seconds of a recording that a voice is cloned from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -32,19 +32,6 @@ class Survey:
     peak: NDArray[np.float32]
     seconds: float
 
-    @classmethod
-    def of(cls, chunks: Iterable[Audio]) -> "Survey":
-        levels, peaks = [np.zeros(0)], [np.zeros(0, np.float32)]
-        held, seconds = np.zeros(0, np.float32), 0.0
-        for chunk in chunks:
-            size = round(SURVEY_STEP_S * chunk.rate)
-            held = np.concatenate([held, chunk.samples])
-            whole, held = np.split(held, [len(held) // size * size])
-            levels.append(quality.levels_db(Audio(whole, chunk.rate), SURVEY_STEP_S))
-            peaks.append(np.abs(whole).reshape(-1, size).max(axis=1))
-            seconds += chunk.seconds
-        return cls(np.concatenate(levels), np.concatenate(peaks), seconds)
-
     def outline(self, start_s: float, end_s: float, n_points: int) -> list[float]:
         """Loudness from 0 to 1, for drawing."""
         sizes = 10 ** (self.level_db[_step(start_s) : _step(end_s)] / 20)
@@ -52,6 +39,28 @@ class Survey:
             [part.max() for part in np.array_split(sizes, min(n_points, len(sizes)))]
         )
         return [round(float(height), 2) for height in (heights / heights.max()) ** 0.7]
+
+
+class Surveyor:
+    """Takes a survey of audio on its way to something else."""
+
+    def __init__(self) -> None:
+        self._levels, self._peaks = [np.zeros(0)], [np.zeros(0, np.float32)]
+        self._seconds = 0.0
+
+    def passing(self, chunks: Iterable[Audio]) -> Iterator[Audio]:
+        held = np.zeros(0, np.float32)
+        for chunk in chunks:
+            size = round(SURVEY_STEP_S * chunk.rate)
+            held = np.concatenate([held, chunk.samples])
+            whole, held = np.split(held, [len(held) // size * size])
+            self._levels.append(quality.levels_db(Audio(whole, chunk.rate), SURVEY_STEP_S))
+            self._peaks.append(np.abs(whole).reshape(-1, size).max(axis=1))
+            self._seconds += chunk.seconds
+            yield chunk
+
+    def survey(self) -> Survey:
+        return Survey(np.concatenate(self._levels), np.concatenate(self._peaks), self._seconds)
 
 
 def speech_seconds(regions: Iterable[Span], start_s: float, end_s: float) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from studio.audio.clip import Audio
+from studio.audio.window import Span, Survey
 from studio.engines.base import Call, Engine, Notice, Progress
 from studio.text.transcript import Segment, Word
 
@@ -101,8 +102,11 @@ class Transcriber(Engine, Protocol):
 
 
 class SpeechFinder(Engine, Protocol):
-    def regions(self, source: Source, call: Call) -> Iterator[tuple[float, float] | Progress]:
-        """Yield the start and end of each stretch of speech. Gaps under 0.1 s do not end one."""
+    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
+        """Yield the start and end of each stretch of speech, then a survey of the whole source.
+
+        Gaps under 0.1 s do not end a stretch.
+        """
 
 
 class Listener(Engine, Protocol):

@@ -10,7 +10,7 @@ from typing import Any
 from studio.errors import NotFound
 from studio.files import discard, move, private_folder
 from studio.library.deleting import delete_files
-from studio.library.store import Store, new_id, now
+from studio.library.store import Store, now
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,10 @@ class Takes:
         self._store = store
         self._folder = private_folder(store.root / "takes")
 
-    def add(self, flac: Path, text: str, seconds: float, settings: Mapping[str, Any]) -> Take:
+    def add(
+        self, take_id: str, flac: Path, text: str, seconds: float, settings: Mapping[str, Any]
+    ) -> Take:
         """Move a finished FLAC file in. The row is written last, so none lacks its file."""
-        take_id = new_id()
         path = self._folder / f"{take_id}.flac"
         move(flac, path)
         try:

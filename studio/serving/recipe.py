@@ -45,6 +45,7 @@ class Companion(Strict):
     """Another repository, whose local folder the server reads from a variable."""
 
     repo: str
+    revision: str = ""
     files: list[str]
     size_mb: int
     variable: str

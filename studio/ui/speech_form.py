@@ -33,6 +33,8 @@ class SpeechForm:
             self._language = gr.Dropdown([("Automatic", "")], label="Language", visible=False)
             self._normalise = gr.Checkbox(True, label="Spell out numbers, dates and links")
             self._proof = gr.Checkbox(label="Listen to each sentence and redo bad ones")
+            # What the model that was last shown does by itself. Only a change from it is a choice.
+            self._usual_proof = gr.Checkbox(visible=False)
             controls = {k: c for card in studio.models.all() for k, c in card.controls.items()}
             self._sliders = {
                 key: gr.Slider(-1, 1, _UNSET, label=c.label, visible=False)
@@ -42,7 +44,8 @@ class SpeechForm:
         presets.manager()
         self.inputs: list[Any] = [
             *(self._model, self._voice, self._language, self._speed, self._instructions),
-            *(self._seed, self._normalise, self._proof, *self._sliders.values()),
+            *(self._seed, self._normalise, self._proof, self._usual_proof),
+            *self._sliders.values(),
         ]
         self.outputs = self.inputs
         presets.connect(self.inputs, self._show_preset, lambda *v: self.options(*v).to_dict())
@@ -51,7 +54,8 @@ class SpeechForm:
         gr.on(triggers, friendly(self._refresh), self.inputs, self.outputs, show_progress="hidden")
 
     def options(self, *values: Any) -> SpeechOptions:
-        model, voice, language, speed, instructions, seed, normalise, proof, *numbers = values
+        model, voice, language, speed, instructions, seed, normalise, *rest = values
+        proof, usual_proof, *numbers = rest
         card = likely_card(self._studio, model or "auto", voice or "")
         controls = dict(zip(self._sliders, numbers, strict=True))
         return SpeechOptions(
@@ -62,7 +66,7 @@ class SpeechForm:
             instructions=instructions or "" if card and card.instructions != "no" else "",
             seed=seed,
             normalise=normalise,
-            proof=proof or None,
+            proof=None if proof == usual_proof else proof,
             options={
                 key: controls[key]
                 for key, control in (card.controls if card else {}).items()
@@ -79,6 +83,7 @@ class SpeechForm:
         voice = kept(options.voice, voices, usual.voices[0].id if usual and usual.voices else None)
         card = likely_card(studio, model, voice or "")
         languages = language_choices(card.languages if card and card.detects_language else [])
+        usual_proof = bool(card and card.proof_by_default)
         return [
             gr.Dropdown(models, value=model),
             gr.Dropdown(voices, value=voice, visible=bool(voices)),
@@ -89,7 +94,8 @@ class SpeechForm:
             _instructions(card, options.instructions),
             options.seed,
             options.normalise is not False,
-            bool(options.proof or (card and card.proof_by_default)),
+            usual_proof if options.proof is None else options.proof,
+            usual_proof,
             *(_slider(card, key, options.options.get(key)) for key in self._sliders),
         ]
 

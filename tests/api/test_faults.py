@@ -102,3 +102,16 @@ def test_a_second_server_on_one_home_names_the_first(api, fresh_studio):
     with pytest.raises(BadInput, match=f"already running.*:{api.base_url.port}"), second.running():
         pass
     assert api.get("/health").is_success
+
+
+def test_a_streamed_take_is_named_in_its_headers(api):
+    reply = api.post(SPEECH, json=body("One. Two.", response_format="mp3", store=True))
+    assert "content-length" not in reply.headers
+    assert api.studio.library.takes.get(reply.headers["X-Studio-Take"]).text == "One. Two."
+
+
+def test_what_proofing_finds_reaches_the_caller_of_an_mp3(studio, api):
+    asked = body("First sentence. Second sentence.", response_format="mp3", proof=True)
+    assert "Second" in api.post(SPEECH, json=asked).headers["X-Studio-Notice"]
+    streamed = api.post(SPEECH, json=asked | {"stream": True})
+    assert "content-length" not in streamed.headers and "sse" in streamed.headers["X-Studio-Notice"]

@@ -20,7 +20,7 @@ from tests.scripted_engine import RATE, tone
 
 def add_take(library, text, **settings):
     write_audio(path := library.store.root.parent / "take.flac", [tone(1)], "flac", RATE)
-    return library.takes.add(path, text, 1.0, settings)
+    return library.takes.add(storing.new_id(), path, text, 1.0, settings)
 
 
 def test_takes_survive_a_restart_and_are_searched_as_text(tmp_path):

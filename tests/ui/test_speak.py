@@ -57,3 +57,17 @@ def test_every_tab_fits_a_phone(open_page):
             page.locator(".overflow-dropdown").first.get_by_text(name, exact=True).click()
         expect(page.locator(f"#tab-{name.lower()}")).to_be_visible()
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+
+
+def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, studio, monkeypatch):
+    card = studio.models.card("kokoro").model_copy(update={"proof_by_default": True})
+    monkeypatch.setitem(studio.catalog.cards, "kokoro", card)
+    tab = open_page().locator("#tab-speak")
+    tab.get_by_text("More options").click()
+    box = tab.get_by_label("Listen to each sentence")
+    expect(box).to_be_checked()
+    box.uncheck()
+    tab.locator("#speak-text textarea").fill("Nobody checks this.")
+    tab.get_by_role("button", name="Speak", exact=True).click()
+    (take,) = wait_until(lambda: studio.library.takes.search("Nobody checks"), 120)
+    assert take.settings["proof"] is False

@@ -25,6 +25,7 @@ OPENAI_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 _PCM_RATE = 24000
 # Their headers hold the length, so they are sent whole unless a stream is asked for.
 _WHOLE_BY_DEFAULT = ("wav", "flac")
+_UNREPORTED = "A stream of bytes cannot tell all that proofing finds. Use `stream_format: sse`."
 
 
 class VoiceId(BaseModel):
@@ -74,19 +75,23 @@ class SpeechRequest(BaseModel):
 
 @router.post("/v1/audio/speech", summary="Speak a text")
 async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio) -> Response:
-    """MP3, Opus, AAC and PCM stream as they are made; WAV and FLAC come whole unless asked."""
+    """MP3, Opus, AAC and PCM stream as they are made; WAV, FLAC and proofed takes when asked."""
     options, format = body.speech_options(), body.response_format
     streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
     whole = not (streams or body.stream_format)
     speech = await run_in_threadpool(
         speak, studio, options, body.input, keep=body.store, whole=whole
     )
+    # Headers leave before the sound, and what proofing finds has to be in them.
+    whole = whole or bool(speech.setup.options.proof and not (body.stream or body.stream_format))
     rate, media_type = _PCM_RATE if format == "pcm" else speech.rate, FORMATS[format].media_type
     if body.stream_format == "sse":
         return event_stream(_events(speech, format, rate), speech.cancel)
     if not whole:
         chunks = encode_stream(speech, format, rate)
-        return LiveResponse(chunks, speech.cancel, media_type, _headers(speech))
+        if speech.setup.options.proof:
+            speech.notices.append(_UNREPORTED)
+        return LiveResponse(chunks, speech.cancel, media_type, lambda: _headers(speech))
     path = studio.scratch.path()
     await while_connected(request, lambda: write_audio(path, speech, format, rate), speech.cancel)
     return TemporaryFileResponse(path, media_type=media_type, headers=_headers(speech))
@@ -96,8 +101,8 @@ def _headers(speech: Speech) -> dict[str, str]:
     headers = {"X-Studio-Model": quote(speech.setup.card.id)}
     if speech.notices:
         headers["X-Studio-Notice"] = quote(" ".join(speech.notices)[:1000], safe=" ,.:;'()`")
-    if speech.take:
-        headers["X-Studio-Take"] = speech.take.id
+    if speech.take_id:
+        headers["X-Studio-Take"] = speech.take_id
     return headers
 
 
@@ -112,5 +117,5 @@ def _events(speech: Speech, format: str, rate: int) -> Iterator[dict[str, Any]]:
         "usage": {"input_tokens": words, "output_tokens": frames, "total_tokens": words + frames},
         "model": speech.setup.card.id,
         "notices": speech.notices,
-        "take": speech.take.id if speech.take else None,
+        "take": speech.take_id,
     }

@@ -10,10 +10,8 @@ from studio.errors import BadInput
 from studio.files import storage_error
 from studio.library.voices import Voice
 from studio.tasks.studio import Studio
-from studio.tasks.voices import reference
-from studio.tasks.voices.clone import check_request, clone
+from studio.tasks.voices.clone import clone_file
 from studio.tasks.voices.collection import list_voices
-from studio.text.languages import language_code
 
 router = APIRouter(tags=["Voices"])
 
@@ -43,16 +41,23 @@ def add_voice(
     if audio_sample is None:
         raise BadInput("Send a recording as `audio_sample`. A `speaker_embedding` is not taken.")
     refused = consent.strip().casefold() in ("false", "no", "0")
-    check_request(studio, name, "" if refused else consent)
     with studio.scratch.file() as path:
         try:
             with path.open("wb") as file:
                 shutil.copyfileobj(audio_sample.file, file)
         except OSError as error:
             raise storage_error(error, path) from error
-        recording = reference.read_recording(studio, path, audio_sample.filename or "The upload")
-        draft = reference.pick(studio, recording, start, language_code(language))
-    voice = clone(studio, reference.with_text(draft, ref_text), name, consent, model=model)
+        voice = clone_file(
+            studio,
+            path,
+            name,
+            "" if refused else consent,
+            called=audio_sample.filename or "The upload",
+            start_s=start,
+            text=ref_text,
+            language=language,
+            model=model,
+        )
     return {"success": True, "voice": _uploaded(studio, voice)}
 
 

@@ -132,7 +132,9 @@ def _narrate(
     from studio.audio.devices import play
     from studio.tasks.narrate import narrate_file, play_file
     from studio.tasks.narrate.exporting import LOUDNESS
+    from studio.tasks.narrate.files import proofed_as_a_take
 
+    options = proofed_as_a_take(studio, options)
     if out is None:
         return play(play_file(studio, file, options, subtitles=subtitles, cast=cast, tell=tell))
     level = LOUDNESS if loudness is None else loudness

@@ -31,18 +31,30 @@ def clone_voice(
     as_json: AsJson = False,
 ) -> None:
     """Clone a voice from the cleanest 8 s of a recording."""
-    from studio.tasks.voices import reference
-    from studio.tasks.voices.clone import CONSENT, check_request, clone
-    from studio.text.languages import language_code
+    from studio.tasks.voices.clone import CONSENT, clone_file
+    from studio.tasks.voices.reference import Draft
 
-    with open_studio() as studio:
-        check_request(studio, name, CONSENT if consent else "")
-        recording = reference.read_recording(studio, clip, on_progress=progress)
-        draft = reference.pick(studio, recording, start, language_code(language))
-        draft = reference.with_text(draft, text)
+    drafts: list[Draft] = []
+
+    def show(draft: Draft) -> None:
+        drafts.append(draft)
         tell(f"Keeping {draft.audio.seconds:.1f} s from {draft.start_s:.1f} s: {draft.transcript}")
         tell(*draft.warnings)
-        voice = clone(studio, draft, name, CONSENT, model=model, on_progress=progress)
+
+    with open_studio() as studio:
+        voice = clone_file(
+            studio,
+            clip,
+            name,
+            CONSENT if consent else "",
+            start_s=start,
+            text=text,
+            language=language,
+            model=model,
+            on_draft=show,
+            on_progress=progress,
+        )
+        (draft,) = drafts
         tell(*voice.warnings[len(draft.warnings) :])
         path = studio.library.voices.reference_path(voice)
     if not as_json:

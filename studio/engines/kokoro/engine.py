@@ -29,6 +29,8 @@ DEFAULT_VOICE = "af_heart"
 # Plan as if decoding were this much slower than it last was.
 COST_MARGIN = 1.3
 LEAD_IN_S = 0.05
+# How long a voice is learnt for. A card's options may say otherwise.
+_STEPS = {"steps": 90, "refining_steps": 400}
 
 
 class Engine(Speaker, Enroller):
@@ -38,6 +40,7 @@ class Engine(Speaker, Enroller):
         self._styles = Styles(spec.folder / "voices")
         self._network = Network(spec.folder / spec.options["model"], spec.compute.threads)
         self._compute, self._cost = spec.compute, 1.0
+        self._steps = {name: spec.options.get(name, usual) for name, usual in _STEPS.items()}
         for _ in self.speak(SpeakRequest("Ready."), Call()):
             pass
 
@@ -85,7 +88,10 @@ class Engine(Speaker, Enroller):
             return self._network.plan(self._phonemiser.tokens(phonemes), style, 1, call)[0], style
 
         spread = self._styles.timbre_spread()
-        likeness = yield from enrol(request, read_as, self._network, spread, self._compute, call)
+        count = self._steps["refining_steps" if request.refine else "steps"]
+        likeness = yield from enrol(
+            reference.audio, count, read_as, self._network, spread, self._compute, call
+        )
         call.check()
         likeness.save(reference.cache_dir)
 

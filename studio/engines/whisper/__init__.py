@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from studio.audio.window import Span, Survey, Surveyor
 from studio.engines.base import Call, EngineSpec, Notice, Progress
 from studio.engines.listening import (
     Heard,
@@ -64,10 +65,10 @@ class Engine(Transcriber, Listener, SpeechFinder):
         yield LiveUpdate(0.0)
         yield from stream.run(call)
 
-    def regions(self, source: Source, call: Call) -> Iterator[tuple[float, float] | Progress]:
-        gate = Gate(self.detector, pause_s=0.3)
-        held: tuple[float, float] | None = None
-        for tape in gate.run(source.chunks()):
+    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
+        gate, surveyor = Gate(self.detector, pause_s=0.3), Surveyor()
+        held: Span | None = None
+        for tape in gate.run(surveyor.passing(source.chunks())):
             call.check()
             if not len(tape):
                 yield source.progress(gate.seconds)
@@ -79,6 +80,7 @@ class Engine(Transcriber, Listener, SpeechFinder):
                 held = start_s, min(end_s, gate.seconds)
         if held:
             yield held
+        yield surveyor.survey()
 
     def _check(self, hints: Hints) -> Iterator[Notice]:
         vocabulary = self.reader.vocabulary

@@ -7,6 +7,7 @@ from typing import Self
 
 from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
+from studio.audio.window import Span, Survey
 from studio.engines.base import Notice, Progress
 from studio.engines.listening import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
 from studio.jobs import OnProgress, ignore_progress
@@ -98,11 +99,20 @@ def transcribe(
     return work.collect(on_progress)
 
 
-def speech_regions(
-    studio: Studio, source: Path | Audio, name: str | None = None
-) -> list[tuple[float, float]]:
-    """When each stretch of speech starts and ends, in seconds. Gaps under 0.1 s are bridged."""
-    checked = _source(source, name)
+def find_speech(
+    studio: Studio, path: Path, name: str, on_progress: OnProgress = ignore_progress
+) -> tuple[list[Span], Survey]:
+    """When each stretch of speech starts and ends, and how loud the file is throughout."""
+    source = _source(path, name)
     card = studio.chooser.choose("transcribe", _DETECTOR).card
-    with studio.workers.call(card, SpeechFinder.regions, checked) as outputs:
-        return [output for output in outputs if isinstance(output, tuple)]
+    regions: list[Span] = []
+    surveys: list[Survey] = []
+    with studio.workers.call(card, SpeechFinder.regions, source) as outputs:
+        for output in outputs:
+            if isinstance(output, tuple):
+                regions.append(output)
+            elif isinstance(output, Survey):
+                surveys.append(output)
+            elif isinstance(output, Progress):
+                on_progress(output.fraction, "Finding the speech")
+    return regions, surveys[0]

@@ -1,10 +1,11 @@
 """Which voice each speaker has, worked out without loading any model."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import cycle, zip_longest
+from pathlib import Path
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput, NotFound
@@ -12,6 +13,8 @@ from studio.library.projects import Voices
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.voice_choice import likely_card, stock_voices
 from studio.tasks.studio import Studio
+from studio.text.documents import read_document, read_text
+from studio.text.documents.script import Script
 from studio.text.scripts import base_language
 
 NARRATOR = ""
@@ -96,6 +99,16 @@ def cast_voices(
         elif card and (voice := next(spare)):
             result[speaker] = stored(studio, replace(shared, model=card.id, voice=voice))
     return result
+
+
+def read_script(
+    studio: Studio, source: Path | str, voices: Voices, speakers: Collection[str] = ()
+) -> Script:
+    """A file or a pasted text, split into sentences by the rules of its narrator's language."""
+    language = role(studio, voices, NARRATOR).language
+    if isinstance(source, Path):
+        return read_document(source, language=language, speakers=speakers)
+    return read_text(source, language=language, speakers=speakers)
 
 
 def _company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:

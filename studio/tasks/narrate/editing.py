@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from studio.errors import BadInput, TooLarge
 from studio.library.projects import Project
-from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
+from studio.tasks.narrate.casting import NARRATOR, cast_voices, read_script, role, stored
 from studio.tasks.narrate.line_takes import TakeMaker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.rendering import pause
-from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 from studio.text.documents.script import Line, Script, split_lines
 from studio.text.lines import clean, glue
@@ -33,8 +34,18 @@ def create_project(
     opening = script.chapters[0].title or script.chapters[0].lines[0].written
     title = _title(script.title) or _title(" ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:"))
     projects = studio.library.projects
-    proof = options.proof is not False
+    proof = proofs(studio, options)
     return plan(studio, projects.create(replace(script, title=title), voices, proof, source))
+
+
+def proofs(studio: Studio, options: SpeechOptions) -> bool:
+    return with_preset(studio, options).proof is not False
+
+
+def read_for(studio: Studio, source: Path | str, project_id: str | None = None) -> Script:
+    """Read a file or a pasted text for a project as it is cast, or else for a new one."""
+    voices = studio.library.projects.get(project_id).voices if project_id else {NARRATOR: {}}
+    return read_script(studio, source, voices, [name for name in voices if name])
 
 
 def replace_script(studio: Studio, project_id: str, script: Script) -> Project:

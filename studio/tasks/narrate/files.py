@@ -13,15 +13,14 @@ from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project, Row, Voices
-from studio.tasks.narrate.casting import NARRATOR, cast_voices, role, stored
-from studio.tasks.narrate.editing import create_project
+from studio.tasks.narrate.casting import NARRATOR, cast_voices, read_script, role, stored
+from studio.tasks.narrate.editing import create_project, proofs
 from studio.tasks.narrate.exporting import LOUDNESS, check_targets, export
 from studio.tasks.narrate.planning import Planner
 from studio.tasks.narrate.rendering import held, job_key, make_missing
 from studio.tasks.narrate.timeline import place, silence
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
-from studio.text.documents import read_document
 from studio.text.documents.script import Script
 
 Cast = Mapping[str, str]
@@ -43,6 +42,14 @@ def spoken_lines(
     script, voices = _read(studio, path, options, cast)
     planner = Planner(studio, voices, script.lines)
     return [piece for line in script.lines for piece in planner.spoken(line).splitlines()]
+
+
+def proofed_as_a_take(studio: Studio, options: SpeechOptions) -> SpeechOptions:
+    """A project is proofed unless told not to be. This leaves that to the model, as a take does."""
+    if with_preset(studio, options).proof is not None:
+        return options
+    card = role(studio, {NARRATOR: stored(studio, options)}, NARRATOR).card
+    return replace(options, proof=bool(card and card.proof_by_default))
 
 
 def narrate_file(
@@ -115,8 +122,7 @@ def _read(
     studio: Studio, path: Path, options: SpeechOptions, cast: Cast | None
 ) -> tuple[Script, Voices]:
     voices = {NARRATOR: stored(studio, options)}
-    language = role(studio, voices, NARRATOR).language
-    script = read_document(path, language=language, speakers=list(cast or ()))
+    script = read_script(studio, path, voices, list(cast or ()))
     return script, cast_voices(studio, voices, script.speakers, cast)
 
 
@@ -126,10 +132,7 @@ def _rendering(
 ) -> Iterator[tuple[Project, Job[list[str]], list[str]]]:
     projects, source = studio.library.projects, ascii(str(path.resolve()))
     script, voices = _read(studio, path, options, cast)
-    card, proof = role(studio, voices, NARRATOR).card, with_preset(studio, options).proof
-    proof = bool(card and card.proof_by_default) if proof is None else proof
-    known = projects.from_source(source)
-    options = replace(options, proof=proof)
+    known, proof = projects.from_source(source), proofs(studio, options)
     project = known or create_project(studio, script, options, cast=cast, source=source)
     try:
         with held(studio, project.id):

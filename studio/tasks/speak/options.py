@@ -1,12 +1,13 @@
 """What a user can ask of speech, and how a preset fills the gaps."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
 from studio.tasks.studio import Studio
+from studio.text.languages import NAMES
 
 MAX_SEED = 2**31 - 1
 
@@ -43,7 +44,13 @@ def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
         raise BadInput(f"Speed must be from {MIN_SPEED} to {MAX_SPEED:g}, not {options.speed:g}.")
     if options.seed is not None and not 0 <= options.seed <= MAX_SEED:
         raise BadInput(f"The seed must be a whole number from 0 to {MAX_SEED}.")
-    return options
+    return replace(options, language=_language_tag(options.language))
+
+
+def _language_tag(text: str) -> str:
+    """A name becomes its code, and `auto` nothing. A tag such as en-GB stays as it is."""
+    codes = {name.casefold(): code for code, name in NAMES.items()} | {"mandarin": "zh", "auto": ""}
+    return codes.get(text.strip().casefold(), text)
 
 
 def _preset_values(preset: Preset, given: SpeechOptions) -> dict[str, Any]:

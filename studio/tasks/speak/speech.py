@@ -9,7 +9,7 @@ import soundfile
 from studio.audio.clip import Audio
 from studio.audio.encode import SYNTHETIC
 from studio.errors import BadTake, Cancelled, StorageError, TooLarge
-from studio.library.takes import Take
+from studio.library.store import new_id
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.proof import RETAKES, Proofer
 from studio.tasks.speak.utterance import Utterance
@@ -66,7 +66,7 @@ def _voice_language(studio: Studio, name: str) -> str:
 
 
 class Speech:
-    """Iterate it once for the audio. `cues` and `notices` grow meanwhile; `take` is set last."""
+    """Iterate it once for the audio. `cues` and `notices` grow meanwhile."""
 
     def __init__(
         self,
@@ -81,8 +81,9 @@ class Speech:
         self.rate = setup.card.sample_rate
         self.notices = list(setup.notices)
         self.cues: list[Segment] = []
-        self.take: Take | None = None
-        self._studio, self._text, self._keep = studio, text, keep
+        # What the library will call the take, once it is finished.
+        self.take_id = new_id() if keep else None
+        self._studio, self._text = studio, text
         self._underway: deque[Utterance] = deque()
         self._proofer = Proofer(studio, setup) if setup.options.proof else None
         self._n_samples = 0
@@ -96,9 +97,9 @@ class Speech:
 
     def __iter__(self) -> Generator[Audio]:
         try:
-            if self._keep:
+            if self.take_id:
                 with self._studio.scratch.file(".flac") as path:
-                    yield from self._kept(path)
+                    yield from self._kept(self.take_id, path)
             else:
                 yield from self._audio()
         finally:
@@ -112,7 +113,7 @@ class Speech:
         if self._proofer:
             self._proofer.cancel()
 
-    def _kept(self, path: Path) -> Iterator[Audio]:
+    def _kept(self, take_id: str, path: Path) -> Iterator[Audio]:
         try:
             with soundfile.SoundFile(path, "w", self.rate, 1, "PCM_16") as file:
                 file.comment = SYNTHETIC["comment"]
@@ -125,7 +126,7 @@ class Speech:
                 "The disk is probably full: free some space and try again."
             ) from error
         settings = self.setup.options.to_dict()
-        self.take = self._studio.library.takes.add(path, self._text, self.seconds, settings)
+        self._studio.library.takes.add(take_id, path, self._text, self.seconds, settings)
 
     def _audio(self) -> Iterator[Audio]:
         waiting = deque(self.pieces)

@@ -115,7 +115,7 @@ def _own_voice(studio: Studio, voice: Voice, model: str) -> tuple[Choice, SpeakR
     card = choice.card
     choice = Choice(card, (*choice.notices, *enrol(studio, voice, card, studio.models.on_wait)))
     reference = studio.library.voices.reference(voice, card.id)
-    language = voice.language if _speaks(card, voice.language) else "en"
+    language = voice.language if speaks(card, voice.language) else "en"
     language = "" if card.detects_language else language
     return choice, SpeakRequest("", reference=reference, language=language)
 
@@ -127,7 +127,7 @@ def _stock_voice(
     if model == "auto" and name:
         model = _holder(studio, name).id
     elif model == "auto" and language:
-        usable = [card for card in studio.chooser.ready("speak") if _speaks(card, language)]
+        usable = [card for card in studio.chooser.ready("speak") if speaks(card, language)]
         model = usable[0].id if usable and usable != studio.chooser.ready("speak") else model
     if model != "auto" and "speak" not in (jobs := models.card(model).jobs):
         if "design" in jobs:
@@ -190,15 +190,15 @@ def _default(studio: Studio, card: Card, language: str) -> StockVoice:
     return (exact or related or voices)[0]
 
 
-def _speaks(card: Card, language: str) -> bool:
+def speaks(card: Card, language: str) -> bool:
     return not card.languages or base_language(language) in map(base_language, card.languages)
 
 
 def _language(studio: Studio, card: Card, language: str) -> str:
-    if language.casefold() in ("", "auto"):
+    if not language:
         return ""
-    if not _speaks(card, language):
-        able = [c.id for c in studio.models.all("speak") if c.languages and _speaks(c, language)]
+    if not speaks(card, language):
+        able = [c.id for c in studio.models.all("speak") if c.languages and speaks(c, language)]
         raise BadInput(
             f"{card.name} does not speak '{language}'; it has {', '.join(card.languages)}."
             + (f" These models do: {', '.join(able)}." if able else "")

@@ -1,6 +1,8 @@
 """Making a voice from a reference."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput
@@ -8,12 +10,13 @@ from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
 from studio.tasks.speak.enrol import enrol
+from studio.tasks.speak.voice_choice import speaks
 from studio.tasks.studio import Studio
+from studio.tasks.voices import reference
 from studio.tasks.voices.collection import forget_previews, free_name
 from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, Draft
 from studio.text.compare import units
-from studio.text.languages import NAMES
-from studio.text.scripts import base_language
+from studio.text.languages import NAMES, language_code
 
 CONSENT = "This is my own voice, or its owner has agreed to its being cloned."
 MAX_CONSENT_CHARS = 500
@@ -29,6 +32,28 @@ def check_request(studio: Studio, name: str, consent: str) -> str:
     if len(consent) > MAX_CONSENT_CHARS:
         raise BadInput(f"The consent record is over {MAX_CONSENT_CHARS} characters. Shorten it.")
     return free_name(studio, name)
+
+
+def clone_file(
+    studio: Studio,
+    path: Path,
+    name: str,
+    consent: str,
+    *,
+    called: str | None = None,
+    start_s: float | None = None,
+    text: str = "",
+    language: str = "",
+    model: str = "auto",
+    on_draft: Callable[[Draft], None] = lambda draft: None,
+    on_progress: OnProgress = ignore_progress,
+) -> Voice:
+    """Every step, from a recording that messages know as `called` to a voice that can speak."""
+    check_request(studio, name, consent)
+    recording = reference.read_recording(studio, path, called, on_progress)
+    draft = reference.pick(studio, recording, start_s, language_code(language))
+    on_draft(draft := reference.with_text(draft, text))
+    return clone(studio, draft, name, consent, model=model, on_progress=on_progress)
 
 
 def clone(
@@ -87,7 +112,7 @@ def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progre
 
 
 def _language_warning(card: Card, draft: Draft) -> list[str]:
-    if not card.languages or draft.language in map(base_language, card.languages):
+    if speaks(card, draft.language):
         return []
     return [
         f"The recording is in {NAMES.get(draft.language, draft.language)}, which {card.name} does "

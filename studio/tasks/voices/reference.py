@@ -1,17 +1,16 @@
 """From any recording to a reference: at most 8 s of its cleanest speech, and those words."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from studio.audio import quality, window
 from studio.audio.clip import Audio
-from studio.audio.decode import decode_stream, probe_seconds
+from studio.audio.decode import decode_stream
 from studio.audio.resample import resample
 from studio.errors import BadInput, TooLarge
 from studio.jobs import OnProgress, ignore_progress
-from studio.tasks.listen.transcribe import speech_regions, transcribe
+from studio.tasks.listen.transcribe import find_speech, transcribe
 from studio.tasks.studio import Studio
 from studio.text.compare import units
 from studio.text.excerpt import matching_part
@@ -21,7 +20,6 @@ MIN_SPEECH_S = 1.5
 MAX_TRANSCRIPT_CHARS = 400
 MAX_TEXT_CHARS = 1_000_000
 
-_SURVEY_RATE = 16000
 # Heard on each side of the window, so that a word across its edge is known to be one.
 _CONTEXT_S = 1.5
 _SHORT_S = 4.0
@@ -56,18 +54,7 @@ def read_recording(
 ) -> Recording:
     """Refuses only a file that cannot be decoded or holds too little speech."""
     name = name or path.name
-    stated_s = probe_seconds(path, name) or math.inf
-
-    def chunks() -> Iterator[Audio]:
-        done_s = 0.0
-        for chunk in decode_stream(path, _SURVEY_RATE, name=name):
-            done_s += chunk.seconds
-            on_progress(min(1.0, done_s / stated_s), "Reading the recording")
-            yield chunk
-
-    survey = window.Survey.of(chunks())
-    on_progress(1.0, "Finding the speech")
-    regions = speech_regions(studio, path, name)
+    regions, survey = find_speech(studio, path, name, on_progress)
     _require_speech(window.speech_seconds(regions, 0, math.inf), name)
     return Recording(path, name, survey, regions)
 

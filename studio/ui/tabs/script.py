@@ -6,9 +6,7 @@ from typing import Any
 import gradio as gr
 
 from studio.errors import BadInput
-from studio.tasks.narrate.editing import create_project, replace_script
-from studio.text.documents import read_document, read_text
-from studio.text.documents.script import Script
+from studio.tasks.narrate.editing import create_project, read_for, replace_script
 from studio.ui.choices import kept
 from studio.ui.page import Page, Tab, friendly, message
 from studio.ui.script.dictionary import build_dictionary
@@ -63,11 +61,13 @@ def build(page: Page) -> None:
         ]
 
     def save(purpose: str, project: str | None, pasted: str, upload: str | None) -> list[Any]:
+        if upload and pasted.strip():
+            raise BadInput("There is both pasted text and a file. Clear one of them.")
+        source = Path(upload) if upload else pasted
         if purpose == _REPLACE and project:
-            cast = [name for name in studio.library.projects.get(project).voices if name]
-            replace_script(studio, project, script := _read(pasted, upload, cast))
+            replace_script(studio, project, script := read_for(studio, source, project))
         else:
-            project = create_project(studio, script := _read(pasted, upload, [])).id
+            project = create_project(studio, script := read_for(studio, source)).id
         for notice in script.notices:
             gr.Info(message(notice))
         return [*listed(project), "", None]
@@ -82,14 +82,6 @@ def build(page: Page) -> None:
     submit.click(
         friendly(save), [submit, chosen, text, file], [*shown, text, file], show_progress_on=text
     ).success(None, chosen, js=_OPEN)
-
-
-def _read(pasted: str, upload: str | None, speakers: list[str]) -> Script:
-    if upload and pasted.strip():
-        raise BadInput("There is both pasted text and a file. Clear one of them.")
-    if upload:
-        return read_document(Path(upload), speakers=speakers)
-    return read_text(pasted, speakers=speakers)
 
 
 TAB = Tab("script", "Script", 20, build)

@@ -4,9 +4,10 @@ import soundfile
 from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.tasks.narrate import editing, narrate_file, play_file, spoken_lines
+from studio.tasks.narrate.files import proofed_as_a_take
 from studio.tasks.speak.options import SpeechOptions
 
-TONES = SpeechOptions(model="scripted")
+TONES = SpeechOptions(model="scripted", proof=False)
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def test_playing_gives_the_same_length_as_the_file(desk, file):
 
 def test_playing_again_uses_the_new_options(desk, file):
     list(play_file(desk.studio, file, TONES, tell=pytest.fail))
-    faster = SpeechOptions(model="scripted", speed=2)
+    faster = SpeechOptions(model="scripted", speed=2, proof=False)
     assert Audio.join(play_file(desk.studio, file, faster, tell=pytest.fail)).seconds < 1.6
 
 
@@ -67,3 +68,32 @@ def test_writing_that_the_voice_cannot_read_is_refused_and_nothing_is_kept(studi
 def test_a_cast_member_who_never_speaks_is_refused(desk, file):
     with pytest.raises(BadInput, match="starts with 'ada:'"):
         spoken_lines(desk.studio, file, TONES, cast={"Ada": "af_bella"})
+
+
+@pytest.mark.parametrize("language", ["auto", "English"])
+def test_numbers_are_spelled_out_however_the_language_is_given(desk, file, language):
+    assert (
+        spoken_lines(desk.studio, file, SpeechOptions(language=language))[0]
+        == "It cost five dollars."
+    )
+
+
+def test_a_project_is_proofed_unless_its_preset_or_the_command_leaves_that_out(desk, file):
+    studio, plain = desk.studio, SpeechOptions(model="scripted")
+    (folder := studio.settings.home / "presets").mkdir(exist_ok=True)
+    (folder / "rough.toml").write_text('name = "Rough"\nproof = false')
+
+    def proofed(options):
+        return editing.create_project(studio, editing.read_for(studio, file), options).proof
+
+    assert proofed(plain) and not proofed(SpeechOptions(preset="rough"))
+    assert not proofed(proofed_as_a_take(studio, plain))
+    assert proofed(proofed_as_a_take(studio, SpeechOptions(preset="audiobook")))
+
+
+def test_new_text_for_a_project_is_split_in_its_language_as_a_file_is(desk, file):
+    file.write_text(text := "Sie wurde 2. Siegerin. Dann ging sie.")
+    project = desk.create("Hallo.", language="de")
+    lines = [line.written for line in editing.read_for(desk.studio, text, project).lines]
+    assert lines == spoken_lines(desk.studio, file, SpeechOptions(model="scripted", language="de"))
+    assert lines == ["Sie wurde 2. Siegerin.", "Dann ging sie."]

@@ -1,7 +1,7 @@
 import pytest
 
 from studio.audio.clip import Audio
-from studio.errors import BadInput, Cancelled
+from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak import proof
 from studio.tasks.speak.options import SpeechOptions
@@ -68,3 +68,20 @@ def test_a_language_chooses_a_voice_or_names_models_that_have_it(studio):
 @pytest.mark.parametrize("text", ["I shall never get there.", "I wish I had not cried."])
 def test_an_opening_i_is_not_swallowed(studio, text):
     assert words(transcribe(studio, said(studio, text), model=MODEL).text) == words(text)
+
+
+@pytest.mark.parametrize(
+    ("given", "code"), [("Spanish", "es"), (" spanish", "es"), ("es-MX", "es-MX")]
+)
+def test_a_language_may_be_named(studio, given, code):
+    assert resolve(studio, SpeechOptions(model="kokoro", language=given)).options.language == code
+
+
+@pytest.mark.parametrize(("text", "n_takes"), [("Raise it.", 1), ("Mute it.", 2)])
+def test_only_a_bad_take_is_made_again(scripted_studio, monkeypatch, text, n_takes):
+    studio, calls = scripted_studio(), []
+    call = studio.workers.call
+    monkeypatch.setattr(studio.workers, "call", lambda *given: calls.append(given) or call(*given))
+    with pytest.raises(StudioError):
+        list(speak(studio, SpeechOptions(model="scripted", proof=True), text))
+    assert len(calls) == n_takes

@@ -6,9 +6,11 @@ import pytest
 from studio.audio import quality
 from studio.audio.decode import decode
 from studio.audio.resample import resample
-from studio.errors import Cancelled
+from studio.engines.kokoro.likeness import Likeness
+from studio.errors import BadInput, Cancelled
 from studio.sdk import SpeechStudio
-from studio.tasks.voices.clone import CONSENT, clone
+from studio.tasks.voices.clone import CONSENT, clone, refine
+from studio.tasks.voices.collection import blend, preview
 from studio.tasks.voices.reference import RATE, Draft
 from tests.listening import TWO_LINES, said
 from tests.speaker_judge import FOLDER, Judge
@@ -57,3 +59,28 @@ def test_a_refusal_is_one_clear_message_and_leaves_no_voice(tmp_path, flags, cau
     done = run_cli("clone", tmp_path / "a.wav", "--name", "X", *flags, home=tmp_path / "home")
     assert done.returncode and cause in done.stderr and "Traceback" not in done.stderr
     assert not list(tmp_path.rglob("reference.wav"))
+
+
+def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio):
+    own = fresh_studio()
+    card = own.models.card("kokoro")
+    brief = card.options | {"steps": 2, "refining_steps": 4}
+    own.catalog.cards["kokoro"] = card.model_copy(update={"options": brief})
+    draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
+    voice = clone(own, draft, "Mine", CONSENT)
+    folder, sample = own.library.voices.cache_dir(voice, "kokoro"), preview(own, "Mine")
+
+    def learnt():
+        return np.concatenate([bias.ravel() for bias in Likeness.load(folder).biases.values()])
+
+    def cancel(fraction, message):
+        raise Cancelled("Stopped.")
+
+    before = learnt()
+    with pytest.raises(Cancelled):
+        refine(own, voice, cancel)
+    assert sample.exists() and np.array_equal(learnt(), before)
+    refine(own, voice)
+    assert not sample.exists() and not np.array_equal(learnt(), before)
+    with pytest.raises(BadInput, match="is a blend"):
+        refine(own, blend(own, "Duet", {"af_heart": 1, "bf_emma": 1}))

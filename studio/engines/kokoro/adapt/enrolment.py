@@ -8,7 +8,7 @@ import numpy as np
 from studio.audio import quality
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import resample
-from studio.engines.base import Call, EnrolRequest, Progress
+from studio.engines.base import Call, Progress
 from studio.engines.kokoro.adapt import analysis, lesson
 from studio.engines.kokoro.adapt.fitting import Fitting
 from studio.engines.kokoro.likeness import Likeness
@@ -17,7 +17,6 @@ from studio.engines.kokoro.styles import TIMBRE
 from studio.errors import BadInput, StudioError
 from studio.runtime.compute import Compute
 
-STEPS, REFINING_STEPS = 90, 400
 _HIGHER_VOICES_HZ = 160
 _FEWEST_VOICED_HOPS = 20
 _TOP_HZ = (3000, 11500)
@@ -28,16 +27,20 @@ _TRUST = 0.7
 
 
 def enrol(
-    request: EnrolRequest,
+    reference: Audio,
+    count: int,
     read_as: Callable[[str], tuple[Score, Samples]],
     network: Network,
     spread: Samples,
     compute: Compute,
     call: Call,
 ) -> Generator[Progress, None, Likeness]:
-    """`read_as` plans the transcript in a family of stock voices, and also gives their style."""
+    """Fit for `count` steps.
+
+    `read_as` plans the transcript in a family of stock voices, and also gives their style.
+    """
     yield Progress(0.02, "Lining up the words")
-    audio = quality.mend(resample(request.reference.audio, RATE))
+    audio = resample(reference, RATE)
     heard = lesson.padded(audio.samples)
     hz = analysis.pitch(heard)
     if len(voiced := hz[hz > 0]) < _FEWEST_VOICED_HOPS:
@@ -49,7 +52,6 @@ def enrol(
     taught = lesson.prepare(heard, hz, top_hz, planned, made)
     yield Progress(0.08, "Learning the voice")
     fitting = Fitting(network.path, taught, style[:TIMBRE], spread, compute)
-    count = REFINING_STEPS if request.refine else STEPS
     for step in fitting.steps(count):
         yield Progress(0.15 + 0.83 * step / count, "Learning the voice")
 
