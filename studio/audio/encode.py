@@ -68,7 +68,7 @@ def _encode(
         rate = next((r for r in kind.rates if r >= rate), kind.rates[-1])
     stream = cast(av.AudioStream, container.add_stream(kind.codec, rate=rate, layout="mono"))
     if kind.bit_rate:
-        stream.bit_rate = kind.bit_rate
+        stream.codec_context.bit_rate = kind.bit_rate
     container.start_encoding()
     position = 0
     for chunk in resample_stream(chunks, rate):
