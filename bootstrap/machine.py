@@ -39,10 +39,9 @@ class Machine:
 
 def this_machine() -> Machine:
     system, architecture = platform.system(), platform.machine()
-    long_paths, missing = False, []
+    missing: list[str] = []
     if sys.platform == "win32":
         architecture = sysconfig.get_platform().removeprefix("win-")
-        long_paths = _long_paths_are_on()
         missing = [name for name in _CPP_LIBRARIES if not _loads(name)]
     release = platform.mac_ver()[0] if system == "Darwin" else platform.libc_ver()[1]
     return Machine(
@@ -55,7 +54,7 @@ def this_machine() -> Machine:
         # The kernel's version names the real processor, even under Rosetta.
         apple_silicon="ARM64" in platform.version(),
         folder=str(ROOT),
-        long_paths=long_paths,
+        long_paths=_long_paths_are_on(),
         missing_libraries=tuple(missing),
     )
 
