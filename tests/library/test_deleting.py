@@ -8,6 +8,7 @@ from studio.audio.encode import write_audio
 from studio.errors import Cancelled
 from studio.library.library import Library
 from studio.library.scratch import Scratch
+from studio.library.store import new_id
 from studio.library.voices import Voice
 from studio.text.documents.script import Script
 from studio.text.transcript import Transcript
@@ -21,7 +22,7 @@ def flac(library):
 
 
 def take(library):
-    made = library.takes.add(flac(library), "Hello.", 1.0, {})
+    made = library.takes.add(new_id(), flac(library), "Hello.", 1.0, {})
     return made.path, lambda: library.takes.delete(made.id)
 
 
