@@ -9,7 +9,8 @@ import { Player, pcm16FromBase64 } from "./player.js";
 const LONGEST_QUESTION_S = 115;
 // Hands-free, this much is kept from before the first word.
 const LEAD_IN_S = 3;
-const LOST = "The connection to the studio was lost, and the model has forgotten this conversation. Check that the studio is running, and ask again.";
+const LOST =
+  "The connection to the studio was lost, and the model has forgotten this conversation. Check that the studio is running, and ask again.";
 
 let view, conversation, player, recording, exchange;
 let settings = {};
@@ -22,7 +23,20 @@ export function configure(model, voice, speak, byPauses, language, system) {
 }
 
 export function mount({ element }) {
-  const parts = ["log", "empty", "files", "text", "send", "talk", "stop", "attach", "picker", "reset", "level", "status"];
+  const parts = [
+    "log",
+    "empty",
+    "files",
+    "text",
+    "send",
+    "talk",
+    "stop",
+    "attach",
+    "picker",
+    "reset",
+    "level",
+    "status",
+  ];
   view = Object.fromEntries(parts.map((name) => [name, element.querySelector(`.converse-${name}`)]));
   view.root = element.querySelector(".converse");
   view.send.addEventListener("click", send);
@@ -70,7 +84,10 @@ async function record() {
     const microphone = await openMicrophone({ onBlock, onLost: send });
     if (recording !== mine) return microphone.close();
     Object.assign(mine, microphone);
-    show("recording", handsFree ? "Listening. Pause when you have asked." : "Listening. Press Done when you have asked.");
+    show(
+      "recording",
+      handsFree ? "Listening. Pause when you have asked." : "Listening. Press Done when you have asked.",
+    );
   } catch (error) {
     if (recording !== mine) return;
     recording = null;
@@ -111,7 +128,8 @@ function onEvent(event) {
   if (!exchange) return;
   const { text, question, answer } = exchange;
   const handlers = {
-    progress: () => show("waiting", `${event.message}${event.fraction ? ` (${Math.round(100 * event.fraction)}%)` : "…"}`),
+    progress: () =>
+      show("waiting", `${event.message}${event.fraction ? ` (${Math.round(100 * event.fraction)}%)` : "…"}`),
     heard: () => (question.firstChild.textContent = `${text}\n${event.text}`.trim()),
     text: () => {
       answer.firstChild.append(event.text);

@@ -93,7 +93,10 @@ function write(change) {
   const following = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
   if (!line) {
     line = Object.assign(document.createElement("p"), { dir: "auto" });
-    const unsettled = Object.assign(document.createElement("span"), { className: "live-unsettled", ariaHidden: "true" });
+    const unsettled = Object.assign(document.createElement("span"), {
+      className: "live-unsettled",
+      ariaHidden: "true",
+    });
     line.append(new Text(), unsettled);
     box.append(line);
   }
@@ -128,7 +131,10 @@ function onLevel(peak) {
 }
 
 function text() {
-  return [...view.text.children].map((paragraph) => paragraph.textContent.trim()).join("\n").trim();
+  return [...view.text.children]
+    .map((paragraph) => paragraph.textContent.trim())
+    .join("\n")
+    .trim();
 }
 
 function state() {

@@ -49,7 +49,9 @@ export async function listen({ session = {}, deviceId, ...handlers }) {
   }
 
   function stop() {
-    closing ??= Promise.resolve(microphone?.close()).then(() => send({ type: "input_audio_buffer.commit", final: true }));
+    closing ??= Promise.resolve(microphone?.close()).then(() =>
+      send({ type: "input_audio_buffer.commit", final: true }),
+    );
     return done;
   }
 
@@ -57,7 +59,10 @@ export async function listen({ session = {}, deviceId, ...handlers }) {
 
   socket = new WebSocket(`${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/v1/realtime`);
   socket.onopen = () => {
-    const opening = [{ type: "session.update", ...session, sample_rate: microphone?.rate }, { type: "input_audio_buffer.commit" }];
+    const opening = [
+      { type: "session.update", ...session, sample_rate: microphone?.rate },
+      { type: "input_audio_buffer.commit" },
+    ];
     const events = [...opening, ...waiting];
     waiting = null;
     events.forEach(send);

@@ -32,7 +32,9 @@ export class Lines {
     });
     if (focused && !focused.isConnected) {
       const name = focused.closest("form") ? "edit" : focused.name;
-      (nodes[index]?.querySelector(`[name="${name}"]`) ?? nodes[index]?.querySelector("textarea, [name=redo]"))?.focus();
+      (
+        nodes[index]?.querySelector(`[name="${name}"]`) ?? nodes[index]?.querySelector("textarea, [name=redo]")
+      )?.focus();
     }
   }
 

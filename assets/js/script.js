@@ -180,7 +180,14 @@ class Editor {
     const name = speaker || "Narrator";
     const known = voices.some(([, id]) => id === voice) ? voices : [["A voice that is not here", voice], ...voices];
     const choice = make("select", { "aria-label": `Voice of ${name}` }, options(known, voice));
-    const pace = make("input", { type: "number", value: speed, min, max, step: 0.05, "aria-label": `Speed of ${name}` });
+    const pace = make("input", {
+      type: "number",
+      value: speed,
+      min,
+      max,
+      step: 0.05,
+      "aria-label": `Speed of ${name}`,
+    });
     const manner = make("input", {
       value: instructions,
       hidden: instructions === null,
@@ -213,7 +220,9 @@ class Editor {
     field.earlier.disabled = !offset;
     field.later.disabled = offset + lines.length >= total;
     const range = [offset + 1, offset + lines.length, total].map((n) => n.toLocaleString("en"));
-    this.find(".script-pager span").textContent = total ? `${range[0]} to ${range[1]} of ${range[2]}` : "No sentence matches.";
+    this.find(".script-pager span").textContent = total
+      ? `${range[0]} to ${range[1]} of ${range[2]}`
+      : "No sentence matches.";
     this.showExport(state.export, toDo);
     this.showNotes();
   }
@@ -226,7 +235,9 @@ class Editor {
     field.srt.disabled = field.vtt.disabled = toDo > 0;
     const done = job?.state === "done" && !toDo;
     const words = running ? job.message : toDo ? "Render the project to export it." : "";
-    this.find(".script-exported").replaceChildren(...(done ? ["Last export: ", this.link("export", job.name)] : [words]));
+    this.find(".script-exported").replaceChildren(
+      ...(done ? ["Last export: ", this.link("export", job.name)] : [words]),
+    );
     if (this.awaitsExport && done) this.download("export");
     this.awaitsExport &&= running;
   }
@@ -234,9 +245,14 @@ class Editor {
   showNotes() {
     const jobs = [this.state?.render, this.state?.export].filter(Boolean);
     const errors = [this.error, ...jobs.map((job) => job.state === "failed" && job.message)].filter(Boolean);
-    const notes = [...errors.map((text) => [text, "error"]), ...jobs.flatMap((job) => job.notices.map((text) => [text, "warning"]))];
+    const notes = [
+      ...errors.map((text) => [text, "error"]),
+      ...jobs.flatMap((job) => job.notices.map((text) => [text, "warning"])),
+    ];
     // Rewriting an alert has it read out again.
     if (this.noted === (this.noted = JSON.stringify(notes))) return;
-    this.find(".script-notes").replaceChildren(...notes.map(([text, kind]) => make("p", { class: `studio-note ${kind}` }, text)));
+    this.find(".script-notes").replaceChildren(
+      ...notes.map(([text, kind]) => make("p", { class: `studio-note ${kind}` }, text)),
+    );
   }
 }

@@ -18,7 +18,12 @@ export function mount({ element }) {
   view = Object.fromEntries(parts.map((name) => [name, element.querySelector(`.transcript-${name}`)]));
   view.panel = element.querySelector(".transcript");
   view.audio = element.querySelector("audio");
-  offer = connectExports(element, () => segments.map(({ text }) => text.trim()).filter(Boolean).join("\n"));
+  offer = connectExports(element, () =>
+    segments
+      .map(({ text }) => text.trim())
+      .filter(Boolean)
+      .join("\n"),
+  );
   view.lines.addEventListener("pointerdown", ({ target }) => {
     // Moving the caret inside a line does not play it again.
     if (target.isContentEditable && target !== document.activeElement) play(numberOf(target));

@@ -127,8 +127,7 @@ function moveTo(seconds) {
 
 function draggable(canvas, key) {
   let grip = null;
-  const at = (event) =>
-    clip[key].from + (event.offsetX / canvas.clientWidth) * (clip[key].to - clip[key].from);
+  const at = (event) => clip[key].from + (event.offsetX / canvas.clientWidth) * (clip[key].to - clip[key].from);
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
     const inside = at(event) - start;
