@@ -9,6 +9,7 @@ const SHORTEST_SPEECH_S = 0.2;
 const PAUSE_S = 1;
 
 export class Turn {
+  /** @type {number[]} */
   levels = [];
   loud = 0;
   quiet = 0;
@@ -17,7 +18,11 @@ export class Turn {
     return this.loud >= SHORTEST_SPEECH_S;
   }
 
-  /** Take one block's peak and length. Returns whether the turn is over. */
+  /**
+   * Take one block. Returns whether the turn is over.
+   * @param {number} peak
+   * @param {number} seconds
+   */
   push(peak, seconds) {
     // Exact zeros come from a device that is still starting, not from the room.
     if (peak) this.levels = [...this.levels.slice(-ROOM_S / seconds), peak];

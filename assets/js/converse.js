@@ -12,7 +12,11 @@ const LEAD_IN_S = 3;
 const LOST =
   "The connection to the studio was lost, and the model has forgotten this conversation. Check that the studio is running, and ask again.";
 
-let view, conversation, player, recording, exchange;
+let view, recording, exchange;
+/** @type {Conversation | null} */
+let conversation;
+/** @type {Player | undefined} */
+let player;
 let settings = {};
 let files = [];
 let handsFree = false;
@@ -65,6 +69,7 @@ function connected() {
 async function record() {
   stop();
   connected().prepare(settings);
+  /** @type {{ blocks: ArrayBuffer[], rate?: number }} */
   const mine = (recording = { blocks: [] });
   const turn = new Turn();
   show("opening", "Opening the microphone…");
@@ -119,7 +124,7 @@ async function send() {
     await connected().ask({ text, speech, files: mine.files, ...settings });
   } catch {
     if (exchange !== mine) return;
-    conversation.stop();
+    conversation?.stop();
     fail("An attached file could not be read. It may have moved: attach it again.");
   }
 }
@@ -144,7 +149,7 @@ function onEvent(event) {
 }
 
 function play({ rate, audio }) {
-  if (player?.rate !== rate) {
+  if (!player || player.rate !== rate) {
     player?.context.close();
     player = new Player(rate);
   }
@@ -229,7 +234,7 @@ function message(role, text) {
 function note(parent, text, kind) {
   following(() => {
     const made = add(parent, "p", `studio-note ${kind}`);
-    text.split("`").forEach((part, n) => add(made, n % 2 ? "code" : "span", "", part));
+    for (const [n, part] of text.split("`").entries()) add(made, n % 2 ? "code" : "span", "", part);
   });
 }
 

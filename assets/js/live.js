@@ -13,7 +13,11 @@ const BUTTON = { idle: "Start listening", opening: "Starting…", listening: "St
 // Option values: one of the browser's microphones, or one of the studio's computer.
 const [BROWSER, COMPUTER] = ["browser:", "computer:"];
 
-let view, offer, stream, line;
+let view, line;
+/** @type {ReturnType<typeof connectExports>} */
+let offer;
+/** @type {Awaited<ReturnType<typeof listen>>} */
+let stream;
 
 export function mount({ element, trigger }) {
   const parts = ["panel", "toggle", "device", "level", "time", "text", "status", "note"];

@@ -25,6 +25,7 @@ async function permitted(deviceId, echoCancellation) {
     throw new Error("Browsers allow a microphone only on localhost or over HTTPS. Open the studio at such an address.");
   }
   // Noise suppression is made for calls. It removes quiet sounds that a recogniser needs.
+  /** @type {MediaTrackConstraints} */
   const audio = { echoCancellation, noiseSuppression: false, autoGainControl: false };
   if (deviceId) audio.deviceId = { exact: deviceId };
   try {
@@ -36,14 +37,16 @@ async function permitted(deviceId, echoCancellation) {
 
 /**
  * Open a microphone, from a click. It throws an error that is fit to show.
- * `onBlock(buffer, peak)` gets the audio, and `onLost()` runs if the device goes away.
+ * `onBlock` gets the audio, and `onLost` runs if the device goes away.
  * Returns `{ rate, close }`; `close` resolves once the last block has been delivered.
+ * @param {{ deviceId?: string, echoCancellation?: boolean,
+ *   onBlock: (buffer: ArrayBuffer, peak: number) => void, onLost: () => void }} options
  */
 export async function openMicrophone({ deviceId, echoCancellation = false, onBlock, onLost }) {
   const stream = await permitted(deviceId, echoCancellation);
   const context = new AudioContext();
   const release = () => {
-    stream.getTracks().forEach((track) => track.stop());
+    for (const track of stream.getTracks()) track.stop();
     return context.close();
   };
   try {
@@ -53,6 +56,7 @@ export async function openMicrophone({ deviceId, echoCancellation = false, onBlo
     throw new Error("The studio did not answer. Check that it is still running.");
   }
   const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0 });
+  /** @type {Promise<void>} */
   const flushed = new Promise((resolve) => {
     node.port.onmessage = ({ data }) => {
       if (data.buffer.byteLength) onBlock(data.buffer, data.peak);

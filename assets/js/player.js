@@ -3,18 +3,27 @@
 // Scheduling this far ahead keeps the first samples from being clipped.
 const LEAD_S = 0.04;
 
+/** @param {string} text */
 export function pcm16FromBase64(text) {
   const bytes = Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
   return Float32Array.from(new Int16Array(bytes.buffer), (sample) => sample / 32768);
 }
 
 export class Player {
+  /** @type {AudioBuffer[]} */
+  chunks = [];
+  /** @type {Set<AudioBufferSourceNode>} */
+  scheduled = new Set();
+  length = 0;
+  pausedAt = 0;
+  endsAt = 0;
+  playing = false;
+
+  /** @param {number} rate */
   constructor(rate) {
     this.rate = rate;
     // At the audio's own rate, chunks join sample for sample.
     this.context = new AudioContext({ sampleRate: rate });
-    this.scheduled = new Set();
-    this.clear();
   }
 
   clear() {
@@ -39,6 +48,7 @@ export class Player {
     return Math.max(this.pausedAt, this.seconds - ahead);
   }
 
+  /** @param {Float32Array<ArrayBuffer>} samples */
   push(samples) {
     if (!samples.length) return;
     const buffer = this.context.createBuffer(1, samples.length, this.rate);
@@ -68,6 +78,7 @@ export class Player {
     this.scheduled.clear();
   }
 
+  /** @param {number} seconds */
   seek(seconds) {
     const to = Math.min(Math.max(0, seconds), this.seconds);
     if (this.playing) this.play(to);

@@ -22,8 +22,9 @@ function base64(buffer) {
  * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
  * or rejects with an error that is fit to show. `hasSound` stays false for a muted microphone.
  */
-export async function listen({ session = {}, deviceId, ...handlers }) {
+export async function listen({ session, deviceId, ...handlers }) {
   // Whatever is said while the socket opens waits here.
+  /** @type {object[] | null} */
   let waiting = [];
   let socket, microphone, closing;
   const stream = { stop, hasSound: false };
@@ -49,9 +50,8 @@ export async function listen({ session = {}, deviceId, ...handlers }) {
   }
 
   function stop() {
-    closing ??= Promise.resolve(microphone?.close()).then(() =>
-      send({ type: "input_audio_buffer.commit", final: true }),
-    );
+    if (closing) return done;
+    closing = Promise.resolve(microphone?.close()).then(() => send({ type: "input_audio_buffer.commit", final: true }));
     return done;
   }
 
@@ -63,7 +63,7 @@ export async function listen({ session = {}, deviceId, ...handlers }) {
       { type: "session.update", ...session, sample_rate: microphone?.rate },
       { type: "input_audio_buffer.commit" },
     ];
-    const events = [...opening, ...waiting];
+    const events = [...opening, ...(waiting ?? [])];
     waiting = null;
     events.forEach(send);
   };

@@ -3,9 +3,17 @@
 import { button, make, options, sound } from "./script-parts.js";
 
 export class Lines {
+  /** @type {any[]} */
+  lines = [];
+  /** @type {string[]} */
+  speakers = [];
+  rows = new Map();
+  busy = new Set();
+
   // `act(action, values)` changes the project and resolves to whether that worked.
   constructor(list, act, onEnded) {
-    Object.assign(this, { list, act, lines: [], speakers: [], rows: new Map(), busy: new Set() });
+    this.list = list;
+    this.act = act;
     sound.addEventListener("pause", () => {
       // A take that has just been replaced by another also reports a pause.
       if (!sound.paused) return;
@@ -31,7 +39,7 @@ export class Lines {
       if (this.list.children[at] !== node) this.list.insertBefore(node, this.list.children[at] ?? null);
     });
     if (focused && !focused.isConnected) {
-      const name = focused.closest("form") ? "edit" : focused.name;
+      const name = focused.closest("form") ? "edit" : focused.getAttribute("name");
       (
         nodes[index]?.querySelector(`[name="${name}"]`) ?? nodes[index]?.querySelector("textarea, [name=redo]")
       )?.focus();

@@ -1,6 +1,11 @@
 // What the Script tab's widgets share.
 
-// An element. Children that are text stay text, and empty ones are left out.
+/**
+ * An element. Children that are text stay text, and empty ones are left out.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes
+ */
 export function make(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {

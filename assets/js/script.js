@@ -8,7 +8,8 @@ const TYPING_MS = 250;
 // Longer pauses are cut short while listening through.
 const LONGEST_REST_S = 2;
 
-let editor = null;
+/** @type {Editor | undefined} */
+let editor;
 let wanted = null;
 
 export function mount({ element, server, trigger }) {
@@ -28,8 +29,15 @@ export function narratorVoice() {
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 class Editor {
+  project;
+  state;
+  offset = 0;
+  turn = 0;
+
   constructor(root, server, trigger) {
-    Object.assign(this, { root, server, trigger, turn: 0 });
+    this.root = root;
+    this.server = server;
+    this.trigger = trigger;
     this.find = (selector) => root.querySelector(selector);
     this.field = Object.fromEntries([...root.querySelectorAll("[name]")].map((node) => [node.name, node]));
     this.lines = new Lines(this.find(".script-lines"), this.act.bind(this), this.playAfter.bind(this));
@@ -171,7 +179,7 @@ class Editor {
     this.field.chapter.hidden = chapters.length < 2;
     this.lines.speakers = cast.map(({ speaker }) => speaker);
     const box = this.find(".script-cast");
-    const focused = box.contains(document.activeElement) && document.activeElement.ariaLabel;
+    const focused = box.contains(document.activeElement) && document.activeElement?.ariaLabel;
     box.replaceChildren(...cast.map((part) => this.part(part, voices, box.dataset)));
     [...box.querySelectorAll("[aria-label]")].find((node) => node.ariaLabel === focused)?.focus();
   }

@@ -6,7 +6,11 @@ import { clock, drawBars } from "./waveform.js";
 const RATE = 24000;
 const SAMPLES_PER_PEAK = 240;
 
-let view, player, request;
+let view;
+/** @type {Player} */
+let player;
+/** @type {AbortController | null} */
+let request;
 let peaks = [];
 
 export function mount({ element }) {
@@ -24,7 +28,8 @@ export function mount({ element }) {
   });
   document.addEventListener("keydown", (event) => {
     const chord = event.key === "Enter" && (event.ctrlKey || event.metaKey);
-    if (chord && event.target.closest("#tab-speak")) document.querySelector("#speak-start").click();
+    const inside = event.target instanceof Element && event.target.closest("#tab-speak");
+    if (chord && inside) document.getElementById("speak-start")?.click();
   });
   new ResizeObserver(draw).observe(view.canvas);
   new MutationObserver(draw).observe(document.body, { attributeFilter: ["class"] });
@@ -79,7 +84,7 @@ async function* events(response) {
   let rest = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
     const blocks = (rest + read.value).split("\n\n");
-    rest = blocks.pop();
+    rest = blocks.pop() ?? "";
     for (const block of blocks) yield JSON.parse(block.slice("data: ".length));
   }
 }

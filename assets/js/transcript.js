@@ -58,7 +58,7 @@ function show({ lines, recorded }) {
   view.audio.hidden = !recorded;
   if (recorded) view.audio.src = `/studio/recordings/${encodeURIComponent(id)}`;
   view.lines.replaceChildren();
-  segments.forEach((segment, number) => view.lines.append(row(segment, number, recorded)));
+  for (const [number, segment] of segments.entries()) view.lines.append(row(segment, number, recorded));
   const hint = recorded ? "Click a line to hear it, and type to correct it." : "Type in a line to correct it.";
   view.status.textContent = segments.length ? hint : "No speech was found.";
   offer({ copy: segments.length > 0, id: segments.length ? id : null });

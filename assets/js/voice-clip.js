@@ -70,7 +70,8 @@ function show(state, status, error = "") {
 
 // Files of every origin go through Gradio's own hidden upload button.
 function fileInput() {
-  return document.querySelector("#voices-upload").parentElement.querySelector("input[type=file]");
+  const around = document.querySelector("#voices-upload")?.parentElement;
+  return /** @type {HTMLInputElement} */ (around?.querySelector("input[type=file]"));
 }
 
 function send(file) {
@@ -126,13 +127,14 @@ function moveTo(seconds) {
 }
 
 function draggable(canvas, key) {
+  /** @type {number | null} */
   let grip = null;
   const at = (event) => clip[key].from + (event.offsetX / canvas.clientWidth) * (clip[key].to - clip[key].from);
   canvas.addEventListener("pointerdown", (event) => {
     canvas.setPointerCapture(event.pointerId);
     const inside = at(event) - start;
-    grip = inside >= 0 && inside <= clip.length ? inside : clip.length / 2;
-    if (grip !== inside) moveTo(at(event) - grip);
+    const held = (grip = inside >= 0 && inside <= clip.length ? inside : clip.length / 2);
+    if (held !== inside) moveTo(at(event) - held);
   });
   canvas.addEventListener("pointermove", (event) => grip !== null && moveTo(at(event) - grip));
   canvas.addEventListener("lostpointercapture", () => {

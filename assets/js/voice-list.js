@@ -67,7 +67,7 @@ function complain(source, error) {
 function silence(except) {
   stop();
   for (const note of document.querySelectorAll(".voices-fault")) note.remove();
-  for (const player of document.querySelectorAll("#tab-voices audio")) {
+  for (const player of document.querySelector("#tab-voices")?.querySelectorAll("audio") ?? []) {
     if (player !== except) player.pause();
   }
 }

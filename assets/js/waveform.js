@@ -3,12 +3,16 @@
 const BAR_PX = 3;
 const GAP_PX = 2;
 
-// `colour(fraction)` gives the colour of the bar that far along.
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {number[]} peaks
+ * @param {(fraction: number) => string} colour of the bar that far along
+ */
 export function drawBars(canvas, peaks, colour) {
   const scale = window.devicePixelRatio;
   const width = (canvas.width = canvas.clientWidth * scale);
   const height = (canvas.height = canvas.clientHeight * scale);
-  const pen = canvas.getContext("2d");
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const count = Math.floor(width / ((BAR_PX + GAP_PX) * scale));
   const top = peaks.reduce((a, b) => Math.max(a, b), 0.05);
   for (let bar = 0; bar < count; bar++) {
@@ -22,6 +26,7 @@ export function drawBars(canvas, peaks, colour) {
   }
 }
 
+/** @param {number} seconds */
 export function clock(seconds) {
   const whole = Math.round(seconds);
   return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
