@@ -1,4 +1,5 @@
 import os
+import subprocess
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
@@ -45,8 +46,20 @@ def _own_home(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shared():
     if not (SHARED / "speech").is_dir():
-        pytest.skip("the recordings in ../shared are not here")
+        pytest.skip("it needs sample files in ../shared, which are no part of the project")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """The folder of `reader-N.wav` and `caller-N.wav`, each beside its transcript."""
+    from tests.environments import recordings
+
+    try:
+        recordings.main()
+    except subprocess.CalledProcessError:
+        need(False, "the recordings could not be fetched; run tests/environments/recordings.py")
+    return recordings.TARGET
 
 
 @pytest.fixture(scope="session")
