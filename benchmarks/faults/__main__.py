@@ -4,9 +4,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.faults import kills, load
+from benchmarks.faults import disk, kills, load
 
-TRIALS = (load.crowd, load.thousand, load.workers, kills.saving, kills.rendering, kills.enrolling)
+TRIALS = (
+    load.crowd,
+    load.thousand,
+    load.workers,
+    kills.saving,
+    kills.rendering,
+    kills.enrolling,
+    disk.full,
+)
 
 for trial in TRIALS:
     if trial.__name__ in sys.argv[1:] or not sys.argv[1:]:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.faults.rig import FAST_VOICE, kill, served, start, until
+from benchmarks.faults.rig import FAST_VOICE, kill, served, start
 from studio.audio.decode import decode
 from studio.library.library import Library
+from tests.support import wait_until
 
 ROUNDS = 20
 SAMPLE = "The morning train was late again, so we walked home along the river."
@@ -52,7 +53,7 @@ def enrolling(home: Path) -> str:
     for number in range(ROUNDS):
         with closing((library := checked(home)).store):
             studio = start(home, "clone", clip, "--name", f"Voice {number}", "--consent")
-            until(lambda n=number, voices=library.voices: voices.find(f"Voice {n}"))
+            wait_until(lambda n=number, voices=library.voices: voices.find(f"Voice {n}"), 120)
             time.sleep(chance.choice([0.05, 3, 12]) * chance.random())
             kill(studio)
     with closing((library := checked(home)).store):
@@ -74,7 +75,7 @@ def rendering(home: Path) -> str:
     for _ in range(ROUNDS):
         with closing((library := checked(home)).store):
             studio = start(home, *command)
-            until(lambda old=finished, library=library: takes(library) > old)
+            wait_until(lambda old=finished, library=library: takes(library) > old, 120)
             time.sleep(chance.uniform(0, 0.4))
             seen = takes(library)
             kill(studio)

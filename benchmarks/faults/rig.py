@@ -3,14 +3,15 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 import psutil
+
+from tests.support import is_gone, wait_until
 
 FAST_VOICE, LISTENER = "piper-ljspeech", "whisper-base"
 
@@ -23,26 +24,12 @@ def start(home: Path, *arguments: object, **settings: object) -> psutil.Popen:
     )
 
 
-def until(condition: Callable[[], object], timeout_s: float = 120) -> None:
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(condition)
-        time.sleep(0.01)
-
-
-def running(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
-
-
 def kill(studio: psutil.Popen) -> None:
     """Kill the studio alone, and wait for its workers to leave by themselves."""
     workers = studio.children(recursive=True)
     studio.kill()
     studio.communicate()
-    until(lambda: not any(map(running, workers)), 15)
+    wait_until(lambda: all(is_gone(worker.pid) for worker in workers), 15)
 
 
 @dataclass(frozen=True)
@@ -67,5 +54,5 @@ def served(home: Path, **settings: object) -> Iterator[Served]:
         with httpx.Client(base_url=url, timeout=300, trust_env=False) as http:
             yield Served(process, http)
     finally:
-        if running(process):
+        if not is_gone(process.pid):
             kill(process)

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from studio.catalog.catalog import Catalog
 from studio.engines.vad import FRAME, Tape
@@ -13,13 +12,3 @@ def speech_tape(n_frames=40):
     """Frames that the voice detector is supposed to have passed."""
     samples = np.full((n_frames, FRAME), 0.1, np.float32)
     return Tape(samples, np.ones(n_frames, np.float32), np.arange(n_frames))
-
-
-def alive(processes):
-    def runs(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return False
-
-    return list(filter(runs, processes))

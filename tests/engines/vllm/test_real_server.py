@@ -10,9 +10,8 @@ import pytest
 from studio.errors import StudioError
 from studio.tasks.listen.transcribe import transcribe
 from tests.engines.vllm.install_cpu_server import PYTHON, TARGET
-from tests.engines.vllm.support import alive
 from tests.listening import THURSDAY, TWO_LINES, scene
-from tests.support import need_model, wait_until, words
+from tests.support import is_gone, need_model, wait_until, words
 
 MODEL = "whisper-tiny-vllm"
 
@@ -48,4 +47,4 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
     second = family()
     assert server not in second
     own.workers.unload(MODEL)
-    wait_until(lambda: not alive(first + second))
+    wait_until(lambda: all(is_gone(process.pid) for process in first + second))
