@@ -8,8 +8,11 @@ import pytest
 
 from tests.support import ROOT
 
-# Fixtures that load real models, start a browser, run a reference package or install one.
-_COSTLY_FIXTURES = {"studio", "open_page", "checkpoints", "referee", "install", "checkout"}
+_COSTLY_FIXTURES = {
+    *("studio", "open_page", "serve_api"),  # Real models, a browser, a server.
+    *("checkpoints", "reference", "referee"),  # Other projects' implementations.
+    *("install", "checkout"),  # New environments.
+}
 # Each process loads models of its own.
 _MEMORY_FOR_EACH = 6 * 2**30
 
@@ -20,9 +23,13 @@ def pytest_addoption(parser):
     )
 
 
+def _is_costly(item):
+    return _COSTLY_FIXTURES & set(item.fixturenames) or hasattr(item.module, "need_model")
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
-        costly = [item for item in items if _COSTLY_FIXTURES & set(item.fixturenames)]
+        costly = [item for item in items if _is_costly(item)]
         config.hook.pytest_deselected(items=costly)
         items[:] = [item for item in items if item not in costly]
 
