@@ -2,8 +2,10 @@
 
 import logging
 import mimetypes
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio.to_thread
 from fastapi import FastAPI, Request
@@ -66,6 +68,9 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         fault = error.errors()[0]
         param = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or None
         return error_response(BadInput(f"{param or 'The body'}: {fault['msg']}."), param)
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, OSError):
+        # FastAPI blames the request when it cannot put a large upload in a temporary file.
+        return error_response(storage_error(error.__cause__, Path(tempfile.gettempdir())))
     if isinstance(error, HTTPException):
         refusal = BadInput(error.detail)
         refusal.status = error.status_code

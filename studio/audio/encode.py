@@ -94,8 +94,10 @@ def write_audio(
     kind = FORMATS[format]
     with (
         atomic_write(path) as temporary,
-        temporary.open("w+b") as file,
-        av.open(file, "w", kind.container, options=_FILE_OPTIONS.get(format)) as container,
+        # Given a Python file, PyAV prints tracebacks when the disk is full.
+        av.open(
+            f"file:{temporary}", "w", kind.container, options=_FILE_OPTIONS.get(format)
+        ) as container,
     ):
         container.metadata.update(tags)
         if chapters:

@@ -1,5 +1,6 @@
 """Users' own voices: clones, which are a reference and its consent, and blends of stock voices."""
 
+import io
 import json
 import sqlite3
 import time
@@ -75,8 +76,11 @@ class Voices:
         try:
             if reference is not None:
                 voice = replace(voice, seconds=reference.seconds)
-                with atomic_write(self.reference_path(voice)) as path, path.open("wb") as file:
-                    soundfile.write(file, reference.samples, reference.rate, "PCM_16", format="WAV")
+                # soundfile cannot raise a full disk's error, and prints tracebacks instead.
+                wav = io.BytesIO()
+                soundfile.write(wav, reference.samples, reference.rate, "PCM_16", format="WAV")
+                with atomic_write(self.reference_path(voice)) as path:
+                    path.write_bytes(wav.getvalue())
             self._insert(voice)
         except BaseException:
             delete_files(self.folder(voice))
