@@ -9,6 +9,7 @@ import httpx
 
 from studio.engines.base import Call, Notice
 from studio.engines.chatting import ChatRequest, TextDelta, cut_short
+from studio.engines.sse import event_data
 from studio.errors import ModelUnavailable
 
 _SETTINGS = "Check the settings STUDIO_CHAT_URL, STUDIO_CHAT_MODEL and STUDIO_CHAT_KEY."
@@ -90,9 +91,9 @@ def _answer(
     response: httpx.Response, request: ChatRequest, call: Call
 ) -> Iterator[TextDelta | Notice]:
     finished = False
-    for data in _events(response):
+    for data in event_data(response.iter_bytes()):
         call.check()
-        if data == b"[DONE]":
+        if data == "[DONE]":
             return
         event = json.loads(data)
         if event.get("error"):
@@ -107,11 +108,3 @@ def _answer(
                 yield cut_short(request)
     if not finished:
         raise ModelUnavailable(f"The chat server's stream ended before its answer did. {_SETTINGS}")
-
-
-def _events(response: httpx.Response) -> Iterator[bytes]:
-    # Split as bytes: `iter_lines` also breaks at U+2028, which JSON strings may hold.
-    rest = b""
-    for block in response.iter_bytes():
-        *lines, rest = (rest + block).split(b"\n")
-        yield from (line[5:].strip() for line in lines if line.startswith(b"data:"))

@@ -15,6 +15,7 @@ from typing import Any
 import httpx
 
 from studio.engines.base import Call
+from studio.engines.sse import event_data
 
 _CONNECT_S, _POLL_S = 5.0, 0.05
 _KEYS = ("error", "message", "detail")
@@ -105,19 +106,15 @@ def _reason(response: httpx.Response) -> str:
 
 def events(blocks: Generator[bytes]) -> Iterator[dict[str, Any]]:
     """Server-sent events, through the one that marks a whole answer."""
-    rest = b""
     with closing(blocks):
-        for block in blocks:
-            # Split as bytes: as text, lines also break at U+2028, which JSON strings may hold.
-            *lines, rest = (rest + block).split(b"\n")
-            for data in (line[5:].strip() for line in lines if line.startswith(b"data:")):
-                if data == b"[DONE]":
-                    return
-                event = json.loads(data)
-                if error := event.get("error"):
-                    status = error.get("code") if isinstance(error, dict) else None
-                    raise Refusal(status if isinstance(status, int) else 500, error_message(error))
-                if event.get("type") == "speech.audio.done":
-                    return
-                yield event
+        for data in event_data(blocks):
+            if data == "[DONE]":
+                return
+            event = json.loads(data)
+            if error := event.get("error"):
+                status = error.get("code") if isinstance(error, dict) else None
+                raise Refusal(status if isinstance(status, int) else 500, error_message(error))
+            if event.get("type") == "speech.audio.done":
+                return
+            yield event
     raise Fault("its answer ended early")
