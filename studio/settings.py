@@ -16,6 +16,7 @@ from pydantic_settings import (
 )
 
 from studio.errors import BadInput
+from studio.paths import MODELS, PRESETS
 from studio.text.encoding import decode_text
 
 _APP = "speech-studio"
@@ -105,9 +106,11 @@ class Settings(BaseSettings):
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a file that a user may have edited, in any ordinary encoding."""
     try:
-        return tomllib.loads(decode_text(path.read_bytes(), path.name))
+        # Shipped files are UTF-8, which spares every command the loading of the detector.
+        shipped, data = {MODELS, PRESETS} & set(path.parents), path.read_bytes()
+        return tomllib.loads(data.decode() if shipped else decode_text(data, path.name))
     except (ValueError, OSError, RecursionError, BadInput) as error:
-        raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+        raise BadInput(f"{path}: {str(error).rstrip('.')}. Mend or remove that file.") from error
 
 
 def explain(error: ValidationError) -> str:

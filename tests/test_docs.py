@@ -9,7 +9,7 @@ from studio.catalog.catalog import Catalog
 from tests.support import ROOT, words
 
 API = (ROOT / "docs/api.md").read_text("utf-8")
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 
 
 @pytest.mark.parametrize(

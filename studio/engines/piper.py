@@ -7,7 +7,7 @@ import numpy as np
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, SpeakRequest
+from studio.engines.base import Call, EngineSpec, Speaker, SpeakRequest
 from studio.engines.espeak import enter_data_folder
 from studio.engines.onnx_cpu import open_session
 from studio.engines.phoneme_runs import split_phonemes
@@ -18,7 +18,7 @@ SENTENCE_PAUSE_S = 0.25
 PEAK = 0.7
 
 
-class Engine:
+class Engine(Speaker):
     def __init__(self, spec: EngineSpec) -> None:
         model = spec.folder / spec.options["model"]
         config = json.loads(model.with_suffix(".onnx.json").read_text("utf-8"))

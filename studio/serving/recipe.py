@@ -1,8 +1,5 @@
 """A card's `[options.server]`: what a served model is made of, and how much memory that takes."""
 
-# Pydantic copies mutable defaults, but ruff cannot see it through a base class from another file.
-# ruff: noqa: RUF012
-
 from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator

@@ -1,6 +1,5 @@
 import random
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -27,9 +26,9 @@ def test_every_device_format_decodes_to_its_length_without_ffmpeg(shared, monkey
         decode(folder / "empty.wav")
 
 
-def test_content_decides_and_not_the_name(shared, tmp_path):
-    shutil.copy(shared / "inputs/formats/opus.webm", path := tmp_path / "clip.wav")
-    assert decode(path).seconds == pytest.approx(1.48, abs=0.02)
+def test_content_decides_and_not_the_name(tmp_path):
+    write_audio(path := tmp_path / "clip.wav", [tone(1)], "opus", RATE)
+    assert decode(path).seconds == pytest.approx(1, abs=0.02)
 
 
 def test_a_badly_encoded_tag_does_not_stop_a_file(tmp_path):

@@ -5,9 +5,17 @@ from dataclasses import replace
 from functools import cached_property
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, Notice, Progress, SpeakRequest
-from studio.engines.chatting import ChatRequest, TextDelta
-from studio.engines.listening import Heard, Hints, LiveRequest, LiveUpdate, TranscribeRequest
+from studio.engines.base import Call, EngineSpec, Notice, Progress, Speaker, SpeakRequest
+from studio.engines.chatting import ChatRequest, Chatter, Converser, TextDelta, Understander
+from studio.engines.listening import (
+    Heard,
+    Hints,
+    Listener,
+    LiveRequest,
+    LiveUpdate,
+    Transcriber,
+    TranscribeRequest,
+)
 from studio.engines.server_spec import ServerSpec
 from studio.engines.vad import Detector
 from studio.engines.vllm import answers, files, realtime, speech, utterances
@@ -16,7 +24,7 @@ from studio.errors import BadInput
 from studio.text.transcript import Segment
 
 
-class Engine:
+class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
     def __init__(self, spec: EngineSpec) -> None:
         self._served: ServerSpec = spec.options["served"]
         self._servers = Servers(self._served)
