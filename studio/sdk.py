@@ -87,9 +87,13 @@ class SpeechStudio:
         language: str = "",
         prompt: str = "",
         words: bool = False,
+        track: int | None = None,
     ) -> Transcript:
-        """Transcribe a clip, or an audio or video file. `words` adds each word's times."""
-        options = ListenOptions(model=model, language=language, prompt=prompt)
+        """Transcribe a clip, or an audio or video file. `words` adds each word's times.
+
+        `track` chooses among a file's audio tracks, counted from 1.
+        """
+        options = ListenOptions(model=model, language=language, prompt=prompt, track=track)
         content = source if isinstance(source, Audio) else Path(source)
         work = Transcription(self._studio, content, options, words=words)
         transcript = work.collect()

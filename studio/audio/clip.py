@@ -1,6 +1,6 @@
 """The one form that audio takes inside the studio."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,3 +41,9 @@ class Audio:
         parts = list(parts)
         (rate,) = {part.rate for part in parts}
         return cls(np.concatenate([part.samples for part in parts]), rate)
+
+
+def silence(seconds: float, rate: int) -> Iterator[Audio]:
+    """In blocks, so that its length costs no memory."""
+    for left in range(round(seconds * rate), 0, -rate):
+        yield Audio(np.zeros(min(left, rate), np.float32), rate)

@@ -1,8 +1,7 @@
 """Reading any audio or video file as mono audio, judged by its content and not its name."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -11,20 +10,19 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from studio.audio.clip import Audio, Samples
+from studio.audio.clip import Audio, Samples, silence
+from studio.audio.clock import Timeline
 from studio.audio.resample import resample_stream
 from studio.errors import BadInput, TooLarge
 
 MAX_HOURS = 12
 _RATES = range(2_000, 768_001)
 _BLOCK_S = 1.0
-# A cut-off recording ends in a broken packet or two; more than this is real damage.
-_MAX_BAD_PACKETS = 8
 _TRY = "Use an audio or video file such as WAV, MP3, FLAC, M4A, Ogg or WebM."
 # PyAV 18 refuses a file with badly encoded tags unless told not to. 19 reads it, and has no switch.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
-log = logging.getLogger(__name__)
+Tell = Callable[[str], None]
 
 
 def open_file(path: Path, name: str) -> BufferedReader:
@@ -67,30 +65,41 @@ def _stated_seconds(container: InputContainer) -> float | None:
     return container.duration / av.time_base if container.duration else None
 
 
-def probe_seconds(path: Path, name: str | None = None) -> float | None:
-    """The length that the file's header states. Browsers' recordings state none."""
-    with _open(path, name or path.name) as container:
-        return _stated_seconds(container)
+def probe_seconds(path: Path, name: str | None = None, track: int | None = None) -> float:
+    """The file's length, and a refusal now of one that is too long or lacks the track."""
+    with _open(path, name := name or path.name) as container:
+        stream, seconds = _track(container, track, name), _stated_seconds(container)
+        if seconds:
+            return seconds
+        # Browsers' recordings state none. Going through the packets is far quicker than decoding.
+        seconds = 0.0
+        with suppress(av.InvalidDataError):
+            for packet in container.demux(stream):
+                seconds += float((packet.duration or 0) * (packet.time_base or 0))
+                if seconds > MAX_HOURS * 3600:
+                    raise _too_long(name)
+        return seconds
 
 
 def probe_rate(path: Path, name: str | None = None) -> int:
-    with _open(path, name or path.name) as container:
-        return container.streams.audio[0].rate
+    with _open(path, name := name or path.name) as container:
+        return _track(container, None, name).codec_context.sample_rate
 
 
-def _frames(container: InputContainer, name: str) -> Iterator[av.AudioFrame]:
-    bad = 0
-    for packet in container.demux(container.streams.audio[0]):
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            bad += 1
-            if bad > _MAX_BAD_PACKETS:
-                raise
-            continue
-        yield from (frame for frame in frames if isinstance(frame, av.AudioFrame))
-    if bad:
-        log.warning("%s: skipped %d damaged audio packet(s).", name, bad)
+def _track(container: InputContainer, number: int | None, name: str) -> av.AudioStream:
+    """The audio track with this number, counted from 1, or else the one that a player takes."""
+    tracks = container.streams.audio
+    if number is None:
+        marked = (track for track in tracks if track.disposition & av.stream.Disposition.default)
+        return next(marked, tracks[0])
+    if not 1 <= number <= len(tracks):
+        raise BadInput(f"{name} has no audio track {number}. Choose from: {_listed(container)}.")
+    return tracks[number - 1]
+
+
+def _listed(container: InputContainer) -> str:
+    labels = (one.metadata.get("title") or one.language for one in container.streams.audio)
+    return ", ".join(f"{n} ({text[:40]})" if text else f"{n}" for n, text in enumerate(labels, 1))
 
 
 def _channels(frame: av.AudioFrame) -> Samples:
@@ -116,17 +125,18 @@ def _mono(parts: list[Samples], rate: int) -> Audio:
     return Audio(np.ascontiguousarray(mixed), rate)
 
 
-def _blocks(frames: Iterator[av.AudioFrame], name: str) -> Iterator[Audio]:
+def _blocks(timeline: Timeline, name: str) -> Iterator[Audio]:
     parts: list[Samples] = []
     held = rate = 0
-    for frame in frames:
+    for gap_s, frame in timeline:
         if frame.sample_rate not in _RATES:
             raise BadInput(f"{name} claims {frame.sample_rate} samples a second. {_TRY}")
         part = _channels(frame)
         changed = bool(parts) and (frame.sample_rate, len(part)) != (rate, len(parts[0]))
-        if held and (changed or held >= _BLOCK_S * rate):
+        if held and (changed or gap_s or held >= _BLOCK_S * rate):
             yield _mono(parts, rate)
             parts, held = [], 0
+        yield from silence(gap_s, frame.sample_rate)
         parts.append(part)
         held, rate = held + part.shape[1], frame.sample_rate
     if held:
@@ -148,14 +158,31 @@ def _from_start(blocks: Iterator[Audio], start_s: float, name: str) -> Iterator[
 
 
 def decode_stream(
-    path: Path, rate: int | None = None, *, start_s: float = 0.0, name: str | None = None
+    path: Path,
+    rate: int | None = None,
+    *,
+    start_s: float = 0.0,
+    name: str | None = None,
+    track: int | None = None,
+    tell: Tell = lambda notice: None,
 ) -> Iterator[Audio]:
-    """Yield blocks of about a second, at `rate` or the file's own. Errors call the file `name`."""
-    name = name or path.name
-    with _open(path, name) as container:
-        blocks = _from_start(_blocks(_frames(container, name), name), start_s, name)
-        rate = rate or container.streams.audio[0].rate
+    """Yield blocks of about a second, at `rate` or the file's own. Messages call the file `name`.
+
+    Sound that is missing becomes silence, so that what follows keeps its time. `tell` hears of
+    that, and of other tracks, once the file has been read.
+    """
+    with _open(path, name := name or path.name) as container:
+        stream, tracks = _track(container, track, name), container.streams.audio
+        blocks = _from_start(_blocks(timeline := Timeline(container, stream), name), start_s, name)
+        rate = rate or stream.codec_context.sample_rate
         yield from resample_stream(blocks, rate) if rate else blocks
+        if where := timeline.losses():
+            tell(f"The sound of {name} is missing or damaged {where}.")
+        if track is None and len(tracks) > 1:
+            tell(
+                f"{name} has the audio tracks {_listed(container)}. Track "
+                f"{tracks.index(stream) + 1} was taken, as a player would; another can be chosen."
+            )
 
 
 def decode(path: Path, rate: int | None = None, *, name: str | None = None) -> Audio:

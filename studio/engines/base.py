@@ -7,7 +7,7 @@ caller leaves. Requests and outputs cross the process boundary by pickle.
 
 import queue
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -46,7 +46,9 @@ class Notice:
 class Call:
     """An engine's view of one request: whether it is still wanted, and what the caller feeds it."""
 
-    def __init__(self) -> None:
+    def __init__(self, tell: Callable[[str], None] = lambda notice: None) -> None:
+        # Sends the caller a notice from code that cannot yield one.
+        self.tell = tell
         self.cancelled = threading.Event()
         # None marks the end of the input.
         self.inputs: queue.SimpleQueue[Any] = queue.SimpleQueue()

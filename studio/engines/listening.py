@@ -23,10 +23,12 @@ class Source:
     content: Path | Audio
     # How messages call a file, whose path may be a temporary one.
     name: str | None = None
-    # Zero when the container does not say.
+    # Zero when it is not known.
     seconds: float = 0.0
+    # Counted from 1. None is the one that a player takes.
+    track: int | None = None
 
-    def chunks(self) -> Iterator[Audio]:
+    def chunks(self, call: Call) -> Iterator[Audio]:
         if isinstance(self.content, Audio) and self.content.rate == RATE:
             return iter([self.content])
         # Imported late, because the torch engines must load on a machine without codecs.
@@ -35,7 +37,7 @@ class Source:
 
         if isinstance(self.content, Audio):
             return iter([resample(self.content, RATE)])
-        return decode_stream(self.content, RATE, name=self.name)
+        return decode_stream(self.content, RATE, name=self.name, track=self.track, tell=call.tell)
 
     def progress(self, done_s: float) -> Progress:
         return Progress(min(1.0, done_s / self.seconds) if self.seconds else 0.0)

@@ -105,9 +105,3 @@ def action(label: str, name: str, item: str, *, confirm: str = "", kind: str = "
         f'<button type="button" class="studio-button {kind}" data-action="{name}" '
         f'data-item="{escape(item)}" data-confirm="{escape(confirm)}">{escape(label)}</button>'
     )
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(round(seconds), 60)
-    hours, minute = divmod(minutes, 60)
-    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

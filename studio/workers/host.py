@@ -8,11 +8,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from typing import IO, Any, NoReturn
 
 import psutil
 
-from studio.engines.base import Call
+from studio.engines.base import Call, Notice
 from studio.errors import ModelUnavailable, StudioError
 from studio.workers.wire import Lane, Launch, Message, pack, read
 
@@ -73,6 +74,9 @@ class Host:
             self._replies.write(data)
             self._replies.flush()
 
+    def _tell(self, number: int, notice: str) -> None:
+        self._send(Message("output", number, Notice(notice)))
+
     def _beat(self) -> None:
         while True:
             time.sleep(_BEAT_S)
@@ -82,7 +86,7 @@ class Host:
         try:
             while message := read(requests):
                 if message.kind == "call":
-                    call = self._calls[message.call] = Call()
+                    call = self._calls[message.call] = Call(partial(self._tell, message.call))
                     self._threads.submit(self._run, message.call, call, *message.body)
                 elif running := self._calls.get(message.call):
                     if message.kind == "cancel":

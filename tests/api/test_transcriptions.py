@@ -8,6 +8,7 @@ import openai
 import pytest
 
 from studio.audio.clip import Audio
+from studio.audio.encode import write_audio
 from tests.listening import MODEL, THURSDAY, TWO_LINES, scene, wav
 from tests.support import wait_until, words
 
@@ -130,3 +131,12 @@ def test_a_caller_that_leaves_frees_the_worker(studio, server, tmp_path):
         wait_until(busy)
     # The whole file, of nearly half an hour, would take minutes.
     wait_until(lambda: not busy(), 45)
+
+
+def test_lost_sound_reaches_the_caller_as_a_notice(studio, server, tmp_path):
+    sound = scene(studio, THURSDAY, 1, TWO_LINES)
+    write_audio(path := tmp_path / "cut.flac", [sound], "flac", sound.rate)
+    file = {"file": ("cut.flac", path.read_bytes()[: path.stat().st_size // 2])}
+    url = f"{server}/v1/audio/transcriptions"
+    reply = httpx.post(url, files=file, data={"model": MODEL}, timeout=300, trust_env=False)
+    assert "cut.flac is missing or damaged from" in reply.headers["X-Studio-Notice"]

@@ -42,6 +42,7 @@ class TranscriptionForm(BaseModel):
     stream: bool = Field(False, description="Send each sentence as an event when it is ready.")
     preset: str | None = Field(None, description="Fills in the fields that are left out.")
     chinese: Characters | None = Field(None, description="Simplified unless set.")
+    track: int | None = Field(None, description="Another audio track, counted from 1.")
 
     @property
     def wants_words(self) -> bool:
@@ -89,9 +90,8 @@ async def _answer(
         raise BadInput(f"Only json and text can be streamed, not {format}. Leave out `stream`.")
     if form.wants_words and format != "verbose_json":
         raise BadInput("Word times need `response_format` set to verbose_json.")
-    options = ListenOptions(
-        form.preset, own_model(form.model), form.language, form.prompt, translate, form.chinese
-    )
+    given = form.model_dump(include={"preset", "language", "prompt", "chinese", "track"})
+    options = ListenOptions(model=own_model(form.model), translate=translate, **given)
     temporary.append(path := await run_in_threadpool(store_upload, studio, form.file))
     work = await run_in_threadpool(
         Transcription, studio, path, options, words=timed, name=upload_name(form.file)

@@ -32,6 +32,7 @@ def transcribe(
     prompt: Prompt = None,
     translate: Translate = None,
     chinese: Chinese = None,
+    track: Annotated[int | None, typer.Option(help="Another audio track, counted from 1.")] = None,
 ) -> None:
     """Print what is said in each file. A file that fails does not stop the others."""
     from studio.files import write_text
@@ -42,7 +43,7 @@ def transcribe(
     to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()
     kind = format or (subtitles.format_of(output) if output and to_file else "txt")
     targets = [output] if to_file else _targets(files, output, kind)
-    options = ListenOptions(preset, model, language, prompt, translate, chinese)
+    options = ListenOptions(preset, model, language, prompt, translate, chinese, track=track)
     failed = False
     with open_studio() as studio:
         set_up(studio, "transcribe", options)

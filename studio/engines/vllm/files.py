@@ -63,7 +63,7 @@ def _windows(gate: Gate, request: TranscribeRequest, timed: bool, call: Call) ->
     """Speech alone, since models invent words for silence. Empty tapes are a sign of life."""
     longest = frames(_TIMED_WINDOW_S if timed else _UNTIMED_WINDOW_S)
     tape, last_speech_s = Tape.empty(), 0.0
-    for piece in gate.run(request.source.chunks()):
+    for piece in gate.run(request.source.chunks(call)):
         call.check()
         if len(piece):
             tape, last_speech_s = tape + piece, gate.seconds

@@ -77,7 +77,7 @@ class Engine(Transcriber, Listener):
             Scribe(self.tekken, self.network.framing.step_s),
             Segmenter(request.words),
         )
-        steps = self.steps(request.source.chunks(), self.network.default_delay, offline=True)
+        steps = self.steps(request.source.chunks(call), self.network.default_delay, offline=True)
         n_tokens, heard_s = 0, 0.0
         for number, (tokens, heard_s) in enumerate(steps):
             call.check()

@@ -68,7 +68,7 @@ class Engine(Transcriber, Listener, SpeechFinder):
     def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
         gate, surveyor = Gate(self.detector, pause_s=0.3), Surveyor()
         held: Span | None = None
-        for tape in gate.run(surveyor.passing(source.chunks())):
+        for tape in gate.run(surveyor.passing(source.chunks(call))):
             call.check()
             if not len(tape):
                 yield source.progress(gate.seconds)

@@ -52,7 +52,7 @@ def _batches(gate: Gate, request: TranscribeRequest, size: int, call: Call) -> I
     """Windows packed with speech. A long silence yields empty batches, as a sign of life."""
     windows: list[Tape] = []
     tape, last_speech_s = Tape.empty(), 0.0
-    for piece in gate.run(request.source.chunks()):
+    for piece in gate.run(request.source.chunks(call)):
         call.check()
         if len(piece):
             tape, last_speech_s = tape + piece, gate.seconds

@@ -26,6 +26,8 @@ class ListenOptions:
     translate: bool | None = None
     chinese: Characters | None = None
     delay_s: float | None = None
+    # A file's audio track, counted from 1.
+    track: int | None = None
 
 
 @dataclass(frozen=True)

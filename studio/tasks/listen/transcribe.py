@@ -21,10 +21,10 @@ from studio.workers.wire import Lane
 _DETECTOR = "whisper-base"
 
 
-def _source(content: Path | Audio, name: str | None) -> Source:
+def _source(content: Path | Audio, name: str | None, track: int | None = None) -> Source:
     if isinstance(content, Audio):
         return Source(content, seconds=content.seconds)
-    return Source(content.absolute(), name, probe_seconds(content, name) or 0.0)
+    return Source(content.absolute(), name, probe_seconds(content, name, track), track)
 
 
 class Transcription:
@@ -40,8 +40,9 @@ class Transcription:
         name: str | None = None,
         lane: Lane = "main",
     ) -> None:
-        checked = _source(source, name)
-        self.setup = set_up(studio, "transcribe", options or ListenOptions())
+        options = options or ListenOptions()
+        checked = _source(source, name, options.track)
+        self.setup = set_up(studio, "transcribe", options)
         self.transcript = Transcript((), self.setup.hints.language)
         self.notices = list(self.setup.notices)
         request = TranscribeRequest(checked, self.setup.hints, words)

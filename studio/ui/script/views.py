@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+from studio.audio.clock import clock_time
 from studio.library.project_takes import LineTake
 from studio.library.projects import Project, Row
 from studio.tasks.narrate.casting import role
@@ -12,7 +13,6 @@ from studio.tasks.narrate.rendering import latest_render
 from studio.tasks.studio import Studio
 from studio.text.verdict import Verdict
 from studio.ui.choices import voice_choices
-from studio.ui.page import clock
 
 View = dict[str, Any]
 
@@ -47,7 +47,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
         "count": tally.n_lines,
         "toDo": tally.n_to_do,
         "toCheck": tally.n_to_check,
-        "length": clock(tally.seconds),
+        "length": clock_time(tally.seconds),
         "render": _render(studio, project),
         "export": _export(studio, project),
     }
@@ -97,7 +97,7 @@ def _line(studio: Studio, row: Row) -> View:
         "id": row.id,
         "number": row.position + 1,
         "speaker": row.line.speaker,
-        "at": None if start_s is None else clock(start_s),
+        "at": None if start_s is None else clock_time(start_s),
         "written": row.line.written,
         "editable": editable(row.line),
         "spoken": spoken if spoken != row.line.written else "",

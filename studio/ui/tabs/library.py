@@ -5,12 +5,13 @@ from typing import Any
 
 import gradio as gr
 
+from studio.audio.clock import clock_time
 from studio.errors import StudioError
 from studio.library.takes import Take
 from studio.library.transcripts import StoredTranscript
 from studio.tasks.speak.options import SpeechOptions
 from studio.text.subtitles import MEDIA_TYPES
-from studio.ui.page import Page, Tab, action, action_list, clock, escape, friendly, message
+from studio.ui.page import Page, Tab, action, action_list, escape, friendly, message
 from studio.ui.tabs.speak import DOWNLOADS
 
 _PAGE = 20
@@ -118,7 +119,7 @@ def _card(
     question = f"Delete this {kind} for good?"
     return (
         f'<article class="studio-card library-item"><div class="studio-row">'
-        f'<h3>{escape(title)}</h3><span class="studio-muted">{when} · {clock(item.seconds)}</span>'
+        f'<h3>{escape(title)}</h3><span class="studio-muted">{when} · {clock_time(item.seconds)}</span>'
         f'{tags}</div><p dir="auto">{escape(excerpt or "No speech was heard.")}</p>'
         f'<div class="studio-row">{player}{files}<span class="library-gap"></span>'
         f"{action(reuse, f'reuse-{kind}', item.id)}"

@@ -6,13 +6,14 @@ from typing import Any
 
 import gradio as gr
 
+from studio.audio.clock import clock_time
 from studio.errors import NotFound, StudioError
 from studio.files import move
 from studio.jobs import Job
 from studio.tasks.listen import transcripts
 from studio.tasks.listen.transcripts import Stored
 from studio.ui.listen_form import ListenForm
-from studio.ui.page import Page, Tab, action, action_list, clock, escape, friendly, note, widget
+from studio.ui.page import Page, Tab, action, action_list, escape, friendly, note, widget
 from studio.ui.transcript_view import EXPORTS
 
 _EDITOR = f"""
@@ -52,7 +53,7 @@ def build(page: Page) -> None:
             with suppress(NotFound):
                 found[wanted] = studio.library.transcripts.get(wanted)
         choices = [
-            (f"{stored.title} · {clock(stored.seconds)}", id) for id, stored in found.items()
+            (f"{stored.title} · {clock_time(stored.seconds)}", id) for id, stored in found.items()
         ]
         return gr.Dropdown(choices, value=wanted if wanted in found else None)
 
