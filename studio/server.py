@@ -39,8 +39,11 @@ class Server:
         self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.port}"
 
     @contextmanager
-    def running(self) -> Iterator[threading.Thread]:
-        """Serve from a thread, which is answering by the time the block starts."""
+    def running(self) -> Iterator[threading.Event]:
+        """Serve from a thread, which is answering by the time the block starts.
+
+        The event is set once it has ended. Ctrl-C during a `join` can make a thread seem ended.
+        """
         with self._socket, self._only_server():
             if self._page:
                 # Gradio takes seconds to import, which a refusal above should not wait for.
@@ -48,22 +51,24 @@ class Server:
 
                 mount_page(self._app, self._studio)
             server = uvicorn.Server(self._config())
-            thread = threading.Thread(target=self._serve, args=(server,), daemon=True)
-            thread.start()
+            ended = threading.Event()
+            threading.Thread(target=self._serve, args=(server, ended), daemon=True).start()
             while not server.started:
-                thread.join(0.02)
-                if not thread.is_alive():
+                if ended.wait(0.02):
                     raise StudioError("The server could not start. The lines above say why.")
             try:
-                yield thread
+                yield ended
             finally:
                 server.should_exit = True
-                thread.join(5)
+                ended.wait(5)
 
-    def _serve(self, server: uvicorn.Server) -> None:
+    def _serve(self, server: uvicorn.Server, ended: threading.Event) -> None:
         # Windows' default loop closes the port for good if a caller leaves while being accepted.
-        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-            runner.run(server.serve([self._socket]))
+        try:
+            with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+                runner.run(server.serve([self._socket]))
+        finally:
+            ended.set()
 
     def _config(self) -> uvicorn.Config:
         settings = self._studio.settings

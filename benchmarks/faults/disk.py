@@ -68,7 +68,7 @@ def _trial(home: Path) -> str:
                 _fill(filler, free_kb)
                 if (reply := request()).is_error:
                     refusals.append((name, free_kb, reply.text))
-                elif name == "store":
+                elif name == "store" and "X-Studio-Take" in reply.headers:
                     promised.add(reply.headers["X-Studio-Take"])
             for name, (arguments, env) in commands.items():
                 _fill(filler, free_kb)

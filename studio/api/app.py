@@ -20,7 +20,7 @@ from studio.api.common import error_response
 from studio.api.guard import Guard, require_key_if_exposed
 from studio.api.limits import Limits
 from studio.discover import members
-from studio.errors import BadInput, StudioError
+from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error
 from studio.paths import ASSETS
 from studio.tasks.studio import Studio
@@ -72,7 +72,7 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         # FastAPI blames the request when it cannot put a large upload in a temporary file.
         return error_response(storage_error(error.__cause__, Path(tempfile.gettempdir())))
     if isinstance(error, HTTPException):
-        refusal = BadInput(error.detail)
+        refusal = (TooLarge if error.status_code == TooLarge.status else BadInput)(error.detail)
         refusal.status = error.status_code
         return error_response(refusal)
     if isinstance(error, OSError):

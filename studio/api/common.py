@@ -11,6 +11,7 @@ from studio.errors import Busy, StudioError
 from studio.tasks.studio import Studio
 
 _RETRY_AFTER_S = 2
+_LONGEST_MESSAGE = 2000
 
 
 def studio_of(connection: HTTPConnection) -> Studio:
@@ -25,6 +26,9 @@ TheStudio = Annotated[Studio, Depends(studio_of)]
 def error_body(error: StudioError, param: str | None = None) -> dict[str, Any]:
     kind = "invalid_request_error" if error.status < 500 else "server_error"
     message = str(error).encode(errors="replace").decode()
+    # A message may quote what was sent. Its end says what to do.
+    if len(message) > _LONGEST_MESSAGE:
+        message = f"{message[:200]}…{message[200 - _LONGEST_MESSAGE :]}"
     return {"error": {"message": message, "type": kind, "param": param, "code": error.code}}
 
 

@@ -1,5 +1,8 @@
 """Refusing a body that is too large before reading it, and a request when the queue is full."""
 
+import asyncio
+import math
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -10,6 +13,9 @@ from studio.settings import Settings
 
 # Anything but an upload is read whole into memory.
 MAX_JSON_MB = 32
+# Each value in JSON becomes an object many times its size.
+MAX_JSON_VALUES = 1_000_000
+BODY_SILENCE_S = 60
 
 
 class Limits:
@@ -34,23 +40,39 @@ class Limits:
         if queued and self._underway >= self._settings.max_queue:
             busy = Busy(f"The queue is full ({self._underway} requests). Try again shortly.")
             return await error_response(busy)(scope, receive, send)
+        # Commas and brackets in the text itself count too.
+        n_values = (
+            math.inf if upload or not queued else MAX_JSON_VALUES + self._settings.max_text_chars
+        )
         self._underway += queued
         try:
-            await self._app(scope, _counted(receive, limit_mb * 10**6, too_large), send)
+            await self._app(scope, _counted(receive, limit_mb * 10**6, n_values, too_large), send)
         finally:
             self._underway -= queued
 
 
-def _counted(receive: Receive, limit: int, too_large: TooLarge) -> Receive:
-    """A chunked body states no length, so it is measured as it comes."""
-    seen = 0
+def _counted(receive: Receive, n_bytes: int, n_values: float, too_large: TooLarge) -> Receive:
+    """A chunked body states no length, so it is measured as it comes, and it must keep coming.
+
+    FastAPI passes only an `HTTPException` out of its body parser.
+    """
+    whole = False
 
     async def receiving() -> Message:
-        nonlocal seen
-        message = await receive()
-        if (seen := seen + len(message.get("body", b""))) > limit:
-            # FastAPI passes only this kind of error out of its body parser.
+        nonlocal n_bytes, n_values, whole
+        try:
+            message = await asyncio.wait_for(receive(), None if whole else BODY_SILENCE_S)
+        except TimeoutError:
+            why = f"Nothing of the request came for {BODY_SILENCE_S} s. Send it again."
+            raise HTTPException(408, why) from None
+        body, whole = message.get("body", b""), not message.get("more_body")
+        if (n_bytes := n_bytes - len(body)) < 0:
             raise HTTPException(too_large.status, str(too_large))
+        if (n_values := n_values - sum(map(body.count, b",[{"))) < 0:
+            why = (
+                f"The request holds over {MAX_JSON_VALUES:,} values. Leave out what is not needed."
+            )
+            raise HTTPException(too_large.status, why)
         return message
 
     return receiving

@@ -25,6 +25,8 @@ from studio.text.chinese import Characters
 # Under the server's own limit of 16 MiB, past which it closes the socket with code 1009.
 MAX_MESSAGE_MB = 15
 _LEVEL_EVERY_S = 0.08
+# A stream that gets no audio for this long ends, and leaves its place to another.
+IDLE_S = 300
 
 Event = dict[str, Any]
 log = logging.getLogger(__name__)
@@ -103,16 +105,31 @@ class Stream:
         self._parts: list[str] = []
         self._shown: tuple[str, bool] | None = None
         self._device_error: StudioError | None = None
+        self.expired = False
         self.thread = threading.Thread(target=self._relay, daemon=True)
         self.thread.start()
         if self._recorder:
             threading.Thread(target=self._record, args=(self._recorder,), daemon=True).start()
+        else:
+            threading.Thread(target=self._expire, daemon=True).start()
 
     def finish(self) -> None:
         if self._recorder:
             self._recorder.stop()
         else:
             self.captioner.finish()
+
+    def _expire(self) -> None:
+        seconds, grew_at = 0.0, time.monotonic()
+        while self.thread.is_alive() and time.monotonic() - grew_at < IDLE_S:
+            self.thread.join(1)
+            if self.captioner.seconds > seconds:
+                seconds, grew_at = self.captioner.seconds, time.monotonic()
+        if self.thread.is_alive():
+            self.expired = True
+            message = f"No audio came for {IDLE_S} s, so the stream ended. More starts a new one."
+            self._emit({"type": "transcription.notice", "message": message})
+            self.finish()
 
     def _record(self, recorder: Recorder) -> None:
         peak, told_at = 0.0, 0.0
@@ -239,7 +256,7 @@ class Connection:
         self._session, self._blocked, self._session_refused = session, False, False
 
     def _started(self) -> Stream:
-        if self._stream is None:
+        if self._stream is None or self._stream.expired:
             self._blocked = True
             self._stream = Stream(self._studio, self._session, self._emit)
             self._blocked = False

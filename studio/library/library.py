@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from studio.errors import StorageError
 from studio.files import private_folder
 from studio.library.deleting import finish_deleting
 from studio.library.dictionary import Dictionary
@@ -14,6 +15,7 @@ from studio.library.voices import Voices
 
 class Library:
     def __init__(self, home: Path) -> None:
+        _refuse_if_emptied(home)
         self.store = Store(home)
         # A home that the user made may be open to others, so each folder in it is closed.
         for name in ("voices", "presets"):
@@ -24,3 +26,14 @@ class Library:
         self.transcripts = Transcripts(self.store)
         self.dictionary = Dictionary(self.store)
         self.projects = Projects(self.store)
+
+
+def _refuse_if_emptied(home: Path) -> None:
+    """SQLite takes a file of no bytes for a new database."""
+    path, folders = home / "library.db", ("takes", "projects", "recordings", "voices")
+    emptied = path.is_file() and not path.stat().st_size
+    if emptied and any(any(home.glob(f"{name}/[!.]*")) for name in folders):
+        raise StorageError(
+            f"The library {path} is empty, although there are recordings beside it. "
+            "Restore it from a backup, or move it aside to start an empty library."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from studio.errors import BadInput
+from studio.errors import BadInput, TooLarge
 from studio.text import english
 from studio.text.lines import clean, glue, paragraphs
 from studio.text.markup import strip_emoji, strip_markdown
@@ -15,6 +15,7 @@ from studio.text.scripts import base_language, looks_english
 from studio.text.sentences import break_points, split_sentences
 
 PARAGRAPH_PAUSE_S = 0.4
+MAX_PAUSES_HOURS = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def prepare(
     ]
     if not pieces:
         raise BadInput("Nothing to say: the text has no words or numbers.")
+    if sum(piece.lead_s + piece.pause_s for piece in pieces) > MAX_PAUSES_HOURS * 3600:
+        raise TooLarge(f"The pauses add up to over {MAX_PAUSES_HOURS} hours. Split the text.")
     return pieces
 
 

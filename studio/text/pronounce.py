@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from typing import NamedTuple
 
-from studio.text.scripts import is_unspaced
+from studio.text.scripts import UNSPACED
+
+# A match may not begin or end inside a word, in writing that puts spaces between its words.
+_LETTER, _SPACED = r"[^\W_\u3040-\u30ff\u3400-\u9fff]", rf"[^\W_{UNSPACED}]"
+_STARTS, _ENDS = f"(?!(?<={_LETTER}){_SPACED})", f"(?!(?<={_SPACED}){_LETTER})"
 
 
 class Entry(NamedTuple):
@@ -20,7 +25,13 @@ def respeller(entries: Iterable[Entry]) -> Callable[[str], str]:
     spoken = {match_key(written): said for written, said in entries if written}
     if not spoken:
         return lambda text: text
-    pattern = re.compile("|".join(map(_pattern, sorted(spoken, key=len, reverse=True))))
+    # The edges are tested once, and only the entries with the right first letter are tried.
+    keys = sorted(spoken, key=lambda key: (_initial(key), -len(key)))
+    groups = (
+        f"(?=(?i:{_literal(initial)}))(?:{'|'.join(map(_pattern, alike))})"
+        for initial, alike in groupby(keys, _initial)
+    )
+    pattern = re.compile(f"{_STARTS}(?:{'|'.join(groups)}){_ENDS}")
 
     def replace(match: re.Match[str]) -> str:
         found = match[0].replace("’", "'")
@@ -33,9 +44,13 @@ def match_key(written: str) -> str:
     return (written if written.isupper() else written.lower()).replace("’", "'")
 
 
+def _initial(key: str) -> str:
+    return key[0].lower()[0]
+
+
+def _literal(text: str) -> str:
+    return re.escape(text).replace("'", "['’]")
+
+
 def _pattern(key: str) -> str:
-    body = re.escape(key).replace("'", "['’]")
-    letter = r"[^\W_\u3040-\u30ff\u3400-\u9fff]"
-    start = f"(?<!{letter})" if key[0].isalnum() and not is_unspaced(key[0]) else ""
-    end = f"(?!{letter})" if key[-1].isalnum() and not is_unspaced(key[-1]) else ""
-    return f"{start}{body}{end}" if key.isupper() else f"{start}(?i:{body}){end}"
+    return _literal(key) if key.isupper() else f"(?i:{_literal(key)})"

@@ -45,6 +45,9 @@ _FOREIGN = """der das und ist nicht ein eine ich sie wir auf für von zu dem im 
     nous dans pour avec du au sur il di che è sono della gli não uma em os é het een van niet ik
     och att är på jest nie się cuesta coûte costa custa"""
 
+UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef\u0e00-\u0e7f"
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
 
 def base_language(language: str) -> str:
     """`en` for `en-US` or `en_GB`."""
@@ -54,12 +57,7 @@ def base_language(language: str) -> str:
 
 def is_unspaced(char: str) -> bool:
     """Whether a character belongs to writing that puts no spaces between words."""
-    return (
-        "\u3000" <= char <= "\u30ff"
-        or "\u3400" <= char <= "\u9fff"
-        or "\uff00" <= char <= "\uffef"
-        or "\u0e00" <= char <= "\u0e7f"
-    )
+    return _UNSPACED.match(char) is not None
 
 
 @lru_cache(maxsize=8192)

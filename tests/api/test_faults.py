@@ -1,10 +1,13 @@
 import json
+import socket
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
+from studio.api import limits
 from studio.errors import BadInput
+from studio.library.voices import Voice
 from studio.server import Server
 from tests.support import wait_until
 
@@ -115,3 +118,40 @@ def test_what_proofing_finds_reaches_the_caller_of_an_mp3(studio, api):
     assert "Second" in api.post(SPEECH, json=asked).headers["X-Studio-Notice"]
     streamed = api.post(SPEECH, json=asked | {"stream": True})
     assert "content-length" not in streamed.headers and "sse" in streamed.headers["X-Studio-Notice"]
+
+
+def test_a_body_that_stops_coming_gives_its_place_back(api, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_SILENCE_S", 0.2)
+    head = f"POST {SPEECH} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 100\r\n\r\n{{"
+    with ExitStack() as stack:
+        for _ in range(2):
+            caller = stack.enter_context(
+                socket.create_connection(("127.0.0.1", api.base_url.port), 60)
+            )
+            caller.sendall(head.encode())
+            assert b" 408 " in caller.recv(100)
+        assert api.post(SPEECH, json=body("Hello.")).is_success
+
+
+def test_refusals_stay_small_and_name_their_kind(api):
+    reply = api.post(SPEECH, json=body("Hi.", preset="x" * 10**6))
+    assert len(reply.content) < 2500 and "Choose one of" in reply.text
+    reply = api.post(SPEECH, json=body("Hi.", more=[{}] * 10**6))
+    assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
+
+
+def test_a_take_whose_file_is_damaged_or_gone_says_so(api):
+    take_id = api.post(SPEECH, json=body("One. " * 12, store=True)).headers["X-Studio-Take"]
+    path = api.studio.library.takes.get(take_id).path
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert (
+        "missing or damaged" in api.get(f"/studio/takes/{take_id}.wav").json()["error"]["message"]
+    )
+    path.unlink()
+    reply = api.get(f"/studio/takes/{take_id}.flac")
+    assert reply.status_code == 404 and "Speak its text again" in reply.text
+
+
+def test_a_voice_without_its_recording_is_not_exported(api):
+    voice = api.studio.library.voices.add(Voice("Lost", transcript="Hi."))
+    assert "The recording of 'Lost'" in api.get(f"/studio/voices/{voice.id}/export").text

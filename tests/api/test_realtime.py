@@ -142,3 +142,18 @@ def test_damaged_messages_neither_crash_nor_hang_it(studio, server):
         client.start()
         client.append(scene(studio, THURSDAY))
         assert words(client.finish()["text"]) == words(THURSDAY)
+
+
+def test_a_stream_that_sends_nothing_ends_and_more_audio_starts_another(
+    studio, server, monkeypatch
+):
+    audio = scene(studio, THURSDAY)
+    with realtime(server) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr("studio.api.realtime.IDLE_S", 0.1)
+            client.start(store=False)
+            client.until("transcription.done")
+        assert any("No audio came" in event.get("message", "") for event in client.events)
+        client.events.clear()
+        client.append(audio)
+        assert words(client.finish()["text"]) == words(THURSDAY)

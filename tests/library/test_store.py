@@ -104,3 +104,13 @@ def test_scratch_of_a_killed_studio_is_swept_and_a_running_one_s_is_not(tmp_path
     assert len(list(tmp_path.rglob("*.wav"))) == 2
     Scratch(tmp_path).close()
     assert list(tmp_path.rglob("*.wav")) == [in_use]
+
+
+def test_an_emptied_database_beside_recordings_is_not_taken_for_a_new_one(tmp_path):
+    (tmp_path / "takes").mkdir()
+    (tmp_path / "library.db").touch()
+    (tmp_path / "takes/a.flac").touch()
+    with pytest.raises(StorageError, match="is empty, although"):
+        Library(tmp_path)
+    (tmp_path / "library.db").unlink()
+    Library(tmp_path).store.close()

@@ -6,6 +6,7 @@ import pytest
 from studio.errors import BadInput, TooLarge
 from studio.text import documents
 from studio.text.documents import read_document, read_text
+from studio.text.documents.html import html_blocks
 
 PROSE = (
     "The café by the harbour opened in 1987, and Dr. Osei has had breakfast there on every "
@@ -190,3 +191,42 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, data, cause):
 def test_the_limit_on_length_is_stated():
     with pytest.raises(TooLarge, match="4,000,000 characters"):
         read_text("a" * (documents.MAX_CHARS + 1))
+
+
+def test_a_deep_list_loses_nothing_and_one_past_the_limit_is_refused():
+    def nested(depth):
+        items = "".join(f"{'  ' * level}- Item {level}.\n" for level in range(depth))
+        return read_text(f"Before.\n\n{items}\nAfter.", name="a.md")
+
+    assert [line.written for line in nested(49).lines][-2:] == ["Item 48.", "After."]
+    with pytest.raises(TooLarge, match="nested 50 or more deep"):
+        nested(50)
+
+
+def test_a_row_of_many_cells_and_a_run_of_blanks_are_read():
+    (row,) = html_blocks("<table><tr><td> </td>" + "<td>a</td>" * 100_000)
+    assert row.text == ", ".join("a" * 100_000)
+    (blanks,) = html_blocks("<p>Hi" + "<b> </b>" * 100_000 + "there.</p>")
+    assert blanks.text.split() == ["Hi", "there."]
+
+
+def docx(path, *paragraphs, more=""):
+    body = "".join(
+        f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
+        for style, text in paragraphs
+    )
+    return archive(path, {"word/document.xml": f"<w:document {WORD}>{body}{more}</w:document>"})
+
+
+def test_a_docx_is_called_by_its_title_which_is_no_chapter(tmp_path):
+    paragraphs = [("Title", "My Book"), ("Heading1", "Dawn"), ("", "Up.")]
+    script = read_document(
+        docx(tmp_path / "a.docx", *paragraphs, ("Heading1", "Dusk"), ("", "Down."))
+    )
+    assert script.title == "My Book"
+    assert outline(script) == [("Dawn", ["My Book", "Dawn", "Up."]), ("Dusk", ["Dusk", "Down."])]
+
+
+def test_a_docx_of_millions_of_tags_is_refused(tmp_path):
+    with pytest.raises(TooLarge, match="XML tags"):
+        read_document(docx(tmp_path / "a.docx", ("", "Hello."), more="<a/>" * 3_000_000))

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from studio.errors import BadInput
 from studio.text.pieces import prepare
-from studio.text.pronounce import Entry
+from studio.text.pronounce import Entry, respeller
 from studio.text.scripts import unreadable_script
 
 
@@ -147,3 +147,16 @@ def test_no_other_script_passes_for_latin(text, script, language):
 @pytest.mark.parametrize("text", ["Tiếng Việt", "ʻŌʻū", "1º, 2ª", "5 µm, 6 µm, 7 µm", "ＯＫ", "𝐇𝐢"])
 def test_latin_in_any_dress_is_readable(text):
     assert unreadable_script(text, ["en"]) is None
+
+
+def test_pauses_that_add_up_to_hours_are_refused():
+    with pytest.raises(BadInput, match="add up to over 3 hours"):
+        prepare("Hi. " + "[pause 60s]" * 181, language="en", max_chars=300)
+
+
+def test_a_long_dictionary_still_takes_the_longest_whole_entry():
+    entries = [Entry(f"word{n}", f"said{n}") for n in range(1000)]
+    entries += [Entry("New", "Nu"), Entry("new york", "Noo Yawk"), Entry("US", "U S")]
+    entries += [Entry("C++", "C plus plus"), Entry("東京", "とうきょう"), Entry("’tis", "tiz")]
+    said = respeller(entries)("Word99 word999x, New York new Yorker; us US C++x A東京B 'Tis")
+    assert said == "said99 word999x, Noo Yawk Nu Yorker; us U S C plus plusx AとうきょうB tiz"

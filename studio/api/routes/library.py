@@ -7,7 +7,7 @@ from studio.api.common import TheStudio, attachment
 from studio.api.files import TemporaryFileResponse
 from studio.audio.decode import decode_stream, probe_rate
 from studio.audio.encode import FORMATS, write_audio
-from studio.errors import BadInput, NotFound
+from studio.errors import BadInput, NotFound, StorageError
 from studio.files import safe_name
 from studio.text import subtitles
 
@@ -20,11 +20,18 @@ def take_audio(take_id: str, format: str, studio: TheStudio) -> Response:
     if format not in FORMATS:
         raise BadInput(f"Choose one of these formats: {', '.join(FORMATS)}.")
     headers = attachment(f"{safe_name(take.text, 'take')}.{format}")
-    rate, media_type = probe_rate(take.path), FORMATS[format].media_type
+    if not take.path.is_file():
+        raise NotFound("That take's sound is missing from the library. Speak its text again.")
+    rate, media_type = probe_rate(take.path, "That take"), FORMATS[format].media_type
     if format == "flac":
         return FileResponse(take.path, headers=headers, media_type=media_type)
-    write_audio(path := studio.scratch.path(), decode_stream(take.path), format, rate)
+    chunks = decode_stream(take.path, name="that take", tell=_refuse_damage)
+    write_audio(path := studio.scratch.path(), chunks, format, rate)
     return TemporaryFileResponse(path, headers=headers, media_type=media_type)
+
+
+def _refuse_damage(notice: str) -> None:
+    raise StorageError(f"{notice} Speak its text again.")
 
 
 @router.get("/recordings/{transcript_id}")

@@ -31,7 +31,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_studio(port=port, host=host) as studio:
         server = Server(studio, page=not api_only)
-        with server.running() as thread:
+        with server.running() as ended:
             if studio.settings.port not in (0, server.port):
                 tell(f"Port {studio.settings.port} is busy, so the studio took {server.port}.")
             print(f"Speech Studio is running at {server.url} (Ctrl-C stops it)", flush=True)
@@ -39,8 +39,8 @@ def serve(
             threading.Thread(target=_prepare, args=(studio,), daemon=True).start()
             if not (no_browser or api_only):
                 webbrowser.open(server.url)
-            while thread.is_alive():
-                thread.join(0.5)
+            while not ended.wait(0.5):
+                pass
 
 
 def _prepare(studio: "Studio") -> None:

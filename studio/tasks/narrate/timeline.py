@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from studio.audio import clip
 from studio.audio.clip import Audio
 from studio.audio.edges import fade
 from studio.audio.resample import resample
@@ -15,7 +16,6 @@ from studio.text.documents.script import Line
 # A cue's speech is hurried this much to end with its cue, and this much to end before the next.
 _EASY_SPEED, FASTEST_SPEED = 1.25, 1.6
 _BEFORE_S, _AFTER_S = 0.02, 0.06
-_SILENCE_CHUNK_S = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +74,4 @@ def place(take: LineTake, line: Line, free_s: float, following: Line | None) -> 
 
 def silence(from_s: float, to_s: float, rate: int) -> Iterator[Audio]:
     """Counted in whole samples from the start, so that no rounding adds up."""
-    n_samples, step = round(to_s * rate) - round(from_s * rate), _SILENCE_CHUNK_S * rate
-    for done in range(0, n_samples, step):
-        yield Audio(np.zeros(min(step, n_samples - done), np.float32), rate)
+    return clip.silence((round(to_s * rate) - round(from_s * rate)) / rate, rate)

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import soundfile
 
-from studio.audio.clip import Audio
+from studio.audio.clip import Audio, silence
 from studio.audio.encode import SYNTHETIC
 from studio.errors import BadTake, Cancelled, StorageError, TooLarge
 from studio.library.store import new_id
@@ -114,19 +115,38 @@ class Speech:
             self._proofer.cancel()
 
     def _kept(self, take_id: str, path: Path) -> Iterator[Audio]:
+        file = None
+        with self._storing():
+            file = soundfile.SoundFile(path, "w", self.rate, 1, "PCM_16")
+            file.comment = SYNTHETIC["comment"]
         try:
-            with soundfile.SoundFile(path, "w", self.rate, 1, "PCM_16") as file:
-                file.comment = SYNTHETIC["comment"]
-                for chunk in self._audio():
-                    yield chunk
-                    file.write(chunk.samples.clip(-1, 1))
-        except soundfile.LibsndfileError as error:
-            raise StorageError(
-                f"Could not store the take in {self._studio.settings.home}. "
-                "The disk is probably full: free some space and try again."
-            ) from error
-        settings = self.setup.options.to_dict()
-        self._studio.library.takes.add(take_id, path, self._text, self.seconds, settings)
+            for chunk in self._audio():
+                yield chunk
+                if file is not None and self.take_id:
+                    with self._storing():
+                        file.write(chunk.samples.clip(-1, 1))
+        finally:
+            if file is not None:
+                with self._storing():
+                    file.close()
+        if self.take_id:
+            with self._storing():
+                settings = self.setup.options.to_dict()
+                self._studio.library.takes.add(take_id, path, self._text, self.seconds, settings)
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        """Speech is not withheld because its copy cannot be stored."""
+        try:
+            yield
+        # On a short write, soundfile fails an assertion.
+        except (soundfile.SoundFileError, AssertionError, StorageError):
+            if self.take_id:
+                self.notices.append(
+                    f"The take was not kept in the library. The disk holding "
+                    f"{self._studio.settings.home} is probably full. Free some space."
+                )
+            self.take_id = None
 
     def _audio(self) -> Iterator[Audio]:
         waiting = deque(self.pieces)
@@ -162,6 +182,6 @@ class Speech:
         yield audio
 
     def _silence(self, seconds: float) -> Iterator[Audio]:
-        if len((silence := Audio.silence(seconds, self.rate)).samples):
-            self._n_samples += len(silence.samples)
-            yield silence
+        for block in silence(seconds, self.rate):
+            self._n_samples += len(block.samples)
+            yield block

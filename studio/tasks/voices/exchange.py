@@ -44,6 +44,9 @@ class Manifest(Strict):
 
 
 def export_voice(studio: Studio, voice: Voice, path: Path) -> None:
+    if not voice.blend:
+        # A missing recording is reported as that, and not as a failure to write.
+        studio.library.voices.reference(voice, "")
     values = {key: value for key, value in asdict(voice).items() if key in Manifest.model_fields}
     with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(_MANIFEST, Manifest(format=1, **values).model_dump_json(indent=2))

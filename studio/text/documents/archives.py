@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -19,6 +20,7 @@ from studio.text.encoding import decode_text
 
 MAX_EXPANDED_MB = 50
 MAX_MEMBERS = 10_000
+MAX_TAGS = 3_000_000
 
 
 def archive_blocks(path: Path, name: str) -> tuple[str, list[Block]]:
@@ -29,7 +31,7 @@ def archive_blocks(path: Path, name: str) -> tuple[str, list[Block]]:
             if "META-INF/container.xml" in archive.members:
                 return _epub(archive)
             if "word/document.xml" in archive.members:
-                return "", _docx(archive)
+                return _docx(archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RecursionError) as error:
         raise _damaged(name, str(error)) from None
     raise BadInput(f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text.")
@@ -72,13 +74,18 @@ class _Archive:
         text = self.text(member)
         if "<!ENTITY" in text:
             raise _damaged(self.name, f"{member} defines XML entities")
+        if text.count("<") > MAX_TAGS:
+            raise TooLarge(f"{self.name} has over {MAX_TAGS:,} XML tags. Split it into parts.")
         try:
             root = ElementTree.fromstring(text.lstrip())
         except ElementTree.ParseError as error:
             raise _damaged(self.name, f"{member}: {error}") from None
+        local = cache(lambda name: name.rpartition("}")[2])
         for element in root.iter():
-            element.tag = element.tag.rpartition("}")[2]
-            element.attrib = {k.rpartition("}")[2]: v for k, v in element.attrib.items()}
+            element.tag = local(element.tag)
+            # Merely reading `attrib` would give each element a dictionary of its own.
+            if given := element.items():
+                element.attrib = {local(name): value for name, value in given}
         return root
 
 
@@ -148,22 +155,28 @@ def _contents(archive: _Archive, base: str, items: list[Element]) -> dict[str, s
     return titles
 
 
-def _docx(archive: _Archive) -> list[Block]:
+def _docx(archive: _Archive) -> tuple[str, list[Block]]:
     styles = {}
     if "word/styles.xml" in archive.members:
         # Style ids are translated with Word, but their names are not.
         for style in archive.xml("word/styles.xml").iter("style"):
             styles[style.get("styleId")] = _value(style, "name")
-    blocks = []
+    title, blocks = "", []
     for paragraph in _paragraphs(archive.xml("word/document.xml")):
         style_id = _value(paragraph, "pPr/pStyle")
         style_name = styles.get(style_id, style_id).lower()
         text = "".join(_runs(paragraph)).strip()
+        title = title or (text if style_name == "title" else "")
         if text and (heading := re.fullmatch(r"heading ?([1-9])", style_name)):
             blocks.append(Block(text, int(heading[1])))
         elif not re.match(r"toc ?\d", style_name):
             blocks += text_blocks(text)
-    return blocks
+    if len(blocks) > 1 and blocks[0] == Block(title) and (first := blocks[1]).level:
+        # The title is read as part of the first chapter, and is no chapter by itself.
+        blocks[:2] = replace(first, silent=True), blocks[0], Block(first.text)
+    if not title and "docProps/core.xml" in archive.members:
+        title = archive.xml("docProps/core.xml").findtext("title", "").strip()
+    return title, blocks
 
 
 def _value(element: Element, path: str) -> str:

@@ -39,11 +39,11 @@ class _Parser(HTMLParser):
             tag in _UNREAD or "hidden" in values or _UNREAD_ROLES.search(roles)
         ):
             self._skipping, self._depth = tag, 1
-        elif tag == "br":
+        elif tag == "br" and self._text:
             self._text.append("\n")
         elif tag == "break":
             self._text.append(self.get_starttag_text() or "")
-        elif tag in ("td", "th") and "".join(self._text).strip():
+        elif tag in ("td", "th") and self._text:
             self._text.append(", ")
         elif re.fullmatch(_BLOCKS, tag):
             self.end_block()
@@ -60,10 +60,11 @@ class _Parser(HTMLParser):
             self.end_block()
 
     def handle_data(self, data: str) -> None:
-        if not self._depth:
+        if not self._depth and (self._text or data.strip()):
             self._text.append(re.sub(r"\s+", " ", data))
 
     def end_block(self) -> None:
-        if text := re.sub(r"\s*\n\s*", "\n", "".join(self._text)).strip():
+        lines = (line.strip() for line in "".join(self._text).split("\n"))
+        if text := "\n".join(filter(None, lines)):
             self.blocks.append(Block(text, self._level))
         self._text, self._level = [], 0

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from studio.errors import TooLarge
 from studio.text.documents.html import html_blocks
 from studio.text.documents.script import LABEL, Block
 
+_MAX_NESTING = 100
 _COUNT = (
     r"(?:\d+|[IVXLC]+|(?i:(?:the )?(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|"
     r"twelve|\w+teen|\w+ty(?:-\w+)?|first|second|third|\w+th)))"
@@ -47,10 +49,17 @@ def text_blocks(text: str) -> list[Block]:
 
 def markdown_blocks(text: str) -> tuple[list[Block], int]:
     """The prose of a Markdown file, and how many code blocks were left out."""
-    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable(
+        ["table", "strikethrough"]
+    )
     # A file that is indented throughout is not one long code block.
     parser.disable("code")
     tokens = parser.parse(_FRONT_MATTER.sub("", text))
+    # At its limit the parser drops the rest of the document without a word.
+    if any(token.nesting > 0 and token.level >= _MAX_NESTING - 1 for token in tokens):
+        raise TooLarge(
+            f"Lists and quotes are nested {_MAX_NESTING // 2} or more deep. Flatten them."
+        )
     return list(_blocks(tokens)), sum(token.type == "fence" for token in tokens)
 
 

@@ -119,7 +119,8 @@ def _card(
     question = f"Delete this {kind} for good?"
     return (
         f'<article class="studio-card library-item"><div class="studio-row">'
-        f'<h3>{escape(title)}</h3><span class="studio-muted">{when} · {clock_time(item.seconds)}</span>'
+        f"<h3>{escape(title)}</h3>"
+        f'<span class="studio-muted">{when} · {clock_time(item.seconds)}</span>'
         f'{tags}</div><p dir="auto">{escape(excerpt or "No speech was heard.")}</p>'
         f'<div class="studio-row">{player}{files}<span class="library-gap"></span>'
         f"{action(reuse, f'reuse-{kind}', item.id)}"

@@ -85,3 +85,17 @@ def test_only_a_bad_take_is_made_again(scripted_studio, monkeypatch, text, n_tak
     with pytest.raises(StudioError):
         list(speak(studio, SpeechOptions(model="scripted", proof=True), text))
     assert len(calls) == n_takes
+
+
+def test_long_pauses_come_in_small_blocks(scripted_studio):
+    speech = speak(scripted_studio(), SpeechOptions(model="scripted"), "Hi. " + "[pause 60s]" * 5)
+    assert max(chunk.seconds for chunk in speech) <= 1 and speech.seconds == 300.5
+
+
+def test_speech_is_given_although_its_take_cannot_be_stored(scripted_studio):
+    studio = scripted_studio()
+    studio.scratch.folder.rmdir()
+    speech = speak(studio, SpeechOptions(model="scripted"), "One. Two.", keep=True)
+    assert sum(chunk.seconds for chunk in speech) == 1
+    (notice,) = speech.notices
+    assert "not kept" in notice and speech.take_id is None
