@@ -27,6 +27,7 @@ class Timeline:
 
     def __init__(self, container: InputContainer, stream: av.AudioStream) -> None:
         self._container, self._stream = container, stream
+        self._n_bytes = container.size or 0
         self._untimed = container.format.name in _UNTIMED
         self._origin_s = (container.start_time or 0) / av.time_base
         self._at_s = 0.0
@@ -67,15 +68,15 @@ class Timeline:
             spans.append(f"in {len(self._lost) - _LISTED} more places")
         # Raw AAC hides even where its bytes were, so only their sum shows a loss.
         if self._container.format.name == "aac" and self._error_at_s:
-            lost_s = (self._container.size / self._good_bytes - 1) * self._good_s
+            lost_s = (self._n_bytes / self._good_bytes - 1) * self._good_s
             if lost_s > _CUT_SHORT_S:
                 at = clock_time(self._error_at_s)
                 spans.append(f"at {at}, and later times are up to {lost_s:.0f} s early")
         return " and ".join(spans)
 
-    def _packets(self) -> Iterator[av.Packet]:
+    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
         """A demuxer that gives up on a damaged stretch is asked to look further."""
-        for _ in range(1 + self._container.size // 2**15):
+        for _ in range(1 + self._n_bytes // 2**15):
             try:
                 yield from self._container.demux(self._stream)
                 return
@@ -89,7 +90,7 @@ class Timeline:
             return 0.0
         return gap_s if gap_s > _SLACK_S else 0.0
 
-    def _skipped_s(self, packet: av.Packet, seconds: float) -> float:
+    def _skipped_s(self, packet: "av.Packet[av.AudioStream]", seconds: float) -> float:
         before, position = self._position, packet.pos
         self._position = None if position is None else position + packet.size
         self._good_bytes, self._good_s = self._good_bytes + packet.size, self._good_s + seconds

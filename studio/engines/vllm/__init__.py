@@ -1,6 +1,7 @@
 """Models behind vLLM or vLLM-Omni: a server that the studio starts, or ones attached by URL."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 
@@ -74,8 +75,9 @@ class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
         else:
             yield from utterances.listen(self._servers, self._detector, hints, call)
 
-    def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
-        yield from answers.answer(self._servers, request, call, spoken=False)
+    def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
+        with closing(answers.answer(self._servers, request, call, spoken=False)) as outputs:
+            yield from (output for output in outputs if not isinstance(output, Audio))
 
     def converse(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
         request = replace(request, voice=self._voice(request.voice))

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from studio.audio.clip import Audio
@@ -46,7 +46,7 @@ def completion(
 
 def answer(
     servers: Servers, request: ChatRequest, call: Call, spoken: bool
-) -> Iterator[TextDelta | Audio | Notice]:
+) -> Generator[TextDelta | Audio | Notice]:
     """Tried again only while nothing has been given, since no two answers are the same."""
     served = servers.served
     body = bodies.answer(served.dialect, request, spoken)
