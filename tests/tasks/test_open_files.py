@@ -1,0 +1,32 @@
+"""Jobs whose temporary files are still open elsewhere, which Windows then refuses to delete."""
+
+import pytest
+
+from studio.audio.encode import write_audio
+from studio.errors import Cancelled
+from studio.tasks.listen import transcripts
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.narrate import create_project, render
+from studio.tasks.narrate.exporting import LOUDNESS, start_export
+from studio.tasks.speak.options import SpeechOptions
+from studio.text.documents import read_text
+from tests.held import held
+from tests.listening import MODEL
+from tests.scripted_engine import RATE, tone
+
+
+def test_a_cancelled_transcription_is_not_a_failure(studio):
+    write_audio(upload := studio.scratch.path(), [tone(60)], "wav", RATE)
+    with held(upload), pytest.raises(Cancelled):
+        job = transcripts.start(studio, upload, "talk.wav", ListenOptions(model=MODEL))
+        job.cancel()
+        job.wait()
+
+
+def test_a_project_exports_again_while_the_last_export_downloads(scripted_studio):
+    studio, options = scripted_studio(), SpeechOptions(model="scripted", proof=False)
+    render(studio, project := create_project(studio, read_text("Hello."), options).id).wait()
+    first = start_export(studio, project, "wav", LOUDNESS).wait().path
+    with held(first):
+        second = start_export(studio, project, "wav", LOUDNESS).wait().path
+    assert second != first and second.stat().st_size == first.stat().st_size
