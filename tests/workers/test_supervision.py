@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -44,13 +45,22 @@ def test_a_later_or_second_death_fails_that_request_alone(scripted_studio, outpu
     assert list(call(studio, "count", 1)) == [0]
 
 
-def test_a_frozen_worker_is_replaced(scripted_studio):
-    studio = scripted_studio(hang_s=0.2)
+def test_a_frozen_worker_is_replaced(scripted_studio, monkeypatch):
+    if sys.platform == "win32" and "WINEPREFIX" in os.environ:
+        # Wine answers with the asker's own time, which rises although the worker's does not.
+        monkeypatch.setattr(psutil.Process, "cpu_times", lambda _: (0.0, 0.0))
+    studio = scripted_studio(hang_s=600)
     list(call(studio, "count", 1))
     (frozen,) = pids(studio)
-    psutil.Process(frozen).suspend()
-    assert list(call(studio, "count", 2)) == [0, 1]
+    # On Windows the process that was started is a shim, and Python is its child.
+    for process in (shim := psutil.Process(frozen), *shim.children()):
+        process.suspend()
+    stream = call(studio, "count", 2)
+    # Impatient only meanwhile, since a slow start must not count as a freeze.
+    studio.settings.hang_s = 0.2
     wait_until(lambda: is_gone(frozen))
+    studio.settings.hang_s = 600
+    assert list(stream) == [0, 1]
 
 
 def test_a_call_that_goes_silent_is_ended(scripted_studio):
