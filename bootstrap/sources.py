@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from bootstrap.places import PYTHON
+from bootstrap.places import PYTHON, ROOT
 from bootstrap.steps import output_of
 
 _PYPI = "https://pypi.org/simple"
@@ -48,8 +48,10 @@ def uv_environment(settings: Mapping[str, str]) -> dict[str, str]:
     for name, variables in _VARIABLES.items():
         if name in settings:
             env |= dict.fromkeys(variables, os.path.expanduser(settings[name].replace("\n", " ")))  # noqa: PTH111
-    if links := settings.get("find-links"):
-        env["UV_FIND_LINKS"] = ",".join(map(os.path.expanduser, links.split()))
+    # pip passes over a folder that is not there, where uv would stop.
+    places = map(os.path.expanduser, settings.get("find-links", "").split())
+    if links := [place for place in places if "://" in place or Path(ROOT, place).exists()]:
+        env["UV_FIND_LINKS"] = ",".join(links)
     if seconds := settings.get("timeout") or settings.get("default-timeout"):
         env["UV_HTTP_TIMEOUT"] = seconds.partition(".")[0]
     return env

@@ -256,13 +256,13 @@ def test_pips_settings_reach_uv():
         "global.constraint='limits.txt'\n"
         "global.index-url='https://far.example/simple'\n"
         "global.no-index='yes'\n"
-        "install.find-links='\\n/one\\n/two'\n"
+        "install.find-links='\\npins\\n/absent\\nfile:///two'\n"
         "install.proxy='http://proxy.example:3128'\n"
     )
     wanted = {
         "UV_DEFAULT_INDEX": "https://me:secret@near.example/simple",
         "SSL_CERT_FILE": "/certs/ours.pem",
-        "UV_FIND_LINKS": "/one,/two",
+        "UV_FIND_LINKS": "pins,file:///two",
         "HTTPS_PROXY": "http://proxy.example:3128",
     }
     assert wanted.items() <= sources.uv_environment(settings).items()

@@ -86,7 +86,7 @@ async function listDevices() {
   const chosen = view.device.value;
   const options = browser.map(({ id, name }) => new Option(name, BROWSER + id));
   const group = Object.assign(document.createElement("optgroup"), { label: "Recorded by the studio itself" });
-  for (const { index, name } of computer.microphones ?? []) group.append(new Option(name, COMPUTER + index));
+  for (const { name } of computer.microphones ?? []) group.append(new Option(name, COMPUTER + name));
   if (computer.problem) group.append(Object.assign(new Option(computer.problem), { disabled: true }));
   view.device.replaceChildren(new Option("Default microphone", ""), ...options, ...(group.firstChild ? [group] : []));
   if ([...view.device.options].some((option) => option.value === chosen)) view.device.value = chosen;

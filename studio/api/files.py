@@ -5,6 +5,8 @@ from pathlib import Path
 from starlette.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
+from studio.files import discard
+
 
 class TemporaryFileResponse(FileResponse):
     """Deletes its file afterwards, whether or not the caller stayed."""
@@ -13,4 +15,4 @@ class TemporaryFileResponse(FileResponse):
         try:
             await super().__call__(scope, receive, send)
         finally:
-            Path(self.path).unlink(missing_ok=True)
+            discard(Path(self.path), wait=False)

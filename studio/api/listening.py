@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from fastapi import UploadFile
 
+from studio.files import discard
 from studio.tasks.studio import Studio
 
 _OPENAI_MODELS = ("whisper-1", "gpt-transcribe", "gpt-4o-", "gpt-realtime")
@@ -27,6 +28,6 @@ def store_upload(studio: Studio, upload: UploadFile) -> Path:
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
     except OSError:
-        path.unlink(missing_ok=True)
+        discard(path)
         raise
     return path

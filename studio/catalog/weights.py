@@ -56,7 +56,7 @@ def _hub_cache() -> Path:
     env = os.environ
     home = env.get("HF_HOME") or Path(env.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
     cache = env.get("HF_HUB_CACHE") or env.get("HUGGINGFACE_HUB_CACHE") or Path(home) / "hub"
-    return Path(os.path.expandvars(cache)).expanduser()
+    return Path(os.path.expandvars(cache)).expanduser().absolute()
 
 
 def _read_receipt(path: Path) -> Receipt | None:

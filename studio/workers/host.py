@@ -1,5 +1,6 @@
 """A worker process: it loads one engine and runs calls on it until the studio's pipe closes."""
 
+import ctypes
 import importlib
 import logging
 import os
@@ -31,6 +32,23 @@ def _yield_to_the_microphone(lane: Lane) -> None:
         psutil.Process().nice(low)
     else:
         os.nice(6 if lane == "main" else 12)
+
+
+def _take_children_along() -> None:
+    """Have Windows end all that this process starts when it dies, as a process group allows."""
+    if sys.platform == "win32":
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        # Never closed, so the job lasts exactly as long as this process.
+        job, this = ctypes.c_void_p(kernel.CreateJobObjectW(None, None)), ctypes.c_void_p(-1)
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION (class 9), with KILL_ON_JOB_CLOSE in LimitFlags.
+        limits = (ctypes.c_uint32 * 36)(0, 0, 0, 0, 0x2000)
+        limited = kernel.SetInformationJobObject(job, 9, limits, ctypes.sizeof(limits))
+        if not (limited and kernel.AssignProcessToJobObject(job, this)):
+            log.warning(
+                "Its children may outlive this worker: %s",
+                ctypes.FormatError(ctypes.get_last_error()),
+            )
 
 
 def _portable(error: Exception, kind: type[StudioError], doing: str) -> StudioError:
@@ -133,6 +151,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("studio").setLevel(logging.INFO)
     if start := read(requests):
+        _take_children_along()
         _yield_to_the_microphone(start.body.lane)
         Host(start.body, replies).serve(requests)
 

@@ -26,7 +26,7 @@ def calls(workers: Workers, card: Card) -> None:
 def test_mypy_refuses_a_wrong_request_and_a_misread_output(tmp_path):
     (file := tmp_path / "calls.py").write_text(CALLS)
     done = subprocess.run([sys.executable, "-m", "mypy", file], cwd=ROOT, capture_output=True)
-    errors = [line for line in done.stdout.decode().splitlines() if ": error:" in line]
+    errors = [line for line in done.stdout.decode("latin-1").splitlines() if ": error:" in line]
     refused = {int(line.partition("calls.py:")[2].partition(":")[0]) for line in errors}
     assert refused == {n for n, line in enumerate(CALLS.split("\n"), 1) if "# wrong" in line}
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
-from studio.files import safe_name
+from studio.files import discard, safe_name
 from studio.library.voices import Voice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -116,4 +116,4 @@ def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = Fa
 
 def forget_previews(studio: Studio, voice: Voice) -> None:
     for path in studio.library.voices.folder(voice).glob("cache/*/preview*.wav"):
-        path.unlink(missing_ok=True)
+        discard(path)
