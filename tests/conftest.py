@@ -131,7 +131,7 @@ def open_page(server):
         page.on("request", lambda request: watch(request.url))
         page.on("websocket", lambda socket: watch(socket.url))
         page.goto(server)
-        page.wait_for_function("document.querySelector('#speak-voice input')?.value")
+        page.wait_for_selector("body[data-tab]")
         if tab:
             page.get_by_role("tab", name=tab, exact=True).click()
         return page

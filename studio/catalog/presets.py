@@ -65,10 +65,8 @@ class Presets:
 
     def find(self, name: str, kind: Kind) -> Preset | None:
         """Look up by id or by name, in any letter case."""
-        wanted, presets = name.strip().casefold(), self.all(kind)
-        by_id = (preset for preset in presets if preset.id.casefold() == wanted)
-        by_name = (preset for preset in presets if preset.name.casefold() == wanted)
-        return next(by_id, None) or next(by_name, None)
+        by_id = (one for one in self.all(kind) if one.id.casefold() == name.strip().casefold())
+        return next(by_id, None) or self._named(name, kind)
 
     def get(self, name: str, kind: Kind) -> Preset:
         if preset := self.find(name, kind):
@@ -84,7 +82,7 @@ class Presets:
 
     def save(self, name: str, kind: Kind, **values: Any) -> Preset:
         """Store a preset of the user's own, replacing their earlier one of that name."""
-        existing = self.find(name, kind)
+        existing = self._named(name, kind)
         if existing and not self.is_own(existing):
             raise BadInput(f"'{existing.name}' ships with the studio. Choose another name.")
         identifier = existing.id if existing else self._free_id(name)
@@ -92,13 +90,17 @@ class Presets:
 
     def rename(self, preset: Preset, name: str) -> Preset:
         self._require_own(preset, "renamed")
-        if (other := self.find(name, preset.kind)) and other.id != preset.id:
+        if (other := self._named(name, preset.kind)) and other.id != preset.id:
             raise BadInput(f"There is already a preset '{other.name}'. Choose another name.")
         return self._write({**preset.model_dump(exclude_unset=True), "name": name})
 
     def delete(self, preset: Preset) -> None:
         self._require_own(preset, "deleted")
         self._path(preset.id).unlink()
+
+    def _named(self, name: str, kind: Kind) -> Preset | None:
+        wanted = name.strip().casefold()
+        return next((one for one in self.all(kind) if one.name.casefold() == wanted), None)
 
     def _path(self, identifier: str) -> Path:
         return self.folder / f"{identifier}.toml"

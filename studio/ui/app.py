@@ -1,7 +1,7 @@
 """Building the page from its tabs, and mounting it."""
 
 import os
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import gradio as gr
 from fastapi import FastAPI
@@ -12,10 +12,10 @@ from studio.paths import ASSETS
 from studio.tasks.studio import Studio
 from studio.ui import tabs
 from studio.ui.header import build_header
-from studio.ui.page import Page, Tab
+from studio.ui.page import Page, Tab, script
+from studio.ui.presets import answer_presets
 from studio.ui.theme import theme
-
-_CACHE_SWEEP_S, _CACHE_AGE_S = 3600, 86400
+from studio.ui.voice_picker import answer_voices
 
 
 def mount_page(app: FastAPI, studio: Studio) -> None:
@@ -25,9 +25,11 @@ def mount_page(app: FastAPI, studio: Studio) -> None:
     # Gradio fetches any URL that a request puts in place of an uploaded file.
     processing_utils.async_ssrf_protected_get = _refuse_url
     styles = "\n".join(path.read_text("utf-8") for path in sorted(ASSETS.glob("css/*.css")))
+    blocks = _build(page := Page(studio))
+    app.include_router(page.router)
     gr.mount_gradio_app(
         app,
-        _build(studio),
+        blocks,
         "/",
         theme=theme(),
         # In `head` the rules stay as written; through `css`, Gradio rewrites their selectors.
@@ -47,25 +49,15 @@ async def _refuse_url(*_: object, **__: object) -> NoReturn:
     raise gr.Error("The studio fetches no URLs. Upload the file itself.", print_exception=False)
 
 
-def _build(studio: Studio) -> gr.Blocks:
+def _build(page: Page) -> gr.Blocks:
     found: list[Tab] = sorted(members(tabs, "TAB"), key=lambda tab: tab.order)
-    blocks: gr.Blocks = gr.Blocks(
-        title="Speech Studio", analytics_enabled=False, delete_cache=(_CACHE_SWEEP_S, _CACHE_AGE_S)
-    )
+    blocks: gr.Blocks = gr.Blocks(title="Speech Studio", analytics_enabled=False)
     with blocks:
-        banner = build_header(studio)
-        with gr.Tabs(elem_id="studio-tabs") as bar:
-            page = Page(studio, blocks, bar, banner)
-            for tab in found:
-                with gr.Tab(tab.title, id=tab.id, elem_id=f"tab-{tab.id}") as page.tab:
-                    page.is_first = tab is found[0]
-                    tab.build(page)
-
-        def tab_in_address(request: gr.Request) -> Any:
-            wanted = request.query_params.get("tab")
-            return gr.Tabs(selected=wanted) if wanted in [tab.id for tab in found] else gr.skip()
-
-        blocks.load(tab_in_address, outputs=bar, show_progress="hidden")
-    # Workers do the queueing, so one user's long request must not hold up another's click.
-    blocks.queue(default_concurrency_limit=None, api_open=False)
+        build_header(page, found)
+        answer_voices(page)
+        answer_presets(page)
+        for tab in found:
+            with gr.Column(elem_id=f"tab-{tab.id}", elem_classes="studio-tab"):
+                tab.build(page)
+        script("header")
     return blocks

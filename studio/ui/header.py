@@ -1,40 +1,44 @@
-"""The top of the page: the name, the light switch, and downloads under way."""
+"""The top of the page: the name, the tabs, the light switch, and what is going on."""
 
-import gradio as gr
+from collections.abc import Sequence
+from typing import Any
 
 from studio.paths import ASSETS
-from studio.tasks.studio import Studio
-from studio.ui.page import escape, note, widget
+from studio.ui.page import Page, Tab, html
 
 _HEADER = """
 <header class="studio-header">
   {icon}
   <h1>Speech Studio</h1>
-  <span class="studio-muted">Runs on this computer</span>
-  <button type="button" class="studio-button" aria-label="Switch between light and dark">◐</button>
+  <span class="studio-muted studio-motto">Runs on this computer</span>
+  <button type="button" id="studio-microphone" class="studio-button" hidden>Microphone on</button>
+  <button type="button" id="studio-light" class="studio-button"
+    aria-label="Switch between light and dark">◐</button>
 </header>
+<div id="studio-tabs" role="tablist" aria-label="Jobs">{tabs}</div>
+<p id="studio-offline" class="studio-note warning" role="status" hidden>
+  The studio is not answering. Your work is kept, and this page goes on once the studio is back.
+</p>
+<div id="studio-banner"></div>
 """
 
 
-def build_header(studio: Studio) -> gr.Timer:
-    """Returns the timer that follows downloads. It stops itself when none is running."""
-    widget("header", _HEADER.format(icon=(ASSETS / "icon.svg").read_text("utf-8")))
-    banner = gr.HTML(elem_id="studio-banner", apply_default_css=False)
-    timer = gr.Timer(1.0)
+def build_header(page: Page, tabs: Sequence[Tab]) -> None:
+    studio = page.studio
+    buttons = "".join(
+        f'<button type="button" role="tab" data-tab="{tab.id}" title="{tab.purpose}" '
+        f'aria-controls="tab-{tab.id}">{tab.title}</button>'
+        for tab in tabs
+    )
+    html(_HEADER.format(icon=(ASSETS / "icon.svg").read_text("utf-8"), tabs=buttons))
 
-    def refresh() -> tuple[str, gr.Timer]:
-        lines, running = [], False
-        for card in studio.models.all():
-            job = studio.models.pulling(card)
-            if job and job.state == "running":
-                running = True
-                lines.append(
-                    f'<label class="studio-note">{escape(job.message)}'
-                    f'<progress value="{job.fraction:.3f}"></progress></label>'
-                )
-            elif job and job.state == "failed" and card.default:
-                lines.append(note(str(job.error), "error"))
-        return "".join(lines), gr.Timer(active=running)
+    def status() -> dict[str, Any]:
+        pulls = ((card, studio.models.pulling(card)) for card in studio.models.all())
+        downloads = [
+            {"message": str(job.error or job.message), "fraction": job.fraction, "state": job.state}
+            for card, job in pulls
+            if job and (job.state == "running" or (job.state == "failed" and card.default))
+        ]
+        return {"run": studio.scratch.folder.name, "downloads": downloads}
 
-    timer.tick(refresh, outputs=[banner, timer], show_progress="hidden")
-    return timer
+    page.answer("studio", status)

@@ -2,6 +2,10 @@
 
 // Scheduling this far ahead keeps the first samples from being clipped.
 const LEAD_S = 0.04;
+const USUAL_RATE = 24000;
+
+/** @type {AudioContext | undefined} */
+let shared;
 
 /** @param {string} text */
 export function pcm16FromBase64(text) {
@@ -9,7 +13,7 @@ export function pcm16FromBase64(text) {
   return Float32Array.from(new Int16Array(bytes.buffer), (sample) => sample / 32768);
 }
 
-export class Player {
+export class Stream {
   /** @type {AudioBuffer[]} */
   chunks = [];
   /** @type {Set<AudioBufferSourceNode>} */
@@ -19,11 +23,15 @@ export class Player {
   endsAt = 0;
   playing = false;
 
-  /** @param {number} rate */
-  constructor(rate) {
+  /**
+   * Make it inside a click or a key press: Safari starts sound at no other time.
+   * @param {number} rate
+   */
+  constructor(rate = USUAL_RATE) {
     this.rate = rate;
-    // At the audio's own rate, chunks join sample for sample.
-    this.context = new AudioContext({ sampleRate: rate });
+    // At the audio's own rate, chunks join sample for sample. Any other rate is converted.
+    this.context = shared ??= new AudioContext({ sampleRate: USUAL_RATE });
+    this.context.resume();
   }
 
   clear() {

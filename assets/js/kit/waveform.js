@@ -2,6 +2,7 @@
 
 const BAR_PX = 3;
 const GAP_PX = 2;
+const PEAKS_A_SECOND = 50;
 
 /**
  * @param {HTMLCanvasElement} canvas
@@ -26,8 +27,13 @@ export function drawBars(canvas, peaks, colour) {
   }
 }
 
-/** @param {number} seconds */
-export function clock(seconds) {
-  const whole = Math.round(seconds);
-  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+/**
+ * @param {AudioBuffer} buffer
+ * @returns {number[]}
+ */
+export function peaksOf(buffer) {
+  const [samples, step] = [buffer.getChannelData(0), Math.round(buffer.sampleRate / PEAKS_A_SECOND)];
+  return Array.from({ length: Math.ceil(samples.length / step) }, (_, index) =>
+    samples.subarray(index * step, (index + 1) * step).reduce((peak, sample) => Math.max(peak, Math.abs(sample)), 0),
+  );
 }

@@ -1,0 +1,58 @@
+// Questions before something is deleted or replaced, and a way back after it.
+
+import { button, guarded, h, noteBox } from "./dom.js";
+
+/**
+ * A dialog that is removed when it closes. Esc closes it, and the focus goes back.
+ * @param {string} title
+ * @param {...Node} content
+ * @returns {HTMLDialogElement}
+ */
+export function dialog(title, ...content) {
+  const element = h("dialog.studio-dialog", { ariaLabel: title }, h("h2", { dir: "auto" }, title), ...content);
+  element.addEventListener("close", () => element.remove());
+  document.querySelector(".gradio-container")?.append(element);
+  element.showModal();
+  return element;
+}
+
+/**
+ * Ask, and run `act` on a yes. If that fails, the dialog stays and says why.
+ * @param {string} question names what would be lost or changed
+ * @param {string} verb the button that goes ahead
+ * @param {(answer: string) => unknown} act
+ * @param {{ detail?: string, label?: string, value?: string }} [more] with `label`, it asks for a name
+ * @returns {Promise<boolean>} whether it was done
+ */
+export function ask(question, verb, act, { detail = "", label = "", value = "" } = {}) {
+  const [problem, input] = [noteBox(), h("input", { type: "text", value, dir: "auto" })];
+  const cancel = button("Cancel", () => element.close());
+  const confirm = button(verb, () => {}, { type: "submit", kind: label ? "primary" : "danger" });
+  const form = h(
+    "form.studio-stack",
+    {},
+    detail && h("p", {}, detail),
+    label && h("label.studio-field", {}, h("span", {}, label), input),
+    problem,
+    h("div.studio-row.end", {}, cancel, confirm),
+  );
+  const element = dialog(question, form);
+  input.select();
+  form.onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    await act(input.value);
+    element.close("done");
+  });
+  return new Promise((resolve) => element.addEventListener("close", () => resolve(element.returnValue === "done")));
+}
+
+/**
+ * Say in `box` what was just replaced, with a button that puts it back.
+ * @param {HTMLElement} box from `noteBox`
+ * @param {string} message
+ * @param {() => unknown} undo
+ */
+export function offerUndo(box, message, undo) {
+  box.replaceChildren(`${message} `, button("Undo", guarded(box, undo)));
+  Object.assign(box, { className: "studio-note info", hidden: false });
+}

@@ -1,0 +1,142 @@
+// Making elements, and showing messages beside them. Strings always become text, never markup.
+
+/**
+ * `h("button.studio-button", { onclick }, "Save")`. Children that are null or false are left out.
+ * @param {string} selector a tag, and any classes
+ * @param {Record<string, any>} [properties]
+ * @param {...(Node | string | null | false | undefined)} children
+ * @returns {any}
+ */
+export function h(selector, { dataset = {}, ...properties } = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = Object.assign(document.createElement(tag), properties);
+  element.classList.add(...classes);
+  Object.assign(element.dataset, dataset);
+  element.append(...children.flatMap((child) => child || []));
+  return element;
+}
+
+/**
+ * @param {string} selector
+ * @returns {any}
+ */
+export function find(selector) {
+  return document.querySelector(selector);
+}
+
+/**
+ * @param {string} label
+ * @param {(event: MouseEvent) => unknown} onclick
+ * @param {Record<string, any>} [properties] `kind` is primary or danger
+ */
+export function button(label, onclick, { kind = "", ...properties } = {}) {
+  return h(`button.studio-button${kind && `.${kind}`}`, { type: "button", onclick, ...properties }, label);
+}
+
+/**
+ * A list to choose from, under its label.
+ * @param {string} label
+ * @param {[label: string, value: string][]} [choices]
+ * @returns {{ element: HTMLElement, input: HTMLSelectElement }}
+ */
+export function select(label, choices = []) {
+  const input = h("select", { ariaLabel: label });
+  offer(input, choices);
+  return { element: h("label.studio-field", {}, h("span", {}, label), input), input };
+}
+
+/**
+ * Replace a list's choices. What is chosen stays, if it is still among them.
+ * @param {HTMLSelectElement} input
+ * @param {[label: string, value: string][]} choices
+ */
+export function offer(input, choices, value = input.value) {
+  input.replaceChildren(...choices.map(([label, id]) => new Option(label, id, false, id === value)));
+}
+
+/**
+ * A number that may be left empty. `read()` gives null then, and throws if it is out of range.
+ * @param {string} label
+ * @param {{ min: number, max: number, step?: number | string, placeholder?: string }} limits
+ */
+export function number(label, limits) {
+  /** @type {HTMLInputElement} */
+  const input = h("input", { type: "number", step: "any", ...limits });
+  const read = () => {
+    if (!input.validity.valid) throw new Error(`${label}: give a number from ${limits.min} to ${limits.max}.`);
+    return input.value === "" ? null : input.valueAsNumber;
+  };
+  return { element: h("label.studio-field", {}, h("span", {}, label), input), input, read };
+}
+
+/**
+ * @param {string} label
+ * @returns {{ element: HTMLElement, input: HTMLInputElement }}
+ */
+export function checkbox(label, checked = false) {
+  const input = h("input", { type: "checkbox", checked });
+  return { element: h("label.studio-check", {}, input, label), input };
+}
+
+/**
+ * A panel that folds away. Gradio's own does not draw its fields until it is opened.
+ * @param {string} title
+ * @param {...Node} content
+ * @returns {HTMLDetailsElement}
+ */
+export function fold(title, ...content) {
+  return h("details.studio-card.studio-fold", {}, h("summary", {}, title), h("div.studio-stack", {}, ...content));
+}
+
+/** A place for a message, beside the control that it will be about. */
+export function noteBox() {
+  return h("p.studio-note", { role: "alert", hidden: true });
+}
+
+/**
+ * Show a message, or with none, hide the box. A sentence that only offers a command is left out.
+ * @param {HTMLElement} box
+ * @param {string} message
+ * @param {"error" | "warning" | "info"} [kind]
+ */
+export function note(box, message, kind = "error") {
+  const text = message.replace(/(?<=[.!?] )[^.`]*`[^`]*(launch\.py|speech-studio) [^`]*`[^.]*\.\s*/g, "");
+  const parts = text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+  if (box.textContent !== text.replaceAll("`", "")) box.replaceChildren(...parts);
+  box.className = `studio-note ${kind}`;
+  box.hidden = !message;
+  return box;
+}
+
+/**
+ * Wrap a handler so that its failure shows in `box`, and its next start clears that.
+ * @template {unknown[]} A
+ * @param {HTMLElement} box
+ * @param {(...given: A) => unknown} handler
+ */
+export function guarded(box, handler) {
+  return async (/** @type {A} */ ...given) => {
+    note(box, "");
+    try {
+      await handler(...given);
+    } catch (error) {
+      if (error.name !== "AbortError") note(box, error.message);
+    }
+  };
+}
+
+/**
+ * Whether a key belongs to Chinese or Japanese input. Safari says so only by its code.
+ * @param {KeyboardEvent} event
+ */
+export function composing(event) {
+  return event.isComposing || event.keyCode === 229;
+}
+
+/** @param {number} seconds */
+export function clock(seconds) {
+  const whole = Math.round(seconds);
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  const two = (/** @type {number} */ value) => String(value).padStart(2, "0");
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+}

@@ -1,0 +1,65 @@
+// Talking to the studio, and noticing when it has gone and come back.
+
+const events = new EventTarget();
+let answering = true;
+
+/** The studio did not answer. The header says so, and `onReconnect` tells when it is back. */
+export class Offline extends Error {
+  constructor() {
+    super("The studio is not answering. Start it, and try this again.");
+  }
+}
+
+/**
+ * `fetch`, but a refusal throws its message.
+ * @param {string} url
+ * @param {RequestInit} [options]
+ */
+export async function request(url, options) {
+  const response = await fetch(url, options).catch((error) => {
+    if (error.name === "AbortError") throw error;
+    answering = false;
+    throw new Offline();
+  });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  const message = body?.error?.message ?? "The studio could not do that. Its terminal says why.";
+  throw Object.assign(new Error(message), { code: body?.error?.code });
+}
+
+/**
+ * Run a function that a tab gave to `Page.answer`.
+ * @param {string} name such as `speak/presets`
+ * @param {Record<string, unknown>} [values]
+ * @param {RequestInit} [options] `keepalive` lets it outlive the page
+ */
+export async function call(name, values = {}, options = {}) {
+  const sent = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(values) };
+  const response = await request(`/studio/page/${name}`, { ...sent, ...options });
+  return response.json().catch(() => Promise.reject(new Offline()));
+}
+
+/**
+ * Send a file, for `Page.uploaded`.
+ * @param {File} file
+ * @returns {Promise<{ upload: string, name: string }>}
+ */
+export async function upload(file) {
+  const body = new FormData();
+  body.append("file", file);
+  return (await request("/studio/page/upload", { method: "POST", body })).json();
+}
+
+/** @param {() => unknown} listener */
+export function onReconnect(listener) {
+  events.addEventListener("reconnect", listener);
+}
+
+/**
+ * For the header, which keeps asking: the studio has just answered.
+ * @param {boolean} restarted
+ */
+export function answered(restarted) {
+  if (restarted || !answering) events.dispatchEvent(new Event("reconnect"));
+  answering = true;
+}

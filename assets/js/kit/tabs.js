@@ -1,0 +1,77 @@
+// Which tab is open. The address holds it, so reloading and going back both work.
+
+import { recall, remember } from "./memory.js";
+import { Offline, onReconnect } from "./server.js";
+
+const events = new EventTarget();
+
+/** @returns {HTMLElement[]} */
+function buttons() {
+  return [...document.querySelectorAll("#studio-tabs button")].map((one) => /** @type {HTMLElement} */ (one));
+}
+
+export function openTab() {
+  return document.body.dataset.tab;
+}
+
+/**
+ * Go to a tab, perhaps with something for it: `goTo("speak", { text })`.
+ * @param {string} tab
+ * @param {Record<string, any>} [given]
+ */
+export function goTo(tab, given) {
+  if (tab !== openTab()) history.pushState(null, "", `#${tab}`);
+  show(tab, given);
+}
+
+/**
+ * Run `refresh` whenever the tab comes into view, and when the studio is back while it is in view.
+ * @param {string} tab
+ * @param {(given?: Record<string, any>) => unknown} refresh
+ */
+export function onShow(tab, refresh) {
+  const run = async (/** @type {any} */ given) => {
+    try {
+      if (openTab() === tab) await refresh(given ?? undefined);
+    } catch (error) {
+      if (!(error instanceof Offline)) throw error;
+    }
+  };
+  events.addEventListener("show", (event) => run(/** @type {CustomEvent} */ (event).detail));
+  onReconnect(() => run(null));
+  run(null);
+}
+
+export function mountTabs() {
+  const all = buttons();
+  all.forEach((button, index) => {
+    const panel = /** @type {HTMLElement} */ (document.getElementById(`tab-${button.dataset.tab}`));
+    Object.assign(panel, { role: "tabpanel", ariaLabel: button.textContent });
+    button.addEventListener("click", () => goTo(button.dataset.tab ?? ""));
+    button.addEventListener("keydown", ({ key }) => {
+      const next = all.at(
+        { ArrowLeft: index - 1, ArrowRight: (index + 1) % all.length, Home: 0, End: -1 }[key] ?? all.length,
+      );
+      next?.focus();
+      next?.click();
+    });
+  });
+  addEventListener("popstate", () => show(location.hash.slice(1)));
+  show(location.hash.slice(1) || new URLSearchParams(location.search).get("tab") || recall("tab"));
+  history.replaceState(null, "", `#${openTab()}`);
+}
+
+/**
+ * @param {string} wanted
+ * @param {Record<string, any>} [given]
+ */
+function show(wanted, given) {
+  const all = buttons();
+  const chosen = all.find(({ dataset }) => dataset.tab === wanted) ?? all[0];
+  for (const button of all) {
+    Object.assign(button, { ariaSelected: String(button === chosen), tabIndex: button === chosen ? 0 : -1 });
+    document.getElementById(`tab-${button.dataset.tab}`)?.toggleAttribute("data-open", button === chosen);
+  }
+  remember("tab", (document.body.dataset.tab = chosen?.dataset.tab));
+  events.dispatchEvent(new CustomEvent("show", { detail: given }));
+}

@@ -1,0 +1,145 @@
+// The one voice picker. It previews, searches, filters by language and keeps favourites.
+
+import { dialog } from "./ask.js";
+import { button, h, offer, select } from "./dom.js";
+import { list } from "./list.js";
+import { recall, remember } from "./memory.js";
+import { Player } from "./player.js";
+import { call } from "./server.js";
+
+/** @typedef {{ id: string, name: string, language: string, about: string, own: boolean }} Voice */
+
+/**
+ * The button that plays a voice's sample, in a colour of the voice's own.
+ * @param {{ id: string, name: string }} voice
+ */
+export function voiceSample({ id, name }, model = "") {
+  const url = `/studio/voices/preview?${new URLSearchParams({ voice: id, model })}`;
+  const { element } = new Player(`a sample of ${name}`, { compact: true, url });
+  const hue = [...id].reduce((sum, char) => (sum * 31 + char.charCodeAt(0)) % 360, 0);
+  element.style.setProperty("--studio-play", `oklch(0.5 0.11 ${hue})`);
+  return element;
+}
+
+/**
+ * The searchable list, which the Voices tab also shows by itself.
+ * @param {(voice: Voice) => unknown} choose
+ */
+export function voiceBrowser(choose) {
+  /** @type {{ voices: Voice[], current?: string, model?: string }} */
+  let offered = { voices: [] };
+  const query = h("input", { type: "search", placeholder: "A name, an accent, female…", oninput: () => filter() });
+  const language = select("Language");
+  const rows = list("Voices", (/** @type {Voice & { liked: boolean, current: boolean }} */ voice) => ({
+    title: voice.name,
+    about: [voice.language, voice.about].filter(Boolean).join(" · "),
+    current: voice.current,
+    open: () => choose(voice),
+    lead: voiceSample(voice, offered.model),
+    actions: [
+      button(voice.liked ? "★" : "☆", () => like(voice), {
+        ariaLabel: `Favourite ${voice.name}`,
+        ariaPressed: String(voice.liked),
+      }),
+      button("Use", () => choose(voice), { ariaLabel: `Use ${voice.name}` }),
+    ],
+  }));
+  language.input.onchange = filter;
+
+  function like(/** @type {Voice} */ { id }) {
+    const liked = new Set(recall("favourite voices", []));
+    if (!liked.delete(id)) liked.add(id);
+    remember("favourite voices", [...liked]);
+    filter();
+  }
+
+  function filter() {
+    const [words, liked] = [query.value.toLowerCase().split(/\s+/).filter(Boolean), recall("favourite voices", [])];
+    const found = offered.voices
+      .filter((voice) => ["", voice.language].includes(language.input.value))
+      // From the start of a word, so that "male" does not find "female".
+      .filter(({ name, language, about }) =>
+        words.every((word) => ` ${name} ${language} ${about}`.toLowerCase().includes(` ${word}`)),
+      )
+      .map((voice) => ({ ...voice, liked: liked.includes(voice.id), current: voice.id === offered.current }));
+    rows.show(
+      found.sort((a, b) => b.liked - a.liked),
+      "No voice matches that.",
+    );
+  }
+
+  const search = h("label.studio-field", {}, h("span", {}, "Search voices"), query);
+  return {
+    element: h(
+      "div.studio-stack.studio-voices",
+      {},
+      h("div.studio-filters", {}, search, language.element),
+      rows.element,
+    ),
+    /** @param {typeof offered} given */
+    show(given) {
+      offered = given;
+      const names = [...new Set(given.voices.map((voice) => voice.language))].sort();
+      offer(language.input, [
+        ["All languages", ""],
+        ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
+      ]);
+      filter();
+    },
+  };
+}
+
+/**
+ * A field that shows a voice, and opens the list to change it.
+ * @param {string} label
+ * @param {(voice: Voice) => unknown} onChoose
+ */
+export function voicePicker(label, onChoose) {
+  /** @type {{ voices: Voice[], current: string, model: string }} */
+  let offered = { voices: [], current: "", model: "" };
+  const [sample, name, about] = [h("div"), h("span.studio-title", { dir: "auto" }), h("span.studio-muted")];
+  const change = h("button.studio-words", { type: "button", ariaHasPopup: "dialog", onclick: open }, name, about);
+
+  function open() {
+    const browser = voiceBrowser((voice) => {
+      element.close();
+      draw(voice.id);
+      onChoose(voice);
+    });
+    browser.show(offered);
+    const element = dialog(
+      "Choose a voice",
+      browser.element,
+      h(
+        "div.studio-row.end",
+        {},
+        button("Close", () => element.close()),
+      ),
+    );
+  }
+
+  function draw(/** @type {string} */ id) {
+    const voice = offered.voices.find((one) => one.id === id);
+    if (id !== offered.current || !voice || !sample.firstChild)
+      sample.replaceChildren(voice ? voiceSample(voice, offered.model) : "");
+    offered.current = id;
+    name.textContent = voice?.name ?? (id ? "A voice that is no longer here" : "Automatic");
+    about.textContent = voice ? [voice.language, voice.about].filter(Boolean).join(" · ") : "Choose a voice";
+    change.ariaLabel = `${label}: ${name.textContent}`;
+    return voice;
+  }
+
+  return {
+    element: h("div.studio-field", {}, h("span", { dir: "auto" }, label), h("div.studio-picker", {}, sample, change)),
+    /**
+     * Show a voice among those that a model has. Gives nothing if it is not one of them.
+     * @param {string} id
+     * @param {{ model?: string, voices?: Voice[] }} [among] `voices` saves asking for them again
+     */
+    async show(id, { model = "", voices } = {}) {
+      offered = { ...offered, model, voices: voices ?? (await call("studio/voices", { model })) };
+      sample.replaceChildren();
+      return draw(id);
+    },
+  };
+}
