@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from studio.errors import NotFound
+from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
 from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
 from studio.text.transcript import Segment, Transcript, Word
 
+MAX_TITLE_CHARS = 200
 _WITH_TEXT = (
     "SELECT *, (SELECT coalesce(group_concat(text, ''), '') FROM"
     " (SELECT text FROM segments WHERE transcript = transcripts.id ORDER BY position)) AS text"
@@ -64,6 +65,13 @@ class Transcripts:
         with self._store.write() as db:
             row = _row(transcript_id, position, segment)
             db.execute("REPLACE INTO segments VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def rename(self, transcript_id: str, title: str) -> None:
+        title = " ".join(title.encode(errors="ignore").decode().split())
+        if not 0 < len(title) <= MAX_TITLE_CHARS:
+            raise BadInput(f"Give the transcript a name of 1 to {MAX_TITLE_CHARS} characters.")
+        with self._store.write() as db:
+            self._update(db, transcript_id, "title = ?", title)
 
     def keep_recording(self, transcript_id: str, audio: Path) -> None:
         """Move an audio file, which the studio itself wrote, into the library."""
