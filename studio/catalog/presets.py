@@ -1,5 +1,6 @@
 """Presets: a named model, voice and options, for speaking or for listening."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,6 +11,7 @@ from studio.errors import BadInput, NotFound
 from studio.files import safe_name, write_text
 from studio.paths import PRESETS
 from studio.settings import explain
+from studio.text.encoding import decode_text
 
 Kind = Literal["speak", "listen"]
 MIN_SPEED, MAX_SPEED = 0.25, 4.0
@@ -30,6 +32,7 @@ class Preset(Document):
     # Values for the model's controls.
     options: dict[str, float] = {}
 
+    # A stock voice, or one of the user's own by its id or its name.
     voice: str = ""
     speed: float = Field(default=1.0, ge=MIN_SPEED, le=MAX_SPEED)
     instructions: str = ""
@@ -86,6 +89,8 @@ class Presets:
         if existing and not self.is_own(existing):
             raise BadInput(f"'{existing.name}' ships with the studio. Choose another name.")
         identifier = existing.id if existing else self._free_id(name)
+        if existing and existing.description:
+            values = {"description": existing.description, **values}
         return self._write({**values, "id": identifier, "name": name, "kind": kind})
 
     def rename(self, preset: Preset, name: str) -> Preset:
@@ -93,6 +98,10 @@ class Presets:
         if (other := self._named(name, preset.kind)) and other.id != preset.id:
             raise BadInput(f"There is already a preset '{other.name}'. Choose another name.")
         return self._write({**preset.model_dump(exclude_unset=True), "name": name})
+
+    def set_voice(self, preset: Preset, voice: str) -> Preset:
+        self._require_own(preset, "changed")
+        return self._write({**preset.model_dump(exclude_unset=True), "voice": voice})
 
     def delete(self, preset: Preset) -> None:
         self._require_own(preset, "deleted")
@@ -127,9 +136,20 @@ class Presets:
             preset = Preset.model_validate({**values, "name": name, "format": 1})
         except ValidationError as error:
             raise BadInput(f"The preset was not saved: {explain(error)}.") from error
-        # Every command reads presets, and few write one.
-        import tomlkit
-
         data = preset.model_dump(exclude={"id"}, exclude_unset=True, exclude_none=True)
-        write_text(self._path(preset.id), tomlkit.dumps(data))
+        _update(self._path(preset.id), data)
         return preset
+
+
+def _update(path: Path, data: Mapping[str, Any]) -> None:
+    """Make a file hold `data`. Its comments stay, and so do the lines that need no change."""
+    # Every command reads presets, and few write one.
+    import tomlkit
+
+    document = tomlkit.parse(decode_text(path.read_bytes(), path.name) if path.exists() else "")
+    for key in document.keys() - data.keys():
+        del document[key]
+    for key, value in data.items():
+        if document.get(key) != value:
+            document[key] = value
+    write_text(path, tomlkit.dumps(document))

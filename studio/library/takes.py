@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,25 @@ from studio.errors import NotFound
 from studio.files import discard, move, private_folder
 from studio.library.deleting import delete_files
 from studio.library.store import Store, now
+from studio.text.transcript import Segment
+
+_WITH_VOICE = (
+    "SELECT takes.*, coalesce(voices.name, json_extract(settings, '$.voice'), '') AS voice"
+    " FROM takes LEFT JOIN voices ON voices.id = voice_id"
+)
 
 
 @dataclass(frozen=True)
 class Take:
+    """`settings` gives a voice by its present name. `voice_id` is set for the user's own."""
+
     id: str
     created: str
     text: str
     seconds: float
     settings: dict[str, Any]
     path: Path
+    voice_id: str
 
 
 class Takes:
@@ -36,16 +45,30 @@ class Takes:
         move(flac, path)
         try:
             with self._store.write() as db:
-                row = (take_id, now(), text, seconds, json.dumps(dict(settings)))
-                db.execute("INSERT INTO takes VALUES (?, ?, ?, ?, ?)", row)
+                query = "SELECT id, name FROM voices WHERE ? IN (id, name)"
+                own = db.execute(query, (settings.get("voice"),)).fetchone()
+                named = {**settings, "voice": own["name"]} if own else dict(settings)
+                row = (take_id, now(), text, seconds, json.dumps(named), own["id"] if own else "")
+                db.execute("INSERT INTO takes VALUES (?, ?, ?, ?, ?, ?, '[]')", row)
         except BaseException:
             discard(path)
             raise
         return self.get(take_id)
 
+    def keep_cues(self, take_id: str, cues: Iterable[Segment]) -> None:
+        rows = json.dumps([(cue.text, cue.start_s, cue.end_s) for cue in cues])
+        with self._store.write() as db:
+            db.execute("UPDATE takes SET cues = ? WHERE id = ?", (rows, take_id))
+
+    def cues(self, take_id: str) -> list[Segment]:
+        """When each sentence is said. Takes from format 1 have none."""
+        with self._store.read() as db:
+            rows = db.execute("SELECT cues FROM takes WHERE id = ?", (take_id,))
+            return [Segment(*cue) for row in rows for cue in json.loads(row["cues"])]
+
     def get(self, take_id: str) -> Take:
         with self._store.read() as db:
-            row = db.execute("SELECT * FROM takes WHERE id = ?", (take_id,)).fetchone()
+            row = db.execute(f"{_WITH_VOICE} WHERE takes.id = ?", (take_id,)).fetchone()
         if row is None:
             raise NotFound("That take is no longer in the library.")
         return self._take(row)
@@ -54,8 +77,7 @@ class Takes:
         """Newest first. The query's words are sought in the text, the voice and the model."""
         with self._store.read() as db:
             rows = db.execute(
-                "SELECT * FROM takes WHERE matches(text"
-                " || ' ' || coalesce(json_extract(settings, '$.voice'), '')"
+                f"{_WITH_VOICE} WHERE matches(text || ' ' || voice"
                 " || ' ' || coalesce(json_extract(settings, '$.model'), ''), ?)"
                 " ORDER BY created DESC LIMIT ?",
                 (query, limit),
@@ -70,5 +92,7 @@ class Takes:
 
     def _take(self, row: sqlite3.Row) -> Take:
         path = self._folder / f"{row['id']}.flac"
-        settings = json.loads(row["settings"])
-        return Take(row["id"], row["created"], row["text"], row["seconds"], settings, path)
+        settings = json.loads(row["settings"]) | ({"voice": row["voice"]} if row["voice"] else {})
+        return Take(
+            row["id"], row["created"], row["text"], row["seconds"], settings, path, row["voice_id"]
+        )

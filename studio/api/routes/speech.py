@@ -107,8 +107,11 @@ def _headers(speech: Speech) -> dict[str, str]:
 
 
 def _events(speech: Speech, format: str, rate: int) -> Iterator[dict[str, Any]]:
+    finished = 0
     for chunk in encode_stream(speech, format, rate):
-        yield {"type": "speech.audio.delta", "audio": base64.b64encode(chunk).decode()}
+        audio, cues = base64.b64encode(chunk).decode(), _cues(speech, finished)
+        finished = len(speech.cues)
+        yield {"type": "speech.audio.delta", "audio": audio, "cues": cues}
     # No model here bills by the token, so these count words and 80 ms frames.
     words = sum(len(piece.spoken.split()) for piece in speech.pieces)
     frames = round(speech.seconds / 0.08)
@@ -118,4 +121,13 @@ def _events(speech: Speech, format: str, rate: int) -> Iterator[dict[str, Any]]:
         "model": speech.setup.card.id,
         "notices": speech.notices,
         "take": speech.take_id,
+        "cues": _cues(speech, finished),
     }
+
+
+def _cues(speech: Speech, first: int) -> list[dict[str, Any]]:
+    """A sentence that is under way comes again, under the same index, with a later end."""
+    return [
+        {"index": index, "text": cue.text, "start": cue.start_s, "end": cue.end_s}
+        for index, cue in enumerate(speech.cues_from(first), first)
+    ]

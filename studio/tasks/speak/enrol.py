@@ -1,12 +1,15 @@
 """Deriving from a voice's reference what a cloning model needs in order to speak with it."""
 
+from collections.abc import Callable
+
 from studio.catalog.cards import Card
 from studio.engines.base import Enroller, EnrolRequest, Notice
 from studio.files import private_folder, write_text
-from studio.jobs import OnProgress, ignore_progress, in_turn
+from studio.jobs import Job, OnProgress, ignore_progress, in_turn
 from studio.library.voices import Voice
 from studio.tasks.studio import Studio
 
+LEARNING = "Learning the voice"
 _READY = "ready"
 
 
@@ -14,6 +17,26 @@ def is_enrolled(studio: Studio, voice: Voice, card: Card) -> bool:
     if voice.blend or not card.enrols:
         return True
     return (studio.library.voices.cache_dir(voice, card.id) / _READY).exists()
+
+
+def in_background(
+    studio: Studio, voice: Voice, title: str, work: Callable[[OnProgress], list[str]]
+) -> Job[list[str]]:
+    """Start work on a voice where `latest_work` finds it, or join what is already under way."""
+    return studio.jobs.start(title, lambda job: work(job.report), f"voice {voice.id}")
+
+
+def latest_work(studio: Studio, voice: Voice) -> Job[list[str]] | None:
+    return studio.jobs.latest(f"voice {voice.id}")
+
+
+def await_enrolment(studio: Studio, voice: Voice, card: Card) -> list[str]:
+    """Like `enrol`, but others can see its progress, and it goes on if the caller leaves."""
+    notices = []
+    while not is_enrolled(studio, voice, card):
+        job = in_background(studio, voice, LEARNING, lambda on: enrol(studio, voice, card, on))
+        notices += job.wait(studio.models.on_wait)
+    return notices
 
 
 def enrol(

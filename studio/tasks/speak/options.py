@@ -37,7 +37,7 @@ def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
     """Fill the gaps from the preset, and check what can be checked without a model."""
     options = given
     if given.preset:
-        values = _preset_values(studio.catalog.presets.get(given.preset, "speak"), given)
+        values = _preset_values(studio, studio.catalog.presets.get(given.preset, "speak"), given)
         controls = {**values.get("options", {}), **given.options}
         options = SpeechOptions(**{**values, **given.to_dict(), "options": controls})
     if options.speed is not None and not MIN_SPEED <= options.speed <= MAX_SPEED:
@@ -53,10 +53,12 @@ def _language_tag(text: str) -> str:
     return codes.get(text.strip().casefold(), text)
 
 
-def _preset_values(preset: Preset, given: SpeechOptions) -> dict[str, Any]:
+def _preset_values(studio: Studio, preset: Preset, given: SpeechOptions) -> dict[str, Any]:
     values = preset.model_dump(include=set(asdict(given)))
     # Another voice or model replaces the preset's pair, and whatever suits only that pair.
-    other_voice = given.voice not in ("", preset.voice)
+    own = studio.library.voices.find(given.voice)
+    same_own = own is not None and own == studio.library.voices.find(preset.voice)
+    other_voice = given.voice not in ("", preset.voice) and not same_own
     if other_voice or given.model not in ("", preset.model):
         values |= {"model": "", "options": {}, "instructions": ""}
         values |= {"language": ""} if other_voice or preset.model == "auto" else {"voice": ""}

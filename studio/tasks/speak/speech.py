@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import soundfile
@@ -11,6 +12,7 @@ from studio.audio.clip import Audio, silence
 from studio.audio.encode import SYNTHETIC
 from studio.errors import BadTake, Cancelled, StorageError, TooLarge
 from studio.library.store import new_id
+from studio.paths import COMMAND
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.proof import RETAKES, Proofer
 from studio.tasks.speak.utterance import Utterance
@@ -51,7 +53,7 @@ def _pieces(studio: Studio, text: str, language: str, limit: int, normalise: boo
     if len(text) > (most := studio.settings.max_text_chars):
         raise TooLarge(
             f"The text has {len(text):,} characters, past the limit of {most:,} for one take. "
-            "Use the Script tab or `say -f` for long texts."
+            f"The Script tab takes long texts. So does `{COMMAND} say -f FILE`."
         )
     entries = studio.library.dictionary.entries()
     return prepare(
@@ -88,6 +90,7 @@ class Speech:
         self._underway: deque[Utterance] = deque()
         self._proofer = Proofer(studio, setup) if setup.options.proof else None
         self._n_samples = 0
+        self._saying: Segment | None = None
         self._cancelled = False
         # Splitting the first sentence for an early start helps only if it is heard at once.
         self._urgent = not (whole or self._proofer)
@@ -96,11 +99,17 @@ class Speech:
     def seconds(self) -> float:
         return self._n_samples / self.rate
 
+    def cues_from(self, first: int) -> list[Segment]:
+        """Those from this index on, and then the sentence under way, as far as it has come."""
+        saying = [replace(self._saying, end_s=self.seconds)] if self._saying else []
+        return self.cues[first:] + saying
+
     def __iter__(self) -> Generator[Audio]:
         try:
             if self.take_id:
                 with self._studio.scratch.file(".flac") as path:
                     yield from self._kept(self.take_id, path)
+                self._studio.library.takes.keep_cues(self.take_id, self.cues)
             else:
                 yield from self._audio()
         finally:
@@ -160,12 +169,13 @@ class Speech:
             if self._cancelled:
                 raise Cancelled("Stopped.")
             yield from self._silence(piece.lead_s)
-            start_s = self.seconds
+            self._saying = cue = Segment(f" {piece.written}", self.seconds, self.seconds)
             for chunk in self._said(piece, self._underway[0]):
                 self._n_samples += len(chunk.samples)
                 yield chunk
             self.notices += [n for n in self._underway.popleft().notices if n not in self.notices]
-            self.cues.append(Segment(f" {piece.written}", start_s, self.seconds))
+            self.cues.append(replace(cue, end_s=self.seconds))
+            self._saying = None
             yield from self._silence(piece.pause_s)
 
     def _said(self, piece: Piece, utterance: Utterance) -> Iterator[Audio]:

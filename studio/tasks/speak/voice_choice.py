@@ -1,6 +1,7 @@
 """From what a user asked for (preset, model, voice, controls) to one model and one request."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -10,15 +11,16 @@ from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
 from studio.models.choice import Choice
 from studio.paths import COMMAND
-from studio.tasks.speak.enrol import enrol
+from studio.tasks.speak.enrol import await_enrolment
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
+from studio.text.languages import NAMES
 from studio.text.scripts import base_language, unreadable_script
 
 
 @dataclass(frozen=True)
 class SpeechSetup:
-    """`options` has every gap filled. `request` lacks only its text."""
+    """`options` has every gap filled, and the voice by its id. `request` lacks only its text."""
 
     card: Card
     options: SpeechOptions
@@ -45,6 +47,17 @@ def likely_card(studio: Studio, model: str, voice: str) -> Card | None:
     return next((c for c in cards if not studio.chooser.has_failed(c)), None)
 
 
+def voice_id(studio: Studio, card: Card | None, name: str, language: str = "") -> str:
+    """The id behind any name of a voice, or with no name, the usual one's. Unknown names stay."""
+    if own := studio.library.voices.find(name):
+        return own.id
+    if card is None or not card.voices:
+        return name
+    usual = name.casefold() in ("", "default")
+    stock = _default(studio, card, language) if usual else _match(card, name)
+    return stock.id if stock else name
+
+
 def resolve(studio: Studio, given: SpeechOptions) -> SpeechSetup:
     """Choose the model and the voice. A clone is enrolled here if this model has not met it."""
     options = with_preset(studio, given)
@@ -53,7 +66,7 @@ def resolve(studio: Studio, given: SpeechOptions) -> SpeechSetup:
     own = studio.library.voices.find(name) if name else None
     if own:
         choice, request = _own_voice(studio, own, model)
-        name = own.name
+        name = own.id
     else:
         choice, request = _stock_voice(studio, name, model, options.language)
         name = request.voice
@@ -95,25 +108,28 @@ def check_readable(studio: Studio, setup: SpeechSetup, text: str) -> None:
     if script is None:
         return
     speakers = [other for other in studio.models.all("speak") if other.languages]
-    able = [other.id for other in speakers if not unreadable_script(text, other.languages)]
-    advice = (
-        f"These models have a voice or a language for it: {', '.join(able)}."
-        if able
-        else f"No model that `{COMMAND} models` lists can read it."
-    )
+    able = [other for other in speakers if not unreadable_script(text, other.languages)]
+    advice = f"These models can: {_some(studio, able)}" if able else "No model of the studio can."
     raise BadInput(f"This voice of {card.name} cannot read {script} text. {advice}")
+
+
+def _some(studio: Studio, cards: list[Card]) -> str:
+    """The end of a sentence that names the handiest few, and a command that gives their ids."""
+    cards = sorted(cards, key=lambda c: (not studio.models.is_usable(c), c.served, c.size_mb))[:3]
+    ids = "|".join(card.id for card in cards)
+    return f"{', '.join(card.name for card in cards)}. Choose with `{COMMAND} say --model {ids}`."
 
 
 def _own_voice(studio: Studio, voice: Voice, model: str) -> tuple[Choice, SpeakRequest]:
     if voice.blend:
-        blenders = [card.id for card in studio.models.all("speak") if card.blends]
-        choice = studio.chooser.choose("speak", blenders[0] if model == "auto" else model)
+        blenders = [card for card in studio.models.all("speak") if card.blends]
+        choice = studio.chooser.choose("speak", blenders[0].id if model == "auto" else model)
         if not choice.card.blends:
-            raise BadInput(f"'{voice.name}' is a blend, which needs: {', '.join(blenders)}.")
+            raise BadInput(f"'{voice.name}' is a blend, which needs {_some(studio, blenders)}")
         return choice, SpeakRequest("", blend=voice.blend, language=voice.language)
     choice = studio.chooser.choose("clone", model)
     card = choice.card
-    choice = Choice(card, (*choice.notices, *enrol(studio, voice, card, studio.models.on_wait)))
+    choice = Choice(card, (*choice.notices, *await_enrolment(studio, voice, card)))
     reference = studio.library.voices.reference(voice, card.id)
     language = voice.language if speaks(card, voice.language) else "en"
     language = "" if card.detects_language else language
@@ -133,7 +149,7 @@ def _stock_voice(
         if "design" in jobs:
             return studio.chooser.choose("design", model), SpeakRequest("")
         if "clone" in jobs:
-            raise BadInput(f"{model} speaks only in cloned voices. Choose one of your own voices.")
+            raise BadInput(f"{models.card(model).name} speaks only in clones. Choose one of yours.")
     choice = studio.chooser.choose("speak", model)
     card = choice.card
     if not card.voices and not name:
@@ -162,6 +178,8 @@ def _best_holder(studio: Studio, name: str) -> Card | None:
 def _holder(studio: Studio, name: str) -> Card:
     if card := _best_holder(studio, name):
         return card
+    if re.fullmatch("[0-9a-f]{32}", name):
+        raise BadInput("That voice has been deleted. Choose another.")
     known = [voice.name for voice in studio.library.voices.all()]
     known += [voice.id for card in studio.models.all() for voice in card.voices]
     close = difflib.get_close_matches(name, known, 1)
@@ -172,7 +190,7 @@ def _holder(studio: Studio, name: str) -> Card:
 def _named(studio: Studio, card: Card, name: str) -> StockVoice:
     if (voice := _match(card, name)) is None:
         holder = _holder(studio, name)
-        raise BadInput(f"{card.name} has no voice '{name}'; {holder.id} has. Choose that model.")
+        raise BadInput(f"{card.name} has no voice '{name}'; {holder.name} has. Choose that model.")
     if voice not in stock_voices(studio, card):
         raise ModelUnavailable(
             f"The voice '{name}' needs the file {voice.file}, which has not been downloaded. "
@@ -198,10 +216,11 @@ def _language(studio: Studio, card: Card, language: str) -> str:
     if not language:
         return ""
     if not speaks(card, language):
-        able = [c.id for c in studio.models.all("speak") if c.languages and speaks(c, language)]
+        able = [c for c in studio.models.all("speak") if c.languages and speaks(c, language)]
         raise BadInput(
-            f"{card.name} does not speak '{language}'; it has {', '.join(card.languages)}."
-            + (f" These models do: {', '.join(able)}." if able else "")
+            f"{card.name} does not speak {NAMES.get(language, repr(language))}; "
+            f"it has {', '.join(NAMES.get(code, code) for code in card.languages)}."
+            + (f" These models do: {_some(studio, able)}" if able else "")
         )
     return language
 

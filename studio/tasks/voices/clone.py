@@ -6,10 +6,11 @@ from pathlib import Path
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput
-from studio.jobs import OnProgress, ignore_progress
+from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
-from studio.tasks.speak.enrol import enrol
+from studio.paths import COMMAND
+from studio.tasks.speak.enrol import LEARNING, enrol, in_background
 from studio.tasks.speak.voice_choice import speaks
 from studio.tasks.studio import Studio
 from studio.tasks.voices import reference
@@ -27,7 +28,7 @@ def check_request(studio: Studio, name: str, consent: str) -> str:
     if not consent.strip():
         raise BadInput(
             "Cloning needs consent. Confirm that the voice is your own, or that its owner has "
-            "agreed: tick the box, or pass --consent."
+            f"agreed. In a terminal, use `{COMMAND} clone --consent`."
         )
     if len(consent) > MAX_CONSENT_CHARS:
         raise BadInput(f"The consent record is over {MAX_CONSENT_CHARS} characters. Shorten it.")
@@ -66,6 +67,19 @@ def clone(
     on_progress: OnProgress = ignore_progress,
 ) -> Voice:
     """Return a voice that is ready to speak. A failure or a cancellation leaves nothing."""
+    voice, card = keep(studio, draft, name, consent, model)
+    try:
+        notices = enrol(studio, voice, card, on_progress)
+    except BaseException:
+        studio.library.voices.delete(voice)
+        raise
+    return replace(voice, warnings=(*voice.warnings, *notices))
+
+
+def keep(
+    studio: Studio, draft: Draft, name: str, consent: str, model: str = "auto"
+) -> tuple[Voice, Card]:
+    """Store a voice, and say which model is to learn it."""
     name = check_request(studio, name, consent)
     if not units(draft.transcript):
         raise BadInput("No words were made out in the kept part. Give its transcript yourself.")
@@ -80,20 +94,24 @@ def clone(
         consented_at=now(),
         warnings=(*draft.warnings, *choice.notices, *_language_warning(choice.card, draft)),
     )
-    voice = studio.library.voices.add(voice, draft.audio)
-    try:
-        notices = enrol(studio, voice, choice.card, on_progress)
-    except BaseException:
-        studio.library.voices.delete(voice)
-        raise
-    return replace(voice, warnings=(*voice.warnings, *notices))
+    return studio.library.voices.add(voice, draft.audio), choice.card
 
 
-def prepare(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:
-    """Enrol a stored voice now, so that its first take does not wait."""
-    if not voice.blend:
-        enrol(studio, voice, studio.chooser.choose("clone").card, on_progress)
-    return voice
+def start_learning(studio: Studio, voice: Voice) -> Job[list[str]]:
+    """Enrol a stored voice now, so that its first take does not wait. If that fails, it stays."""
+
+    def work(on_progress: OnProgress) -> list[str]:
+        if voice.blend:
+            return []
+        return enrol(studio, voice, studio.chooser.choose("clone").card, on_progress)
+
+    return in_background(studio, voice, LEARNING, work)
+
+
+def start_refining(studio: Studio, voice: Voice) -> Job[list[str]]:
+    return in_background(
+        studio, voice, "Refining the voice", lambda on: list(refine(studio, voice, on).warnings)
+    )
 
 
 def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progress) -> Voice:

@@ -74,8 +74,14 @@ def free_name(studio: Studio, name: str, renaming: Voice | None = None) -> str:
 
 
 def rename(studio: Studio, name: str, new_name: str) -> Voice:
-    voice = studio.library.voices.get(name)
-    return studio.library.voices.rename(voice, free_name(studio, new_name, voice))
+    """Presets that give the voice by its name are first given its id, so that they follow."""
+    voices, presets = studio.library.voices, studio.catalog.presets
+    voice = voices.get(name)
+    new_name = free_name(studio, new_name, voice)
+    for preset in filter(presets.is_own, presets.all("speak")):
+        if preset.voice != voice.id and voices.find(preset.voice) == voice:
+            presets.set_voice(preset, voice.id)
+    return voices.rename(voice, new_name)
 
 
 def blendable(studio: Studio) -> dict[str, str]:

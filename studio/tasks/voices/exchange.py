@@ -28,6 +28,7 @@ from studio.tasks.voices.collection import blend, free_name
 from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, MIN_SPEECH_S, RATE
 
 SUFFIX = ".voice"
+LANGUAGE = r"^[a-z]{2,3}(-[A-Za-z]{2,4})?$"
 _MANIFEST, _REFERENCE = "voice.json", "reference.wav"
 _MAX_MEMBER_BYTES = 1_000_000
 
@@ -35,7 +36,7 @@ _MAX_MEMBER_BYTES = 1_000_000
 class Manifest(Strict):
     format: Literal[1]
     name: str
-    language: str = Field(pattern=r"^[a-z]{2,3}(-[A-Za-z]{2,4})?$")
+    language: str = Field(pattern=LANGUAGE)
     transcript: str = Field(max_length=MAX_TRANSCRIPT_CHARS)
     consent: str = Field(max_length=MAX_CONSENT_CHARS)
     consented_at: str = Field(max_length=40)
@@ -54,31 +55,34 @@ def export_voice(studio: Studio, voice: Voice, path: Path) -> None:
             archive.write(studio.library.voices.reference_path(voice), _REFERENCE)
 
 
-def import_voice(studio: Studio, path: Path, name: str = "") -> Voice:
-    """`name` replaces the one in the file."""
-    manifest, audio = _read(path)
+def import_voice(studio: Studio, path: Path, name: str = "", called: str = "") -> Voice:
+    """`name` replaces the one in the file, which messages know as `called`."""
+    called = called or path.name
+    manifest, audio = _read(path, called)
     name = free_name(studio, name or manifest.name)
     if manifest.blend:
         return blend(studio, name, manifest.blend)
     if not manifest.consent.strip() or not manifest.transcript.strip():
-        raise _unfit(path, "it lacks its consent record or its transcript")
+        raise _unfit(called, "it lacks its consent record or its transcript")
     values = manifest.model_dump(exclude={"format", "name"})
     return studio.library.voices.add(Voice(name, **values), audio)
 
 
-def _read(path: Path) -> tuple[Manifest, Audio | None]:
+def _read(path: Path, called: str) -> tuple[Manifest, Audio | None]:
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = Manifest.model_validate_json(_member(archive, _MANIFEST))
-            return manifest, None if manifest.blend else _reference(_member(archive, _REFERENCE))
+            return manifest, None if manifest.blend else read_reference(
+                _member(archive, _REFERENCE)
+            )
     except OSError as error:
-        raise BadInput(f"Could not open {path.name}: {error.strerror}. Check the path.") from error
+        raise BadInput(f"Could not open {called}: {error.strerror}. Check the path.") from error
     except ValidationError as error:
-        raise _unfit(path, explain(error)) from error
+        raise _unfit(called, explain(error)) from error
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise _unfit(path, "it is another kind of file, or is damaged") from error
+        raise _unfit(called, "it is another kind of file, or is damaged") from error
     except ValueError as error:
-        raise _unfit(path, str(error)) from error
+        raise _unfit(called, str(error)) from error
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -94,7 +98,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(_MAX_MEMBER_BYTES)
 
 
-def _reference(data: bytes) -> Audio:
+def read_reference(data: bytes) -> Audio:
+    """Raises `ValueError` or `RuntimeError` unless it is a WAV file as the studio writes them."""
     with soundfile.SoundFile(io.BytesIO(data)) as file:
         if (file.format, file.subtype, file.samplerate, file.channels) != (
             "WAV",
@@ -109,5 +114,5 @@ def _reference(data: bytes) -> Audio:
     return audio
 
 
-def _unfit(path: Path, why: str) -> BadInput:
-    return BadInput(f"{path.name} cannot be imported as a voice: {why}. Export it again.")
+def _unfit(called: str, why: str) -> BadInput:
+    return BadInput(f"{called} cannot be imported as a voice: {why}. Export it again.")

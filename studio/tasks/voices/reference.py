@@ -12,6 +12,7 @@ from studio.errors import BadInput, TooLarge
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.transcribe import find_speech, transcribe
 from studio.tasks.studio import Studio
+from studio.tasks.voices.mending import carry_edits
 from studio.text.compare import units
 from studio.text.excerpt import matching_part
 
@@ -22,6 +23,7 @@ MAX_TEXT_CHARS = 1_000_000
 
 # Heard on each side of the window, so that a word across its edge is known to be one.
 _CONTEXT_S = 1.5
+_LEAST_STEP_BACK_S = 1.2
 _SHORT_S = 4.0
 _NOISY_DB = 22
 _CLIPPED = 0.002
@@ -84,6 +86,18 @@ def pick(
     return Draft(kept, heard.text, heard.language or "en", offset_s + begin_s, warnings)
 
 
+def earlier_start(recording: Recording, from_s: float, to_s: float) -> float:
+    """`to_s`, or further back if `pick` would only cross a pause and come to `from_s` again."""
+    wanted_s = _LEAST_STEP_BACK_S
+    for begin_s, end_s in reversed(
+        [(a, min(b, from_s)) for a, b in recording.regions if a < from_s]
+    ):
+        if end_s - begin_s >= wanted_s:
+            return min(to_s, end_s - wanted_s)
+        wanted_s -= end_s - begin_s
+    return 0.0
+
+
 def with_text(draft: Draft, text: str) -> Draft:
     """Take the user's wording. Of a whole recording's text, only the kept part is taken."""
     if len(text) > MAX_TEXT_CHARS:
@@ -104,9 +118,20 @@ def with_text(draft: Draft, text: str) -> Draft:
 
 def corrected(draft: Draft, text: str) -> Draft:
     """Trust an edit made while listening, unless it is far too long for the kept part."""
-    if units(text) and len(units(text)) <= 1.2 * len(units(draft.transcript)) + 2:
+    if _is_edit(text, draft.transcript):
         return replace(draft, transcript=" ".join(text.split()))
     return with_text(draft, text)
+
+
+def still_corrected(draft: Draft, heard: str, text: str) -> Draft:
+    """Carry over to a moved window what was mended in the last one, from `heard` to `text`."""
+    if _is_edit(text, heard):
+        return replace(draft, transcript=carry_edits(heard, text, draft.transcript))
+    return with_text(draft, text)
+
+
+def _is_edit(text: str, heard: str) -> bool:
+    return 0 < len(units(text)) <= 1.2 * len(units(heard)) + 2
 
 
 def _first_speech(recording: Recording, start_s: float | None) -> float:
@@ -116,7 +141,7 @@ def _first_speech(recording: Recording, start_s: float | None) -> float:
     if not 0 <= start_s < seconds:
         raise BadInput(f"{recording.name} lasts {seconds:.1f} s. Start between 0 and that.")
     later = [(a, b) for a, b in recording.regions if b > start_s]
-    where = f"From {start_s:g} s on, {recording.name}"
+    where = f"From {start_s:.1f} s on, {recording.name}"
     _require_speech(window.speech_seconds(later, start_s, math.inf), where)
     return max(start_s, later[0][0])
 

@@ -1,0 +1,22 @@
+// Following one of Gradio's sliders, which by itself turns an emptied field into its minimum.
+
+import { fill } from "./kit/memory.js";
+
+/**
+ * @param {HTMLElement} slider
+ * @param {number} value to begin with
+ * @param {(value: number) => unknown} onChange hears of the user's changes only, and always within range
+ * @returns {(value: number) => void} shows another value
+ */
+export function watchSlider(slider, value, onChange) {
+  const field = /** @type {HTMLInputElement} */ (slider.querySelector("input[type=number]"));
+  const show = (/** @type {number} */ next) => fill(field, (value = next));
+  slider.addEventListener("input", ({ target }) => {
+    const typed = /** @type {HTMLInputElement} */ (target).valueAsNumber;
+    if (Number.isNaN(typed) || typed === value) return;
+    onChange((value = Math.min(Math.max(typed, Number(field.min)), Number(field.max))));
+  });
+  field.addEventListener("blur", () => show(value), { capture: true });
+  show(value);
+  return show;
+}

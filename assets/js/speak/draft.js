@@ -1,0 +1,47 @@
+// The text box. What a sample or a reused take replaces can be had back, also after a reload.
+
+import { offerUndo } from "../kit/ask.js";
+import { button, find, note, noteBox } from "../kit/dom.js";
+import { fill, keep, recall, remember } from "../kit/memory.js";
+import { SAMPLES } from "./samples.js";
+
+const KEY = "speak replaced";
+
+/** @param {(settings: Record<string, any>) => Promise<unknown>} restore puts settings back */
+export function speakDraft(restore) {
+  /** @type {HTMLTextAreaElement} */
+  const input = find("#speak-text textarea");
+  const wayBack = noteBox();
+  /** @type {{ text: string, by: string, settings?: Record<string, any> } | null} */
+  let replaced = null;
+
+  function hold(/** @type {typeof replaced} */ old) {
+    remember(KEY, (replaced = old));
+    if (!old) return note(wayBack, "");
+    const start = old.text.length > 40 ? `${old.text.slice(0, 40).trimEnd()}…` : old.text;
+    offerUndo(wayBack, `Your text “${start}” was replaced.`, () => {
+      hold(null);
+      // What was typed since is not lost either.
+      if (input.value === old.by) fill(input, old.text);
+      else replace(old.text);
+      return old.settings && restore(old.settings);
+    });
+    wayBack.append(" ", button("Dismiss", () => hold(null)));
+  }
+
+  /**
+   * @param {string} text
+   * @param {Record<string, any>} [settings] those in force, if they are about to be replaced too
+   */
+  function replace(text, settings) {
+    const old = input.value;
+    if (replaced?.by === old) hold({ settings, ...replaced, by: text });
+    else if (old.trim() && old !== text && !Object.values(SAMPLES).includes(old)) hold({ text: old, by: text, settings });
+    fill(input, text);
+  }
+
+  input.dir = "auto";
+  keep(input, "speak text");
+  hold(recall(KEY));
+  return { input, wayBack, replace };
+}

@@ -1,0 +1,72 @@
+// A take's text, in which the word being said lights up.
+// Each sentence's times are known. Within one, its sounding time is shared out by letters.
+
+import { h } from "../kit/dom.js";
+
+const QUIET = 0.02;
+// The pace that a sentence is taken to have until all of it has arrived.
+const LETTERS_A_SECOND = 20;
+
+/** @typedef {{ text: string, start: number, end: number }} Cue */
+
+/** @param {import("../kit/player.js").Player} player */
+export function readAlong(player) {
+  const element = h("p.speak-words", { dir: "auto", tabIndex: 0, role: "group", ariaLabel: "Words of the take" });
+  /** @type {Cue[]} */
+  let cues = [];
+  let [speed, lit] = [1, { index: -1, at: -1 }];
+
+  /** How far through a sentence's sound `seconds` is, from 0 to 1. */
+  function progress(/** @type {Cue} */ cue, /** @type {number} */ seconds) {
+    const peak = (/** @type {number} */ time) => Math.round((time / player.seconds) * player.peaks.length);
+    const sounding = (/** @type {number} */ end) =>
+      player.peaks.slice(peak(cue.start), peak(end)).filter((height) => height > QUIET).length;
+    const whole = sounding(cue.end);
+    const share = whole ? sounding(seconds) / whole : (seconds - cue.start) / (cue.end - cue.start);
+    const expected = cue.text.length / LETTERS_A_SECOND / speed;
+    const arrived = player.arriving && cue === cues.at(-1) ? Math.min(1, (cue.end - cue.start) / expected) : 1;
+    return Math.min(1, share * arrived);
+  }
+
+  function light(/** @type {number | null} */ seconds) {
+    const index = seconds === null ? -1 : cues.findIndex(({ start, end }) => start <= seconds && seconds < end);
+    const cue = cues[index];
+    const words = cue ? wordsOf(cue.text) : [];
+    const letter = cue ? progress(cue, seconds ?? 0) * cue.text.length : 0;
+    const { index: at = -1, 0: word = "" } = words.findLast((one) => one.index <= letter) ?? words[0] ?? {};
+    if (index === lit.index && at === lit.at) return;
+    element.children[lit.index]?.replaceChildren(cues[lit.index].text);
+    lit = { index, at };
+    if (!word) return;
+    const mark = h("mark", {}, word);
+    element.children[index].replaceChildren(cue.text.slice(0, at), mark, cue.text.slice(at + word.length));
+    const below = mark.offsetTop - element.scrollTop;
+    if (below < 0 || below + mark.offsetHeight > element.clientHeight) element.scrollTop = mark.offsetTop;
+  }
+
+  /** @param {(Cue & { index?: number })[]} more one that has come before replaces its earlier self */
+  function add(more) {
+    for (const { index = cues.length, ...cue } of more) {
+      if (!cues[index]) element.append(h("span", { onclick: () => player.play(cue.start) }, cue.text));
+      cues[index] = cue;
+    }
+  }
+
+  player.onTime = light;
+  return {
+    element,
+    add,
+    clear(pace = 1) {
+      [cues, speed, lit] = [[], pace, { index: -1, at: -1 }];
+      element.replaceChildren();
+    },
+  };
+}
+
+/**
+ * Chinese and Japanese have no spaces, so there each character counts as a word.
+ * @param {string} text
+ */
+function wordsOf(text) {
+  return [...text.matchAll(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|[^\s\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+/gu)];
+}

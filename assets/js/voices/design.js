@@ -1,0 +1,50 @@
+// Designing a voice from a description.
+
+import { button, find, note, noteBox } from "../kit/dom.js";
+import { fill, recall, remember } from "../kit/memory.js";
+import { Player } from "../kit/player.js";
+import { call } from "../kit/server.js";
+import { goTo } from "../kit/tabs.js";
+import { keptField, soundOf, submitter } from "./parts.js";
+
+const KEY = "voices design";
+
+/** @param {() => unknown} onAdded */
+export function mountDesign(onAdded) {
+  const [description, name] = [keptField("description"), keptField("design-name")];
+  const [player, missing] = [new Player("the design"), noteBox()];
+  /** @type {any} */
+  let draft;
+
+  function show(/** @type {any} */ next) {
+    if (!remember(KEY, (draft = next))) remember(KEY, null);
+    player.element.hidden = find("#voices-design-details").hidden = !next;
+    player.open(next ? soundOf(next) : {});
+  }
+
+  const hear = submitter("Hear it", async () => {
+    const asked = { description: description.value };
+    show({ ...asked, ...(await call("voices/design", asked)) });
+    player.play();
+  });
+  const save = submitter(
+    "Keep this voice",
+    async () => {
+      await call("voices/keep_design", { draft, name: name.value, description: draft.description });
+      show(null);
+      fill(name, "");
+      await onAdded();
+    },
+    name,
+  );
+  find("#voices-design-trial").append(missing, hear.element, hear.problem, player.element);
+  find("#voices-design-end").append(save.element, save.problem);
+  show(recall(KEY));
+
+  /** @param {{ id: string, name: string } | null} model one that has first to be downloaded */
+  return (model) => {
+    hear.element.disabled = Boolean(model);
+    note(missing, model ? `Designing a voice needs ${model.name}. ` : "", "info");
+    if (model) missing.append(button("Show it", () => goTo("system", { model: model.id })));
+  };
+}

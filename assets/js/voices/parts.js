@@ -1,0 +1,39 @@
+// What the ways of making a voice share.
+
+import { button, composing, find, guarded, noteBox } from "../kit/dom.js";
+import { keep } from "../kit/memory.js";
+
+/**
+ * One of the tab's text fields, which keeps what is typed in it.
+ * @param {string} name
+ * @returns {HTMLInputElement}
+ */
+export function keptField(name) {
+  const input = find(`#voices-${name} :is(input, textarea)`);
+  keep(input, `voices ${name}`);
+  return input;
+}
+
+/**
+ * A form's main button, and the place for its failure. It runs one `act` at a time.
+ * @param {string} label
+ * @param {() => unknown} act
+ * @param {HTMLElement} [field] Enter in it presses the button
+ */
+export function submitter(label, act, field) {
+  const problem = noteBox();
+  const run = async () => {
+    if (element.ariaBusy === "true") return;
+    element.ariaBusy = "true";
+    await guarded(problem, act)();
+    element.ariaBusy = "false";
+  };
+  const element = button(label, run, { kind: "primary" });
+  field?.addEventListener("keydown", (event) => event.key === "Enter" && !composing(event) && run());
+  return { element, problem };
+}
+
+/** @param {{ wav: string, seconds: number }} draft */
+export function soundOf({ wav, seconds }) {
+  return { url: `data:audio/wav;base64,${wav}`, seconds };
+}

@@ -1,0 +1,107 @@
+"""Speak: text in, sound out while the rest is still being made."""
+
+from typing import Any
+
+import gradio as gr
+
+from studio.catalog.presets import MAX_SPEED, MIN_SPEED
+from studio.errors import BadInput, NotFound
+from studio.tasks.speak.enrol import latest_work
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.speech import preview
+from studio.tasks.speak.voice_choice import likely_card, voice_id
+from studio.tasks.studio import Studio
+from studio.ui.page import Page, Tab, html, script
+from studio.ui.takes import take_row
+from studio.ui.voice_picker import language_name, usable_cards
+
+_PREVIEWED = 200
+_RECENT = 4
+
+
+def build(page: Page) -> None:
+    with gr.Row(elem_id="speak-columns"):
+        with gr.Column(scale=5, min_width=320):
+            gr.Textbox(
+                label="Text",
+                placeholder="Type or paste what you want to hear.",
+                info="Ctrl+Enter speaks. [pause 1s] adds a silence.",
+                lines=5,
+                max_lines=14,
+                interactive=True,
+                elem_id="speak-text",
+            )
+            html('<div id="speak-samples"></div>')
+            with gr.Row(equal_height=True):
+                html('<div id="speak-voice"></div>', min_width=260)
+                gr.Slider(
+                    MIN_SPEED,
+                    MAX_SPEED,
+                    1.0,
+                    step=0.05,
+                    label="Speed",
+                    buttons=[],
+                    interactive=True,
+                    min_width=260,
+                    elem_id="speak-speed",
+                )
+            html('<div id="speak-main" class="studio-stack"></div>')
+        with gr.Column(scale=3, min_width=300):
+            html('<div id="speak-side" class="studio-stack"></div>')
+    _answer(page, page.studio)
+    script("speak/tab")
+
+
+def _answer(page: Page, studio: Studio) -> None:
+    takes = studio.library.takes
+
+    def form(model: str, voice: str, language: str) -> dict[str, Any]:
+        """Which controls to show. They follow from the card of the model that would speak."""
+        cards = usable_cards(studio, "speak", "clone", "design")
+        try:
+            card = likely_card(studio, model, voice)
+        except NotFound as error:
+            raise BadInput("The studio no longer has the model of those settings.") from error
+        if card and card not in cards and (model != "auto" or voice):
+            if not studio.models.fetched_when_named(card):
+                raise BadInput(f"{card.name} is not downloaded. The System tab has it.")
+            cards.append(card)
+        codes = card.languages if card and card.detects_language else []
+        language = with_preset(studio, SpeechOptions(language=language)).language
+        return {
+            "models": [("Automatic", "auto"), *((one.name, one.id) for one in cards)],
+            "model": card.id if card and model != "auto" else "auto",
+            "voice": voice_id(studio, card, voice, language),
+            "language": language,
+            "languages": sorted((language_name(code), code) for code in codes),
+            "instructions": card.instructions if card else "no",
+            "proof": bool(card and card.proof_by_default),
+            "controls": card.controls if card else {},
+        }
+
+    def reading(text: str, options: SpeechOptions) -> dict[str, Any]:
+        spoken = [piece.spoken for piece in preview(studio, options, text)]
+        return {"spoken": spoken[:_PREVIEWED], "more": len(spoken[_PREVIEWED:])}
+
+    def learning(voice: str) -> dict[str, Any] | None:
+        own = studio.library.voices.find(voice)
+        if own and (job := latest_work(studio, own)) and job.state == "running":
+            return {"message": f"{own.name}: {job.message}", "fraction": job.fraction}
+        return None
+
+    def recent() -> list[dict[str, Any]]:
+        return [take_row(studio, found) for found in takes.search(limit=_RECENT)]
+
+    def take(id: str) -> dict[str, Any] | None:
+        try:
+            found = takes.get(id)
+        except NotFound:
+            return None
+        settings = found.settings | ({"voice": found.voice_id} if found.voice_id else {})
+        cues = [{"text": c.text, "start": c.start_s, "end": c.end_s} for c in takes.cues(id)]
+        return take_row(studio, found) | {"text": found.text, "settings": settings, "cues": cues}
+
+    page.answer("speak", form, reading, learning, recent, take)
+
+
+TAB = Tab("speak", "Speak", "Turn text into speech", 10, build)

@@ -1,0 +1,135 @@
+"""Voices: clone, blend, design or import one, and hear all that there are."""
+
+from typing import Any
+
+import gradio as gr
+
+from studio.library.voices import Voice
+from studio.tasks.speak.enrol import is_enrolled, latest_work
+from studio.tasks.speak.voice_choice import likely_card
+from studio.tasks.studio import Studio
+from studio.tasks.voices import clone, collection
+from studio.tasks.voices.exchange import import_voice
+from studio.ui.page import Page, Tab, html, script
+from studio.ui.voice_drafts import answer_drafts
+from studio.ui.voice_picker import language_name, usable_cards
+
+
+def build(page: Page) -> None:
+    with gr.Row(elem_id="voices-columns"):
+        with gr.Column(min_width=320):
+            html('<h2 class="studio-heading">Make a voice</h2><div id="voices-ways"></div>')
+            with gr.Column(elem_id="voices-clone"):
+                _clone()
+            with gr.Column(elem_id="voices-blend"):
+                _slot("blend-parts")
+                label, name = "Share of the second voice (%)", "voices-blend-share"
+                gr.Slider(
+                    5, 95, 50, step=5, label=label, buttons=[], interactive=True, elem_id=name
+                )
+                _name("blend")
+                _slot("blend-end")
+            with gr.Column(elem_id="voices-design"):
+                _field("description", "Describe the voice", "A warm, unhurried older man", lines=2)
+                _slot("design-trial")
+                with gr.Column(elem_id="voices-design-details"):
+                    _name("design")
+                    _slot("design-end")
+            with gr.Column(elem_id="voices-import"):
+                _field("import-name", "Another name for it", "Optional", max_lines=1)
+                _slot("import-file")
+        with gr.Column(min_width=320):
+            html('<h2 class="studio-heading">Your voices</h2><div id="voices-own"></div>')
+    html('<h2 class="studio-heading">Stock voices</h2><div id="voices-stock"></div>')
+    _answer(page, page.studio)
+    answer_drafts(page)
+    script("voices/tab")
+
+
+def _clone() -> None:
+    _slot("clip")
+    with gr.Column(elem_id="voices-clone-details"):
+        info = "Correct any misheard word, or paste the text of the whole recording."
+        _field("transcript", "What the kept part says", "", info=info, lines=2, max_lines=6)
+        _name("clone")
+        gr.Checkbox(label=clone.CONSENT, interactive=True, elem_id="voices-consent")
+        _slot("clone-end")
+
+
+def _slot(name: str) -> None:
+    html(f'<div id="voices-{name}" class="studio-stack"></div>')
+
+
+def _name(way: str) -> None:
+    _field(f"{way}-name", f"Name of the {way}", "Such as Maya", max_lines=1)
+
+
+def _field(name: str, label: str, hint: str, **more: Any) -> None:
+    gr.Textbox(label=label, placeholder=hint, interactive=True, elem_id=f"voices-{name}", **more)
+
+
+def _answer(page: Page, studio: Studio) -> None:
+    voices = studio.library.voices
+
+    def own() -> list[dict[str, Any]]:
+        newest_first = sorted(voices.all(), key=lambda voice: -voice.created_at)
+        return [_row(studio, voice) for voice in newest_first]
+
+    def ways() -> dict[str, Any]:
+        """What blending can use, and the model that designing lacks."""
+        wanted = [] if usable_cards(studio, "design") else studio.models.all("design")
+        card = min(wanted, key=lambda card: card.served, default=None)
+        return {
+            "blendable": list(collection.blendable(studio)),
+            "designer": card and {"id": card.id, "name": card.name},
+        }
+
+    def blend(name: str, weights: dict[str, float]) -> None:
+        collection.blend(studio, name, weights)
+
+    def bring(upload: str, called: str, name: str) -> None:
+        clone.start_learning(studio, import_voice(studio, page.uploaded(upload), name, called))
+
+    def learn(voice: str) -> None:
+        clone.start_learning(studio, voices.get(voice))
+
+    def refine(voice: str) -> None:
+        clone.start_refining(studio, voices.get(voice))
+
+    def stop(voice: str) -> None:
+        if job := latest_work(studio, voices.get(voice)):
+            job.cancel()
+
+    def rename(voice: str, name: str) -> None:
+        collection.rename(studio, voice, name)
+
+    def delete(voice: str) -> None:
+        voices.delete(voices.get(voice))
+
+    page.answer("voices", own, ways, blend, bring, learn, refine, stop, rename, delete)
+
+
+def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
+    job, card = latest_work(studio, voice), likely_card(studio, "auto", voice.id)
+    names = {stock.id: stock.name for stock in card.voices} if card else {}
+    parts = " + ".join(f"{share:.0%} {names.get(id, id)}" for id, share in voice.blend.items())
+    row = {
+        "id": voice.id,
+        "name": voice.name,
+        "about": f"{language_name(voice.language)} · {parts or collection.describe(voice)}",
+        "blend": bool(voice.blend),
+        "transcript": voice.transcript,
+        "warnings": voice.warnings,
+        "consent": f"Consent, {voice.consented_at[:10]}: {voice.consent}",
+    }
+    if job and job.state == "running":
+        step = "Stopping" if job.cancelled.is_set() else job.message
+        row |= {"step": step, "fraction": job.fraction}
+    elif job:
+        row["problem"] = str(job.error) if job.state == "failed" else ""
+        row["notices"] = job.wait() if job.state == "done" else []
+    # Asked last, so that work which has just ended shows as learnt.
+    return row | {"learnt": card is None or is_enrolled(studio, voice, card)}
+
+
+TAB = Tab("voices", "Voices", "Clone, blend and choose voices", 30, build)
