@@ -51,7 +51,10 @@ export function mount() {
       call(`library/${what}`, { id, ...values }).then(() => refresh());
     const open = () => (item.kind === "take" ? goTo("speak", { take: id }) : goTo("transcribe", { transcript: id }));
     const rename = () =>
-      ask(`Rename ${name}`, "Rename", (answer) => change("rename", { title: answer }), { label: "Title", value: title });
+      ask(`Rename ${name}`, "Rename", (answer) => change("rename", { title: answer }), {
+        label: "Title",
+        value: title,
+      });
     const remove = () =>
       ask(`Delete the ${item.kind} ${name}?`, "Delete", () => change("delete", { kind: item.kind }), {
         detail: "This cannot be undone.",
@@ -93,6 +96,11 @@ async function reuse(id) {
 
 /** @param {Item} item */
 function download(item) {
-  const choices = h("div.studio-row", { onclick: () => box.close() }, ...downloadLinks(item), button("Cancel", () => {}));
+  const choices = h(
+    "div.studio-row",
+    { onclick: () => box.close() },
+    ...downloadLinks(item),
+    button("Cancel", () => {}),
+  );
   const box = dialog(`Download “${shortTitle(item)}”`, choices);
 }

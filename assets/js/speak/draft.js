@@ -26,7 +26,10 @@ export function speakDraft(restore) {
       else replace(old.text);
       return old.settings && restore(old.settings);
     });
-    wayBack.append(" ", button("Dismiss", () => hold(null)));
+    wayBack.append(
+      " ",
+      button("Dismiss", () => hold(null)),
+    );
   }
 
   /**
@@ -36,7 +39,8 @@ export function speakDraft(restore) {
   function replace(text, settings) {
     const old = input.value;
     if (replaced?.by === old) hold({ settings, ...replaced, by: text });
-    else if (old.trim() && old !== text && !Object.values(SAMPLES).includes(old)) hold({ text: old, by: text, settings });
+    else if (old.trim() && old !== text && !Object.values(SAMPLES).includes(old))
+      hold({ text: old, by: text, settings });
     fill(input, text);
   }
 

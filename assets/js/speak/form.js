@@ -134,7 +134,15 @@ export function speechForm() {
     ]);
   }
 
-  const more = fold("More options", model.element, language.element, normalise.element, proof.element, controls, seed.element);
+  const more = fold(
+    "More options",
+    model.element,
+    language.element,
+    normalise.element,
+    proof.element,
+    controls,
+    seed.element,
+  );
   more.open = recall("speak more", false);
   more.ontoggle = () => remember("speak more", more.open);
   return {

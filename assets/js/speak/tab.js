@@ -63,7 +63,11 @@ export function mount() {
       {},
       h("h2", {}, "Hear it in your own voice"),
       h("p", {}, "Eight seconds of speech is enough, and it stays on this computer."),
-      h("div", {}, button("Clone a voice", () => goTo("voices", { clone: true }))),
+      h(
+        "div",
+        {},
+        button("Clone a voice", () => goTo("voices", { clone: true })),
+      ),
     ),
     h("h2.studio-heading", {}, "Recent takes"),
     recent.element,

@@ -39,6 +39,7 @@ export function mountClone(onAdded) {
     problem,
     warnings,
   );
+  /** @returns {Draft | null} */
   const current = () => draft && { ...draft, text: transcript.value };
 
   function show(/** @type {Draft | null} */ next) {

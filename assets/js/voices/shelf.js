@@ -52,14 +52,25 @@ export function mountShelf() {
     const lead = learnt && voiceSample(voice);
     if (step) {
       const about = `${step}. You can leave this page meanwhile.`;
-      return { title: name, about, lead, working: true, actions: [use, action("Stop", () => run("stop"))], below: [problem] };
+      return {
+        title: name,
+        about,
+        lead,
+        working: true,
+        actions: [use, action("Stop", () => run("stop"))],
+        below: [problem],
+      };
     }
     const tools = [
       !learnt && action("Learn", () => run("learn")),
       !blend && learnt && action("Compare", () => compare(voice)),
       !blend && learnt && action("Refine", () => run("refine")),
       action("Rename", rename),
-      h("a.studio-button", { href: `/studio/voices/${id}/export`, download: "", ariaLabel: `Export ${name}` }, "Export"),
+      h(
+        "a.studio-button",
+        { href: `/studio/voices/${id}/export`, download: "", ariaLabel: `Export ${name}` },
+        "Export",
+      ),
       action("Delete", remove, "danger"),
     ];
     const notices = note(noteBox(), voice.notices?.join(" ") ?? "", "info");
@@ -94,7 +105,11 @@ function compare({ id, name, transcript, warnings, consent }) {
       ...players,
       ...warnings.map((/** @type {string} */ warning) => note(noteBox(), warning, "warning")),
       h("p.studio-muted", {}, consent),
-      h("div.studio-row.end", {}, button("Close", () => box.close())),
+      h(
+        "div.studio-row.end",
+        {},
+        button("Close", () => box.close()),
+      ),
     ),
   );
 }
