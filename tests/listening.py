@@ -5,6 +5,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import av
 import numpy as np
 import soundfile
 from websockets.sync.client import connect
@@ -113,3 +114,22 @@ def realtime(server):
         client = Realtime(socket)
         assert client.receive()["type"] == "session.created"
         yield client
+
+
+def video(path, *tracks):
+    """A moving picture, with an audio track for each `(language, audio)`."""
+    with av.open(str(path), "w") as container:
+        picture = container.add_stream("libvpx", rate=5, width=160, height=90)
+        sounds = [container.add_stream("libopus", rate=RATE, layout="mono") for _ in tracks]
+        for sound, (language, _) in zip(sounds, tracks, strict=True):
+            sound.metadata["language"] = language
+        for number in range(round(5 * max(audio.seconds for _, audio in tracks))):
+            colour = np.full((90, 160, 3), (40, 8 * number % 256, 120), np.uint8)
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(colour, format="rgb24")))
+        for sound, (_, audio) in zip(sounds, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(audio.samples[None], format="flt", layout="mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux(sound.encode(frame))
+        for stream in container.streams:
+            container.mux(stream.encode(None))
+    return path

@@ -11,6 +11,7 @@ from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.library.transcripts import Transcripts
 from studio.library.voices import Voices
+from studio.library.waiting import WaitingFiles
 
 
 class Library:
@@ -24,6 +25,7 @@ class Library:
         self.voices = Voices(self.store)
         self.takes = Takes(self.store)
         self.transcripts = Transcripts(self.store)
+        self.waiting = WaitingFiles(home)
         self.dictionary = Dictionary(self.store)
         self.projects = Projects(self.store)
 

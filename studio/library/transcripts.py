@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
@@ -21,6 +21,18 @@ _WITH_TEXT = (
 )
 
 
+class Notes(TypedDict, total=False):
+    """What is known of a transcript beside its settings, in whose JSON it is kept."""
+
+    notices: list[str]
+    # Of the original file, if that was kept: the names of its audio tracks, and if it is a video.
+    tracks: list[str]
+    picture: bool
+    live: bool
+    # The live stream that has yet to finish it.
+    writer: str
+
+
 @dataclass(frozen=True)
 class StoredTranscript:
     id: str
@@ -31,6 +43,7 @@ class StoredTranscript:
     seconds: float
     settings: dict[str, Any]
     recording: Path | None
+    notes: Notes
 
 
 class Transcripts:
@@ -38,11 +51,18 @@ class Transcripts:
         self._store = store
         self._folder = private_folder(store.root / "recordings")
 
-    def add(self, title: str, transcript: Transcript, settings: Mapping[str, Any]) -> str:
+    def add(
+        self,
+        title: str,
+        transcript: Transcript,
+        settings: Mapping[str, Any],
+        notes: Notes | None = None,
+        transcript_id: str = "",
+    ) -> str:
         """Store a transcript, which may still be empty, and return its id."""
-        transcript_id = new_id()
+        transcript_id, kept = transcript_id or new_id(), {**settings, "notes": notes or {}}
         with self._store.write() as db:
-            row = (transcript_id, now(), title, "", 0, json.dumps(dict(settings)), "")
+            row = (transcript_id, now(), title, "", 0, json.dumps(kept), "")
             db.execute("INSERT INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self.append(transcript_id, transcript.segments, transcript.language, transcript.seconds)
         return transcript_id
@@ -60,6 +80,20 @@ class Transcripts:
             for position, segment in enumerate(segments, first):
                 row = _row(transcript_id, position, segment)
                 db.execute("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def cut(self, transcript_id: str, position: int) -> None:
+        """Remove the segments from this one on."""
+        with self._store.write() as db:
+            db.execute(
+                "DELETE FROM segments WHERE transcript = ? AND position >= ?",
+                (transcript_id, position),
+            )
+
+    def annotate(self, transcript_id: str, notes: Notes) -> None:
+        """Set these notes, and leave the others."""
+        with self._store.write() as db:
+            patch = json.dumps({"notes": notes})
+            self._update(db, transcript_id, "settings = json_patch(settings, ?)", patch)
 
     def replace(self, transcript_id: str, position: int, segment: Segment) -> None:
         with self._store.write() as db:
@@ -80,6 +114,10 @@ class Transcripts:
         with self._store.write() as db:
             self._update(db, transcript_id, "recording = ?", name)
 
+    def original(self, transcript_id: str) -> Path:
+        """Where the file that was transcribed belongs. Few transcripts keep theirs."""
+        return self._folder / f"{self.get(transcript_id).id}.original"
+
     def get(self, transcript_id: str) -> StoredTranscript:
         with self._store.read() as db:
             row = db.execute(f"{_WITH_TEXT} WHERE id = ?", (transcript_id,)).fetchone()
@@ -96,11 +134,35 @@ class Transcripts:
                 " WHERE transcript = ? ORDER BY position",
                 (transcript_id,),
             )
-            segments = tuple(
-                Segment(text, start_s, end_s, tuple(Word(*word) for word in json.loads(words)))
-                for text, start_s, end_s, words in rows
-            )
+            segments = tuple(map(_segment, rows))
         return Transcript(segments, stored.language, stored.seconds)
+
+    def lines(self, transcript_id: str) -> list[tuple[str, float, float]]:
+        """Each segment's text, start and end: far less to read than its words."""
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT text, start_s, end_s FROM segments WHERE transcript = ? ORDER BY position",
+                (transcript_id,),
+            )
+            return [(text.strip(), start_s, end_s) for text, start_s, end_s in rows]
+
+    def line(self, transcript_id: str, position: int) -> Segment | None:
+        with self._store.read() as db:
+            row = db.execute(
+                "SELECT * FROM segments WHERE transcript = ? AND position = ?",
+                (transcript_id, position),
+            ).fetchone()
+        return _segment(row) if row else None
+
+    def noted(self, note: str, since: str = "") -> list[str]:
+        """The ids of those that have this note set, newest first."""
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT id FROM transcripts WHERE created >= ?"
+                " AND json_extract(settings, ?) NOT IN ('', 0) ORDER BY created DESC",
+                (since, f"$.notes.{note}"),
+            )
+            return [row["id"] for row in rows]
 
     def search(self, query: str = "", limit: int = -1) -> list[StoredTranscript]:
         """Newest first. The query's words are sought in the title and the text."""
@@ -113,11 +175,12 @@ class Transcripts:
             return [self._stored(row) for row in rows]
 
     def delete(self, transcript_id: str) -> None:
-        stored = self.get(transcript_id)
+        stored, original = self.get(transcript_id), self.original(transcript_id)
         with self._store.write() as db:
             db.execute("DELETE FROM transcripts WHERE id = ?", (stored.id,))
         if stored.recording:
             delete_files(stored.recording)
+        delete_files(original)
 
     def _update(
         self, db: sqlite3.Connection, transcript_id: str, sets: str, *values: object
@@ -129,6 +192,8 @@ class Transcripts:
             raise _gone()
 
     def _stored(self, row: sqlite3.Row) -> StoredTranscript:
+        settings = json.loads(row["settings"])
+        notes = settings.pop("notes", {})
         return StoredTranscript(
             id=row["id"],
             created=row["created"],
@@ -136,9 +201,15 @@ class Transcripts:
             text=row["text"].strip(),
             language=row["language"],
             seconds=row["seconds"],
-            settings=json.loads(row["settings"]),
+            settings=settings,
             recording=self._folder / row["recording"] if row["recording"] else None,
+            notes=notes,
         )
+
+
+def _segment(row: sqlite3.Row) -> Segment:
+    words = tuple(Word(*word) for word in json.loads(row["words"]))
+    return Segment(row["text"], row["start_s"], row["end_s"], words)
 
 
 def _row(transcript_id: str, position: int, segment: Segment) -> tuple[object, ...]:

@@ -51,6 +51,11 @@ class _Stop(_Strict):
     type: Literal["stop"]
 
 
+class _Resume(_Strict):
+    type: Literal["resume"]
+    exchanges: list[tuple[str, str]] = Field(max_length=100)
+
+
 class _Choices(_Strict):
     model: str = "auto"
     speak: bool = True
@@ -74,7 +79,7 @@ class _Ask(_Choices):
     text: str = ""
 
 
-_Command = _Speech | _File | _Stop | _Prepare | _Ask
+_Command = _Speech | _File | _Stop | _Resume | _Prepare | _Ask
 _COMMANDS: TypeAdapter[_Command] = TypeAdapter(Annotated[_Command, Field(discriminator="type")])
 
 
@@ -163,6 +168,8 @@ class _Session:
         if isinstance(command, _Prepare):
             return self._conversation.prepare(command.options)
         await self._interrupt()
+        if isinstance(command, _Resume):
+            return self._conversation.resume(command.exchanges)
         draft, self._draft = self._draft, _Draft(self._studio)
         if isinstance(command, _Stop):
             return draft.discard()

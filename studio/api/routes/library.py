@@ -9,6 +9,7 @@ from studio.audio.decode import decode_stream, probe_rate
 from studio.audio.encode import FORMATS, write_audio
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import safe_name
+from studio.tasks.listen.transcripts import file_stem
 from studio.text import subtitles
 
 router = APIRouter(prefix="/studio", include_in_schema=False)
@@ -39,13 +40,22 @@ def recording(transcript_id: str, studio: TheStudio) -> Response:
     stored = studio.library.transcripts.get(transcript_id)
     if stored.recording is None or not stored.recording.is_file():
         raise NotFound("No recording was kept with that transcript.")
-    name = safe_name(stored.title, "recording") + stored.recording.suffix
+    name = file_stem(stored.title, "recording") + stored.recording.suffix
     return FileResponse(stored.recording, headers=attachment(name))
+
+
+@router.get("/recordings/{transcript_id}/picture")
+def picture(transcript_id: str, studio: TheStudio) -> Response:
+    original = studio.library.transcripts.original(transcript_id)
+    if not original.is_file():
+        raise NotFound("No video was kept with that transcript.")
+    # A player goes by the content. The type keeps a browser from taking it for a page.
+    return FileResponse(original, media_type="video/mp4")
 
 
 @router.get("/transcripts/{transcript_id}.{format}")
 def transcript_file(transcript_id: str, format: str, studio: TheStudio) -> Response:
     transcripts = studio.library.transcripts
-    name = f"{safe_name(transcripts.get(transcript_id).title, 'transcript')}.{format}"
+    name = f"{file_stem(transcripts.get(transcript_id).title, 'transcript')}.{format}"
     text = subtitles.render(transcripts.load(transcript_id), format)
     return Response(text, headers=attachment(name), media_type=subtitles.MEDIA_TYPES[format])

@@ -44,11 +44,15 @@ def serve(
 
 
 def _prepare(studio: "Studio") -> None:
-    """Fetch the default models, resume renders, and ready the speaker and the live listener."""
+    """Fetch the default models, resume interrupted work, and ready the speaker and listener."""
+    from studio.tasks.listen import file_queue, recovery
     from studio.tasks.narrate import resume_interrupted
 
     downloads = studio.models.pull_missing()
     tell(*(f"{job.title} goes on." for job in resume_interrupted(studio)))
+    recovery.start(studio)
+    if transcribing := file_queue.advance(studio):
+        tell(f"{transcribing.title} goes on.")
     for job in downloads:
         try:
             job.wait(progress)

@@ -3,7 +3,7 @@
 import logging
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -53,10 +53,17 @@ class Conversation:
         self._studio = studio
         self._last: Answer | None = None
         self._preparing = threading.Lock()
+        self._resumed: tuple[Turn, ...] = ()
 
     @property
     def turns(self) -> tuple[Turn, ...]:
-        return self._last.turns if self._last else ()
+        return self._last.turns if self._last else self._resumed
+
+    def resume(self, exchanges: Iterable[tuple[str, str]]) -> None:
+        """Go on from these questions and answers, in place of any so far."""
+        self.interrupt()
+        pairs = ((Turn("user", asked), Turn("assistant", said)) for asked, said in exchanges)
+        self._last, self._resumed = None, tuple(turn for pair in pairs for turn in pair)
 
     def ask(self, question: Question, options: ConverseOptions | None = None) -> "Answer":
         question.check(self._studio.settings.max_text_chars)

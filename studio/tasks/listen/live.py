@@ -20,6 +20,11 @@ from studio.workers.stream import Stream
 
 # A backlog above the first length is announced, and so is its fall below the second.
 BEHIND_S, _CAUGHT_UP_S = 3.0, 1.0
+# The page knows this notice by its first words, and shows the backlog itself.
+BEHIND = (
+    "Captions are {:.0f} s behind and catching up. No audio is dropped. "
+    "If this lasts, choose a quicker preset."
+)
 # Past this backlog `send` waits, which slows the sender down instead of filling memory.
 MAX_BACKLOG_S = 600.0
 # No engine leaves a word unsettled for longer, so a new worker needs no older audio.
@@ -104,9 +109,11 @@ class Captioner:
                 self._ended = True
                 self._changed.notify_all()
             # After a failure, a guess at the last words is better than a gap.
-            guess = spread(self._unsettled, self._settled_s, max(self._settled_s, self._heard_s))
-            self.written.close(guess, self.seconds)
+            self.written.close(self._guess(), self.seconds)
         yield from self.written.notices()
+
+    def _guess(self) -> list[Word]:
+        return spread(self._unsettled, self._settled_s, max(self._settled_s, self._heard_s))
 
     def _refuse_when_full(self) -> None:
         card = self.setup.card
@@ -174,6 +181,7 @@ class Captioner:
                 self._replay.popleft()
             self._changed.notify_all()
         self.written.add(words, update.pause, update.language or self.setup.hints.language)
+        self.written.save(self._guess(), self._heard_s, at_once=update.pause)
         backlog_s = max(0.0, self.seconds - self._heard_s)
         settled = "".join(word.text for word in words)
         yield Caption(settled, self._unsettled, update.pause, backlog_s, self.written.language)
@@ -192,9 +200,6 @@ class Captioner:
     def _pace(self, backlog_s: float) -> Iterator[Notice]:
         if not self._behind and backlog_s > BEHIND_S:
             self._behind = True
-            yield Notice(
-                f"Captions are {backlog_s:.0f} s behind and catching up. No audio is dropped. "
-                "If this lasts, choose a quicker preset."
-            )
+            yield Notice(BEHIND.format(backlog_s))
         elif backlog_s < _CAUGHT_UP_S:
             self._behind = False

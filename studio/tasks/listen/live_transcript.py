@@ -1,8 +1,9 @@
-"""Writing a live stream down, line by line, so that a sudden end loses nothing."""
+"""Writing a live stream down, as it goes, so that a sudden end loses nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import soundfile
@@ -11,10 +12,24 @@ from studio.audio.clip import Audio
 from studio.engines.base import Notice
 from studio.engines.listening import RATE
 from studio.errors import NotFound, StorageError
-from studio.files import discard
+from studio.files import discard, private_folder
+from studio.library.store import new_id
+from studio.library.transcripts import Notes
 from studio.tasks.studio import Studio
 from studio.text.segments import join_words, starts_segment
 from studio.text.transcript import Segment, Transcript, Word
+
+# Some models update a dozen times a second, and each save waits for the disk.
+_SAVE_EVERY_S = 0.5
+
+
+def live_title(started: datetime) -> str:
+    return f"Live, {started:%Y-%m-%d %H:%M}"
+
+
+def recordings_under_way(studio: Studio) -> Path:
+    """Each is WRITER.flac. A writer's name starts with that of its studio's scratch folder."""
+    return private_folder(studio.settings.home / "live")
 
 
 class LiveTranscript:
@@ -27,14 +42,20 @@ class LiveTranscript:
         self.transcript_id: str | None = None
         self.language = ""
         self._transcripts, self._settings, self._save = studio.library.transcripts, settings, save
-        self._title = f"Live, {datetime.now():%Y-%m-%d %H:%M}"
+        self._title = live_title(datetime.now())
+        self._store, self._writer = studio.library.store, f"{studio.scratch.folder.name}-{new_id()}"
         self._line: list[Word] = []
         self._segments: list[Segment] = []
-        self._n_stored = 0
+        # Lines that the library has for good, and those of them in a transcript since deleted.
+        self._n_stored = self._n_deleted = 0
+        # What follows them there for now.
+        self._tail: list[Word] = []
         self._seconds = 0.0
         self._problems: list[str] = []
         self._n_told = 0
-        self._recording = studio.scratch.path(".flac") if save and keep_recording else None
+        self._recording: Path | None = None
+        if save and keep_recording:
+            self._recording = recordings_under_way(studio) / f"{self._writer}.flac"
         self._sound: soundfile.SoundFile | None = None
 
     @property
@@ -60,63 +81,87 @@ class LiveTranscript:
 
     def add(self, words: Sequence[Word], pause: bool, language: str) -> None:
         self.language = language or self.language
-        n_lines = len(self._segments)
         for word in words:
             if self._line and starts_segment(self._line, word):
                 self._end_line()
             self._line.append(word)
         if pause:
             self._end_line()
-        if len(self._segments) > n_lines:
-            self._seconds = self._segments[-1].end_s
-            self._store()
+
+    def save(self, guess: Sequence[Word], heard_s: float, at_once: bool) -> None:
+        """Store the new lines, and after them the open one with a guess at its last words."""
+        tail = [*self._line, *guess]
+        changed = len(self._segments) > self._n_stored or _texts(tail) != _texts(self._tail)
+        if changed and (at_once or heard_s >= self._seconds + _SAVE_EVERY_S):
+            self._seconds = round(heard_s, 3)
+            self._write(tail)
 
     def close(self, last_words: Sequence[Word], seconds: float) -> None:
         self.add(last_words, True, "")
         self._seconds = round(seconds, 3)
         if self._segments or self._sound is not None:
-            self._store()
-        self._end_recording(keep=True)
+            self._write([])
+        elif self.transcript_id:
+            # All that it held was a guess, which the model took back.
+            with suppress(NotFound, StorageError):
+                self._transcripts.delete(self.transcript_id)
+            self.transcript_id = None
+        if self._end_recording(keep=True) and self.transcript_id:
+            with suppress(NotFound, StorageError):
+                notes = Notes(writer="", notices=self._problems)
+                self._transcripts.annotate(self.transcript_id, notes)
 
     def _end_line(self) -> None:
         if self._line:
             self._segments.append(join_words(self._line))
             self._line = []
 
-    def _store(self) -> None:
+    def _write(self, tail: list[Word]) -> None:
         if not self._save:
             return
+        new = self._segments[self._n_stored :] + ([join_words(tail)] if tail else [])
         try:
-            if self.transcript_id is not None:
-                new = self._segments[self._n_stored :]
-                try:
-                    self._transcripts.append(self.transcript_id, new, self.language, self._seconds)
-                except NotFound:
-                    # It was deleted from the library while still growing; the rest starts anew.
-                    self.transcript_id = None
-            if self.transcript_id is None:
-                rest = Transcript(
-                    tuple(self._segments[self._n_stored :]), self.language, self._seconds
-                )
-                self.transcript_id = self._transcripts.add(self._title, rest, self._settings)
-            self._n_stored = len(self._segments)
+            with self._store.write():
+                transcript_id = self._extend(new)
         except StorageError as error:
             self._complain(f"The captions are not being saved. {error}")
+        else:
+            self.transcript_id, self._tail = transcript_id, tail
+            self._n_stored = len(self._segments)
 
-    def _end_recording(self, keep: bool) -> None:
+    def _extend(self, new: list[Segment]) -> str:
+        if self.transcript_id:
+            # If it was deleted from the library while still growing, the rest starts anew.
+            with suppress(NotFound):
+                self._transcripts.cut(self.transcript_id, self._n_stored - self._n_deleted)
+                self._transcripts.append(self.transcript_id, new, self.language, self._seconds)
+                return self.transcript_id
+        self._n_deleted = self._n_stored
+        rest = Transcript(tuple(new), self.language, self._seconds)
+        notes = Notes(live=True, writer=self._writer)
+        return self._transcripts.add(self._title, rest, self._settings, notes)
+
+    def _end_recording(self, keep: bool) -> bool:
+        """False if the recording is left for the next start to put in the library."""
         path, sound, self._recording, self._sound = self._recording, self._sound, None, None
         if path is None or sound is None:
-            return
-        try:
-            with suppress(soundfile.SoundFileError):
-                sound.close()
-            if keep and self.transcript_id:
-                self._transcripts.keep_recording(self.transcript_id, path)
-        except StorageError as error:
-            self._complain(f"The recording was not kept. {error}")
-        finally:
+            return True
+        with suppress(soundfile.SoundFileError):
+            sound.close()
+        if not keep:
             discard(path)
+            return True
+        with suppress(StorageError):
+            if self.transcript_id:
+                self._transcripts.keep_recording(self.transcript_id, path)
+                return True
+        self._complain("The recording could not be stored. The studio tries again when it starts.")
+        return False
 
     def _complain(self, problem: str) -> None:
         if problem not in self._problems:
             self._problems.append(problem)
+
+
+def _texts(words: Sequence[Word]) -> list[str]:
+    return [word.text for word in words]

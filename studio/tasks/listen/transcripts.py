@@ -1,80 +1,22 @@
-"""Files transcribed into the library, one after another, and corrections to them."""
+"""Stored transcripts: their corrections, their names and the outline of their sound."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import re
 from pathlib import Path
 
-from studio.audio.clip import Audio
-from studio.audio.decode import decode_stream
-from studio.audio.encode import write_audio
-from studio.engines.listening import RATE
-from studio.errors import Busy, NotFound, StorageError, TooLarge
-from studio.files import discard
-from studio.jobs import Job
-from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+import numpy as np
+import soundfile
+
+from studio.errors import Busy, NotFound, TooLarge
+from studio.files import safe_name
+from studio.tasks.listen.recovery import is_writing
 from studio.tasks.studio import Studio
 from studio.text.segments import corrected
 from studio.text.transcript import Segment
 
 MAX_LINE_CHARS = 2000
-_KEY = "transcribe "
-
-
-@dataclass(frozen=True)
-class Stored:
-    transcript_id: str
-    notices: list[str] = field(default_factory=list)
-
-
-def jobs(studio: Studio) -> list[Job[Stored]]:
-    """Oldest first. Each has its file's name as its title."""
-    return [job for job in studio.jobs.all() if job.key.startswith(_KEY)]
-
-
-def start(studio: Studio, upload: Path, name: str, options: ListenOptions) -> Job[Stored]:
-    """Queue a temporary file, which is deleted when its job ends."""
-    # One file at a time finishes the first sooner, and leaves the worker free for other callers.
-    earlier = [job for job in jobs(studio) if not job.finished.is_set()]
-    if len(earlier) >= studio.settings.max_queue:
-        discard(upload)
-        raise Busy(f"{len(earlier)} files are already waiting. Add more when some are done.")
-
-    def work(job: Job[Stored]) -> Stored:
-        try:
-            for before in earlier:
-                while not before.finished.wait(0.1):
-                    job.report(0.0, "Waiting")
-            job.report(0.0, "Listening")
-            return _transcribe(studio, upload, name, options, job)
-        finally:
-            discard(upload)
-
-    return studio.jobs.start(name, work, _KEY + upload.name)
-
-
-def _transcribe(
-    studio: Studio, upload: Path, name: str, options: ListenOptions, job: Job[Stored]
-) -> Stored:
-    work = Transcription(studio, upload, options, words=True, name=name)
-    job.on_cancel(work.cancel)
-    transcript = work.collect(job.report)
-
-    def chunks() -> Iterator[Audio]:
-        for chunk in decode_stream(upload, RATE, name=name):
-            job.report(1.0, "Storing")
-            yield chunk
-
-    transcripts = studio.library.transcripts
-    transcript_id = transcripts.add(name, transcript, work.setup.settings)
-    # Every browser can seek in FLAC, whatever the upload was.
-    with studio.scratch.file(".flac") as sound:
-        try:
-            write_audio(sound, chunks(), "flac", RATE, tags={})
-            transcripts.keep_recording(transcript_id, sound)
-        except StorageError as error:
-            work.notices.append(f"The text was stored without its sound. {error}")
-    return Stored(transcript_id, work.notices)
+_BARS = 300
+# A name, perhaps a count, and perhaps a file's suffix, which is more than digits.
+_TITLE = re.compile(r"(.*?)(?: \((\d{1,6})\))?(\.(?=\d*[A-Za-z])[A-Za-z\d]{2,4})?", re.DOTALL)
 
 
 def correct(studio: Studio, transcript_id: str, line: int, text: str) -> Segment:
@@ -83,9 +25,44 @@ def correct(studio: Studio, transcript_id: str, line: int, text: str) -> Segment
         raise TooLarge(f"A line may hold {MAX_LINE_CHARS} characters. Shorten it.")
     transcripts = studio.library.transcripts
     with studio.library.store.write():
-        segments = transcripts.load(transcript_id).segments
-        if not 0 <= line < len(segments):
-            raise NotFound("That line is no longer in the transcript. Reload the page.")
-        segment = corrected(segments[line], text.encode(errors="ignore").decode())
+        if (old := transcripts.line(transcript_id, line)) is None:
+            raise NotFound("That line is no longer in the library.")
+        if transcripts.line(transcript_id, line + 1) is None and is_writing(
+            studio, transcripts.get(transcript_id).notes.get("writer", "")
+        ):
+            raise Busy("That line is still being captioned. Correct it once it has ended.")
+        segment = corrected(old, text.encode(errors="ignore").decode())
         transcripts.replace(transcript_id, line, segment)
     return segment
+
+
+def file_stem(title: str, fallback: str) -> str:
+    """`jfk` for `jfk.flac`, since players look for subtitles under their file's own name."""
+    name, count, _ = _parts(title)
+    return safe_name(f"{name} {count}", fallback)
+
+
+def numbered(title: str) -> str:
+    """`jfk (2).flac` for `jfk.flac`, and then `jfk (3).flac`."""
+    name, count, suffix = _parts(title)
+    return f"{name[:180]} ({int(count or 1) + 1}){suffix}"
+
+
+def outline(recording: Path) -> list[float]:
+    """Peaks for a waveform. A second at most is read for each, so ten hours cost as little."""
+    peaks = []
+    try:
+        with soundfile.SoundFile(recording) as sound:
+            step = max(1, sound.frames // _BARS)
+            for start in range(0, sound.frames, step):
+                sound.seek(start)
+                samples = sound.read(min(step, sound.samplerate), "float32")
+                peaks.append(round(float(np.abs(samples).max(initial=0)), 3))
+    except soundfile.SoundFileError as error:
+        raise NotFound("The recording of that transcript is missing or damaged.") from error
+    return peaks
+
+
+def _parts(title: str) -> tuple[str, ...]:
+    found = _TITLE.fullmatch(title)
+    return found.groups("") if found else (title, "", "")

@@ -49,7 +49,7 @@ def test_audio_that_comes_faster_than_it_is_heard_is_all_heard_and_a_real_repeat
         send(captioner, scene(studio, *(part for line in lines for part in (line, 0.4))))
     assert words(settled(outputs)) == words(" ".join(lines))
     assert any(isinstance(output, Notice) for output in outputs)
-    assert words(captioner.minutes.transcript.text) == words(" ".join(lines))
+    assert words(captioner.written.transcript.text) == words(" ".join(lines))
 
 
 def test_a_crashed_worker_is_replaced_and_no_word_is_lost(studio, fresh_studio):

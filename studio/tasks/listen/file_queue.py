@@ -1,0 +1,105 @@
+"""Files transcribed into the library one after another, from a queue that outlasts the studio."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from studio.errors import BadInput, StudioError
+from studio.jobs import Job
+from studio.library.waiting import WaitingFile
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.storing import transcribe_and_store
+from studio.tasks.listen.transcripts import numbered
+from studio.tasks.studio import Studio
+
+
+@dataclass(frozen=True)
+class Queued:
+    # Also that of the transcript to come.
+    id: str
+    name: str
+    # What is being done to it, once its turn has come.
+    doing: str
+    fraction: float
+    failure: str
+
+
+def add(studio: Studio, upload: Path, name: str, options: ListenOptions) -> str:
+    """Take over a temporary file, and return the id that its transcript will have."""
+    return _add(studio, WaitingFile(name=name, options=asdict(options)), upload)
+
+
+def run_again(studio: Studio, transcript_id: str, options: ListenOptions) -> str:
+    """Make a second transcript of the same sound, so that the first keeps its corrections."""
+    stored = studio.library.transcripts.get(transcript_id)
+    if stored.recording is None:
+        raise BadInput("No recording was kept with that transcript, so it cannot be run again.")
+    name = numbered(stored.title)
+    return _add(studio, WaitingFile(name=name, options=asdict(options), again=stored.id))
+
+
+def retry(studio: Studio, file_id: str, options: ListenOptions) -> None:
+    file = studio.library.waiting.get(file_id)
+    _add(studio, file.model_copy(update={"options": asdict(options)}))
+
+
+def remove(studio: Studio, *file_ids: str) -> None:
+    """Cancel files, or forget their failures."""
+    for file in studio.library.waiting.all():
+        if file.id in file_ids:
+            studio.library.waiting.remove(file)
+            if job := studio.jobs.latest(_key(file)):
+                job.cancel()
+    advance(studio)
+
+
+def listed(studio: Studio) -> list[Queued]:
+    def queued(file: WaitingFile) -> Queued:
+        job = studio.jobs.latest(_key(file))
+        if job and job.state == "running" and not file.failure:
+            return Queued(file.id, file.name, job.message, job.fraction, "")
+        # On a full disk a failure cannot be written down.
+        unwritten = str(job.error) if job and job.error else ""
+        return Queued(file.id, file.name, "", 0.0, file.failure or unwritten)
+
+    return list(map(queued, studio.library.waiting.all()))
+
+
+def advance(studio: Studio) -> Job[None] | None:
+    """Start the first file that waits, unless it has started. One at a time ends it soonest."""
+    studio.library.waiting.sweep()
+    for file in studio.library.waiting.all():
+        if not file.failure:
+            title = f"Transcribing {file.name}"
+            return studio.jobs.start(title, partial(_work, studio, file), _key(file))
+    return None
+
+
+def _add(studio: Studio, file: WaitingFile, upload: Path | None = None) -> str:
+    studio.library.waiting.add(file, upload)
+    advance(studio)
+    return file.id
+
+
+def _work(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
+    """Only `remove` means that the user cancelled. A job that is merely stopped leaves its file."""
+    waiting = studio.library.waiting
+    try:
+        job.report(0.0, "Listening")
+        transcribe_and_store(studio, waiting.get(file.id), job)
+        waiting.remove(file)
+    except StudioError as error:
+        # This raises if the job was stopped, which is no fault of the file's.
+        job.report(0.0)
+        waiting.fail(file, str(error))
+    except Exception:
+        job.report(0.0)
+        waiting.fail(file, "The studio hit a bug. Its terminal shows the details.")
+        advance(studio)
+        raise
+    job.report(1.0)
+    advance(studio)
+
+
+def _key(file: WaitingFile) -> str:
+    return f"transcribe {file.id} {file.since}"

@@ -1,0 +1,69 @@
+"""Finishing the live transcripts and recordings of a studio that ended suddenly."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from studio.audio.clip import Audio
+from studio.audio.decode import decode_stream, probe_seconds
+from studio.audio.encode import write_audio
+from studio.engines.listening import RATE
+from studio.errors import BadInput, NotFound
+from studio.files import discard
+from studio.jobs import Job
+from studio.library.transcripts import Notes
+from studio.tasks.listen.live_transcript import live_title, recordings_under_way
+from studio.tasks.studio import Studio
+from studio.text.transcript import Transcript
+
+_CUT_OFF = "The studio stopped while it was listening, so the last words may be wrong or missing."
+
+
+def is_writing(studio: Studio, writer: str) -> bool:
+    """A dead studio's scratch folder is gone by the time another has opened."""
+    return bool(writer) and studio.scratch.folder.with_name(writer.partition("-")[0]).is_dir()
+
+
+def start(studio: Studio) -> Job[None]:
+    return studio.jobs.start("Finishing live transcripts", lambda job: _recover(studio, job))
+
+
+def _recover(studio: Studio, job: Job[None]) -> None:
+    transcripts, folder = studio.library.transcripts, recordings_under_way(studio)
+    unfinished = {
+        transcripts.get(transcript_id).notes["writer"]: transcript_id
+        for transcript_id in transcripts.noted("writer")
+    }
+    for writer in {*unfinished, *(path.stem for path in folder.glob("*.flac"))}:
+        if is_writing(studio, writer):
+            continue
+        with studio.scratch.file(".flac") as sound, suppress(NotFound):
+            recording, transcript_id = folder / f"{writer}.flac", unfinished.get(writer)
+            if _mend(recording, sound, job):
+                if transcript_id is None:
+                    title = live_title(datetime.fromtimestamp(recording.stat().st_mtime))
+                    notes = Notes(live=True, writer=writer)
+                    transcript_id = transcripts.add(title, Transcript(()), {}, notes)
+                language = transcripts.get(transcript_id).language
+                transcripts.append(transcript_id, [], language, round(probe_seconds(sound), 3))
+                transcripts.keep_recording(transcript_id, sound)
+            discard(recording)
+            if transcript_id:
+                transcripts.annotate(transcript_id, Notes(writer="", notices=[_CUT_OFF]))
+
+
+def _mend(recording: Path, sound: Path, job: Job[None]) -> bool:
+    """A FLAC file that was never closed states no length, without which no player can seek."""
+
+    def chunks() -> Iterator[Audio]:
+        for chunk in decode_stream(recording, RATE):
+            job.report(0.0)
+            yield chunk
+
+    try:
+        write_audio(sound, chunks(), "flac", RATE, tags={})
+    except BadInput:
+        # There was no recording, or not one frame of it.
+        return False
+    return True

@@ -1,0 +1,88 @@
+"""One waiting file into the library: its text, its notices, its sound and perhaps the file."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import av
+
+from studio.audio.clip import Audio
+from studio.audio.decode import decode_stream, open_container, open_file
+from studio.audio.encode import write_audio
+from studio.engines.listening import RATE
+from studio.errors import NotFound, StorageError
+from studio.files import atomic_write
+from studio.jobs import Job
+from studio.library.transcripts import Notes
+from studio.library.waiting import WaitingFile
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.studio import Studio
+
+LARGEST_ORIGINAL_MB = 500
+
+
+def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
+    """After an interruption, a text that was already stored is not made again."""
+    transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
+    source = _source(studio, file)
+    try:
+        transcripts.get(file.id)
+    except NotFound:
+        work = Transcription(studio, source, options, words=True, name=file.name)
+        job.on_cancel(work.cancel)
+        transcript = work.collect(job.report)
+        settings = work.setup.settings | ({"track": options.track} if options.track else {})
+        transcripts.add(file.name, transcript, settings, Notes(notices=work.notices), file.id)
+    told: list[str] = []
+
+    def chunks() -> Iterator[Audio]:
+        for chunk in decode_stream(
+            source, RATE, name=file.name, track=options.track, tell=told.append
+        ):
+            job.report(1.0, "Storing the sound")
+            yield chunk
+
+    # The user may delete the transcript meanwhile.
+    with studio.scratch.file(".flac") as sound, suppress(NotFound):
+        try:
+            # Every browser can seek in FLAC, whatever the upload was.
+            write_audio(sound, chunks(), "flac", RATE, tags={})
+            transcripts.keep_recording(file.id, sound)
+            _keep_original(studio, file, source, damaged=bool(told))
+        except StorageError as error:
+            _notice(studio, file, f"The text was stored, but not all of its file. {error}")
+
+
+def _source(studio: Studio, file: WaitingFile) -> Path:
+    if not file.again:
+        return studio.library.waiting.upload(file)
+    transcripts = studio.library.transcripts
+    original = transcripts.original(file.again)
+    return original if original.is_file() else transcripts.get(file.again).recording or original
+
+
+def _keep_original(studio: Studio, file: WaitingFile, source: Path, damaged: bool) -> None:
+    """Only where it holds what the stored sound does not: a picture, other tracks or damage."""
+    with open_file(source, file.name) as opened, open_container(opened) as container:
+        # Cover art is a video stream too.
+        cover = av.stream.Disposition.attached_pic
+        picture = any(not stream.disposition & cover for stream in container.streams.video)
+        tracks = [one.metadata.get("title") or one.language for one in container.streams.audio]
+    if not (picture or len(tracks) > 1 or damaged):
+        return
+    if source.stat().st_size <= LARGEST_ORIGINAL_MB * 10**6:
+        with atomic_write(studio.library.transcripts.original(file.id)) as copy:
+            shutil.copyfile(source, copy)
+        notes = Notes(picture=picture, tracks=[(name or "")[:40] for name in tracks])
+        studio.library.transcripts.annotate(file.id, notes)
+    elif picture or len(tracks) > 1:
+        too_large = f"The file is over {LARGEST_ORIGINAL_MB} MB"
+        _notice(studio, file, f"{too_large}, so no picture or other audio track of it was kept.")
+
+
+def _notice(studio: Studio, file: WaitingFile, message: str) -> None:
+    transcripts = studio.library.transcripts
+    earlier = transcripts.get(file.id).notes.get("notices", [])
+    transcripts.annotate(file.id, Notes(notices=[*earlier, message]))
