@@ -1,10 +1,11 @@
 // One live stream: a microphone sent to /v1/realtime, and the words that come back.
 
-import { openMicrophone } from "./microphone.js";
+import { openMicrophone } from "../microphone.js";
 
 const LOST = "The connection to the studio was lost. Check that it is still running.";
 const UNPLUGGED = "The microphone was disconnected.";
 
+/** @param {ArrayBuffer} buffer */
 function base64(buffer) {
   return btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
 }
@@ -21,6 +22,7 @@ function base64(buffer) {
  *
  * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
  * or rejects with an error that is fit to show. `hasSound` stays false for a muted microphone.
+ * @param {{ session: Record<string, any>, deviceId?: string } & Record<string, any>} wanted
  */
 export async function listen({ session, deviceId, ...handlers }) {
   // Whatever is said while the socket opens waits here.

@@ -1,11 +1,16 @@
-// One conversation over /studio/converse. It ends with the connection.
+// One conversation over /studio/converse. The page keeps its words, and a new connection goes on from them.
 
 const UPLOAD_BYTES = 1 << 20;
 const WAIT_MS = 20;
 
+/** @typedef {{ rate: number, blocks: ArrayBuffer[] }} Speech 16-bit samples */
+
 export class Conversation {
-  /** `onEvent(event)` gets the events of the latest question only. */
-  constructor({ onEvent, onLost }) {
+  /**
+   * @param {{ onEvent: (event: any) => void, onLost: () => void }} handlers `onEvent` hears of the latest question only
+   * @param {string[][]} exchanges the questions and answers to go on from
+   */
+  constructor({ onEvent, onLost }, exchanges) {
     this.latest = 0;
     const scheme = location.protocol === "https:" ? "wss" : "ws";
     this.socket = new WebSocket(`${scheme}://${location.host}/studio/converse`);
@@ -14,9 +19,13 @@ export class Conversation {
       if (event.id === this.latest || event.id === null) onEvent(event);
     };
     this.socket.onclose = onLost;
+    this.socket.addEventListener("open", () => this.socket.send(JSON.stringify({ type: "resume", exchanges })));
   }
 
-  /** `speech` is `{ rate, blocks }` of 16-bit samples. It throws if a file cannot be read. */
+  /**
+   * It throws if a file cannot be read.
+   * @param {{ speech?: Speech, files: File[], text: string }} question with any settings
+   */
   async ask({ speech, files, ...fields }) {
     const id = (this.latest += 1);
     for await (const message of messages(speech, files, { type: "ask", id, ...fields })) {
@@ -29,7 +38,10 @@ export class Conversation {
     }
   }
 
-  /** Have the models load while the question is still being typed or said. */
+  /**
+   * Have the models load while the question is still being typed or said.
+   * @param {object} fields
+   */
   prepare(fields) {
     const send = () => this.socket.send(JSON.stringify({ type: "prepare", ...fields }));
     if (this.open) send();
@@ -55,6 +67,11 @@ export class Conversation {
   }
 }
 
+/**
+ * @param {Speech | undefined} speech
+ * @param {File[]} files
+ * @param {object} ask
+ */
 async function* messages(speech, files, ask) {
   if (speech) {
     yield JSON.stringify({ type: "speech", rate: speech.rate });

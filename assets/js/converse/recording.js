@@ -1,0 +1,50 @@
+// One spoken question, from the microphone.
+
+import { showMicrophone } from "../kit/microphone-sign.js";
+import { openMicrophone } from "../microphone.js";
+import { Turn } from "./turn.js";
+
+// Just inside the studio's limit on a spoken question.
+const LONGEST_S = 115;
+// Hands-free, this much is kept from before the first word.
+const LEAD_IN_S = 3;
+
+export class Recording {
+  /** @type {ArrayBuffer[]} */
+  blocks = [];
+  /** @type {{ rate: number, close: () => Promise<void> } | undefined} */
+  microphone;
+  turn = new Turn();
+  ended = false;
+
+  /**
+   * Resolves with whether it is recording, which it is not if it was ended while it opened.
+   * @param {{ handsFree: () => boolean, onLevel: (peak: number) => unknown, onOver: () => void }} handlers
+   */
+  async open({ handsFree, onLevel, onOver }) {
+    const onBlock = (/** @type {ArrayBuffer} */ buffer, /** @type {number} */ peak) => {
+      this.blocks.push(buffer);
+      if (this.ended || !this.microphone) return;
+      onLevel(peak);
+      const seconds = buffer.byteLength / 2 / this.microphone.rate;
+      const [over, held] = [this.turn.push(peak, seconds), this.blocks.length * seconds];
+      if (handsFree() && !this.turn.started && held > LEAD_IN_S) this.blocks.shift();
+      if ((handsFree() && over) || held > LONGEST_S) onOver();
+    };
+    const microphone = await openMicrophone({ onBlock, onLost: onOver });
+    if (this.ended) await microphone.close();
+    else {
+      this.microphone = microphone;
+      showMicrophone("converse", true);
+    }
+    return !this.ended;
+  }
+
+  /** Shut the microphone, and give what it heard. */
+  async end() {
+    this.ended = true;
+    showMicrophone("converse", false);
+    await this.microphone?.close();
+    return this.microphone && this.blocks.length ? { rate: this.microphone.rate, blocks: this.blocks } : undefined;
+  }
+}

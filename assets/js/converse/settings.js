@@ -1,0 +1,84 @@
+// Who answers on the Converse tab, and in which voice.
+
+import { button, checkbox, fold, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { keep, recall, remember } from "../kit/memory.js";
+import { call } from "../kit/server.js";
+import { voicePicker } from "../kit/voice-picker.js";
+import { downloads } from "../listening/downloads.js";
+
+const [MODEL, VOICE, LANGUAGE] = ["converse model", "converse voice", "converse language"];
+const LONGEST_INSTRUCTIONS = 8000;
+
+export function converseSettings() {
+  const [about, problem, offered] = [h("p.studio-muted"), noteBox(), downloads("converse", refresh)];
+  const [model, language] = [select("Model", [["Automatic", "auto"]]), select("Language you speak")];
+  const voice = voicePicker("Voice", ({ id }) => chooseVoice(id));
+  const automatic = button("Use the automatic voice", () => chooseVoice(""), { hidden: true });
+  const [speak, handsFree] = [checkbox("Speak the answers", true), checkbox("Hands-free")];
+  const placeholder = "Answer briefly, in plain sentences.";
+  const system = h("textarea", { rows: 3, placeholder, maxLength: LONGEST_INSTRUCTIONS, dir: "auto" });
+  const instructions = h("label.studio-field", {}, h("span", {}, "Instructions"), system);
+  /** @type {import("../kit/voice-picker.js").Voice[]} */
+  let voices = [];
+  let drawn = "";
+  keep(speak.input, "converse speak");
+  keep(handsFree.input, "converse hands-free");
+  keep(system, "converse instructions");
+  language.input.onchange = () => remember(LANGUAGE, language.input.value);
+  model.input.onchange = guarded(problem, () => {
+    remember(MODEL, model.input.value);
+    return refresh();
+  });
+
+  function chooseVoice(/** @type {string} */ id) {
+    remember(VOICE, id);
+    automatic.hidden = !id;
+    return voice.show(id, { voices });
+  }
+
+  async function refresh() {
+    const wanted = recall(MODEL, "auto");
+    const [choices, all] = await Promise.all([call("converse/choices", { model: wanted }), call("studio/voices")]);
+    if (wanted !== recall(MODEL, "auto")) return;
+    if (choices.model !== wanted) {
+      remember(MODEL, choices.model);
+      note(problem, "The model that you chose is no longer here, so the choice is automatic again.", "warning");
+    }
+    about.textContent = choices.about;
+    offered.show(choices.offers);
+    const own = choices.voices.map(({ id }) => id);
+    voices = [...choices.voices, ...all.filter(({ id }) => !own.includes(id))];
+    // Filling them again during a download would shut an open list.
+    const lists = JSON.stringify([choices.models, choices.model, voices]);
+    if (lists === drawn) return;
+    drawn = lists;
+    offer(model.input, choices.models, choices.model);
+    offer(language.input, [["Detect it", ""], ...choices.languages], recall(LANGUAGE, ""));
+    await chooseVoice(recall(VOICE, ""));
+  }
+
+  return {
+    elements: [
+      h("div.studio-card.studio-stack", {}, model.element, about, problem, offered.element),
+      h(
+        "div.studio-card.studio-stack",
+        {},
+        voice.element,
+        automatic,
+        speak.element,
+        handsFree.element,
+        h("p.studio-muted", {}, "Hands-free: after Talk, a pause sends, and it listens again."),
+      ),
+      fold("More options", language.element, instructions),
+    ],
+    refresh,
+    handsFree: () => handsFree.input.checked,
+    read: () => ({
+      model: recall(MODEL, "auto"),
+      voice: recall(VOICE, ""),
+      speak: speak.input.checked,
+      language: recall(LANGUAGE, ""),
+      system: system.value,
+    }),
+  };
+}

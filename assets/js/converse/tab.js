@@ -1,0 +1,225 @@
+// The Converse tab: asking, and showing and playing the answer as it comes.
+
+import { offerUndo } from "../kit/ask.js";
+import { button, composing, find, h, note, noteBox } from "../kit/dom.js";
+import { Player } from "../kit/player.js";
+import { pcm16FromBase64, Stream } from "../kit/stream.js";
+import { onShow } from "../kit/tabs.js";
+import { composer } from "./composer.js";
+import { Log } from "./log.js";
+import { Recording } from "./recording.js";
+import { converseSettings } from "./settings.js";
+import { Conversation } from "./socket.js";
+
+const LOST = "The connection to the studio was lost. Check that it is running, and ask again.";
+const HELD_BACK = "The browser held the sound back. Press Play to hear the answer.";
+const STARTS_WITHIN_MS = 1500;
+
+const [log, settings, problem] = [new Log(), converseSettings(), noteBox()];
+const draft = composer({ onSend: send, onBegin: prepare });
+const talk = button("Talk", () => (recording ? send() : record()));
+const [stopButton, resetButton] = [button("Stop", stop), button("Start again", reset)];
+const level = h("meter", { ariaLabel: "Microphone level" });
+const status = h("p.studio-muted", { role: "status" });
+const panel = h(
+  "section.studio-card.studio-stack.converse",
+  { ariaLabel: "Conversation" },
+  log.element,
+  draft.element,
+  h("div.studio-row", {}, button("Send", send, { kind: "primary" }), talk, stopButton, draft.attachButton, resetButton),
+  problem,
+  h("div.studio-row", {}, level, status),
+);
+/** @type {Conversation | null} */
+let conversation = null;
+/** @type {Recording | null} */
+let recording = null;
+/** @type {import("./log.js").Exchange & { draft: any, spoken: boolean, stream: Stream, player?: Player } | null} */
+let exchange = null;
+
+export function mount() {
+  find("#converse-chat").append(panel);
+  find("#converse-settings").append(...settings.elements);
+  // On the document, since the focus may be anywhere, and Safari gives none to a clicked button.
+  document.addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && !composing(event) && !find("dialog[open]")) stop();
+  });
+  show("idle");
+  onShow("converse", () => {
+    log.toEnd();
+    return settings.refresh();
+  });
+}
+
+function connected() {
+  return (conversation ??= new Conversation({ onEvent, onLost }, log.history));
+}
+
+function prepare() {
+  connected().prepare(settings.read());
+}
+
+async function record() {
+  stop();
+  // Made in the click, this wakes the sound for an answer that no click will ask for.
+  new Stream();
+  prepare();
+  const mine = (recording = new Recording());
+  note(problem, "");
+  show("opening", "Opening the microphone…");
+  try {
+    const onLevel = (/** @type {number} */ peak) => (level.value = Math.sqrt(peak));
+    if (!(await mine.open({ handsFree: settings.handsFree, onLevel, onOver: send }))) return;
+    show("recording", `Listening. ${settings.handsFree() ? "Pause" : "Press Done"} when you have asked.`);
+  } catch (error) {
+    if (recording !== mine) return;
+    recording = null;
+    note(problem, error.message);
+    show("idle");
+  }
+}
+
+function endRecording() {
+  const ending = recording?.end();
+  recording = null;
+  return ending;
+}
+
+async function send() {
+  // Before any waiting: Safari starts sound only inside the click or the key press.
+  const stream = new Stream();
+  const ending = endRecording();
+  const [speech, { text, files }] = [await ending, draft.read()];
+  if (!text && !speech && !files.length) return ending ? show("idle") : draft.focus();
+  stop();
+  const socket = connected();
+  const asked = text || (speech ? "Spoken question" : "");
+  const added = log.add({ asked, files: files.map(({ name }) => name), answer: "" });
+  const mine = (exchange = { ...added, draft: { text, files }, spoken: Boolean(speech), stream });
+  log.keep();
+  log.toEnd();
+  draft.write({ text: "", files: [] });
+  note(problem, "");
+  show("waiting", "Getting ready…");
+  try {
+    await socket.ask({ text, speech, files, ...settings.read() });
+  } catch {
+    if (exchange !== mine) return;
+    conversation?.stop();
+    fail("An attached file could not be read. It may have moved: attach it again.");
+  }
+}
+
+/** @param {any} event */
+function onEvent(event) {
+  const mine = exchange;
+  if (!mine) return;
+  const { said, question, reply, stream } = mine;
+  const percent = event.fraction ? ` (${Math.round(100 * event.fraction)}%)` : "…";
+  const handlers = {
+    progress: () => show("waiting", event.message + percent),
+    heard: () => question.firstElementChild?.replaceChildren((said.asked = `${mine.draft.text}\n${event.text}`.trim())),
+    text: () => {
+      said.answer += event.text;
+      reply.firstElementChild?.append(event.text);
+      show("answering", stream.sounding ? "Speaking…" : "Answering…");
+    },
+    audio: () => play(mine, event),
+    notice: () => log.note(mine, event.message, "warning"),
+    error: () => fail(event.message),
+    done: () => finish(mine),
+  };
+  log.following(handlers[event.type]);
+}
+
+/**
+ * @param {NonNullable<typeof exchange>} mine
+ * @param {{ rate: number, audio: string }} event
+ */
+function play(mine, { rate, audio }) {
+  const { stream, reply } = mine;
+  if (!mine.player) {
+    const player = (mine.player = new Player("the answer", { compact: true }));
+    reply.append(player.element);
+    player.follow(Object.assign(stream, { rate }));
+    setTimeout(() => {
+      if (stream.context.state === "running" || !player.playing) return;
+      player.pause();
+      log.note(mine, HELD_BACK, "warning");
+    }, STARTS_WITHIN_MS);
+  }
+  stream.push(pcm16FromBase64(audio));
+  show("answering", stream.playing ? "Speaking…" : "Answering…");
+}
+
+/** @param {NonNullable<typeof exchange>} mine */
+function finish(mine) {
+  if (!mine.said.answer) log.note(mine, "The model gave no answer. Try other words.", "warning");
+  mine.player?.finished();
+  log.keep();
+  const wait = () => {
+    if (exchange !== mine) return;
+    if (mine.stream.sounding) return void setTimeout(wait, 100);
+    end();
+    if (settings.handsFree() && mine.spoken) record();
+  };
+  wait();
+}
+
+/** @param {string} reason */
+function fail(reason) {
+  if (!exchange) return;
+  const { text, files } = draft.read();
+  // A question that got no answer goes back into the box, to be sent again.
+  if (!exchange.said.answer && !text && !files.length) draft.write(exchange.draft);
+  log.note(exchange, reason, "error");
+  end();
+}
+
+function onLost() {
+  conversation = null;
+  fail(LOST);
+}
+
+function stop() {
+  endRecording();
+  conversation?.stop();
+  exchange?.reply.append(h("span.studio-tag", {}, "Interrupted"));
+  if (panel.dataset.state !== "idle") end();
+}
+
+function end() {
+  exchange?.player?.finished();
+  exchange?.player?.pause();
+  exchange = null;
+  log.keep();
+  show("idle");
+}
+
+function reset() {
+  const before = log.said;
+  replace([]);
+  offerUndo(problem, "The conversation was cleared.", () => replace(before));
+  draft.focus();
+}
+
+/** @param {import("./log.js").Said[]} said */
+function replace(said) {
+  stop();
+  conversation?.close();
+  conversation = null;
+  log.replace(said);
+  log.toEnd();
+  show("idle");
+}
+
+/** @param {"idle" | "opening" | "recording" | "waiting" | "answering"} state */
+function show(state, message = "Enter sends. Esc interrupts.") {
+  panel.dataset.state = state;
+  if (status.textContent !== message) status.textContent = message;
+  talk.textContent = recording ? "Done" : "Talk";
+  talk.classList.toggle("danger", state === "recording");
+  level.hidden = state !== "recording";
+  stopButton.disabled = state === "idle";
+  resetButton.disabled = !log.said.length;
+}

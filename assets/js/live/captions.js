@@ -1,0 +1,58 @@
+// The words on the Live tab: those that have settled, and dimmed after them those that may change.
+
+import { h } from "../kit/dom.js";
+
+export class Captions {
+  /** @type {HTMLElement} */
+  element = h("div.live-text", {
+    role: "log",
+    tabIndex: 0,
+    ariaLabel: "Captions",
+    dataset: { hint: "Press Start listening and talk. Words that may still change are dimmed." },
+  });
+  /** @type {{ paragraph: HTMLElement, settled: Text, unsettled: HTMLElement } | null} */
+  line = null;
+
+  get text() {
+    const lines = [...this.element.children].map((paragraph) => paragraph.textContent?.trim());
+    return lines.join("\n").trim();
+  }
+
+  /** @param {string[]} lines */
+  replace(lines) {
+    this.element.replaceChildren(...lines.map((line) => h("p", { dir: "auto" }, line)));
+    this.line = null;
+  }
+
+  /** @param {string} words */
+  settle(words) {
+    this.write(({ settled, unsettled }) => {
+      settled.appendData(words);
+      // It held these same words, and the event that replaces it is yet to come.
+      unsettled.textContent = unsettled.textContent?.slice(words.length) ?? "";
+    });
+  }
+
+  /**
+   * @param {string} words
+   * @param {boolean} pause
+   */
+  guess(words, pause) {
+    if (this.line || words) this.write(({ unsettled }) => (unsettled.textContent = words));
+    if (!pause || words) return;
+    if (!this.line?.paragraph.textContent) this.line?.paragraph.remove();
+    this.line = null;
+  }
+
+  /** @param {(line: { settled: Text, unsettled: HTMLElement }) => unknown} change */
+  write(change) {
+    const box = this.element;
+    const following = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
+    if (!this.line) {
+      const [settled, unsettled] = [new Text(), h("span.live-unsettled", { ariaHidden: "true" })];
+      this.line = { paragraph: box.appendChild(h("p", { dir: "auto" }, settled, unsettled)), settled, unsettled };
+    }
+    change(this.line);
+    if (following) box.scrollTop = box.scrollHeight;
+  }
+}

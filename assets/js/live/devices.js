@@ -1,0 +1,32 @@
+// The list of microphones: the browser's, and those of the studio's own computer.
+
+import { h, select } from "../kit/dom.js";
+import { recall, remember } from "../kit/memory.js";
+import { request } from "../kit/server.js";
+import { listMicrophones } from "../microphone.js";
+
+const [BROWSER, COMPUTER] = ["browser:", "computer:"];
+const KEY = "live microphone";
+
+export function microphoneList() {
+  const { element, input } = select("Microphone", [["Default microphone", ""]]);
+  // By its name, since ids and numbers change as devices come and go.
+  const named = (/** @type {HTMLOptionElement} */ { value, text }) => `${value.split(":")[0]} ${text}`;
+  input.onchange = () => remember(KEY, named(input.selectedOptions[0]));
+  navigator.mediaDevices?.addEventListener("devicechange", refresh);
+
+  async function refresh() {
+    const own = request("/studio/microphones").then((response) => response.json());
+    const [browser, computer] = await Promise.all([listMicrophones(), own.catch(() => ({}))]);
+    const group = h("optgroup", { label: "Recorded by the studio itself" });
+    for (const { index, name } of computer.microphones ?? []) group.append(new Option(name, COMPUTER + index));
+    if (computer.problem) group.append(h("option", { disabled: true }, computer.problem));
+    const options = browser.map(({ id, name }) => new Option(name, BROWSER + id));
+    input.replaceChildren(new Option("Default microphone", ""), ...options, ...(group.firstChild ? [group] : []));
+    input.value = [...input.options].find((option) => named(option) === recall(KEY))?.value ?? "";
+  }
+
+  /** @param {string} kind */
+  const chosen = (kind) => (input.value.startsWith(kind) ? input.value.slice(kind.length) : undefined);
+  return { element, input, refresh, inBrowser: () => chosen(BROWSER), onComputer: () => chosen(COMPUTER) };
+}

@@ -1,0 +1,185 @@
+// The Live tab. It is an ordinary client of /v1/realtime.
+
+import { button, checkbox, clock, find, fold, h, note, noteBox } from "../kit/dom.js";
+import { keep, recall, remember } from "../kit/memory.js";
+import { showMicrophone } from "../kit/microphone-sign.js";
+import { call } from "../kit/server.js";
+import { goTo, onShow } from "../kit/tabs.js";
+import { exportButtons } from "../listening/exports.js";
+import { listeningSettings } from "../listening/settings.js";
+import { Captions } from "./captions.js";
+import { microphoneList } from "./devices.js";
+import { listen } from "./realtime.js";
+
+const FLOOR_DB = -60;
+const BEHIND_S = 3;
+// The status line tells the backlog for as long as there is one, so the notice of it is not shown.
+const BEHIND = /^Captions are \d+ s behind/;
+const MUTED_S = 5;
+const MUTED = "No sound is coming from this microphone. Check that it is not muted, or choose another.";
+const BUTTON = { idle: "Start listening", opening: "Starting…", listening: "Stop", finishing: "Finishing…" };
+const STARTED = "live started";
+
+const [captions, devices, settings] = [new Captions(), microphoneList(), listeningSettings("live")];
+const keepRecording = checkbox("Keep the recording with the transcript");
+const [problem, muted, notices] = [noteBox(), noteBox(), h("div")];
+const exports = exportButtons(problem, () => captions.text);
+const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : start()), { kind: "primary" });
+const edit = button("Open in Transcribe", () => goTo("transcribe", { transcript }), { hidden: true });
+const level = h("div.live-level", { role: "meter", ariaLabel: "Microphone level", ariaValueNow: 0 }, h("i"));
+const [time, status] = [h("span.studio-muted", {}, clock(0)), h("p.studio-muted", { role: "status" })];
+const panel = h(
+  "section.studio-card.studio-stack.live-panel",
+  { ariaLabel: "Live captions", dataset: { state: "idle" } },
+  h("div.live-controls", {}, toggle, h("div.live-gauge", {}, level, time)),
+  problem,
+  muted,
+  notices,
+  captions.element,
+  h("div.live-foot", {}, status, h("div.studio-row", {}, edit, exports.element)),
+);
+/** @type {Awaited<ReturnType<typeof listen>>} */
+let stream;
+let transcript = "";
+
+export function mount() {
+  find("#live-captions").append(panel);
+  find("#live-settings").append(
+    h("div.studio-card.studio-stack", {}, devices.element, keepRecording.element, ...settings.main),
+    settings.download,
+    fold("More options", ...settings.more),
+    h("p.studio-muted", {}, "Settings apply when you start listening."),
+  );
+  keep(keepRecording.input, "live keep recording");
+  onShow("live", async () => {
+    await Promise.all([settings.refresh(), devices.refresh(), showLatest()]);
+    // A model that cannot load says so when it is needed.
+    await call("live/warm_up").catch(() => {});
+  });
+}
+
+/** After a reload or a restart: what was captioned last, from the library. */
+async function showLatest() {
+  const since = recall(STARTED);
+  if (!since || state() !== "idle") return;
+  const latest = await call("live/latest", { since });
+  if (state() !== "idle" || since !== recall(STARTED)) return;
+  if (!latest) {
+    // One that was deleted goes from here too. Words that never reached the library stay.
+    if (transcript) captions.replace([]);
+    if (transcript) show("idle", "");
+  } else if (!transcript) {
+    if (!captions.text) captions.replace(latest.lines);
+    note(problem, "");
+    show("idle", "Saved in the Library.");
+  }
+  offer(transcript && latest ? transcript : latest?.id);
+}
+
+async function start() {
+  if (state() !== "idle") return;
+  show("opening", "Waiting for the microphone…");
+  note(problem, "");
+  notices.replaceChildren();
+  let ticker = 0;
+  try {
+    const session = {
+      ...(await settings.read()),
+      keep_recording: keepRecording.input.checked,
+      device: devices.onComputer(),
+    };
+    stream = await listen({ session, deviceId: devices.inBrowser(), onSettled, onPartial, onLevel, onNotice });
+    ticker = begin();
+    const { transcript_id: id } = await stream.done;
+    show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
+    offer(id);
+  } catch (error) {
+    show("idle", error.transcriptId ? "What was said is in the Library." : "");
+    note(problem, error.message);
+    if (ticker) offer(error.transcriptId);
+  } finally {
+    clearInterval(ticker);
+    note(muted, "");
+    onLevel(0);
+  }
+}
+
+function begin() {
+  remember(STARTED, new Date().toISOString().replace("Z", "+00:00"));
+  captions.replace([]);
+  offer();
+  show("listening", "Loading the model. You can already talk.");
+  // Browsers name their microphones only once one has been allowed.
+  devices.refresh();
+  const started = performance.now();
+  time.textContent = clock(0);
+  return setInterval(() => {
+    if (state() !== "listening") return;
+    const seconds = (performance.now() - started) / 1000;
+    time.textContent = clock(seconds);
+    note(muted, seconds > MUTED_S && !stream.hasSound ? MUTED : "", "warning");
+  }, 250);
+}
+
+function stop() {
+  show("finishing", "Writing the last words…");
+  // `start` reports how it ends.
+  stream.stop().catch(() => {});
+}
+
+/** @param {string | null} [id] */
+function offer(id) {
+  transcript = id ?? "";
+  edit.hidden = !id;
+  exports.show(Boolean(captions.text), transcript);
+}
+
+/** @param {string} words */
+function onSettled(words) {
+  captions.settle(words);
+  exports.show(true);
+}
+
+/** @param {{ text: string, pause: boolean, backlog_s: number }} event */
+function onPartial({ text, pause, backlog_s }) {
+  captions.guess(text, pause);
+  const behind = `Catching up: ${Math.round(backlog_s)} s behind. No audio is dropped.`;
+  if (backlog_s > BEHIND_S) tell(`${behind} If this lasts, choose a quicker preset.`);
+  else tell(state() === "listening" ? "Listening…" : "Writing the last words…");
+}
+
+/** @param {string} message */
+function onNotice(message) {
+  const shown = [...notices.children].some((notice) => notice.textContent === message);
+  if (!shown && !BEHIND.test(message)) notices.append(note(noteBox(), message, "warning"));
+}
+
+/** @param {number} peak */
+function onLevel(peak) {
+  const percent = Math.round(100 * Math.max(0, 1 - (20 * Math.log10(peak)) / FLOOR_DB));
+  level.ariaValueNow = percent;
+  level.firstChild.style.width = `${percent}%`;
+}
+
+function state() {
+  return panel.dataset.state;
+}
+
+/**
+ * @param {keyof typeof BUTTON} next
+ * @param {string} message
+ */
+function show(next, message) {
+  panel.dataset.state = next;
+  toggle.textContent = BUTTON[next];
+  // A button that is really disabled would lose the keyboard's focus.
+  toggle.ariaDisabled = next === "opening" || next === "finishing";
+  devices.input.disabled = next !== "idle";
+  showMicrophone("live", next === "listening");
+  tell(message);
+}
+
+/** @param {string} message */
+function tell(message) {
+  if (status.textContent !== message) status.textContent = message;
+}

@@ -1,0 +1,47 @@
+// Running a transcript's sound again, with other settings or another audio track.
+
+import { dialog } from "../kit/ask.js";
+import { button, guarded, h, noteBox, select } from "../kit/dom.js";
+import { call } from "../kit/server.js";
+import { listeningFields } from "../listening/fields.js";
+
+/**
+ * @param {{ id: string, title: string, settings: Record<string, any>, tracks?: string[] }} opened
+ * @param {any} choices the studio's models and languages
+ * @param {(id: string) => unknown} onQueued
+ */
+export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQueued) {
+  const [fields, problem] = [listeningFields("transcribe"), noteBox()];
+  const here = choices.models.filter(([, model]) => !choices.missing.some((missing) => missing.id === model));
+  fields.write({ ...settings, track: null }, { ...choices, models: here });
+  const track = select("Audio track", [["The one that a player takes", ""]]);
+  tracks.forEach((name, index) => {
+    const number = index + 1;
+    track.input.add(
+      new Option(`Track ${number}${name && ` (${name})`}`, `${number}`, false, number === settings.track),
+    );
+  });
+  const form = h(
+    "form.studio-stack",
+    {},
+    h("p", {}, "This makes a new transcript. The present one stays, with your corrections."),
+    tracks.length > 1 && track.element,
+    ...fields.main,
+    ...fields.more.filter((field) => field !== fields.figure.element),
+    problem,
+    h(
+      "div.studio-row.end",
+      {},
+      button("Cancel", () => element.close()),
+      button("Run again", () => {}, { type: "submit", kind: "primary" }),
+    ),
+  );
+  const element = dialog(`Run “${title}” again`, form);
+  form.onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    const options = { ...fields.read(), track: Number(track.input.value) || null };
+    const queued = await call("transcribe/run_again", { transcript: id, options });
+    element.close();
+    onQueued(queued);
+  });
+}

@@ -1,0 +1,84 @@
+// The Transcribe tab: files and transcripts at the side, and the open one beside them.
+
+import { find, fold, h } from "../kit/dom.js";
+import { dropZone } from "../kit/drop.js";
+import { recall, remember } from "../kit/memory.js";
+import { call, upload } from "../kit/server.js";
+import { onShow } from "../kit/tabs.js";
+import { listeningSettings } from "../listening/settings.js";
+import { askToRunAgain } from "./again.js";
+import { editor } from "./editor.js";
+import { queue } from "./queue.js";
+import { shelf } from "./shelf.js";
+
+// The files last added. The first of them to be done is opened.
+const AWAITED = "transcribe awaited";
+
+export function mount() {
+  const summary = h("span.studio-muted");
+  const settings = listeningSettings("transcribe", () => (summary.textContent = settings.summary()));
+  const shown = editor({
+    onChange: () => transcripts.refresh(),
+    onRunAgain: (opened) =>
+      askToRunAgain(opened, settings.choices(), (id) => {
+        remember(AWAITED, [id]);
+        shown.focus();
+        return files.watch(id);
+      }),
+  });
+  const transcripts = shelf(shown.id, choose);
+  const files = queue(settings.read, onLeft);
+  let unsent = 0;
+
+  async function choose(/** @type {string} */ id) {
+    remember(AWAITED, []);
+    await shown.open(id);
+    shown.focus();
+  }
+
+  async function onLeft(/** @type {string[]} */ ids) {
+    // A cancelled file leaves no transcript. And none replaces one that is being corrected.
+    const stored = (await call("transcribe/listed", { query: "", limit: ids.length + 5 })).map(({ id }) => id);
+    const done = ids.find((id) => stored.includes(id) && recall(AWAITED, []).includes(id));
+    if (done) remember(AWAITED, []);
+    if (done && !shown.busy()) await shown.open(done);
+    else await (ids.includes(shown.id()) ? shown.open() : transcripts.refresh());
+  }
+
+  async function add(/** @type {File[]} */ dropped) {
+    const [options, problems] = [await settings.read(), /** @type {string[]} */ ([])];
+    let first = true;
+    unsent += 1;
+    for (const file of dropped) {
+      try {
+        const id = await call("transcribe/add", { ...(await upload(file)), options });
+        const awaited = first ? [] : recall(AWAITED, []);
+        if (first || awaited.length) remember(AWAITED, [...awaited, id]);
+        first = false;
+        // A failure here is not the file's, and the header tells of it.
+        await files.watch(id).catch(() => {});
+      } catch (error) {
+        problems.push(`${file.name} was left out. ${error.message}`);
+      }
+    }
+    unsent -= 1;
+    if (problems.length) throw new Error(problems.join(" "));
+  }
+
+  const options = fold("Settings for new files", ...settings.main, ...settings.more, settings.download);
+  options.querySelector("summary")?.append(summary);
+  const hint = "or click to choose. They start at once, with the settings below.";
+  find("#transcribe-files").append(
+    dropZone({ label: "Drop audio or video files", hint, multiple: true }, add),
+    options,
+    files.element,
+    transcripts.element,
+  );
+  find("#transcribe-open").append(...shown.elements);
+  // A file is safe only once the studio has it.
+  addEventListener("beforeunload", (event) => unsent && event.preventDefault());
+  onShow("transcribe", async (given) => {
+    await Promise.all([settings.refresh(), given?.transcript ? choose(given.transcript) : shown.open()]);
+    await files.watch(...recall(AWAITED, []));
+  });
+}

@@ -1,0 +1,92 @@
+"""Converse: talk or type, and hear the answer while it is still being written."""
+
+from itertools import takewhile
+from typing import Any
+
+import gradio as gr
+
+from studio.catalog.cards import CHECKS, Card
+from studio.tasks.converse import SERVER
+from studio.tasks.converse.route import answerers, omni_models
+from studio.tasks.studio import Studio
+from studio.ui.listening import LANGUAGES, answer_downloads, download_offer
+from studio.ui.page import Page, Tab, html, script
+from studio.ui.voice_picker import Offered, language_name
+
+
+def build(page: Page) -> None:
+    studio = page.studio
+    with gr.Row():
+        with gr.Column(scale=7, min_width=320):
+            html('<div id="converse-chat"></div>')
+        with gr.Column(scale=3, min_width=280):
+            html('<div id="converse-settings" class="studio-stack"></div>')
+
+    def choices(model: str) -> dict[str, Any]:
+        models = _models(studio)
+        model = model if any(model == value for _, value in models) else "auto"
+        card = _answerer(studio, model)
+        served = model in ("auto", SERVER) and bool(studio.settings.chat_url)
+        chooses = model == "auto" and not served and (card is None or "chat" in card.jobs)
+        return {
+            "models": models,
+            "model": model,
+            "about": _about(card, served),
+            "offers": [download_offer(studio, one) for one in _offers(studio)] if chooses else [],
+            "voices": [
+                Offered(voice.id, voice.name, language_name(voice.language), card.name, False)
+                for voice in card.voices
+            ]
+            if card and "converse" in card.jobs
+            else [],
+            "languages": LANGUAGES,
+        }
+
+    page.answer("converse", choices)
+    answer_downloads(page, "converse")
+    script("converse/tab")
+
+
+def _models(studio: Studio) -> list[tuple[str, str]]:
+    server = [("Chat server", SERVER)] if studio.settings.chat_url else []
+    ready = [(card.name, card.id) for card in answerers(studio) if studio.models.is_ready(card)]
+    return [("Automatic", "auto"), *server, *ready]
+
+
+def _answerer(studio: Studio, model: str) -> Card | None:
+    """The model that would answer, without loading or checking any."""
+    if model == SERVER or (model == "auto" and studio.settings.chat_url):
+        return None
+    if model != "auto":
+        return studio.models.card(model)
+    chatters = filter(studio.models.is_ready, studio.chooser.ranked("chat"))
+    return next(iter([*omni_models(studio), *chatters]), None)
+
+
+def _about(card: Card | None, served: bool) -> str:
+    if served:
+        return "Your chat server answers. It is sent the conversation's text, and no audio."
+    if card is None:
+        return "Converse needs a chat model, downloaded once."
+    doubt = "" if card.checked == "weights" else f" {CHECKS[card.checked]}."
+    if "chat" not in card.jobs:
+        return f"{card.name} hears you itself and answers.{doubt}"
+    return f"{card.name} answers. Small models often get facts wrong.{doubt}"
+
+
+def _offers(studio: Studio) -> list[Card]:
+    """The best chat model that is not here, the next if that failed, and the smallest."""
+    ranked = studio.chooser.ranked("chat")
+    better = list(takewhile(lambda card: not studio.models.is_ready(card), ranked))
+    offers = []
+    for card in better:
+        offers.append(card)
+        if not download_offer(studio, card)["failure"]:
+            break
+    if better and better == ranked:
+        smallest = min(better, key=lambda card: card.size_mb)
+        offers += [smallest] * (smallest not in offers)
+    return offers
+
+
+TAB = Tab("converse", "Converse", "Ask aloud, and hear the answer", 60, build)

@@ -1,0 +1,36 @@
+"""Live: talk, and read the words as they come."""
+
+from typing import Any
+
+import gradio as gr
+
+from studio.ui.listening import answer_choices
+from studio.ui.page import Page, Tab, html, script
+
+
+def build(page: Page) -> None:
+    studio, transcripts = page.studio, page.studio.library.transcripts
+    with gr.Row():
+        with gr.Column(scale=7, min_width=320):
+            html('<div id="live-captions"></div>')
+        with gr.Column(scale=3, min_width=280):
+            html('<div id="live-settings" class="studio-stack"></div>')
+
+    def warm_up() -> None:
+        # Only the default model is small enough to load for someone who may just be looking.
+        for card in studio.chooser.ready("live")[:1]:
+            if card.default:
+                studio.workers.start(card, "live")
+
+    def latest(since: str) -> dict[str, Any] | None:
+        """What a page was captioning when it was closed, or lost the studio."""
+        for found in transcripts.noted("live", since)[:1]:
+            return {"id": found, "lines": [text for text, *_ in transcripts.lines(found)]}
+        return None
+
+    page.answer("live", warm_up, latest)
+    answer_choices(page, "live")
+    script("live/tab")
+
+
+TAB = Tab("live", "Live", "Captions from a microphone", 40, build)
