@@ -1,11 +1,15 @@
 """Settings: `STUDIO_*` variables, over `settings.toml` in the studio's home, over defaults."""
 
 import os
+import threading
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import (
     BaseSettings,
@@ -14,12 +18,15 @@ from pydantic_settings import (
     SettingsConfigDict,
     SettingsError,
 )
+from tomlkit.exceptions import TOMLKitError
 
 from studio.errors import BadInput
 from studio.paths import MODELS, PRESETS
+from studio.files import atomic_write
 from studio.text.encoding import decode_text
 
 _APP = "speech-studio"
+_editing = threading.Lock()
 
 
 def _default_home() -> Path:
@@ -111,6 +118,24 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(data.decode() if shipped else decode_text(data, path.name))
     except (ValueError, OSError, RecursionError, BadInput) as error:
         raise BadInput(f"{path}: {str(error).rstrip('.')}. Mend or remove that file.") from error
+
+
+@contextmanager
+def settings_file(settings: Settings) -> Iterator[tomlkit.TOMLDocument]:
+    """The contents of settings.toml. What the block changes is saved, and the comments stay."""
+    path = settings.home / "settings.toml"
+    with _editing:
+        try:
+            text = decode_text(path.read_bytes(), path.name) if path.exists() else ""
+            document = tomlkit.parse(text := text.replace("\r\n", "\n"))
+        except (OSError, TOMLKitError) as error:
+            raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+        yield document
+        if (changed := tomlkit.dumps(document)) != text:
+            with atomic_write(path) as temporary:
+                # It may hold keys.
+                temporary.touch(mode=0o600)
+                temporary.write_text(changed, "utf-8")
 
 
 def explain(error: ValidationError) -> str:

@@ -1,60 +1,114 @@
-// The API tab: an example for this server, and one folding card for each route.
+// The API tab: examples for this server, and one folding card for each route.
 
-const example = (origin) => `from openai import OpenAI
+import { button, find, guarded, h, note, noteBox } from "./kit/dom.js";
+import { request } from "./kit/server.js";
+import { onShow } from "./kit/tabs.js";
 
-client = OpenAI(base_url="${origin}/v1", api_key="any, unless STUDIO_API_KEY is set")
+const PYTHON = `from openai import OpenAI
+
+client = OpenAI(base_url="${location.origin}/v1", api_key="any, unless STUDIO_API_KEY is set")
 client.audio.speech.create(model="tts-1", voice="alloy", input="Hello.").write_to_file("hello.mp3")
 with open("hello.mp3", "rb") as file:
     print(client.audio.transcriptions.create(model="whisper-1", file=file).text)`;
 
-export async function mount({ element }) {
-  element.querySelector(".api-example").textContent = example(location.origin);
-  const spec = await (await fetch("/openapi.json")).json();
-  const cards = Object.entries(spec.paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, route]) => card(spec, path, method, route)),
+const CURL = `curl ${location.origin}/v1/audio/speech -o hello.mp3 -H "Content-Type: application/json" -d '{"input": "Hello."}'
+curl ${location.origin}/v1/audio/transcriptions -F file=@hello.mp3`;
+
+const CURL_NOTE =
+  'For a Unix shell, such as Git Bash on Windows. If the studio has a key, add `-H "Authorization: Bearer KEY"`.';
+
+export function mount() {
+  find(".api-examples").append(
+    example("Python", "First run `pip install openai`.", PYTHON),
+    example("curl", CURL_NOTE, CURL),
   );
-  element.querySelector(".api-routes").replaceChildren(...cards);
+  onShow("api", async () => {
+    if (find(".api-routes details")) return;
+    const spec = await (await request("/openapi.json")).json();
+    const cards = Object.entries(spec.paths).flatMap(([path, methods]) =>
+      Object.entries(methods).map(([method, route]) => card(spec, path, method, route)),
+    );
+    find(".api-routes").replaceChildren(...cards);
+  });
 }
 
+/**
+ * @param {string} title
+ * @param {string} about
+ * @param {string} code
+ */
+function example(title, about, code) {
+  const [text, outcome] = [h("pre", { tabIndex: 0 }, code), noteBox()];
+  const copy = guarded(outcome, async () => {
+    getSelection()?.selectAllChildren(text);
+    // The clipboard is there only on this computer, or over HTTPS.
+    const copied = await navigator.clipboard?.writeText(code).then(
+      () => true,
+      () => false,
+    );
+    note(outcome, copied ? "Copied." : "The example is selected. Copy it with your keyboard.", "info");
+  });
+  const top = [h("h3", {}, title), button("Copy", copy, { ariaLabel: `Copy the ${title} example` })];
+  return h("section.studio-card", {}, h("div.studio-row", {}, ...top), h("p", {}, ...prose(about)), text, outcome);
+}
+
+/**
+ * @param {any} spec
+ * @param {string} path
+ * @param {string} method
+ * @param {any} route
+ */
 function card(spec, path, method, route) {
   const title = [
-    node("span", "studio-tag good", method.toUpperCase()),
-    node("code", "", path),
-    node("span", "studio-muted", route.summary),
+    h("span.studio-tag.good", {}, method.toUpperCase()),
+    h("code", {}, path),
+    h("span.studio-muted", {}, route.summary),
   ];
   const rows = fields(spec, route).flatMap(([name, schema, required]) => [
-    node("dt", "", name),
-    node("dd", "", node("span", "studio-muted", facts(spec, schema, required)), " ", ...prose(schema.description)),
+    h("dt", {}, name),
+    h("dd", {}, h("span.studio-muted", {}, facts(spec, schema, required)), " ", ...prose(schema.description)),
   ]);
-  const about = node("p", "", ...prose(route.description));
-  return node("details", "studio-card", node("summary", "", ...title), about, node("dl", "", ...rows));
+  const about = h("p", {}, ...prose(route.description));
+  return h("details.studio-card", {}, h("summary", {}, ...title), about, h("dl", {}, ...rows));
 }
 
+/**
+ * @param {any} spec
+ * @param {any} route
+ * @returns {any[][]}
+ */
 function fields(spec, route) {
-  const named = (route.parameters ?? []).map((it) => [it.name, it.schema, it.required]);
+  const named = (route.parameters ?? []).map((/** @type {any} */ it) => [it.name, it.schema, it.required]);
   const [content] = Object.values(route.requestBody?.content ?? {});
   const { properties = {}, required = [] } = resolved(spec, content?.schema ?? {});
   const body = Object.entries(properties).map(([name, it]) => [name, it, required.includes(name)]);
-  return [...named, ...body];
+  // A list may be spelt with brackets too, which is no second field.
+  return [...named, ...body].filter(([name]) => !(name.endsWith("[]") && name.slice(0, -2) in properties));
 }
 
+/**
+ * @param {any} spec
+ * @param {any} schema
+ */
 function resolved(spec, schema) {
   return schema.$ref ? spec.components.schemas[schema.$ref.split("/").pop()] : schema;
 }
 
+/**
+ * @param {any} spec
+ * @param {any} schema
+ * @param {boolean} required
+ */
 function facts(spec, schema, required) {
-  const kinds = (schema.anyOf ?? [schema]).map((it) => resolved(spec, it)).filter((it) => it.type !== "null");
-  const kind = (it) => it.enum?.join(" | ") ?? (it.contentMediaType || it.format === "binary" ? "file" : it.type);
+  const kinds = (schema.anyOf ?? [schema])
+    .map((/** @type {any} */ it) => resolved(spec, it))
+    .filter((/** @type {any} */ it) => it.type !== "null");
+  const kind = (/** @type {any} */ it) =>
+    it.enum?.join(" | ") ?? (it.contentMediaType || it.format === "binary" ? "file" : it.type);
   const usual = schema.default && typeof schema.default !== "object" ? `, default ${schema.default}` : "";
   return `${kinds.map(kind).join(" or ")}${required ? ", required" : usual}.`;
 }
 
 function prose(text = "") {
-  return text.split("`").map((part, index) => (index % 2 ? node("code", "", part) : part));
-}
-
-function node(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }

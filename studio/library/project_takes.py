@@ -81,10 +81,19 @@ class ProjectTakes:
             samples, rate = soundfile.read(self.path(take), dtype="float32")
         except soundfile.LibsndfileError as error:
             self._delete([take.id], take.project)
+            self.forget_lost(take.project)
             raise StorageError(
-                f"The take {self.path(take)} is missing or damaged. Render again to replace it."
+                "A take is missing or damaged. Make the audio again, and it will be replaced."
             ) from error
         return Audio(samples, rate)
+
+    def forget_lost(self, project: str) -> None:
+        """Drop the takes whose files are gone or empty, so that their lines are made again."""
+        with self._store.read() as db:
+            rows = db.execute("SELECT id FROM project_takes WHERE project = ?", (project,))
+            known = {row["id"] for row in rows}
+        there = {path.stem for path in self.folder(project).glob("*.flac") if path.stat().st_size}
+        self._delete(list(known - there), project)
 
     def settle(self, judged: Sequence[tuple[LineTake, Verdict]]) -> None:
         """Record the verdicts on a take and its retakes, and use the best wherever it was used."""

@@ -3,8 +3,10 @@
 import json
 import sqlite3
 import threading
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
+from itertools import groupby
 from typing import Any
 
 from studio.errors import NotFound
@@ -12,7 +14,7 @@ from studio.files import private_folder
 from studio.library.deleting import delete_files
 from studio.library.project_takes import ProjectTakes
 from studio.library.store import Store, new_id, now
-from studio.text.documents.script import Line, Script
+from studio.text.documents.script import Chapter, Line, Script
 
 # Speech options by speaker. The narrator's name is empty.
 Voices = dict[str, dict[str, Any]]
@@ -33,6 +35,7 @@ class Project:
     basis: str
     rendering: bool
     source: str | None
+    created: str
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,32 @@ class Projects:
         return project_id
 
     def replace_script(self, project_id: str, script: Script) -> None:
-        """The takes stay, for the lines that turn out to be unchanged."""
+        """Lines with the same words and speaker as before keep their recipes and their takes."""
         titles = json.dumps([chapter.title for chapter in script.chapters])
         lines = ((n, line) for n, chapter in enumerate(script.chapters) for line in chapter.lines)
         with self._store.write() as db:
+            before: dict[tuple[str, str], deque[Row]] = defaultdict(deque)
+            for row in self.rows(self.get(project_id)):
+                before[row.line.written, row.line.speaker].append(row)
             db.execute("DELETE FROM project_lines WHERE project = ?", (project_id,))
             db.execute("UPDATE projects SET chapters = ? WHERE id = ?", (titles, project_id))
             _insert(db, project_id, 0, lines)
+            db.executemany(
+                "UPDATE project_lines SET spoken = ?, recipe = ?, take = ?"
+                " WHERE project = ? AND position = ?",
+                (
+                    ((old := same.popleft()).spoken, old.recipe, old.take, project_id, position)
+                    for position, line in enumerate(script.lines)
+                    if (same := before[line.written, line.speaker])
+                ),
+            )
+
+    def script(self, project: Project) -> Script:
+        chapters = [
+            Chapter(project.chapters[number], [row.line for row in rows])
+            for number, rows in groupby(self.rows(project), lambda row: row.chapter)
+        ]
+        return Script(project.title, chapters)
 
     def get(self, project_id: str) -> Project:
         with self._store.read() as db:
@@ -106,12 +128,13 @@ class Projects:
             return list(map(_project, db.execute("SELECT * FROM projects ORDER BY created DESC")))
 
     def configure(self, project: Project) -> None:
-        """Store its title, voices, proofing and source."""
-        voices = json.dumps(project.voices)
+        """Store its title, chapters' titles, voices, proofing and source."""
+        named = project.title, json.dumps(project.chapters), json.dumps(project.voices)
         with self._store.write() as db:
             db.execute(
-                "UPDATE projects SET title = ?, voices = ?, proof = ?, source = ? WHERE id = ?",
-                (project.title, voices, project.proof, project.source, project.id),
+                "UPDATE projects SET title = ?, chapters = ?, voices = ?, proof = ?, source = ?"
+                " WHERE id = ?",
+                (*named, project.proof, project.source, project.id),
             )
 
     def fix_voice(
@@ -166,6 +189,15 @@ class Projects:
         with self._store.read() as db:
             return dict(map(tuple, db.execute(query, (project_id,))))
 
+    def contents(self, project_id: str) -> list[tuple[object, ...]]:
+        """All that the lines give to an export, quickly."""
+        query = (
+            "SELECT chapter, written, speaker, pause_s, lead_s, start_s, end_s, take"
+            " FROM project_lines WHERE project = ? ORDER BY position"
+        )
+        with self._store.read() as db:
+            return list(map(tuple, db.execute(query, (project_id,))))
+
     def tally(self, project: Project) -> Tally:
         with self._store.read() as db:
             *counts, seconds = db.execute(
@@ -189,6 +221,15 @@ class Projects:
                     (len(lines) - 1, old.project, old.position),
                 )
             _insert(db, old.project, old.position, ((old.chapter, line) for line in lines))
+
+    def rest_before(self, row: Row, seconds: float) -> None:
+        """Give the line before this one a pause of at least that long."""
+        with self._store.write() as db:
+            db.execute(
+                "UPDATE project_lines SET pause_s = max(pause_s, ?)"
+                " WHERE project = ? AND position = ?",
+                (seconds, row.project, row.position - 1),
+            )
 
     def plan(self, project_id: str, basis: str, plans: Iterable[tuple[int, str, str]]) -> None:
         """Give lines their spoken form and recipe, and the take last picked for that recipe."""
@@ -231,7 +272,7 @@ def _insert(
 def _project(row: sqlite3.Row) -> Project:
     chapters, voices = json.loads(row["chapters"]), json.loads(row["voices"])
     proof, rendering = bool(row["proof"]), bool(row["rendering"])
-    state = (row["basis"], rendering, row["source"])
+    state = (row["basis"], rendering, row["source"], row["created"])
     return Project(row["id"], row["title"], chapters, voices, proof, *state)
 
 

@@ -1,6 +1,5 @@
 """Pointing a card at servers that are already running, and back again."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,26 +7,25 @@ from urllib.parse import urlsplit
 import httpx
 import tomlkit
 from pydantic import SecretStr
-from tomlkit.exceptions import TOMLKitError
 
 from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
 from studio.engines.server_spec import served_name
 from studio.errors import BadInput, ModelUnavailable
-from studio.files import atomic_write
-from studio.settings import Server, Settings
-from studio.text.encoding import decode_text
+from studio.settings import Server, Settings, settings_file
 from studio.workers.pool import Workers
 
 _LISTING_S = 8
-_editing = threading.Lock()
 
 
 def attach(
     settings: Settings, workers: Workers, card: Card, urls: Sequence[str], key: str = ""
 ) -> list[str]:
     """Nothing is saved unless every server answers. Returns notices."""
-    bases, key = list(dict.fromkeys(base_url(url, card) for url in urls)), plain_key(key, card)
+    bases, key = (
+        list(dict.fromkeys(base_url(url, card.name) for url in urls)),
+        plain_key(key, card.name),
+    )
     if not bases:
         raise BadInput("Give the address of a running server, such as http://gpu-box:8091.")
     names = {url: _ask_name(url, key, card) for url in bases}
@@ -74,7 +72,7 @@ def served_twin(catalog: Catalog, card: Card) -> Card | None:
     return next((other for other in (card, *same) if "requests" in other.options), None)
 
 
-def base_url(url: str, card: Card) -> str:
+def base_url(url: str, owner: str) -> str:
     base = url.strip().rstrip("/").removesuffix("/v1")
     try:
         parts = urlsplit(base)
@@ -85,16 +83,16 @@ def base_url(url: str, card: Card) -> str:
     if not sound or any(char in "@?# " or not char.isprintable() for char in base):
         # The URL is not repeated, since it may hold a password.
         raise BadInput(
-            f"A URL for {card.id} is not one such as http://gpu-box:8091. "
+            f"A URL for {owner} is not one such as http://gpu-box:8091. "
             "It starts with http:// or https://, and a key is given apart from it."
         )
     return base
 
 
-def plain_key(key: str, card: Card) -> str:
+def plain_key(key: str, owner: str) -> str:
     key = key.strip()
     if not (key.isascii() and key.isprintable()):
-        raise BadInput(f"The key for {card.id} must be plain ASCII. Copy it again.")
+        raise BadInput(f"The key for {owner} must be plain ASCII. Copy it again.")
     return key
 
 
@@ -126,24 +124,11 @@ def _ask_name(url: str, key: str, card: Card) -> str:
 
 
 def _store(settings: Settings, card: Card, entry: dict[str, Any] | None) -> bool:
-    """Change one entry, keeping the file's comments. Returns whether the file had that entry."""
-    path = settings.home / "settings.toml"
-    with _editing:
-        try:
-            text = decode_text(path.read_bytes(), path.name) if path.exists() else ""
-            document = tomlkit.parse(text.replace("\r\n", "\n"))
-        except (OSError, TOMLKitError) as error:
-            raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+    """Change one entry. Returns whether the file had that entry."""
+    with settings_file(settings) as document:
         servers = document.get("servers", {})
-        had = card.id in servers
-        if entry is None and not had:
-            return False
-        if had:
+        if had := card.id in servers:
             del servers[card.id]
         if entry is not None:
             document.setdefault("servers", tomlkit.table(is_super_table=True))[card.id] = entry
-        with atomic_write(path) as temporary:
-            # It may hold keys.
-            temporary.touch(mode=0o600)
-            temporary.write_text(tomlkit.dumps(document), "utf-8")
-        return had
+    return had

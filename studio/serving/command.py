@@ -54,8 +54,8 @@ class Servers:
             in_flight=card.concurrency,
         )
         if server := self._settings.servers.get(card.id):
-            urls = tuple(base_url(url, card) for url in server.urls)
-            key = plain_key(server.key.get_secret_value(), card) if server.key else ""
+            urls = tuple(base_url(url, card.id) for url in server.urls)
+            key = plain_key(server.key.get_secret_value(), card.id) if server.key else ""
             return replace(spec, urls=urls, key=key, timeout_s=server.timeout_s)
         return replace(spec, launch=self._command(card, *self._plan_here(card)))
 
@@ -63,7 +63,7 @@ class Servers:
         """The server that would be started, here or on an assumed machine. It installs nothing."""
         nothing: dict[str, Any] = {"command": None, "env": {}, "deploy": None}
         if not assumed and (server := self._settings.servers.get(card.id)):
-            urls = [base_url(url, card) for url in server.urls]
+            urls = [base_url(url, card.id) for url in server.urls]
             return nothing | {"urls": urls, "obstacle": None}
         try:
             site, planned = self._plan_assumed(card, assumed) if assumed else self._plan_here(card)

@@ -13,6 +13,8 @@ from studio.text.scripts import base_language, looks_english
 _HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_HAN_KANA}]|[\u0300-\u036f\u0900-\u0963])"
 _UNIT = re.compile(rf"(?=\w)[{_HAN_KANA}]|{_LETTER}+(?:['’]{_LETTER}+)*")
+# A listener may write the time 6:45 as 645, 6.45 or 6-45.
+_LOOSE_TIME = re.compile(r"(?<![\d.,:])([01]?\d|2[0-3])[.-]?([0-5]\d)(?![.,:]?\d)")
 _HIRAGANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
 
 
@@ -52,7 +54,8 @@ def compare(expected: str, heard: str, language: str = "") -> Comparison:
     Case, punctuation, spacing ("any one") and, in English, the way numbers are written are ignored.
     """
     if base_language(language) == "en" or (not language and looks_english(expected)):
-        expected, heard = english.normalise(expected), english.normalise(heard)
+        expected = english.normalise(expected)
+        heard = english.normalise(_with_times(heard, expected))
     wanted = units(expected)
     wanted_keys, heard_keys = [unit.key for unit in wanted], [unit.key for unit in units(heard)]
     differences = []
@@ -67,6 +70,14 @@ def compare(expected: str, heard: str, language: str = "") -> Comparison:
 
 def units(text: str) -> list[Unit]:
     return [Unit(_key(match[0]), *match.span()) for match in _UNIT.finditer(text)]
+
+
+def _with_times(heard: str, expected: str) -> str:
+    def written(number: re.Match[str]) -> str:
+        time = f"{number[1]}:{number[2]}"
+        return time if english.normalise(time).casefold() in expected.casefold() else number[0]
+
+    return _LOOSE_TIME.sub(written, heard)
 
 
 def _key(word: str) -> str:

@@ -150,11 +150,11 @@ class Workers:
             if model in (None, worker.launch.spec.model)
         ]
 
-    def unload(self, model: str) -> None:
-        """End a model's workers, and return once their memory is back."""
+    def unload(self, model: str, lane: Lane | None = None) -> None:
+        """End a model's workers, or that of one lane, and return once their memory is back."""
         for worker in self._all():
-            if worker.launch.spec.model == model:
-                worker.stop(ModelUnavailable(f"{model} was unloaded while in use. Try again."))
+            if worker.launch.spec.model == model and lane in (None, worker.launch.lane):
+                worker.stop(ModelUnavailable("The model was unloaded while in use. Try again."))
 
     def close(self) -> None:
         with self._lock:

@@ -1,41 +1,85 @@
 from playwright.sync_api import expect
 
-from studio.tasks.listen.transcribe import transcribe
-from tests.listening import MODEL
-from tests.support import words
+from studio.tasks.narrate import create_project, editing
+from studio.tasks.speak.options import SpeechOptions
+from studio.text.documents import read_text
 
-SCRIPT = "Ada: Is anyone there?\nTom: Only the doctor.\nAda: Then open the window.\nTom: Very well."
+CUES = "00:00:01,000 --> 00:00:03,000\nHello.\n\n00:00:40,000 --> 00:00:44,000\nGoodbye.\n"
 
 
-def test_a_dialogue_is_rendered_corrected_and_exported(open_page, studio):
-    page = open_page(tab="Script")
-    tab, projects = page.locator("#tab-script"), studio.library.projects
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
 
-    def takes():
-        (project,) = [one for one in projects.all() if one.title.startswith("Is anyone there")]
-        return [row.take for row in projects.rows(project)]
 
-    if projects.all():
-        tab.get_by_role("button", name="New project").click()
-    tab.get_by_label("Paste a script").fill(SCRIPT)
-    tab.get_by_role("button", name="Create project").click()
-    expect(tab.locator(".script-status")).to_contain_text("4 sentences")
-    tab.get_by_role("button", name="Render").click()
-    expect(tab.locator(".script-status")).to_contain_text("all made")
-    before = takes()
+def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
+    create_project(studio, read_text("Another project."))
+    page, projects = open_page(tab="Script"), studio.library.projects
+    tab, status = page.locator("#tab-script"), page.locator(".script-status")
+    press(page, "New project")
+    press(page, "Create project")
+    expect(tab.get_by_text("Paste or type a script first")).to_be_visible()
+    page.errors.clear()
+    press(page, "Use the example")
+    press(page, "Create project")
+    expect(tab.get_by_role("button", name="Voice of Tom: ")).to_contain_text(", male")
+    expect(tab.get_by_role("button", name="Voice of Ada: ")).to_contain_text(", female")
+    tab.get_by_label("Check each sentence").uncheck()
+    press(page, "Make the audio")
+    expect(status).to_contain_text("4 sentences · all made")
+    project = projects.all()[0]
+    before = [row.take for row in projects.rows(project)]
 
-    tab.get_by_role("button", name="Edit sentence 3").click()
-    tab.locator(".script-lines textarea").fill("Then close the door.")
-    tab.locator(".script-lines textarea").press("Enter")
-    expect(tab.get_by_text("Then close the door.")).to_be_visible()
-    tab.get_by_role("button", name="Make sentence 3").click()
-    expect(tab.get_by_role("button", name="Redo sentence 3")).to_be_visible()
-    expect(tab.locator(".script-status")).to_contain_text("all made")
-    assert [a == b for a, b in zip(before, takes(), strict=True)] == [True, True, False, True]
-
+    press(page, "Export")
     with page.expect_download() as download:
-        tab.get_by_role("button", name="Export audio").click()
-    heard = transcribe(studio, download.value.path(), model=MODEL).text
-    assert words(heard) == words(
-        "Is anyone there? Only the doctor. Then close the door. Very well."
-    )
+        press(page, "Export audio")
+    assert download.value.suggested_filename.endswith(".mp3")
+    press(page, "Close")
+
+    press(page, "Edit sentence 2")
+    box = tab.get_by_label("Sentence", exact=True)
+    expect(box).to_have_value("The shop had been shut since 1987.")
+    box.fill("Shut.")
+    # Safari's Enter, when it only confirms Chinese or Japanese input.
+    box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    page.reload()
+    expect(box).to_have_value("Shut.")
+    box.press("Enter")
+    press(page, "Make sentence 2")
+    expect(status).to_contain_text("all made")
+    kept = [row.take == take for row, take in zip(projects.rows(project), before, strict=True)]
+    assert kept == [True, False, True, True]
+    press(page, "Export")
+    expect(page.get_by_text("has changed since the last export")).to_be_visible()
+
+
+def test_drafts_stay_with_their_projects_and_work_outlasts_a_lost_connection(open_page, studio):
+    quick = SpeechOptions(proof=False)
+    first, second = (create_project(studio, read_text(CUES), quick).id for _ in range(2))
+    page = open_page(tab="Script")
+    tab = page.locator("#tab-script")
+    chosen, text = tab.get_by_label("Project", exact=True), tab.get_by_label("Whole text")
+    expect(chosen).to_have_value(second)
+    labels = chosen.locator("option").all_text_contents()
+    assert len(set(labels)) == len(labels)
+    chosen.select_option(first)
+    press(page, "Edit the whole text")
+    expect(text).to_have_value(CUES)
+    text.fill(edited := CUES.replace("Hello", "Hi"))
+    chosen.select_option(second)
+    expect(text).to_be_hidden()
+    chosen.select_option(first)
+    page.reload()
+    expect(text).to_have_value(edited)
+    press(page, "Save the text")
+    expect(tab.get_by_role("button", name="Undo")).to_be_visible()
+    assert [editing.whole_text(studio, one) for one in (first, second)] == [edited, CUES]
+
+    press(page, "Make the audio")
+    expect(tab.get_by_role("button", name="Undo")).to_be_hidden()
+    page.context.set_offline(True)
+    tab.get_by_label("Title").fill("Typed while away")
+    expect(page.locator("#studio-offline")).to_be_visible()
+    page.context.set_offline(False)
+    expect(tab.locator(".script-status")).to_contain_text("all made · 0:44")
+    expect(chosen.locator("option:checked")).to_have_text("Typed while away")
+    page.errors[:] = [error for error in page.errors if "Failed to load resource" not in error]

@@ -8,7 +8,7 @@ from studio.api.files import TemporaryFileResponse
 from studio.audio.encode import FORMATS, format_of
 from studio.errors import BadInput, NotFound
 from studio.files import safe_name
-from studio.tasks.narrate.exporting import export, latest_export
+from studio.tasks.narrate.exporting import export, is_current, latest_export
 from studio.text.subtitles import MEDIA_TYPES
 
 router = APIRouter(prefix="/studio/projects", include_in_schema=False)
@@ -27,7 +27,8 @@ def exported_audio(project_id: str, studio: TheStudio) -> Response:
     job = latest_export(studio, project_id)
     if job is None or job.state != "done":
         raise NotFound("That export is no longer here. Export the project again.")
-    file = job.wait()
+    if not is_current(studio, project_id, file := job.wait()):
+        raise NotFound("The project has changed since that export. Export it again.")
     media_type = FORMATS[format_of(file.path)].media_type
     return FileResponse(file.path, headers=attachment(file.name), media_type=media_type)
 

@@ -102,12 +102,16 @@ def cast_voices(
 
 
 def read_script(
-    studio: Studio, source: Path | str, voices: Voices, speakers: Collection[str] = ()
+    studio: Studio,
+    source: Path | str,
+    voices: Voices,
+    speakers: Collection[str] = (),
+    name: str = "",
 ) -> Script:
     """A file or a pasted text, split into sentences by the rules of its narrator's language."""
     language = role(studio, voices, NARRATOR).language
     if isinstance(source, Path):
-        return read_document(source, language=language, speakers=speakers)
+        return read_document(source, name=name, language=language, speakers=speakers)
     return read_text(source, language=language, speakers=speakers)
 
 

@@ -5,19 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from studio.errors import BadInput, TooLarge
-from studio.library.projects import Project
+from studio.library.projects import Project, Row
+from studio.tasks.narrate import manuscript
 from studio.tasks.narrate.casting import NARRATOR, cast_voices, read_script, role, stored
 from studio.tasks.narrate.line_takes import TakeMaker
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.rendering import pause
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
-from studio.text.documents.script import Line, Script, split_lines
-from studio.text.lines import clean, glue
+from studio.text.documents.script import CHAPTER_PAUSE_S, HEADING_PAUSE_S, Line, Script, split_lines
+from studio.text.lines import clean
+from studio.text.pieces import PARAGRAPH_PAUSE_S
 
 MAX_TITLE_CHARS = 120
 MAX_EDIT_CHARS = 10_000
 _TITLE_WORDS = 6
+_MOST_HEADING_LINES = 10
 
 
 def create_project(
@@ -32,7 +35,9 @@ def create_project(
     options = options or SpeechOptions()
     voices = cast_voices(studio, {NARRATOR: stored(studio, options)}, script.speakers, cast)
     opening = script.chapters[0].title or script.chapters[0].lines[0].written
-    title = _title(script.title) or _title(" ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:"))
+    title = tidy_title(script.title) or tidy_title(
+        " ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:")
+    )
     projects = studio.library.projects
     proof = proofs(studio, options)
     return plan(studio, projects.create(replace(script, title=title), voices, proof, source))
@@ -42,28 +47,51 @@ def proofs(studio: Studio, options: SpeechOptions) -> bool:
     return with_preset(studio, options).proof is not False
 
 
-def read_for(studio: Studio, source: Path | str, project_id: str | None = None) -> Script:
+def read_for(
+    studio: Studio, source: Path | str, project_id: str | None = None, *, name: str = ""
+) -> Script:
     """Read a file or a pasted text for a project as it is cast, or else for a new one."""
     voices = studio.library.projects.get(project_id).voices if project_id else {NARRATOR: {}}
-    return read_script(studio, source, voices, [name for name in voices if name])
+    return read_script(studio, source, voices, list(filter(None, voices)), name)
 
 
 def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
-    """Put a new version of the whole text in. The speakers keep their voices."""
+    """Put a new version of the whole text in. The speakers stay, with their voices."""
     projects = studio.library.projects
-    project = projects.get(project_id)
-    voices = cast_voices(studio, project.voices, script.speakers)
+    known = projects.get(project_id).voices
+    speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
+    voices = cast_voices(studio, known, speakers)
     with studio.library.store.write():
         projects.replace_script(project_id, script)
-        projects.configure(replace(project, voices=voices, source=None))
+        projects.configure(replace(projects.get(project_id), voices=voices, source=None))
     return plan(studio, project_id)
 
 
-def configure(studio: Studio, project_id: str, title: str, proof: bool) -> None:
+def whole_text(studio: Studio, project_id: str) -> str:
+    project = studio.library.projects.get(project_id)
+    return manuscript.write(studio.library.projects.script(project), project.voices)
+
+
+def edit_whole_text(studio: Studio, project_id: str, text: str) -> None:
+    """Take back what `whole_text` gave, with any changes."""
+    project = studio.library.projects.get(project_id)
+    old, language = (
+        studio.library.projects.script(project),
+        role(studio, project.voices, NARRATOR).language,
+    )
+    replace_script(studio, project_id, manuscript.read(text, old, project.voices, language))
+
+
+def configure(
+    studio: Studio, project_id: str, title: str | None = None, proof: bool | None = None
+) -> None:
     projects = studio.library.projects
-    if not (title := _title(title)):
-        raise BadInput("The project needs a title.")
-    projects.configure(replace(projects.get(project_id), title=title, proof=proof))
+    with studio.library.store.write():
+        project = projects.get(project_id)
+        if not (title := project.title if title is None else tidy_title(title)):
+            raise BadInput("The project needs a title.")
+        proof = project.proof if proof is None else proof
+        projects.configure(replace(project, title=title, proof=proof))
 
 
 def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOptions) -> None:
@@ -81,17 +109,36 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
     project = projects.get(row.project)
     if len(text) > MAX_EDIT_CHARS:
         raise TooLarge(
-            f"One edit may have {MAX_EDIT_CHARS:,} characters. Use Replace text for more."
+            f"One edit may have {MAX_EDIT_CHARS:,} characters. Edit the whole text for more."
         )
     language = role(studio, project.voices, speaker).language
     lines = _in_place_of(row.line, split_lines(clean(text), language, speaker))
-    if not lines and projects.tally(project).n_lines == 1:
+    n_lines = projects.tally(project).n_lines
+    if not lines and n_lines == 1:
         raise BadInput("A project needs one sentence at least. Delete the project instead.")
+    starts = projects.chapter_starts(project.id)
+    rest_s, heading = _unwritten_s(row, starts), heading_rows(studio, project, row.chapter, starts)
+    if lines and not lines[-1].pause_s and not text.rstrip().endswith(manuscript.NO_PAUSE):
+        lines[-1] = replace(lines[-1], pause_s=rest_s)
+    titles = list(project.chapters)
+    if row.id in (one.id for one in heading):
+        said = (line for one in heading for line in (lines if one.id == row.id else [one.line]))
+        titles[row.chapter] = manuscript.joined(said) or titles[row.chapter]
     with studio.library.store.write():
+        projects.rest_before(row, 0 if lines or row.position + 1 == n_lines else rest_s)
         projects.replace_line(line_id, lines)
         # From now on the project is no copy of its file, so `say -f` must not overwrite it.
-        projects.configure(replace(project, source=None))
+        projects.configure(replace(project, chapters=titles, source=None))
     plan(studio, project.id)
+
+
+def heading_rows(
+    studio: Studio, project: Project, chapter: int, starts: Mapping[int, int]
+) -> list[Row]:
+    """The lines that read a chapter's title aloud, if any do."""
+    rows, _ = studio.library.projects.page(project.id, starts[chapter], _MOST_HEADING_LINES)
+    lines = [row.line for row in rows if row.chapter == chapter]
+    return rows[: manuscript.heading_length(project.chapters[chapter], lines)]
 
 
 def redo(studio: Studio, line_id: int) -> None:
@@ -112,20 +159,25 @@ def delete_project(studio: Studio, project_id: str) -> None:
     studio.library.projects.delete(project_id)
 
 
-def editable(line: Line) -> str:
-    """A line's text with its pauses, as `edit_line` would read it back."""
-    lead, rest = (f"[pause {s:g}s]" if s else "" for s in (line.lead_s, line.pause_s))
-    return f"{lead} {line.written} {rest}".strip()
+def editable(row: Row, starts: Mapping[int, int]) -> str:
+    """A line's text with the pauses that were typed, as `edit_line` would read it back."""
+    return manuscript.marked(
+        replace(row.line, pause_s=row.line.pause_s - _unwritten_s(row, starts))
+    )
+
+
+def _unwritten_s(row: Row, starts: Mapping[int, int]) -> float:
+    """The line's pause, if it is only the one that ends a paragraph, a heading or a chapter."""
+    usual = [PARAGRAPH_PAUSE_S, HEADING_PAUSE_S]
+    usual += [CHAPTER_PAUSE_S] * (row.position + 1 in starts.values())
+    return row.line.pause_s if row.line.pause_s in usual else 0.0
 
 
 def _in_place_of(old: Line, lines: list[Line]) -> list[Line]:
     if old.start_s is None or not lines:
         return lines
-    written = ""
-    for line in lines:
-        written += glue(written, line.written) + line.written
-    return [replace(old, written=written, speaker=lines[0].speaker)]
+    return [replace(old, written=manuscript.joined(lines), speaker=lines[0].speaker)]
 
 
-def _title(text: str) -> str:
+def tidy_title(text: str) -> str:
     return " ".join(clean(text).split())[:MAX_TITLE_CHARS]

@@ -13,6 +13,7 @@ from studio.errors import BadInput
 from studio.files import discard, safe_name, write_text
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project
+from studio.tasks.narrate.casting import digest
 from studio.tasks.narrate.planning import plan
 from studio.tasks.narrate.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.studio import Studio
@@ -43,6 +44,8 @@ class Download:
     path: Path
     name: str
     notices: tuple[str, ...]
+    # A digest of the project as it was exported.
+    version: str
 
 
 def check_targets(out: Path | None, subtitles_out: Path | None, loudness: float) -> None:
@@ -86,14 +89,30 @@ def start_export(studio: Studio, project_id: str, format: str, loudness: float) 
         discard(last.wait().path, wait=False)
 
     def work(job: Job[Download]) -> Download:
+        version = _version(studio, project_id)
         done = export(studio, project_id, path, loudness=loudness, on_progress=job.report)
-        return Download(path, name, done.notices)
+        return Download(path, name, done.notices, version)
 
     return studio.jobs.start(f"Exporting {title}", work, f"export {project_id}")
 
 
 def latest_export(studio: Studio, project_id: str) -> Job[Download] | None:
     return studio.jobs.latest(f"export {project_id}")
+
+
+def is_current(studio: Studio, project_id: str, download: Download) -> bool:
+    """Whether exporting now would give the same sound, chapters and subtitles."""
+    return download.version == _version(studio, project_id)
+
+
+def length_s(studio: Studio, project: Project) -> float:
+    """How long the export will be. Every line must have its take."""
+    return _Mix(studio, project).seconds
+
+
+def _version(studio: Studio, project_id: str) -> str:
+    project = plan(studio, project_id)
+    return digest(project.title, project.chapters, studio.library.projects.contents(project_id))
 
 
 class _Mix:
@@ -106,7 +125,7 @@ class _Mix:
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
             if row.take is None:
-                raise BadInput(f"Sentence {row.position + 1:,} is not made yet. Render first.")
+                raise BadInput(f"Sentence {row.position + 1:,} is not made yet. Make it first.")
             self._chapter_starts.setdefault(row.chapter, free_s)
             take = self._takes.get(row.take, verdict=False)
             self._placed.append(

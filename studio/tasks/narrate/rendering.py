@@ -80,6 +80,7 @@ def held(studio: Studio, project_id: str) -> Iterator[None]:
 
 def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[str]:
     """The work of a render, for a caller that has the project `held`."""
+    studio.library.projects.takes.forget_lost(project_id)
     maker = TakeMaker(studio, project_id)
     job.on_cancel(maker.cancel)
     job.report(0.0, "Getting the voices ready")

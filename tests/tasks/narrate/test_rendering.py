@@ -122,7 +122,7 @@ def test_a_lost_take_is_named_and_then_made_again(desk, tmp_path):
     project = desk.rendered("One. Two.")
     takes = desk.projects.takes
     takes.path(takes.get(desk.takes(project)[1])).write_bytes(b"")
-    with pytest.raises(StorageError, match="Render again"):
+    with pytest.raises(StorageError, match="Make the audio again"):
         export(desk.studio, project, tmp_path / "a.wav")
     render(desk.studio, project).wait()
     assert export(desk.studio, project, tmp_path / "a.wav").seconds == 1

@@ -76,3 +76,16 @@ def test_only_the_speaker_s_mistakes_count(spoken, heard, language, passed):
 
 def test_the_missing_words_are_marked():
     assert "Do [not] open" in judge("Do not open it.", "Do open it.", "en").describe()
+
+
+@pytest.mark.parametrize(
+    ("spoken", "heard", "passes"),
+    [
+        *(("At six forty-five.", f"At {time}.", True) for time in ("645", "6.45", "6-45", "6:45")),
+        ("At six oh five.", "At 605.", True),
+        ("At six hundred forty-five.", "At 645.", True),
+        ("At six forty-five.", "At 615.", False),
+    ],
+)
+def test_a_time_of_day_may_be_heard_without_its_colon(spoken, heard, passes):
+    assert judge(spoken, heard, "en").passed == passes

@@ -1,0 +1,109 @@
+// Who speaks, and in which voice.
+
+import { ask } from "../kit/ask.js";
+import { button, fold, guarded, h, note, noteBox, number } from "../kit/dom.js";
+import { call } from "../kit/server.js";
+import { onShow } from "../kit/tabs.js";
+import { voicePicker } from "../kit/voice-picker.js";
+import { save } from "./saving.js";
+import { nameOf } from "./words.js";
+
+/** @typedef {{ speaker: string, voice: string, speed: number, instructions: string | null }} Part */
+
+/** @type {Promise<import("../kit/voice-picker.js").Voice[]> | null} */
+let offered = null;
+onShow("script", () => (offered = null));
+
+/** @param {(name: string) => unknown} add */
+export function askForSpeaker(add) {
+  return ask("Add a speaker", "Add", add, { label: "Name", detail: "Edit a sentence to give it to a speaker." });
+}
+
+/** @param {import("./project.js").Project} project */
+export function castPanel(project) {
+  /** @type {Map<string, ReturnType<typeof partPanel>>} */
+  let shown = new Map();
+  const parts = h("div.studio-stack.script-cast");
+  const add = button("Add a speaker", () => askForSpeaker((name) => project.act("add_speaker", { name })));
+  const element = fold("Voices", parts, h("div", {}, add));
+  element.open = matchMedia("(min-width: 821px)").matches;
+
+  /** @param {{ cast: Part[] }} state */
+  function show({ cast }) {
+    if (JSON.stringify([...shown.keys()]) !== JSON.stringify(cast.map(({ speaker }) => speaker))) {
+      shown = new Map(cast.map(({ speaker }) => [speaker, shown.get(speaker) ?? partPanel(project, speaker)]));
+      parts.replaceChildren(...[...shown.values()].map((part) => part.element));
+    }
+    for (const part of cast) shown.get(part.speaker)?.show(part);
+  }
+
+  return { element, show };
+}
+
+/**
+ * @param {import("./project.js").Project} project
+ * @param {string} speaker
+ */
+function partPanel(project, speaker) {
+  const [name, problem] = [nameOf(speaker), noteBox()];
+  /** @type {{ voice?: string, among?: unknown }} */
+  let drawn = {};
+  const choose = guarded(problem, (/** @type {{ id: string }} */ { id }) => {
+    drawn = {};
+    return project.act("set_voice", { speaker, voice: id });
+  });
+  const picker = voicePicker(`Voice of ${speaker || "the narrator"}`, choose);
+  const speed = number("Speed", { ...project.state.speeds, placeholder: "1" });
+  speed.input.ariaLabel = `Speed of ${name}`;
+  const manner = h("input", { type: "text", placeholder: "Calm and slow", ariaLabel: `Instructions for ${name}` });
+  const instructions = h("label.studio-field", {}, h("span", {}, "Instructions"), manner);
+  speed.input.oninput = manner.oninput = guarded(problem, async () => {
+    const values = { project: project.id, speaker, speed: speed.read() ?? 1, instructions: manner.value };
+    await save(`${project.id} manner ${speaker}`, "script/set_manner", values);
+    await project.refresh();
+  });
+  const rename = () =>
+    ask(`Rename ${name}`, "Rename", (to) => project.act("rename_speaker", { speaker, name: to }), {
+      label: "Name",
+      value: name,
+    });
+  const remove = () =>
+    ask(`Remove ${name}?`, "Remove", () => project.act("remove_speaker", { speaker }), {
+      detail: "The narrator takes over the lines.",
+    });
+  const more = h(
+    "details",
+    {},
+    h("summary.studio-muted", { ariaLabel: `Speed and more for ${name}` }, "Speed and more"),
+    h(
+      "div.studio-stack",
+      {},
+      h(
+        "div.studio-row.script-fields",
+        {},
+        speed.element,
+        speaker && button("Rename", rename, { ariaLabel: `Rename ${name}` }),
+        speaker && button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${name}` }),
+      ),
+      instructions,
+    ),
+  );
+
+  /** @param {Part} part */
+  async function show(part) {
+    instructions.hidden = part.instructions === null;
+    if (document.activeElement !== speed.input) speed.input.value = String(part.speed);
+    if (document.activeElement !== manner) manner.value = part.instructions ?? "";
+    const among = (offered ??= call("studio/voices"));
+    if (drawn.voice === part.voice && drawn.among === among) return;
+    drawn = { voice: part.voice, among };
+    try {
+      await picker.show(part.voice, { voices: await among });
+    } catch (error) {
+      offered = null;
+      note(problem, error.message);
+    }
+  }
+
+  return { element: h("div", {}, picker.element, more, problem), show };
+}

@@ -1,0 +1,106 @@
+// The pronunciation dictionary.
+
+import { dialog, offerUndo } from "../kit/ask.js";
+import { button, guarded, h, noteBox } from "../kit/dom.js";
+import { list } from "../kit/list.js";
+import { fill, keep } from "../kit/memory.js";
+import { Player } from "../kit/player.js";
+import { call, request } from "../kit/server.js";
+
+/**
+ * @param {string} voice the one that entries are heard in
+ * @param {() => unknown} changed
+ */
+export function openDictionary(voice, changed) {
+  const [problem, player] = [noteBox(), new Player("the word", { compact: true })];
+  const [written, spoken] = ["Siobhan", "shiv-awn"].map((placeholder) =>
+    h("input", { type: "text", placeholder, dir: "auto" }),
+  );
+
+  const hear = guarded(problem, async (/** @type {string} */ input, /** @type {any} */ pressed) => {
+    if (!input.trim()) throw new Error("Type a word to hear.");
+    pressed.textContent = "Making…";
+    const body = JSON.stringify({ input, voice, response_format: "wav", proof: false });
+    const sent = { method: "POST", headers: { "Content-Type": "application/json" }, body };
+    const response = await request("/v1/audio/speech", sent).finally(() => (pressed.textContent = "Hear"));
+    URL.revokeObjectURL(player.url);
+    player.open({ url: URL.createObjectURL(await response.blob()) });
+    player.play(0);
+  });
+
+  async function show() {
+    const entries = await call("dictionary/entries");
+    rows.show(entries.map((/** @type {string[]} */ [id, said]) => ({ id, said })));
+  }
+
+  /**
+   * @param {"put" | "remove"} action
+   * @param {Record<string, string>} values
+   */
+  async function change(action, values) {
+    const replaced = await call(`dictionary/${action}`, values);
+    await Promise.all([show(), changed()]);
+    return replaced;
+  }
+
+  /**
+   * @param {string} what happened to the entry
+   * @param {string[]} entry
+   */
+  function undoable(what, [word, said]) {
+    offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () => change("put", { written: word, spoken: said }));
+  }
+
+  const rows = list("Entries", (/** @type {{ id: string, said: string }} */ { id, said }) => {
+    const remove = guarded(problem, async () => {
+      await change("remove", { written: id });
+      undoable("removed", [id, said]);
+    });
+    return {
+      title: id,
+      about: said,
+      actions: [
+        button("Hear", ({ target }) => hear(id, target), { ariaLabel: `Hear ${id}` }),
+        button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${id}` }),
+      ],
+    };
+  });
+
+  const onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    const replaced = await change("put", { written: written.value, spoken: spoken.value });
+    if (replaced) undoable("replaced", replaced);
+    for (const input of [written, spoken]) fill(input, "");
+    written.focus();
+  });
+  const field = (/** @type {string} */ label, /** @type {Node} */ input) =>
+    h("label.studio-field", {}, h("span", {}, label), input);
+  const about = "Respell a word that comes out wrong. It applies wherever the studio speaks; subtitles keep the word.";
+  player.element.hidden = true;
+  const element = dialog(
+    "Pronunciation",
+    h(
+      "form.studio-stack",
+      { onsubmit },
+      h("p.studio-muted", {}, about),
+      h("div.studio-filters", {}, field("Written", written), field("Say it as", spoken)),
+      h(
+        "div.studio-row",
+        {},
+        button("Save entry", () => {}, { type: "submit", kind: "primary" }),
+        button("Hear", ({ target }) => hear(spoken.value || written.value, target)),
+      ),
+      problem,
+      rows.element,
+      player.element,
+      h(
+        "div.studio-row.end",
+        {},
+        button("Close", () => element.close()),
+      ),
+    ),
+  );
+  keep(written, "dictionary written");
+  keep(spoken, "dictionary spoken");
+  guarded(problem, show)();
+}

@@ -1,0 +1,117 @@
+// Editing one sentence. What is typed is kept in the browser, and saved before anything else is done.
+
+import { ask } from "../kit/ask.js";
+import { button, composing, guarded, h, noteBox, offer, select } from "../kit/dom.js";
+import { call } from "../kit/server.js";
+import { askForSpeaker } from "./cast.js";
+import { nameOf } from "./words.js";
+
+export class LineEditor {
+  /** @type {Promise<void> | null} */
+  saving = null;
+
+  /** @param {import("./project.js").Project} project */
+  constructor(project) {
+    this.project = project;
+    /** @type {{ id: number, position: number, text: string, speaker: string, changed?: boolean } | null} */
+    this.draft = project.recall("line");
+  }
+
+  /** @param {any} draft */
+  keep(draft) {
+    this.project.remember("line", (this.draft = draft));
+  }
+
+  /** @param {any} line */
+  async open({ id, number, editable, speaker }) {
+    await this.settle();
+    const now = this.project.state.lines.find((/** @type {any} */ line) => line.id === id);
+    this.keep({ id, position: (now?.number ?? number) - 1, text: editable, speaker });
+    this.project.lines.show();
+    this.project.lines.element.querySelector("textarea")?.focus();
+  }
+
+  /** Save the open sentence if it has changed, and close it. */
+  settle() {
+    return (this.saving ??= this.save().finally(() => (this.saving = null)));
+  }
+
+  async save() {
+    const { draft } = this;
+    if (!draft) return;
+    if (draft.changed) {
+      await call("script/edit", { line: draft.id, text: draft.text, speaker: draft.speaker }).catch((error) => {
+        if (error.code !== "not_found") throw error;
+        this.keep(null);
+        throw new Error(`That sentence has been changed elsewhere, so this was not saved: ${draft.text}`);
+      });
+    }
+    this.keep(null);
+    await this.project.refresh();
+  }
+
+  /** @param {string[]} speakers */
+  form(speakers) {
+    const { project } = this;
+    const draft = /** @type {NonNullable<LineEditor["draft"]>} */ (this.draft);
+    const [problem, speaker] = [noteBox(), select("Speaker")];
+    const text = h("textarea", { rows: 3, dir: "auto", ariaLabel: "Sentence", value: draft.text });
+    const names = [...new Set([...speakers, draft.speaker])];
+    offer(
+      speaker.input,
+      names.map((name) => [nameOf(name), name]),
+      draft.speaker,
+    );
+    const change = (/** @type {object} */ values) => this.keep({ ...draft, ...this.draft, ...values, changed: true });
+    text.oninput = () => change({ text: text.value });
+    speaker.input.onchange = () => change({ speaker: speaker.input.value });
+
+    const back = () =>
+      project.lines.element.querySelector(`[aria-label="Edit sentence ${draft.position + 1}"]`)?.focus();
+    const done = guarded(problem, () => (text.value.trim() ? this.settle().then(back) : remove()));
+    const cancel = () => {
+      this.keep(null);
+      project.lines.show();
+      back();
+    };
+    const erase = async () => {
+      await call("script/edit", { line: draft.id, text: "", speaker: "" });
+      this.keep(null);
+      await project.refresh();
+    };
+    const remove = () => ask(`Remove sentence ${draft.position + 1}?`, "Remove", erase, { detail: draft.text });
+    const newSpeaker = () =>
+      askForSpeaker(async (name) => {
+        change({ speaker: await call("script/add_speaker", { project: project.id, name }) });
+        await project.refresh();
+      });
+    const startChapter = async (/** @type {string} */ title) => {
+      await project.act("start_chapter", { position: draft.position, title });
+      await project.lines.leaveSearchFor(draft.position);
+    };
+    const chapter = () =>
+      ask("Start a chapter at this sentence", "Add chapter", startChapter, { label: "Chapter title" });
+    const onkeydown = (/** @type {KeyboardEvent} */ event) => {
+      if (composing(event)) return;
+      if (event.key === "Escape") cancel();
+      if (event.key !== "Enter" || event.target !== text || event.shiftKey) return;
+      event.preventDefault();
+      done();
+    };
+    return h(
+      "div.studio-stack.script-editing",
+      { onkeydown },
+      h("div.studio-field", {}, text),
+      h("div.studio-row.script-fields", {}, speaker.element, button("New speaker", newSpeaker)),
+      problem,
+      h(
+        "div.studio-row",
+        {},
+        button("Save", done, { kind: "primary" }),
+        button("Cancel", cancel),
+        !project.state.timed && button("Start a chapter here", chapter),
+        button("Remove", remove, { kind: "danger" }),
+      ),
+    );
+  }
+}

@@ -1,0 +1,169 @@
+// The open project. It holds one page of sentences, and asks for news only while work is under way.
+
+import { ask } from "../kit/ask.js";
+import { button, checkbox, clock, guarded, h, note, noteBox } from "../kit/dom.js";
+import { recall, remember } from "../kit/memory.js";
+import { call, Offline } from "../kit/server.js";
+import { castPanel } from "./cast.js";
+import { chapterPanel } from "./chapters.js";
+import { exportPanel } from "./export.js";
+import { Lines } from "./lines.js";
+import { save } from "./saving.js";
+import { wholeText } from "./whole-text.js";
+import { counted } from "./words.js";
+
+const POLL_MS = 800;
+
+export class Project {
+  /** @type {any} */
+  state;
+  turn = 0;
+  timer = 0;
+  filter = { query: "", to_check: false };
+  problem = noteBox();
+  outcome = noteBox();
+  /** For notices, and for undoing. */
+  told = noteBox();
+
+  /**
+   * @param {string} id
+   * @param {() => Promise<void>} relist shows the list of projects afresh
+   */
+  constructor(id, relist) {
+    this.id = id;
+    this.offset = this.recall("line")?.position ?? this.recall("offset") ?? 0;
+    this.title = h("input.script-title", { type: "text", ariaLabel: "Title", dir: "auto", maxLength: 120 });
+    this.title.oninput = guarded(this.problem, () =>
+      save(`${id} title`, "script/configure", { project: id, title: this.title.value }),
+    );
+    this.title.onchange = guarded(this.problem, async () => {
+      await save(`${id} title`, "script/configure", { project: id, title: this.title.value });
+      await relist();
+    });
+    this.proof = checkbox("Check each sentence by ear, and redo bad ones");
+    this.proof.input.onchange = guarded(this.problem, () => this.act("configure", { proof: this.proof.input.checked }));
+    const toggle = () => this.act(this.state.render?.state === "running" ? "pause" : "render");
+    this.make = button("", guarded(this.problem, toggle), { kind: "primary" });
+    this.progress = h("progress", { ariaLabel: "Sentences made", value: 0 });
+    this.status = h("p.script-status.studio-muted", { role: "status" });
+    this.lines = new Lines(this);
+    this.chapters = chapterPanel(this);
+    this.cast = castPanel(this);
+    this.export = exportPanel(this);
+    this.whole = wholeText(this);
+    const remove = () =>
+      ask(`Delete “${this.title.value}”?`, "Delete", () => this.delete().then(relist), {
+        detail: "Its text and all its audio go for good.",
+      });
+    this.element = h(
+      "div.studio-stack.script-project",
+      { hidden: true },
+      h(
+        "section.studio-card.studio-stack",
+        { ariaLabel: "Progress" },
+        h("div.studio-row", {}, this.title, this.make, this.export.opener),
+        this.progress,
+        h("div.studio-row.script-spread", {}, this.status, this.proof.element),
+        this.problem,
+        this.outcome,
+        this.told,
+      ),
+      this.whole.element,
+      h(
+        "div.script-columns",
+        {},
+        h("div.studio-stack", {}, this.chapters.element, this.cast.element),
+        h(
+          "section.studio-stack",
+          { ariaLabel: "Sentences" },
+          h("div.studio-row", {}, this.chapters.heading, this.whole.opener),
+          this.lines.element,
+          h("div.studio-row.end", {}, button("Delete project", remove, { kind: "danger" })),
+        ),
+      ),
+    );
+  }
+
+  /** @param {string} what */
+  recall(what) {
+    return recall(`script ${this.id} ${what}`);
+  }
+
+  /**
+   * @param {string} what
+   * @param {unknown} value
+   */
+  remember(what, value) {
+    return remember(`script ${this.id} ${what}`, value);
+  }
+
+  /**
+   * Change the project, after saving the sentence that is being edited, and show the result.
+   * @param {string} action
+   * @param {Record<string, unknown>} [values] those that name a line or a take need no project
+   */
+  async act(action, values = {}) {
+    if (action !== "pause") await this.lines.editor.settle();
+    const whose = "line" in values || "take" in values ? {} : { project: this.id };
+    note(this.told, "");
+    try {
+      return await call(`script/${action}`, { ...whose, ...values });
+    } finally {
+      await this.refresh();
+    }
+  }
+
+  async delete() {
+    await call("script/delete", { project: this.id });
+    for (const what of ["line", "offset", "text"]) this.remember(what, null);
+  }
+
+  /** @param {number} offset */
+  async goTo(offset) {
+    await this.lines.editor.settle();
+    this.offset = offset;
+    await this.refresh();
+  }
+
+  /** While the studio is away this gives up, and the tab calls it again on reconnecting. */
+  async refresh() {
+    clearTimeout(this.timer);
+    const turn = ++this.turn;
+    if (!this.element.isConnected) return;
+    try {
+      const state = await call("script/state", { project: this.id, offset: this.offset, ...this.filter });
+      if (turn !== this.turn) return;
+      this.show(state);
+      const working = [state.render, state.export].some((job) => job?.state === "running");
+      if (working) this.timer = setTimeout(() => this.refresh(), POLL_MS);
+    } catch (error) {
+      if (error instanceof Offline) return;
+      note(this.problem, error.message);
+    }
+    this.element.hidden = false;
+  }
+
+  get searching() {
+    return Boolean(this.filter.query || this.filter.to_check);
+  }
+
+  /** @param {any} state */
+  show(state) {
+    const { count, toDo, toCheck, render } = state;
+    const running = render?.state === "running";
+    Object.assign(this, { state, offset: state.offset });
+    if (!this.searching) this.remember("offset", state.offset);
+    if (document.activeElement !== this.title) this.title.value = state.title;
+    this.proof.input.checked = state.proof;
+    this.make.textContent = running ? "Pause" : toDo && toDo < count ? "Make the rest" : "Make the audio";
+    this.make.disabled = !running && !toDo;
+    this.progress.value = 1 - toDo / count;
+    const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · ${clock(state.seconds)}`;
+    const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to check` : ""}`;
+    const status = running ? render.message.replace(/^Rendering .*/, "Starting") : summary;
+    if (this.status.textContent !== status) this.status.textContent = status;
+    if (render?.state === "failed" && toDo) note(this.outcome, render.message);
+    else note(this.outcome, render?.notices.join(" ") ?? "", "warning");
+    for (const part of [this.lines, this.chapters, this.cast, this.export, this.whole]) part.show(state);
+  }
+}

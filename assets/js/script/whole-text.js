@@ -1,0 +1,90 @@
+// Editing a project's whole text. The edit is a draft of that project until it is saved or discarded.
+
+import { ask, offerUndo } from "../kit/ask.js";
+import { button, guarded, h, note, noteBox } from "../kit/dom.js";
+import { dropZone } from "../kit/drop.js";
+import { call, upload } from "../kit/server.js";
+
+const PROSE =
+  "# starts a chapter, and [not read] after its title keeps that silent. Name: gives a paragraph to a speaker. " +
+  "[pause 2s] is a pause. Sentences that you leave as they are keep their audio.";
+const TIMED = "Each subtitle follows its times. Name: gives it to a speaker. Those that you leave keep their audio.";
+const TOO_LONG = "This is too long for the browser to keep as a draft. Save it before you leave the page.";
+
+/** @param {import("./project.js").Project} project */
+export function wholeText(project) {
+  const text = h("textarea", { rows: 20, dir: "auto", value: project.recall("text") ?? "" });
+  const [hint, problem] = [h("p.studio-muted"), noteBox()];
+  const stored = () => call("script/whole_text", { project: project.id });
+  const edit = (/** @type {string} */ value) => project.act("edit_whole_text", { text: value });
+  const keep = () => note(problem, project.remember("text", text.value) ? "" : TOO_LONG, "warning");
+  text.oninput = keep;
+
+  async function open() {
+    await project.lines.editor.settle();
+    text.value = await stored();
+    element.hidden = false;
+    text.setSelectionRange(0, 0);
+    text.focus();
+  }
+
+  function close() {
+    project.remember("text", null);
+    element.hidden = true;
+    text.value = "";
+    opener.focus();
+  }
+
+  async function save() {
+    const [before, after] = [await stored(), text.value];
+    if (after === before) return close();
+    await edit(after);
+    close();
+    offerUndo(project.told, `The text of “${project.state.title}” is saved.`, () => edit(before));
+  }
+
+  async function cancel() {
+    if (text.value === (await stored())) close();
+    else await ask(`Discard your changes to “${project.state.title}”?`, "Discard", close);
+  }
+
+  async function copy() {
+    text.select();
+    // The clipboard is there only on this computer, or over HTTPS.
+    const copied = await navigator.clipboard?.writeText(text.value).then(
+      () => true,
+      () => false,
+    );
+    note(problem, copied ? "Copied." : "The text is selected. Copy it with your keyboard.", "info");
+  }
+
+  const replace = async (/** @type {File[]} */ [file]) => {
+    const act = async () => {
+      const notices = await project.act("replace_text", await upload(file));
+      close();
+      note(project.told, notices.join(" "), "warning");
+    };
+    await ask(`Replace the text of “${project.state.title}” with ${file.name}?`, "Replace", act, {
+      detail: "Sentences that are the same keep their audio.",
+    });
+  };
+
+  const opener = button("Edit the whole text", guarded(project.problem, open));
+  const element = h(
+    "section.studio-card.studio-stack.script-whole",
+    { hidden: project.recall("text") === null },
+    h(
+      "div.studio-row",
+      {},
+      button("Save the text", guarded(problem, save), { kind: "primary" }),
+      button("Cancel", guarded(problem, cancel)),
+      button("Copy", copy),
+    ),
+    problem,
+    h("label.studio-field", {}, h("span", {}, "Whole text"), text),
+    hint,
+    dropZone({ label: "Or replace it with a file", hint: "Text, Markdown, EPUB, DOCX, SRT or VTT" }, replace),
+  );
+  const show = (/** @type {{ timed: boolean }} */ { timed }) => (hint.textContent = timed ? TIMED : PROSE);
+  return { element, opener, show };
+}

@@ -1,0 +1,74 @@
+// The computer: what is wrong with it, what runs now, and how the hardware is used.
+
+import { ask } from "../kit/ask.js";
+import { button, fold, guarded, h, noteBox } from "../kit/dom.js";
+import { list } from "../kit/list.js";
+import { call } from "../kit/server.js";
+
+/** @type {Record<string, string>} */
+const LANES = { live: "for the microphone", background: "in the background" };
+
+/** @param {() => Promise<void>} refresh */
+export function machinePanel(refresh) {
+  let drawn = "";
+  const [problems, details, problem] = [h("div"), h("div.studio-stack"), noteBox()];
+  const workers = list("Running now", (/** @type {any} */ { model, lane, name, state }) => {
+    const title = [name, LANES[lane]].filter(Boolean).join(", ");
+    const unload = () => call("system/unload_worker", { model, lane }).then(refresh);
+    const detail = "It is in use, and that work will stop.";
+    const onclick = state === "busy" ? () => ask(`Unload ${title}?`, "Unload", unload, { detail }) : unload;
+    return {
+      title,
+      about: state,
+      actions: [button("Unload", guarded(problem, onclick), { ariaLabel: `Unload ${title}` })],
+      below: [h("p.studio-muted")],
+    };
+  });
+
+  /** @param {any} state */
+  function show(state) {
+    /** @type {any[]} */
+    const running = state.workers;
+    workers.show(
+      running.map((worker) => ({ ...worker, memory: "" })),
+      "No model is loaded. Each loads when it is first used.",
+    );
+    workers.element.querySelectorAll("li > p").forEach((facts, index) => {
+      const { id, memory, runs } = running[index];
+      facts.textContent = [`${memory} of memory`, `process ${id}`, runs].filter(Boolean).join(" · ");
+    });
+    const { machine, reasons, offers } = state;
+    const content = JSON.stringify([machine, reasons, offers, state.problems]);
+    if (content === drawn) return;
+    drawn = content;
+    problems.replaceChildren(
+      ...state.problems.map((/** @type {string} */ text) => advice("p.studio-note.warning", text)),
+    );
+    const rows = reasons.flatMap((/** @type {string[]} */ [subject, text], /** @type {number} */ at) => [
+      subject !== reasons[at - 1]?.[0] && h("dt", {}, subject),
+      advice("dd", text),
+    ]);
+    details.replaceChildren(
+      h("p", {}, machine),
+      ...offers.map((/** @type {string} */ text) => advice("p.studio-note", text)),
+      h("dl", {}, ...rows),
+    );
+  }
+
+  const element = h(
+    "div.studio-stack",
+    {},
+    fold("Running now", workers.element, problem),
+    fold("Hardware details", details),
+  );
+  return { problems, element, show };
+}
+
+/**
+ * Text with its commands kept, since a repair cannot be made from the page.
+ * @param {string} selector
+ * @param {string} text
+ */
+function advice(selector, text = "") {
+  return h(selector, {}, ...text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)));
+}

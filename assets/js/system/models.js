@@ -1,0 +1,177 @@
+// Every model, with its state and its buttons. A row keeps its place for as long as the tab is in view.
+
+import { ask, dialog } from "../kit/ask.js";
+import { button, fold, h, note, noteBox } from "../kit/dom.js";
+import { list } from "../kit/list.js";
+import { call } from "../kit/server.js";
+
+const LOG_MS = 1500;
+/** @type {Record<string, string>} */
+const STATES = { downloaded: "Downloaded", attached: "On a server", loaded: "Loaded" };
+
+/**
+ * @param {() => Promise<void>} refresh
+ * @param {(model: string) => void} attach
+ */
+export function modelsPanel(refresh, attach) {
+  /** @type {Map<string, string>} */
+  const places = new Map();
+  /** @type {Map<string, string>} */
+  const failures = new Map();
+
+  /**
+   * @param {string} title
+   * @param {boolean} [folded]
+   */
+  function group(title, folded) {
+    const rows = list(title, describe);
+    const element = folded
+      ? fold(title, rows.element)
+      : h("section", {}, h("h2.studio-heading", {}, title), rows.element);
+    element.hidden = true;
+    return { element, rows };
+  }
+
+  const groups = {
+    best: group("Download next"),
+    here: group("Your models"),
+    recommended: group("Also good on this computer"),
+    more: group("More models", true),
+    other: group("Models that need other hardware, or a server", true),
+  };
+  const [best, ...rest] = Object.values(groups).map((one) => one.element);
+
+  /** @param {any} model */
+  function describe(model) {
+    const { id, name, state, detail } = model;
+    const send = (/** @type {string} */ action) => call(`system/${action}`, { model: id });
+    const control = (/** @type {string} */ label, /** @type {() => unknown} */ onclick, kind = "") =>
+      button(label, onclick, { kind, ariaLabel: `${label}: ${name}` });
+    const act = (/** @type {string} */ action) => async () => {
+      failures.delete(id);
+      await send(action).catch((error) => failures.set(id, error.message));
+      await refresh();
+    };
+    const asked = (/** @type {string} */ verb, /** @type {string} */ then) => () =>
+      ask(`${verb} ${name}?`, verb, () => send(verb.toLowerCase()).then(refresh), { detail: then });
+    const is = (/** @type {string[]} */ ...states) => states.includes(state);
+    const working = is("downloading", "loading");
+    const facts = [model.urls?.join(", ") ?? model.size, model.purposes.join(", "), model.licence, model.checked];
+    const bestFor = model.bestFor.length > 0 && `Best here for ${model.bestFor.join(" and ")}`;
+    const tag = STATES[state] ?? (is("available") && bestFor);
+    const error = model.failure || model.error || (is("failed") && detail);
+    const verdict = is("downloaded", "loaded") && detail;
+    return {
+      title: name,
+      about: model.summary,
+      working,
+      actions: [
+        tag && h("span.studio-tag", {}, tag),
+        model.hasLog && control("Log", () => showLog(id, name)),
+        model.served && is("available", "failed", "unavailable") && control("Attach a server", () => attach(id)),
+        is("available", "failed") && control(`Download ${model.size}`, act("download"), model.best ? "primary" : ""),
+        is("downloading") && control("Cancel", act("cancel")),
+        is("downloaded", "attached") && control(model.urls ? "Connect" : "Load", act("load")),
+        is("loading") && control("Unload", act("unload")),
+        is("loaded") &&
+          control("Unload", model.busy ? asked("Unload", "It is in use, and that work will stop.") : act("unload")),
+        model.urls
+          ? control("Detach", asked("Detach", "The studio forgets the server's address and key."), "danger")
+          : is("downloaded", "loaded") &&
+            control("Remove", asked("Remove", "Its files are deleted. Your voices and takes stay."), "danger"),
+      ],
+      below: [
+        working && h("p.studio-muted.system-progress"),
+        h("p.studio-muted", {}, `${facts.join(" · ")} · `, h("code", {}, id)),
+        model.before && quiet(model.before, "info"),
+        is("unavailable") && quiet(detail, "warning"),
+        verdict && quiet(verdict, "warning"),
+        error && note(noteBox(), error),
+        (verdict || (model.error && !model.urls)) && h("p", {}, control("Try again", act("retry"))),
+      ],
+    };
+  }
+
+  /** @param {{ models: any[], workers: any[], best: string | null }} state */
+  function show({ models, workers, best: next }) {
+    for (const { id, state, bestFor } of models) {
+      const offered = state === "unavailable" ? "other" : bestFor.length ? "recommended" : "more";
+      const place = id === next ? "best" : state.endsWith("available") ? offered : "here";
+      if (!places.has(id)) places.set(id, place);
+    }
+    for (const [place, { element, rows }] of Object.entries(groups)) {
+      const members = models.filter(({ id }) => places.get(id) === place);
+      // Progress is set apart from the row, so that its buttons are not redrawn under the pointer.
+      rows.show(
+        members.map((model) => ({
+          ...model,
+          detail: model.state.endsWith("loading") ? "" : model.detail,
+          best: place === "best",
+          busy: workers.some((worker) => worker.model === model.id && worker.state === "busy"),
+          failure: failures.get(model.id),
+        })),
+      );
+      for (const { id, detail } of members) {
+        const progress = row(id)?.querySelector(".system-progress");
+        if (progress) progress.textContent = detail || "Loading";
+      }
+      element.hidden = !members.length;
+    }
+  }
+
+  /**
+   * @param {string} id
+   * @returns {HTMLElement | null}
+   */
+  function row(id) {
+    return document.querySelector(`#system .system-models li[data-id="${CSS.escape(id)}"]`);
+  }
+
+  /** @param {string} id */
+  function reveal(id) {
+    const found = row(id);
+    found?.closest("details")?.setAttribute("open", "");
+    found?.scrollIntoView({ block: "center" });
+    found?.setAttribute("aria-current", "true");
+    [...(found?.querySelectorAll("button") ?? [])].findLast((one) => !one.matches(".danger"))?.focus();
+  }
+
+  best.classList.add("system-models");
+  return {
+    best,
+    element: h("div.studio-stack.system-models", {}, ...rest),
+    show,
+    reveal,
+    regroup: () => places.clear(),
+  };
+}
+
+/**
+ * A note that is part of a row, and no news to be read out.
+ * @param {string} message
+ * @param {"info" | "warning"} kind
+ */
+function quiet(message, kind) {
+  return note(h("p"), message, kind);
+}
+
+/**
+ * @param {string} model
+ * @param {string} name
+ */
+async function showLog(model, name) {
+  const [text, problem] = [h("span"), noteBox()];
+  const close = button("Close", () => element.close());
+  const log = h("pre.system-log", { tabIndex: 0 }, text);
+  const element = dialog(`Log of ${name}`, log, problem, h("div.studio-row.end", {}, close));
+  while (element.open) {
+    try {
+      const tail = await call("system/log", { model });
+      if (text.textContent !== tail) text.textContent = tail;
+      note(problem, "");
+    } catch (error) {
+      note(problem, error.message);
+    }
+    await new Promise((resolve) => setTimeout(resolve, LOG_MS));
+  }
+}

@@ -1,0 +1,112 @@
+// The common settings. Changes are a draft until they are saved; a key is in no draft, and never comes back.
+
+import { ask } from "../kit/ask.js";
+import { button, checkbox, fold, guarded, h, note, noteBox, number, offer, select } from "../kit/dom.js";
+import { recall, remember } from "../kit/memory.js";
+import { call } from "../kit/server.js";
+
+const DRAFT = "system settings";
+const MINUTES_A_YEAR = 525600;
+
+/** @param {() => Promise<void>} refresh */
+export function settingsPanel(refresh) {
+  const outcome = noteBox();
+  const threads = number("Threads for each model", { min: 1, max: 1024, placeholder: "All cores" });
+  const idle = number("Minutes before an unused model is unloaded", { min: 0.01, max: MINUTES_A_YEAR });
+  /** @type {Record<string, { element: HTMLElement, input: any }>} */
+  const fields = {
+    device: select("Run models on"),
+    dtype: select("Precision", [
+      ["Automatic", "auto"],
+      ["Full (float32)", "float32"],
+      ["Half (float16)", "float16"],
+      ["Half (bfloat16)", "bfloat16"],
+    ]),
+    threads,
+    idle_s: idle,
+    auto_download: checkbox("Download the basic models without asking"),
+    chat_url: text("Chat server for Converse", { placeholder: "http://127.0.0.1:11434/v1" }),
+    chat_model: text("Its model"),
+    chat_key: text("Its key", { type: "password", autocomplete: "new-password" }),
+  };
+  const notes = Object.fromEntries(Object.keys(fields).map((name) => [name, h("p", { hidden: true })]));
+  const held = (/** @type {any} */ input) => (input.type === "checkbox" ? "checked" : "value");
+  for (const [name, { input }] of Object.entries(fields)) {
+    if (name !== "chat_key") input.oninput = () => remember(DRAFT, { ...recall(DRAFT), [name]: input[held(input)] });
+  }
+
+  async function load() {
+    const [{ now, gpus }, draft] = [await call("system/settings"), recall(DRAFT, {})];
+    /** @type {[string, string][]} */
+    const devices = [["The best that is here", "auto"], ["The processor alone", "cpu"], ...gpus];
+    if (!devices.some(([, id]) => id === now.device.value)) devices.push([now.device.value, now.device.value]);
+    offer(fields.device.input, devices);
+    for (const [name, { input }] of Object.entries(fields)) {
+      const { value, variable, needs_restart } = now[name];
+      const shown = name === "idle_s" ? Number((value / 60).toFixed(2)) : (value ?? "");
+      if (name === "chat_key") input.placeholder = value ? "Saved. Type another to replace it." : "If it needs one";
+      else input[held(input)] = variable ? shown : (draft[name] ?? shown);
+      input.disabled = Boolean(variable);
+      const waiting = needs_restart ? "Restart the studio for this to take effect." : "";
+      note(
+        notes[name],
+        variable ? `The variable \`${variable}\` decides this, and overrides what is saved.` : waiting,
+        "info",
+      );
+    }
+    forget.hidden = !now.chat_key.value || Boolean(now.chat_key.variable);
+  }
+
+  /** @param {string} name */
+  function read(name) {
+    const { input } = fields[name];
+    if (name === "threads") return threads.read();
+    if (name !== "idle_s") return input[held(input)];
+    const minutes = idle.read();
+    if (minutes === null) throw new Error("Give the minutes before an unused model is unloaded.");
+    return 60 * minutes;
+  }
+
+  const onsubmit = guarded(outcome, async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    const names = [...Object.keys(recall(DRAFT, {})), ...(fields.chat_key.input.value ? ["chat_key"] : [])];
+    const values = Object.fromEntries(
+      names.filter((name) => !fields[name].input.disabled).map((name) => [name, read(name)]),
+    );
+    const notices = await call("system/change", { values });
+    remember(DRAFT, null);
+    fields.chat_key.input.value = "";
+    await Promise.all([load(), refresh()]);
+    note(outcome, ["Saved.", ...notices].join(" "), "info");
+  });
+  const erase = () => call("system/change", { values: { chat_key: "" } }).then(load);
+  const forget = button("Remove the key", () => ask("Remove the chat server's key?", "Remove", erase), {
+    kind: "danger",
+  });
+  const element = fold(
+    "Settings",
+    h(
+      "form.studio-stack",
+      { onsubmit, noValidate: true },
+      ...Object.entries(fields).map(([name, field]) => h("div", {}, field.element, notes[name])),
+      h(
+        "div.studio-row",
+        {},
+        button("Save settings", () => {}, { type: "submit", kind: "primary" }),
+        forget,
+      ),
+      outcome,
+    ),
+  );
+  element.open = matchMedia("(min-width: 901px)").matches;
+  return { element, load: guarded(outcome, load) };
+}
+
+/**
+ * @param {string} label
+ * @param {Record<string, string>} [properties]
+ */
+function text(label, properties) {
+  const input = h("input", { type: "text", ...properties });
+  return { element: h("label.studio-field", {}, h("span", {}, label), input), input };
+}

@@ -1,0 +1,50 @@
+"""What this computer can do as it stands, and the download that would help it most."""
+
+from dataclasses import dataclass
+
+from studio.catalog.cards import Job
+from studio.models.installed import size_text
+from studio.tasks.studio import Studio
+
+# In the order that most people need them: the deed, and what a better model would give.
+_JOBS: dict[Job, tuple[str, str]] = {
+    "speak": ("speak", "better speech"),
+    "transcribe": ("transcribe", "better transcripts"),
+    "clone": ("clone voices", "closer clones"),
+    "live": ("caption live", "better live captions"),
+    "chat": ("converse", "better conversation"),
+    "design": ("design voices", "better designed voices"),
+}
+
+
+@dataclass(frozen=True)
+class Outlook:
+    sentence: str
+    # The model to download, if any would help.
+    best: str | None
+
+
+def outlook(studio: Studio) -> Outlook:
+    models, offers, gpu = studio.models, studio.inventory.offers(), studio.machine.plan.gpu
+    able = [job for job in _JOBS if any(map(models.is_usable, models.all(job)))]
+    if studio.settings.chat_url:
+        able += ["chat"] if "chat" not in able else []
+        offers.pop("chat", None)
+    if deeds := [_JOBS[job][0] for job in able]:
+        listed = " and ".join(filter(None, [", ".join(deeds[:-1]), deeds[-1]]))
+        opening = (
+            f"This computer can {listed}, {f'with its {gpu.name}' if gpu else 'without a GPU'}"
+        )
+    else:
+        opening = "This computer has no models yet"
+    if not (wanted := [job for job in _JOBS if job in offers]):
+        return Outlook(f"{opening}, and no download would add to that.", None)
+    lacking = [job for job in wanted if job in ("speak", "transcribe") and job not in able]
+    job = (lacking or wanted)[0]
+    card, (deed, better) = offers[job], _JOBS[job]
+    gain = f"for {better}" if job in able else f"to {deed}"
+    return Outlook(
+        f"{opening}; the download that would help most is {card.name} "
+        f"({size_text(models.download_mb(card))}), {gain}.",
+        card.id,
+    )

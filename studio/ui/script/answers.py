@@ -1,0 +1,133 @@
+"""What the Script tab's scripts may ask for."""
+
+from dataclasses import replace
+
+from pydantic import NonNegativeInt
+
+from studio.errors import BadInput
+from studio.tasks.narrate import arranging, editing, exporting, rendering
+from studio.tasks.narrate.casting import role
+from studio.tasks.narrate.planning import plan
+from studio.tasks.speak.options import SpeechOptions
+from studio.text.pronounce import Entry
+from studio.ui.page import Page
+from studio.ui.script import views
+from studio.ui.script.views import View
+
+
+def answer_projects(page: Page) -> None:
+    studio, projects = page.studio, page.studio.library.projects
+
+    def listed() -> list[View]:
+        return [{"id": p.id, "title": p.title, "created": p.created} for p in projects.all()]
+
+    def create(text: str = "", upload: str = "", name: str = "") -> View:
+        if not upload and not text.strip():
+            raise BadInput("Paste or type a script first, or import a file.")
+        script = editing.read_for(studio, page.uploaded(upload) if upload else text, name=name)
+        return {"id": editing.create_project(studio, script).id, "notices": script.notices}
+
+    def state(project: str, offset: NonNegativeInt, query: str, to_check: bool) -> View:
+        return views.state(studio, plan(studio, project), offset, query, to_check)
+
+    def configure(project: str, title: str | None = None, proof: bool | None = None) -> None:
+        editing.configure(studio, project, title, proof)
+
+    def render(project: str) -> None:
+        rendering.render(studio, project)
+
+    def pause(project: str) -> None:
+        rendering.pause(studio, project)
+
+    def export(project: str, format: str, loudness: float) -> None:
+        exporting.start_export(studio, project, format, loudness)
+
+    def stop_export(project: str) -> None:
+        if job := exporting.latest_export(studio, project):
+            job.cancel()
+
+    def delete(project: str) -> None:
+        stop_export(project)
+        editing.delete_project(studio, project)
+
+    page.answer("script", listed, create, state, configure, delete)
+    page.answer("script", render, pause, export, stop_export)
+
+
+def answer_edits(page: Page) -> None:
+    studio, projects = page.studio, page.studio.library.projects
+
+    def whole_text(project: str) -> str:
+        return editing.whole_text(studio, project)
+
+    def edit_whole_text(project: str, text: str) -> None:
+        editing.edit_whole_text(studio, project, text)
+
+    def replace_text(project: str, upload: str, name: str) -> tuple[str, ...]:
+        script = editing.read_for(studio, page.uploaded(upload), project, name=name)
+        editing.replace_script(studio, project, script)
+        return script.notices
+
+    def edit(line: int, text: str, speaker: str) -> None:
+        editing.edit_line(studio, line, text, speaker)
+
+    def redo(line: int) -> None:
+        editing.redo(studio, line)
+
+    def pick(line: int, take: str) -> None:
+        editing.pick(studio, line, take)
+
+    def accept(take: str) -> None:
+        projects.takes.accept(take)
+
+    def set_voice(project: str, speaker: str, voice: str) -> None:
+        old = role(studio, projects.get(project).voices, speaker).options
+        if voice != old.voice:
+            new = SpeechOptions(voice=voice, normalise=old.normalise, seed=old.seed)
+            new = replace(new, speed=old.speed)
+            editing.set_voice(studio, project, speaker, new)
+
+    def set_manner(project: str, speaker: str, speed: float, instructions: str) -> None:
+        if (voice := projects.get(project).voices.get(speaker)) is not None:
+            new = replace(SpeechOptions(**voice), speed=speed, instructions=instructions)
+            editing.set_voice(studio, project, speaker, new)
+
+    def add_speaker(project: str, name: str) -> str:
+        return arranging.add_speaker(studio, project, name)
+
+    def rename_speaker(project: str, speaker: str, name: str) -> None:
+        arranging.rename_speaker(studio, project, speaker, name)
+
+    def remove_speaker(project: str, speaker: str) -> None:
+        arranging.remove_speaker(studio, project, speaker)
+
+    def start_chapter(project: str, position: NonNegativeInt, title: str) -> None:
+        arranging.start_chapter(studio, project, position, title)
+
+    def rename_chapter(project: str, start: NonNegativeInt, title: str) -> None:
+        arranging.rename_chapter(studio, project, start, title)
+
+    def join_chapter(project: str, start: NonNegativeInt) -> None:
+        arranging.join_chapter(studio, project, start)
+
+    page.answer("script", whole_text, edit_whole_text, replace_text, edit, redo, pick, accept)
+    page.answer("script", set_voice, set_manner, add_speaker, rename_speaker, remove_speaker)
+    page.answer("script", start_chapter, rename_chapter, join_chapter)
+
+
+def answer_dictionary(page: Page) -> None:
+    dictionary = page.studio.library.dictionary
+
+    def entries() -> list[Entry]:
+        return dictionary.entries()
+
+    def put(written: str, spoken: str) -> Entry | None:
+        """Returns the entry that it replaces."""
+        before = dictionary.entries()
+        dictionary.put(written, spoken)
+        return next(iter(set(before) - set(dictionary.entries())), None)
+
+    def remove(written: str) -> None:
+        dictionary.delete(written)
+
+    page.answer("dictionary", entries, put, remove)

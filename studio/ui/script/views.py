@@ -1,0 +1,125 @@
+"""A project as the page shows it: its outline, and one page of its lines."""
+
+from bisect import bisect_right
+from itertools import pairwise
+from typing import Any
+
+from studio.catalog.presets import MAX_SPEED, MIN_SPEED
+from studio.library.project_takes import LineTake
+from studio.library.projects import Project, Row
+from studio.tasks.narrate import exporting
+from studio.tasks.narrate.casting import role
+from studio.tasks.narrate.editing import editable, heading_rows
+from studio.tasks.narrate.rendering import latest_render
+from studio.tasks.studio import Studio
+
+View = dict[str, Any]
+
+PAGE_LINES = 40
+
+
+def state(studio: Studio, project: Project, offset: int, query: str, to_check: bool) -> View:
+    """The page is the one that holds `offset`. Unless it is a search, it keeps to one chapter."""
+    projects = studio.library.projects
+    tally, starts = projects.tally(project), projects.chapter_starts(project.id)
+    spans = list(pairwise([*starts.values(), tally.n_lines]))
+    searching = bool(query or to_check)
+    total = projects.page(project.id, 0, 0, query, to_check)[1] if searching else tally.n_lines
+    parts = [(0, max(1, total))] if searching else spans
+    pages = [at for start, end in parts for at in range(start, end, PAGE_LINES)]
+    index = bisect_right(pages, offset) - 1
+    start, end = pages[index], [*pages, total][index + 1]
+    rows, _ = projects.page(project.id, start, end - start, query, to_check)
+    headings = {
+        row.id
+        for chapter in {row.chapter for row in rows} & starts.keys()
+        for row in heading_rows(studio, project, chapter, starts)
+    }
+    timed = any(row.line.start_s is not None for row in projects.page(project.id, 0, 1)[0])
+    made = not tally.n_to_do
+    return {
+        "title": project.title,
+        "proof": project.proof,
+        "timed": timed,
+        "chapters": [
+            {"id": first, "title": project.chapters[number] or "Opening", "count": last - first}
+            for number, (first, last) in zip(starts, spans, strict=True)
+        ],
+        "cast": [_part(studio, project, speaker) for speaker in project.voices],
+        "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
+        "lines": [_line(studio, row, starts) | {"heading": row.id in headings} for row in rows],
+        "offset": start,
+        "earlier": pages[index - 1] if index else None,
+        "later": end if end < total else None,
+        "total": total,
+        "count": tally.n_lines,
+        "toDo": tally.n_to_do,
+        "toCheck": tally.n_to_check,
+        "seconds": exporting.length_s(studio, project) if timed and made else tally.seconds,
+        "render": _render(studio, project),
+        "export": _export(studio, project),
+    }
+
+
+def _part(studio: Studio, project: Project, speaker: str) -> View:
+    found = role(studio, project.voices, speaker)
+    options, card = found.options, found.card
+    usual = card.voices[0].id if card and card.voices else ""
+    return {
+        "speaker": speaker,
+        "voice": options.voice or usual,
+        "speed": options.speed or 1,
+        "instructions": options.instructions if card and card.instructions != "no" else None,
+    }
+
+
+def _render(studio: Studio, project: Project) -> View | None:
+    if (job := latest_render(studio, project.id)) is None:
+        return None
+    return {
+        "state": job.state,
+        "message": str(job.error) if job.state == "failed" else job.message,
+        "notices": job.wait() if job.state == "done" else [],
+    }
+
+
+def _export(studio: Studio, project: Project) -> View | None:
+    if (job := exporting.latest_export(studio, project.id)) is None:
+        return None
+    state = job.state
+    file = job.wait() if state == "done" else None
+    return {
+        "state": "stale" if file and not exporting.is_current(studio, project.id, file) else state,
+        "message": str(job.error or job.message),
+        "fraction": job.fraction,
+        "name": file.name if file else "",
+        "notices": file.notices if file else [],
+    }
+
+
+def _line(studio: Studio, row: Row, starts: dict[int, int]) -> View:
+    takes = studio.library.projects.takes.of(row.project, row.recipe)
+    spoken = " ".join(row.spoken.split())
+    return {
+        "id": row.id,
+        "number": row.position + 1,
+        "speaker": row.line.speaker,
+        "at": row.line.start_s,
+        "written": row.line.written,
+        "editable": editable(row, starts),
+        "spoken": spoken if spoken != row.line.written else "",
+        "pause": row.line.pause_s,
+        "error": row.error,
+        "take": row.take,
+        "takes": [{"id": take.id, "flagged": take.flagged} for take in takes],
+        "doubt": _doubt(next((take for take in takes if take.id == row.take), None)),
+    }
+
+
+def _doubt(take: LineTake | None) -> View | None:
+    """Of its `parts`, every second one is doubtful."""
+    if not (take and take.flagged and (verdict := take.verdict)):
+        return None
+    cuts = [0, *(at for mark in verdict.marks for at in mark), len(verdict.text)]
+    parts = [verdict.text[start:end] for start, end in pairwise(cuts)]
+    return {"parts": parts, "problems": verdict.problems}

@@ -1,0 +1,62 @@
+"""What the System tab's scripts may ask for."""
+
+from typing import Any
+
+from studio.errors import BadInput
+from studio.serving import attach as attaching
+from studio.tasks.system import preferences
+from studio.ui.page import Page
+from studio.ui.system import views
+from studio.workers.wire import Lane
+
+
+def answer_system(page: Page) -> None:
+    studio, models = page.studio, page.studio.models
+
+    def state() -> views.View:
+        return views.state(studio)
+
+    def download(model: str) -> None:
+        models.pull(models.card(model))
+
+    def cancel(model: str) -> None:
+        if job := models.pulling(models.card(model)):
+            job.cancel()
+
+    def retry(model: str) -> None:
+        """A pull mends the files and forgets the verdicts, which a loaded worker would outlive."""
+        unload(model)
+        download(model)
+
+    def load(model: str) -> None:
+        studio.preloader.load(models.card(model))
+
+    def unload(model: str) -> None:
+        studio.preloader.unload(models.card(model))
+
+    def unload_worker(model: str, lane: Lane) -> None:
+        studio.workers.unload(model, lane)
+
+    def remove(model: str) -> None:
+        models.remove(models.card(model), studio.workers)
+
+    def log(model: str) -> str:
+        return studio.workers.log_tail(models.card(model).id)
+
+    def attach(model: str, urls: str, key: str) -> list[str]:
+        if not model:
+            raise BadInput("Choose the model that the server runs.")
+        given = urls.replace(",", " ").split()
+        return attaching.attach(studio.settings, studio.workers, models.card(model), given, key)
+
+    def detach(model: str) -> None:
+        attaching.detach(studio.settings, studio.workers, models.card(model))
+
+    def settings() -> views.View:
+        return {"now": preferences.preferences(studio.settings), "gpus": views.gpus(studio)}
+
+    def change(values: dict[str, Any]) -> list[str]:
+        return preferences.change(studio, values)
+
+    page.answer("system", state, download, cancel, retry, load, unload, unload_worker, remove, log)
+    page.answer("system", attach, detach, settings, change)

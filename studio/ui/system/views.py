@@ -1,0 +1,80 @@
+"""The computer, its workers and its models, as the System tab shows them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from studio.models.installed import size_text
+from studio.models.inventory import ModelInfo
+from studio.serving.command import ATTACH_ADVICE
+from studio.tasks.studio import Studio
+from studio.tasks.system.doctor import really_runs, summary
+from studio.tasks.system.outlook import outlook
+
+View = dict[str, Any]
+
+_PURPOSES = {
+    "speak": "speech",
+    "clone": "cloning",
+    "design": "voice design",
+    "live": "live captions",
+    "transcribe": "transcripts",
+    "chat": "chat",
+    "understand": "questions about audio",
+    "converse": "spoken conversation",
+}
+
+
+def state(studio: Studio) -> View:
+    plan, offers = studio.machine.plan, studio.inventory.offers()
+    problems = list(map(str, plan.problems))
+    return asdict(outlook(studio)) | {
+        "machine": summary(studio.machine.facts),
+        "problems": [*problems, *studio.catalog.problems()],
+        "offers": plan.offers,
+        "reasons": [reason.split(": ", 1) for reason in plan.reasons if reason not in problems],
+        "workers": [
+            {
+                "id": worker.pid,
+                "model": worker.model,
+                "name": studio.models.card(worker.model).name,
+                "lane": worker.lane,
+                "state": worker.state,
+                "memory": size_text(worker.memory_mb),
+                "runs": really_runs(worker.running),
+            }
+            for worker in studio.workers.status()
+        ],
+        "models": [
+            _model(studio, info)
+            | {"bestFor": [_PURPOSES[job] for job, card in offers.items() if card.id == info.id]}
+            for info in studio.inventory.all()
+        ],
+    }
+
+
+def gpus(studio: Studio) -> list[tuple[str, str]]:
+    """Each card's name, and the value of the `device` setting that chooses it."""
+    return [(gpu.name, f"{gpu.kind}:{gpu.index}") for gpu in studio.machine.facts.gpus]
+
+
+def _model(studio: Studio, info: ModelInfo) -> View:
+    card, server = studio.models.card(info.id), studio.settings.servers.get(info.id)
+    pull, idle = studio.models.pulling(card), info.state in ("downloaded", "attached")
+    failed = str(pull.error) if pull and pull.state == "failed" and info.downloaded else ""
+    return {
+        "id": info.id,
+        "name": info.name,
+        "summary": info.summary,
+        "licence": info.licence,
+        "state": info.state,
+        "size": size_text(info.size_mb),
+        "urls": server.urls if server else None,
+        "served": card.served,
+        "purposes": [_PURPOSES[job] for job in info.jobs],
+        "checked": "Tested with its real weights" if card.checked == "weights" else info.checked,
+        "detail": info.detail.removesuffix(ATTACH_ADVICE),
+        "before": studio.models.download_note(card) if info.state == "available" else "",
+        "error": (failed or studio.preloader.error(card)) if idle else "",
+        "fraction": pull.fraction if pull and info.state == "downloading" else 0,
+        "hasLog": bool(studio.workers.log_tail(info.id).strip()),
+    }

@@ -1,0 +1,73 @@
+import threading
+
+from playwright.sync_api import expect
+
+from studio.models import installed
+
+
+def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
+    open_page, studio, monkeypatch
+):
+    def endless(weights, card, report):
+        while not threading.Event().wait(0.05):
+            report(0.5, "Half of it")
+
+    monkeypatch.setattr(installed, "download", endless)
+    card = studio.models.card("whisper-base")
+    studio.workers.start(card)
+    live = studio.workers.start(card, "live")
+    page = open_page(tab="System")
+    tab = page.locator("#tab-system")
+    expect(tab.locator(".system-outlook")).to_contain_text("This computer can speak")
+
+    tab.get_by_text("More models", exact=True).click()
+    info = next(
+        one
+        for one in studio.inventory.all()
+        if one.state == "available" and not studio.models.card(one.id).served
+    )
+    row = tab.locator(f'li[data-id="{info.id}"]')
+    (start := row.get_by_role("button", name="Download")).scroll_into_view_if_needed()
+    top = row.bounding_box()["y"]
+    start.click()
+    expect(row).to_contain_text("Half of it")
+    assert row.bounding_box()["y"] == top
+    row.get_by_role("button", name="Cancel").click()
+    expect(start).to_be_visible()
+
+    tab.get_by_text("Running now").click()
+    tab.get_by_role("button", name=f"Unload {card.name}", exact=True).click()
+    expect(tab.get_by_role("button", name=f"Unload {card.name}", exact=True)).to_be_hidden()
+    assert [worker.pid for worker in studio.workers.status(card.id)] == [live.pid]
+
+
+def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monkeypatch):
+    monkeypatch.setattr(studio.settings, "idle_s", studio.settings.idle_s)
+    monkeypatch.setattr(installed, "download", lambda *_: None)
+    verdicts, card = studio.launcher.verdicts, studio.models.card("kokoro")
+    monkeypatch.setattr(verdicts, "_folder", studio.scratch.folder)
+    (studio.scratch.folder / card.id).mkdir(exist_ok=True)
+    verdicts.remember(card, "gpu", "It runs on the CPU. `speech-studio models pull x` tries again.")
+    page = open_page(tab="System")
+    minutes = page.get_by_label("Minutes before")
+    expect(minutes).to_have_value("15")
+    minutes.fill("20")
+    page.reload()
+    expect(minutes).to_have_value("20")
+    page.get_by_role("button", name="Save settings").click()
+    expect(page.locator("#tab-system").get_by_text("Saved.")).to_be_visible()
+    assert studio.settings.idle_s == 1200
+
+    notice = page.get_by_text("It runs on the CPU.", exact=True)
+    expect(notice).to_be_visible()
+    page.get_by_role("button", name=f"Try again: {card.name}").click()
+    expect(notice).to_be_hidden()
+
+
+def test_the_api_tab_has_examples_to_copy_and_lists_each_field_once(open_page, server):
+    page = open_page(tab="API", permissions=["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy the curl example").click()
+    expect(page.locator("#tab-api").get_by_text("Copied.")).to_be_visible()
+    assert f"curl {server}/v1/audio/speech" in page.evaluate("navigator.clipboard.readText()")
+    route = page.locator(".api-routes details", has_text="/v1/audio/transcriptions")
+    expect(route.locator("dt", has_text="timestamp_granularities")).to_have_count(1)
