@@ -60,6 +60,10 @@ def test_events_hold_the_audio_and_end_with_done(client, hear):
         *deltas, done = (json.loads(line[6:]) for line in response.iter_lines() if line)
     assert {delta["type"] for delta in deltas} == {"speech.audio.delta"} and len(deltas) >= 3
     assert done["type"] == "speech.audio.done"
+    cues = list({cue["index"]: cue for event in (*deltas, done) for cue in event["cues"]}.values())
+    assert "".join(cue["text"] for cue in cues).strip() == COLOURS
+    times = [time for cue in cues for time in (cue["start"], cue["end"])]
+    assert times == sorted(times) and round(times[-1] / 0.08) == done["usage"]["output_tokens"]
     assert hear(b"".join(base64.b64decode(d["audio"]) for d in deltas), "mp3") == words(COLOURS)
 
 

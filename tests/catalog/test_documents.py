@@ -150,3 +150,27 @@ def test_shipped_presets_cannot_be_changed(tmp_path):
     ):
         with pytest.raises(BadInput, match="ships with the studio"):
             change()
+
+
+def test_a_renamed_preset_is_not_replaced_by_a_new_one_of_its_old_name(tmp_path):
+    presets = Catalog(tmp_path).presets
+    presets.rename(presets.save("Work", "speak", speed=0.8), "Podcast")
+    presets.save("Work", "speak", speed=1.5)
+    own = {preset.name: preset.speed for preset in filter(presets.is_own, presets.all())}
+    assert own == {"Podcast": 0.8, "Work": 1.5}
+
+
+def test_saving_over_a_hand_edited_preset_keeps_its_comments(tmp_path):
+    lines = [
+        "# Mine",
+        'name = "Work"',
+        'description = "Calm"',
+        "seed = 3",
+        "[options]",
+        "top_k = 5",
+    ]
+    write(path := tmp_path / "presets/mine.toml", "\r\n".join(lines).encode("utf-16"))
+    presets = Catalog(tmp_path).presets
+    saved = presets.save("Work", "speak", speed=2, options={"top_k": 9})
+    assert presets.get("Work", "speak") == saved and "# Mine" in path.read_text("utf-8")
+    assert (saved.description, saved.seed, saved.options) == ("Calm", None, {"top_k": 9})

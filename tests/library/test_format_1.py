@@ -1,6 +1,8 @@
 """A home as the first release stored it. Never change that folder. Its audio is Kokoro's."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,8 @@ import pytest
 from studio.audio.decode import decode
 from studio.tasks.narrate import export
 from studio.tasks.narrate.planning import plan
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.voices.collection import blend, rename
 from studio.tasks.voices.exchange import import_voice
 
 
@@ -18,8 +22,8 @@ def old(fresh_studio, tmp_path):
 
 
 def test_voices_and_an_exported_one(old):
-    blend, clone = old.library.voices.all()
-    assert (blend.name, blend.blend) == ("Duet", {"af_heart": 0.75, "am_onyx": 0.25})
+    duet, clone = old.library.voices.all()
+    assert (duet.name, duet.blend) == ("Duet", {"af_heart": 0.75, "am_onyx": 0.25})
     for voice in (clone, import_voice(old, old.settings.home / "zoe.voice", "Zoë again")):
         assert voice.name.startswith("Zoë") and len(voice.warnings) == 1
         assert voice.transcript == "The morning train was late again."
@@ -63,3 +67,24 @@ def test_a_project_exports_with_nothing_made_again(old, tmp_path):
     assert all(projects.takes.get(row.take).verdict for row in rows)
     assert export(old, project.id, tmp_path / "a.wav").seconds > 7
     assert old.workers.status() == []
+
+
+def test_a_preset_and_a_take_that_name_a_voice_follow_it_when_it_is_renamed(fresh_studio, tmp_path):
+    shutil.copytree(Path(__file__).with_name("home-format-1"), home := tmp_path / "home")
+    with closing(sqlite3.connect(home / "library.db")) as db, db:
+        db.execute("UPDATE takes SET settings = json_set(settings, '$.voice', 'Duet')")
+    preset = home / "presets/bedtime.toml"
+    by_hand = preset.read_text("utf-8").replace('"bf_emma"', '"duet"  # the soft one')
+    preset.write_text(f"# For the children\n{by_hand}", "utf-8")
+    old = fresh_studio()
+    voice = rename(old, "Duet", "Pair")
+    blend(old, "Duet", {"af_heart": 1, "bf_emma": 1})
+
+    (take,) = old.library.takes.search("pair")
+    assert (take.voice_id, take.settings["voice"]) == (voice.id, "Pair")
+    assert old.library.takes.search("duet") == []
+    assert with_preset(old, SpeechOptions("Bedtime")).voice == voice.id
+    assert with_preset(old, SpeechOptions("Bedtime", voice="Pair")).model == "kokoro"
+    assert "# For the children" in (text := preset.read_text("utf-8")) and "# the soft one" in text
+    old.library.voices.delete(voice)
+    assert old.library.takes.get(take.id).voice_id == voice.id

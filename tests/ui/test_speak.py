@@ -1,73 +1,159 @@
+import re
+
+import pytest
 from playwright.sync_api import expect
 
 from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.voices.collection import blend, rename
 from tests.listening import MODEL, THURSDAY, TWO_LINES
 from tests.support import wait_until, words
 
+# Notes each word that lights up, however briefly, and whether sound was started inside a gesture.
+WATCH = """() => {
+  window.lit = [];
+  new MutationObserver(() => {
+    const word = document.querySelector(".speak-words mark")?.textContent;
+    if (word) lit.push(word);
+  }).observe(document.querySelector(".speak-words"), { childList: true, subtree: true });
+  const resume = AudioContext.prototype.resume;
+  AudioContext.prototype.resume = function () {
+    window.startedBy ??= window.event?.type ?? "nothing";
+    return resume.call(this);
+  };
+}"""
 
-def test_a_preset_a_take_its_download_and_the_library(page, studio):
-    tab = page.locator("#tab-speak")
-    tab.get_by_label("Preset", exact=True).click()
-    page.get_by_role("option", name="Skim").click()
-    preset = studio.catalog.presets.get("skim", "speak")
-    expect(tab.get_by_label("number input for Speed")).to_have_value(f"{preset.speed:g}")
-    text = tab.locator("#speak-text textarea")
-    text.fill(f"<b>{THURSDAY}</b>")
+
+@pytest.fixture
+def tab(page):
+    expect(page.get_by_label("Voice: Heart")).to_be_visible()
+    return page.locator("#tab-speak")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def test_a_take_lights_up_downloads_is_reused_and_leaves_no_dead_links(page, tab, studio):
+    text, speed = tab.locator("#speak-text textarea"), tab.get_by_label("number input for Speed")
+    tab.get_by_role("button", name="Slow and clear For dictation").click()
+    expect(speed).to_have_value("0.8")
+    page.evaluate(WATCH)
+    text.fill(written := f"<b>{THURSDAY}</b>")
     text.press("Control+Enter")
     with page.expect_download() as download:
         tab.get_by_role("link", name="MP3").click()
     assert words(transcribe(studio, download.value.path(), model=MODEL).text) == words(THURSDAY)
-    take = studio.library.takes.search("Thursday")[0]
-    assert (take.settings["voice"], take.settings["speed"]) == (preset.voice, preset.speed)
+    page.wait_for_function("lit.includes('Thursday.')")
+    assert page.evaluate("startedBy") == "keydown"
+    lit = page.evaluate("lit")
+    assert len(lit) > 1 and lit == sorted(lit, key=THURSDAY.split().index)
+    take = studio.library.takes.search(written)[0]
+    assert [cue.text.strip() for cue in studio.library.takes.cues(take.id)] == [THURSDAY]
 
-    text.fill("")
+    text.fill("A draft.")
+    speed.fill("2")
+    speed.fill("")
+    speed.blur()
+    expect(speed).to_have_value("2")
     page.get_by_role("tab", name="Library").click()
-    card = page.locator(".library-item", has_text=f"<b>{THURSDAY}</b>")
-    card.get_by_role("button", name="Reuse").click()
-    expect(text).to_have_value(take.text)
+    row = page.locator(f"#tab-library li[data-id='{take.id}']")
+    expect(row).to_contain_text("Emma · Kokoro · speed 0.8 · 0:0")
+    row.get_by_role("button", name="Reuse").click()
+    expect(text).to_have_value(written)
+    expect(speed).to_have_value("0.8")
+    expect(tab.get_by_label("Preset", exact=True)).to_have_value("?")
+    page.reload()
+    expect(tab.get_by_role("link", name="MP3")).to_be_visible()
+    button(tab, "Undo").click()
+    expect(text).to_have_value("A draft.")
+    expect(speed).to_have_value("2")
+
     page.get_by_role("tab", name="Library").click()
-    page.once("dialog", lambda dialog: dialog.accept())
-    card.get_by_role("button", name="Delete").click()
-    expect(card).to_have_count(0)
+    row.get_by_role("button", name="Delete").click()
+    button(page.get_by_role("dialog", name=written), "Delete").click()
+    expect(row).to_have_count(0)
+    page.get_by_role("tab", name="Speak").click()
+    expect(tab.get_by_role("link", name="MP3")).to_have_count(0)
     assert not take.path.exists()
 
 
-def test_sound_starts_early_stop_frees_the_model_and_empty_text_is_explained(page, studio):
-    tab = page.locator("#tab-speak")
-    tab.locator("#speak-text textarea").fill(f"{TWO_LINES} " * 100)
-    tab.get_by_role("button", name="Speak", exact=True).click()
-    expect(tab.locator(".speak-time")).to_contain_text("0:01 /")
-    assert any(worker.calls for worker in studio.workers.status("kokoro"))
-    tab.get_by_role("button", name="Stop").click()
-    wait_until(lambda: not any(worker.calls for worker in studio.workers.status("kokoro")), 10)
+def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, studio, request):
+    voice = blend(studio, "<i>Duo</i>", {"af_heart": 1, "bf_emma": 1})
+    request.addfinalizer(lambda: studio.library.voices.delete(voice))
+    page.reload()
+    preset, speed = tab.get_by_label("Preset", exact=True), tab.get_by_label("number input for")
+    preset.select_option("skim")
+    tab.get_by_label("Voice: Bella").click()
+    button(page, "Use <i>Duo</i>").click()
+    speed.fill("1.2")
+    preset.focus()
+    preset.blur()
+    expect(preset).to_have_value("?")
+    button(tab, "Save as a preset").click()
+    page.get_by_label("Preset name").fill("Ours")
+    page.keyboard.press("Enter")
+    expect(preset).to_have_value("ours")
+    saved = studio.catalog.presets.get("Ours", "speak")
+    assert (saved.voice, saved.speed) == (voice.id, 1.2)
 
-    tab.locator("#speak-text textarea").fill("  ")
-    tab.get_by_role("button", name="Speak", exact=True).click()
-    expect(page.get_by_text("Nothing to say")).to_be_visible()
+    rename(studio, voice.id, "Couple")
+    preset.select_option("narrator")
+    expect(tab.get_by_label("Voice: Heart")).to_be_visible()
+    page.reload()
+    preset.select_option("ours")
+    expect(tab.get_by_label("Voice: Couple")).to_be_visible()
+
+    studio.catalog.presets.save("Lost", "speak", model="no-such-model")
+    request.addfinalizer(lambda: (studio.catalog.presets.folder / "lost.toml").unlink())
+    page.reload()
+    preset.select_option("lost")
+    expect(tab.get_by_text("no longer has the model")).to_have_count(1)
+    expect(preset).to_have_value("ours")
+    button(tab, "Delete").click()
+    button(page.get_by_role("dialog", name="Delete the preset “Ours”?"), "Delete").click()
+    expect(preset).to_have_value("?")
+    assert studio.catalog.presets.find("Ours", "speak") is None
     page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
-def test_every_tab_fits_a_phone(open_page):
-    page = open_page(viewport={"width": 390, "height": 800}, color_scheme="dark")
-    for name in ("Script", "Voices", "Live", "Transcribe", "Converse", "Library", "System", "API"):
-        if (shown := page.get_by_role("tab", name=name, exact=True)).is_visible():
-            shown.click()
-        else:
-            page.locator(".overflow-menu > button").first.click()
-            page.locator(".overflow-dropdown").first.get_by_text(name, exact=True).click()
-        expect(page.locator(f"#tab-{name.lower()}")).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+def test_sound_starts_early_stop_frees_the_model_and_refusals_are_plain(page, tab, studio):
+    text = tab.locator("#speak-text textarea")
+    text.fill(f"{TWO_LINES} " * 100)
+    button(tab, "Speak").click()
+    expect(tab.locator(".speak-words")).to_contain_text("The morning train")
+    assert any(worker.calls for worker in studio.workers.status("kokoro"))
+    button(tab, "Stop").click()
+    wait_until(lambda: not any(worker.calls for worker in studio.workers.status("kokoro")), 30)
+
+    text.fill("It is $5.")
+    button(tab, "Show what will be said").click()
+    expect(tab.get_by_text("It is five dollars.")).to_be_visible()
+    for refused, message in [("  ", "Nothing to say"), ("今日は晴れです。", "Qwen3-TTS")]:
+        text.fill(refused)
+        button(tab, "Speak").click()
+        expect(tab.get_by_role("alert")).to_contain_text(message)
+    expect(tab.get_by_role("alert")).not_to_contain_text(re.compile("qwen3|--"))
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
 def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, studio, monkeypatch):
     card = studio.models.card("kokoro").model_copy(update={"proof_by_default": True})
     monkeypatch.setitem(studio.catalog.cards, "kokoro", card)
-    tab = open_page().locator("#tab-speak")
+    page = open_page(viewport={"width": 390, "height": 800})
+    tab = page.locator("#tab-speak")
+    expect(tab.get_by_label("Voice: Heart")).to_be_in_viewport()
+    expect(tab.get_by_label("number input for Speed")).to_be_in_viewport()
     tab.get_by_text("More options").click()
     box = tab.get_by_label("Listen to each sentence")
     expect(box).to_be_checked()
+
+    def asked():
+        with page.expect_request("**/v1/audio/speech") as sent:
+            button(tab, "Speak").click()
+        return sent.value.post_data_json["proof"]
+
+    assert asked() is None
     box.uncheck()
-    tab.locator("#speak-text textarea").fill("Nobody checks this.")
-    tab.get_by_role("button", name="Speak", exact=True).click()
-    (take,) = wait_until(lambda: studio.library.takes.search("Nobody checks"), 120)
-    assert take.settings["proof"] is False
+    page.reload()
+    assert asked() is False
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]

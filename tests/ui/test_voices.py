@@ -1,40 +1,115 @@
+import time
+
+import pytest
 from playwright.sync_api import expect
 
-from studio.audio.decode import decode
-from tests.listening import TWO_LINES, scene, wav
+from studio.tasks.voices import clone
+from tests.listening import THURSDAY, TWO_LINES, scene, wav
 from tests.support import words
 
 NAME = "<i>Maya</i>"
 
 
-def test_an_upload_becomes_a_voice_in_speak(open_page, studio, tmp_path):
+@pytest.fixture(autouse=True)
+def _no_voice_stays(studio):
+    before = studio.library.voices.all()
+    yield
+    for voice in studio.library.voices.all():
+        if voice not in before:
+            studio.library.voices.delete(voice)
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path, monkeypatch):
+    def learn_until_stopped(studio, voice, card, on_progress):
+        while True:
+            on_progress(0.4, "Learning the voice")
+            time.sleep(0.05)
+
+    monkeypatch.setattr(clone, "enrol", learn_until_stopped)
     page = open_page(tab="Voices")
     tab = page.locator("#tab-voices")
-    clip = wav(tmp_path / "clip.wav", scene(studio, 2, TWO_LINES, 1))
-    with page.expect_file_chooser() as chooser:
-        tab.get_by_role("button", name="Choose a file").click()
-    chooser.value.set_files(clip)
-    transcript = tab.get_by_label("What the kept part says")
+    file, transcript = tab.get_by_label("Drop a recording"), tab.get_by_label("What the kept part")
+    file.set_input_files(wav(tmp_path / "quiet.wav", scene(studio, 3)))
+    expect(tab.get_by_role("alert")).to_contain_text("quiet.wav holds no speech")
+    file.set_input_files(wav(tmp_path / "clip.wav", scene(studio, THURSDAY, 8, TWO_LINES, 3)))
     expect(transcript).not_to_be_empty()
     assert words(transcript.input_value()) == words(TWO_LINES)
-    transcript.fill(corrected := TWO_LINES.replace("again.", "again!"))
+    transcript.fill(mended := TWO_LINES.replace("train", "tram"))
     tab.get_by_label("Name of the clone").fill(NAME)
-    tab.get_by_role("button", name="Clone this voice").click()
-    expect(page.get_by_text("Cloning needs consent")).to_be_visible()
-    tab.get_by_label("This is my own voice").check()
-    tab.get_by_role("button", name="Clone this voice").click()
-    expect(tab.get_by_role("progressbar", name=f"Cloning {NAME}")).to_be_visible()
 
-    card = tab.get_by_role("article", name=NAME, exact=True)
-    expect(card).to_be_visible(timeout=540_000)
+    window = tab.get_by_role("slider", name="Start of the kept part")
+    start = window.get_attribute("aria-valuenow")
+    window.press("PageUp")
+    expect(tab.get_by_role("alert")).to_contain_text("s on, clip.wav holds no speech")
+    expect(window).to_have_attribute("aria-valuenow", start)
+    window.press("ArrowRight")
+    expect(button(tab, "Undo")).to_be_visible()
+    assert "tram" in transcript.input_value() or "train" not in transcript.input_value()
+    button(tab, "Undo").click()
+    page.reload()
+    expect(transcript).to_have_value(mended)
+    expect(window).to_have_attribute("aria-valuenow", start)
+
+    # As after a restart, the studio no longer has the file.
+    for upload in studio.scratch.folder.glob("*.upload"):
+        upload.unlink()
+    button(tab, "Clone this voice").click()
+    expect(tab.get_by_role("alert")).to_contain_text("Cloning needs consent")
+    expect(tab.get_by_role("alert")).not_to_contain_text("--consent")
+    tab.get_by_label("This is my own voice").check()
+    button(tab, "Clone this voice").click()
+    expect(tab.get_by_role("progressbar", name=NAME)).to_have_js_property("value", 0.4)
     voice = studio.library.voices.get(NAME)
-    assert voice.transcript == corrected and voice.consented_at
-    card.get_by_role("button", name="Use").click()
-    expect(page.locator("#speak-voice input")).to_have_value(f"{NAME} · your clone")
+    assert voice.transcript == mended and voice.consented_at and 2 < voice.seconds < 8
+
+    button(tab, f"Use {NAME}").click()
     page.locator("#speak-text textarea").fill("Good morning.")
-    page.get_by_role("button", name="Speak", exact=True).click()
+    button(page.locator("#tab-speak"), "Speak").click()
+    bar = page.get_by_role("progressbar", name="Learning the voice")
+    expect(bar).to_have_js_property("value", 0.4)
+    page.get_by_role("tab", name="Voices").click()
+    button(tab, f"Stop {NAME}").click()
+    expect(tab.get_by_text("Not learnt yet")).to_be_visible()
+    page.errors[:] = [error for error in page.errors if "status of 4" not in error]
+
+
+def test_recording_shows_the_microphone_sign(open_page, studio, tmp_path):
+    page = open_page(wav(tmp_path / "room.wav", scene(studio, 5)))
+    button(page, "Clone a voice").click()
+    button(page, "Record with the microphone").click()
+    expect(sign := button(page, "Microphone on")).to_be_visible()
+    page.get_by_role("button", name="Stop recording (0:0").click()
+    expect(sign).to_be_hidden()
+    expect(page.get_by_text("Your recording holds no speech")).to_be_visible()
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+
+
+def test_a_blend_is_renamed_exported_deleted_and_imported(open_page, studio):
+    page = open_page(tab="Voices")
+    tab, dialog = page.locator("#tab-voices"), page.get_by_role("dialog")
+    button(tab, "Blend").click()
+    tab.get_by_label("Second voice: Bella").click()
+    button(dialog, "Use George").click()
+    tab.get_by_label("number input for Share").fill("25")
+    tab.get_by_label("Name of the blend").fill("Mix")
+    page.keyboard.press("Enter")
+    expect(tab.get_by_text("75% Heart + 25% George")).to_be_visible()
+    button(tab, "Rename Mix").click()
+    dialog.get_by_label("Name", exact=True).fill(NAME)
+    page.keyboard.press("Enter")
     with page.expect_download() as download:
-        page.locator("#tab-speak").get_by_role("link", name="WAV").click()
-    assert decode(download.value.path()).seconds > 0.5
-    assert studio.library.takes.search()[0].settings["voice"] == NAME
-    studio.library.voices.delete(voice)
+        tab.get_by_role("link", name=f"Export {NAME}").click()
+    button(tab, f"Delete {NAME}").click()
+    button(dialog, "Delete").click()
+    expect(button(tab, f"Use {NAME}")).to_have_count(0)
+
+    button(tab, "Import").click()
+    tab.get_by_label("Drop an exported voice").set_input_files(download.value.path())
+    expect(button(tab, f"Use {NAME}")).to_be_visible()
+    assert studio.library.voices.get(NAME).blend == {"af_heart": 0.75, "bm_george": 0.25}
+    button(tab, "Use Onyx").click()
+    expect(page.locator("#tab-speak").get_by_label("Voice: Onyx")).to_be_visible()

@@ -1,7 +1,7 @@
 // The controls that choose how speech sounds. Which ones show follows from the model's card.
 
 import { checkbox, find, fold, guarded, h, note, noteBox, number, offer, select } from "../kit/dom.js";
-import { fill, recall, remember } from "../kit/memory.js";
+import { recall, remember } from "../kit/memory.js";
 import { presetPicker } from "../kit/presets.js";
 import { call, Offline } from "../kit/server.js";
 import { voicePicker } from "../kit/voice-picker.js";
@@ -22,13 +22,31 @@ const USUAL = {
   options: {},
 };
 
-/** @typedef {Record<string, any>} Settings */
+/**
+ * @typedef {Record<string, any>} Settings
+ * @typedef {Record<string, any>} Form which controls and voices go with some settings
+ */
+
+/**
+ * @param {Settings} settings
+ * @returns {Promise<Form>}
+ */
+async function formFor({ model, voice, language }) {
+  const form = await call("speak/form", { model, voice, language });
+  /** @type {{ id: string }[]} */
+  const voices = await call("studio/voices", { model: form.model });
+  const id = form.voice || (voices[0]?.id ?? "");
+  return { ...form, voices, voice: id, lacksVoice: id && !voices.some((one) => one.id === id) };
+}
 
 export function speechForm() {
   /** @type {Settings} */
   let settings = { ...USUAL, ...recall(KEY, {}) };
+  /** @type {Form} */
   let able = { languages: [], instructions: "no", proof: false };
   let turn = 0;
+  /** @type {Promise<unknown>} */
+  let pending = Promise.resolve();
   const problem = noteBox();
   const [model, language] = [select("Model"), select("Language")];
   const seed = number("Seed", { min: 0, max: MAX_SEED, step: 1, placeholder: "Random" });
@@ -37,18 +55,16 @@ export function speechForm() {
   const [manner, mannerLabel, controls] = [h("textarea", { rows: 2, dir: "auto" }), h("span"), h("div.studio-stack")];
   const instructions = h("label.studio-field", { hidden: true }, mannerLabel, manner);
   const presets = presetPicker("speak", "speak preset", { read, apply: (preset) => adopt(preset ?? {}) });
-  const choose = guarded(problem, async (/** @type {Settings} */ values, /** @type {boolean} */ anyVoice) => {
-    const wanted = { ...settings, ...(able.languages.length ? {} : { language: "" }), ...values };
-    await adopt(wanted, anyVoice ? "replace" : "refuse").catch((error) => {
-      model.input.value = settings.model;
-      throw error;
-    });
-    presets.changed();
+  const choose = guarded(problem, async (/** @type {"voice" | "model"} */ key, /** @type {string} */ value) => {
+    turn++;
+    settings = { ...settings };
+    change({ [key]: value, ...(able.languages.length ? {} : { language: "" }) });
+    await track(fit(key));
   });
-  const voice = voicePicker("Voice", ({ id }) => choose({ voice: id }, false));
+  const voice = voicePicker("Voice", ({ id }) => choose("voice", id));
   const showSpeed = watchSlider(find("#speak-speed"), settings.speed, (speed) => change({ speed }));
 
-  model.input.onchange = () => choose({ model: model.input.value }, true);
+  model.input.onchange = () => choose("model", model.input.value);
   language.input.onchange = () => change({ language: language.input.value });
   manner.oninput = () => change({ instructions: manner.value });
   seed.input.oninput = () => seed.input.validity.valid && change({ seed: seed.read() });
@@ -65,35 +81,47 @@ export function speechForm() {
     return { ...settings, seed: seed.read(), instructions: able.instructions === "no" ? "" : settings.instructions };
   }
 
-  /**
-   * Put settings in force, whole. If they cannot be, it throws and nothing changes.
-   * @param {Settings} given
-   * @param {"refuse" | "replace" | "show"} missing what to do about a voice that the model does not have
-   */
-  async function adopt(given, missing = "refuse") {
+  function track(/** @type {Promise<unknown>} */ work) {
+    pending = Promise.allSettled([pending, work]);
+    return work;
+  }
+
+  /** Put other settings in force, whole. If they cannot be, it throws and nothing changes. */
+  function adopt(/** @type {Settings} */ given) {
     const mine = ++turn;
-    const picked = () => Object.fromEntries(Object.entries(USUAL).map(([key, usual]) => [key, given[key] ?? usual]));
-    const asked = picked();
-    const form = await call("speak/form", { model: asked.model, voice: asked.voice, language: asked.language });
-    /** @type {import("../kit/voice-picker.js").Voice[]} */
-    const voices = await call("studio/voices", { model: form.model });
-    if (mine !== turn) return;
-    if (form.voice && !voices.some(({ id }) => id === form.voice) && missing !== "show") {
-      if (missing === "refuse") throw new Error("The voice of those settings is no longer here.");
-      if (asked.voice) return adopt({ ...given, voice: "" }, missing);
+    const wanted = Object.fromEntries(Object.entries(USUAL).map(([key, usual]) => [key, given[key] ?? usual]));
+    const take = (/** @type {Form} */ form) => {
+      if (mine !== turn) return;
+      if (form.lacksVoice) throw new Error("The voice of those settings is no longer here.");
+      show({ ...wanted, proof: wanted.proof === form.proof ? null : wanted.proof }, form);
+    };
+    return track(formFor(wanted).then(take));
+  }
+
+  /**
+   * Fit the controls to the settings in force.
+   * @param {"voice" | "model"} [chosen] stays, if the voice and the model do not go together
+   */
+  async function fit(chosen) {
+    const asked = settings;
+    let form = await formFor(asked);
+    if (form.lacksVoice && chosen) {
+      form = await formFor({ ...asked, ...(chosen === "voice" ? { model: "auto" } : { voice: "" }) });
     }
-    // Picked again, since a field may have been changed meanwhile.
-    settings = { ...picked(), model: form.model, voice: form.voice, language: form.language };
-    settings.options = Object.fromEntries(Object.entries(settings.options).filter(([key]) => key in form.controls));
-    if (missing === "refuse" && settings.proof === form.proof) settings.proof = null;
+    if (asked === settings) show(asked, form);
+  }
+
+  function show(/** @type {Settings} */ given, /** @type {Form} */ form) {
+    const options = Object.fromEntries(Object.entries(given.options).filter(([key]) => key in form.controls));
+    settings = { ...given, options, model: form.model, voice: form.voice, language: form.language };
     remember(KEY, settings);
     able = form;
-    voice.show(settings.voice, { model: settings.model, voices });
-    voice.element.hidden = !voices.length;
+    voice.show(form.voice, { model: form.model, voices: form.voices });
+    voice.element.hidden = !form.voices.length;
     draw(form);
   }
 
-  function draw(/** @type {Record<string, any>} */ form) {
+  function draw(/** @type {Form} */ form) {
     offer(model.input, form.models, settings.model);
     offer(language.input, [["Automatic", ""], ...form.languages], settings.language);
     language.element.hidden = !form.languages.length;
@@ -126,9 +154,10 @@ export function speechForm() {
   async function refresh() {
     await Promise.all([
       presets.refresh(),
-      adopt(settings, "show").catch(async (error) => {
+      fit().catch(async (error) => {
         if (error instanceof Offline) throw error;
-        await choose({ model: "auto", voice: "" }, true);
+        settings = { ...settings, voice: "", language: "" };
+        await choose("model", "auto");
         note(problem, `${error.message} The usual voice is chosen instead.`, "warning");
       }),
     ]);
@@ -151,17 +180,16 @@ export function speechForm() {
     problem,
     side: [h("div.studio-card.studio-stack", {}, presets.element, presets.buttons), more],
     read,
+    /** `read`, once what has just been chosen is in force. */
+    settled: () => pending.then(read),
     refresh,
     snapshot: () => ({ ...settings }),
-    usePreset: (/** @type {string} */ id) => fill(presets.element.querySelector("select"), id),
+    /** @type {HTMLSelectElement} */
+    presetList: presets.element.querySelector("select"),
     async use(/** @type {Settings} */ given) {
       await adopt(given);
       presets.changed();
     },
-    async useVoice(/** @type {string} */ id) {
-      const voices = await call("studio/voices", { model: settings.model });
-      const held = voices.some((/** @type {{ id: string }} */ one) => one.id === id);
-      await choose({ voice: id, ...(held ? {} : { model: "auto" }) }, false);
-    },
+    useVoice: (/** @type {string} */ id) => choose("voice", id),
   };
 }

@@ -7,13 +7,14 @@ import { goTo, onShow } from "../kit/tabs.js";
 import { about, playButton, shortTitle } from "../takes.js";
 import { speakDraft } from "./draft.js";
 import { speechForm } from "./form.js";
+import { presetTiles } from "./preset-tiles.js";
 import { SAMPLES } from "./samples.js";
 import { takeCard } from "./take.js";
 
 export function mount() {
   const form = speechForm();
   const draft = speakDraft(form.use);
-  const [problem, reading, tiles] = [noteBox(), h("div.studio-card", { hidden: true }), h("div.speak-presets")];
+  const [problem, reading, tiles] = [noteBox(), h("div.studio-card", { hidden: true }), presetTiles(form.presetList)];
   const take = takeCard((making) => {
     if (!making && document.activeElement === stop) start.focus();
     stop.disabled = !making;
@@ -22,16 +23,16 @@ export function mount() {
     title: shortTitle(item),
     about: about(item),
     lead: playButton(item),
-    open: guarded(problem, () => take.open(item.id)),
+    open: () => guarded(problem, receive)({ take: item.id }),
   }));
   const showRecent = async () => recent.show(await call("speak/recent"), "What you make is kept here.");
 
   const speak = guarded(problem, async () => {
-    await take.make({ input: draft.input.value, ...form.read() });
+    await take.make(form.settled().then((settings) => ({ input: draft.input.value, ...settings })));
     await showRecent();
   });
   const read = guarded(problem, async () => {
-    const { spoken, more } = await call("speak/reading", { text: draft.input.value, options: form.read() });
+    const { spoken, more } = await call("speak/reading", { text: draft.input.value, options: await form.settled() });
     const lines = spoken.map((/** @type {string} */ line) => h("li", { dir: "auto" }, line));
     const rest = more ? `And ${more} more.` : "";
     reading.replaceChildren(h("h2", {}, "What will be said"), h("ol", {}, ...lines), rest);
@@ -45,6 +46,7 @@ export function mount() {
 
   const samples = Object.entries(SAMPLES).map(([label, text]) => button(label, () => draft.replace(text)));
   find("#speak-samples").append(h("div.studio-row", {}, h("span.studio-muted", {}, "Try"), ...samples), draft.wayBack);
+  form.voice.classList.add("studio-card");
   find("#speak-voice").append(form.voice);
   find("#speak-main").append(
     form.problem,
@@ -54,7 +56,7 @@ export function mount() {
     take.element,
     reading,
     h("h2.studio-heading", {}, "Start from a preset"),
-    tiles,
+    tiles.element,
   );
   find("#speak-side").append(
     ...form.side,
@@ -73,30 +75,18 @@ export function mount() {
     recent.element,
   );
 
-  async function showPresets() {
-    /** @type {Record<string, any>[]} */
-    const presets = await call("presets/listed", { kind: "speak" });
-    const tile = (/** @type {Record<string, any>} */ { id, name, description }) =>
-      h(
-        "button.studio-card",
-        { type: "button", onclick: () => form.usePreset(id) },
-        h("span.studio-title", {}, name),
-        h("span.studio-muted", {}, description),
-      );
-    tiles.replaceChildren(...presets.filter(({ own, needs }) => !own && !needs).map(tile));
-  }
-
   /** @param {{ text?: string, settings?: Record<string, any>, voice?: string, take?: string }} given */
   async function receive({ text, settings, voice, take: id }) {
     if (text !== undefined) draft.replace(text, settings && form.snapshot());
     if (voice) await form.useVoice(voice);
     if (settings)
       await form.use(settings).catch((error) => note(problem, `Only the text was reused. ${error.message}`, "warning"));
+    await take.open(id);
     (id ? take.element.querySelector("button") : draft.input).focus();
   }
 
   onShow("speak", async (given) => {
-    await Promise.all([form.refresh(), take.open(given?.take), showRecent(), showPresets()]);
-    if (given) await guarded(problem, receive)(given);
+    const shown = given ? guarded(problem, receive)(given) : take.open();
+    await Promise.all([form.refresh(), shown, showRecent(), tiles.refresh()]);
   });
 }

@@ -51,18 +51,19 @@ export function takeCard(onMaking) {
 
   /**
    * Call it inside the click or the key press, with nothing awaited before: Safari starts sound only then.
-   * @param {Record<string, any>} body
+   * @param {Promise<Record<string, any>>} wanted the request's body
    */
-  async function make(body) {
+  async function make(wanted) {
     making?.abort();
     const [mine, stream] = [new AbortController(), new Stream()];
     making = mine;
     onMaking(true);
     say("Getting ready…");
-    words.clear(body.speed);
     player.follow(stream);
-    watchLearning(body.voice, () => making === mine && !stream.length);
     try {
+      const body = await wanted;
+      words.clear(body.speed);
+      watchLearning(body.voice, () => making === mine && !stream.length);
       for await (const event of speechEvents(body, mine.signal)) {
         words.add(event.cues);
         if (event.take) {

@@ -27,7 +27,7 @@ export function mountClone(onAdded) {
   let draft = null;
   let turn = 0;
   const [transcript, name, consent] = [keptField("transcript"), keptField("clone-name"), find("#voices-consent input")];
-  const [title, status, warnings] = [h("h3", { dir: "auto" }), h("p.studio-muted", { role: "status" }), h("div")];
+  const [title, status, warnings] = [h("h3", { dir: "auto" }), h("p.studio-muted", { role: "status" }), h("div.voices-warnings")];
   const [problem, wayBack, player] = [noteBox(), noteBox(), new Player("the kept part", { compact: true })];
   const picker = windowPicker(guarded(problem, move));
   const discard = button("Discard", () => replace(null, `“${draft?.name}” was discarded.`));
@@ -64,14 +64,14 @@ export function mountClone(onAdded) {
     if (next?.upload !== old?.upload) fill(consent, false);
     show(next);
     fill(transcript, next?.text ?? "");
-    for (const box of [problem, wayBack]) note(box, "");
+    for (const box of [problem, wayBack, create.problem]) note(box, "");
     if (old && message) offerUndo(wayBack, message, () => replace(old));
   }
 
   async function add(/** @type {File} */ file) {
-    const source = { ...(await upload(file)), size: file.size };
+    const source = { ...(await upload(file)), stamp: `${file.size} ${file.lastModified}` };
     const old = draft;
-    if (old?.name === source.name && old.size === source.size) {
+    if (old?.name === source.name && old.stamp === source.stamp) {
       note(problem, "");
       return show({ ...old, ...source });
     }

@@ -9,7 +9,8 @@ from studio.audio.resample import resample
 from studio.engines.kokoro.likeness import Likeness
 from studio.errors import BadInput, Cancelled
 from studio.sdk import SpeechStudio
-from studio.tasks.voices.clone import CONSENT, clone, refine
+from studio.tasks.speak.enrol import is_enrolled, latest_work
+from studio.tasks.voices.clone import CONSENT, clone, keep, refine
 from studio.tasks.voices.collection import blend, preview
 from studio.tasks.voices.reference import RATE, Draft
 from tests.listening import TWO_LINES, said
@@ -67,8 +68,11 @@ def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio
     brief = card.options | {"steps": 2, "refining_steps": 4}
     own.catalog.cards["kokoro"] = card.model_copy(update={"options": brief})
     draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
-    voice = clone(own, draft, "Mine", CONSENT)
+    voice, _ = keep(own, draft, "Mine", CONSENT)
+    assert not is_enrolled(own, voice, card)
+    # Speaking learns it first, as work whose progress others can see.
     folder, sample = own.library.voices.cache_dir(voice, "kokoro"), preview(own, "Mine")
+    assert latest_work(own, voice).state == "done"
 
     def learnt():
         return np.concatenate([bias.ravel() for bias in Likeness.load(folder).biases.values()])

@@ -1,0 +1,30 @@
+// The shipped presets that can be used now, each saying what it is for.
+
+import { h } from "../kit/dom.js";
+import { fill } from "../kit/memory.js";
+import { call } from "../kit/server.js";
+
+/** @param {HTMLSelectElement} list the preset picker's, which the tiles work and follow */
+export function presetTiles(list) {
+  const element = h("div.speak-presets");
+  const follow = () => {
+    for (const tile of element.children) tile.ariaPressed = String(tile.value === list.value);
+  };
+  const tile = (/** @type {Record<string, any>} */ { id, name, description }) =>
+    h(
+      "button.studio-card",
+      { type: "button", value: id, onclick: () => fill(list, id) },
+      h("span.studio-title", {}, name),
+      h("span.studio-muted", {}, description),
+    );
+
+  async function refresh() {
+    /** @type {Record<string, any>[]} */
+    const presets = await call("presets/listed", { kind: "speak" });
+    element.replaceChildren(...presets.filter(({ own, needs }) => !own && !needs).map(tile));
+    follow();
+  }
+
+  new MutationObserver(follow).observe(list, { childList: true });
+  return { element, refresh };
+}
