@@ -27,7 +27,11 @@ export function mountClone(onAdded) {
   let draft = null;
   let turn = 0;
   const [transcript, name, consent] = [keptField("transcript"), keptField("clone-name"), find("#voices-consent input")];
-  const [title, status, warnings] = [h("h3", { dir: "auto" }), h("p.studio-muted", { role: "status" }), h("div.voices-warnings")];
+  const [title, status, warnings] = [
+    h("h3", { dir: "auto" }),
+    h("p.studio-muted", { role: "status" }),
+    h("div.voices-warnings"),
+  ];
   const [problem, wayBack, player] = [noteBox(), noteBox(), new Player("the kept part", { compact: true })];
   const picker = windowPicker(guarded(problem, move));
   const discard = button("Discard", () => replace(null, `“${draft?.name}” was discarded.`));
