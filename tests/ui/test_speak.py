@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.voices.collection import blend, rename
-from tests.listening import MODEL, THURSDAY, TWO_LINES
+from tests.listening import MODEL, THURSDAY, TWO_LINES, said
 from tests.support import wait_until, words
 
 # Notes each word that lights up, however briefly, and whether sound was started inside a gesture.
@@ -34,6 +34,8 @@ def button(scope, name):
 
 
 def test_a_take_lights_up_downloads_is_reused_and_leaves_no_dead_links(page, tab, studio):
+    # Loading the model first keeps that wait out of the page's time-outs.
+    said(studio, THURSDAY)
     text, speed = tab.locator("#speak-text textarea"), tab.get_by_label("number input for Speed")
     tab.get_by_role("button", name="Slow and clear For dictation").click()
     expect(speed).to_have_value("0.8")
