@@ -1,7 +1,10 @@
+import json
+
 from playwright.sync_api import expect
 
+from studio.tasks.listen.live import BEHIND
 from tests.listening import TWO_LINES, scene, wav
-from tests.support import words
+from tests.support import wait_until, words
 
 # Keeps everything that the captions ever showed, and the highest level.
 _WATCH = """() => {
@@ -19,53 +22,85 @@ _WATCH = """() => {
 def test_talking_then_stopping_keeps_every_word(open_page, studio, tmp_path):
     microphone = wav(tmp_path / "talk.wav", scene(studio, 1, TWO_LINES, 5))
     page = open_page(microphone, "Live", permissions=["clipboard-read", "clipboard-write"])
-    tab = page.locator("#tab-live")
+    tab, sign = page.locator("#tab-live"), page.get_by_role("button", name="Microphone on")
     tab.get_by_label("Keep the recording").check()
+    # This also draws the number that may be left empty.
+    tab.get_by_text("More options").click()
+    tab.get_by_label("Model", exact=True).select_option("whisper-base")
     page.evaluate(_WATCH)
     tab.get_by_role("button", name="Start listening").press("Enter")
     expect(tab.get_by_role("log")).to_contain_text("river")
+    page.get_by_role("tab", name="Transcribe").click()
+    sign.click()
     tab.get_by_role("button", name="Stop").press("Enter")
     expect(tab.get_by_text("Saved in the Library.")).to_be_visible()
+    expect(sign).to_be_hidden()
 
     seen = page.evaluate("seen")
     assert words(seen["settled"][-1]) == words(TWO_LINES)
     assert all(seen["settled"][-1].startswith(earlier) for earlier in seen["settled"])
     assert seen["level"] > 50
+    page.reload()
     tab.get_by_role("button", name="Copy").click()
     expect(tab.get_by_role("button", name="Copied")).to_be_visible()
     assert words(page.evaluate("navigator.clipboard.readText()")) == words(TWO_LINES)
+    expect(tab.get_by_label("Keep the recording")).to_be_checked()
     with page.expect_download() as download:
-        tab.get_by_role("link", name="SRT").click()
+        tab.get_by_role("button", name="Download SRT").click()
     assert "river" in download.value.path().read_text("utf-8")
-    assert studio.library.transcripts.search()[0].recording.is_file()
+    tab.get_by_role("button", name="Open in Transcribe").click()
+    expect(page.get_by_label("Play the recording")).to_be_enabled()
 
 
-def test_a_denied_microphone_and_own_presets(open_page, studio):
+def test_the_warning_of_a_lag_goes_with_the_lag(open_page, studio, tmp_path):
+    page = open_page(wav(tmp_path / "talk.wav", scene(studio, TWO_LINES)), "Live")
+    tab, sockets = page.locator("#tab-live"), []
+    page.route_web_socket("**/v1/realtime", lambda socket: sockets.append(socket))
+    page.reload()
+    tab.get_by_role("button", name="Start listening").click()
+    expect(tab.get_by_role("button", name="Stop")).to_be_visible()
+    wait_until(lambda: page.evaluate("1") and sockets)
+
+    def send(kind, **fields):
+        sockets[0].send(json.dumps({"type": f"transcription.{kind}", **fields}))
+
+    send("partial", text="So", pause=False, backlog_s=4)
+    send("notice", message=BEHIND.format(4))
+    send("notice", message="The captions are not being saved.")
+    expect(tab).to_contain_text("4 s behind")
+    send("partial", text="So far", pause=False, backlog_s=0.2)
+    expect(tab.get_by_role("log")).to_have_text("So far")
+    expect(tab).not_to_contain_text("behind")
+    expect(tab).to_contain_text("not being saved")
+
+
+def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
     page = open_page(
         tab="Live", args=["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
     )
     tab, presets = page.locator("#tab-live"), studio.catalog.presets
-    tab.get_by_role("button", name="Start listening").click()
+    preset, model = (tab.get_by_label(name, exact=True) for name in ("Preset", "Model"))
+    start = tab.get_by_role("button", name="Start listening")
+    start.click()
     expect(tab.get_by_role("alert")).to_contain_text("The browser blocked the microphone")
-    expect(tab.get_by_role("button", name="Start listening")).to_be_enabled()
+    tab.get_by_text("More options").click()
+    preset.select_option(label="Quickest")
+    expect(model).to_have_value("whisper-base")
+    tab.get_by_label("Seconds before").fill("0")
+    start.click()
+    expect(tab.get_by_role("alert")).to_contain_text("give a number from 0.08 to 10")
+    preset.select_option(label="Usual settings")
+    expect(model).to_have_value("auto")
 
-    def choose(name):
-        tab.get_by_label("Preset", exact=True).click()
-        page.get_by_role("option", name=name).click()
-
-    choose("Into English")
-    expect(tab.get_by_label("Translate into English")).to_be_checked()
     tab.get_by_label("Vocabulary").fill("Kathryn")
-    tab.get_by_text("Your presets").click()
-    tab.get_by_label("Preset name").fill("Meetings")
-    tab.get_by_role("button", name="Save").click()
-    expect(tab.get_by_label("Preset", exact=True)).to_have_value("Meetings")
+    tab.get_by_label("Translate into English").check()
+    page.reload()
+    expect(tab.get_by_label("Vocabulary")).to_have_value("Kathryn")
+    tab.get_by_text("More options").click()
+    tab.get_by_role("button", name="Save as a preset").click()
+    page.get_by_role("dialog").get_by_label("Preset name").fill("Meetings")
+    page.keyboard.press("Enter")
+    expect(preset.locator("option:checked")).to_have_text("Meetings")
     saved = presets.get("Meetings", "listen")
-    assert (saved.prompt, saved.translate) == ("Kathryn", True)
-
-    tab.get_by_label("Preset name").fill("Calls")
-    tab.get_by_role("button", name="Rename").click()
-    expect(tab.get_by_label("Preset", exact=True)).to_have_value("Calls")
-    tab.get_by_role("button", name="Delete").click()
-    expect(tab.get_by_label("Preset", exact=True)).to_have_value("None")
-    assert presets.find("Calls", "listen") is None
+    presets.delete(saved)
+    assert (saved.prompt, saved.translate, saved.delay_s) == ("Kathryn", True, None)

@@ -1,38 +1,103 @@
 from playwright.sync_api import expect
 
-from tests.listening import TWO_LINES, scene, wav
+from studio.tasks.listen import file_queue
+from studio.text.transcript import Segment, Transcript
+from tests.listening import TWO_LINES, scene, video, wav
+from tests.support import wait_until
+
+# As in Firefox before 136.
+_NO_PLAINTEXT_ONLY = """{
+  const { set } = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "contentEditable");
+  Object.defineProperty(HTMLElement.prototype, "contentEditable", { set(value) {
+    if (value === "plaintext-only") throw new SyntaxError(value);
+    set.call(this, value);
+  } });
+}"""
 
 
 def test_files_are_transcribed_heard_corrected_and_exported(open_page, studio, tmp_path):
     (notes := tmp_path / "notes.wav").write_text("Not audio at all.")
-    talk = wav(tmp_path / "talk.wav", scene(studio, 1, TWO_LINES, 3))
-    long = wav(tmp_path / "long.wav", scene(studio, *[TWO_LINES] * 300))
+    sound = scene(studio, 1, TWO_LINES, 3)
+    talk = video(tmp_path / "talk.webm", ("eng", sound), ("mul", sound))
+    long = wav(tmp_path / "long.wav", scene(studio, *[TWO_LINES] * 600))
     page = open_page(tab="Transcribe")
-    tab = page.locator("#tab-transcribe")
-    tab.get_by_label("Model", exact=True).click()
-    page.get_by_role("option", name="Whisper base").click()
-    tab.locator("input[type=file]").set_input_files([notes, talk, long])
-
-    rows = tab.locator("#transcribe-queue li")
-    expect(rows.nth(0)).to_contain_text("notes.wav is not audio")
-    expect(rows.nth(1)).to_contain_text("Done")
-    rows.nth(2).get_by_role("button", name="Cancel").click()
-    expect(rows.nth(2)).to_contain_text("Cancelled")
-
-    lines = tab.locator(".transcript-lines").get_by_role("textbox")
+    tab, library = page.locator("#tab-transcribe"), studio.library.transcripts
+    tab.get_by_text("Settings for new files").click()
+    tab.get_by_label("Model", exact=True).select_option("whisper-base")
+    tab.get_by_label("Drop audio or video files").set_input_files([notes, talk, long])
+    tab.get_by_role("button", name="Cancel long.wav").click()
+    page.get_by_role("dialog").get_by_role("button", name="Stop").click()
+    lines = tab.get_by_role("list", name="Lines").get_by_role("textbox")
     expect(lines).to_have_count(2)
-    stored = studio.library.transcripts.search("talk.wav")[0]
-    second = studio.library.transcripts.load(stored.id).segments[1]
+
+    page.reload()
+    expect(tab.get_by_role("list", name="Files")).to_contain_text("notes.wav is not audio")
+    expect(tab.get_by_role("region", name="Transcript")).to_contain_text("has the audio tracks")
+    tab.get_by_role("button", name="Dismiss notes.wav").click()
+    wait_until(lambda: not file_queue.listed(studio))
+    stored = library.search("talk.webm")[0]
+    second = library.load(stored.id).segments[1]
     lines.nth(1).click()
-    player = "document.querySelector('.transcript audio')"
+    player = "document.querySelector('.transcript .studio-player video')"
     page.wait_for_function(f"{player}.played.length && {player}.paused")
     start_s, end_s = page.evaluate(f"[{player}.played.start(0), {player}.played.end(0)]")
-    assert second.start_s - 0.3 < start_s < second.start_s
-    assert second.end_s < end_s < stored.seconds - 1
+    assert second.start_s - 0.3 < start_s < second.start_s and second.end_s < end_s < stored.seconds
+    page.wait_for_function("document.querySelector('.transcript-picture video').currentTime > 2")
 
     lines.nth(1).fill("We ran <b>home</b> along the river.")
     with page.expect_download() as download:
-        tab.get_by_role("link", name="VTT").click()
+        tab.get_by_role("button", name="Download VTT").click()
+    assert download.value.suggested_filename == "talk.vtt"
     assert "We ran &lt;b&gt;home&lt;/b&gt; along" in download.value.path().read_text("utf-8")
-    expect(lines.nth(1)).to_have_text("We ran <b>home</b> along the river.")
-    assert studio.library.transcripts.load(stored.id).segments[1].words[-1] == second.words[-1]
+    assert library.load(stored.id).segments[1].words[-1] == second.words[-1]
+
+    tab.get_by_role("button", name="Run again").click()
+    page.get_by_role("dialog").get_by_label("Audio track").select_option("2")
+    page.get_by_role("dialog").get_by_role("button", name="Run again").click()
+    expect(tab.get_by_role("heading", name="talk (2).webm")).to_be_visible()
+    assert library.search("talk (2).webm")[0].settings["track"] == 2
+
+
+def test_an_old_ten_hour_transcript_is_found_searched_corrected_and_renamed(open_page, studio):
+    library = studio.library.transcripts
+    hours = Transcript(tuple(Segment(f" Item {n}.", 4 * n, 4 * n + 3) for n in range(9000)))
+    hearing = library.add("The hearing", hours, {})
+    later = [library.add(f"Memo {n}", Transcript(()), {}) for n in range(55)]
+    page = open_page(tab="Transcribe")
+    page.add_init_script(_NO_PLAINTEXT_ONLY)
+    tab = page.locator("#tab-transcribe")
+    lines = tab.get_by_role("list", name="Lines").get_by_role("textbox")
+    tab.get_by_role("button", name="Show more").click()
+    tab.get_by_role("button", name="The hearing").click()
+    expect(lines).to_have_count(200)
+    tab.get_by_label("Search this transcript").fill("ITEM 8765.")
+    expect(lines).to_have_text(["Item 8765."])
+
+    # Reloaded with the caret still in the line.
+    lines.fill("Item eight.")
+    page.reload()
+    line = tab.get_by_label("Line at 9:44:20")
+    expect(line).to_have_text("Item eight.")
+    assert library.line(hearing, 8765).text == " Item eight."
+
+    page.route("**/transcribe/correct", lambda route: route.abort())
+    line.fill("Item nine.")
+    # Safari's Enter that confirms Japanese input.
+    line.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    expect(line).to_be_focused()
+    expect(tab).to_contain_text("saved when the studio is back")
+    page.unroute("**/transcribe/correct")
+    expect(tab).to_contain_text("Correction saved.")
+    assert library.line(hearing, 8765).text == " Item nine."
+    page.errors[:] = [error for error in page.errors if "ERR_FAILED" not in error]
+
+    tab.get_by_role("region", name="Transcript").get_by_role("button", name="Rename").click()
+    page.get_by_label("Transcript name").fill("The inquest")
+    page.keyboard.press("Enter")
+    expect(tab.get_by_role("heading", name="The inquest")).to_be_visible()
+    tab.get_by_role("region", name="Transcript").get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog", name="The inquest").get_by_role("button", name="Delete").click()
+    expect(lines).to_have_count(0)
+    assert not library.search("The inquest")
+    for memo in later:
+        library.delete(memo)

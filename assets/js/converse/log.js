@@ -18,7 +18,6 @@ export class Log {
 
   constructor() {
     this.replace(recall(KEY, []));
-    addEventListener("pagehide", () => this.said.length && this.keep());
   }
 
   /** What a model needs to go on from here. No answer, no question. */

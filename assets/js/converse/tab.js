@@ -130,6 +130,7 @@ function onEvent(event) {
     done: () => finish(mine),
   };
   log.following(handlers[event.type]);
+  if (["heard", "text"].includes(event.type)) log.keep();
 }
 
 /**
@@ -156,7 +157,6 @@ function play(mine, { rate, audio }) {
 function finish(mine) {
   if (!mine.said.answer) log.note(mine, "The model gave no answer. Try other words.", "warning");
   mine.player?.finished();
-  log.keep();
   const wait = () => {
     if (exchange !== mine) return;
     if (mine.stream.sounding) return void setTimeout(wait, 100);
@@ -192,7 +192,6 @@ function end() {
   exchange?.player?.finished();
   exchange?.player?.pause();
   exchange = null;
-  log.keep();
   show("idle");
 }
 

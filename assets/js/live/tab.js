@@ -92,6 +92,7 @@ async function start() {
     ticker = begin();
     const { transcript_id: id } = await stream.done;
     show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
+    if (!id) remember(STARTED, null);
     offer(id);
   } catch (error) {
     show("idle", error.transcriptId ? "What was said is in the Library." : "");

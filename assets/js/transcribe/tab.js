@@ -65,13 +65,14 @@ export function mount() {
     if (problems.length) throw new Error(problems.join(" "));
   }
 
-  const options = fold("Settings for new files", ...settings.main, ...settings.more, settings.download);
+  const options = fold("Settings for new files", ...settings.main, ...settings.more);
   options.querySelector("summary")?.append(summary);
   const hint = "or click to choose. They start at once, with the settings below.";
   find("#transcribe-files").append(
     dropZone({ label: "Drop audio or video files", hint, multiple: true }, add),
     options,
     files.element,
+    settings.download,
     transcripts.element,
   );
   find("#transcribe-open").append(...shown.elements);

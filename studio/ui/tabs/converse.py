@@ -28,17 +28,18 @@ def build(page: Page) -> None:
         card = _answerer(studio, model)
         served = model in ("auto", SERVER) and bool(studio.settings.chat_url)
         chooses = model == "auto" and not served and (card is None or "chat" in card.jobs)
+        offers = _offers(studio) if chooses else []
+        voices = [
+            Offered(voice.id, voice.name, language_name(voice.language), "The model's own", False)
+            for voice in (card.voices if card and "converse" in card.jobs else [])
+        ]
+        better = " A better one suits this computer:" if card and offers else ""
         return {
             "models": models,
             "model": model,
-            "about": _about(card, served),
-            "offers": [download_offer(studio, one) for one in _offers(studio)] if chooses else [],
-            "voices": [
-                Offered(voice.id, voice.name, language_name(voice.language), card.name, False)
-                for voice in card.voices
-            ]
-            if card and "converse" in card.jobs
-            else [],
+            "about": _about(card, served) + better,
+            "offers": [download_offer(studio, one) for one in offers],
+            "voices": voices,
             "languages": LANGUAGES,
         }
 

@@ -24,7 +24,7 @@ def build(page: Page) -> None:
 
     def latest(since: str) -> dict[str, Any] | None:
         """What a page was captioning when it was closed, or lost the studio."""
-        for found in transcripts.noted("live", since)[:1]:
+        for found in transcripts.noted("live", since)[-1:]:
             return {"id": found, "lines": [text for text, *_ in transcripts.lines(found)]}
         return None
 
