@@ -143,8 +143,9 @@ def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, s
     monkeypatch.setitem(studio.catalog.cards, "kokoro", card)
     page = open_page(viewport={"width": 390, "height": 800})
     tab = page.locator("#tab-speak")
-    expect(tab.get_by_label("Voice: Heart")).to_be_in_viewport()
-    expect(tab.get_by_label("number input for Speed")).to_be_in_viewport()
+    for control in (tab.get_by_label("Voice: Heart"), tab.locator("#speak-speed")):
+        expect(control).to_be_in_viewport(ratio=1)
+    expect(button(tab, "Speak")).to_be_in_viewport()
     tab.get_by_text("More options").click()
     box = tab.get_by_label("Listen to each sentence")
     expect(box).to_be_checked()

@@ -29,7 +29,8 @@ def build(page: Page) -> None:
             scale=3,
             elem_id="library-query",
         )
-        html('<div id="library-kind" class="studio-card"></div>', scale=1, min_width=200)
+        with gr.Column(min_width=200):
+            html('<div id="library-kind" class="studio-card"></div>')
     html('<div id="library-items" class="studio-stack"></div>')
 
     def items(query: str, kind: Kind | Literal[""], number: NonNegativeInt) -> dict[str, Any]:

@@ -33,7 +33,8 @@ def build(page: Page) -> None:
             )
             html('<div id="speak-samples"></div>')
             with gr.Row(equal_height=True):
-                html('<div id="speak-voice"></div>', min_width=260)
+                with gr.Column(min_width=260):
+                    html('<div id="speak-voice"></div>')
                 gr.Slider(
                     MIN_SPEED,
                     MAX_SPEED,
