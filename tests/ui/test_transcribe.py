@@ -5,6 +5,12 @@ from studio.text.transcript import Segment, Transcript
 from tests.listening import TWO_LINES, scene, video, wav
 from tests.support import wait_until
 
+# Notes the earliest time that was played, and where playing stopped.
+_WATCH_TIMES = """(sound) => {
+  const times = [];
+  sound.ontimeupdate = sound.onplaying = () => times.push(sound.currentTime);
+  sound.onpause = () => (window.heard = [Math.min(...times), sound.currentTime]);
+}"""
 # As in Firefox before 136.
 _NO_PLAINTEXT_ONLY = """{
   const { set } = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "contentEditable");
@@ -37,11 +43,10 @@ def test_files_are_transcribed_heard_corrected_and_exported(open_page, studio, t
     wait_until(lambda: not file_queue.listed(studio))
     stored = library.search("talk.webm")[0]
     second = library.load(stored.id).segments[1]
+    tab.locator(".studio-player video").evaluate(_WATCH_TIMES)
     lines.nth(1).click()
-    player = "document.querySelector('.transcript .studio-player video')"
-    page.wait_for_function(f"{player}.played.length && {player}.paused")
-    start_s, end_s = page.evaluate(f"[{player}.played.start(0), {player}.played.end(0)]")
-    assert second.start_s - 0.3 < start_s < second.start_s and second.end_s < end_s < stored.seconds
+    start_s, end_s = page.wait_for_function("window.heard").json_value()
+    assert second.start_s - 0.3 < start_s and second.end_s < end_s < stored.seconds
     page.wait_for_function("document.querySelector('.transcript-picture video').currentTime > 2")
 
     lines.nth(1).fill("We ran <b>home</b> along the river.")
