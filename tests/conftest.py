@@ -109,12 +109,12 @@ def open_page(server):
     need(chromium := find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
     errors = []
 
-    def watch(url):
+    def watch(url, home):
         parts = urlsplit(url)
-        if parts.scheme not in ("data", "blob") and parts.netloc != urlsplit(server).netloc:
+        if parts.scheme not in ("data", "blob") and parts.netloc != urlsplit(home).netloc:
             errors.append(f"a request left the studio: {url}")
 
-    def opened(microphone=None, tab=None, args=(), **options):
+    def opened(microphone=None, tab=None, args=(), url=server, **options):
         args = [*_QUIET_BROWSER, *args]
         if microphone:
             args += [
@@ -128,9 +128,9 @@ def open_page(server):
         page.set_default_timeout(60_000)
         page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("request", lambda request: watch(request.url))
-        page.on("websocket", lambda socket: watch(socket.url))
-        page.goto(server)
+        page.on("request", lambda request: watch(request.url, url))
+        page.on("websocket", lambda socket: watch(socket.url, url))
+        page.goto(url)
         page.wait_for_selector("body[data-tab]")
         if tab:
             page.get_by_role("tab", name=tab, exact=True).click()

@@ -1,0 +1,94 @@
+"""Speak and Live in Firefox, whose speaker and microphone are a private PulseAudio's."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from studio.audio.clip import Audio
+from studio.tasks.listen.transcribe import transcribe
+from tests.listening import MODEL, THURSDAY, TWO_LINES, scene, wav
+from tests.support import need, wait_until, words
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sound devices are PulseAudio's")
+
+
+@pytest.fixture(scope="module")
+def sound_server():
+    need(shutil.which("pulseaudio") and shutil.which("pacat"), "PulseAudio is not installed")
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        modules = [
+            f"module-native-protocol-unix socket={folder}/socket auth-anonymous=1",
+            "module-null-sink sink_name=speaker",
+            "module-null-sink sink_name=room",
+            "module-remap-source master=room.monitor source_name=microphone",
+        ]
+        patch.setenv("PULSE_SERVER", f"unix:{folder}/socket")
+        patch.setenv("PULSE_RUNTIME_PATH", folder)
+        command = ["pulseaudio", "-n", "--exit-idle-time=-1", *(f"-L{one}" for one in modules)]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            try:
+                wait_until(Path(folder, "socket").exists)
+                yield
+            finally:
+                process.terminate()
+
+
+@pytest.fixture(scope="module")
+def firefox(sound_server, server, tmp_path_factory):
+    from marionette_driver.marionette import Marionette
+
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    need(program, "Firefox is not installed")
+    browser = Marionette(
+        bin=program,
+        headless=True,
+        port=0,
+        gecko_log=str(tmp_path_factory.mktemp("firefox") / "log"),
+        prefs={"media.navigator.permission.disabled": True},
+    )
+    try:
+        browser.start_session()
+        browser.timeout.implicit = 60
+        browser.navigate(server)
+        browser.find_element("css selector", "body[data-tab]")
+        yield browser
+    finally:
+        browser.cleanup()
+
+
+def press(browser, tab, label):
+    wanted = f"//*[@id='tab-{tab}']//button[normalize-space()='{label}']"
+    wait_until(browser.find_element("xpath", wanted).is_displayed, 60)
+    browser.find_element("xpath", wanted).click()
+
+
+def test_speech_comes_out_of_the_speaker(firefox, studio, tmp_path):
+    firefox.find_element("css selector", "#studio-tabs [data-tab=speak]").click()
+    firefox.find_element("css selector", "#speak-text textarea").send_keys(THURSDAY)
+    record = ["pacat", "--record", "-d", "speaker.monitor", "--channels=1", "--rate=16000"]
+    with (tmp_path / "heard").open("wb") as heard:
+        recorder = subprocess.Popen([*record, "--latency-msec=50"], stdout=heard)
+    try:
+        press(firefox, "speak", "Speak")
+        button = firefox.find_element("css selector", "#tab-speak .studio-play[data-state=playing]")
+        wait_until(lambda: button.get_attribute("data-state") == "paused", 120)
+    finally:
+        recorder.terminate()
+        recorder.wait()
+    audio = Audio.from_pcm16((tmp_path / "heard").read_bytes(), 16000)
+    assert words(transcribe(studio, audio, model=MODEL).text) == words(THURSDAY)
+
+
+def test_the_microphone_is_captioned(firefox, studio, tmp_path):
+    talk = wav(tmp_path / "talk.wav", scene(studio, 1, TWO_LINES, 2))
+    firefox.find_element("css selector", "#studio-tabs [data-tab=live]").click()
+    press(firefox, "live", "Start listening")
+    wait_until(firefox.find_element("id", "studio-microphone").is_displayed, 60)
+    subprocess.run(["paplay", "-d", "room", talk], check=True)
+    press(firefox, "live", "Stop")
+    captions = firefox.find_element("css selector", "#tab-live [role=log]")
+    wait_until(lambda: words(captions.text) == words(TWO_LINES), 120)
