@@ -109,7 +109,6 @@ class Speech:
             if self.take_id:
                 with self._studio.scratch.file(".flac") as path:
                     yield from self._kept(self.take_id, path)
-                self._studio.library.takes.keep_cues(self.take_id, self.cues)
             else:
                 yield from self._audio()
         finally:
@@ -142,6 +141,7 @@ class Speech:
             with self._storing():
                 settings = self.setup.options.to_dict()
                 self._studio.library.takes.add(take_id, path, self._text, self.seconds, settings)
+                self._studio.library.takes.keep_cues(take_id, self.cues)
 
     @contextmanager
     def _storing(self) -> Iterator[None]:
