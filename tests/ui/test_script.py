@@ -23,7 +23,7 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     press(page, "Create project")
     expect(tab.get_by_role("button", name="Voice of Tom: ")).to_contain_text(", male")
     expect(tab.get_by_role("button", name="Voice of Ada: ")).to_contain_text(", female")
-    tab.get_by_label("Check each sentence").uncheck()
+    tab.get_by_label("Have each sentence checked").uncheck()
     press(page, "Make the audio")
     expect(status).to_contain_text("4 sentences · all made")
     project = projects.all()[0]

@@ -18,7 +18,7 @@ export function chapterPanel(project) {
     current,
     open: guarded(problem, () => project.lines.leaveSearchFor(id)),
   }));
-  const hint = h("p.studio-muted", {}, "To add one, edit the sentence that starts it.");
+  const hint = h("p.studio-muted", {}, "To add one, edit its first sentence.");
   const element = fold("Chapters", h("div.script-chapters", {}, rows.element), problem, hint);
   element.open = matchMedia("(min-width: 821px)").matches;
 

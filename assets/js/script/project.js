@@ -40,7 +40,7 @@ export class Project {
       await save(`${id} title`, "script/configure", { project: id, title: this.title.value });
       await relist();
     });
-    this.proof = checkbox("Check each sentence by ear, and redo bad ones");
+    this.proof = checkbox("Have each sentence checked, and bad ones redone");
     this.proof.input.onchange = guarded(this.problem, () => this.act("configure", { proof: this.proof.input.checked }));
     const toggle = () => this.act(this.state.render?.state === "running" ? "pause" : "render");
     this.make = button("", guarded(this.problem, toggle), { kind: "primary" });
@@ -160,7 +160,7 @@ export class Project {
     this.progress.value = 1 - toDo / count;
     const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · ${clock(state.seconds)}`;
     const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to check` : ""}`;
-    const status = running ? render.message.replace(/^Rendering .*/, "Starting") : summary;
+    const status = running ? render.message : summary;
     if (this.status.textContent !== status) this.status.textContent = status;
     if (render?.state === "failed" && toDo) note(this.outcome, render.message);
     else note(this.outcome, render?.notices.join(" ") ?? "", "warning");

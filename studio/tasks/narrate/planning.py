@@ -29,6 +29,9 @@ class Planner:
         readers = {rule: Reader(*rule, entries) for rule in set(rules.values())}
         self._readers = {speaker: readers[rule] for speaker, rule in rules.items()}
         self.basis = digest(entries, rules, {name: one.sound for name, one in self.roles.items()})
+        # The part of it that decides the words, which most changes of voice leave as it is.
+        others = {name: rule for name, rule in rules.items() if rule != rules[NARRATOR]}
+        self.wording = digest(entries, rules[NARRATOR], others)
 
     def role(self, line: Line) -> Role:
         return self.roles.get(line.speaker) or self.roles[NARRATOR]
@@ -45,13 +48,14 @@ def plan(studio: Studio, project_id: str) -> Project:
     with projects.planning:
         project = projects.get(project_id)
         planner = Planner(studio, project.voices, (row.line for row in projects.rows(project)))
-        changed = planner.basis != project.basis
+        basis, _, wording = project.basis.partition(" ")
+        changed, worded = planner.basis != basis, planner.wording == wording
         rows = projects.rows(project, unplanned=not changed)
         # In short transactions, so that the rest of the studio is not kept from the library.
         while batch := list(islice(rows, _BATCH)):
-            said = [(row, planner.spoken(row.line)) for row in batch]
+            said = [(row, (worded and row.spoken) or planner.spoken(row.line)) for row in batch]
             plans = [(row.id, text, planner.role(row.line).recipe(text)) for row, text in said]
-            projects.plan(project_id, "" if changed else planner.basis, plans)
+            projects.plan(project_id, "" if changed else project.basis, plans)
         if changed:
-            projects.plan(project_id, planner.basis, [])
+            projects.plan(project_id, f"{planner.basis} {planner.wording}", [])
         return projects.get(project_id)

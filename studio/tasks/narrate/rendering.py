@@ -36,7 +36,7 @@ def render(studio: Studio, project_id: str) -> Job[list[str]]:
         projects.set_rendering(project_id, False)
         return notices
 
-    title = f"Rendering {projects.get(project_id).title}"
+    title = f"Making {projects.get(project_id).title}"
     projects.set_rendering(project_id, True)
     return studio.jobs.start(title, work, job_key(project_id))
 
@@ -71,7 +71,7 @@ def held(studio: Studio, project_id: str) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise BadInput(f"'{title}' is already being rendered. Wait for that, or stop it.") from None
+        raise BadInput(f"'{title}' is already being made. Wait for that, or stop it.") from None
     try:
         yield
     finally:

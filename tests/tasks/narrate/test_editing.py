@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from studio.errors import BadInput, StorageError
 from studio.tasks.narrate import arranging, editing, export, exporting, manuscript, render
+from studio.tasks.speak.options import SpeechOptions
 from studio.text.documents import read_text
 from studio.text.documents.script import Chapter, Line, Script
 
@@ -143,3 +144,12 @@ def test_all_lost_takes_are_made_again_in_one_run(desk, tmp_path, exported_first
     render(desk.studio, project).wait()
     assert export(desk.studio, project, tmp_path / "a.wav").seconds == 2
     assert desk.takes(project)[0] == kept
+
+
+def test_a_voice_in_another_language_has_its_words_worked_out_again(desk):
+    project = desk.create("It was 12.", language="en")
+    for options, spoken in [({"language": "en", "speed": 2}, "twelve"), ({"language": "de"}, "12")]:
+        before = desk.rows(project)[0].recipe
+        editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted", **options))
+        (row,) = desk.rows(project)
+        assert (row.spoken, row.recipe != before) == (f"It was {spoken}.", True)

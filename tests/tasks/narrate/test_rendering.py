@@ -130,7 +130,7 @@ def test_a_lost_take_is_named_and_then_made_again(desk, tmp_path):
 
 def test_two_studios_do_not_render_one_project(desk):
     project = desk.create("One.")
-    with held(desk.studio, project), pytest.raises(BadInput, match="already being rendered"):
+    with held(desk.studio, project), pytest.raises(BadInput, match="already being made"):
         render(desk.studio, project).wait()
 
 
