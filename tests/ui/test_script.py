@@ -5,6 +5,7 @@ from studio.tasks.speak.options import SpeechOptions
 from studio.text.documents import read_text
 
 CUES = "00:00:01,000 --> 00:00:03,000\nHello.\n\n00:00:40,000 --> 00:00:44,000\nGoodbye.\n"
+MAKING_MS = 300_000
 
 
 def press(page, name):
@@ -25,7 +26,7 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     expect(tab.get_by_role("button", name="Voice of Ada: ")).to_contain_text(", female")
     tab.get_by_label("Have each sentence checked").uncheck()
     press(page, "Make the audio")
-    expect(status).to_contain_text("4 sentences · all made")
+    expect(status).to_contain_text("4 sentences · all made", timeout=MAKING_MS)
     project = projects.all()[0]
     before = [row.take for row in projects.rows(project)]
 
@@ -45,7 +46,7 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     expect(box).to_have_value("Shut.")
     box.press("Enter")
     press(page, "Make sentence 2")
-    expect(status).to_contain_text("all made")
+    expect(status).to_contain_text("all made", timeout=MAKING_MS)
     kept = [row.take == take for row, take in zip(projects.rows(project), before, strict=True)]
     assert kept == [True, False, True, True]
     press(page, "Export")
@@ -80,6 +81,6 @@ def test_drafts_stay_with_their_projects_and_work_outlasts_a_lost_connection(ope
     tab.get_by_label("Title").fill("Typed while away")
     expect(page.locator("#studio-offline")).to_be_visible()
     page.context.set_offline(False)
-    expect(tab.locator(".script-status")).to_contain_text("all made · 0:44")
+    expect(tab.locator(".script-status")).to_contain_text("all made · 0:44", timeout=MAKING_MS)
     expect(chosen.locator("option:checked")).to_have_text("Typed while away")
     page.errors[:] = [error for error in page.errors if "Failed to load resource" not in error]

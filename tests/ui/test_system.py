@@ -39,6 +39,7 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     tab.get_by_role("button", name=f"Unload {card.name}", exact=True).click()
     expect(tab.get_by_role("button", name=f"Unload {card.name}", exact=True)).to_be_hidden()
     assert [worker.pid for worker in studio.workers.status(card.id)] == [live.pid]
+    studio.workers.unload(card.id)
 
 
 def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monkeypatch):

@@ -141,7 +141,7 @@ def _rendering(
                     projects.replace_script(project.id, script)
                     projects.configure(project := replace(known, voices=voices, proof=proof))
             job: Job[list[str]] = studio.jobs.start(
-                f"Making {project.title}",
+                f"Making the audio for {project.title}",
                 lambda job: make_missing(studio, project.id, job),
                 job_key(project.id),
             )

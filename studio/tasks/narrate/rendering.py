@@ -36,7 +36,7 @@ def render(studio: Studio, project_id: str) -> Job[list[str]]:
         projects.set_rendering(project_id, False)
         return notices
 
-    title = f"Making {projects.get(project_id).title}"
+    title = f"Making the audio for {projects.get(project_id).title}"
     projects.set_rendering(project_id, True)
     return studio.jobs.start(title, work, job_key(project_id))
 
