@@ -94,7 +94,7 @@ def test_each_tab_fits_and_axe_finds_nothing_serious(open_used, width, scheme):
         for fault in page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]:
             if fault["impact"] in ("serious", "critical"):
                 found.append((tab, fault["id"], fault["nodes"][0]["html"][:200]))
-    assert found == []
+    assert not found, "\n".join(map(str, found))
 
 
 def stored(home):

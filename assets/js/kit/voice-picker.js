@@ -98,7 +98,7 @@ export function voicePicker(label, onChoose) {
   /** @type {{ voices: Voice[], current: string, model: string }} */
   let offered = { voices: [], current: "", model: "" };
   const [sample, name, about] = [h("div"), h("span.studio-title", { dir: "auto" }), h("span.studio-muted")];
-  const change = h("button.studio-words", { type: "button", ariaHasPopup: "dialog", onclick: open }, name, about);
+  const change = h("button.studio-words", { type: "button", ariaHasPopup: "dialog", onclick: open }, name, " ", about);
 
   function open() {
     const browser = voiceBrowser((voice) => {
@@ -125,7 +125,7 @@ export function voicePicker(label, onChoose) {
     offered.current = id;
     name.textContent = voice?.name ?? (id ? "A voice that is no longer here" : "Automatic");
     about.textContent = voice ? [voice.language, voice.about].filter(Boolean).join(" · ") : "Choose a voice";
-    change.ariaLabel = `${label}: ${name.textContent}`;
+    change.ariaLabel = `${label}: ${name.textContent} ${about.textContent}`;
     return voice;
   }
 

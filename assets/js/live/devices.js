@@ -19,7 +19,7 @@ export function microphoneList() {
     const own = request("/studio/microphones").then((response) => response.json());
     const [browser, computer] = await Promise.all([listMicrophones(), own.catch(() => ({}))]);
     const group = h("optgroup", { label: "Recorded by the studio itself" });
-    for (const { index, name } of computer.microphones ?? []) group.append(new Option(name, COMPUTER + index));
+    for (const { name } of computer.microphones ?? []) group.append(new Option(name, COMPUTER + name));
     if (computer.problem) group.append(h("option", { disabled: true }, computer.problem));
     const options = browser.map(({ id, name }) => new Option(name, BROWSER + id));
     input.replaceChildren(new Option("Default microphone", ""), ...options, ...(group.firstChild ? [group] : []));

@@ -21,6 +21,7 @@ def serving(home):
         [sys.executable, "-m", "studio", "serve", "--port", "0", "--no-browser"],
         env={**os.environ, "STUDIO_HOME": str(home)},
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         encoding="utf-8",
     )
     with process:
@@ -73,7 +74,7 @@ def test_captions_their_recording_and_the_queue_outlast_a_kill_and_a_stop(studio
         kept = soundfile.info(home / "recordings" / f"{live['id']}.flac")
         assert kept.duration == pytest.approx(speech.seconds, abs=0.6)
         process.terminate()
-        process.wait()
+        assert "Traceback" not in process.communicate()[1]
 
     with serving(home) as (_, _, page):
         wait_until(is_going_on, 120)
