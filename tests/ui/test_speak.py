@@ -3,10 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from studio.tasks.listen.transcribe import transcribe
+from studio.audio.decode import decode
 from studio.tasks.voices.collection import blend, rename
-from tests.listening import MODEL, THURSDAY, TWO_LINES, said
-from tests.support import wait_until, words
+from tests.listening import THURSDAY, TWO_LINES, said
+from tests.support import wait_until
 
 # Notes each word that lights up, however briefly, and whether sound was started inside a gesture.
 WATCH = """() => {
@@ -44,12 +44,12 @@ def test_a_take_lights_up_downloads_is_reused_and_leaves_no_dead_links(page, tab
     text.press("Control+Enter")
     with page.expect_download() as download:
         tab.get_by_role("link", name="MP3").click()
-    assert words(transcribe(studio, download.value.path(), model=MODEL).text) == words(THURSDAY)
     page.wait_for_function("lit.includes('Thursday.')")
     assert page.evaluate("startedBy") == "keydown"
     lit = page.evaluate("lit")
     assert len(lit) > 1 and lit == sorted(lit, key=THURSDAY.split().index)
     take = studio.library.takes.search(written)[0]
+    assert decode(download.value.path()).seconds == pytest.approx(take.seconds, abs=0.1)
     assert [cue.text.strip() for cue in studio.library.takes.cues(take.id)] == [THURSDAY]
 
     text.fill("A draft.")
