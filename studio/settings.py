@@ -21,8 +21,8 @@ from pydantic_settings import (
 from tomlkit.exceptions import TOMLKitError
 
 from studio.errors import BadInput
-from studio.paths import MODELS, PRESETS
 from studio.files import atomic_write
+from studio.paths import MODELS, PRESETS
 from studio.text.encoding import decode_text
 
 _APP = "speech-studio"

@@ -176,7 +176,9 @@ _LABEL = "(box) => box.ariaLabel ?? box.closest('label').querySelector('span').t
 def test_wandering_shows_no_error_and_loses_nothing(open_used, used):
     before, person = stored(used.home), Wanderer(open_used(), used, seed=1)
     acts = [person.change_tab, person.fold, person.leave_a_field, person.type]
-    steps = person.chance.choices([*acts, person.reload, person.go_back], [5, 4, 3, 6, 1, 1], k=N_STEPS)
+    steps = person.chance.choices(
+        [*acts, person.reload, person.go_back], [5, 4, 3, 6, 1, 1], k=N_STEPS
+    )
     for at in (N_STEPS // 3, N_STEPS):
         steps.insert(at, person.restart)
     for step in steps:
@@ -186,7 +188,9 @@ def test_wandering_shows_no_error_and_loses_nothing(open_used, used):
     for tab in person.page.locator("#studio-tabs button").all():
         tab.click()
         settle(person.page)
-        person.page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+        person.page.evaluate(
+            "document.querySelectorAll('details').forEach((one) => (one.open = true))"
+        )
         person.check()
     assert len({tab for tab, _ in person.typed}) >= 3
     assert stored(used.home) == before

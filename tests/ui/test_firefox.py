@@ -13,7 +13,9 @@ from studio.tasks.listen.transcribe import transcribe
 from tests.listening import MODEL, THURSDAY, TWO_LINES, scene, wav
 from tests.support import need, wait_until, words
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sound devices are PulseAudio's")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="the sound devices are PulseAudio's"
+)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,7 @@ def firefox(sound_server, server, tmp_path_factory):
         headless=True,
         port=0,
         gecko_log=str(tmp_path_factory.mktemp("firefox") / "log"),
-        prefs={"media.navigator.permission.disabled": True},
+        prefs={"media.navigator.permission.disabled": True, "media.volume_scale": "1.0"},
     )
     try:
         browser.start_session()
@@ -74,8 +76,12 @@ def test_speech_comes_out_of_the_speaker(firefox, studio, tmp_path):
         recorder = subprocess.Popen([*record, "--latency-msec=50"], stdout=heard)
     try:
         press(firefox, "speak", "Speak")
-        button = firefox.find_element("css selector", "#tab-speak .studio-play[data-state=playing]")
-        wait_until(lambda: button.get_attribute("data-state") == "paused", 120)
+        take = firefox.find_element("css selector", "#tab-speak [aria-label=Take]")
+        wait_until(lambda: "Saved in the Library" in take.text, 180)
+        take.find_element("css selector", "[data-state=paused]")
+        # The end of the sound is still on its way to the recorder.
+        n_bytes = (tmp_path / "heard").stat().st_size + 2 * 16000
+        wait_until(lambda: (tmp_path / "heard").stat().st_size > n_bytes)
     finally:
         recorder.terminate()
         recorder.wait()
