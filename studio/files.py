@@ -55,14 +55,18 @@ def discard(path: Path, *, wait: bool = True) -> bool:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` only if the block succeeds."""
+def atomic_write(path: Path, *, spare: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` only if the block succeeds.
+
+    If another program holds `path`, the work is kept under a `spare` name beside it. That is
+    wrong in a folder where every file counts.
+    """
     temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield temporary
         patiently(lambda: _flush(temporary))
-        _replace(temporary, path)
+        _replace(temporary, path, spare)
     except OSError as error:
         raise storage_error(error, path) from error
     finally:
@@ -74,32 +78,37 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _replace(finished: Path, path: Path) -> None:
+def _replace(finished: Path, path: Path, spare: bool) -> None:
     try:
         patiently(lambda: finished.replace(path))
     except PermissionError as error:
-        if not path.is_file():
+        if not (spare and path.is_file()):
             raise
         names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-        spare = finished.rename(next(name for name in names if not name.exists()))
+        kept = finished.rename(next(name for name in names if not name.exists()))
         raise StorageError(
-            f"{path} is open in another program, or is read-only, so the new file is {spare}. "
+            f"{path} is open in another program, or is read-only, so the new file is {kept}. "
             "Close that program before you write to it again."
         ) from error
 
 
 def move(source: Path, path: Path) -> None:
-    """Move a finished temporary file. One that is open, or on another disk, is copied."""
-    with atomic_write(path) as temporary:
-        try:
-            source.replace(temporary)
-        except OSError:
+    """Move a finished temporary file. One that is open, or on another disk, is copied.
+
+    If that fails, the file is still where it was.
+    """
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _flush(source)
+        source.replace(path)
+    except OSError:
+        with atomic_write(path) as temporary:
             shutil.copyfile(source, temporary)
-    discard(source, wait=False)
+        discard(source, wait=False)
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic_write(path) as temporary:
+def write_text(path: Path, text: str, *, spare: bool = True) -> None:
+    with atomic_write(path, spare=spare) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 

@@ -132,7 +132,7 @@ def settings_file(settings: Settings) -> Iterator[tomlkit.TOMLDocument]:
             raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
         yield document
         if (changed := tomlkit.dumps(document)) != text:
-            with atomic_write(path) as temporary:
+            with atomic_write(path, spare=False) as temporary:
                 # It may hold keys.
                 temporary.touch(mode=0o600)
                 temporary.write_text(changed, "utf-8")

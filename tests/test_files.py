@@ -87,3 +87,11 @@ def test_names_keep_their_letters_whole_and_can_be_written(tmp_path, text, name)
     assert safe_name(text) == name
     write_text(tmp_path / f"{name}.txt", "kept")
     assert list(contents(tmp_path).values()) == ["kept"]
+
+
+def test_a_move_that_fails_leaves_the_file_where_it_was(tmp_path):
+    (source := tmp_path / "recording").write_text("Precious")
+    (tmp_path / "library").write_text("A file, where a folder is needed")
+    with pytest.raises(StorageError):
+        move(source, tmp_path / "library/recording")
+    assert source.read_text() == "Precious"

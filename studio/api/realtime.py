@@ -275,7 +275,8 @@ class Connection:
         if self._session_refused or (final and self._blocked):
             self._blocked = self._session_refused
             raise Refusal("model_not_validated", "Nothing was heard. Mend the earlier error first.")
-        stream = self._started()
+        # One that expired has already said that it is done.
+        stream = self._stream if final and self._stream else self._started()
         if final:
             stream.finish()
             stream.thread.join()

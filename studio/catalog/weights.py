@@ -165,7 +165,10 @@ class Weights:
             return sorted(found, key=lambda path: path.name != fetched)
         ref = repo / "refs" / card.revision
         commit = ref.read_text("utf-8") if ref.is_file() else card.revision
-        return [path for path in found if path.name == commit]
+        # What another program downloaded stays in use, whichever commit it is.
+        ours = any(repo.glob("speech-studio-*.json"))
+        found = [path for path in found if path.name == commit or not ours]
+        return sorted(found, key=lambda path: path.name != commit)
 
     def _receipt_path(self, card: Card) -> Path:
         return self.repo_dir(card) / f"speech-studio-{card.id}.json"

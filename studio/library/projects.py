@@ -83,15 +83,17 @@ class Projects:
         return project_id
 
     def replace_script(self, project_id: str, script: Script) -> None:
-        """Lines with the same words and speaker as before keep their recipes and their takes."""
-        titles = json.dumps([chapter.title for chapter in script.chapters])
+        """Lines with the same words and speaker as before keep their recipes and their takes.
+
+        They get new ids, so hold `planning`, and take it before any transaction.
+        """
         lines = ((n, line) for n, chapter in enumerate(script.chapters) for line in chapter.lines)
         with self._store.write() as db:
             before: dict[tuple[str, str], deque[Row]] = defaultdict(deque)
             for row in self.rows(self.get(project_id)):
                 before[row.line.written, row.line.speaker].append(row)
             db.execute("DELETE FROM project_lines WHERE project = ?", (project_id,))
-            db.execute("UPDATE projects SET chapters = ? WHERE id = ?", (titles, project_id))
+            self.name_chapters(project_id, [chapter.title for chapter in script.chapters])
             _insert(db, project_id, 0, lines)
             db.executemany(
                 "UPDATE project_lines SET spoken = ?, recipe = ?, take = ?"
@@ -128,14 +130,18 @@ class Projects:
             return list(map(_project, db.execute("SELECT * FROM projects ORDER BY created DESC")))
 
     def configure(self, project: Project) -> None:
-        """Store its title, chapters' titles, voices, proofing and source."""
-        named = project.title, json.dumps(project.chapters), json.dumps(project.voices)
+        """Store its title, voices, proofing and source."""
+        values = (project.title, json.dumps(project.voices), project.proof, project.source)
         with self._store.write() as db:
             db.execute(
-                "UPDATE projects SET title = ?, chapters = ?, voices = ?, proof = ?, source = ?"
-                " WHERE id = ?",
-                (*named, project.proof, project.source, project.id),
+                "UPDATE projects SET title = ?, voices = ?, proof = ?, source = ? WHERE id = ?",
+                (*values, project.id),
             )
+
+    def name_chapters(self, project_id: str, titles: Sequence[str]) -> None:
+        with self._store.write() as db:
+            query = "UPDATE projects SET chapters = ? WHERE id = ?"
+            db.execute(query, (json.dumps(titles), project_id))
 
     def fix_voice(
         self, project_id: str, speaker: str, old: dict[str, Any], new: dict[str, Any]

@@ -9,10 +9,10 @@ from typing import Literal
 import psutil
 
 from studio.catalog.cards import Card, Job
-from studio.errors import Cancelled, ModelUnavailable, StudioError
+from studio.errors import Cancelled, ModelUnavailable, StorageError, StudioError
 from studio.library.scratch import Scratch
 from studio.models.launcher import Launcher
-from studio.models.trial import Result, Trial
+from studio.models.trial import NoVerdict, Result, Trial
 from studio.models.verdicts import gpu_check
 from studio.paths import COMMAND
 from studio.workers.pool import Workers
@@ -43,7 +43,13 @@ class Checks:
             if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
                 return f"{card.name} is tried on the GPU once {missing[0]} is downloaded."
             self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
-            if why := self._against_gpu(card, lane):
+            try:
+                why = self._against_gpu(card, lane)
+            except (NoVerdict, StorageError) as error:
+                return (
+                    f"{card.name} could not be tried on the GPU, and uses the CPU for now. {error}"
+                )
+            if why:
                 return self._launcher.fall_back(card, lane, why)
             self._verdicts.remember(card, gpu_check(lane), "")
         return ""
@@ -87,7 +93,7 @@ class Checks:
                 # A CPU holds the weights in float32, at twice their size on a GPU.
                 if 2 * card.memory_mb < psutil.virtual_memory().total / 10**6:
                     cpu = result("cpu")
-            except Cancelled:
+            except (Cancelled, NoVerdict, StorageError):
                 raise
             except StudioError as error:
                 return "" if gpu else str(error)

@@ -1,6 +1,8 @@
 """A small piece of a model's own work, judged on its words and timed."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +13,7 @@ from studio.catalog.cards import Card
 from studio.engines.base import Enroller, EnrolRequest, Progress, Reference, Speaker, SpeakRequest
 from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
 from studio.engines.listening import Source, Transcriber, TranscribeRequest
-from studio.errors import BadTake
+from studio.errors import BadTake, Cancelled, ModelUnavailable, StudioError
 from studio.text.compare import compare
 from studio.text.transcript import Segment
 from studio.workers.pool import Workers
@@ -24,6 +26,10 @@ _QUESTION, _ANSWER = "What is the capital of France?", "Paris"
 _ALLOWED_ERRORS = 1
 # An enrolment's first reports are of its preparation; the later ones give its pace.
 _PREPARING, _TIMED_STEPS = 4, 5
+
+
+class NoVerdict(ModelUnavailable):
+    """The other half of the round trip failed, which says nothing of the model on trial."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,8 @@ class Trial:
         start = perf_counter()
         audio = _say(card, workers, request)
         cost = (perf_counter() - start) / audio.seconds
-        return _judged(_hear(self.listener, self.helpers, audio), cost)
+        with _helping():
+            return _judged(_hear(self.listener, self.helpers, audio), cost)
 
     def _listening(self, card: Card, workers: Workers) -> Result:
         audio = self._stock_speech(_SENTENCE)
@@ -84,7 +91,18 @@ class Trial:
         return Reference(self._stock_speech(_REFERENCE), _REFERENCE, self.scratch, "en")
 
     def _stock_speech(self, text: str) -> Audio:
-        return _say(self.speaker, self.helpers, self._request(self.speaker, text))
+        with _helping():
+            return _say(self.speaker, self.helpers, self._request(self.speaker, text))
+
+
+@contextmanager
+def _helping() -> Iterator[None]:
+    try:
+        yield
+    except Cancelled:
+        raise
+    except StudioError as error:
+        raise NoVerdict(str(error)) from error
 
 
 def _chatting(card: Card, workers: Workers) -> Result:

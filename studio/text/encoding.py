@@ -8,7 +8,7 @@ from studio.errors import BadInput
 # Those that people save in. Each rare one allowed wins some short texts that are not in it.
 _ENCODINGS = """ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be
     cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp932 cp949 gb18030
-    big5hkscs euc_jis_2004 koi8-r iso8859-2 mac-roman cp850 cp866"""
+    big5hkscs euc_jis_2004 koi8-r iso8859-2 mac-roman cp866"""
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 

@@ -260,3 +260,11 @@ def test_removing_spares_another_cards_unfinished_download(hub, weights):
     assert weights.interrupted(other) and megabytes(weights) == 0.1
     weights.remove(other)
     assert not weights.repo_dir(other).exists()
+
+
+def test_another_program_s_download_counts_at_any_commit(hub, weights):
+    hub.push({"deep/b.json": b"newer"})
+    pull(weights, newest := card("newest"))
+    for receipt in weights.repo_dir(newest).glob("speech-studio-*.json"):
+        receipt.unlink()
+    assert weights.folder(card(revision=COMMIT)).name == LATER

@@ -117,3 +117,12 @@ def test_a_voice_is_learnt_on_the_cpu_when_its_gpu_fails(absent_gpu):
     kokoro = absent_gpu.models.card("kokoro")
     assert "learns voices on the CPU" in absent_gpu.checks.place(kokoro, "background")
     assert absent_gpu.launcher.launch(kokoro, "background").spec.compute.device == "cpu"
+
+
+def test_a_helper_s_failure_is_not_held_against_the_gpu(studio, with_gpu):
+    local = with_gpu()
+    cards, whisper = local.catalog.cards, local.models.card("whisper-base")
+    cards["kokoro"] = cards["kokoro"].model_copy(update={"options": {"model": "missing.onnx"}})
+    assert "uses the CPU for now" in local.checks.place(whisper)
+    assert local.launcher.verdicts.known(whisper, "gpu") is None
+    assert local.launcher.plan(whisper) is None

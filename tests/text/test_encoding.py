@@ -77,3 +77,7 @@ def test_the_only_accents_may_come_late(encoding):
 def test_what_is_not_text_is_refused_by_name(data):
     with pytest.raises(BadInput, match=r"a\.txt is"):
         decode_text(data, "a.txt")
+
+
+def test_a_short_price_from_windows_keeps_its_sign():
+    assert decode_text("It costs £5.".encode("cp1252"), "a.txt") == "It costs £5."

@@ -65,9 +65,9 @@ _COUNT_REQUESTS = """
 let [underway, last] = [0, performance.now()];
 const plain = window.fetch;
 window.quietMs = () => (underway ? 0 : performance.now() - last);
-for (const kind of ["click", "input"]) addEventListener(kind, () => (last = performance.now()), true);
-new MutationObserver(() => (last = performance.now()))
-  .observe(document, { subtree: true, attributeFilter: ["data-tab"] });
+const stir = () => (last = performance.now());
+for (const kind of ["click", "input"]) addEventListener(kind, stir, true);
+new MutationObserver(stir).observe(document, { subtree: true, attributeFilter: ["data-tab"] });
 window.fetch = (url, options) => {
   if (String(url).endsWith("/status")) return plain(url, options);
   underway++;

@@ -25,7 +25,9 @@ OPENAI_MODELS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 _PCM_RATE = 24000
 # Their headers hold the length, so they are sent whole unless a stream is asked for.
 _WHOLE_BY_DEFAULT = ("wav", "flac")
-_UNREPORTED = "A stream of bytes cannot tell all that proofing finds. Use `stream_format: sse`."
+# A longer text streams even if it is proofed, since its caller might give up waiting.
+_PROOFED_WHOLE_CHARS = 1000
+_UNREPORTED = "Only `stream: false` or `stream_format: sse` can tell all that proofing finds."
 
 
 class VoiceId(BaseModel):
@@ -75,7 +77,7 @@ class SpeechRequest(BaseModel):
 
 @router.post("/v1/audio/speech", summary="Speak a text")
 async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio) -> Response:
-    """MP3, Opus, AAC and PCM stream as they are made; WAV, FLAC and proofed takes when asked."""
+    """MP3, Opus, AAC and PCM stream as they are made; WAV, FLAC and proofed takes if asked."""
     options, format = body.speech_options(), body.response_format
     streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
     whole = not (streams or body.stream_format)
@@ -83,7 +85,8 @@ async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio
         speak, studio, options, body.input, keep=body.store, whole=whole
     )
     # Headers leave before the sound, and what proofing finds has to be in them.
-    whole = whole or bool(speech.setup.options.proof and not (body.stream or body.stream_format))
+    if speech.setup.options.proof and len(body.input) <= _PROOFED_WHOLE_CHARS:
+        whole = not (body.stream or body.stream_format)
     rate, media_type = _PCM_RATE if format == "pcm" else speech.rate, FORMATS[format].media_type
     if body.stream_format == "sse":
         return event_stream(_events(speech, format, rate), speech.cancel)

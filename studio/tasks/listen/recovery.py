@@ -63,7 +63,10 @@ def _mend(recording: Path, sound: Path, job: Job[None]) -> bool:
 
     try:
         write_audio(sound, chunks(), "flac", RATE, tags={})
-    except BadInput:
+    except BadInput as error:
+        # One that another program holds is tried again at the next start.
+        if isinstance(error.__cause__, PermissionError):
+            raise
         # There was no recording, or not one frame of it.
         return False
     return True

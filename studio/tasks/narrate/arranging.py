@@ -91,7 +91,7 @@ def _hand_over(studio: Studio, project: Project, speaker: str, heir: str) -> Non
         for name, voice in project.voices.items()
         if heir or name != speaker
     }
-    with studio.library.store.write():
+    with projects.planning, studio.library.store.write():
         script = projects.script(project)
         for chapter in script.chapters:
             chapter.lines[:] = [

@@ -61,7 +61,7 @@ def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
     known = projects.get(project_id).voices
     speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
     voices = cast_voices(studio, known, speakers)
-    with studio.library.store.write():
+    with projects.planning, studio.library.store.write():
         projects.replace_script(project_id, script)
         projects.configure(replace(projects.get(project_id), voices=voices, source=None))
     return plan(studio, project_id)
@@ -128,7 +128,8 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
         projects.rest_before(row, 0 if lines or row.position + 1 == n_lines else rest_s)
         projects.replace_line(line_id, lines)
         # From now on the project is no copy of its file, so `say -f` must not overwrite it.
-        projects.configure(replace(project, chapters=titles, source=None))
+        projects.name_chapters(project.id, titles)
+        projects.configure(replace(project, source=None))
     plan(studio, project.id)
 
 

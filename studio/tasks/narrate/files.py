@@ -16,7 +16,7 @@ from studio.library.projects import Project, Row, Voices
 from studio.tasks.narrate.casting import NARRATOR, cast_voices, read_script, role, stored
 from studio.tasks.narrate.editing import create_project, proofs
 from studio.tasks.narrate.exporting import LOUDNESS, check_targets, export
-from studio.tasks.narrate.planning import Planner
+from studio.tasks.narrate.planning import Planner, plan
 from studio.tasks.narrate.rendering import held, job_key, make_missing
 from studio.tasks.narrate.timeline import place, silence
 from studio.tasks.speak.options import SpeechOptions, with_preset
@@ -137,9 +137,11 @@ def _rendering(
     try:
         with held(studio, project.id):
             if known:
-                with studio.library.store.write():
+                with projects.planning, studio.library.store.write():
                     projects.replace_script(project.id, script)
-                    projects.configure(project := replace(known, voices=voices, proof=proof))
+                    projects.configure(replace(known, voices=voices, proof=proof))
+                # Before anything plays, since the lines still hold the last run's takes.
+                project = plan(studio, project.id)
             job: Job[list[str]] = studio.jobs.start(
                 f"Making the audio for {project.title}",
                 lambda job: make_missing(studio, project.id, job),

@@ -22,7 +22,7 @@ from studio.text.documents.script import (
     split_lines,
 )
 from studio.text.lines import clean, glue
-from studio.text.pauses import split_pauses
+from studio.text.pauses import LONGEST_S, split_pauses
 from studio.text.pieces import PARAGRAPH_PAUSE_S
 
 NO_PAUSE = "[pause 0s]"
@@ -98,8 +98,14 @@ def joined(lines: Iterable[Line]) -> str:
 
 def marked(line: Line) -> str:
     """A line's text with its pauses."""
-    lead, rest = (f"[pause {s:g}s]" if s else "" for s in (line.lead_s, line.pause_s))
+    lead, rest = map(_pause, (line.lead_s, line.pause_s))
     return f"{lead} {line.written} {rest}".strip()
+
+
+def _pause(seconds: float) -> str:
+    """One mark may hold only so much."""
+    n_whole, rest_s = divmod(seconds, LONGEST_S)
+    return " ".join(f"[pause {s:g}s]" for s in [LONGEST_S] * int(n_whole) + [rest_s] if s)
 
 
 def heading_length(title: str, lines: Sequence[Line]) -> int:

@@ -106,8 +106,12 @@ def _checked(name: str, value: Any) -> Any:
 def _shown(name: str, value: Any) -> object:
     if name == "chat_key":
         return bool(value)
-    # An address that was typed into the file may hold a password or a key.
-    return re.sub(r"(?<=//)[^/]*@|\?.*", "", value) if name == "chat_url" else value
+    return without_secrets(value) if name == "chat_url" else value
+
+
+def without_secrets(url: str) -> str:
+    """An address that was typed into the file may hold a password or a key."""
+    return re.sub(r"(?<=//)[^/]*@|\?.*", "", url)
 
 
 def _variable(name: str) -> str:

@@ -9,6 +9,7 @@ from studio.serving.command import ATTACH_ADVICE
 from studio.tasks.studio import Studio
 from studio.tasks.system.doctor import really_runs, summary
 from studio.tasks.system.outlook import outlook
+from studio.tasks.system.preferences import without_secrets
 
 View = dict[str, Any]
 
@@ -68,7 +69,7 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "licence": info.licence,
         "state": info.state,
         "size": size_text(info.size_mb),
-        "urls": server.urls if server else None,
+        "urls": list(map(without_secrets, server.urls)) if server else None,
         "served": card.served,
         "purposes": [_PURPOSES[job] for job in info.jobs],
         "checked": "Tested with its real weights" if card.checked == "weights" else info.checked,

@@ -5,6 +5,7 @@ from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.tasks.narrate import editing, narrate_file, play_file, spoken_lines
 from studio.tasks.narrate.files import proofed_as_a_take
+from studio.tasks.narrate.manuscript import marked
 from studio.tasks.speak.options import SpeechOptions
 
 TONES = SpeechOptions(model="scripted", proof=False)
@@ -97,3 +98,15 @@ def test_new_text_for_a_project_is_split_in_its_language_as_a_file_is(desk, file
     lines = [line.written for line in editing.read_for(desk.studio, text, project).lines]
     assert lines == spoken_lines(desk.studio, file, SpeechOptions(model="scripted", language="de"))
     assert lines == ["Sie wurde 2. Siegerin.", "Dann ging sie."]
+
+
+def test_a_second_run_follows_the_file_s_new_chapters(desk, file, tmp_path):
+    for titles in (["One", "Two"], ["Intro", "One", "Last"]):
+        file.write_text("".join(f"# {title}\n\nWords of {title}.\n\n" for title in titles))
+        project = narrate_file(desk.studio, file, TONES, tmp_path / "a.m4b").project
+        assert list(desk.projects.get(project).chapters) == titles
+
+
+def test_a_pause_past_one_mark_s_limit_is_shown_so_that_it_reads_back(desk):
+    (row, _) = desk.rows(desk.create("Rest. [pause 40s] [pause 40s] Go."))
+    assert marked(row.line) == "Rest. [pause 60s] [pause 20s]"
