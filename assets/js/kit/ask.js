@@ -1,6 +1,6 @@
 // Questions before something is deleted or replaced, and a way back after it.
 
-import { button, guarded, h, noteBox } from "./dom.js";
+import { button, guarded, h, note, noteBox } from "./dom.js";
 
 /**
  * A dialog that is removed when it closes. Esc closes it, and the focus goes back.
@@ -53,6 +53,26 @@ export function ask(question, verb, act, { detail = "", label = "", value = "" }
  * @param {() => unknown} undo
  */
 export function offerUndo(box, message, undo) {
-  box.replaceChildren(`${message} `, button("Undo", guarded(box, undo)));
+  box.replaceChildren(
+    `${message} `,
+    button("Undo", () => withRetry(box, undo, "Undo")),
+  );
   Object.assign(box, { className: "studio-note info", hidden: false });
+}
+
+/**
+ * Run `work`. If it fails, `box` says why, with a button that runs it again.
+ * @param {HTMLElement} box
+ * @param {() => unknown} work
+ */
+export async function withRetry(box, work, label = "Try again") {
+  note(box, "");
+  try {
+    await work();
+  } catch (error) {
+    note(box, error.message).append(
+      " ",
+      button(label, () => withRetry(box, work, label)),
+    );
+  }
 }

@@ -1,5 +1,6 @@
 // Designing a voice from a description.
 
+import { offerUndo } from "../kit/ask.js";
 import { button, find, note, noteBox } from "../kit/dom.js";
 import { fill, recall, remember } from "../kit/memory.js";
 import { Player } from "../kit/player.js";
@@ -12,7 +13,7 @@ const KEY = "voices design";
 /** @param {() => unknown} onAdded */
 export function mountDesign(onAdded) {
   const [description, name] = [keptField("description"), keptField("design-name")];
-  const [player, missing] = [new Player("the design"), noteBox()];
+  const [player, missing, wayBack] = [new Player("the design"), noteBox(), noteBox()];
   /** @type {any} */
   let draft;
 
@@ -20,12 +21,20 @@ export function mountDesign(onAdded) {
     if (!remember(KEY, (draft = next))) remember(KEY, null);
     player.element.hidden = find("#voices-design-details").hidden = !next;
     player.open(next ? soundOf(next) : {});
+    note(wayBack, "");
   }
 
   const hear = submitter("Hear it", async () => {
     const asked = { description: description.value };
-    show({ ...asked, ...(await call("voices/design", asked)) });
+    const made = await call("voices/design", asked);
+    const old = draft;
+    show({ ...asked, ...made });
     player.play();
+    if (!old) return;
+    offerUndo(wayBack, "The design before this one was replaced.", () => {
+      show(old);
+      fill(description, old.description);
+    });
   });
   const save = submitter(
     "Keep this voice",
@@ -37,7 +46,7 @@ export function mountDesign(onAdded) {
     },
     name,
   );
-  find("#voices-design-trial").append(missing, hear.element, hear.problem, player.element);
+  find("#voices-design-trial").append(missing, hear.element, hear.problem, player.element, wayBack);
   find("#voices-design-end").append(save.element, save.problem);
   show(recall(KEY));
 

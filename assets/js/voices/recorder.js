@@ -1,5 +1,6 @@
 // Recording a clone's sample from the microphone.
 
+import { withRetry } from "../kit/ask.js";
 import { button, clock, guarded, h, noteBox } from "../kit/dom.js";
 import { showMicrophone } from "../kit/microphone-sign.js";
 import { silence } from "../kit/player.js";
@@ -54,7 +55,8 @@ export function recorder(take) {
     open = null;
     await close();
     show(false);
-    await take(new File([wavHeader(new Blob(blocks).size, rate), ...blocks], "Your recording"));
+    const file = new File([wavHeader(new Blob(blocks).size, rate), ...blocks], "Your recording");
+    await withRetry(problem, () => take(file));
   });
 
   show(false);
