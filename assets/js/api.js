@@ -1,6 +1,6 @@
 // The API tab: examples for this server, and one folding card for each route.
 
-import { button, find, guarded, h, note, noteBox } from "./kit/dom.js";
+import { button, copied, find, guarded, h, note, noteBox, prose } from "./kit/dom.js";
 import { request } from "./kit/server.js";
 import { onShow } from "./kit/tabs.js";
 
@@ -41,12 +41,7 @@ function example(title, about, code) {
   const [text, outcome] = [h("pre", { tabIndex: 0 }, code), noteBox()];
   const copy = guarded(outcome, async () => {
     getSelection()?.selectAllChildren(text);
-    // The clipboard is there only on this computer, or over HTTPS.
-    const copied = await navigator.clipboard?.writeText(code).then(
-      () => true,
-      () => false,
-    );
-    note(outcome, copied ? "Copied." : "The example is selected. Copy it with your keyboard.", "info");
+    note(outcome, (await copied(code)) ? "Copied." : "The example is selected. Copy it with your keyboard.", "info");
   });
   const top = [h("h3", {}, title), button("Copy", copy, { ariaLabel: `Copy the ${title} example` })];
   return h("section.studio-card", {}, h("div.studio-row", {}, ...top), h("p", {}, ...prose(about)), text, outcome);
@@ -107,8 +102,4 @@ function facts(spec, schema, required) {
     it.enum?.join(" | ") ?? (it.contentMediaType || it.format === "binary" ? "file" : it.type);
   const usual = schema.default && typeof schema.default !== "object" ? `, default ${schema.default}` : "";
   return `${kinds.map(kind).join(" or ")}${required ? ", required" : usual}.`;
-}
-
-function prose(text = "") {
-  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
 }

@@ -88,6 +88,24 @@ export function fold(title, ...content) {
   return h("details.studio-card.studio-fold", {}, h("summary", {}, title), h("div.studio-stack", {}, ...content));
 }
 
+/** Text whose parts in backticks are shown as code. */
+export function prose(text = "") {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+}
+
+/**
+ * The clipboard is there only on this computer, or over HTTPS.
+ * @param {string} text
+ */
+export async function copied(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** A place for a message, beside the control that it will be about. */
 export function noteBox() {
   return h("p.studio-note", { role: "alert", hidden: true });
@@ -101,8 +119,7 @@ export function noteBox() {
  */
 export function note(box, message, kind = "error") {
   const text = message.replace(/(?<=[.!?] )[^.`]*`[^`]*(launch\.py|speech-studio) [^`]*`[^.]*\.\s*/g, "");
-  const parts = text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
-  if (box.textContent !== text.replaceAll("`", "")) box.replaceChildren(...parts);
+  if (box.textContent !== text.replaceAll("`", "")) box.replaceChildren(...prose(text));
   box.className = `studio-note ${kind}`;
   box.hidden = !message;
   return box;

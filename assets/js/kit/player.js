@@ -57,13 +57,12 @@ export class Player {
 
   /**
    * Show a file, or with no `url`, nothing.
-   * @param {{ url?: string, seconds?: number, peaks?: number[], picture?: boolean }} source
+   * @param {{ url?: string, seconds?: number, peaks?: number[] }} source
    */
-  open({ url = "", seconds = 0, peaks = [], picture = false }) {
+  open({ url = "", seconds = 0, peaks = [] }) {
     this.pause();
     Object.assign(this, { url, peaks, stated: seconds, stream: null, arriving: false, drawnChunks: 0 });
     note(this.problem, "");
-    Object.assign(this.media, { hidden: !picture, preload: picture ? "metadata" : "none" });
     if (url) this.media.src = url;
     else this.media.removeAttribute("src");
     if (url && !this.compact && !peaks.length && seconds <= DRAWN_UP_TO_S) this.outline(url);

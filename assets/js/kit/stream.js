@@ -34,13 +34,6 @@ export class Stream {
     this.context.resume();
   }
 
-  clear() {
-    this.pause();
-    this.chunks = [];
-    this.length = 0;
-    this.pausedAt = 0;
-  }
-
   get seconds() {
     return this.length / this.rate;
   }

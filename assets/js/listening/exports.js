@@ -1,6 +1,6 @@
 // Copy and download buttons for a transcript.
 
-import { button, guarded, h } from "../kit/dom.js";
+import { button, copied, guarded, h } from "../kit/dom.js";
 import { request } from "../kit/server.js";
 
 const FORMATS = { txt: "Plain text", srt: "Subtitles", vtt: "Subtitles for the web", json: "Text with word times" };
@@ -17,11 +17,7 @@ export function exportButtons(problem, text, beforeExport = () => {}) {
   const copy = button(
     "Copy",
     guarded(problem, async () => {
-      try {
-        await navigator.clipboard.writeText(text());
-      } catch {
-        throw new Error("The browser would not copy. Download the text instead.");
-      }
+      if (!(await copied(text()))) throw new Error("The browser would not copy. Download the text instead.");
       copy.textContent = "Copied";
       setTimeout(() => (copy.textContent = "Copy"), COPIED_MS);
     }),

@@ -72,8 +72,7 @@ export function mount() {
     dropZone({ label: "Or import a file", hint }, async ([file]) => create(await upload(file))),
   );
   keep(pasted, "script pasted");
-  onShow("script", async (given) => {
-    if (given?.project) remember(OPEN, given.project);
+  onShow("script", async () => {
     await sendUnsaved();
     await open();
   });

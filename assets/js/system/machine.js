@@ -1,7 +1,7 @@
 // The computer: what is wrong with it, what runs now, and how the hardware is used.
 
 import { ask } from "../kit/ask.js";
-import { button, fold, guarded, h, noteBox } from "../kit/dom.js";
+import { button, fold, guarded, h, noteBox, prose } from "../kit/dom.js";
 import { list } from "../kit/list.js";
 import { call } from "../kit/server.js";
 
@@ -70,5 +70,5 @@ export function machinePanel(refresh) {
  * @param {string} text
  */
 function advice(selector, text = "") {
-  return h(selector, {}, ...text.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)));
+  return h(selector, {}, ...prose(text));
 }
