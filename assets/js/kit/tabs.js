@@ -1,5 +1,6 @@
 // Which tab is open. The address holds it, so reloading and going back both work.
 
+import { note, noteBox } from "./dom.js";
 import { recall, remember } from "./memory.js";
 import { Offline, onReconnect } from "./server.js";
 
@@ -30,11 +31,15 @@ export function goTo(tab, given) {
  * @param {(given?: Record<string, any>) => unknown} refresh
  */
 export function onShow(tab, refresh) {
+  const problem = noteBox();
   const run = async (/** @type {any} */ given) => {
+    problem.remove();
     try {
       if (openTab() === tab) await refresh(given ?? undefined);
     } catch (error) {
-      if (!(error instanceof Offline)) throw error;
+      if (error instanceof Offline) return;
+      console.error(error);
+      document.getElementById(`tab-${tab}`)?.prepend(note(problem, error.message));
     }
   };
   events.addEventListener("show", (event) => run(/** @type {CustomEvent} */ (event).detail));
