@@ -1,20 +1,47 @@
 // What the browser keeps across reloads and restarts: drafts, settings and what is open.
+// Each browser tab has its own, and a new one starts from what was kept last.
 
 import { note, noteBox } from "./dom.js";
 
 const PREFIX = "speech-studio:";
 const FULL = "This is too long for the browser to keep, so a reload would lose it.";
 
+/** @param {() => Storage} storage which throws where the browser allows none */
+function memory(storage) {
+  return {
+    recall(/** @type {string} */ key, /** @type {any} */ otherwise = null) {
+      try {
+        const text = storage().getItem(PREFIX + key);
+        return text === null ? otherwise : JSON.parse(text);
+      } catch {
+        return otherwise;
+      }
+    },
+    /** @returns {boolean} whether there was room */
+    remember(/** @type {string} */ key, /** @type {unknown} */ value) {
+      try {
+        storage().setItem(PREFIX + key, JSON.stringify(value ?? null));
+        return true;
+      } catch {
+        return false;
+      }
+    },
+  };
+}
+
+const own = memory(() => sessionStorage);
+/** For what all browser tabs must see alike, such as changes that are not yet sent. */
+export const shared = memory(() => localStorage);
+const UNREAD = Symbol();
+
 /**
  * @param {string} key
  * @param {any} [otherwise]
  */
 export function recall(key, otherwise = null) {
-  try {
-    return JSON.parse(localStorage.getItem(PREFIX + key) ?? "null") ?? otherwise;
-  } catch {
-    return otherwise;
-  }
+  let value = own.recall(key, UNREAD);
+  if (value === UNREAD) own.remember(key, (value = shared.recall(key)));
+  return value ?? otherwise;
 }
 
 /**
@@ -23,12 +50,7 @@ export function recall(key, otherwise = null) {
  * @returns {boolean} whether there was room
  */
 export function remember(key, value) {
-  try {
-    localStorage.setItem(PREFIX + key, JSON.stringify(value ?? null));
-    return true;
-  } catch {
-    return false;
-  }
+  return own.remember(key, value) && shared.remember(key, value);
 }
 
 /**

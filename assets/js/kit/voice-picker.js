@@ -3,7 +3,7 @@
 import { dialog } from "./ask.js";
 import { button, h, offer, select } from "./dom.js";
 import { list } from "./list.js";
-import { recall, remember } from "./memory.js";
+import { shared } from "./memory.js";
 import { Player } from "./player.js";
 import { call } from "./server.js";
 
@@ -47,14 +47,17 @@ export function voiceBrowser(choose) {
   language.input.onchange = filter;
 
   function like(/** @type {Voice} */ { id }) {
-    const liked = new Set(recall("favourite voices", []));
+    const liked = new Set(shared.recall("favourite voices", []));
     if (!liked.delete(id)) liked.add(id);
-    remember("favourite voices", [...liked]);
+    shared.remember("favourite voices", [...liked]);
     filter();
   }
 
   function filter() {
-    const [words, liked] = [query.value.toLowerCase().split(/\s+/).filter(Boolean), recall("favourite voices", [])];
+    const [words, liked] = [
+      query.value.toLowerCase().split(/\s+/).filter(Boolean),
+      shared.recall("favourite voices", []),
+    ];
     const found = offered.voices
       .filter((voice) => ["", voice.language].includes(language.input.value))
       // From the start of a word, so that "male" does not find "female".
