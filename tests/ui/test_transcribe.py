@@ -94,7 +94,18 @@ def test_an_old_ten_hour_transcript_is_found_searched_corrected_and_renamed(open
     page.unroute("**/transcribe/correct")
     expect(tab).to_contain_text("Correction saved.")
     assert library.line(hearing, 8765).text == " Item nine."
-    page.errors[:] = [error for error in page.errors if "ERR_FAILED" not in error]
+
+    line.fill("Long. " * 2000)
+    expect(line).to_have_attribute("aria-invalid", "true")
+    tab.get_by_label("Line at 9:44:24").fill("Item ten.")
+    wait_until(lambda: library.line(hearing, 8766).text == " Item ten.")
+    expect(tab).to_contain_text("The correction at 9:44:20 is not saved")
+    busy = {"error": {"code": "queue_full", "message": "Busy."}}
+    page.route("**/transcribe/correct", lambda route: route.fulfill(status=429, json=busy), times=1)
+    line.fill("Short.")
+    expect(tab).to_contain_text("Correction saved.")
+    assert library.line(hearing, 8765).text == " Short."
+    page.errors[:] = [error for error in page.errors if "Failed to load resource" not in error]
 
     tab.get_by_role("region", name="Transcript").get_by_role("button", name="Rename").click()
     page.get_by_label("Transcript name").fill("The inquest")

@@ -1,12 +1,11 @@
 // Corrections are kept by the browser as they are typed, until the studio has stored them.
 
-import { recall, remember } from "../kit/memory.js";
+import { shared } from "../kit/memory.js";
 import { call, Offline, onReconnect } from "../kit/server.js";
 
 const KEY = "transcribe corrections";
 const AFTER_MS = 300;
-// These pass. Any other refusal would be repeated for ever.
-const WORTH_RETRYING = ["storage_error"];
+const BUSY_MS = 3000;
 
 /** @typedef {{ transcript: string, number: number, text: string }} Correction */
 
@@ -16,8 +15,10 @@ export class Corrections {
   sending = Promise.resolve();
   /** @type {Correction[]} Only where the browser has no room. */
   unkept = [];
+  /** @type {(Correction & { error: any })[]} These go on waiting, and are tried again with every sending. */
+  refused = [];
 
-  /** @param {(state: "saving" | "saved" | Error) => unknown} onState */
+  /** @param {(state: "saving" | "saved" | "refused" | Error) => unknown} onState */
   constructor(onState) {
     this.onState = onState;
     onReconnect(() => this.sendSoon());
@@ -29,7 +30,7 @@ export class Corrections {
 
   /** @returns {Correction[]} */
   waiting() {
-    return this.unkept.length ? this.unkept : recall(KEY, []);
+    return this.unkept.length ? this.unkept : shared.recall(KEY, []);
   }
 
   /** @param {Correction} correction */
@@ -39,7 +40,12 @@ export class Corrections {
     this.sendSoon();
   }
 
-  /** Resolves once all are stored, and throws if one is not. */
+  /** @param {string} deleted a transcript's id */
+  forget(deleted) {
+    this.keep(this.waiting().filter(({ transcript }) => transcript !== deleted));
+  }
+
+  /** Resolves once each is stored or refused, and throws if the studio is away. */
   send() {
     clearTimeout(this.timer);
     const sent = this.sending.then(() => this.sendAll());
@@ -47,32 +53,35 @@ export class Corrections {
     return sent;
   }
 
-  sendSoon() {
+  sendSoon(after = AFTER_MS) {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.send().catch(() => {}), AFTER_MS);
+    this.timer = setTimeout(() => this.send().catch(() => {}), after);
   }
 
   async sendAll() {
-    let refusal;
-    for (let [next] = this.waiting(); next; [next] = this.waiting()) {
+    /** @type {Corrections["refused"]} */
+    const refused = [];
+    const untried = () => this.waiting().find((one) => !refused.some((other) => same(one, other)));
+    let stored = false;
+    for (let next = untried(); next; next = untried()) {
       const sent = next;
-      try {
-        await call("transcribe/correct", sent);
-      } catch (error) {
-        if (error instanceof Offline || WORTH_RETRYING.includes(error.code)) throw error;
-        // Nothing is lost if its transcript has been deleted.
-        if (error.code !== "not_found") refusal = error;
-      }
-      this.keep(this.waiting().filter((other) => !sameLine(other, sent) || other.text !== sent.text));
-      if (!this.waiting().length && !refusal) this.onState("saved");
+      const error = await call("transcribe/correct", sent).catch((failure) => failure);
+      if (error instanceof Offline) throw error;
+      // Nothing is lost if its transcript has been deleted.
+      if (error && error.code !== "not_found") refused.push({ ...sent, error });
+      else this.keep(this.waiting().filter((other) => !same(other, sent)));
+      stored ||= !error;
     }
-    if (refusal) throw refusal;
+    const tell = stored || refused.length || this.refused.length;
+    this.refused = refused.filter((one) => this.waiting().some((other) => same(one, other)));
+    if (this.refused.some(({ error }) => error.code === "queue_full")) this.sendSoon(BUSY_MS);
+    if (tell) this.onState(stored ? "saved" : "refused");
   }
 
   /** @param {Correction[]} corrections */
   keep(corrections) {
-    this.unkept = remember(KEY, corrections) ? [] : corrections;
-    if (this.unkept.length) remember(KEY, []);
+    this.unkept = shared.remember(KEY, corrections) ? [] : corrections;
+    if (this.unkept.length) shared.remember(KEY, []);
   }
 }
 
@@ -82,4 +91,12 @@ export class Corrections {
  */
 function sameLine(one, other) {
   return one.transcript === other.transcript && one.number === other.number;
+}
+
+/**
+ * @param {Correction} one
+ * @param {Correction} other
+ */
+function same(one, other) {
+  return sameLine(one, other) && one.text === other.text;
 }

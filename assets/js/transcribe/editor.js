@@ -1,9 +1,9 @@
 // The open transcript: its name, sound, search and exports on top, and its lines below.
 
 import { ask } from "../kit/ask.js";
-import { button, h, note, noteBox } from "../kit/dom.js";
+import { button, clock, h, note, noteBox } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
-import { call, Offline } from "../kit/server.js";
+import { call } from "../kit/server.js";
 import { exportButtons } from "../listening/exports.js";
 import { Corrections } from "./corrections.js";
 import { Lines } from "./lines.js";
@@ -34,7 +34,10 @@ export function editor({ onChange, onRunAgain }) {
   const exports = exportButtons(
     problem,
     () => lines.text,
-    () => corrections.send(),
+    async () => {
+      await corrections.send();
+      if (showRefused()) throw new Error("The file would lack a correction that is not saved.");
+    },
   );
   const query = h("input", { type: "search", placeholder: "Search", ariaLabel: "Search this transcript" });
   query.oninput = () => {
@@ -66,7 +69,7 @@ export function editor({ onChange, onRunAgain }) {
   function rename() {
     const { id, title: value } = opened;
     const act = async (/** @type {string} */ name) => {
-      await call("transcribe/rename", { transcript: id, title: name });
+      await call("library/rename", { id, title: name });
       await open();
     };
     ask(`Rename “${value}”`, "Rename", act, { label: "Transcript name", value });
@@ -75,15 +78,28 @@ export function editor({ onChange, onRunAgain }) {
   function remove() {
     const { id, title: name, recorded } = opened;
     const detail = `Its corrections${recorded ? " and its recording" : ""} go with it. This cannot be undone.`;
-    const act = () => call("transcribe/delete", { transcript: id }).then(() => open());
+    const act = () => call("library/delete", { kind: "transcript", id }).then(() => open());
     ask(`Delete the transcript “${name}”?`, "Delete", act, { detail });
   }
 
-  function showSaving(/** @type {"saving" | "saved" | Error} */ state) {
-    const refused = state instanceof Error && !(state instanceof Offline);
-    if (state !== "saving") note(unsaved, refused ? `A correction is not saved. ${state.message}` : "");
-    if (state instanceof Error) status.textContent = refused ? "" : "Kept here, and saved when the studio is back.";
-    else status.textContent = state === "saved" ? "Correction saved." : "Saving…";
+  /** Mark the open transcript's refused corrections, and say whether it has any. */
+  function showRefused() {
+    const refused = corrections.refused.filter(
+      ({ transcript, number }) => transcript === opened?.id && lines.all[number],
+    );
+    const reasons = refused.map(
+      ({ number, error }) =>
+        `The correction at ${clock(Math.floor(lines.all[number].start))} is not saved. ${error.message}`,
+    );
+    note(unsaved, reasons.join(" "));
+    lines.flag(refused.map(({ number }) => number));
+    return refused.length > 0;
+  }
+
+  function showSaving(/** @type {"saving" | "saved" | "refused" | Error} */ state) {
+    if (state === "saving") status.textContent = "Saving…";
+    else if (state instanceof Error) status.textContent = "Kept here, and saved when the studio is back.";
+    else status.textContent = !showRefused() && state === "saved" ? "Correction saved." : "";
   }
 
   /** With no id, the one that is open already is brought up to date. */
@@ -100,6 +116,7 @@ export function editor({ onChange, onRunAgain }) {
     if (found) draw(before);
     else {
       remember(KEY, "");
+      corrections.forget(id);
       sound.open({ id: "" });
     }
     await onChange();
@@ -122,6 +139,7 @@ export function editor({ onChange, onRunAgain }) {
     lines.open(all, recorded, last === id ? at : 0);
     query.value = count.textContent = "";
     note(problem, "");
+    showRefused();
     exports.show(all.length > 0, id);
     const hint = recorded ? "Click a line to hear it, and type to correct it." : "Type in a line to correct it.";
     status.textContent = all.length ? hint : "";

@@ -15,6 +15,8 @@ export class Lines {
   sought = null;
   /** @type {Map<number, HTMLElement>} */
   rows = new Map();
+  /** @type {number[]} Those whose correction is not saved. */
+  flagged = [];
   playable = false;
   // The line last heard or corrected, which stays in view when a search ends.
   touched = 0;
@@ -85,6 +87,7 @@ export class Lines {
     this.rows = new Map(numbers.map((number) => [number, this.row(number)]));
     this.list.replaceChildren(...this.rows.values());
     this.list.scrollTop = 0;
+    this.flag(this.flagged);
     const boxes = this.sought ? [...this.rows.values()].map((row) => row.lastChild) : [];
     const matches = boxes.flatMap((box) =>
       [...(box?.textContent ?? "").matchAll(/** @type {RegExp} */ (this.sought))].map(({ index, 0: match }) =>
@@ -92,6 +95,13 @@ export class Lines {
       ),
     );
     light("transcript-match", matches);
+  }
+
+  /** @param {number[]} numbers */
+  flag(numbers) {
+    this.flagged = numbers;
+    for (const [number, row] of this.rows)
+      row.lastElementChild?.setAttribute("aria-invalid", `${numbers.includes(number)}`);
   }
 
   /** @param {number} number */

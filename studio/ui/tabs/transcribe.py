@@ -77,13 +77,7 @@ def _answer_transcripts(page: Page) -> None:
     def correct(transcript: str, number: _Count, text: str) -> None:
         transcripts.correct(page.studio, transcript, number, text)
 
-    def rename(transcript: str, title: str) -> None:
-        stored.rename(transcript, title)
-
-    def delete(transcript: str) -> None:
-        stored.delete(transcript)
-
-    page.answer("transcribe", listed, opened, outline, line, correct, rename, delete)
+    page.answer("transcribe", listed, opened, outline, line, correct)
 
 
 def _summary(found: StoredTranscript) -> dict[str, Any]:
