@@ -94,6 +94,17 @@ def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
 
     tab.get_by_label("Vocabulary").fill("Kathryn")
     tab.get_by_label("Translate into English").check()
+    for name in ("Quickest", "Usual settings"):
+        preset.select_option(label=name)
+    expect(tab.get_by_label("Vocabulary")).to_have_value("")
+    tab.get_by_role("button", name="Undo").click()
+    expect(preset).to_have_value("?")
+    with page.expect_popup() as popup:
+        page.evaluate("void open(location.href, '_blank', 'noopener')")
+    expect(popup.value.locator("#tab-live").get_by_label("Vocabulary")).to_have_value("Kathryn")
+    popup.value.locator("#tab-live").get_by_label("Vocabulary").press_sequentially(" elsewhere")
+    page.wait_for_function("localStorage['speech-studio:live settings'].includes('elsewhere')")
+    popup.value.close()
     page.reload()
     expect(tab.get_by_label("Vocabulary")).to_have_value("Kathryn")
     tab.get_by_text("More options").click()

@@ -118,6 +118,23 @@ def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, stu
     page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
+def test_a_voice_from_the_voices_tab_replaces_a_model_that_lacks_it(page, tab, studio, monkeypatch):
+    kokoro = studio.models.card("kokoro")
+    narrow = kokoro.model_copy(
+        update={"id": "narrow", "name": "Narrow", "voices": kokoro.voices[:1]}
+    )
+    monkeypatch.setitem(studio.catalog.cards, "narrow", narrow)
+    page.reload()
+    tab.get_by_text("More options").click()
+    model = tab.get_by_label("Model", exact=True)
+    with page.expect_response("**/studio/voices"):
+        model.select_option("narrow")
+    page.get_by_role("tab", name="Voices").click()
+    button(page.locator("#tab-voices"), "Use Emma").click()
+    expect(tab.get_by_label("Voice: Emma")).to_be_visible()
+    expect(model).to_have_value("auto")
+
+
 def test_sound_starts_early_stop_frees_the_model_and_refusals_are_plain(page, tab, studio):
     text = tab.locator("#speak-text textarea")
     text.fill(f"{TWO_LINES} " * 100)

@@ -1,23 +1,28 @@
 // A list of presets that names the one in force, with saving, renaming and deleting.
 
-import { ask } from "./ask.js";
+import { ask, offerUndo } from "./ask.js";
 import { button, guarded, h, note, noteBox, offer, select } from "./dom.js";
 import { recall, remember } from "./memory.js";
 import { call } from "./server.js";
 import { goTo } from "./tabs.js";
 
+const OWN = "Your own settings";
+
 /**
  * Call `refresh` when the tab shows, and `changed` when the user changes one of the form's values.
  * @param {"speak" | "listen"} kind
  * @param {string} key where the choice is remembered
- * @param {{ read: () => Record<string, unknown>, apply: (preset: any) => unknown }} form
- *   `read` gives a preset's keys. `apply` gets null for the usual settings, and throws if it cannot.
+ * @param {{ read: () => Record<string, unknown>, snapshot: () => object, apply: (preset: any) => unknown }} form
+ *   `read` gives a preset's keys, and `snapshot` the same unchecked.
+ *   `apply` gets null for the usual settings, and throws if it cannot.
  */
-export function presetPicker(kind, key, { read, apply }) {
+export function presetPicker(kind, key, { read, snapshot, apply }) {
   /** @type {any[]} */
   let presets = [];
   const [{ element: field, input }, about, problem] = [select("Preset"), h("p.studio-muted"), noteBox()];
   const chosen = () => presets.find(({ id }) => id === recall(key));
+  const custom = () => !chosen() && recall(key, "") !== "";
+  const wayBack = noteBox();
   const save = button("Save as a preset", () => ask("Save these settings", "Save", store, { label: "Preset name" }));
   const rename = button("Rename", () => {
     const { id, name: value } = chosen();
@@ -37,12 +42,24 @@ export function presetPicker(kind, key, { read, apply }) {
         problem.append(button("Show it", () => goTo("system", { model: preset.needs.model })));
         return;
       }
-      await apply(preset);
-      remember(key, preset?.id ?? "");
+      await replace(preset, preset?.id ?? "");
     } finally {
       draw();
     }
   });
+
+  /** Put settings in force, as the choice `id`. The user's own can be had back. */
+  async function replace(/** @type {object | null} */ settings, id = "?") {
+    const before = custom() && { ...snapshot(), name: OWN };
+    await apply(settings);
+    remember(key, id);
+    draw();
+    if (!before) return;
+    offerUndo(wayBack, `${OWN} were replaced.`, async () => {
+      await apply(before);
+      changed();
+    });
+  }
 
   async function store(/** @type {string} */ name) {
     const write = async () => {
@@ -58,9 +75,8 @@ export function presetPicker(kind, key, { read, apply }) {
     const preset = chosen();
     /** @type {[string, string][]} */
     const choices = presets.map(({ id, name, needs }) => [needs ? `${name} · needs ${needs.text}` : name, id]);
-    const custom = !preset && recall(key, "") !== "";
     offer(input, [["Usual settings", ""], ...choices], preset?.id ?? "");
-    if (custom) input.prepend(Object.assign(new Option("Your own settings", "?", false, true), { disabled: true }));
+    if (custom()) input.prepend(Object.assign(new Option(OWN, "?", false, true), { disabled: true }));
     Object.assign(about, { textContent: preset?.description ?? "", hidden: !preset?.description });
     rename.hidden = remove.hidden = !preset?.own;
   }
@@ -72,11 +88,11 @@ export function presetPicker(kind, key, { read, apply }) {
 
   function changed() {
     remember(key, "?");
-    note(problem, "");
+    for (const box of [problem, wayBack]) note(box, "");
     draw();
   }
 
   const buttons = h("div.studio-row", {}, save, rename, remove);
   draw();
-  return { element: h("div.studio-stack", {}, field, about, problem), buttons, refresh, changed };
+  return { element: h("div.studio-stack", {}, field, about, problem, wayBack), buttons, refresh, changed, replace };
 }

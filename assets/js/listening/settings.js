@@ -20,6 +20,7 @@ export function listeningSettings(job, onChange = () => {}) {
       const { track: _, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
       return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
     },
+    snapshot: fields.values,
     apply(preset) {
       if (preset && preset.model !== "auto" && !choices.models.some(([, id]) => id === preset.model)) {
         throw new Error(`The model of “${preset.name}” cannot be used here. Choose another preset.`);

@@ -35,13 +35,15 @@ export function speakDraft(restore) {
   /**
    * @param {string} text
    * @param {Record<string, any>} [settings] those in force, if they are about to be replaced too
+   * @returns {boolean} whether its Undo puts those settings back
    */
   function replace(text, settings) {
     const old = input.value;
-    if (replaced?.by === old) hold({ settings, ...replaced, by: text });
+    if (replaced?.by === old) hold({ ...replaced, by: text, settings: replaced.settings ?? settings });
     else if (old.trim() && old !== text && !Object.values(SAMPLES).includes(old))
       hold({ text: old, by: text, settings });
     fill(input, text);
+    return replaced?.settings === settings;
   }
 
   input.dir = "auto";

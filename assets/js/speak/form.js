@@ -54,11 +54,12 @@ export function speechForm() {
   const proof = checkbox("Listen to each sentence and redo bad ones");
   const [manner, mannerLabel, controls] = [h("textarea", { rows: 2, dir: "auto" }), h("span"), h("div.studio-stack")];
   const instructions = h("label.studio-field", { hidden: true }, mannerLabel, manner);
-  const presets = presetPicker("speak", "speak preset", { read, apply: (preset) => adopt(preset ?? {}) });
+  const snapshot = () => ({ ...settings });
+  const presets = presetPicker("speak", "speak preset", { read, snapshot, apply: (preset) => adopt(preset ?? {}) });
   const choose = guarded(problem, async (/** @type {"voice" | "model"} */ key, /** @type {string} */ value) => {
     turn++;
     settings = { ...settings };
-    change({ [key]: value, ...(able.languages.length ? {} : { language: "" }) });
+    change({ [key]: value });
     await track(fit(key));
   });
   const voice = voicePicker("Voice", ({ id }) => choose("voice", id));
@@ -104,10 +105,13 @@ export function speechForm() {
    */
   async function fit(chosen) {
     const asked = settings;
-    let form = await formFor(asked);
+    const wanted = { ...asked };
+    let form = await formFor(wanted);
     if (form.lacksVoice && chosen) {
-      form = await formFor({ ...asked, ...(chosen === "voice" ? { model: "auto" } : { voice: "" }) });
+      form = await formFor(Object.assign(wanted, chosen === "voice" ? { model: "auto" } : { voice: "" }));
     }
+    const offered = form.languages.some((/** @type {string[]} */ [, code]) => code === form.language);
+    if (chosen && form.language && !offered) form = await formFor({ ...wanted, language: "" });
     if (asked === settings) show(asked, form);
   }
 
@@ -183,13 +187,15 @@ export function speechForm() {
     /** `read`, once what has just been chosen is in force. */
     settled: () => pending.then(read),
     refresh,
-    snapshot: () => ({ ...settings }),
+    snapshot,
     /** @type {HTMLSelectElement} */
     presetList: presets.element.querySelector("select"),
     async use(/** @type {Settings} */ given) {
       await adopt(given);
       presets.changed();
     },
+    /** `use`, with a way back to the user's own settings. */
+    replace: presets.replace,
     useVoice: (/** @type {string} */ id) => choose("voice", id),
   };
 }

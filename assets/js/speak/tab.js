@@ -77,16 +77,19 @@ export function mount() {
 
   /** @param {{ text?: string, settings?: Record<string, any>, voice?: string, take?: string }} given */
   async function receive({ text, settings, voice, take: id }) {
-    if (text !== undefined) draft.replace(text, settings && form.snapshot());
+    const held = text !== undefined && draft.replace(text, settings && form.snapshot());
     if (voice) await form.useVoice(voice);
-    if (settings)
-      await form.use(settings).catch((error) => note(problem, `Only the text was reused. ${error.message}`, "warning"));
+    if (settings) {
+      const used = held ? form.use(settings) : form.replace(settings);
+      await used.catch((error) => note(problem, `Only the text was reused. ${error.message}`, "warning"));
+    }
     await take.open(id);
     (id ? take.element.querySelector("button") : draft.input).focus();
   }
 
   onShow("speak", async (given) => {
-    const shown = given ? guarded(problem, receive)(given) : take.open();
-    await Promise.all([form.refresh(), shown, showRecent(), tiles.refresh()]);
+    // First, or the refresh would overtake the choice that was handed over.
+    if (given) await guarded(problem, receive)(given);
+    await Promise.all([form.refresh(), given || take.open(), showRecent(), tiles.refresh()]);
   });
 }
