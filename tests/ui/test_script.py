@@ -36,9 +36,12 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     assert download.value.suggested_filename.endswith(".mp3")
     press(page, "Close")
 
-    press(page, "Edit sentence 2")
+    press(page, "Edit sentence 1")
     box = tab.get_by_label("Sentence", exact=True)
+    box.fill("")
+    press(page, "Edit sentence 2")
     expect(box).to_have_value("The shop had been shut since 1987.")
+    assert [row.take for row in projects.rows(project)] == before
     box.fill("Shut.")
     # Safari's Enter, when it only confirms Chinese or Japanese input.
     box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
@@ -76,11 +79,27 @@ def test_drafts_stay_with_their_projects_and_work_outlasts_a_lost_connection(ope
     assert [editing.whole_text(studio, one) for one in (first, second)] == [edited, CUES]
 
     press(page, "Make the audio")
-    expect(tab.get_by_role("button", name="Undo")).to_be_hidden()
     page.context.set_offline(True)
     tab.get_by_label("Title").fill("Typed while away")
     expect(page.locator("#studio-offline")).to_be_visible()
     page.context.set_offline(False)
     expect(tab.locator(".script-status")).to_contain_text("all made · 0:44", timeout=MAKING_MS)
     expect(chosen.locator("option:checked")).to_have_text("Typed while away")
+
+    page.reload()
+    page.route("**/script/edit_whole_text", lambda route: route.abort(), times=1)
+    press(page, "Undo")
+    expect(tab.get_by_role("alert").filter(has_text="not answering")).to_be_visible()
+    press(page, "Edit sentence 1")
+    tab.get_by_label("Sentence", exact=True).fill("Howdy.")
+    press(page, "Undo")
+    press(page, "Put it back")
+    expect(tab.get_by_text("Hello.", exact=True)).to_be_visible()
+
+    press(page, "Edit sentence 1")
+    tab.get_by_label("Sentence", exact=True).fill("My own words.")
+    editing.edit_whole_text(studio, first, "00:00:50,000 --> 00:00:52,000\nElsewhere.\n")
+    for _ in range(2):
+        page.reload()
+        expect(tab.get_by_text("is not saved: “My own words.”")).to_be_visible()
     page.errors[:] = [error for error in page.errors if "Failed to load resource" not in error]

@@ -5,10 +5,11 @@ import { button, guarded, h, note, noteBox, number, select } from "../kit/dom.js
 import { keep } from "../kit/memory.js";
 
 const USUAL_LOUDNESS = -16;
+const INTERRUPTED = "The studio was restarted before the export reached you. Export it again.";
 
 /** @param {import("./project.js").Project} project */
 export function exportPanel(project) {
-  let awaited = false;
+  let [awaited, interrupted] = [false, false];
   const [problem, outcome, last] = [noteBox(), noteBox(), h("p.studio-muted", { role: "status" })];
   const format = select("Format", [
     ["MP3", "mp3"],
@@ -66,7 +67,13 @@ export function exportPanel(project) {
     const stale = job?.state === "stale" && "The project has changed since the last export.";
     const words = running ? [job.message] : [stale, toDo && "Make the audio first."];
     last.replaceChildren(...(done ? ["Last export: ", link("export", job.name)] : [words.filter(Boolean).join(" ")]));
+    if (!job && project.recall("exporting")) {
+      interrupted = true;
+      note(project.told, INTERRUPTED, "warning");
+    }
+    project.remember("exporting", running);
     if (job?.state === "failed") note(outcome, job.message);
+    else if (!job && interrupted) note(outcome, INTERRUPTED, "warning");
     else note(outcome, done ? job.notices.join(" ") : "", "warning");
     if (awaited && done) link("export").click();
     awaited &&= running;

@@ -1,7 +1,7 @@
 // Editing one sentence. What is typed is kept in the browser, and saved before anything else is done.
 
 import { ask } from "../kit/ask.js";
-import { button, composing, guarded, h, noteBox, offer, select } from "../kit/dom.js";
+import { button, composing, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
 import { call } from "../kit/server.js";
 import { askForSpeaker } from "./cast.js";
 import { nameOf } from "./words.js";
@@ -9,12 +9,42 @@ import { nameOf } from "./words.js";
 export class LineEditor {
   /** @type {Promise<void> | null} */
   saving = null;
+  /** Words whose sentence has gone. They stay until they are dismissed. */
+  unsaved = noteBox();
 
   /** @param {import("./project.js").Project} project */
   constructor(project) {
     this.project = project;
     /** @type {{ id: number, position: number, text: string, speaker: string, changed?: boolean } | null} */
     this.draft = project.recall("line");
+    this.showUnsaved(project.recall("unsaved") ?? []);
+  }
+
+  /** @param {string[]} texts */
+  showUnsaved(texts) {
+    this.project.remember("unsaved", texts);
+    note(
+      this.unsaved,
+      texts.length ? "A sentence changed while you were editing it, so this is not saved:" : "",
+      "warning",
+    );
+    if (!texts.length) return;
+    this.unsaved.append(
+      ...texts.map((text) => ` “${text}”`),
+      " ",
+      button("Dismiss", () => this.showUnsaved([])),
+    );
+  }
+
+  /** The words to save. An emptied sentence has none: it is removed only after a question. */
+  get typed() {
+    return this.draft?.changed ? this.draft.text.trim() : "";
+  }
+
+  /** Close a draft whose sentence is no longer there. */
+  setAside() {
+    if (this.typed) this.showUnsaved([...(this.project.recall("unsaved") ?? []), this.typed]);
+    this.keep(null);
   }
 
   /** @param {any} draft */
@@ -39,11 +69,12 @@ export class LineEditor {
   async save() {
     const { draft } = this;
     if (!draft) return;
-    if (draft.changed) {
-      await call("script/edit", { line: draft.id, text: draft.text, speaker: draft.speaker }).catch((error) => {
+    if (this.typed) {
+      await call("script/edit", { line: draft.id, text: draft.text, speaker: draft.speaker }).catch(async (error) => {
         if (error.code !== "not_found") throw error;
-        this.keep(null);
-        throw new Error(`That sentence has been changed elsewhere, so this was not saved: ${draft.text}`);
+        this.setAside();
+        await this.project.refresh();
+        throw new Error("That sentence has been changed elsewhere, so your edit was not saved.");
       });
     }
     this.keep(null);

@@ -50,6 +50,7 @@ export class Lines {
       {},
       h("div.studio-row.script-tools", {}, ...tools),
       this.problem,
+      this.editor.unsaved,
       this.rows.element,
       this.pager,
     );
@@ -57,6 +58,8 @@ export class Lines {
 
   show(state = this.project.state) {
     const { lines, offset, total, cast, earlier, later } = state;
+    const { draft, saving } = this.editor;
+    if (draft && !saving && !lines.some((/** @type {any} */ line) => line.id === draft.id)) this.editor.setAside();
     const speakers = cast.map((/** @type {any} */ part) => part.speaker);
     const items = lines.map((/** @type {any} */ line) =>
       line.id === this.editor.draft?.id

@@ -22,7 +22,7 @@ export class Project {
   filter = { query: "", to_check: false };
   problem = noteBox();
   outcome = noteBox();
-  /** For notices, and for undoing. */
+  /** For notices. */
   told = noteBox();
 
   /**
@@ -67,6 +67,7 @@ export class Project {
         this.problem,
         this.outcome,
         this.told,
+        this.whole.wayBack,
       ),
       this.whole.element,
       h(
@@ -115,7 +116,7 @@ export class Project {
 
   async delete() {
     await call("script/delete", { project: this.id });
-    for (const what of ["line", "offset", "text"]) this.remember(what, null);
+    for (const what of ["line", "offset", "text", "replaced", "unsaved", "exporting"]) this.remember(what, null);
   }
 
   /** @param {number} offset */

@@ -1,7 +1,7 @@
 // Editing a project's whole text. The edit is a draft of that project until it is saved or discarded.
 
 import { ask, offerUndo } from "../kit/ask.js";
-import { button, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, copied, guarded, h, note, noteBox } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { call, upload } from "../kit/server.js";
 
@@ -14,7 +14,7 @@ const TOO_LONG = "This is too long for the browser to keep as a draft. Save it b
 /** @param {import("./project.js").Project} project */
 export function wholeText(project) {
   const text = h("textarea", { rows: 20, dir: "auto", value: project.recall("text") ?? "" });
-  const [hint, problem] = [h("p.studio-muted"), noteBox()];
+  const [hint, problem, wayBack] = [h("p.studio-muted"), noteBox(), noteBox()];
   const stored = () => call("script/whole_text", { project: project.id });
   const edit = (/** @type {string} */ value) => project.act("edit_whole_text", { text: value });
   const keep = () => note(problem, project.remember("text", text.value) ? "" : TOO_LONG, "warning");
@@ -38,9 +38,28 @@ export function wholeText(project) {
   async function save() {
     const [before, after] = [await stored(), text.value];
     if (after === before) return close();
-    await edit(after);
+    const saved = await edit(after);
     close();
-    offerUndo(project.told, `The text of “${project.state.title}” is saved.`, () => edit(before));
+    hold({ before, saved });
+  }
+
+  /** @param {{ before: string, saved: string } | null} replaced */
+  function hold(replaced) {
+    if (!project.remember("replaced", replaced)) project.remember("replaced", null);
+    if (!replaced) return note(wayBack, "");
+    const undo = () => edit(replaced.before).then(() => hold(null));
+    offerUndo(wayBack, "Your edit of the whole text is saved.", async () => {
+      await project.lines.editor.settle();
+      if ((await stored()) === replaced.saved) return undo();
+      hold(replaced);
+      await ask(`Put back the earlier text of “${project.state.title}”?`, "Put it back", undo, {
+        detail: "The text has been changed since that edit, and those changes go too.",
+      });
+    });
+    wayBack.append(
+      " ",
+      button("Dismiss", () => hold(null)),
+    );
   }
 
   async function cancel() {
@@ -50,12 +69,7 @@ export function wholeText(project) {
 
   async function copy() {
     text.select();
-    // The clipboard is there only on this computer, or over HTTPS.
-    const copied = await navigator.clipboard?.writeText(text.value).then(
-      () => true,
-      () => false,
-    );
-    note(problem, copied ? "Copied." : "The text is selected. Copy it with your keyboard.", "info");
+    note(problem, (await copied(text.value)) ? "Copied." : "The text is selected. Copy it with your keyboard.", "info");
   }
 
   const replace = async (/** @type {File[]} */ [file]) => {
@@ -86,5 +100,6 @@ export function wholeText(project) {
     dropZone({ label: "Or replace it with a file", hint: "Text, Markdown, EPUB, DOCX, SRT or VTT" }, replace),
   );
   const show = (/** @type {{ timed: boolean }} */ { timed }) => (hint.textContent = timed ? TIMED : PROSE);
-  return { element, opener, show };
+  hold(project.recall("replaced"));
+  return { element, opener, wayBack, show };
 }

@@ -60,8 +60,10 @@ def answer_edits(page: Page) -> None:
     def whole_text(project: str) -> str:
         return editing.whole_text(studio, project)
 
-    def edit_whole_text(project: str, text: str) -> None:
+    def edit_whole_text(project: str, text: str) -> str:
+        """Returns the text as it is stored."""
         editing.edit_whole_text(studio, project, text)
+        return whole_text(project)
 
     def replace_text(project: str, upload: str, name: str) -> tuple[str, ...]:
         script = editing.read_for(studio, page.uploaded(upload), project, name=name)
@@ -81,10 +83,14 @@ def answer_edits(page: Page) -> None:
         projects.takes.accept(take)
 
     def set_voice(project: str, speaker: str, voice: str) -> None:
-        old = role(studio, projects.get(project).voices, speaker).options
+        voices = projects.get(project).voices
+        old = role(studio, voices, speaker).options
         if voice != old.voice:
             new = SpeechOptions(voice=voice, normalise=old.normalise, seed=old.seed)
             new = replace(new, speed=old.speed)
+            card = role(studio, voices | {speaker: new.to_dict()}, speaker).card
+            if card and card.instructions != "no":
+                new = replace(new, instructions=old.instructions)
             editing.set_voice(studio, project, speaker, new)
 
     def set_manner(project: str, speaker: str, speed: float, instructions: str) -> None:
