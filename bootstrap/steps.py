@@ -86,7 +86,9 @@ class Steps:
             _show("")
 
     def failure(self, what: str, advice: str) -> Failed:
-        last = "".join(f"    {line}\n" for line in self.output.strip().splitlines()[-8:])
+        # pip follows the cause with a dozen lines of general advice.
+        lines = [line for line in self.output.splitlines() if line.strip()]
+        last = "".join(f"    {line}\n" for line in lines[-16:])
         return Failed(f"{what}:\n{last}{advice} The whole output is in {LOG}.")
 
 

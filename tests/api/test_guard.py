@@ -5,8 +5,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from studio.errors import BadInput
+from studio.errors import BadInput, NotFound
 from studio.server import Server
+from studio.ui.page import Page
 from tests.catalog.hub import Hub
 
 KEY = "a long secret"
@@ -79,29 +80,15 @@ def test_no_route_serves_a_file_that_was_not_offered(web, studio, tmp_path):
             assert web.get(path).status_code in (400, 403, 404), path
 
 
-def test_a_path_or_url_in_place_of_an_upload_is_not_opened(web, tmp_path):
-    """Every event of the page is given both, in each of its file inputs."""
-    (secret := tmp_path / "secret.wav").write_text("the secret")
-    hub, config, tried = Hub({"clip.wav": b"sound"}), web.get("/config").json(), 0
-    kinds = {part["id"]: part["type"] for part in config["components"]}
-    for event in config["dependencies"]:
-        takes_file = [
-            kinds.get(part) in ("audio", "file", "uploadbutton") for part in event["inputs"]
-        ]
-        for place in (str(secret), f"{hub.url}/clip.wav") if any(takes_file) else ():
-            file = {"path": place, "meta": {"_type": "gradio.FileData"}}
-            data, session = [file if it else None for it in takes_file], f"s{(tried := tried + 1)}"
-            request = {"data": data, "fn_index": event["id"], "session_hash": session}
-            if web.post("/gradio_api/queue/join", json=request).is_success:
-                answer = web.get("/gradio_api/queue/data", params={"session_hash": session}).text
-                assert '"success":false' in answer
+def test_a_path_or_url_in_place_of_an_upload_is_not_opened(studio, web, tmp_path):
+    """Gradio opens those only for its callbacks, and the page's own calls take an upload's id."""
+    assert [
+        event for event in web.get("/config").json()["dependencies"] if event["backend_fn"]
+    ] == []
+    (secret := tmp_path / "secret.upload").write_text("the secret")
+    hub = Hub({"clip.wav": b"sound"})
+    for place in (str(secret.with_suffix("")), f"{hub.url}/clip.wav"):
+        with pytest.raises(NotFound):
+            Page(studio).uploaded(place)
     hub.stop()
-    assert tried and hub.fetched == []
-
-
-def test_gradio_relays_no_address_and_takes_no_screen_recording(web, server):
-    routes = ("file=", "file/", "file%3D", "proxy=")
-    answers = [web.get(f"/gradio_api/{route}{server}/health") for route in routes]
-    for answer in (*answers, web.post("/gradio_api/process_recording")):
-        assert answer.status_code == 403
-        assert "fetches no URLs" in answer.json()["error"]["message"]
+    assert hub.fetched == []

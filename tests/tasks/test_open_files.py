@@ -4,7 +4,7 @@ import pytest
 
 from studio.audio.encode import write_audio
 from studio.errors import Cancelled
-from studio.tasks.listen import transcripts
+from studio.tasks.listen import file_queue
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.narrate import create_project, render
 from studio.tasks.narrate.exporting import LOUDNESS, start_export
@@ -17,10 +17,13 @@ from tests.scripted_engine import RATE, tone
 
 def test_a_cancelled_transcription_is_not_a_failure(studio):
     write_audio(upload := studio.scratch.path(), [tone(60)], "wav", RATE)
-    with held(upload), pytest.raises(Cancelled):
-        job = transcripts.start(studio, upload, "talk.wav", ListenOptions(model=MODEL))
-        job.cancel()
-        job.wait()
+    with held(upload):
+        file_id = file_queue.add(studio, upload, "talk.wav", ListenOptions(model=MODEL))
+        job = file_queue.advance(studio)
+        file_queue.remove(studio, file_id)
+        with pytest.raises(Cancelled):
+            job.wait()
+    assert file_id not in [file.id for file in file_queue.listed(studio)]
 
 
 def test_a_project_exports_again_while_the_last_export_downloads(scripted_studio):

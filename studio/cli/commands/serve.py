@@ -28,7 +28,9 @@ def serve(
     """Run the page and the API."""
     from studio.server import Server
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A shell starts a job in the background with SIGINT ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), open_studio(port=port, host=host) as studio:
         server = Server(studio, page=not api_only)
         with server.running() as ended:
