@@ -46,7 +46,7 @@ def call(api: httpx.Client) -> None:
     if "Speech Studio" not in api.get("/").raise_for_status().text:
         sys.exit("Error: the server shows no page.")
     # Windows' registry can give scripts a type that browsers refuse to run.
-    script = api.get("/studio/assets/js/player.js").raise_for_status()
+    script = api.get("/studio/assets/js/kit/player.js").raise_for_status()
     if "javascript" not in script.headers["content-type"]:
         sys.exit(f"Error: scripts are served as {script.headers['content-type']}.")
     request = {"model": "kokoro", "voice": "af_heart", "input": SENTENCE}
