@@ -13,7 +13,7 @@ from bootstrap import pins
 from bootstrap.environment import set_up
 from bootstrap.places import PYTHON, ROOT
 from bootstrap.steps import Failed
-from studio.hardware.builds import ROCM, choose_build
+from studio.hardware.builds import KERNEL_BUILD, ROCM, choose_build
 from studio.hardware.cards import listed_cards
 from studio.paths import COMMAND
 
@@ -22,7 +22,7 @@ _ALIASES = {"cuda": "cu130", "rocm": ROCM}
 
 
 def main(arguments: list[str]) -> None:
-    # uv leaves each module to be compiled at its first use. Unkept, that would slow every start.
+    # Modules are compiled at their first use. If that were not saved, every start would be slow.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
         if arguments[:1] == ["setup"]:
@@ -60,8 +60,11 @@ def _setup(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.kernels:
         build, notes = choose_build(*listed_cards())
-        if platform.system() != "Linux" or not build.startswith("cu"):
-            why = "--kernels needs Linux and an NVIDIA card. Elsewhere the studio uses torch's own."
+        if platform.system() != "Linux" or build != KERNEL_BUILD:
+            why = (
+                "--kernels needs Linux, NVIDIA driver 580 or newer, and a Turing or newer card. "
+                "Elsewhere the studio uses torch's own."
+            )
             raise Failed(" ".join([why, *notes]))
     set_up({"kernels"} if options.kernels else set(), options.torch or "", again=True)
 

@@ -11,23 +11,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bootstrap import machine
+from bootstrap import libraries, machine
 from bootstrap.installer import Installer, drop_half_installed, installed, is_foreign
 from bootstrap.places import KERNEL_PINS, LOCK, PINS, PROJECT, PYTHON, ROOT, STAMP, VENV
-from bootstrap.sources import has_own_source
+from bootstrap.sources import has_extra_sources, replaces_pypi
 from bootstrap.steps import Failed, Steps, output_of, say
-from studio.hardware.builds import TORCH, TORCH_INDEX, choose_build
+from studio.hardware.builds import KERNEL_BUILD, TORCH, TORCH_INDEX, choose_build
 from studio.hardware.cards import listed_cards
 from studio.paths import COMMAND
 
 # The build that PyPI, and so a mirror of it, holds for each system.
 _ORDINARY_BUILD = {"Linux": "cu130", "Windows": "cpu"}
-_LOAD = """
-import torch, onnxruntime, tokenizers
-version = torch.version
-kind = "ROCm" if version.hip else "CUDA" if version.cuda else "XPU" if version.xpu else "CPU"
-print(f"torch {torch.__version__}, the {kind} build")
-"""
+_LIBRARIES = Path(libraries.__file__)
 
 
 def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
@@ -39,6 +34,11 @@ def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
         stamp = _read_stamp()
         kept, chosen = set(stamp.get("extras", ())), stamp.get("build", "")
         extras = extras | kept
+        if "kernels" in extras and build not in ("", KERNEL_BUILD):
+            raise Failed(
+                f"vLLM's kernels need the {KERNEL_BUILD} build of torch, not {build}. To do "
+                f"without them, delete {VENV} and run `{COMMAND} setup --torch {build}`."
+            )
         steps = Steps(4)
         installer = prepare(steps)
         # No fingerprint until the end, so that the next launch carries on if this one stops.
@@ -46,11 +46,13 @@ def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
         _install_torch(steps, installer, build or chosen, asked=bool(build))
         build = build or chosen
         STAMP.write_text(json.dumps({"extras": sorted(kept), "build": build}))
+        if "kernels" in extras:
+            _require_kernel_build()
         steps.begin("Installing the studio's other packages")
         project = f".[{','.join(sorted(extras))}]" if extras else "."
         pins = KERNEL_PINS if "kernels" in extras else PINS
         installer.install("the studio's packages", "-e", project, pins=pins)
-        _check_loading(steps)
+        _check_loading(steps, installer, pins)
         done = {"fingerprint": _fingerprint(), "extras": sorted(extras), "build": build}
         STAMP.write_text(json.dumps(done))
 
@@ -87,40 +89,74 @@ def _install_torch(steps: Steps, installer: Installer, build: str, asked: bool) 
     if not asked and any(info.stem.partition("+")[0] == f"torch-{TORCH}" for info in present):
         steps.begin(f"Keeping torch {TORCH}")
         return
-    system, wanted, index = platform.system(), f"torch=={TORCH}", ""
-    if system == "Darwin":
+    if platform.system() == "Darwin":
         steps.begin(f"Installing torch {TORCH}")
+        installer.install("torch", f"torch=={TORCH}")
     elif build:
         steps.begin(f"Installing torch {TORCH} ({build})")
         # The local version replaces another build of the same release.
-        wanted, index = f"{wanted}+{build}", TORCH_INDEX.format(build)
+        installer.install("torch", f"torch=={TORCH}+{build}", index=TORCH_INDEX.format(build))
     else:
-        fitting, notes = choose_build(*listed_cards())
-        if not has_own_source(installer.settings):
-            steps.begin(f"Installing torch {TORCH} ({fitting})")
-            index = TORCH_INDEX.format(fitting)
-        else:
-            steps.begin(f"Installing torch {TORCH} from where pip is set to look")
-            if fitting != (ordinary := _ORDINARY_BUILD[system]):
-                notes.append(
-                    f"This computer suits the {fitting} build, and a mirror of PyPI has only "
-                    f"{ordinary}. `{COMMAND} setup --torch {fitting}` gets it from torch's makers."
-                )
-        for note in notes:
-            say(f"      {note}")
-    installer.install("torch", wanted, index=index)
+        _install_fitting_torch(steps, installer)
 
 
-def _check_loading(steps: Steps) -> None:
-    steps.begin("Checking that they load")
-    if not steps.run(PYTHON, "-P", "-c", _LOAD):
-        advice = f"If that names no remedy, delete {VENV} and run this again."
-        raise steps.failure(
-            "torch, onnxruntime or tokenizers is installed but does not load",
-            machine.CPP_RUNTIME if platform.system() == "Windows" else advice,
+def _install_fitting_torch(steps: Steps, installer: Installer) -> None:
+    """Look for this computer's build in pip's sources, then in torch's index, then take PyPI's."""
+    fitting, notes = choose_build(*listed_cards())
+    steps.begin(f"Installing torch {TORCH} ({fitting})")
+    for note in notes:
+        say(f"      {note}")
+    if fitting != (ordinary := _ORDINARY_BUILD[platform.system()]):
+        wanted, mirrored = f"torch=={TORCH}+{fitting}", replaces_pypi(installer.settings)
+        if (mirrored or has_extra_sources(installer.settings)) and installer.attempt(wanted):
+            return
+        if not mirrored and installer.attempt(wanted, index=TORCH_INDEX.format(fitting)):
+            return
+        say(
+            f"      The {fitting} build was not found, so this installs PyPI's {ordinary} build. "
+            f"`{COMMAND} setup --torch {fitting}` gets it from torch's makers."
         )
+    installer.install("torch", f"torch=={TORCH}")
+
+
+def _require_kernel_build() -> None:
+    """vLLM brings a torchaudio that cannot be imported beside torch for any other CUDA."""
+    cuda = output_of(PYTHON, "-P", "-c", "import torch; print(torch.version.cuda)")
+    if f"cu{cuda.replace('.', '')}" != KERNEL_BUILD:
+        raise Failed(
+            f"vLLM's kernels need the {KERNEL_BUILD} build of torch, and .venv has another. With "
+            f"NVIDIA driver 580 or newer, run `{COMMAND} setup --torch {KERNEL_BUILD} --kernels`. "
+            f"To do without them, delete {VENV} and run `{COMMAND}`."
+        )
+
+
+def _check_loading(steps: Steps, installer: Installer, pins: Path) -> None:
+    """Load each compiled library. One that fails is installed again by pip, once."""
+    steps.begin("Checking that they load")
+    # torch is too large to fetch on a guess, and pip cannot install the standard library.
+    tried = {"torch", *libraries.STANDARD}
+    while not steps.run(PYTHON, "-P", _LIBRARIES):
+        name, _, cause = steps.output.rpartition(libraries.LOADING)[2].partition("\n")
+        if name in tried or name not in libraries.PACKAGES:
+            raise steps.failure(f"{name} does not load", _remedy(name), cause)
+        say(f"      {name} does not load. Installing it again.")
+        tried.add(name)
+        installer.reinstall(name, pins)
     torch = next(line for line in reversed(steps.output.splitlines()) if line.startswith("torch "))
     say(f"Ready, with {torch}. `{COMMAND} setup --torch BUILD` replaces it.")
+
+
+def _remedy(name: str) -> str:
+    if name in libraries.STANDARD:
+        return f"This Python was built without it. Delete {VENV}. {machine.GET_PYTHON}"
+    if platform.system() == "Windows":
+        return machine.CPP_RUNTIME
+    if name == "soundfile":
+        return (
+            "pip's index has no wheel of it that includes libsndfile. Install the system's: on "
+            "Debian and Ubuntu, run `sudo apt install libsndfile1`."
+        )
+    return f"Install any system library that it names, or else delete {VENV} and run this again."
 
 
 def _read_stamp() -> dict[str, Any]:
@@ -131,8 +167,8 @@ def _read_stamp() -> dict[str, Any]:
 
 
 def _fingerprint() -> str:
-    """Changes with the dependencies, and when the checkout moves."""
-    content = b"".join(path.read_bytes() for path in (PROJECT, PINS, KERNEL_PINS))
+    """Changes with the dependencies and the check of them, and when the checkout moves."""
+    content = b"".join(path.read_bytes() for path in (PROJECT, PINS, KERNEL_PINS, _LIBRARIES))
     return hashlib.sha256(content + TORCH.encode() + os.fsencode(ROOT)).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""Install packages into `.venv`: with uv, which is much faster, or else with pip."""
+"""Install packages into `.venv`: with uv where it picks the same files as pip, being faster."""
 
 import csv
 import os
@@ -9,7 +9,11 @@ from bootstrap import sources
 from bootstrap.places import PINS, PYTHON, ROOT, UV, VENV
 from bootstrap.steps import Steps, say
 
-_PIP = (PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--progress-bar=off")
+_PIP = (
+    *(PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--progress-bar=off"),
+    # Most modules are never imported, and the others are compiled at their first use.
+    "--no-compile",
+)
 
 
 class Installer:
@@ -21,23 +25,32 @@ class Installer:
             say("uv could not be installed, so pip will do the work, more slowly.")
 
     def install(self, what: str, *wanted: str, pins: Path = PINS, index: str = "") -> None:
+        if not self.attempt(*wanted, pins=pins, index=index):
+            raise self._steps.failure(
+                f"Could not install {what}",
+                "Fix that, which is most often the network or a full disk, and run the same "
+                "command again. It carries on where it stopped.",
+            )
+
+    def attempt(self, *wanted: str, pins: Path = PINS, index: str = "") -> bool:
         """With `index`, take all from there. It has only some releases, so pins do not apply."""
         arguments = (*wanted, *(("--index-url", index) if index else ("-c", _short(pins))))
-        if self.has_uv:
+        # pip picks the best file of a release from all its sources. uv looks only at the first
+        # source that has the release, and so can install a wheel without its library.
+        if self.has_uv and not sources.has_extra_sources(self.settings):
             settings = {**self.settings, **({"index-url": index} if index else {})}
             uv = (UV, "pip", "install", "--python", PYTHON, *sources.uv_arguments(settings))
             env = sources.uv_environment(settings)
             if self._steps.run(*uv, "--build-constraint", _short(pins), *arguments, env=env):
-                return
+                return True
             # pip may have settings or a login that uv cannot use.
-            say(f"uv could not install {what}. Trying with pip, which is slower.")
+            say("      uv could not install that. Trying with pip, which is slower.")
             drop_half_installed()
-        if not self._steps.run(*_PIP, *arguments):
-            raise self._steps.failure(
-                f"Could not install {what}",
-                "Mend that, which is most often the network or a full disk, and run the same "
-                "command again. It carries on where it stopped.",
-            )
+        return self._steps.run(*_PIP, *arguments)
+
+    def reinstall(self, package: str, pins: Path) -> None:
+        """Replace a package with pip's choice of file. If that fails, the old one stays."""
+        self._steps.run(*_PIP, "--force-reinstall", "--no-deps", "-c", _short(pins), package)
 
 
 def _short(path: Path) -> str:

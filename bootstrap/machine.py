@@ -18,7 +18,7 @@ CPP_RUNTIME = (
 _CPP_LIBRARIES = ("msvcp140.dll", "msvcp140_1.dll", "msvcp140_atomic_wait.dll")
 # Windows allows 259 characters, and torch's deepest file lies 192 below the checkout.
 _LONGEST_FOLDER = 67
-_GET_PYTHON = "Get one from https://www.python.org/downloads/ and run launch.py with it."
+GET_PYTHON = "Get one from https://www.python.org/downloads/ and run launch.py with it."
 
 
 @dataclass(frozen=True)
@@ -88,18 +88,16 @@ def needs(machine: Machine) -> list[str]:
     found = check(machine)
     if machine.python not in PYTHONS:
         span = f"{PYTHONS[0]} to {PYTHONS[-1]}"
-        found.append(f"It needs Python {span}; this is {machine.python}. {_GET_PYTHON}")
+        found.append(f"It needs Python {span}; this is {machine.python}. {GET_PYTHON}")
     elif not machine.standard_python:
-        found.append(
-            f"It needs the standard Python, not PyPy or a free-threaded one. {_GET_PYTHON}"
-        )
+        found.append(f"It needs the standard Python, not PyPy or a free-threaded one. {GET_PYTHON}")
     return found
 
 
 def _mac(machine: Machine) -> list[str]:
     if machine.architecture != "arm64":
         if machine.apple_silicon:
-            return [f"It needs a Python for Apple silicon; this one is for Intel. {_GET_PYTHON}"]
+            return [f"It needs a Python for Apple silicon; this one is for Intel. {GET_PYTHON}"]
         return ["It needs a Mac with Apple silicon, since torch is no longer made for Intel Macs."]
     if machine.release and machine.release[0] < OLDEST_MACOS[0]:
         return [f"It needs macOS {OLDEST_MACOS[0]} or newer. Update macOS in System Settings."]
@@ -111,7 +109,7 @@ def _windows(machine: Machine) -> list[str]:
     if machine.architecture != "amd64":
         found.append(
             "It needs the 64-bit (x64) Python, on an Arm computer too; this one is "
-            f"{machine.architecture}. {_GET_PYTHON}"
+            f"{machine.architecture}. {GET_PYTHON}"
         )
     elif machine.missing_libraries:
         found.append(f"Windows lacks {', '.join(machine.missing_libraries)}. {CPP_RUNTIME}")

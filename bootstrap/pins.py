@@ -39,8 +39,7 @@ def refresh(upgrade: list[str] | None, check: bool) -> None:
         if not installer.has_uv:
             raise steps.failure("The pins are made by uv", "Check the network and try again.")
         # The pins are for everyone, so they come from PyPI or its mirror, and nowhere else.
-        others = ("extra-index-url", "find-links")
-        settings = {name: value for name, value in installer.settings.items() if name not in others}
+        settings = {name: text for name, text in installer.settings.items() if name != "find-links"}
         env = sources.uv_environment(settings)
         env["MACOSX_DEPLOYMENT_TARGET"] = ".".join(map(str, machine.OLDEST_MACOS))
 

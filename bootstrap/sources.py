@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from bootstrap.places import PYTHON, ROOT
+from bootstrap.places import PYTHON
 from bootstrap.steps import output_of
 
 _PYPI = "https://pypi.org/simple"
 # Variables, not arguments: these may hold passwords, and commands are logged.
 _VARIABLES = {
     "index-url": ("UV_DEFAULT_INDEX",),
-    "extra-index-url": ("UV_EXTRA_INDEX_URL",),
+    "find-links": ("UV_FIND_LINKS",),
     "trusted-host": ("UV_INSECURE_HOST",),
     "cert": ("SSL_CERT_FILE",),
     "client-cert": ("SSL_CLIENT_CERT",),
@@ -38,20 +38,23 @@ def parse(listing: str) -> dict[str, str]:
     return {name: value for name, value in found.items() if value.rstrip("/").lower() not in off}
 
 
-def has_own_source(settings: Mapping[str, str]) -> bool:
-    return bool(settings.keys() & {"index-url", "extra-index-url", "find-links", "no-index"})
+def replaces_pypi(settings: Mapping[str, str]) -> bool:
+    """Whether pip is set to use a mirror, or no index at all."""
+    return bool(settings.keys() & {"index-url", "no-index"})
+
+
+def has_extra_sources(settings: Mapping[str, str]) -> bool:
+    """Whether pip looks in more than one place."""
+    places = f"{settings.get('extra-index-url', '')} {settings.get('find-links', '')}".split()
+    return len(places) > (1 if "no-index" in settings else 0)
 
 
 def uv_environment(settings: Mapping[str, str]) -> dict[str, str]:
-    # As pip does: trust the system's certificates, and take the best release of all indexes.
-    env = {"UV_SYSTEM_CERTS": "1", "UV_INDEX_STRATEGY": "unsafe-best-match"}
+    # As pip does, trust the system's certificates.
+    env = {"UV_SYSTEM_CERTS": "1"}
     for name, variables in _VARIABLES.items():
         if name in settings:
             env |= dict.fromkeys(variables, os.path.expanduser(settings[name].replace("\n", " ")))  # noqa: PTH111
-    # pip passes over a folder that is not there, where uv would stop.
-    places = map(os.path.expanduser, settings.get("find-links", "").split())
-    if links := [place for place in places if "://" in place or Path(ROOT, place).exists()]:
-        env["UV_FIND_LINKS"] = ",".join(links)
     if seconds := settings.get("timeout") or settings.get("default-timeout"):
         env["UV_HTTP_TIMEOUT"] = seconds.partition(".")[0]
     return env

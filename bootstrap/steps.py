@@ -85,9 +85,10 @@ class Steps:
             process.wait()
             _show("")
 
-    def failure(self, what: str, advice: str) -> Failed:
+    def failure(self, what: str, advice: str, cause: str = "") -> Failed:
+        """Shows the end of `cause`, or else of the latest command's output."""
         # pip follows the cause with a dozen lines of general advice.
-        lines = [line for line in self.output.splitlines() if line.strip()]
+        lines = [line for line in (cause or self.output).splitlines() if line.strip()]
         last = "".join(f"    {line}\n" for line in lines[-16:])
         return Failed(f"{what}:\n{last}{advice} The whole output is in {LOG}.")
 

@@ -2,6 +2,9 @@
 
 import os
 
+# ONNX Runtime uploads usage data unless this is set before it is imported. Workers inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # Desktops write a SOCKS 5 proxy as socks://. httpx refuses that, as soon as Gradio is imported.
 os.environ.update(
     (name, "socks5" + value[len("socks") :])

@@ -10,12 +10,14 @@ import sysconfig
 import tomllib
 import zipfile
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.tags import sys_tags
 
-from bootstrap import environment, machine, sources
+from bootstrap import environment, libraries, machine, sources
 from bootstrap.machine import Machine
 from bootstrap.steps import Failed, awaited
 from studio.hardware.builds import TORCH
@@ -37,15 +39,15 @@ build_wheel = build_editable
 FAKE_TORCH = f"__version__ = '{TORCH}'\nclass version: hip = cuda = xpu = None\n"
 
 
-def wheel(folder, name, version, files=None, metadata=""):
+def wheel(folder, name, version, files=None, about="", tag="py3-none-any"):
     info = f"{name}-{version}.dist-info"
     files = {
         **(files or {f"{name}.py": f"__version__ = '{version}'\n"}),
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{about}",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     record = "".join(f"{path},,{len(content)}\n" for path, content in files.items())
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+    with zipfile.ZipFile(folder / f"{name}-{version}-{tag}.whl", "w") as archive:
         for path, content in {**files, f"{info}/RECORD": f"{record}{info}/RECORD,,\n"}.items():
             entry = zipfile.ZipInfo(path)
             entry.external_attr = 0o100755 << 16
@@ -59,6 +61,10 @@ class Checkout:
             shutil.copytree(ROOT / name, self.root / name, ignore=lambda *_: ["__pycache__"])
         shutil.copy(ROOT / "launch.py", self.root)
         (self.root / "pins").mkdir()
+        check = (ROOT / "bootstrap/libraries.py").read_text("utf-8")
+        tiny = {name: name for name in ("onnxruntime", "tokenizers", "torch")}
+        check = re.sub(r"PACKAGES = \{.*?\}", f"PACKAGES = {tiny}", check, count=1, flags=re.S)
+        self.write("bootstrap/libraries.py", check)
         self.write("pyproject.toml", PROJECT)
         self.write("backend.py", BACKEND)
         self.write("pins/default.txt", "onnxruntime==1\n")
@@ -66,8 +72,8 @@ class Checkout:
         self.wheels.mkdir()
         main = "import onnxruntime, sys; print(onnxruntime.__version__, *sys.argv[1:])"
         needed = ("torch", "onnxruntime", "tokenizers", "pytest; extra == 'test'")
-        metadata = "Provides-Extra: test\n" + "".join(f"Requires-Dist: {n}\n" for n in needed)
-        wheel(self.root, "project", "1", {"studio.py": main}, metadata)
+        extras = "Provides-Extra: test\n" + "".join(f"Requires-Dist: {n}\n" for n in needed)
+        wheel(self.root, "project", "1", {"studio.py": main}, extras)
         wheel(self.wheels, "torch", TORCH, {"torch.py": FAKE_TORCH})
         for name, version in [("onnxruntime", 1), ("onnxruntime", 2), ("tokenizers", 1)]:
             wheel(self.wheels, name, version)
@@ -131,8 +137,46 @@ def test_without_uv_pip_installs_and_a_library_that_does_not_load_shows_its_erro
     wheel(checkout.wheels, "tokenizers", 2, broken)
     failed = checkout.launch("test")
     assert "pip will do the work" in failed.stderr
-    assert failed.returncode == 1 and "ImportError: DLL load failed" in failed.stderr
+    assert failed.returncode == 1 and "Traceback" not in failed.stderr
+    assert "tokenizers does not load:\n    ImportError: DLL load failed" in failed.stderr
     assert checkout.find("pytest.py").exists()
+
+
+def index_of(folder, *arguments, **options):
+    """A package index in a folder, with one wheel."""
+    (project := folder / arguments[0]).mkdir(parents=True)
+    wheel(project, *arguments, **options)
+    name = next(project.iterdir()).name
+    (project / "index.html").write_text(f'<a href="{name}">{name}</a>')
+    return folder.as_uri()
+
+
+def test_an_extra_index_with_a_worse_wheel_of_the_same_release_is_passed_over(checkout, tmp_path):
+    checkout.offer_uv()
+    bare = {"tokenizers.py": "raise OSError('cannot load library')"}
+    extra = index_of(tmp_path / "extra", "tokenizers", 2, bare)
+    main = index_of(tmp_path / "main", "tokenizers", 2, tag=str(next(sys_tags())))
+    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {main}\nextra-index-url = {extra}\n")
+    started = checkout.launch()
+    assert started.stdout.split() == ["1"], started.stderr
+    assert "again" not in started.stderr
+
+
+def test_a_library_that_was_installed_whole_but_does_not_load_is_replaced(checkout):
+    wheel(checkout.wheels, "tokenizers", 2, {"tokenizers.py": "import os; os._exit(3)"})
+    assert "tokenizers does not load" in checkout.launch().stderr
+    wheel(checkout.wheels, "tokenizers", 2, tag=str(next(sys_tags())))
+    repaired = checkout.launch()
+    assert repaired.stdout.split() == ["1"], repaired.stderr
+
+
+def test_every_compiled_dependency_is_in_the_launchers_check():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    names = [Requirement(line).name for line in project["dependencies"]]
+    suffixes = {".so", ".pyd", ".dll", ".dylib"}
+    compiled = {name for name in names if suffixes & {f.suffix for f in metadata.files(name) or ()}}
+    # Only the commands that use a sound card need PortAudio, and they say how to get it.
+    assert "av" in compiled and compiled - {"sounddevice"} <= set(libraries.PACKAGES)
 
 
 class Recorder:
@@ -141,10 +185,16 @@ class Recorder:
     output = f"torch {TORCH}"
 
     def __init__(self):
-        self.settings, self.installs = {}, []
+        self.settings, self.installs, self.reachable = {}, [], True
 
     def install(self, what, *wanted, pins=None, index=""):
         self.installs.append((wanted[-1], index.rpartition("/")[2] or (pins and pins.name)))
+
+    def attempt(self, wanted, index=""):
+        """Only torch's own index has its builds."""
+        if found := bool(index) and self.reachable:
+            self.install("torch", wanted, index=index)
+        return found
 
     def begin(self, title):
         pass
@@ -163,31 +213,50 @@ def recorded(tmp_path, monkeypatch):
     monkeypatch.setattr(environment, "installed", lambda name: [*tmp_path.glob(f"{name}-*")])
     monkeypatch.setattr(environment, "listed_cards", lambda: ("", []))
     monkeypatch.setattr(environment, "choose_build", lambda *_: ("cu126", []))
+    monkeypatch.setattr(environment, "output_of", lambda *_: "13.0")
     monkeypatch.setattr(environment.platform, "system", lambda: "Windows")
     return recorder
 
 
-def test_torch_comes_first_from_its_own_index(recorded):
+@pytest.mark.parametrize("settings", [{}, {"extra-index-url": "https://extra.example/simple"}])
+def test_torch_comes_first_from_its_own_index(recorded, settings):
+    recorded.settings = settings
     environment.set_up(set())
-    assert recorded.installs == [(f"torch=={TORCH}", "cu126"), (".", "default.txt")]
+    assert recorded.installs == [(f"torch=={TORCH}+cu126", "cu126"), (".", "default.txt")]
 
 
-def test_a_mirror_is_used_alone_with_word_of_the_build_that_would_fit(recorded, capsys):
-    recorded.settings = {"index-url": "https://mirror.example/simple"}
+@pytest.mark.parametrize(
+    ("settings", "reachable"), [({"index-url": "https://mirror.example/simple"}, True), ({}, False)]
+)
+def test_without_torchs_index_pypis_build_is_used_and_the_fitting_one_named(
+    recorded, capsys, settings, reachable
+):
+    recorded.settings, recorded.reachable = settings, reachable
     environment.set_up(set())
     assert recorded.installs[0] == (f"torch=={TORCH}", None)
     assert "setup --torch cu126" in capsys.readouterr().err
 
 
 def test_the_chosen_build_and_extras_outlive_a_new_release(recorded, tmp_path):
-    environment.set_up({"kernels"}, "xpu", again=True)
-    (tmp_path / "torch-2.1.0+xpu.dist-info").mkdir()
+    environment.set_up({"kernels"}, "cu130", again=True)
+    (tmp_path / "torch-2.1.0+cu130.dist-info").mkdir()
     environment.set_up({"test"})
-    torch = (f"torch=={TORCH}+xpu", "xpu")
+    torch = (f"torch=={TORCH}+cu130", "cu130")
     assert recorded.installs == [
         *(torch, (".[kernels]", "kernels.txt")),
         *(torch, (".[kernels,test]", "kernels.txt")),
     ]
+    with pytest.raises(Failed, match="need the cu130 build"):
+        environment.set_up(set(), "cu126", again=True)
+    assert len(recorded.installs) == 4
+
+
+def test_kernels_are_refused_beside_torch_for_cuda_12_and_not_remembered(recorded, monkeypatch):
+    monkeypatch.setattr(environment, "output_of", lambda *_: "12.6")
+    with pytest.raises(Failed, match="need the cu130 build"):
+        environment.set_up({"kernels"}, again=True)
+    environment.set_up(set())
+    assert [pins for _, pins in recorded.installs] == ["cu126", "cu126", "default.txt"]
 
 
 @pytest.mark.parametrize(("version", "by"), [(f"{TORCH}+cu130", "pip"), ("2.10.0", "conda")])
@@ -262,13 +331,12 @@ def test_pips_settings_reach_uv():
     wanted = {
         "UV_DEFAULT_INDEX": "https://me:secret@near.example/simple",
         "SSL_CERT_FILE": "/certs/ours.pem",
-        "UV_FIND_LINKS": "pins,file:///two",
         "HTTPS_PROXY": "http://proxy.example:3128",
     }
     assert wanted.items() <= sources.uv_environment(settings).items()
     assert sources.uv_arguments(settings) == ["--constraint=limits.txt"]
-    assert sources.has_own_source(settings)
-    assert not sources.has_own_source(sources.parse("global.index-url='https://pypi.org/simple/'"))
+    assert sources.replaces_pypi(settings) and sources.has_extra_sources(settings)
+    assert not sources.replaces_pypi(sources.parse("global.index-url='https://pypi.org/simple/'"))
 
 
 def test_progress_names_what_is_still_coming():

@@ -11,6 +11,8 @@ ROCM = "rocm7.2"
 MAKES = ("cuda", "rocm", "xpu")
 DRIVER_FOR_CUDA = {12: 525, 13: 580}
 CUDA_BUILDS = {12: "cu126", 13: "cu130"}
+# vLLM and FlashInfer are compiled for this build alone.
+KERNEL_BUILD = CUDA_BUILDS[13]
 
 # CUDA 13 dropped the cards before Turing; CUDA 12.6 has those from Maxwell to Hopper.
 _OLDEST_FOR_CUDA_13 = (7, 5)

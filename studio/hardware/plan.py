@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from studio.hardware.builds import MAKES
+from studio.hardware.builds import MAKES, major
 from studio.hardware.facts import Facts, Gpu
 from studio.hardware.repairs import (
     Problem,
@@ -268,7 +268,9 @@ class _Planner:
         offers = []
         if lacking := lacks_for_triton(self.facts):
             offers.append(f"For the fused kernels, {lacking}")
-        if gpu.capability >= _AMPERE and not {"vllm", "flashinfer"} <= set(self.facts.packages):
+        missing = {"vllm", "flashinfer"} - set(self.facts.packages)
+        # vLLM is compiled for CUDA 13 alone.
+        if missing and gpu.capability >= _AMPERE and major(self.facts.torch_cuda) == 13:
             kernels = "vLLM's flash attention and FlashInfer's sampler"
             offers.append(f"For {kernels}, run `{install_kernels()}`.")
         return tuple(offers)

@@ -18,6 +18,7 @@ _OLDEST_CAPABILITY, _BFLOAT16_CAPABILITY, _OLDEST_DRIVER = (7, 5), (8, 0), 580
 _PRIVATE = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_OFFLINE": "1",
     # Otherwise the processes look for, and listen on, the machine's outward address.

@@ -208,6 +208,7 @@ def test_a_setting_that_cannot_be_followed_is_reported(gpu, setting, value):
 
 def test_kernels_are_offered_on_linux_with_cuda_alone():
     assert "setup --kernels" in plan(machine(m.RTX_4090)).offers[0]
+    assert plan(machine(m.RTX_4090, torch_cuda="12.6", driver="550.54")).offers == ()
     others = [
         machine(m.RTX_4090, packages=("vllm", "flashinfer")),
         machine(m.RTX_4090, system="Windows"),
