@@ -16,7 +16,7 @@ from statistics import mean
 
 import trafilatura
 
-from studio.text.documents import read_text
+from studio.documents import read_text
 from studio.text.encoding import decode_text
 
 

@@ -9,7 +9,7 @@ from transformers import Qwen3ForCausalLM
 from benchmarks.measure import arguments, compare, timed_ms
 from studio.engines.base import Call, EngineSpec
 from studio.engines.chat import Engine
-from studio.engines.chatting import ChatRequest, Turn
+from studio.engines.protocols.chat import ChatRequest, Turn
 from studio.runtime.sampler import Sampling
 from tests.engines.chat.checkpoint import QWEN3_1_7B, TINY, random_checkpoint
 

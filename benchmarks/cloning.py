@@ -17,7 +17,7 @@ from studio.audio import quality
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.resample import resample
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from studio.sdk import SpeechStudio, save
 
 SENTENCES = [

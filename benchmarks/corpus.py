@@ -8,8 +8,8 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
-from studio.engines.listening import RATE
-from studio.text.compare import compare, units
+from studio.engines.protocols.asr import RATE
+from studio.text.compare.alignment import compare, units
 
 MODEL = "whisper-base"
 

@@ -18,14 +18,14 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
+from studio.documents import read_text
 from studio.engines.base import Notice
 from studio.settings import load_settings
 from studio.tasks.converse import Conversation, ConverseOptions, Question
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.narrate import create_project, render
+from studio.tasks.projects import create_project, render
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.text.documents import read_text
 
 LARGE, SMALL = "qwen3-tts-1.7b-customvoice", "qwen3-tts-0.6b-customvoice"
 # Width, heads, encoder layers, decoder layers and mels.

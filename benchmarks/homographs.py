@@ -13,8 +13,8 @@ import numpy as np
 
 from studio.engines.kokoro.phonemes import Phonemiser
 from studio.tasks.studio import Studio
-from studio.text import homographs
 from studio.text.pieces import prepare
+from studio.text.pronounce import homographs
 from tools.homographs import everyday, wikipedia
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from rapidfuzz.distance import Levenshtein
 
 from studio.sdk import SpeechStudio
-from studio.text.chinese import convert
-from studio.text.compare import units
+from studio.text.compare.alignment import units
 from studio.text.pieces import Reader
+from studio.text.transcript.chinese import convert
 
 LISTENER = "whisper-small"
 

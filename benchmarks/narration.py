@@ -11,12 +11,12 @@ from benchmarks.memory import Peak
 from studio.audio.clip import Audio
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.narrate import narrate_file, spoken_lines
+from studio.tasks.projects import narrate_file, spoken_lines
 from studio.tasks.speak.options import SpeechOptions
-from studio.tasks.speak.proof import Proofer
+from studio.tasks.speak.verify import Proofer
 from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
-from studio.text.compare import compare
+from studio.text.compare.alignment import compare
 from studio.text.transcript import Word
 
 KOKORO = {"model": "kokoro", "voice": "af_heart"}

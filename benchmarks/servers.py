@@ -5,12 +5,12 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from studio.documents import read_text
 from studio.settings import load_settings
-from studio.tasks.narrate import create_project, render
+from studio.tasks.projects import create_project, render
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
-from studio.text.documents import read_text
 from tests.engines.vllm.stand_in import StandIn
 
 MODEL, REPO = "voxtral-tts", "mistralai/Voxtral-4B-TTS-2603"

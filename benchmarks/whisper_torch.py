@@ -13,7 +13,7 @@ import torch
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec
-from studio.engines.listening import RATE, Hints, Source, TranscribeRequest
+from studio.engines.protocols.asr import RATE, Hints, Source, TranscribeRequest
 from studio.engines.whisper import Engine
 from studio.runtime.compute import Compute
 from studio.text.transcript import Segment

@@ -11,24 +11,24 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.encode import format_of, write_audio
 from studio.audio.video import Video
+from studio.documents.structure import Part
 from studio.engines.base import Notice
 from studio.errors import StudioError
 from studio.jobs import ignore_progress
 from studio.settings import load_settings
-from studio.tasks.dub.files import DubOptions, dub_file
-from studio.tasks.dub.mixing import Mix
 from studio.tasks.listen.live import Captioner
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
-from studio.tasks.narrate.files import Book, narrate_file, preview_file, proofed_as_a_take
 from studio.tasks.perform.performance import perform_source
+from studio.tasks.projects.dub.mixing import Mix
+from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
+from studio.tasks.projects.narration import Book, narrate_file, preview_file, proofed_as_a_take
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
 from studio.tasks.voices.clone import CONSENT, clone_file
 from studio.tasks.voices.collection import list_voices
-from studio.text.documents.structure import Part
 from studio.text.transcript import Segment, Transcript, Word
 
 __all__ = [

@@ -10,7 +10,7 @@ import numpy as np
 
 from studio.audio.clip import Audio
 from studio.engines.base import Progress
-from studio.engines.chatting import TextDelta
+from studio.engines.protocols.chat import TextDelta
 from studio.errors import BadInput
 
 RATE = 24000

@@ -4,7 +4,7 @@ import numpy as np
 
 from studio.audio.resample import resample
 from studio.engines.campplus.network import Network, unit
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from tests.environments.speaker_judge import CHECKPOINT
 from tests.environments.speaker_judge import TARGET as FOLDER
 

@@ -5,7 +5,7 @@ import pytest
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.sdk import SpeechStudio
-from studio.text.compare import compare
+from studio.text.compare.alignment import compare
 from tests.listening import MODEL, RATE, realtime, said
 from tests.speaker_judge import FOLDER, Judge
 from tests.support import need, run_cli, words

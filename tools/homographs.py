@@ -20,8 +20,9 @@ from pathlib import Path
 import numpy as np
 from scipy import optimize, sparse
 
-from studio.text import english, lexicon
-from studio.text.homographs import WEIGHTS, Homographs, Sentence, readings
+from studio.text.language import lexicon
+from studio.text.normalise import english
+from studio.text.pronounce.homographs import WEIGHTS, Homographs, Sentence, readings
 from studio.text.sentences import split_sentences
 
 EVERYDAY = Path(__file__).with_name("homographs.txt")

@@ -13,7 +13,7 @@ from benchmarks.faults.rig import FAST_VOICE, LISTENER, Served, served
 from benchmarks.listening.live import Ours, feed
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
-from studio.text.compare import compare
+from studio.text.compare.alignment import compare
 
 COLOURS = ("green", "yellow", "purple", "orange")
 THINGS = (

@@ -18,9 +18,9 @@ import torch
 
 from benchmarks.kokoro import SENTENCE, kit, precision
 from studio.engines.base import EngineSpec, SpeakRequest
+from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro.phonemes import Phonemiser
 from studio.engines.kokoro.score import MAX_PHONEMES, RATE
-from studio.engines.phoneme_runs import split_phonemes
 from studio.errors import Cancelled
 from studio.runtime.compute import Compute
 from studio.workers.stream import Stream

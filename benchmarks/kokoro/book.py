@@ -10,7 +10,7 @@ import psutil
 from benchmarks.narration import KOKORO, round_trip
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.narrate import export, narrate_file, spoken_lines
+from studio.tasks.projects import export, narrate_file, spoken_lines
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import phonemes
 from studio.tasks.speak.voice_choice import resolve

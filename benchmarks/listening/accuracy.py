@@ -12,8 +12,8 @@ from benchmarks.corpus import arguments, english_clips, word_errors
 from benchmarks.listening.sounds import SOUNDS
 from studio.audio.clip import Audio
 from studio.engines.base import Call
-from studio.engines.listening import Hints, Source, TranscribeRequest
-from studio.engines.vad import FRAME, Tape
+from studio.engines.protocols.asr import Hints, Source, TranscribeRequest
+from studio.engines.vad.silero import FRAME, Tape
 from studio.engines.whisper import Engine
 from studio.settings import load_settings
 from studio.tasks.studio import Studio

@@ -26,12 +26,12 @@ from benchmarks.corpus import (
 )
 from benchmarks.listening.peers import peer_weights
 from studio.audio.clip import Audio
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from studio.server import Server
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.text.compare import units
+from studio.text.compare.alignment import units
 from studio.text.transcript import Transcript
 
 BLOCK_S = 0.08

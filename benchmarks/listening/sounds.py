@@ -12,7 +12,7 @@ from scipy.signal import butter, lfilter, sosfilt
 from benchmarks.corpus import Clip
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 
 
 def telephone(audio: Audio) -> Audio:

@@ -17,7 +17,7 @@ from torch.nn import functional
 from studio.hardware.probe import usable_cores
 from studio.runtime.compute import Compute
 from studio.runtime.decoder import Decoder
-from studio.runtime.eight_bit import EightBitDecoder, EightBitLinear
+from studio.runtime.int8 import EightBitDecoder, EightBitLinear
 from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 

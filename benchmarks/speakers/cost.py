@@ -20,14 +20,14 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec
 from studio.engines.campplus import Engine
 from studio.engines.campplus.network import Network
-from studio.engines.diarising import DiariseRequest
-from studio.engines.listening import Source
+from studio.engines.protocols.asr import Source
+from studio.engines.protocols.diarisation import DiariseRequest
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription, transcribe
 from studio.tasks.studio import Studio
-from studio.text.segments import ends_sentence
-from studio.text.speakers import by_speaker, numbered_speaker, speakers_of
 from studio.text.transcript import Segment, Transcript
+from studio.text.transcript.segments import ends_sentence
+from studio.text.transcript.speakers import by_speaker, numbered_speaker, speakers_of
 
 
 def _talk(speech: Path) -> Audio:

@@ -11,12 +11,12 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.corpus import MODEL
 from benchmarks.speakers.talks import Turn, talks
 from studio.audio.clip import Audio
-from studio.engines.listening import Source
+from studio.engines.protocols.asr import Source
 from studio.tasks.listen.speakers import SpeakerSearch
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.text.speakers import speakers_of
 from studio.text.transcript import Transcript
+from studio.text.transcript.speakers import speakers_of
 
 _STEP_S, _COLLAR_S, _MEETING_S = 0.01, 0.25, 30
 

@@ -11,8 +11,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from studio.api import open_webui
 from studio.api.common import error_response
+from studio.api.compat import open_webui
 from studio.errors import BadInput, StudioError
 from studio.running import COOKIE
 from studio.settings import Settings

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from studio.api.common import notice_header, unused_fields
-from studio.api.model_names import own_model
+from studio.api.compat.model_names import own_model
 from studio.audio.clip import Audio
 from studio.audio.encode import FORMATS, encode_stream, nearest_rate, write_audio
 from studio.errors import BadInput

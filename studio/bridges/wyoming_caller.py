@@ -20,15 +20,15 @@ from wyoming.tts import (
     SynthesizeVoice,
 )
 
+from studio.api.compat.model_names import own_model
 from studio.api.listening import vocabulary
-from studio.api.model_names import own_model
 from studio.audio.raw import decode_raw
 from studio.audio.resample import resample_stream
 from studio.bridges.wyoming_info import describe
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions, set_up
-from studio.tasks.listen.turn_scribe import Step, Turn
+from studio.tasks.listen.turn_transcriber import Step, Turn
 from studio.tasks.listen.turns import Turns
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.wordless import speak_or_pause

@@ -6,7 +6,7 @@ from wyoming.info import AsrModel, AsrProgram, Attribution, Info, TtsProgram, Tt
 
 from studio.tasks.studio import Studio
 from studio.tasks.voices.collection import list_voices
-from studio.text.languages import NAMES
+from studio.text.language.codes import NAMES
 
 _NAME = "Speech Studio"
 

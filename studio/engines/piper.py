@@ -11,10 +11,10 @@ from piper.config import PhonemeType
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, PhonemeReader, Speaker, SpeakRequest
-from studio.engines.espeak import Overruled, check_sounds, enter_data_folder
-from studio.engines.onnx_cpu import open_session
-from studio.engines.phoneme_runs import split_phonemes
+from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
+from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.errors import BadInput
+from studio.runtime.onnx_session import open_session
 from studio.text.overrides import has_phonemes
 
 # Piper sets no limit, but its attention blurs on runs far longer than its training sentences.

@@ -7,10 +7,10 @@ from pathlib import Path
 from studio.errors import BadInput, NotFound, StudioError, TooLarge
 from studio.files import atomic_write
 from studio.library.store import Store
-from studio.text.dictionary_file import MAX_BYTES, read_entries, write_entries
 from studio.text.lines import clean
 from studio.text.overrides import sounds
-from studio.text.pronounce import Entry, match_key, phonemes_of
+from studio.text.pronounce.dictionary import Entry, match_key, phonemes_of
+from studio.text.pronounce.dictionary_file import MAX_BYTES, read_entries, write_entries
 
 MAX_CHARS = 100
 MAX_ENTRIES = 20_000

@@ -15,7 +15,7 @@ from studio.audio.encode import write_audio
 from studio.errors import NotFound, StorageError
 from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
-from studio.text.verdict import Verdict
+from studio.text.compare.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)

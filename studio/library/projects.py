@@ -10,12 +10,12 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
+from studio.documents.script import Chapter, Line, Script
 from studio.errors import NotFound
 from studio.files import private_folder
 from studio.library.deleting import delete_files
 from studio.library.project_takes import ProjectTakes
 from studio.library.store import Store, new_id, now
-from studio.text.documents.script import Chapter, Line, Script
 
 # Speech options by speaker. The narrator's name is empty.
 Voices = dict[str, dict[str, Any]]

@@ -11,10 +11,10 @@ from time import perf_counter
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
 from studio.engines.base import Enroller, EnrolRequest, Progress, Reference, Speaker, SpeakRequest
-from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
-from studio.engines.listening import Source, Transcriber, TranscribeRequest
+from studio.engines.protocols.asr import Source, Transcriber, TranscribeRequest
+from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
 from studio.errors import BadTake, Cancelled, ModelUnavailable, StudioError
-from studio.text.compare import compare
+from studio.text.compare.alignment import compare
 from studio.text.transcript import Segment
 from studio.workers.pool import Workers
 from studio.workers.wire import Lane

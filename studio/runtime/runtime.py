@@ -17,7 +17,7 @@ from torch.nn import functional
 from studio.errors import OutOfMemory
 from studio.runtime import attention, plain, sampler
 from studio.runtime.compute import Compute
-from studio.runtime.proof import Proving
+from studio.runtime.kernel_checks import Proving
 from studio.runtime.weights import Weights
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
-from studio.engines.server_spec import served_name
+from studio.engines.protocols.server_spec import served_name
 from studio.errors import BadInput, ModelUnavailable
 from studio.settings import Server, Settings, settings_file
 from studio.workers.pool import Workers

@@ -8,7 +8,13 @@ from typing import Any
 
 from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
-from studio.engines.server_spec import PLUGIN_FOLDER, TEMPLATE_FOLDER, Dialect, Launch, ServerSpec
+from studio.engines.protocols.server_spec import (
+    PLUGIN_FOLDER,
+    TEMPLATE_FOLDER,
+    Dialect,
+    Launch,
+    ServerSpec,
+)
 from studio.errors import BadInput, ModelUnavailable
 from studio.hardware.assumed import assume
 from studio.hardware.facts import Facts

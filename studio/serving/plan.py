@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from studio.engines.server_spec import START_TIMEOUT_S
+from studio.engines.protocols.server_spec import START_TIMEOUT_S
 from studio.errors import ModelUnavailable
 from studio.hardware.facts import Facts
 from studio.hardware.plan import Plan

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from studio.text.scripts import is_unspaced
+from studio.text.language.scripts import is_unspaced
 
 # Files are wrapped somewhere between these widths.
 _NARROWEST, _WIDEST = 32, 160

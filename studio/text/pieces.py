@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from studio.errors import BadInput, TooLarge
-from studio.text import english, european, unspaced
-from studio.text.detect import detect
-from studio.text.habits import LANGUAGES
-from studio.text.hyphens import mend_hyphens
+from studio.text.language.detect import detect
+from studio.text.language.locale_rules import LANGUAGES
+from studio.text.language.scripts import base_language, looks_english
 from studio.text.lines import clean, glue, paragraphs
-from studio.text.markup import strip_emoji, strip_markdown
+from studio.text.normalise import cjk, english, european
+from studio.text.normalise.hyphens import mend_hyphens
+from studio.text.normalise.markup import strip_emoji, strip_markdown
+from studio.text.normalise.superscripts import drop_note_marks, without_tags
 from studio.text.overrides import OVERRIDE, around, respelled, shown
 from studio.text.pauses import split_pauses
-from studio.text.pronounce import Entry, respeller
-from studio.text.raised import drop_note_marks, without_tags
-from studio.text.scripts import base_language, looks_english
+from studio.text.pronounce.dictionary import Entry, respeller
 from studio.text.sentences import break_points, split_sentences
 
 PARAGRAPH_PAUSE_S = 0.4
@@ -132,7 +132,7 @@ class Reader:
             return english.normalise(text) if looks_english(text, expected=True) else text
         if self._language in LANGUAGES:
             return european.normalise(text, self._language)
-        return unspaced.normalise(text, self._language) if self._language in ("ja", "zh") else text
+        return cjk.normalise(text, self._language) if self._language in ("ja", "zh") else text
 
     def pieces(self, sentence: Piece) -> list[Piece]:
         pieces: list[Piece] = []

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from studio.text import habits
-from studio.text.scripts import base_language, is_unspaced
+from studio.text.language import locale_rules
+from studio.text.language.scripts import base_language, is_unspaced
 
 
 def _words(text: str) -> frozenset[str]:
@@ -66,9 +66,9 @@ def split_sentences(line: str, language: str = "") -> list[str]:
 
 
 def _abbreviates(line: str, at: int, language: str) -> bool:
-    if line[at] != "." or language not in ("", *habits.LANGUAGES):
+    if line[at] != "." or language not in ("", *locale_rules.LANGUAGES):
         return False
-    near = habits.unfinished(language).finditer(line, max(0, at - 12), at + 16)
+    near = locale_rules.unfinished(language).finditer(line, max(0, at - 12), at + 16)
     return any(found.start() < at < found.end() for found in near)
 
 

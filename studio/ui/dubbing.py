@@ -5,7 +5,7 @@ from typing import Any
 from studio.audio.video import Video
 from studio.errors import BadInput
 from studio.jobs import Job
-from studio.tasks.dub import mixing
+from studio.tasks.projects.dub import mixing
 from studio.ui.page import Page
 
 

@@ -6,7 +6,7 @@ from studio.catalog.cards import Card
 from studio.models.installed import size_text
 from studio.tasks.listen.options import MAX_PROMPT_CHARS
 from studio.tasks.studio import Studio
-from studio.text.languages import NAMES
+from studio.text.language.codes import NAMES
 from studio.ui.page import Page
 
 LANGUAGES = sorted((name, code) for code, name in NAMES.items())

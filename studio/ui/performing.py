@@ -7,7 +7,7 @@ from studio.jobs import Job
 from studio.tasks.perform.clip import Clip, hear
 from studio.tasks.perform.performance import keep, perform, performer
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.detect import detect
+from studio.text.language.detect import detect
 from studio.ui.dubbing import job_view
 from studio.ui.page import Page
 

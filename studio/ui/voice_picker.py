@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from studio.catalog.cards import Card, Job
 from studio.tasks.speak.voice_choice import stock_voices
 from studio.tasks.studio import Studio
-from studio.text.languages import NAMES
+from studio.text.language.codes import NAMES
 from studio.ui.page import Page
 
 

@@ -173,7 +173,7 @@ def test_the_shape_of_an_update_tells_the_dialect(fresh_studio, serve_api, query
 
 
 def test_a_turn_outlives_its_detector_and_a_silent_client(studio, server, monkeypatch):
-    monkeypatch.setattr("studio.tasks.listen.turn_scribe.IDLE_S", 0.5)
+    monkeypatch.setattr("studio.tasks.listen.turn_transcriber.IDLE_S", 0.5)
 
     def calls(model):
         return sum(worker.calls for worker in studio.workers.status(model))

@@ -10,8 +10,8 @@ import pytest
 import soundfile
 from openai.types.audio import Voice, VoiceConsent, VoiceDeleted
 
-from studio.api import open_webui
-from studio.api.model_names import own_model
+from studio.api.compat import open_webui
+from studio.api.compat.model_names import own_model
 from studio.errors import BadInput
 from studio.settings import load_settings
 from studio.tasks.speak.options import SpeechOptions

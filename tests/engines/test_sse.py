@@ -1,6 +1,6 @@
 import pytest
 
-from studio.engines.sse import event_data
+from studio.engines.remote.sse import event_data
 
 STREAM = ": ping\n\nevent: a\nid: 1\ndata: 晴\u2028れ\n\ndata:two\ndata: three\ndata: cut sho"
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 import pytest
 
 from studio.audio.encode import write_audio
+from studio.documents.script import Script
 from studio.errors import Cancelled
 from studio.library.library import Library
 from studio.library.scratch import Scratch
 from studio.library.store import new_id
 from studio.library.voices import Voice
-from studio.text.documents.script import Script
 from studio.text.transcript import Transcript
 from tests.held import held
 from tests.scripted_engine import RATE, tone

@@ -9,8 +9,8 @@ import pytest
 
 from studio.audio.decode import decode
 from studio.tasks.listen import editing
-from studio.tasks.narrate import export
-from studio.tasks.narrate.planning import plan
+from studio.tasks.projects import export
+from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.voices.collection import blend, rename
 from studio.tasks.voices.exchange import import_voice

@@ -7,8 +7,8 @@ import pytest
 
 from studio.audio.decode import decode
 from studio.tasks.listen import editing
-from studio.tasks.narrate import export
-from studio.tasks.narrate.planning import plan
+from studio.tasks.projects import export
+from studio.tasks.projects.planning import plan
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from studio.hardware.assumed import assume
 from studio.library.voices import Voice
 from studio.models import trial
 from studio.tasks.speak import voice_choice
+from studio.tasks.speak.language_support import advice
 from studio.tasks.speak.options import SpeechOptions
-from studio.tasks.speak.speakers import advice
 from studio.tasks.speak.speech import speak
 from studio.tasks.voices import copying
 

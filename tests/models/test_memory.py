@@ -5,14 +5,14 @@ import json
 import pytest
 
 from studio.cli import main
+from studio.documents import read_text
 from studio.engines.base import Notice
-from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
 from studio.errors import ModelUnavailable, OutOfMemory
 from studio.hardware.assumed import assume
 from studio.models.fitting import TOGETHER
-from studio.tasks.narrate import create_project, render
+from studio.tasks.projects import create_project, render
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.documents import read_text
 from tests.support import wait_until
 
 LARGE, SMALL = "qwen3-tts-1.7b-customvoice", "qwen3-tts-0.6b-customvoice"

@@ -4,7 +4,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.engines.base import Notice
-from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
 from studio.errors import BadInput, WorkerCrashed
 from studio.hardware.assumed import assume
 from studio.tasks.listen.transcribe import Transcription

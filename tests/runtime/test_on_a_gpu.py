@@ -9,8 +9,8 @@ import torch
 from studio.runtime import attention, sampler
 from studio.runtime.compute import Compute
 from studio.runtime.graphs import Graphed
+from studio.runtime.kernel_checks import Proving
 from studio.runtime.layer import Shape
-from studio.runtime.proof import Proving
 from studio.runtime.runtime import Runtime
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA card")

@@ -3,13 +3,13 @@
 import pytest
 
 from studio.audio.encode import write_audio
+from studio.documents import read_text
 from studio.errors import Cancelled
 from studio.tasks.listen import file_queue
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.narrate import create_project, render
-from studio.tasks.narrate.exporting import LOUDNESS, start_export
+from studio.tasks.projects import create_project, render
+from studio.tasks.projects.exporting import LOUDNESS, start_export
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.documents import read_text
 from tests.held import held
 from tests.listening import MODEL
 from tests.scripted_engine import RATE, tone

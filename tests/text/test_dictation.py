@@ -1,6 +1,6 @@
 import pytest
 
-from studio.text.dictation import punctuate
+from studio.text.transcript.dictation import punctuate
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import textwrap
 
 import pytest
 
+from studio import documents
+from studio.documents import read_document, read_text
+from studio.documents.web import read_html
 from studio.errors import BadInput, TooLarge
-from studio.text import documents
-from studio.text.documents import read_document, read_text
-from studio.text.documents.web import read_html
 from tests.document_files import WORD, archive, outline, turns
 
 PROSE = (

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.text.english import normalise
+from studio.text.normalise.english import normalise
 from studio.text.pieces import prepare
 
 

@@ -1,4 +1,4 @@
-from studio.text.excerpt import matching_part
+from studio.text.compare.excerpt import matching_part
 
 TEXT = "It was late. Dr. Osei locked the door, and walked home along the river."
 

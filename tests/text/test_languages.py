@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.text.detect import detect
-from studio.text.habits import LANGUAGES
+from studio.text.language.detect import detect
+from studio.text.language.locale_rules import LANGUAGES
 from studio.text.pieces import Reader, prepare
 
 # Model-labelled: a language, a text, and how it is said.

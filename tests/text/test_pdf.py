@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
+from studio.documents import read_document
 from studio.errors import BadInput
-from studio.text.documents import read_document
 from tests.document_files import outline, pdf, said, titles
 
 SENTENCES = [

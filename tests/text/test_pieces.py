@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studio.errors import BadInput
+from studio.text.language.scripts import unreadable_script
 from studio.text.pieces import prepare
-from studio.text.pronounce import Entry, respeller
-from studio.text.scripts import unreadable_script
+from studio.text.pronounce.dictionary import Entry, respeller
 
 
 def pieces(text, language="en", max_chars=300, **options):

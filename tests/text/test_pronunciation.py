@@ -1,10 +1,10 @@
 import pytest
 
 from studio.errors import BadInput
-from studio.text import homographs
 from studio.text.overrides import sounds
 from studio.text.pieces import prepare
-from studio.text.pronounce import Entry
+from studio.text.pronounce import homographs
+from studio.text.pronounce.dictionary import Entry
 
 
 def pieces(text, max_chars=300, **options):

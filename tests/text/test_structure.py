@@ -4,8 +4,8 @@ import quopri
 
 import pytest
 
+from studio.documents import read_document, read_text
 from studio.errors import BadInput
-from studio.text.documents import read_document, read_text
 from studio.text.pieces import prepare
 from tests.document_files import (
     book,

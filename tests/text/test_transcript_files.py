@@ -4,11 +4,10 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.text import subtitles
-from studio.text.documents import read_document, read_text
-from studio.text.speakers import by_speaker, main_speakers
-from studio.text.transcript import Segment, Transcript
-from studio.text.transcript_files import content
+from studio.documents import read_document, read_text
+from studio.text.transcript import Segment, Transcript, subtitles
+from studio.text.transcript.export import content
+from studio.text.transcript.speakers import by_speaker, main_speakers
 
 TALK = Transcript(
     (

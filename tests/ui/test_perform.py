@@ -3,8 +3,8 @@ import re
 from playwright.sync_api import expect
 
 from studio.audio.decode import decode
-from studio.tasks.narrate import create_project, render
-from studio.text.documents import read_text
+from studio.documents import read_text
+from studio.tasks.projects import create_project, render
 
 LINE = "He was not an ill-disposed young man."
 MAKING_MS = 300_000

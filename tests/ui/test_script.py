@@ -2,10 +2,10 @@ from contextlib import ExitStack
 
 from playwright.sync_api import expect
 
+from studio.documents import read_text
 from studio.server import Server
-from studio.tasks.narrate import create_project, editing
+from studio.tasks.projects import create_project, editing
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.documents import read_text
 from tests.document_files import book
 from tests.support import wait_until
 

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 from studio.audio.decode import decode
 from studio.library.voices import Voice
-from studio.text.segments import join_words
 from studio.text.transcript import Segment, Transcript, Word
+from studio.text.transcript.segments import join_words
 from tests.listening import RATE, scene, video
 from tests.support import wait_until
 

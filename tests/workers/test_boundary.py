@@ -12,7 +12,7 @@ from tests.support import ROOT, wait_until
 CALLS = """
 from studio.catalog.cards import Card
 from studio.engines.base import Speaker, SpeakRequest
-from studio.engines.listening import LiveRequest
+from studio.engines.protocols.asr import LiveRequest
 from studio.workers.pool import Workers
 
 def calls(workers: Workers, card: Card) -> None:

@@ -14,7 +14,7 @@ from studio.api.common import TheStudio
 from studio.api.speech_request import Answer, SpeechRequest
 from studio.api.streaming import LiveResponse, while_connected
 from studio.audio.encode import FORMATS
-from studio.text.segments import timed_words
+from studio.text.transcript.segments import timed_words
 
 router = APIRouter(tags=["Speech"])
 

@@ -13,7 +13,7 @@ from starlette.concurrency import iterate_in_threadpool
 from studio.api.common import TheStudio
 from studio.audio.clip import Audio
 from studio.engines.base import Notice, Progress
-from studio.engines.chatting import TextDelta
+from studio.engines.protocols.chat import TextDelta
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error
 from studio.settings import explain

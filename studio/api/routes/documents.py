@@ -10,16 +10,16 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from studio.api.common import TheStudio, notice_header
-from studio.api.files import TemporaryFileResponse
+from studio.api.compat.model_names import own_model
 from studio.api.listening import upload_name
-from studio.api.model_names import own_model
 from studio.api.streaming import while_connected
+from studio.api.temporary_files import TemporaryFileResponse
+from studio.documents.structure import Part
 from studio.errors import Cancelled
 from studio.files import discard
-from studio.tasks.narrate.exporting import LOUDNESS, Encoding, media_type
-from studio.tasks.narrate.files import Book, narrate_file, preview_file, proofed_as_a_take
+from studio.tasks.projects.exporting import LOUDNESS, Encoding, media_type
+from studio.tasks.projects.narration import Book, narrate_file, preview_file, proofed_as_a_take
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.documents.structure import Part
 
 router = APIRouter(tags=["Speech"])
 

@@ -9,15 +9,15 @@ from pydantic import BaseModel, Field
 from starlette.responses import FileResponse
 
 from studio.api.common import TheStudio, attachment, notice_header
-from studio.api.files import TemporaryFileResponse
 from studio.api.listening import upload_name
 from studio.api.streaming import while_connected
+from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.video import Video, kind_of
 from studio.errors import BadInput, NotFound
 from studio.files import discard
 from studio.jobs import Job
-from studio.tasks.dub.files import DubOptions, dub_file
-from studio.tasks.dub.mixing import Mix, exported
+from studio.tasks.projects.dub.mixing import Mix, exported
+from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
 from studio.tasks.speak.options import SpeechOptions
 
 router = APIRouter(tags=["Speaking"])

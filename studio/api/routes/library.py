@@ -4,13 +4,13 @@ from fastapi import APIRouter, Response
 from starlette.responses import FileResponse
 
 from studio.api.common import TheStudio, attachment
-from studio.api.files import TemporaryFileResponse
+from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.decode import decode_stream, probe_rate
 from studio.audio.encode import FORMATS, write_audio
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import safe_name
 from studio.tasks.listen.transcripts import file_stem
-from studio.text import transcript_files
+from studio.text.transcript import export
 
 router = APIRouter(prefix="/studio", include_in_schema=False)
 
@@ -57,6 +57,6 @@ def picture(transcript_id: str, studio: TheStudio) -> Response:
 def transcript_file(transcript_id: str, format: str, studio: TheStudio) -> Response:
     transcripts = studio.library.transcripts
     title = transcripts.get(transcript_id).title
-    content = transcript_files.content(transcripts.load(transcript_id), format, title)
+    content = export.content(transcripts.load(transcript_id), format, title)
     headers = attachment(f"{file_stem(title, 'transcript')}.{format}")
-    return Response(content, headers=headers, media_type=transcript_files.MEDIA_TYPES[format])
+    return Response(content, headers=headers, media_type=export.MEDIA_TYPES[format])

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from studio.api.common import TheStudio
-from studio.api.open_webui import MODELS, VOICES
+from studio.api.compat.open_webui import MODELS, VOICES
 from studio.tasks.voices.collection import list_voices
 
 router = APIRouter(tags=["Open WebUI"])

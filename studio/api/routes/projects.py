@@ -4,12 +4,12 @@ from fastapi import APIRouter, Response
 from starlette.responses import FileResponse
 
 from studio.api.common import TheStudio, attachment
-from studio.api.files import TemporaryFileResponse
+from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.encode import FORMATS
 from studio.errors import BadInput, NotFound
 from studio.files import safe_name
-from studio.tasks.narrate.exporting import export, is_current, latest_export, media_type
-from studio.text.subtitles import MEDIA_TYPES
+from studio.tasks.projects.exporting import export, is_current, latest_export, media_type
+from studio.text.transcript.subtitles import MEDIA_TYPES
 
 router = APIRouter(prefix="/studio/projects", include_in_schema=False)
 

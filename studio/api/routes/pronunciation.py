@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from studio.api.common import TheStudio, attachment
-from studio.api.model_names import own_model
+from studio.api.compat.model_names import own_model
 from studio.api.speech_request import SpeechRequest
 from studio.tasks.speak.phonemes import text_phonemes
-from studio.text.dictionary_file import MAX_BYTES, write_entries
+from studio.text.pronounce.dictionary_file import MAX_BYTES, write_entries
 
 router = APIRouter(tags=["Pronunciation"])
 

@@ -13,8 +13,8 @@ from starlette.requests import HTTPConnection
 
 from studio.api.common import TheStudio, studio_of
 from studio.api.guard import is_loopback
-from studio.api.socket_client import Client
-from studio.api.socket_events import Event
+from studio.api.realtime.dialect import Client
+from studio.api.realtime.events import Event
 from studio.audio import devices
 
 router = APIRouter(tags=["Listening"])

@@ -8,9 +8,9 @@ from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from studio.api.common import TheStudio
-from studio.api.files import TemporaryFileResponse
 from studio.api.speech_request import Answer, SpeechRequest
 from studio.api.streaming import LiveResponse, event_stream, while_connected
+from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.encode import FORMATS
 from studio.tasks.speak.cues import shown_cue
 from studio.tasks.speak.speech import Speech

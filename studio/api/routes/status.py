@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from starlette.responses import RedirectResponse
 
 from studio.api.common import TheStudio
-from studio.api.model_names import OPENAI_LISTENERS, OPENAI_SPEAKERS, own_model
+from studio.api.compat.model_names import OPENAI_LISTENERS, OPENAI_SPEAKERS, own_model
 from studio.models.inventory import ModelInfo
 
 router = APIRouter(tags=["Status"])

@@ -13,19 +13,18 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from studio.api.common import TheStudio, notice_header, unused_fields
-from studio.api.diarized import diarized_segments, known_speakers
+from studio.api.compat.diarized import diarized_segments, known_speakers
+from studio.api.compat.model_names import own_model
 from studio.api.listening import detected, logprobs, upload_name, vocabulary
-from studio.api.model_names import own_model
 from studio.api.streaming import event_stream, while_connected
 from studio.errors import BadInput
 from studio.files import discard
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
-from studio.text import subtitles
-from studio.text.chinese import Characters
-from studio.text.languages import NAMES
-from studio.text.transcript import Segment, Transcript
+from studio.text.language.codes import NAMES
+from studio.text.transcript import Segment, Transcript, subtitles
+from studio.text.transcript.chinese import Characters
 
 router = APIRouter(tags=["Listening"])
 

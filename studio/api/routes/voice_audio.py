@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from starlette.responses import FileResponse
 
 from studio.api.common import TheStudio, attachment
-from studio.api.files import TemporaryFileResponse
+from studio.api.temporary_files import TemporaryFileResponse
 from studio.errors import NotFound
 from studio.files import safe_name
 from studio.tasks.voices import collection

@@ -133,7 +133,7 @@ def _record() -> "Audio | None":
 def _show(answer: "Answer", saved: list["Audio"] | None) -> None:
     from studio.audio.clip import Audio
     from studio.engines.base import Notice, Progress
-    from studio.engines.chatting import TextDelta
+    from studio.engines.protocols.chat import TextDelta
 
     notices = []
     try:

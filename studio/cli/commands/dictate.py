@@ -40,7 +40,7 @@ def dictate(
         from studio.bridges import desktop
         from studio.bridges.reach import Reach
         from studio.bridges.utterance import hear
-        from studio.text.dictation import ENGLISH_HINT, punctuate
+        from studio.text.transcript.dictation import ENGLISH_HINT, punctuate
 
         if not (literal or preset) and (language or "en").casefold().startswith("en"):
             hints["keywords"] = ENGLISH_HINT

@@ -43,8 +43,8 @@ def dub(
 ) -> None:
     """Give a video a new voice. Its picture is copied untouched."""
     from studio.audio.video import Video
-    from studio.tasks.dub.files import DubOptions, dub_file
-    from studio.tasks.dub.mixing import Mix
+    from studio.tasks.projects.dub.mixing import Mix
+    from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
     from studio.tasks.speak.options import SpeechOptions
 
     options = DubOptions(

@@ -52,7 +52,7 @@ def listen(
     from studio.files import write_text
     from studio.tasks.listen.live import Captioner
     from studio.tasks.listen.options import ListenOptions
-    from studio.text import subtitles
+    from studio.text.transcript import subtitles
 
     if list_devices:
         default = devices.find_microphone()
@@ -107,7 +107,7 @@ def _show(captioner: "Captioner") -> None:
     from rich.text import Text
 
     from studio.engines.base import Notice
-    from studio.text.segments import ends_sentence
+    from studio.text.transcript.segments import ends_sentence
 
     line = ""
     console = Console(stderr=True, quiet=not sys.stderr.isatty())

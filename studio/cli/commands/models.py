@@ -24,7 +24,7 @@ def models(
     if context.invoked_subcommand:
         return
     from studio.models.installed import size_text
-    from studio.tasks.speak.speakers import offered
+    from studio.tasks.speak.language_support import offered
 
     with open_studio() as studio:
         tell(*studio.catalog.problems())

@@ -105,7 +105,7 @@ def say(
         if phonemes:
             _print_phonemes(studio, file or _given(text), options, voices, about)
         elif file and dry_run:
-            from studio.tasks.narrate.files import Book, preview_file
+            from studio.tasks.projects.narration import Book, preview_file
 
             shown = preview_file(studio, file, options, cast=voices, book=Book(**about))
             print(*shown.pieces, sep="\n")
@@ -142,7 +142,7 @@ def _print_phonemes(
     cast: dict[str, str],
     about: dict[str, Any],
 ) -> None:
-    from studio.tasks.narrate.files import Book, phoneme_lines
+    from studio.tasks.projects.narration import Book, phoneme_lines
     from studio.tasks.speak.phonemes import text_phonemes
 
     notices: list[str] = []
@@ -161,8 +161,7 @@ def _speak(
     from studio.audio.encode import format_of, write_audio
     from studio.files import write_text
     from studio.tasks.speak.speech import speak
-    from studio.text import subtitles
-    from studio.text.transcript import Transcript
+    from studio.text.transcript import Transcript, subtitles
 
     format = format_of(out) if out else ""
     captions_format = subtitles.format_of(captions) if captions else ""
@@ -190,9 +189,9 @@ def _narrate(
 ) -> None:
     from studio.audio import mastering
     from studio.audio.devices import play
-    from studio.tasks.narrate import narrate_file, play_file
-    from studio.tasks.narrate.exporting import LOUDNESS, Encoding
-    from studio.tasks.narrate.files import Book, proofed_as_a_take
+    from studio.tasks.projects import narrate_file, play_file
+    from studio.tasks.projects.exporting import LOUDNESS, Encoding
+    from studio.tasks.projects.narration import Book, proofed_as_a_take
 
     options, book = proofed_as_a_take(studio, options), Book(**about)
     if out is None:

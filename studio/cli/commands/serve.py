@@ -67,7 +67,7 @@ def _wyoming(studio: "Studio") -> Iterator[list[str]]:
 
 
 def _open_webui(studio: "Studio", port: int) -> list[str]:
-    from studio.api.open_webui import base_path
+    from studio.api.compat.open_webui import base_path
 
     if not (key := studio.settings.api_key):
         return []
@@ -79,7 +79,7 @@ def _open_webui(studio: "Studio", port: int) -> list[str]:
 def _prepare(studio: "Studio") -> None:
     """Fetch the default models, resume interrupted work, and ready the speaker and listener."""
     from studio.tasks.listen import file_queue, recovery
-    from studio.tasks.narrate import resume_interrupted
+    from studio.tasks.projects import resume_interrupted
 
     downloads = studio.models.pull_missing()
     tell(*(f"{job.title} goes on." for job in resume_interrupted(studio)))

@@ -44,11 +44,11 @@ def transcribe(
     from studio.files import atomic_write, spare_source
     from studio.tasks.listen.options import ListenOptions, set_up
     from studio.tasks.listen.speakers import speaker_count
-    from studio.text import subtitles, transcript_files
+    from studio.text.transcript import export, subtitles
 
     files = [match for file in files for match in _matches(file)]
     to_file = output is not None and len(files) == 1 and bool(output.suffix) and not output.is_dir()
-    kind = format or (transcript_files.format_of(output) if output and to_file else "txt")
+    kind = format or (export.format_of(output) if output and to_file else "txt")
     targets = [output] if to_file else _targets(files, output, kind)
     for file, target in zip(files, targets, strict=True):
         spare_source(file, file.name, target)
@@ -70,7 +70,7 @@ def transcribe(
                 continue
             if target:
                 with atomic_write(target) as temporary:
-                    temporary.write_bytes(transcript_files.content(transcript, kind, file.stem))
+                    temporary.write_bytes(export.content(transcript, kind, file.stem))
                 tell(f"Wrote {target}")
             else:
                 tell(*[f"{file}:"] * (len(files) > 1))

@@ -72,9 +72,9 @@ def voices(
 ) -> None:
     if context.invoked_subcommand:
         return
-    from studio.tasks.speak.speakers import advice
+    from studio.tasks.speak.language_support import advice
     from studio.tasks.voices.collection import list_voices
-    from studio.text.languages import language_code
+    from studio.text.language.codes import language_code
 
     with open_studio() as studio:
         listed = list_voices(studio, language)

@@ -13,8 +13,8 @@ from studio.audio.clip import Audio, Samples
 from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.campplus.grouping import WINDOW_S, Talk, group
 from studio.engines.campplus.network import SIZE, Network
-from studio.engines.diarising import Diarised, Diariser, DiariseRequest
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
+from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
 
 # The network hears a run of words at a time: up to a pause, a sentence's end or this length.
 _PAUSE_S, _LONGEST_S, _MARGIN_S = 0.1, 8.0, 0.03

@@ -15,7 +15,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from studio.audio.clip import Samples
 from studio.engines.campplus.network import unit
-from studio.engines.diarising import Diarised
+from studio.engines.protocols.diarisation import Diarised
 
 WINDOW_S = 1.5
 

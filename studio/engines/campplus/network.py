@@ -9,9 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
-from studio.engines.listening import RATE
-from studio.engines.onnx_cpu import open_session
+from studio.engines.protocols.asr import RATE
 from studio.files import atomic_write
+from studio.runtime.onnx_session import open_session
 
 SIZE = 192
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from studio.engines.base import Call, EngineSpec, Notice
 from studio.engines.chat.generator import Generator
 from studio.engines.chat.prompt import Prompter
-from studio.engines.chatting import ChatRequest, Chatter, TextDelta, Turn, cut_short
-from studio.engines.device_thread import DeviceThread
+from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, cut_short
+from studio.runtime.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Sampling
 

@@ -9,7 +9,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 from tokenizers.decoders import DecodeStream
 
-from studio.engines.chatting import ChatRequest
+from studio.engines.protocols.chat import ChatRequest
 from studio.errors import ModelUnavailable, TooLarge
 
 

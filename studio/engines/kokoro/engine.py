@@ -22,13 +22,13 @@ from studio.engines.base import (
     SpeakRequest,
     Timing,
 )
+from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro import pacing, timing
 from studio.engines.kokoro.likeness import Likeness
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
 from studio.engines.kokoro.score import MAX_PHONEMES, RATE, Plan, Score
 from studio.engines.kokoro.styles import Styles
-from studio.engines.phoneme_runs import split_phonemes
 from studio.errors import BadInput
 
 DEFAULT_VOICE = "af_heart"

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from studio.engines import japanese_dictionary
+from studio.engines.g2p import japanese_dictionary
 from studio.errors import ModelUnavailable
 
 _ROWS = """アイウエオ=a,i,ɯ,e,o ァィゥェォ=a,i,ɯ,e,o

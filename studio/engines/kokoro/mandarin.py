@@ -6,7 +6,7 @@ import rjieba
 from pypinyin import Style, lazy_pinyin
 from pypinyin.contrib.tone_convert import to_finals, to_initials
 
-from studio.text.chinese import convert
+from studio.text.transcript.chinese import convert
 
 
 def _table(text: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
 
-from studio.engines.espeak import Overruled, check_sounds, enter_data_folder
+from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
 from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, sounds
 

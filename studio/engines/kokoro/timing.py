@@ -11,8 +11,8 @@ from studio.engines.base import Timing
 from studio.engines.kokoro.pacing import SILENT_ENERGY
 from studio.engines.kokoro.score import FRAMES_PER_S, RATE, Score
 from studio.text.overrides import OVERRIDE, shown
-from studio.text.segments import spread
 from studio.text.transcript import Word
+from studio.text.transcript.segments import spread
 
 # Sound runs this far ahead of the token that it belongs to.
 _LEAD_FRAMES = 2

@@ -18,7 +18,7 @@ from studio.runtime.transfer import send
 from studio.runtime.weights import Weights
 
 if TYPE_CHECKING:
-    from studio.runtime.eight_bit import EightBitDecoder
+    from studio.runtime.int8 import EightBitDecoder
 
 Choose = Callable[[Tensor, Draws, Tensor | None], Tensor]
 
@@ -154,7 +154,7 @@ class Talker:
         if not self.eight_bit:
             return Decoder(self._runtime, shape, weights)
         # Imported late, since a GPU needs no ONNX Runtime.
-        from studio.runtime.eight_bit import EightBitDecoder
+        from studio.runtime.int8 import EightBitDecoder
 
         return EightBitDecoder(shape, weights, self._runtime.threads)
 
@@ -163,7 +163,7 @@ class Talker:
     ) -> Callable[[Tensor], Tensor]:
         if not self.eight_bit:
             return partial(self._runtime.linear, weight=weight, bias=bias, **norm)
-        from studio.runtime.eight_bit import EightBitLinear
+        from studio.runtime.int8 import EightBitLinear
 
         return EightBitLinear(weight, bias, **norm)
 

@@ -7,8 +7,7 @@ from functools import cached_property
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, Notice, Progress, Speaker, SpeakRequest
-from studio.engines.chatting import ChatRequest, Chatter, Converser, TextDelta, Understander
-from studio.engines.listening import (
+from studio.engines.protocols.asr import (
     Heard,
     Hints,
     Listener,
@@ -17,9 +16,10 @@ from studio.engines.listening import (
     Transcriber,
     TranscribeRequest,
 )
-from studio.engines.server_spec import ServerSpec
-from studio.engines.vad import Detector
-from studio.engines.vllm import answers, files, realtime, speech, utterances
+from studio.engines.protocols.chat import ChatRequest, Chatter, Converser, TextDelta, Understander
+from studio.engines.protocols.server_spec import ServerSpec
+from studio.engines.vad.silero import Detector
+from studio.engines.vllm import answers, realtime, speech, transcription, utterances
 from studio.engines.vllm.servers import Servers
 from studio.errors import BadInput
 from studio.text.transcript import Segment
@@ -63,7 +63,7 @@ class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
         if request.words:
             yield Notice(f"{self._served.name} does not time single words, so these are estimates.")
         request = replace(request, hints=hints)
-        yield from files.transcribe(self._servers, self._detector, request, call)
+        yield from transcription.transcribe(self._servers, self._detector, request, call)
 
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         hints, notices = self._usable(request.hints)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, Notice
-from studio.engines.chatting import ChatRequest, TextDelta, cut_short
+from studio.engines.protocols.chat import ChatRequest, TextDelta, cut_short
 from studio.engines.vllm import bodies
 from studio.engines.vllm.servers import Server, Servers
 from studio.engines.vllm.transport import events

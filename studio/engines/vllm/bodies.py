@@ -8,11 +8,11 @@ import numpy as np
 
 from studio.audio.clip import Audio
 from studio.engines.base import Reference, SpeakRequest
-from studio.engines.chatting import ChatRequest, Turn
-from studio.engines.listening import Hints
-from studio.engines.server_spec import Dialect
+from studio.engines.protocols.asr import Hints
+from studio.engines.protocols.chat import ChatRequest, Turn
+from studio.engines.protocols.server_spec import Dialect
 from studio.engines.vllm.wav import data_url, to_wav
-from studio.text.scripts import base_language, is_unspaced
+from studio.text.language.scripts import base_language, is_unspaced
 
 Body = dict[str, Any]
 

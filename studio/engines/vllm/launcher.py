@@ -15,7 +15,7 @@ from pathlib import Path
 import httpx
 
 from studio.engines.base import Call
-from studio.engines.server_spec import START_TIMEOUT_S, Launch
+from studio.engines.protocols.server_spec import START_TIMEOUT_S, Launch
 from studio.engines.vllm.keeper import GRACE_S
 from studio.errors import Cancelled, ModelUnavailable
 from studio.files import write_text

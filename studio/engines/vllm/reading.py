@@ -11,14 +11,14 @@ import numpy as np
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call
-from studio.engines.chatting import TextDelta
-from studio.engines.listening import RATE, Hints
-from studio.engines.vad import Tape, frames
+from studio.engines.protocols.asr import RATE, Hints
+from studio.engines.protocols.chat import TextDelta
+from studio.engines.vad.silero import Tape, frames
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import completion
 from studio.engines.vllm.servers import Servers
 from studio.engines.vllm.wav import to_wav
-from studio.text.scripts import is_unspaced
+from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Word
 
 # Speech this long after the last segment was skipped, not merely mistimed.

@@ -17,13 +17,13 @@ from typing import Any
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from studio.engines.asr.blanks import BlankWatch
 from studio.engines.base import Call, Notice
-from studio.engines.blanks import BlankWatch
-from studio.engines.listening import RATE, LiveUpdate
-from studio.engines.vad import Detector
+from studio.engines.protocols.asr import RATE, LiveUpdate
+from studio.engines.vad.silero import Detector
 from studio.engines.vllm.servers import Server, Servers
 from studio.engines.vllm.transport import Fault, Refusal, error_message
-from studio.text.scripts import is_unspaced
+from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Word
 
 _STEP_S = 0.08

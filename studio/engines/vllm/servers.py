@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from studio.engines.base import Call
-from studio.engines.server_spec import ServerSpec, served_name
+from studio.engines.protocols.server_spec import ServerSpec, served_name
 from studio.engines.vllm.launcher import LocalServer
 from studio.engines.vllm.transport import Fault, Refusal, Transport
 from studio.errors import BadInput, ModelUnavailable

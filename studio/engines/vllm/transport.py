@@ -15,7 +15,7 @@ from typing import Any
 import httpx
 
 from studio.engines.base import Call
-from studio.engines.sse import event_data
+from studio.engines.remote.sse import event_data
 
 _CONNECT_S, _POLL_S = 5.0, 0.05
 _KEYS = ("error", "message", "detail")

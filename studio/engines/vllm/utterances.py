@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from studio.engines.base import Call
-from studio.engines.listening import Hints, LiveUpdate
-from studio.engines.vad import Detector, Gate, Tape, frames
+from studio.engines.protocols.asr import Hints, LiveUpdate
+from studio.engines.vad.silero import Detector, Gate, Tape, frames
 from studio.engines.vllm.reading import Reader, spaced
 from studio.engines.vllm.servers import Servers
 

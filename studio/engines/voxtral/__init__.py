@@ -9,10 +9,9 @@ import numpy as np
 import torch
 
 from studio.audio.clip import Audio
+from studio.engines.asr.blanks import BlankWatch
 from studio.engines.base import Call, EngineSpec, Notice, Progress
-from studio.engines.blanks import BlankWatch
-from studio.engines.device_thread import DeviceThread
-from studio.engines.listening import (
+from studio.engines.protocols.asr import (
     Heard,
     Hints,
     Listener,
@@ -21,7 +20,7 @@ from studio.engines.listening import (
     Transcriber,
     TranscribeRequest,
 )
-from studio.engines.vad import Detector
+from studio.engines.vad.silero import Detector
 from studio.engines.voxtral.network import Memory, Network
 from studio.engines.voxtral.replay import Replay
 from studio.engines.voxtral.stepper import Stepper
@@ -29,6 +28,7 @@ from studio.engines.voxtral.stream import Stream
 from studio.engines.voxtral.tekken import Tekken
 from studio.engines.voxtral.words import Scribe, Segmenter
 from studio.errors import BadInput
+from studio.runtime.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
 from studio.text.transcript import Segment
 

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from studio.audio.clip import Audio
-from studio.engines.blanks import BlankWatch
-from studio.engines.listening import RATE
+from studio.engines.asr.blanks import BlankWatch
+from studio.engines.protocols.asr import RATE
 
 # A piece is dropped once its start is this far behind what may be needed.
 _SPARE_S = 2.0

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from studio.engines.listening import LiveUpdate
+from studio.engines.protocols.asr import LiveUpdate
 from studio.engines.voxtral.tekken import Speller, Tekken
-from studio.text.scripts import is_unspaced
-from studio.text.segments import ends_sentence, join_words, starts_segment
+from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Segment, Word
+from studio.text.transcript.segments import ends_sentence, join_words, starts_segment
 
 # A word is written once it has ended, so its start is a guess from its length.
 _LETTER_S = 0.07

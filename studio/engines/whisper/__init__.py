@@ -7,7 +7,7 @@ import numpy as np
 
 from studio.audio.window import Span, Survey, Surveyor
 from studio.engines.base import Call, EngineSpec, Notice, Progress
-from studio.engines.listening import (
+from studio.engines.protocols.asr import (
     Heard,
     Hints,
     Listener,
@@ -18,8 +18,8 @@ from studio.engines.listening import (
     Transcriber,
     TranscribeRequest,
 )
-from studio.engines.vad import FRAME, Detector, Gate, Tape
-from studio.engines.whisper import files
+from studio.engines.vad.silero import FRAME, Detector, Gate, Tape
+from studio.engines.whisper import long_form
 from studio.engines.whisper.backend import Backend
 from studio.engines.whisper.checkpoint import Checkpoint
 from studio.engines.whisper.reader import Reader
@@ -61,7 +61,7 @@ class Engine(Transcriber, Listener, SpeechFinder):
         self, request: TranscribeRequest, call: Call
     ) -> Iterator[Segment | Progress | Notice | Heard]:
         yield from self._check(request.hints)
-        yield from files.transcribe(self.reader, self.detector, request, call)
+        yield from long_form.transcribe(self.reader, self.detector, request, call)
 
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         yield from self._check(request.hints)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from studio.engines.vad import Tape, frames
+from studio.engines.vad.silero import Tape, frames
 
 _MAX_WORDLESS_S = 2.0
 # A copy of a phrase that is given less than this share of the other's time was not really said.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
 from studio.audio.mel import mel_filters
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 
 HOP = 160
 FRAMES_PER_S = RATE // HOP

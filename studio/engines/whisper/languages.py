@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from studio.engines.listening import Hints
-from studio.engines.vad import FRAME_S, Tape, frames
+from studio.engines.protocols.asr import Hints
+from studio.engines.vad.silero import FRAME_S, Tape, frames
 from studio.engines.whisper.alignment import softmax
 from studio.engines.whisper.backend import POSITION_S
 from studio.engines.whisper.reader import Reader, Window, avg_logprob

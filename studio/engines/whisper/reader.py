@@ -8,8 +8,8 @@ from statistics import fmean
 import numpy as np
 
 from studio.audio.clip import Samples
-from studio.engines.listening import Hints
-from studio.engines.vad import Tape, frames
+from studio.engines.protocols.asr import Hints
+from studio.engines.vad.silero import Tape, frames
 from studio.engines.whisper import checks
 from studio.engines.whisper.backend import POSITION_S, Backend, Decoded, Encoded
 from studio.engines.whisper.features import FRAMES_PER_S, FULL_FRAMES, log_mel

@@ -11,8 +11,8 @@ from itertools import takewhile
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call
-from studio.engines.listening import Hints, LiveRequest, LiveUpdate
-from studio.engines.vad import Detector, Gate, Tape, frames
+from studio.engines.protocols.asr import Hints, LiveRequest, LiveUpdate
+from studio.engines.vad.silero import Detector, Gate, Tape, frames
 from studio.engines.whisper import languages
 from studio.engines.whisper.reader import Placed, Reader, Window, echoes
 from studio.engines.whisper.vocabulary import Spelling

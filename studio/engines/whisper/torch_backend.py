@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from studio.engines.base import EngineSpec
-from studio.engines.device_thread import DeviceThread
 from studio.engines.whisper.alignment import SMOOTHING, token_starts
 from studio.engines.whisper.backend import Decoded, Encoded
 from studio.engines.whisper.checkpoint import Checkpoint
 from studio.engines.whisper.torch_network import Network
+from studio.runtime.device_thread import DeviceThread
 from studio.runtime.graphs import Graphed
 from studio.runtime.runtime import Runtime
 

@@ -11,7 +11,14 @@ from typing import Any, Self
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
 from studio.engines.base import Call, Notice, Progress
-from studio.engines.chatting import ChatRequest, Chatter, Converser, TextDelta, Turn, Understander
+from studio.engines.protocols.chat import (
+    ChatRequest,
+    Chatter,
+    Converser,
+    TextDelta,
+    Turn,
+    Understander,
+)
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.converse.question import (
     Question,

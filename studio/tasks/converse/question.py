@@ -6,8 +6,8 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream
-from studio.engines.chatting import Media, Turn
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
+from studio.engines.protocols.chat import Media, Turn
 from studio.errors import BadInput, TooLarge
 from studio.tasks.converse.media import has_sound, media_type
 from studio.tasks.converse.route import Route

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from studio.catalog.cards import Card, Job
-from studio.engines.chat_url import ChatServer
+from studio.engines.remote.chat import ChatServer
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.speak.options import MAX_SEED, SpeechOptions
 from studio.tasks.studio import Studio
-from studio.text.languages import language_code
+from studio.text.language.codes import language_code
 
 # The model name that means the server at `chat_url`.
 SERVER = "url"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from studio.engines.listening import Source
+from studio.engines.protocols.asr import Source
 from studio.errors import BadInput, Busy, NotFound, TooLarge
 from studio.jobs import Job
 from studio.library.transcript_edits import Splice, TranscriptEdits
@@ -14,9 +14,9 @@ from studio.library.transcripts import Notes
 from studio.tasks.listen.recovery import is_writing
 from studio.tasks.listen.speakers import SpeakerSearch
 from studio.tasks.studio import Studio
-from studio.text.segments import corrected, joined, split_at
-from studio.text.speakers import speakers_of, tidy_name
 from studio.text.transcript import Segment
+from studio.text.transcript.segments import corrected, joined, split_at
+from studio.text.transcript.speakers import speakers_of, tidy_name
 
 MAX_LINE_CHARS = 2000
 

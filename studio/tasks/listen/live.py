@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from studio.audio.clip import Audio
 from studio.audio.resample import Resampler
 from studio.engines.base import Notice
-from studio.engines.listening import RATE, Listener, LiveRequest, LiveUpdate
+from studio.engines.protocols.asr import RATE, Listener, LiveRequest, LiveUpdate
 from studio.errors import Busy, StudioError, WorkerCrashed
 from studio.tasks.listen.live_transcript import LiveTranscript
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.studio import Studio
-from studio.text import chinese
-from studio.text.segments import spread
-from studio.text.transcript import Word
+from studio.text.transcript import Word, chinese
+from studio.text.transcript.segments import spread
 from studio.workers.stream import Stream
 
 # A backlog above the first length is announced, and so is its fall below the second.

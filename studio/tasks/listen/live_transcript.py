@@ -10,14 +10,14 @@ import soundfile
 
 from studio.audio.clip import Audio
 from studio.engines.base import Notice
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from studio.errors import NotFound, StorageError
 from studio.files import discard, private_folder
 from studio.library.store import new_id
 from studio.library.transcripts import Notes
 from studio.tasks.studio import Studio
-from studio.text.segments import join_words, starts_segment
 from studio.text.transcript import Segment, Transcript, Word
+from studio.text.transcript.segments import join_words, starts_segment
 
 # Some models update a dozen times a second, and each save waits for the disk.
 _SAVE_EVERY_S = 0.5

@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from studio.catalog.cards import Card, Job
-from studio.engines.listening import Hints
+from studio.engines.protocols.asr import Hints
 from studio.errors import BadInput, TooLarge
 from studio.tasks.studio import Studio
-from studio.text import chinese
-from studio.text.chinese import Characters
-from studio.text.languages import NAMES, language_code
+from studio.text.language.codes import NAMES, language_code
+from studio.text.transcript import chinese
+from studio.text.transcript.chinese import Characters
 
 MAX_PROMPT_CHARS = 4000
 _TRADITIONAL = ("zh-tw", "zh-hk", "zh-hant")

@@ -8,7 +8,7 @@ from pathlib import Path
 from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream, probe_seconds
 from studio.audio.encode import write_audio
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from studio.errors import BadInput, NotFound
 from studio.files import discard
 from studio.jobs import Job

@@ -12,13 +12,13 @@ import soundfile
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.engines.base import Call, Progress
-from studio.engines.diarising import Diarised, Diariser, DiariseRequest
-from studio.engines.listening import RATE, Source
+from studio.engines.protocols.asr import RATE, Source
+from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
 from studio.errors import BadInput, NotFound, StorageError
 from studio.tasks.studio import Studio
-from studio.text.segments import ends_sentence, timed_words
-from studio.text.speakers import by_speaker, numbered_speaker, speakers_of
 from studio.text.transcript import Segment, Transcript
+from studio.text.transcript.segments import ends_sentence, timed_words
+from studio.text.transcript.speakers import by_speaker, numbered_speaker, speakers_of
 from studio.workers.stream import Stream
 
 MAX_SPEAKERS = 20

@@ -9,7 +9,7 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream, open_container, open_file
 from studio.audio.encode import write_audio
 from studio.audio.video import picture_of
-from studio.engines.listening import RATE
+from studio.engines.protocols.asr import RATE
 from studio.errors import NotFound, StorageError
 from studio.files import atomic_write
 from studio.jobs import Job

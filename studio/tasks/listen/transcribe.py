@@ -9,13 +9,12 @@ from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
 from studio.audio.window import Span, Survey
 from studio.engines.base import Notice, Progress
-from studio.engines.listening import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
+from studio.engines.protocols.asr import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.listen.speakers import SpeakerSearch
 from studio.tasks.studio import Studio
-from studio.text import chinese
-from studio.text.transcript import Segment, Transcript
+from studio.text.transcript import Segment, Transcript, chinese
 from studio.workers.wire import Lane
 
 # Only Whisper's worker holds the voice detector; this is the one that every studio has.

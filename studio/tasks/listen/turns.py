@@ -8,11 +8,11 @@ import numpy as np
 
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import Resampler
-from studio.engines.listening import RATE
-from studio.engines.vad import FRAME, frames
+from studio.engines.protocols.asr import RATE
+from studio.engines.vad.silero import FRAME, frames
 from studio.tasks.listen.options import ListenOptions, set_up
-from studio.tasks.listen.turn_scribe import Scribe, Step, Turn
-from studio.tasks.listen.voicing import Voicing
+from studio.tasks.listen.turn_transcriber import Scribe, Step, Turn
+from studio.tasks.listen.vad_client import Voicing
 from studio.tasks.studio import Studio
 
 # Speech goes on until its chance falls below this share of the threshold.

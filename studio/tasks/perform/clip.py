@@ -12,12 +12,12 @@ from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
-from studio.text import english
-from studio.text.compare import compare, units
+from studio.text.compare.alignment import compare, units
+from studio.text.language.scripts import base_language
+from studio.text.normalise import english
 from studio.text.overrides import shown
-from studio.text.scripts import base_language
-from studio.text.segments import timed_words
 from studio.text.transcript import Segment, Transcript, Word
+from studio.text.transcript.segments import timed_words
 
 LONGEST_MINUTES = 30
 _RATE = 24000

@@ -17,19 +17,19 @@ from studio.library.store import new_id
 from studio.tasks.perform.clip import Clip, check_words, hear
 from studio.tasks.perform.phrases import phrases
 from studio.tasks.speak.language import follow_text
+from studio.tasks.speak.language_support import fetch_dictionary, language_name, speaks
 from studio.tasks.speak.mixes import mix_weights, redirected
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.speakers import fetch_dictionary, language_name, speaks
 from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
 from studio.tasks.studio import Studio
-from studio.text.detect import detect
+from studio.text.language.detect import detect
+from studio.text.language.scripts import base_language
 from studio.text.lines import clean
 from studio.text.overrides import shown
 from studio.text.pauses import split_pauses
 from studio.text.pieces import Reader
-from studio.text.scripts import base_language
-from studio.text.segments import corrected
 from studio.text.transcript import Segment
+from studio.text.transcript.segments import corrected
 
 # The one family whose decoder can be given a timing and a melody.
 _ENGINE = "kokoro"

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from studio.audio.clip import Audio
-from studio.text.compare import units
-from studio.text.segments import corrected, ends_sentence, join_words, spread
+from studio.text.compare.alignment import units
 from studio.text.transcript import Segment, Word
+from studio.text.transcript.segments import corrected, ends_sentence, join_words, spread
 
 # The time that lining up takes grows with the square of a phrase's length.
 LONGEST_S = 14.0

@@ -7,7 +7,7 @@ from studio.engines.base import Enroller, EnrolRequest, Notice
 from studio.files import private_folder, write_text
 from studio.jobs import Job, OnProgress, ignore_progress, in_turn
 from studio.library.voices import Voice
-from studio.tasks.speak.speakers import fetch_dictionary
+from studio.tasks.speak.language_support import fetch_dictionary
 from studio.tasks.studio import Studio
 
 LEARNING = "Learning the voice"

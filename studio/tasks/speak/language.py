@@ -5,13 +5,13 @@ from dataclasses import replace
 from studio.catalog.cards import Card, StockVoice
 from studio.engines.base import SpeakRequest
 from studio.errors import BadInput
+from studio.tasks.speak.language_support import able, advice, cloners, language_name, speaks
 from studio.tasks.speak.mixes import redirected
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.speakers import able, advice, cloners, language_name, speaks
 from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, stock_voices, voice_id
 from studio.tasks.studio import Studio
-from studio.text.detect import detect
-from studio.text.scripts import base_language, script_languages, unreadable_script
+from studio.text.language.detect import detect
+from studio.text.language.scripts import base_language, script_languages, unreadable_script
 
 
 def follow_text(

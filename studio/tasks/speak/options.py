@@ -7,7 +7,7 @@ from typing import Any
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
 from studio.tasks.studio import Studio
-from studio.text.languages import NAMES
+from studio.text.language.codes import NAMES
 
 MAX_SEED = 2**31 - 1
 

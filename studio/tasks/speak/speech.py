@@ -15,8 +15,8 @@ from studio.library.store import new_id
 from studio.paths import COMMAND
 from studio.tasks.speak.language import check_language, follow_text
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.proof import RETAKES, Proofer
 from studio.tasks.speak.utterance import Utterance
+from studio.tasks.speak.verify import RETAKES, Proofer
 from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
 from studio.tasks.studio import Studio
 from studio.text.pieces import Piece, prepare, tidied

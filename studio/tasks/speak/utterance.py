@@ -11,8 +11,8 @@ from studio.errors import BadTake
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 from studio.text.overrides import has_phonemes, shown
-from studio.text.segments import corrected
 from studio.text.transcript import Segment, Word
+from studio.text.transcript.segments import corrected
 
 _SHORTEST_S = 0.01
 # Far slower than anyone talks, so that only a model which never stops gets here.

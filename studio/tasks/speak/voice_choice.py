@@ -14,9 +14,7 @@ from studio.library.voices import Voice
 from studio.models.choice import Choice
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import await_enrolment
-from studio.tasks.speak.mixes import mix_weights, redirected
-from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.speakers import (
+from studio.tasks.speak.language_support import (
     able,
     advice,
     cloners,
@@ -24,8 +22,10 @@ from studio.tasks.speak.speakers import (
     language_name,
     speaks,
 )
+from studio.tasks.speak.mixes import mix_weights, redirected
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
-from studio.text.scripts import base_language
+from studio.text.language.scripts import base_language
 
 
 @dataclass(frozen=True)

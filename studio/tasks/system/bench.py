@@ -12,7 +12,7 @@ from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
-from studio.text.compare import compare
+from studio.text.compare.alignment import compare
 
 Figure = tuple[str, float]
 

@@ -11,13 +11,13 @@ from studio.library.store import now
 from studio.library.voices import Voice
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import LEARNING, enrol, in_background
-from studio.tasks.speak.speakers import cloning_advice, speaks
+from studio.tasks.speak.language_support import cloning_advice, speaks
 from studio.tasks.studio import Studio
 from studio.tasks.voices import reference
 from studio.tasks.voices.collection import forget_previews, free_name
 from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, Draft
-from studio.text.compare import units
-from studio.text.languages import NAMES, language_code
+from studio.text.compare.alignment import units
+from studio.text.language.codes import NAMES, language_code
 
 CONSENT = "This is my own voice, or its owner has agreed to its being cloned."
 MAX_CONSENT_CHARS = 500

@@ -14,8 +14,8 @@ from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.speak.voice_choice import resolve, stock_voices
 from studio.tasks.studio import Studio
-from studio.text.languages import language_code
-from studio.text.scripts import base_language
+from studio.text.language.codes import language_code
+from studio.text.language.scripts import base_language
 
 PREVIEW_TEXT = {
     "en": "Hello! This is how I sound when I read something aloud for you.",

@@ -12,9 +12,9 @@ from studio.errors import BadInput, TooLarge
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.transcribe import find_speech, transcribe
 from studio.tasks.studio import Studio
-from studio.tasks.voices.mending import carry_edits
-from studio.text.compare import units
-from studio.text.excerpt import matching_part
+from studio.tasks.voices.corrections import carry_edits
+from studio.text.compare.alignment import units
+from studio.text.compare.excerpt import matching_part
 
 RATE = 24000
 MIN_SPEECH_S = 1.5

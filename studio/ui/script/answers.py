@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
+from studio.documents.structure import Part
 from studio.errors import BadInput
-from studio.tasks.narrate import arranging, editing, exporting, rendering
-from studio.tasks.narrate.casting import role
-from studio.tasks.narrate.planning import plan
+from studio.tasks.projects import arranging, editing, exporting, rendering
+from studio.tasks.projects.casting import role
+from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions
-from studio.text.documents.structure import Part
-from studio.text.pronounce import Entry
+from studio.text.pronounce.dictionary import Entry
 from studio.ui.page import Page
 from studio.ui.script import views
 from studio.ui.script.views import View

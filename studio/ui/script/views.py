@@ -8,10 +8,10 @@ from studio.audio import mastering
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED
 from studio.library.project_takes import LineTake
 from studio.library.projects import Project, Row
-from studio.tasks.narrate import exporting
-from studio.tasks.narrate.casting import role
-from studio.tasks.narrate.editing import editable, heading_rows
-from studio.tasks.narrate.rendering import latest_render
+from studio.tasks.projects import exporting
+from studio.tasks.projects.casting import role
+from studio.tasks.projects.editing import editable, heading_rows
+from studio.tasks.projects.rendering import latest_render
 from studio.tasks.speak.voice_choice import voice_id
 from studio.tasks.studio import Studio
 

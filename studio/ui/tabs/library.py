@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from studio.library.takes import Take
 from studio.library.transcripts import StoredTranscript
 from studio.tasks.studio import Studio
-from studio.text.transcript_files import MEDIA_TYPES
+from studio.text.transcript.export import MEDIA_TYPES
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.takes import card_of, excerpt, take_row
 from studio.ui.voice_picker import language_name

@@ -9,9 +9,9 @@ from studio.errors import BadInput, NotFound
 from studio.tasks.speak.cues import shown_cue
 from studio.tasks.speak.enrol import latest_work
 from studio.tasks.speak.language import follow_text
+from studio.tasks.speak.language_support import able
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.phonemes import text_phonemes
-from studio.tasks.speak.speakers import able
 from studio.tasks.speak.speech import preview
 from studio.tasks.speak.voice_choice import likely_card, voice_id
 from studio.tasks.studio import Studio

@@ -11,11 +11,11 @@ from studio.audio.encode import write_audio
 from studio.errors import Busy, NotFound
 from studio.jobs import Job
 from studio.library.transcripts import StoredTranscript
-from studio.tasks.dub.scripting import project_from_transcript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
-from studio.text.segments import doubts
+from studio.tasks.projects.dub.scripting import project_from_transcript
 from studio.text.transcript import Segment
+from studio.text.transcript.segments import doubts
 from studio.ui.dubbing import answer_dubbing, job_view
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script

@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from studio.engines.base import Call, EngineSpec, Notice
 from studio.engines.chat import Engine
 from studio.engines.chat.prompt import Prompter
-from studio.engines.chatting import ChatRequest, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable, TooLarge
 from studio.runtime.sampler import Sampling
 from tests.engines.chat.checkpoint import TINY, random_checkpoint

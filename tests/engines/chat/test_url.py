@@ -4,8 +4,8 @@ import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
 from studio.engines.base import Call, Notice
-from studio.engines.chat_url import ChatServer
-from studio.engines.chatting import ChatRequest, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
+from studio.engines.remote.chat import ChatServer
 from studio.errors import ModelUnavailable
 from tests.engines.chat.server import answer, chat_server, event
 

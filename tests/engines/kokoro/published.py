@@ -7,7 +7,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from studio.engines.kokoro.score import Score
-from studio.engines.onnx_cpu import open_session
+from studio.runtime.onnx_session import open_session
 
 _WATCHED = {
     "/encoder/MatMul_1_output_0": TensorProto.FLOAT,

@@ -9,8 +9,8 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, Notice, Reference, SpeakRequest
-from studio.engines.chatting import ChatRequest, TextDelta, Turn
-from studio.engines.listening import Hints
+from studio.engines.protocols.asr import Hints
+from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.engines.vllm.reading import Reader
 from studio.errors import BadInput, Cancelled, ModelUnavailable
 from tests.engines.vllm.stand_in import CHUNKS, tone

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from studio.cli import main
-from studio.engines.server_spec import PLUGIN_FOLDER
+from studio.engines.protocols.server_spec import PLUGIN_FOLDER
 from studio.errors import ModelUnavailable
 from studio.hardware.facts import has_nvcc
 from studio.hardware.plan import plan

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from studio.engines.server_spec import PLUGIN_FOLDER
+from studio.engines.protocols.server_spec import PLUGIN_FOLDER
 
 pytestmark = pytest.mark.skipif(
     bool(torch.version.cuda or torch.version.hip), reason="needs a build of torch without CUDA"

@@ -7,7 +7,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, Notice
-from studio.engines.listening import LiveRequest, LiveUpdate
+from studio.engines.protocols.asr import LiveRequest, LiveUpdate
 from tests.engines.vllm.stand_in import LEVEL, STEP
 
 WORD_STEPS = 5

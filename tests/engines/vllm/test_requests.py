@@ -11,9 +11,9 @@ import soundfile
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, Notice, Reference, SpeakRequest
-from studio.engines.chatting import ChatRequest, Media, Turn
-from studio.engines.listening import Hints, LiveRequest
-from studio.engines.server_spec import TEMPLATE_FOLDER
+from studio.engines.protocols.asr import Hints, LiveRequest
+from studio.engines.protocols.chat import ChatRequest, Media, Turn
+from studio.engines.protocols.server_spec import TEMPLATE_FOLDER
 from studio.engines.vllm.reading import Reader
 from tests.engines.vllm.support import SERVED, speech_tape
 

@@ -9,7 +9,7 @@ import pytest
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.engines.base import Call, Notice
-from studio.engines.listening import Heard, Source, TranscribeRequest
+from studio.engines.protocols.asr import Heard, Source, TranscribeRequest
 from studio.text.transcript import Segment
 from tests.engines.voxtral.checkpoint import PAD
 from tests.support import ROOT, need

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from studio.audio.clip import Audio
 from studio.engines.base import Call, EngineSpec, Notice
-from studio.engines.listening import (
+from studio.engines.protocols.asr import (
     Heard,
     Hints,
     LiveRequest,

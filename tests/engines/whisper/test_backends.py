@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from transformers import WhisperForConditionalGeneration
 
 from studio.engines.base import Call, EngineSpec
-from studio.engines.listening import Hints, Source, TranscribeRequest
+from studio.engines.protocols.asr import Hints, Source, TranscribeRequest
 from studio.engines.whisper import Engine
 from studio.engines.whisper.alignment import _median, token_starts
 from studio.engines.whisper.checkpoint import Checkpoint

@@ -8,8 +8,8 @@ import pytest
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.engines.base import EngineSpec
-from studio.engines.listening import Hints
-from studio.engines.vad import Gate, Tape
+from studio.engines.protocols.asr import Hints
+from studio.engines.vad.silero import Gate, Tape
 from studio.engines.whisper import Engine
 from studio.errors import BadInput
 from studio.tasks.listen.options import ListenOptions

@@ -8,7 +8,7 @@ from studio.audio.clip import Audio
 from studio.audio.encode import write_audio
 from studio.audio.resample import resample
 from studio.engines.base import Notice
-from studio.engines.chatting import TextDelta, Turn
+from studio.engines.protocols.chat import TextDelta, Turn
 from studio.errors import BadInput, ModelUnavailable, TooLarge
 from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question, Understood
 from studio.tasks.converse.question import omni_turn

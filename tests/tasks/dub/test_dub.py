@@ -7,12 +7,12 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.pitch import median_pitch_hz
 from studio.audio.video import Video
+from studio.documents.script import Line
 from studio.errors import BadInput
 from studio.jobs import ignore_progress
-from studio.tasks.dub.files import DubOptions, dub_file
-from studio.tasks.dub.sentences import whole_sentences
 from studio.tasks.listen.transcribe import transcribe
-from studio.text.documents.script import Line
+from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
+from studio.tasks.projects.dub.sentences import whole_sentences
 from tests.listening import MODEL, RATE, scene, video, wav
 from tests.support import run_cli, words
 

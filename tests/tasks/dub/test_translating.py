@@ -1,13 +1,13 @@
 import pytest
 
 from studio.audio.clip import Audio
+from studio.documents.script import Line
 from studio.errors import ModelUnavailable
 from studio.jobs import Job, ignore_progress
-from studio.tasks.dub.scripting import project_from_transcript
-from studio.tasks.dub.translating import Translator
+from studio.tasks.projects.dub.scripting import project_from_transcript
+from studio.tasks.projects.dub.translating import Translator
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.text.documents.script import Line
 from studio.text.transcript import Segment, Transcript
 from tests.engines.chat.server import answer, chat_server
 from tests.listening import wav

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from studio.errors import BadInput
 from studio.tasks.listen import editing
-from studio.text.segments import doubts
 from studio.text.transcript import Segment, Transcript, Word
+from studio.text.transcript.segments import doubts
 
 WORDS = (Word(" Ask", 0.0, 0.4, 0.9), Word(" Catherine", 0.5, 1.2, 0.2), Word(" now.", 1.6, 2, 0.8))
 LINES = (

@@ -40,7 +40,7 @@ def held(fresh_studio, monkeypatch):
             yield Caption(self.text, "", True, 0, "en", (Word(self.text, 0, 0.1),))
 
     setup = SimpleNamespace(card=None, settings={}, notices=())
-    monkeypatch.setattr("studio.tasks.listen.turn_scribe.Captioner", Captioner)
+    monkeypatch.setattr("studio.tasks.listen.turn_transcriber.Captioner", Captioner)
     monkeypatch.setattr("studio.tasks.listen.turns.set_up", lambda *_: setup)
     monkeypatch.setattr(studio.workers, "start", lambda *_: None)
     others = set(threading.enumerate())

@@ -7,8 +7,8 @@ from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.tasks.perform.clip import Clip, check_words
 from studio.tasks.perform.phrases import LONGEST_S, phrases
-from studio.text.segments import join_words
 from studio.text.transcript import Transcript, Word
+from studio.text.transcript.segments import join_words
 
 RATE = 8000
 

@@ -6,11 +6,11 @@ from unicodedata import normalize
 import pytest
 
 from studio.catalog import piper_index
-from studio.engines import japanese_dictionary
+from studio.engines.g2p import japanese_dictionary
 from studio.errors import BadInput, ModelUnavailable
+from studio.tasks.speak.language_support import fetch_dictionary, offered
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
-from studio.tasks.speak.speakers import fetch_dictionary, offered
 from studio.tasks.speak.speech import speak
 from tests.support import need_model
 from tests.test_launch import wheel
@@ -123,7 +123,7 @@ def test_the_dictionary_is_fetched_where_there_is_no_pip(fresh_studio, tmp_path,
     studio, bare = fresh_studio(cache_dir=tmp_path / "cache", auto_download=True), tmp_path / "bare"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare], check=True)
     monkeypatch.setattr(sys, "executable", str(next(bare.glob("[bS]*/python*"))))
-    monkeypatch.setattr("studio.tasks.speak.speakers.find_spec", lambda name: None)
+    monkeypatch.setattr("studio.tasks.speak.language_support.find_spec", lambda name: None)
     monkeypatch.setattr(japanese_dictionary, "find_spec", lambda name: None)
     monkeypatch.setattr(japanese_dictionary, "PACKAGES", ("kana==1",))
     wheel(tmp_path, "kana", 1)

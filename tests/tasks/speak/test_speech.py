@@ -3,11 +3,11 @@ import pytest
 from studio.audio.clip import Audio
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.speak import proof
+from studio.tasks.speak import verify
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.speak.voice_choice import resolve
-from studio.text.verdict import Verdict
+from studio.text.compare.verdict import Verdict
 from tests.listening import MODEL, said
 from tests.support import words
 
@@ -47,7 +47,7 @@ def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_stud
         checked.append(spoken)
         return Verdict(spoken, "", problems=("wrong",) if "Bad" in spoken else ())
 
-    monkeypatch.setattr(proof.Proofer, "check", check)
+    monkeypatch.setattr(verify.Proofer, "check", check)
     speech = speak(scripted_studio(), SpeechOptions(model="scripted", proof=True), "Good. Bad.")
     assert Audio.join(speech).seconds == 1
     assert checked == ["Good.", "Bad.", "Bad.", "Bad."]

@@ -1,7 +1,7 @@
 import pytest
 
 from studio.audio.clip import Audio
-from studio.tasks.voices.mending import carry_edits
+from studio.tasks.voices.corrections import carry_edits
 from studio.tasks.voices.reference import Draft, Recording, earlier_start, still_corrected
 
 HEARD = "So we met Shivon at the key, and sailed."

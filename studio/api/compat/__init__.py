@@ -1,0 +1,1 @@
+"""The names and response shapes that other servers' clients expect."""

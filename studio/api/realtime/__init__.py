@@ -1,0 +1,1 @@
+"""The `/v1/realtime` socket, in vLLM's dialect and in OpenAI's."""

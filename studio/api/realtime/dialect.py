@@ -1,0 +1,51 @@
+"""Which dialect a client of `/v1/realtime` speaks: vLLM's, or OpenAI's."""
+
+import logging
+from collections.abc import Callable
+
+from starlette.requests import HTTPConnection
+
+from studio.api.compat.model_names import is_openai
+from studio.api.realtime import openai_client, vllm_client
+from studio.api.realtime.events import Event, Refusal, parse
+from studio.errors import StudioError
+from studio.tasks.studio import Studio
+
+log = logging.getLogger(__name__)
+
+
+class Client:
+    """The address suggests the dialect, and an update of the session tells it by its shape."""
+
+    def __init__(
+        self, studio: Studio, socket: HTTPConnection, emit: Callable[[Event], None], is_local: bool
+    ) -> None:
+        query = socket.query_params
+        model = query.get("model")
+        self._openai = openai_client.Connection(studio, emit, model)
+        self._vllm = vllm_client.Connection(studio, emit, is_local)
+        self._known = query.get("intent") == "transcription"
+        agent = socket.headers.get("user-agent", "")
+        likely = self._known or is_openai(model or "") or "OpenAI/" in agent
+        self._dialect = self._openai if likely else self._vllm
+        self._dialect.greet()
+
+    def receive(self, text: str | None) -> None:
+        """It may block, and is called for one message at a time."""
+        event: Event = {}
+        try:
+            event = parse(text)
+            # Taken for vLLM's, clients of OpenAI's `transcription_session.update` would be stored.
+            if event["type"].endswith("session.update") and not self._known:
+                self._known = isinstance(event.get("session"), dict)
+                self._dialect = self._openai if self._known else self._vllm
+            self._dialect.handle(event)
+        except (Refusal, StudioError) as error:
+            self._dialect.refuse(error.code, error, event)
+        except Exception as error:
+            log.exception("A realtime message failed")
+            self._dialect.refuse("processing_error", error, event)
+
+    def close(self) -> None:
+        self._vllm.close()
+        self._openai.close()

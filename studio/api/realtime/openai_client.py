@@ -1,0 +1,177 @@
+"""One client of `/v1/realtime` that speaks OpenAI's dialect, for transcription."""
+
+import logging
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from pydantic import ValidationError
+
+from studio.api.common import error_body
+from studio.api.compat.model_names import own_model
+from studio.api.listening import detected, logprobs
+from studio.api.realtime.events import Event, Refusal, dispatch
+from studio.api.realtime.openai_session import LOGPROBS, Session
+from studio.errors import BadInput, StudioError
+from studio.settings import explain
+from studio.tasks.listen.turn_transcriber import Step, Turn
+from studio.tasks.listen.turns import Turns
+from studio.tasks.studio import Studio
+from studio.text.transcript import Word
+
+_TEXT = "conversation.item.input_audio_transcription"
+
+log = logging.getLogger(__name__)
+
+
+class Connection:
+    """Clients hang up on any `error`, so notices go in a field of other events, and to the log."""
+
+    def __init__(self, studio: Studio, emit: Callable[[Event], None], model: str | None) -> None:
+        self._studio, self._emit = studio, emit
+        self._id = f"sess_{uuid.uuid4().hex}"
+        self._session = Session().updated({"audio": {"input": {"transcription": {"model": model}}}})
+        self._turns: Turns | None = None
+        self._configured = self._blocked = False
+        self._last_item: str | None = None
+        # The turn whose words were sent last, and how many of them.
+        self._told = "", 0
+        self._logged: set[str] = set()
+
+    def greet(self) -> None:
+        self._send("session.created", session=self._shown())
+
+    def handle(self, event: Event) -> None:
+        handlers = {
+            "session.update": self._update,
+            "input_audio_buffer.append": self._append,
+            "input_audio_buffer.commit": self._commit,
+            "input_audio_buffer.clear": self._clear,
+        }
+        dispatch(event, handlers)
+
+    def refuse(self, code: str, error: Exception, event: Event) -> None:
+        if not isinstance(error, StudioError):
+            error = (BadInput if isinstance(error, Refusal) else StudioError)(str(error))
+        cause = event["event_id"][:512] if isinstance(event.get("event_id"), str) else None
+        self._send("error", error=error_body(error)["error"] | {"code": code, "event_id": cause})
+
+    def close(self) -> None:
+        if self._turns:
+            self._turns.close()
+
+    def _update(self, event: Event) -> None:
+        # Audio that follows a refused first update would be heard with the wrong settings.
+        self._blocked = not self._configured
+        if not isinstance(given := event.get("session"), dict):
+            raise Refusal("invalid_event", "`session.update` needs `session`, as an object.")
+        if given.get("type") == "realtime":
+            why = "This socket only transcribes. Set `session.type` to transcription."
+            raise Refusal("invalid_value", why)
+        try:
+            session = self._session.updated(given)
+        except ValidationError as error:
+            raise Refusal("invalid_value", f"session.update: {explain(error)}.") from error
+        notices = self._configure(session)
+        self._send("session.updated", session=self._shown(), notices=notices)
+
+    def _configure(self, session: Session) -> list[str]:
+        sound = session.audio.input
+        model, notices = own_model(self._studio, sound.transcription.model, "live")
+        rule = sound.turn_detection.rule() if sound.turn_detection else None
+        self._turns = self._turns or Turns(self._studio, self._tell)
+        notices += self._turns.configure(session.options(model), rule, session.store)
+        self._session, self._configured, self._blocked = session, True, False
+        return self._log(notices + session.notices())
+
+    def _ready(self) -> Turns | None:
+        """None after a refusal: one error is enough, so audio is then dropped quietly."""
+        if not (self._configured or self._blocked):
+            self._blocked = True
+            self._configure(self._session)
+        return None if self._blocked else self._turns
+
+    def _append(self, event: Event) -> None:
+        audio = self._session.audio.input.format.decode(event)
+        if turns := self._ready():
+            turns.send(audio)
+
+    def _commit(self, event: Event) -> None:
+        if not (turns := self._ready()):
+            raise Refusal("invalid_event", "Nothing was heard. Mend the earlier error first.")
+        if not turns.commit():
+            why = "There is no audio to commit. Append some first."
+            raise Refusal("input_audio_buffer_commit_empty", why)
+
+    def _clear(self, event: Event) -> None:
+        if self._turns:
+            self._turns.clear()
+        self._send("input_audio_buffer.cleared")
+
+    def _tell(self, step: Step, turn: Turn) -> None:
+        item = f"item_{turn.id}"
+        if step == "started":
+            start_ms = round(turn.start_s * 1000)
+            self._send("input_audio_buffer.speech_started", item_id=item, audio_start_ms=start_ms)
+        elif step == "stopped":
+            end_ms = round(turn.end_s * 1000)
+            self._send("input_audio_buffer.speech_stopped", item_id=item, audio_end_ms=end_ms)
+        elif step == "committed":
+            self._committed(item)
+        elif step == "words":
+            new = turn.words[self._told[1] :] if self._told[0] == item else turn.words
+            delta = turn.text if new is turn.words else "".join(word.text for word in new)
+            self._told = item, len(turn.words)
+            self._text("delta", item, delta=delta, **self._scores(new))
+        elif turn.error:
+            self._log([str(turn.error)])
+            self._text("failed", item, **error_body(turn.error))
+        else:
+            self._completed(item, turn)
+
+    def _committed(self, item: str) -> None:
+        previous, self._last_item = self._last_item, item
+        self._send("input_audio_buffer.committed", item_id=item, previous_item_id=previous)
+        message = {
+            "id": item,
+            "object": "realtime.item",
+            "type": "message",
+            "status": "completed",
+            "role": "user",
+            "content": [{"type": "input_audio", "transcript": None}],
+        }
+        for kind in ("conversation.item.added", "conversation.item.done"):
+            self._send(kind, previous_item_id=previous, item=message)
+
+    def _completed(self, item: str, turn: Turn) -> None:
+        scores = self._scores(turn.words)
+        if scores and turn.words and not scores["logprobs"]:
+            turn.notices.append("This model gives no logprobs.")
+        self._text(
+            "completed",
+            item,
+            transcript=turn.text,
+            usage={"type": "duration", "seconds": round(turn.end_s - turn.start_s, 3)},
+            languages=detected([turn.language] if turn.words else []),
+            notices=turn.notices,
+            **scores,
+        )
+
+    def _scores(self, words: list[Word]) -> dict[str, Any]:
+        return {"logprobs": logprobs(words)} if LOGPROBS in (self._session.include or ()) else {}
+
+    def _shown(self) -> dict[str, Any]:
+        return self._session.shown() | {"id": self._id, "object": "realtime.transcription_session"}
+
+    def _log(self, notices: list[str]) -> list[str]:
+        for notice in notices:
+            if notice not in self._logged:
+                self._logged.add(notice)
+                log.warning("Realtime: %s", notice)
+        return notices
+
+    def _text(self, kind: str, item: str, **fields: object) -> None:
+        self._send(f"{_TEXT}.{kind}", item_id=item, content_index=0, **fields)
+
+    def _send(self, kind: str, **fields: object) -> None:
+        self._emit({"type": kind, "event_id": f"event_{uuid.uuid4().hex}", **fields})

@@ -1,0 +1,245 @@
+"""One client of `/v1/realtime`: vLLM's events, and a few more. Nothing here is asynchronous."""
+
+import logging
+import math
+import threading
+import time
+import uuid
+from collections.abc import Callable
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from studio.api.compat.model_names import own_model
+from studio.api.realtime.events import Event, Refusal, audio_bytes, dispatch
+from studio.audio.clip import Audio
+from studio.audio.devices import Recorder, find_microphone
+from studio.engines.base import Notice
+from studio.errors import NotFound, StudioError
+from studio.settings import explain
+from studio.tasks.listen.live import BEHIND_S, Caption, Captioner
+from studio.tasks.listen.options import ListenOptions, set_up
+from studio.tasks.studio import Studio
+from studio.text.transcript.chinese import Characters
+
+_LEVEL_EVERY_S = 0.08
+# A stream that gets no audio for this long ends, and leaves its place to another.
+IDLE_S = 300
+
+log = logging.getLogger(__name__)
+
+
+class Session(BaseModel):
+    """The fields of `session.update`. They apply from the next stream on."""
+
+    model_config = ConfigDict(allow_inf_nan=False, strict=True)
+
+    model: str | None = None
+    sample_rate: int = Field(default=16000, ge=8000, le=192_000)
+    preset: str | None = None
+    language: str | None = None
+    prompt: str | None = None
+    translate: bool | None = None
+    chinese: Characters | None = None
+    delay_s: float | None = Field(default=None, ge=0.08, le=10)
+    store: bool = True
+    keep_recording: bool = False
+    # One of the microphones of the studio's computer, in place of audio from the client.
+    device: str | None = None
+
+    def options(self, model: str | None) -> ListenOptions:
+        shared = {"preset", "language", "prompt", "translate", "chinese", "delay_s"}
+        return ListenOptions(model=model, **self.model_dump(include=shared))
+
+
+def _error(code: str, error: object, **more: object) -> Event:
+    return {"type": "error", "error": str(error)[:2000], "code": code, **more}
+
+
+class Stream:
+    """A captioner whose words are sent on as events, from a thread of its own."""
+
+    def __init__(self, studio: Studio, session: Session, emit: Callable[[Event], None]) -> None:
+        self.session, self._emit = session, emit
+        self._recorder = Recorder(find_microphone(session.device)) if session.device else None
+        model, notices = own_model(studio, session.model, "live")
+        for notice in notices:
+            emit({"type": "transcription.notice", "message": notice})
+        self.captioner = Captioner(
+            studio,
+            session.options(model),
+            save=session.store,
+            keep_recording=session.keep_recording,
+        )
+        self._parts: list[str] = []
+        self._shown: tuple[str, bool] | None = None
+        self._device_error: StudioError | None = None
+        self.expired = False
+        self.thread = threading.Thread(target=self._relay, daemon=True)
+        self.thread.start()
+        if self._recorder:
+            threading.Thread(target=self._record, args=(self._recorder,), daemon=True).start()
+        else:
+            threading.Thread(target=self._expire, daemon=True).start()
+
+    def finish(self) -> None:
+        if self._recorder:
+            self._recorder.stop()
+        else:
+            self.captioner.finish()
+
+    def _expire(self) -> None:
+        seconds, grew_at = 0.0, time.monotonic()
+        while self.thread.is_alive() and time.monotonic() - grew_at < IDLE_S:
+            self.thread.join(1)
+            if self.captioner.seconds > seconds:
+                seconds, grew_at = self.captioner.seconds, time.monotonic()
+        if self.thread.is_alive():
+            self.expired = True
+            message = f"No audio came for {IDLE_S} s, so the stream ended. More starts a new one."
+            self._emit({"type": "transcription.notice", "message": message})
+            self.finish()
+
+    def _record(self, recorder: Recorder) -> None:
+        peak, told_at = 0.0, 0.0
+        try:
+            for block in recorder:
+                self.captioner.send(block)
+                peak = max(peak, float(abs(block.samples).max(initial=0)))
+                if time.monotonic() - told_at > _LEVEL_EVERY_S:
+                    self._emit({"type": "input_audio_buffer.level", "peak": round(peak, 4)})
+                    peak, told_at = 0.0, time.monotonic()
+        except StudioError as error:
+            self._device_error = error
+        finally:
+            self.captioner.finish()
+
+    def _relay(self) -> None:
+        try:
+            for output in self.captioner:
+                if isinstance(output, Notice):
+                    self._emit({"type": "transcription.notice", "message": output.message})
+                else:
+                    self._caption(output)
+            if self._device_error:
+                raise self._device_error
+            self._emit(self._done())
+        except Exception as error:
+            if not isinstance(error, StudioError):
+                log.exception("A live stream failed")
+            stored = self.captioner.written.transcript_id
+            self._emit(_error("processing_error", error, transcript_id=stored))
+        finally:
+            self.finish()
+
+    def _caption(self, caption: Caption) -> None:
+        if delta := caption.settled if self._parts else caption.settled.lstrip():
+            self._parts.append(delta)
+            self._emit({"type": "transcription.delta", "delta": delta})
+        shown = caption.unsettled, caption.backlog_s > BEHIND_S
+        if delta or caption.pause or shown != self._shown or shown[1]:
+            self._shown = shown
+            self._emit(
+                {
+                    "type": "transcription.partial",
+                    "text": caption.unsettled if self._parts else caption.unsettled.lstrip(),
+                    "pause": caption.pause,
+                    "backlog_s": round(caption.backlog_s, 1),
+                    "language": caption.language,
+                }
+            )
+
+    def _done(self) -> Event:
+        text, stored = "".join(self._parts), self.captioner.written
+        # No model here bills by the token, so these count 80 ms frames and words.
+        heard, written = math.ceil(self.captioner.seconds / 0.08), len(text.split())
+        return {
+            "type": "transcription.done",
+            "text": text,
+            "usage": {
+                "prompt_tokens": heard,
+                "completion_tokens": written,
+                "total_tokens": heard + written,
+            },
+            "model": self.captioner.setup.card.id,
+            "language": stored.language,
+            "transcript_id": stored.transcript_id,
+        }
+
+
+class Connection:
+    """`handle` may block, and is called for one message at a time."""
+
+    def __init__(self, studio: Studio, emit: Callable[[Event], None], is_local: bool) -> None:
+        self._studio, self._emit, self._is_local = studio, emit, is_local
+        self._session = Session()
+        self._stream: Stream | None = None
+        # After a refused session or start, audio is dropped quietly: one error is enough.
+        self._blocked = False
+        self._session_refused = False
+
+    def greet(self) -> None:
+        now = int(time.time())
+        self._emit({"type": "session.created", "id": f"sess-{uuid.uuid4().hex}", "created": now})
+
+    def handle(self, event: Event) -> None:
+        handlers = {
+            "session.update": self._update,
+            "input_audio_buffer.append": self._append,
+            "input_audio_buffer.commit": self._commit,
+        }
+        dispatch(event, handlers)
+
+    def refuse(self, code: str, error: Exception, event: Event) -> None:
+        self._emit(_error(code, error))
+
+    def close(self) -> None:
+        """The client has gone. A stream that is being stored is still heard to its end."""
+        if stream := self._stream:
+            stream.finish()
+            if not stream.session.store:
+                stream.captioner.cancel()
+
+    def _update(self, event: Event) -> None:
+        self._blocked = self._session_refused = self._stream is None
+        given = {key: value for key, value in event.items() if value is not None}
+        try:
+            session = Session.model_validate(self._session.model_dump() | given)
+        except ValidationError as error:
+            raise Refusal("invalid_event", f"session.update: {explain(error)}.") from error
+        if session.device and not self._is_local:
+            raise Refusal("forbidden", "Only the studio's own computer may use its microphones.")
+        try:
+            model, _ = own_model(self._studio, session.model, "live")
+            set_up(self._studio, "live", session.options(model))
+        except NotFound as error:
+            if session.preset and not self._studio.catalog.presets.find(session.preset, "listen"):
+                raise
+            raise Refusal("model_not_found", str(error)) from error
+        self._session, self._blocked, self._session_refused = session, False, False
+
+    def _started(self) -> Stream:
+        if self._stream is None or self._stream.expired:
+            self._blocked = True
+            self._stream = Stream(self._studio, self._session, self._emit)
+            self._blocked = False
+        return self._stream
+
+    def _append(self, event: Event) -> None:
+        data = audio_bytes(event)
+        if self._session.device:
+            raise Refusal("invalid_event", "This session records from a `device`. Send no audio.")
+        if not self._blocked:
+            self._started().captioner.send(Audio.from_pcm16(data, self._session.sample_rate))
+
+    def _commit(self, event: Event) -> None:
+        if not isinstance(final := event.get("final", False), bool):
+            raise Refusal("invalid_event", "`final` must be true or false.")
+        if self._session_refused or (final and self._blocked):
+            self._blocked = self._session_refused
+            raise Refusal("model_not_validated", "Nothing was heard. Mend the earlier error first.")
+        # One that expired has already said that it is done.
+        stream = self._stream if final and self._stream else self._started()
+        if final:
+            stream.finish()
+            stream.thread.join()
+            self._stream = None

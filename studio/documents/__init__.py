@@ -1,0 +1,177 @@
+"""Read pasted text or a document as a script. A file's content decides its format.
+
+Each format's reader fills a `Document`, and loads its library only when such a file comes.
+"""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from io import BytesIO
+from pathlib import Path, PurePath
+from typing import TypedDict, Unpack, get_args
+
+from studio.documents import matter
+from studio.documents.archive import open_archive
+from studio.documents.cover import as_jpeg
+from studio.documents.cues import TIMING, read_cues
+from studio.documents.docx import main_member, read_docx
+from studio.documents.headings import find_headings, with_title_joined
+from studio.documents.plain import read_plain
+from studio.documents.script import Chapter, Script, build_chapters
+from studio.documents.structure import MAX_CHARS as MAX_CHARS
+from studio.documents.structure import Document, Part, check_length
+from studio.errors import BadInput, TooLarge
+from studio.text.encoding import decode_text
+from studio.text.language.codes import language_code
+from studio.text.language.detect import detect
+from studio.text.lines import clean
+from studio.text.normalise.hyphens import mend_hyphens
+
+MAX_FILE_MB = 200
+MAX_HTML_MB = 50
+
+_OTHER_FORMATS = {
+    b"{\\rtf": "an RTF file",
+    b"\xd0\xcf\x11\xe0": "an old Word file, or one with a password",
+    b"\x1f\x8b": "a compressed file",
+    b"bplist00": "a Safari web archive",
+}
+_HTML = re.compile(r"(?is)\s*(?:<\?xml.{0,200}?>\s*|<!--.{0,2000}?-->\s*)*+<(?:!doctype html|html)")
+_MHTML = re.compile(rb"(?is)(?=[\w-]+:)(?:(?!\n\r?\n).){0,3000}?content-type:\s*multipart/related")
+
+
+@dataclass(frozen=True)
+class _Reading:
+    language: str = ""
+    usual_language: str = ""
+    speakers: Collection[str] = ()
+    include: Collection[Part] = ()
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.include) - set(get_args(Part)):
+            choices = ", ".join(get_args(Part))
+            raise BadInput(f"There is no part {min(unknown)!r} to include. Choose from: {choices}.")
+
+
+class Reading(TypedDict, total=False):
+    language: str
+    # For a text whose language is neither given nor stated.
+    usual_language: str
+    # Any of these names counts as a speaker's.
+    speakers: Collection[str]
+    include: Collection[Part]
+
+
+def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Script:
+    """Read a file of any format that the studio knows. `name` is its owner's name for it."""
+    name, reading = name or path.name, _Reading(**how)
+    try:
+        if path.stat().st_size > MAX_FILE_MB * 2**20:
+            raise TooLarge(f"{name} is over the limit of {MAX_FILE_MB} MB. Split it into parts.")
+        with path.open("rb") as file:
+            head = file.read(4096)
+        if head.startswith(b"PK\x03\x04"):
+            return _script(_read_archive(path, name), name, reading)
+        if re.match(rb"(?s)\s*%PDF-", head) or (b"%PDF-" in head and _suffix(name) == ".pdf"):
+            from studio.documents.pdf import read_pdf
+
+            return _script(read_pdf(path, name), name, reading)
+        for signature, kind in _OTHER_FORMATS.items():
+            if head.startswith(signature):
+                raise BadInput(f"{name} is {kind}. Save it as text, DOCX, EPUB or PDF.")
+        if _MHTML.match(head.removeprefix(b"\xef\xbb\xbf").lstrip()):
+            from studio.documents.web import read_mhtml
+
+            return _script(read_mhtml(path.read_bytes(), name), name, reading)
+        is_html = _is_html(head.decode(errors="ignore"), name)
+        # No encoding takes more than four bytes for a character.
+        _check_size(path.stat().st_size // (1 if is_html else 4), name, is_html)
+        data = path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"Cannot read {name}: {error.strerror or error}.") from None
+    return read_text(decode_text(data, name), name=name, **how)
+
+
+def read_text(text: str, *, name: str = "", **how: Unpack[Reading]) -> Script:
+    """Read text that was pasted, or that came from the file `name`."""
+    called, suffix, reading = name or "The text", _suffix(name), _Reading(**how)
+    _check_size(len(text), called, is_html := _is_html(text, name))
+    if is_html:
+        from studio.documents.web import read_html
+
+        return _script(read_html(text, called), name, reading)
+    opening = "\n".join(clean(text[:2000]).lstrip().split("\n")[:8])
+    if suffix in (".srt", ".vtt") or TIMING.search(opening) or opening.startswith("WEBVTT"):
+        lines, document = read_cues(clean(text), called, reading.speakers)
+        notices = tuple(matter.notice(name, [], document.dropped))
+        language = _stated_language(document)
+        return Script(PurePath(name).stem, [Chapter("", lines)], notices, language=language)
+    text = mend_hyphens(clean(re.sub("\xad[ \t]*\r?\n[ \t]*", "", text)))
+    if suffix in (".md", ".markdown"):
+        from studio.documents.markdown import read_markdown
+
+        return _script(read_markdown(text, called), name, reading)
+    return _script(read_plain(text), name, reading)
+
+
+def _suffix(name: str) -> str:
+    return PurePath(name).suffix.lower()
+
+
+def _is_html(text: str, name: str) -> bool:
+    return _suffix(name) in (".html", ".htm", ".xhtml") or bool(_HTML.match(text.lstrip("\ufeff")))
+
+
+def _check_size(size: int, name: str, is_html: bool) -> None:
+    """Most of a saved page is scripts and pictures, so its text is measured once it is read."""
+    if not is_html:
+        check_length(size, name)
+    elif size > MAX_HTML_MB * 2**20:
+        raise TooLarge(f"{name} is over the limit of {MAX_HTML_MB} MB for a web page.")
+
+
+def _read_archive(path: Path, name: str) -> Document:
+    from studio.documents.epub import read_epub
+
+    with open_archive(path, name) as archive:
+        if "META-INF/container.xml" in archive.members:
+            return read_epub(archive)
+        if member := main_member(archive):
+            return read_docx(archive, member)
+    raise BadInput(f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text.")
+
+
+def _script(document: Document, name: str, reading: _Reading) -> Script:
+    check_length(sum(len(block.text) for block in document.blocks), name or "The text")
+    document.blocks = [replace(block, text=clean(block.text)) for block in document.blocks]
+    matter.mark_matter(document)
+    document.blocks = find_headings(document.blocks)
+    blocks, left = matter.chosen(document, reading.include)
+    # Word states the language of its template, whatever is typed, so the words have a say too.
+    stated, words = _stated_language(document), " ".join(block.text for block in blocks)
+    own = reading.language or detect(words, stated or reading.usual_language) or stated
+    language = own or reading.usual_language
+    if not blocks and document.dropped["picture"]:
+        raise BadInput(f"{name} has only pictures. Have its text recognised first (OCR).")
+    blocks = with_title_joined(blocks, document.title)
+    chapters = build_chapters(blocks, language, reading.speakers, document.dropped)
+    cover = _cover(document)
+    notices = (*matter.notice(name, left, document.dropped), *document.notices)
+    title, author = (" ".join(clean(x).split()) for x in (document.title, document.author))
+    return Script(title or PurePath(name).stem, chapters, notices, author, own, cover)
+
+
+def _stated_language(document: Document) -> str:
+    """Files state all sorts, such as "und" and "x-default"."""
+    with suppress(BadInput):
+        return language_code(document.language)
+    return ""
+
+
+def _cover(document: Document) -> bytes:
+    try:
+        return document.cover and as_jpeg(BytesIO(document.cover), "The book's cover")
+    except BadInput as error:
+        document.notices.append(str(error))
+        return b""

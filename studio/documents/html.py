@@ -1,0 +1,310 @@
+"""The text and structure of HTML: a page, the chapters of an EPUB, or rendered Markdown."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from lxml import etree
+from lxml.etree import _Element
+
+from studio.documents.archive import MAX_TAGS, resolve
+from studio.documents.structure import Block, Document, Part, table_row
+from studio.documents.styles import style_of
+from studio.errors import TooLarge
+from studio.text.normalise.superscripts import lowered, raised
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_BLOCKS = _names(
+    """p div li dd dt tr td th blockquote section article aside nav header footer main figure
+    figcaption caption pre hr body center address details summary dialog form button ul ol dl table
+    hgroup h1 h2 h3 h4 h5 h6"""
+)
+_UNREAD = _names(
+    """title script style rt rp svg template noscript iframe object audio video select textarea
+    canvas del annotation annotation-xml epub:case"""
+)
+# By EPUB's and ARIA's names, and the classes that converters give.
+_MATTER = _names(
+    """toc landmarks page-list pagelist loi lot cover titlepage halftitlepage imprint
+    copyright-page colophon index other-credits pg-boilerplate"""
+)
+_NOTE = re.compile(r"(?:mso)?(?:foot|end|rear|side)-?notes?(?:text)?|references|reflist")
+_MARK = re.compile(r"noteref|fnanchor|(?:mso)?(?:foot|end)-?note-?(?:ref(?:erence)?|anchor|link)")
+_NUMBER = {
+    "page number": re.compile(r"page-?(?:break|num(?:ber)?|no)|x-ebookmaker-pageno"),
+    "line number": re.compile(r"l(?:ine)?[-_]?n(?:o|r|um|umber)|verse[-_]?num(?:ber)?"),
+}
+_LABEL = re.compile(r"[\[({]?(?:(?:note |n\. ?)?\d{1,4}[a-z]?|[a-zA-Z]|[ivx]+|[*†‡§¶]+)[\])}.]?")
+_INITIAL = re.compile(r"(?:(?i:.*(?:cap|capital|letter|initial))\W+)?([\"“‘']?[A-ZÀ-ÞА-Я])")
+_SHORT = 60
+
+
+def parse(markup: str, name: str) -> _Element:
+    if markup.count("<") > MAX_TAGS:
+        raise TooLarge(f"{name} has over {MAX_TAGS:,} tags. Split it into parts.")
+    # Browsers read on after these end tags, and old pages never close a font.
+    markup = re.sub(r"(?i)</(?:html|body)\s*>|</?font\b[^<>]*>", "", markup)
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
+    )
+    root = etree.fromstring(f"{markup}<p>".encode(errors="replace"), parser)
+    if any("depth" in error.message for error in parser.error_log):
+        raise TooLarge(f"{name} has tags nested over 2,000 deep. Save it again from a browser.")
+    return etree.Element("html") if root is None else root
+
+
+def words_of(element: _Element, limit: int = 10_000) -> str:
+    """Its text, or at least `limit` characters of it."""
+    text = ""
+    for piece in element.itertext():
+        if len(text := re.sub(r"\s+", " ", f"{text}{piece!s}")) > limit:
+            break
+    return text
+
+
+def roles_of(element: _Element) -> set[str]:
+    given = " ".join(element.get(name, "") for name in ("epub:type", "role", "class"))
+    return {word.removeprefix("doc-").removeprefix("z3998:") for word in given.lower().split()}
+
+
+@dataclass
+class _Open:
+    """An element that has started. `form` is what its paragraphs will be, but for their text."""
+
+    form: Block
+    start: int = 0
+    is_block: bool = False
+    verbatim: bool = False
+    cell_starts: list[int] = field(default_factory=list)
+
+
+class Reader:
+    """Adds pages to a document. `contents` has the headings that a place is listed under."""
+
+    def __init__(self, document: Document, contents: Mapping[str, list[Block]] | None = None):
+        self._blocks, self._dropped = document.blocks, document.dropped
+        self._contents = dict(contents or {})
+        self._member = ""
+        self._open: list[_Open] = []
+        # Of the paragraph being gathered.
+        self._text: list[str] = []
+        self._cites: list[str] = []
+        self._asides: list[Block] = []
+        self._initial = self._speaker = self._note = ""
+        # The label of each mark by the place that it leads to, and where the last note ended.
+        self._marks: dict[str, str] = {}
+        self._notes_end = 0
+
+    def read(self, root: _Element, member: str = "", part: Part | None = None) -> None:
+        self._member, self._open, self._notes_end = member, [_Open(Block("", part=part))], 0
+        self._blocks += self._contents.pop(member, [])
+        if self._contents:
+            # An entry whose anchor is missing leads to the top of its file, as in any reader.
+            places = set(map(self._place, root.iter()))
+            for place in [x for x in self._contents if x.startswith(f"{member}#")][:1]:
+                self._blocks += [] if place in places else self._contents.pop(place)
+        walk = etree.iterwalk(root, events=("start", "end"))
+        for event, element in walk:
+            if event == "end":
+                self._end(element)
+                self._add(element.tail)
+            elif self._start(element):
+                self._add(element.text)
+            else:
+                walk.skip_subtree()
+                for inner in element.iterdescendants() if self._contents else ():
+                    self._blocks += self._contents.pop(self._place(inner), [])
+        self._flush()
+
+    def _start(self, element: _Element) -> bool:
+        """Whether its content is still to be read."""
+        tag, roles, outer = element.tag, roles_of(element), self._open[-1]
+        is_block = tag in _BLOCKS or ("stage-direction" in roles and bool(outer.form.speaker))
+        if is_block:
+            self._flush()
+        if tag in ("td", "th"):
+            outer.cell_starts.append(len(self._blocks))
+        self._blocks += self._contents.pop(self._place(element), [])
+        form = self._form(element, roles, outer.form)
+        self._open.append(_Open(form, len(self._blocks), is_block, outer.verbatim or tag == "pre"))
+        if tag in _UNREAD or "backlink" in roles or self._is_apparatus(element, roles):
+            return False
+        if form.part == "notes" != outer.form.part and not is_block:
+            self._asides.append(replace(form, text=words_of(element).strip(), level=0))
+            return False
+        style = style_of(element)
+        hidden = style.get("display") == "none" or style.get("visibility") == "hidden"
+        hidden |= element.get("hidden", "until-found") != "until-found"
+        if hidden and form.part != "notes" and tag not in ("html", "body"):
+            self._dropped["hidden passage"] += not form.part and len(words_of(element, 3)) > 3
+            return False
+        return not self._is_speaker(element, roles) and self._inline(element, style)
+
+    def _place(self, element: _Element) -> str:
+        name = element.get("id") or (element.tag == "a" and element.get("name"))
+        return f"{self._member}#{name or ''}"
+
+    def _form(self, element: _Element, roles: set[str], form: Block) -> Block:
+        tag, place = element.tag, self._place(element)
+        if re.fullmatch(r"h[1-6]", tag):
+            form = replace(form, level=int(tag[1]))
+        elif tag in ("td", "li") and form.level:
+            form = replace(form, level=0)
+        if "stage-direction" in roles:
+            form = replace(form, speaker="")
+        labelled = tag not in ("a", "sup") and any(map(_NOTE.fullmatch, roles))
+        if place in self._marks and (labelled or self._is_note(element, place, form)):
+            if tag not in _BLOCKS and not labelled:
+                self._note = place
+                return form
+            return replace(form, part="notes", note=place)
+        if labelled:
+            return replace(form, part="notes")
+        if element.get("data-part") and form.part != "notes":
+            return replace(form, part="whole-page")
+        if not form.part and tag in _BLOCKS and (tag == "nav" or roles & _MATTER):
+            # A class called "cover" or "index" may be anything.
+            stated = f"{element.get('epub:type')} {element.get('role')}"
+            if tag == "nav" or "toc" in roles or any(role in stated for role in roles & _MATTER):
+                return replace(form, part="front-matter")
+        return form
+
+    def _is_note(self, element: _Element, place: str, form: Block) -> bool:
+        """Whether what a mark leads to is a note, and no chapter or verse that it refers to."""
+        if form.level or next(element.iter("h1", "h2", "h3"), None) is not None:
+            return False
+        opening = (words_of(element, 9) + (element.tail or "")).lstrip("[({ \n")
+        named = re.search(r"(?i)note|fn|ftn|edn|^n\d", place.rpartition("#")[2])
+        leads_back = "#" in element.get("href", "") and not self._text
+        listed = form.part == "notes" or element.tag in ("li", "aside") or leads_back
+        return bool(listed or named or opening.startswith(self._marks[place].strip("[](){}")))
+
+    def _is_apparatus(self, element: _Element, roles: set[str]) -> bool:
+        """Whether it is a note's mark, or the number of a page or a line."""
+        tag, style = element.tag, style_of(element)
+        if not (roles or style or tag in ("a", "sup")):
+            return False
+        label = words_of(element, _SHORT).strip()
+        counted = not self._open[-1].form.part
+        for name, pattern in _NUMBER.items():
+            in_margin = name == "line number" and style.get("float") == "right" and label.isdigit()
+            if len(label) < 20 and (in_margin or any(map(pattern.fullmatch, roles))):
+                self._dropped[name] += counted and bool(label)
+                return True
+        if tag in _BLOCKS or len(label) > _SHORT:
+            return False
+        links = [link for link in element.iter("a") if link.get("href")]
+        if tag == "a" and label.strip("\ufe0e\ufe0f") in ("↩", "↵", "^", "↑", "¶", "#"):
+            return True
+        high = any(
+            one.tag == "sup" or style_of(one).get("vertical-align") == "super"
+            for one in element.iter()
+            if words_of(one, _SHORT).strip() == label
+        )
+        before = "".join(self._text[-3:])
+        attached = bool(before[-1:].strip()) and before[-1] not in "([“\"'-–—/§#"
+        linked = bool(links and before.strip()) and all(
+            _LABEL.fullmatch(words_of(link).strip()) for link in links
+        )
+        bare = tag == "a" and "#" in element.get("href", "") and (attached or label[:1] in "[{")
+        if not (any(map(_MARK.fullmatch, roles)) or (linked and (high or bare))):
+            return False
+        for link in links:
+            self._marks[place := resolve(self._member, link.get("href", ""))] = label
+            self._cites.append(place)
+        self._dropped["note mark"] += counted
+        self._notes_end = 0
+        return True
+
+    def _is_speaker(self, element: _Element, roles: set[str]) -> bool:
+        in_cell = element.tag in ("td", "th")
+        if self._text or not (roles & {"speaker", "character"} or (in_cell and "persona" in roles)):
+            return False
+        name = " ".join(words_of(element, _SHORT).replace(":", " ").split()).rstrip(".")
+        if not name[:1].isalpha() or len(name) > 40:
+            return False
+        if in_cell:
+            self._open[-2].form = replace(self._open[-2].form, speaker=name)
+        else:
+            self._speaker = name
+        return True
+
+    def _inline(self, element: _Element, style: dict[str, str]) -> bool:
+        tag, shift = element.tag, style.get("vertical-align")
+        parent, previous = element.getparent(), element.getprevious()
+        if previous is not None and parent is not None and parent.tag in ("msup", "msub", "mfrac"):
+            shift = {"msup": "super", "msub": "sub"}.get(parent.tag)
+            self._add("" if shift else "/")
+        if tag == "br" and self._text:
+            self._text.append("\n")
+        elif tag == "break":
+            self._text.append(f'<break time="{element.get("time", "1s")}"/>')
+        elif tag == "img" and self._open[-1].form.level and not self._text:
+            self._initial = f"{element.get('alt', '')}\n"
+        elif tag == "img" and (initial := _INITIAL.fullmatch(element.get("alt", "").strip())):
+            self._initial = "" if self._text else initial[1]
+        elif tag in ("sup", "sub") or (shift in ("super", "sub") and tag not in _BLOCKS):
+            if len(text := words_of(element, _SHORT)) > _SHORT:
+                return True
+            before = "".join(self._text[-3:])
+            new = lowered(text) if "sub" in (tag, shift) else raised(text, before)
+            self._dropped["note mark"] += not (new.strip() or self._open[-1].form.part) and bool(
+                text.strip()
+            )
+            self._add(new)
+            return False
+        return True
+
+    def _end(self, element: _Element) -> None:
+        if self._open[-1].is_block:
+            self._flush()
+        ended = self._open.pop()
+        if starts := ended.cell_starts:
+            spans = zip(starts, [*starts[1:], None], strict=True)
+            self._blocks[starts[0] :] = table_row([self._blocks[a:b] for a, b in spans])
+        elif element.tag == "hgroup":
+            # A heading and its subtitle.
+            group = self._blocks[ended.start :]
+            self._blocks[ended.start :] = [
+                replace(b, level=7) if n and not b.silent and not group[n - 1].silent else b
+                for n, b in enumerate(group)
+            ]
+
+    def _add(self, text: str | None) -> None:
+        if text and (self._text or text.strip() or (self._initial and text == " ")):
+            self._text.append(text if self._open[-1].verbatim else re.sub(r"\s+", " ", text))
+
+    def _flush(self) -> None:
+        text, form, initial = "".join(self._text), self._open[-1].form, self._initial
+        self._text = []
+        if initial.endswith("\n"):
+            # A heading that is a picture, or starts with one.
+            initial, self._initial = initial.strip(), ""
+            text = text or initial
+        if not text.strip():
+            return
+        word = text.split()[0]
+        if len(initial) < 3 and not word.startswith(initial) and not word.istitle():
+            text = initial + text
+        if self._note:
+            form = replace(form, part="notes", note=self._note)
+        if form.note and self._notes_end:
+            # What lies between two notes is more of the first.
+            first, *between = self._blocks[self._notes_end - 1 :] or [form]
+            if len(between) < 10 and not any(block.level for block in between):
+                more = (replace(block, part="notes", note=first.note) for block in between)
+                self._blocks[self._notes_end :] = more
+        if self._speaker and not form.level:
+            form, text = replace(form, speaker=self._speaker), text.lstrip(".: ")
+        for paragraph in re.split(r"\n\s*\n", text) if not form.level else [text]:
+            lines = (" ".join(line.split()) for line in paragraph.split("\n"))
+            if paragraph := "\n".join(filter(None, lines)):
+                self._blocks.append(replace(form, text=paragraph, cites=tuple(self._cites)))
+        self._blocks += self._asides
+        self._notes_end = len(self._blocks) if form.note else self._notes_end
+        self._cites, self._asides = [], []
+        self._initial = self._speaker = self._note = ""

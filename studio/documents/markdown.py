@@ -1,0 +1,57 @@
+"""Markdown, read by way of the HTML that it stands for."""
+
+import re
+from html import escape
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
+
+from studio.documents.html import Reader, parse
+from studio.documents.plain import without_settings
+from studio.documents.speakers import LABEL
+from studio.documents.structure import Document
+from studio.errors import TooLarge
+from studio.text.overrides import OVERRIDE
+
+_MAX_NESTING = 100
+# As a word in a sentence, one of these would swallow all that follows it.
+_SWALLOWING = re.compile(
+    r"(?i)<(?:title|script|style|textarea|select|iframe|object|template|svg)\b"
+)
+
+
+def read_markdown(text: str, name: str) -> Document:
+    text, document = without_settings(text)
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).use(footnote_plugin)
+    # A file that is indented throughout is not one long code block.
+    parser.enable(["table", "strikethrough"]).disable("code")
+    notes: dict[str, object] = {}
+    # How a word is to be said is written like a link, and must stay.
+    text = OVERRIDE.sub(lambda found: re.sub(r"[][*_]", r"\\\g<0>", found[0]), text)
+    tokens = parser.parse(text, notes)
+    # At its limit the parser drops the rest of the document without a word.
+    if any(token.nesting > 0 and token.level >= _MAX_NESTING - 1 for token in tokens):
+        raise TooLarge(
+            f"Lists and quotes are nested {_MAX_NESTING // 2} or more deep. Flatten them."
+        )
+    document.dropped["code block"] = sum(token.type == "fence" for token in tokens)
+    for token in tokens:
+        _adapt(token.children or [])
+    prose = [token for token in tokens if token.type != "fence"]
+    Reader(document).read(parse(parser.renderer.render(prose, parser.options, notes), name))
+    return document
+
+
+def _adapt(children: list[Token]) -> None:
+    for at, child in enumerate(children):
+        if child.type == "softbreak":
+            if LABEL.match("".join(one.content for one in children[at + 1 : at + 6])):
+                child.type = "hardbreak"
+        elif child.type == "html_inline" and _SWALLOWING.match(child.content):
+            child.type = "text"
+        elif child.type == "text":
+            # Pandoc's 2^10^ and H~2~O, and the {#name} of a heading.
+            text = re.sub(r"(?<=\S)\^([−-]?\w+)\^", r"<sup>\1</sup>", escape(child.content))
+            text = re.sub(r"(?<=[^\W\d])~(\w{1,3})~", r"<sub>\1</sub>", text)
+            child.type, child.content = "html_inline", re.sub(r" \{[#.-][^{}]*\}$", "", text)

@@ -1,0 +1,201 @@
+"""Tell front and back matter and notes by their words, in any format, and leave them out."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from studio.documents.structure import Block, Document, Part
+from studio.paths import COMMAND
+from studio.text.lines import unwrap
+from studio.text.normalise.superscripts import drop_note_marks
+
+_START = re.compile(r"\*+ ?START OF TH\w+ PROJECT GUTENBERG|\*END\*THE SMALL PRINT")
+_END = re.compile(r"(?i)\W*END OF (?:TH\w+ )?PROJECT GUTENBERG")
+_CONTENTS = re.compile(
+    r"(?i)\W*(?:(?:brief |table of )?contents|(?:list of )?illustrations|list of (?:figures|tables)"
+    r"|inhalt(?:sverzeichnis)?|sommaire|table des matières|[íi]ndice|sumário|inhoud|содержание"
+    r"|оглавление|目次|目录)\W*"
+)
+_SHORT_MATTER = re.compile(r"(?i)\W*(?:cover|(?:half[ -]?)?title ?page|copyright(?: page)?)\W*")
+_NOTES = re.compile(r"(?i)\W*(?:(?:foot|end) ?notes?|notes|anmerkungen|notas|note)\W*")
+_NOTE = re.compile(r"\[(\^?\d{1,3}|\^\w+)\]:?\s|\[Footnote(?: (\w+))?:|[⁰¹²³⁴-⁹]+ \w")
+LEADER = re.compile(r"(?:[.·…] ?){5}[\s,]*[\divxlc]{1,5}$")
+_UNREAD = {
+    "picture": re.compile(r"\[Illustration(?:[:.][^\[\]]{0,600})?\]"),
+    "page number": re.compile(r"\[(?:Pg|Page|pg) [\divxlc]+\]"),
+}
+_MOST_NAMED = 5
+
+
+def mark_matter(document: Document) -> None:
+    """Give their part to the blocks whose format did not say what they are."""
+    blocks = document.blocks
+    _mark_licence(document)
+    for index, block in enumerate(blocks):
+        if block.part:
+            continue
+        if not block.silent and _CONTENTS.fullmatch(block.text):
+            _mark(blocks, index, _end_of_contents(blocks, index + 1), "front-matter")
+        elif block.level and (end := _end_of_matter(blocks, index)):
+            _mark(blocks, index, end, "front-matter")
+        elif LEADER.search(block.text[-30:]):
+            _mark(blocks, index, index + 1, "front-matter")
+    _mark_notes(document)
+
+
+def _mark(blocks: list[Block], start: int, end: int, part: Part) -> None:
+    blocks[start:end] = [replace(block, part=block.part or part) for block in blocks[start:end]]
+
+
+def _mark_licence(document: Document) -> None:
+    """Project Gutenberg puts a header and a licence around each of its books."""
+    blocks = document.blocks
+    if start := next((n + 1 for n, b in enumerate(blocks[:200]) if _START.search(b.text)), 0):
+        header = "\n".join(block.text for block in blocks[:start])
+        stated = dict(re.findall(r"(?m)^(Title|Author|Language) ?: *(.+)", header))
+        document.title = stated.get("Title", document.title)
+        document.author = document.author or stated.get("Author", "")
+        document.language = document.language or stated.get("Language", "")
+        credit = any(re.match("Produced by|E-text prep", b.text) for b in blocks[start : start + 1])
+        _mark(blocks, 0, start + credit, "front-matter")
+        end = next((n for n, b in enumerate(blocks) if n > start and _END.match(b.text)), None)
+        _mark(blocks, end or len(blocks), len(blocks), "front-matter")
+
+
+def _words(line: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", line.casefold()))
+
+
+def _end_of_contents(blocks: list[Block], start: int) -> int:
+    """Entries end in a page number or come again later. Where too few do, it is no such list."""
+    end, opening, entries = start, set[tuple[str, ...]](), []
+    for block in blocks[start : start + 2000]:
+        rows = block.text.split("\n")
+        lines = list(filter(None, map(_words, rows)))
+        prose = any(len(row) > 160 and not row[-1].isdigit() for row in unwrap(rows))
+        prose &= sum(bool(re.match(r"\W*(?:\w+ )?[\dIVXLC]+\b", row)) for row in rows) < 2
+        if block.level or prose or max(map(len, rows)) > 1000 or (lines and lines[0] in opening):
+            break
+        entries += [(end, words) for words in lines]
+        opening |= {w[:n] for _, w in entries[:3] for n in range(1, len(w) + 1) if w != ("page",)}
+        end += 1
+    if not entries:
+        return start if any(b.part for b in blocks[start : start + 1]) else start - 1
+    later = {_words(b.text.split("\n")[0]) for b in blocks[end:] if len(b.text) < 200}
+    good = [
+        at
+        for at, words in entries
+        if words[-1].isdigit()
+        or any(words[:n] in later or words[n:] in later for n in range(len(words) + 1) if words[:n])
+    ]
+    listed = [at for at, _ in entries if good and at <= good[-1]]
+    return good[-1] + 1 if len(good) >= max(2, len(listed) / 2) else start - 1
+
+
+def _end_of_matter(blocks: list[Block], start: int) -> int:
+    """Where a cover, a copyright page or an index ends, if that is what this heading opens."""
+    title = blocks[start].text
+    is_index = re.fullmatch(r"(?i)\W*(?:\w+ )?index\W*", title)
+    if not is_index and not _SHORT_MATTER.fullmatch(title):
+        return 0
+    end = _end_of_section(blocks, start)
+    lines = [x for b in blocks[start:end] if not b.level for x in b.text.split("\n")]
+    if is_index:
+        return end if sum(bool(re.search(r"\d\W*$", x)) for x in lines) > len(lines) / 2 else 0
+    size, inner = sum(map(len, lines)), any(b.silent for b in blocks[start + 1 : end])
+    rights = "copyright" in title.casefold() and re.search(r"©|ISBN|reserved", " ".join(lines))
+    return end if not inner and size < (4000 if rights else 300 * blocks[start].silent) else 0
+
+
+def _end_of_section(blocks: list[Block], start: int) -> int:
+    level = blocks[start].level
+    ends = (n for n in range(start + 1, len(blocks)) if 0 < blocks[n].level <= level)
+    return next(ends, len(blocks))
+
+
+def _mark_notes(document: Document) -> None:
+    """A paragraph that starts with `[12]` is a note if the text before it has that mark."""
+    blocks, dropped = document.blocks, document.dropped
+    cited, numbers, unclosed = set[str](), set[str](), 0
+    for index, block in enumerate(blocks):
+        note = None if block.level or block.part else _NOTE.match(block.text)
+        label = note and (note[1] or note[0].split()[0])
+        if unclosed or (note and (label in cited or "Footnote" in note[0])):
+            blocks[index] = replace(block, part="notes")
+            numbers.update(re.findall(r"(?m)^\[(\d+)\]", block.text))
+            opened = block.text.count("[") - block.text.count("]")
+            # One of Project Gutenberg's may run over a few paragraphs, to its closing bracket.
+            closes = any(b.text.endswith("]") for b in blocks[index + 1 : index + 8])
+            unclosed = max(0, unclosed + opened) * closes
+        else:
+            cited.update(re.findall(r"(?<=.)\[(\^?\w+)\]", block.text))
+            cited.update(re.findall(r"(?<=\S)[⁰¹²³⁴-⁹]+", block.text))
+    for index, block in enumerate(blocks):
+        text, n_marks = drop_note_marks(block.text, numbers)
+        dropped["note mark"] += n_marks * (not block.part and not block.silent)
+        for name, pattern in _UNREAD.items():
+            text, count = pattern.subn("", text)
+            dropped[name] += count
+        if block.part == "notes":
+            text = re.sub(r"(?s)^\[Footnote(?: \w+)?:(.*?)\]?$", r"\1", text)
+            text = re.sub(r"^\[\^?\w{1,3}\]:?", "", text)
+        blocks[index] = replace(block, text=text.strip())
+
+
+def chosen(document: Document, include: Collection[Part]) -> tuple[list[Block], list[Block]]:
+    """The blocks to read, with each note after the one that refers to it, and those left out."""
+    blocks = list(_with_their_headings(document.blocks))
+    if not any(block.text and not block.part and not block.silent for block in blocks):
+        return blocks, []
+    cited = {key for block in blocks if not block.part for key in block.cites}
+    notes: dict[str, list[Block]] = {}
+    for block in blocks:
+        if block.note in cited:
+            notes.setdefault(block.note, []).append(block)
+    placed: list[Block] = []
+    for block in blocks:
+        if block.note not in cited and not (block.part == "notes" and block.level):
+            placed += [block, *(note for key in block.cites for note in notes.pop(key, ()))]
+    return (
+        [block for block in placed if not block.part or block.part in include],
+        [block for block in placed if block.part and block.part not in include],
+    )
+
+
+def _with_their_headings(blocks: list[Block]) -> Iterator[Block]:
+    """A heading over nothing but notes or front matter goes with them."""
+    for index, block in enumerate(blocks):
+        part = block.part
+        if not part and (block.silent or _NOTES.fullmatch(block.text)):
+            end = _end_of_section(blocks, index) if block.level else index + 2
+            parts = {b.part for b in blocks[index + 1 : end] if not _NOTES.fullmatch(b.text)}
+            part = min(filter(None, parts)) if parts and None not in parts else None
+        yield replace(block, part=part)
+
+
+def notice(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str]:
+    """What the listener will not hear, and how to hear it."""
+    notes = [block for block in left if block.part == "notes"]
+    n_notes = sum(1 if key else len(list(same)) for key, same in groupby(notes, lambda b: b.note))
+    counts = +(Counter(note=n_notes) + dropped)
+    items = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items()]
+    for part, what in (
+        ("front-matter", "front and back matter"),
+        ("whole-page", "the page around the article"),
+    ):
+        if blocks := [block for block in left if block.part == part and block.text]:
+            items.append(f"{what} ({_examples(blocks)})")
+    if items:
+        parts = sorted({block.part for block in left if block.part})
+        flags = " ".join(f"--include {part}" for part in parts)
+        advice = f" To hear more, use `{COMMAND} say {flags}`." if parts else ""
+        yield f"Left out of {name or 'the text'}: {', '.join(items)}.{advice}"
+
+
+def _examples(blocks: list[Block]) -> str:
+    named = [b for b in blocks if b.silent] or [blocks[0], *(b for b in blocks if b.level)]
+    titles = list(dict.fromkeys(" ".join(b.text.split()[:6])[:50] for b in named))
+    size = sum(len(block.text.split()) for block in blocks if not block.silent)
+    return f"{size:,} words, with " + ", ".join(f"“{title}”" for title in titles[:_MOST_NAMED])

@@ -1,0 +1,207 @@
+"""PDF, which holds placed characters. Its paragraphs and their order have to be worked out."""
+
+import ctypes
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import pypdfium2
+import pypdfium2.raw as pdfium
+
+from studio.documents.headings import CHAPTER, follow_contents
+from studio.documents.pdf import flow, layout
+from studio.documents.pdf.flow import Paragraph
+from studio.documents.pdf.glyphs import Run, page_runs
+from studio.documents.structure import Block, Document, Part, check_length
+from studio.errors import BadInput, TooLarge
+from studio.text.lines import glue
+from studio.text.normalise.hyphens import mend_hyphens
+
+MAX_PAGES = 5000
+
+# PDFium may be used by only one thread at a time.
+_LOCK = threading.Lock()
+_NO_TITLE = re.compile(r"(?i)untitled|unknown|anonymous|unspecified|microsoft \w+ - |.*\.\w{3,4}$")
+_UNREADABLE = re.compile(r"[\ufffd\ue000-\uf8ff\x7f-\x9f]")
+_COVER_PIXELS = 1400
+
+
+@dataclass(frozen=True)
+class _Entry:
+    title: str
+    depth: int
+    y: float | None
+
+
+def read_pdf(path: Path, name: str) -> Document:
+    document = Document()
+    with _LOCK, path.open("rb") as file:
+        try:
+            with closing(pypdfium2.PdfDocument(file)) as pdf:
+                pages, outline = _pages(pdf, name, document), _outline(pdf)
+                _describe(pdf, document, pages)
+        except pypdfium2.PdfiumError as error:
+            if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
+                raise BadInput(
+                    f"{name} is locked with a password. Open it, and save or print a copy without."
+                ) from None
+            raise BadInput(f"{name} is damaged or incomplete. Download or save it again.") from None
+    sizes = Counter[float]()
+    for run in (run for page in pages for run in page):
+        sizes[run.size] += len(run.text)
+    size = sizes.most_common(1)[0][0]
+    ordered = list(map(layout.columns, layout.without_margins(pages, size, document.dropped)))
+    leading = flow.usual_leading(ordered)
+    paragraphs: list[Paragraph] = []
+    waiting: list[_Entry] = []
+    for number, page in enumerate(ordered):
+        found = list(flow.page_paragraphs(number, page, size, leading, document.dropped))
+        waiting = _place([*waiting, *outline.get(number, ())], found)
+        paragraphs += found
+    blocks = list(_blocks(flow.rejoined(paragraphs), size, len(pages)))
+    if blocks and blocks[0].level == 1 and not (blocks[0].silent or CHAPTER.match(blocks[0].text)):
+        is_unique = sum(block.level == 1 and not block.silent for block in blocks) == 1
+        document.title = document.title or blocks[0].text * is_unique
+    document.blocks = follow_contents(blocks)
+    return document
+
+
+def _pages(pdf: Any, name: str, document: Document) -> list[list[Run]]:
+    if len(pdf) > MAX_PAGES:
+        raise TooLarge(f"{name} is over the limit of {MAX_PAGES:,} pages. Split it into parts.")
+    pages, pictured, n_chars = [], [], 0
+    for number in range(len(pdf)):
+        with closing(pdf[number]) as page, closing(page.get_textpage()) as text_page:
+            check_length(n_chars := n_chars + text_page.count_chars(), name)
+            runs, n_askew = page_runs(text_page)
+            text = "".join(run.text for run in runs)
+            garbled = len(_UNREADABLE.findall(text)) > len(text) / 3
+            if garbled or (len(text) < 100 and _is_picture(page)):
+                pictured.append(number + 1)
+            for run in runs:
+                run.text = _UNREADABLE.sub("", run.text).strip()
+        pages.append([] if garbled else [run for run in runs if run.text])
+        document.dropped["sideways label"] += n_askew
+    advice = "Have its text recognised first (OCR), as OCRmyPDF and most scanner programs can."
+    if len(pictured) == len(pages) or not any(pages):
+        raise BadInput(f"{name} has no text that can be read: it may be scanned. {advice}")
+    if pictured and pictured != [1]:
+        listed = ", ".join(map(str, pictured[:10])) + "…" * (len(pictured) > 10)
+        document.notices.append(
+            f"{name} has scanned or pictured pages, which cannot be read: {listed}. {advice}"
+        )
+    return pages
+
+
+def _is_picture(page: Any) -> bool:
+    """Whether pictures cover much of it."""
+    bounds = (one.get_bounds() for one in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE], 1))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return bool(area > 0.5 * page.get_width() * page.get_height())
+
+
+def _outline(pdf: Any) -> dict[int, list[_Entry]]:
+    outline: dict[int, list[_Entry]] = {}
+    for bookmark in pdf.get_toc():
+        place = bookmark.get_dest()
+        if place and (page := place.get_index()) is not None:
+            mode, at = place.get_view()
+            tops = {pdfium.PDFDEST_VIEW_XYZ: at[1:2], pdfium.PDFDEST_VIEW_FITH: at[:1]}.get(mode)
+            y = -tops[0] if tops and tops[0] else None
+            title = " ".join(bookmark.get_title().split())
+            outline.setdefault(page, []).append(_Entry(title, min(bookmark.level + 1, 9), y))
+    return outline
+
+
+def _describe(pdf: Any, document: Document, pages: list[list[Run]]) -> None:
+    def stated(function: Any, *key: bytes) -> str:
+        buffer = (ctypes.c_ushort * 500)()
+        function(pdf, *key, buffer, ctypes.sizeof(buffer))
+        return bytes(buffer).decode("utf-16-le", "ignore").partition("\0")[0].strip()
+
+    title, author = (stated(pdfium.FPDF_GetMetaText, key) for key in (b"Title", b"Author"))
+    document.title, document.author = ("" if _NO_TITLE.match(x) else x for x in (title, author))
+    document.language = stated(pdfium.FPDFCatalog_GetLanguage)
+    if len(pages) > 1 and sum(len(run.text) for run in pages[0]) < 300:
+        with closing(pdf[0]) as page:
+            if _is_picture(page) or len(pages) > 20:
+                with closing(page.render(_COVER_PIXELS / max(page.get_size()))) as bitmap:
+                    bitmap.to_pil().save(cover := BytesIO(), "BMP")
+                document.cover = cover.getvalue()
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W\d]", "", text.casefold())
+
+
+def _place(entries: list[_Entry], paragraphs: list[Paragraph]) -> list[_Entry]:
+    """Put each entry on the paragraph that has its title, or that lies where it points.
+
+    Those that point past the page's text are given back, for the next page.
+    """
+    left = []
+    for entry in entries:
+        wanted, top = _letters(entry.title)[:40], entry.y
+        body = [one for one in paragraphs if not one.is_note]
+        below = [one for one in body if top is None or one.lines[0].y > top - 2 * one.size]
+        named = (
+            one
+            for one in (*below, *body)
+            for words in [_letters("".join(line.text for line in one.lines[:3]))]
+            if wanted and wanted in words[: len(wanted) + 12] and len(words) < len(wanted) + 60
+        )
+        if (found := next(named, None)) and (at := body.index(found)):
+            # "Chapter 2" may stand over the title that the outline gives.
+            over = body[at - 1]
+            is_number = re.fullmatch(r"(?:\w+ )?(?:[\dIVXLC]+|[A-Z])\.?", over.lines[0].text)
+            found = over if is_number and not over.entries else found
+        if found := found or next(iter(below), None):
+            found.entries.append((entry.title, entry.depth))
+        else:
+            left.append(_Entry(entry.title, entry.depth, None))
+    return left
+
+
+def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[Block]:
+    # As one text, since how a word is spelt elsewhere decides about its hyphen.
+    whole = "\0".join("\n".join(line.text for line in one.lines) for one in paragraphs)
+    texts = [_run_on(text) for text in mend_hyphens(whole).split("\0")]
+    large = {
+        n
+        for n, (one, text) in enumerate(zip(paragraphs, texts, strict=True))
+        if one.size > 1.12 * size and len(text) < 150 and re.search(r"\w[^.,]?$|^\w+\.$", text)
+    }
+    sizes = sorted({round(paragraphs[n].size) for n in large}, reverse=True)
+    rights = _copyright_pages(paragraphs, texts) if n_pages > 8 else set()
+    for n, (paragraph, text) in enumerate(zip(paragraphs, texts, strict=True)):
+        for title, depth in paragraph.entries:
+            yield Block(title, depth, silent=True)
+        part: Part | None = "front-matter" if paragraph.page in rights else None
+        level = min(sizes.index(round(paragraph.size)) + 1, 9) if n in large else 0
+        yield Block(text, level, part="notes" if paragraph.is_note else part)
+
+
+def _run_on(text: str) -> str:
+    text = re.sub(r"(?<=\S[–—/@])\n|\n(?=—\w)", "", text)
+    lines = re.sub(r"(?<=[,:;])\t", " ", text).replace("\t", ", ").split("\n")
+    return "".join(
+        glue(before, line) + line for before, line in zip(["", *lines], lines, strict=False)
+    )
+
+
+def _copyright_pages(paragraphs: list[Paragraph], texts: list[str]) -> set[int]:
+    opening: dict[int, str] = {}
+    for paragraph, text in zip(paragraphs, texts, strict=True):
+        if 0 < paragraph.page < 6:
+            opening[paragraph.page] = f"{opening.get(paragraph.page, '')} {text}"
+    return {
+        page
+        for page, text in opening.items()
+        if len(text) < 2000 and re.search("©|Copyright", text) and re.search("ISBN|reserved", text)
+    }

@@ -1,0 +1,220 @@
+"""Join the lines of columns and pages into paragraphs, and set footnotes aside."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from studio.documents.matter import LEADER
+from studio.documents.pdf.glyphs import Run
+from studio.documents.pdf.layout import Column
+from studio.documents.speakers import LABEL
+from studio.text.normalise.superscripts import drop_note_marks, raised
+
+_ENDS = re.compile(r"[.!?:…。！？][\"'”’»)\]]*[⁰¹²³⁴-⁹]*$")
+_SHOUTS = re.compile(r"[A-Z]{3,} [A-Z]{3,}")
+_ITEM = re.compile(r"[•◦▪‣●■–*-] |\d{1,2}[.)] |\[\d{1,3}\] |\([a-z\d]\) ")
+_NOTE = re.compile(r"(\d{1,3}|[*∗†‡]+)[.)]?\s?(?=[^\W\da-z]|[“\"]|http)")
+_CAPTION = re.compile(
+    r"(?i:fig(?:ure|ura|\.)?|table|tabl[ae]u?|tabelle|abbildung) ?[\dIVX.-]+[.:]? "
+)
+# How many figures and captions may come between the halves of a sentence.
+_MOST_FLOATS = 40
+
+
+@dataclass
+class Paragraph:
+    page: int
+    lines: list[Run]
+    # Whether its last line reaches the edge of its column, and its first is indented.
+    full: bool = False
+    indented: bool = False
+    is_note: bool = False
+    # The entries of the outline that lead here, with their depths.
+    entries: list[tuple[str, int]] = field(default_factory=list)
+
+    @property
+    def size(self) -> float:
+        return max(self.lines[:3], key=lambda line: len(line.text)).size
+
+
+def usual_leading(pages: list[list[Column]]) -> dict[float, float]:
+    """For each size of type, the step between lines where a sentence goes on."""
+    steps = Counter(
+        (line.size, round(line.y - before.y, 1))
+        for page in pages
+        for column in page
+        for before, line in pairwise(column)
+        if line.size == before.size
+        and not line.text[0].isupper()
+        and not _ENDS.search(before.text)
+        and len(before.text) > 15
+    )
+    return dict(step for step, _ in reversed(steps.most_common()))
+
+
+def page_paragraphs(
+    number: int, page: list[Column], size: float, leading: dict[float, float], dropped: Counter[str]
+) -> Iterator[Paragraph]:
+    """`size` is that of the document's ordinary text."""
+    foot = max((column[-1].y for column in page), default=0)
+    bodies, notes = [], []
+    for column in page:
+        at = _notes_start(column, size)
+        # Small print further up, as in a table, is no footnote.
+        low = column[-1].y > foot - 6 * size or (at < len(column) and column[at].label)
+        has_text = at or any(line.size > 0.95 * size for other in page for line in other)
+        at = at if low and has_text and _is_cited(column, at, page) else len(column)
+        bodies.append(column[:at])
+        notes += _notes(number, column[at:])
+    for note in notes:
+        _drop_mark(note, [line for body in bodies for line in body], dropped)
+    for body in filter(None, bodies):
+        yield from _paragraphs(number, body, leading)
+    yield from notes
+
+
+def _label(line: Run) -> str:
+    return line.label or (found[1] if (found := _NOTE.match(line.text)) else "")
+
+
+def _notes_start(column: Column, size: float) -> int:
+    """Footnotes are the small type that ends a column, from the first line with a sign."""
+    small = len(column)
+    while small and column[small - 1].size < 0.93 * size:
+        small -= 1
+    signed = (
+        n for n in range(small, len(column)) if _label(column[n]) and "\t" not in column[n].text
+    )
+    start = next(signed, len(column))
+    # The rest of the last page's note comes before it, with no gap.
+    runs_on = small < start < len(column) and column[small].text[0].islower()
+    return small if runs_on and column[start].y - column[start - 1].y < 2 * size else start
+
+
+def _is_cited(column: Column, at: int, page: list[Column]) -> bool:
+    """A small line that starts with a plain figure may be anything, unless a mark leads to it."""
+    labels = [_label(line) for line in column[at:]]
+    if not labels or any(line.label for line in column[at:]) or not any(map(str.isdigit, labels)):
+        return True
+    text = " ".join(line.text for other in page for line in other)
+    number = next(filter(str.isdigit, labels))
+    alone = at and len(labels) < 4 and column[at].y - column[at - 1].y > 3 * column[at].size
+    return bool(alone or raised(number, "") in text or f"[{number}]" in text)
+
+
+def _notes(page: int, lines: list[Run]) -> list[Paragraph]:
+    notes: list[Paragraph] = []
+    for line in lines:
+        if not notes or line.label or (_label(line) and _ENDS.search(notes[-1].lines[-1].text)):
+            notes.append(Paragraph(page, [], is_note=True))
+        notes[-1].lines.append(line)
+    return notes
+
+
+def _drop_mark(note: Paragraph, lines: list[Run], dropped: Counter[str]) -> None:
+    """A note's number is no power where it is raised, even after a figure."""
+    label, first = _label(note.lines[0]), note.lines[0]
+    first.text = re.sub(r"^[⁰¹²³⁴-⁹]+ ?", "", first.text) if first.label else first.text
+    first.text = first.text if first.label else _NOTE.sub("", first.text, 1 if label else -1)
+    if not label.isdigit():
+        return
+    mark = re.compile(rf"(?<=[^\s⁰¹²³⁴-⁻]) ?{raised(label, '')}(?![⁰¹²³⁴-⁹])")
+    marked = [line for line in lines if mark.search(line.text)]
+    if marked and all(mark.search(drop_note_marks(line.text)[0]) for line in marked):
+        marked[0].text = mark.sub("", marked[0].text, 1)
+        dropped["note mark"] += 1
+
+
+def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Iterator[Paragraph]:
+    edge = sorted(line.right for line in column)[len(column) * 9 // 10]
+    margin = sorted(line.left for line in column)[len(column) // 5]
+
+    def is_full(line: Run, word: str) -> bool:
+        room = (edge - line.right) / (line.right - line.left + 1) * len(line.text)
+        return room < len(word) + 4 and line.right - line.left > 8 * line.size
+
+    def goes_on(before: Run, line: Run) -> bool:
+        step = leading.get(line.size, 1.25 * line.size)
+        is_open = not _ENDS.search(before.text)
+        # Small capitals make a line seem smaller.
+        slack = (
+            0.3
+            if is_open and is_full(before, "word") and _SHOUTS.search(before.text + line.text)
+            else 0.07
+        )
+        if abs(line.size - before.size) > slack * line.size or "\t" in before.text + line.text:
+            return False
+        if line.y - before.y > 1.2 * step + 0.5 or LEADER.search(before.text[-30:]):
+            return False
+        if before.bold != line.bold and not line.text[0].islower():
+            return False
+        if is_open and (line.text[0].islower() or before.text[-1] in ",-"):
+            return True
+        indented = line.left - max(margin, before.left) > 0.7 * line.size
+        if not is_open and (indented or _ITEM.match(line.text) or LABEL.match(line.text)):
+            return False
+        centred = abs(line.left + line.right - before.left - before.right) < line.size
+        title = is_open and centred and abs(line.left - before.left) > 1
+        return line.text[0] not in "•●▪" and (title or is_full(before, line.text.split()[0]))
+
+    groups = [[column[0]]]
+    for before, line in pairwise(column):
+        if goes_on(before, line):
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    for lines in groups:
+        indented = lines[0].left - margin > 0.7 * lines[0].size
+        yield Paragraph(page, lines, is_full(lines[-1], "a long word"), indented)
+
+
+def rejoined(paragraphs: list[Paragraph]) -> list[Paragraph]:
+    """Mend the sentences that a column's end, a page's end or a figure has cut."""
+    done: list[Paragraph] = []
+    for paragraph in paragraphs:
+        if (first := _first_half(done, paragraph)) is None:
+            done.append(paragraph)
+        else:
+            first.lines += paragraph.lines
+            first.full, first.page = paragraph.full, paragraph.page
+    return done
+
+
+def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
+    start = second.lines[0]
+    if second.entries or second.is_note or "\t" in start.text or _is_float(second):
+        return None
+    lower, skipped = start.text[0].islower(), False
+    for first in done[: -_MOST_FLOATS - 1 : -1]:
+        end = first.lines[-1]
+        alike = abs(first.size - second.size) < 0.07 * second.size
+        if first.is_note:
+            continue
+        if (
+            alike
+            and not _is_float(first)
+            and not (skipped and len(end.text) < 25 > len(first.lines))
+        ):
+            turned = first.page != second.page or end.y > start.y
+            ended = _ENDS.search(end.text) or "\t" in end.text
+            if lower:
+                return first if not ended and (turned or first.full or not skipped) else None
+            title = start.bold != end.bold or _ITEM.match(start.text) or LABEL.match(start.text)
+            cut = turned and first.full and not (second.indented or title or ended)
+            return (
+                first
+                if cut
+                and (second.full or _ENDS.search(second.lines[-1].text) or len(second.lines) > 1)
+                else None
+            )
+        if first.entries or (first.size > second.size and not lower):
+            return None
+        skipped = True
+    return None
+
+
+def _is_float(paragraph: Paragraph) -> bool:
+    text = paragraph.lines[0].text
+    return "\t" in text or bool((found := _CAPTION.match(text)) and not text[found.end()].islower())

@@ -1,0 +1,82 @@
+"""Noticing that a streaming model writes nothing while someone speaks.
+
+Voxtral Realtime can fall into giving only blanks, for minutes, since each makes the next likelier.
+A fresh state gets it out, so its engines start again from the speech that gave no words.
+"""
+
+from collections import deque
+
+from studio.audio.clip import Audio
+from studio.engines.base import Notice
+from studio.engines.vad.silero import FRAME_S, Detector, Gate
+
+# No word is this long, in seconds of clear speech. At a stream's end no word is still to come.
+_STUCK_S, _STUCK_AT_THE_END_S = 4.0, 1.0
+_CLEAR = 0.7
+_LEAD_IN_S = 0.4
+# Stray sounds further apart than this do not add up, which also bounds the audio that is kept.
+MEMORY_S = 30.0
+
+
+class BlankWatch:
+    """Times count from the stream's start. Nothing is heard more than twice."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._gate = Gate(detector, FRAME_S)
+        # When each frame of speech came that no word has followed yet.
+        self._speech: deque[float] = deque()
+        self._written_s = self._retried_s = 0.0
+        self._notices: list[Notice] = []
+
+    def hear(self, audio: Audio) -> None:
+        for tape, _ in self._gate.push(audio):
+            self._speech += (tape.index[tape.probability > _CLEAR] * FRAME_S).tolist()
+
+    def wrote(self, end_s: float) -> None:
+        """A word that ends at this time."""
+        self._give_up(min(end_s - _STUCK_AT_THE_END_S, self._retried_s))
+        self._drop(end_s)
+        self._written_s = max(self._written_s, end_s)
+
+    def needed_from(self) -> float:
+        """The earliest time that `restart` may ask for."""
+        first_s = self._speech[0] if self._speech else self._gate.seconds
+        return max(self._written_s, first_s - _LEAD_IN_S)
+
+    def restart(self, decided_s: float, ended: bool = False) -> float | None:
+        """Where to start again, if the model is stuck. It has had its say up to `decided_s`."""
+        self._give_up(min(decided_s - MEMORY_S, self._retried_s))
+        self._drop(decided_s - MEMORY_S)
+        enough = round((_STUCK_AT_THE_END_S if ended else _STUCK_S) / FRAME_S)
+        fresh = 0
+        for at_s in self._speech:
+            if at_s > decided_s:
+                break
+            fresh += at_s > self._retried_s
+        if fresh >= enough or ended:
+            self._give_up(self._retried_s)
+        if fresh < enough:
+            return None
+        self._retried_s = decided_s
+        return self.needed_from()
+
+    def notices(self) -> list[Notice]:
+        """Those since the last call."""
+        new, self._notices = self._notices, []
+        return new
+
+    def _drop(self, until_s: float) -> list[float]:
+        dropped = []
+        while self._speech and self._speech[0] <= until_s:
+            dropped.append(self._speech.popleft())
+        return dropped
+
+    def _give_up(self, until_s: float) -> None:
+        lost = self._drop(until_s)
+        if len(lost) * FRAME_S >= _STUCK_AT_THE_END_S:
+            self._notices.append(
+                Notice(
+                    f"What sounds like speech from {lost[0]:.0f} s to {lost[-1]:.0f} s gave no "
+                    "words, even at a second hearing. A Whisper model may make it out."
+                )
+            )

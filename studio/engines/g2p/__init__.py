@@ -1,0 +1,1 @@
+"""Grapheme-to-phoneme conversion that Kokoro and Piper share."""

@@ -1,0 +1,87 @@
+"""Where espeak-ng finds its data, and how it is overruled on a word."""
+
+import os
+import re
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+from studio.errors import BadInput
+from studio.text.overrides import OVERRIDE, VOWELS, shown, sounds
+from studio.text.pronounce import homographs
+
+# espeak-ng takes no phonemes by this route. So it reads a made-up word in the place of ours, which
+# keeps "the" and "to" right before it, and the sounds of that word are then exchanged.
+_STAND_IN = "fipfipfipf"
+_VOWEL = f"[{VOWELS}jʲˈˌːˑʰʔ\\d\u0300-\u036f]"
+_STAND_IN_SOUNDS = re.compile(f"[fv]?{_VOWEL}+(?:[pb]{_VOWEL}*[fv]{_VOWEL}+){{2}}[pb]ə?[fvʋ]ʲ?")
+_POSSESSIVE = re.compile(r"['’]s\b")
+
+
+def enter_data_folder() -> Path:
+    """Move this process, for good, to where the data has a short ASCII name, and return that name.
+
+    espeak-ng ends the process if the path is longer than its buffer or, on Windows, is not ASCII.
+    It reads more files at each change of voice.
+    """
+    from piper.phonemize_espeak import ESPEAK_DATA_DIR
+
+    os.chdir(ESPEAK_DATA_DIR.parent)
+    return Path(ESPEAK_DATA_DIR.name)
+
+
+class Overruled:
+    """Have espeak-ng read `text`, and then pass all its phonemes, in order, through `restore`."""
+
+    def __init__(self, text: str, voice: str) -> None:
+        self._english = voice.partition("-")[0] == "en"
+        self._sounds: list[str] = []
+        given = sorted(self._given(text, american=voice.startswith("en-us")))
+        parts, done = [], 0
+        for start, end, phonemes in given:
+            if self._english and (possessive := _POSSESSIVE.match(text, end)):
+                end, phonemes = possessive.end(), phonemes + _plural_ending(phonemes)
+            opens_with_vowel = phonemes.lstrip("ˈˌ")[:1] in VOWELS
+            before = re.sub(r"(?<=\w)-$", "", text[done:start])
+            gap = " " * (text[end : end + 1].isalnum())
+            parts.append(
+                f"{before}{' ' * before[-1:].isalnum()}{_STAND_IN[opens_with_vowel:]}{gap}"
+            )
+            done = end + bool(re.match(r"-\w", text[end : end + 2]))
+            parts.append(" " * (done - end))
+            self._sounds.append(phonemes)
+        self._sounds.reverse()
+        self.text = "".join(parts) + text[done:]
+
+    def restore(self, phonemes: str) -> str:
+        return _STAND_IN_SOUNDS.sub(
+            lambda found: self._sounds.pop() if self._sounds else found[0], phonemes
+        )
+
+    def _given(self, text: str, american: bool) -> Iterator[tuple[int, int, str]]:
+        for found in OVERRIDE.finditer(text):
+            phonemes = sounds(found["sounds"] or "")
+            yield *found.span(), phonemes.replace("r", "ɹ") if self._english else phonemes
+        if self._english:
+            # Of the same length, so that the places of the other words stay.
+            masked = OVERRIDE.sub(lambda found: shown(found[0]).ljust(len(found[0])), text)
+            for word, reading in homographs.shipped().find(masked):
+                if not _is_given(text, word.start()):
+                    yield *word.span(), reading.american if american else reading.british
+
+
+def _is_given(text: str, at: int) -> bool:
+    return any(found.start() <= at < found.end() for found in OVERRIDE.finditer(text))
+
+
+def _plural_ending(phonemes: str) -> str:
+    return "ɪz" if phonemes[-1:] in "szʃʒ" else "s" if phonemes[-1:] in "ptkfθ" else "z"
+
+
+def check_sounds(phonemes: str, known: Container[str], text: str) -> None:
+    """Refuse a phoneme that the writer gave and the model lacks, since it would be left out."""
+    for found in OVERRIDE.finditer(text):
+        for symbol in sounds(found["sounds"] or ""):
+            if symbol in phonemes and symbol not in known:
+                raise BadInput(
+                    f"This voice has no sound “{symbol}”, as in “{found['word']}”. Use a near one."
+                )

@@ -1,0 +1,148 @@
+"""Writing down the turns of a live stream. Each turn has a captioner."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from studio.audio.clip import Audio
+from studio.engines.base import Notice
+from studio.engines.vad.silero import frames
+from studio.errors import StudioError
+from studio.library.store import new_id
+from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.live_transcript import LiveTranscript
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.studio import Studio
+from studio.text.transcript import Word
+
+# Past ten minutes of waiting audio, `put` waits too.
+_WAITING_FRAMES = frames(600)
+# A turn that gets no audio for this long leaves its place at the model to another.
+IDLE_S = 30.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Turn:
+    """Times count from the start of the stream."""
+
+    options: ListenOptions
+    start_s: float
+    # The settings to keep with its text, if that is kept.
+    stored_as: dict[str, object] | None
+    end_s: float = 0.0
+    id: str = field(default_factory=new_id)
+    words: list[Word] = field(default_factory=list)
+    language: str = ""
+    notices: list[str] = field(default_factory=list)
+    error: StudioError | None = None
+    dropped: bool = False
+
+    @property
+    def text(self) -> str:
+        return "".join(word.text for word in self.words).lstrip()
+
+
+# `started` and `stopped` are the detector's. `done` follows `committed`, with text or an error.
+Step = Literal["started", "stopped", "committed", "words", "done"]
+
+
+class Scribe:
+    """Writes turns down one after another, so that a stream takes one place at the model."""
+
+    def __init__(self, studio: Studio, tell: Callable[[Step, Turn], None]) -> None:
+        self._studio, self._tell = studio, tell
+        self._abandoned = False
+        self._waiting: queue.Queue[tuple[Turn | None, Audio | None]] = queue.Queue(_WAITING_FRAMES)
+        self._hearing: tuple[Captioner, threading.Thread, Turn] | None = None
+        self._written: LiveTranscript | None = None
+        # How much of this turn earlier captioners have heard, and where the last turn ended.
+        self._heard_s = self._end_s = 0.0
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def put(self, turn: Turn | None, audio: Audio | None) -> None:
+        """No audio ends the turn, and no turn ends the work."""
+        self._waiting.put((turn, audio))
+
+    def abandon(self) -> None:
+        """Stop work on every turn that is not to be stored."""
+        self._abandoned = True
+        if (hearing := self._hearing) and hearing[2].stored_as is None:
+            hearing[0].cancel()
+
+    def _work(self) -> None:
+        while True:
+            try:
+                turn, audio = self._waiting.get(timeout=IDLE_S)
+            except queue.Empty:
+                self._stop()
+                continue
+            if turn is None:
+                break
+            if turn.dropped or (self._abandoned and turn.stored_as is None):
+                self._stop(cancel=True)
+                self._heard_s = 0.0
+            elif audio is None:
+                self._stop()
+                self._finish(turn)
+            elif turn.error is None:
+                self._hear(turn, audio)
+        self._stop(cancel=True)
+        if self._written:
+            self._written.close([], self._end_s)
+
+    def _hear(self, turn: Turn, audio: Audio) -> None:
+        try:
+            if self._hearing is None:
+                captioner = Captioner(self._studio, turn.options, save=False)
+                given = captioner, turn, turn.start_s + self._heard_s
+                reader = threading.Thread(target=self._read, args=given, daemon=True)
+                self._hearing = captioner, reader, turn
+                reader.start()
+            self._hearing[0].send(audio)
+        except Exception as error:
+            turn.error = _fit_to_show(error)
+
+    def _read(self, captioner: Captioner, turn: Turn, start_s: float) -> None:
+        try:
+            for output in captioner:
+                if isinstance(output, Notice):
+                    turn.notices.append(output.message)
+                    continue
+                turn.language = output.language
+                turn.words += [
+                    replace(word, start_s=start_s + word.start_s, end_s=start_s + word.end_s)
+                    for word in output.words
+                ]
+                if output.words and not turn.dropped:
+                    self._tell("words", turn)
+        except Exception as error:
+            turn.error = _fit_to_show(error)
+
+    def _stop(self, cancel: bool = False) -> None:
+        if self._hearing:
+            captioner, reader, _ = self._hearing
+            captioner.cancel() if cancel else captioner.finish()
+            reader.join()
+            self._hearing = None
+            self._heard_s += captioner.seconds
+
+    def _finish(self, turn: Turn) -> None:
+        self._heard_s, self._end_s = 0.0, turn.end_s
+        if (settings := turn.stored_as) is not None:
+            self._written = self._written or LiveTranscript(self._studio, settings, True, False)
+            self._written.add(turn.words, True, turn.language)
+            self._written.save([], turn.end_s, at_once=True)
+            turn.notices += [notice.message for notice in self._written.notices()]
+        self._tell("done", turn)
+
+
+def _fit_to_show(error: Exception) -> StudioError:
+    if isinstance(error, StudioError):
+        return error
+    log.error("A turn failed", exc_info=error)
+    return StudioError("The studio hit a bug. Its terminal shows the details.")

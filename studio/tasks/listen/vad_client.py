@@ -1,0 +1,38 @@
+"""Telling speech from silence in live audio, as it comes."""
+
+from functools import partial
+
+import numpy as np
+
+from studio.audio.clip import Audio, Samples
+from studio.engines import vad
+from studio.engines.protocols.asr import RATE
+from studio.errors import WorkerCrashed
+from studio.models.built_in import DETECTOR
+from studio.tasks.studio import Studio
+
+
+class Voicing:
+    """One stream's detector."""
+
+    def __init__(self, studio: Studio) -> None:
+        self._open = partial(studio.workers.call, DETECTOR, vad.Engine.judge, None, "live")
+        self._stream = self._open()
+
+    def chances(self, frames: Samples) -> list[float]:
+        """For each row of samples, the chance that it is speech."""
+        try:
+            return self._ask(frames)
+        except WorkerCrashed:
+            self._stream = self._open()
+            return self._ask(frames)
+
+    def close(self) -> None:
+        self._stream.cancel()
+
+    def _ask(self, frames: Samples) -> list[float]:
+        self._stream.send(Audio(frames.ravel(), RATE))
+        for output in self._stream:
+            if isinstance(output, np.ndarray):
+                return list(map(float, output))
+        raise WorkerCrashed("The voice detector has stopped. Connect again.")

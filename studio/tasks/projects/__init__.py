@@ -1,0 +1,18 @@
+"""Projects: whole scripts and books, made a sentence at a time, checked, and exported."""
+
+from studio.tasks.projects.editing import create_project
+from studio.tasks.projects.exporting import export
+from studio.tasks.projects.narration import Narration, narrate_file, play_file, spoken_lines
+from studio.tasks.projects.rendering import pause, render, resume_interrupted
+
+__all__ = [
+    "Narration",
+    "create_project",
+    "export",
+    "narrate_file",
+    "pause",
+    "play_file",
+    "render",
+    "resume_interrupted",
+    "spoken_lines",
+]

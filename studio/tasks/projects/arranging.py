@@ -1,0 +1,134 @@
+"""Adding, renaming and removing a project's chapters and speakers."""
+
+from dataclasses import replace
+
+from studio.documents.script import (
+    CHAPTER_PAUSE_S,
+    HEADING_PAUSE_S,
+    Chapter,
+    Line,
+    Script,
+    split_lines,
+)
+from studio.errors import BadInput, NotFound
+from studio.library.projects import Project
+from studio.tasks.projects.casting import NARRATOR, cast_voices, role
+from studio.tasks.projects.editing import replace_script, tidy_title
+from studio.tasks.projects.manuscript import heading_length, joined
+from studio.tasks.projects.planning import plan
+from studio.tasks.studio import Studio
+from studio.text.pieces import PARAGRAPH_PAUSE_S
+
+MAX_NAME_CHARS = 40
+
+
+def start_chapter(studio: Studio, project_id: str, position: int, title: str) -> None:
+    """Begin a chapter at a line. The title is read aloud, unless the line already says it."""
+    project, chapters, index, at = _locate(studio, project_id, position)
+    if chapters[0].lines[0].start_s is not None:
+        raise BadInput("Subtitles keep to their times, and have no chapters.")
+    old, heading = chapters[index], _heading(studio, project, title)
+    if at < heading_length(old.title, old.lines):
+        raise BadInput("That is a chapter's heading already. Rename the chapter instead.")
+    before, after, title = old.lines[:at], old.lines[at:], joined(heading)
+    if before and before[-1].pause_s in (0, PARAGRAPH_PAUSE_S, HEADING_PAUSE_S):
+        before[-1] = replace(before[-1], pause_s=CHAPTER_PAUSE_S)
+    new = Chapter(title, heading + after[heading_length(title, after) :])
+    chapters[index : index + 1] = [Chapter(old.title, before)] * bool(before) + [new]
+    replace_script(studio, project.id, Script(project.title, chapters))
+
+
+def rename_chapter(studio: Studio, project_id: str, start: int, title: str) -> None:
+    """`start` is the position of its first line. A heading that is read aloud changes with it."""
+    project, chapters, index, _ = _locate(studio, project_id, start)
+    lines, heading = chapters[index].lines, _heading(studio, project, title)
+    if n := heading_length(chapters[index].title, lines):
+        heading[0] = replace(heading[0], lead_s=lines[0].lead_s)
+        lines = [*heading[:-1], replace(heading[-1], pause_s=lines[n - 1].pause_s), *lines[n:]]
+    chapters[index] = Chapter(joined(heading), lines)
+    replace_script(studio, project_id, Script(project.title, chapters))
+
+
+def join_chapter(studio: Studio, project_id: str, start: int) -> None:
+    """Make a chapter part of the one before it. Every line stays."""
+    project, chapters, index, _ = _locate(studio, project_id, start)
+    if not index:
+        raise BadInput("No chapter comes before this one.")
+    lines = chapters[index - 1].lines
+    if lines[-1].pause_s == CHAPTER_PAUSE_S:
+        lines[-1] = replace(lines[-1], pause_s=PARAGRAPH_PAUSE_S)
+    lines += chapters.pop(index).lines
+    replace_script(studio, project_id, Script(project.title, chapters))
+
+
+def add_speaker(studio: Studio, project_id: str, name: str) -> str:
+    """Give a new speaker an unused voice, and return the name as it is kept."""
+    project = studio.library.projects.get(project_id)
+    name = _free_name(project, name)
+    voices = cast_voices(studio, project.voices, [*filter(None, project.voices), name])
+    voices.setdefault(name, voices[NARRATOR])
+    studio.library.projects.configure(replace(project, voices=voices, source=None))
+    plan(studio, project_id)
+    return name
+
+
+def rename_speaker(studio: Studio, project_id: str, speaker: str, name: str) -> None:
+    project = studio.library.projects.get(project_id)
+    _hand_over(studio, project, speaker, _free_name(project, name, speaker))
+
+
+def remove_speaker(studio: Studio, project_id: str, speaker: str) -> None:
+    """The narrator takes over the lines."""
+    _hand_over(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
+
+
+def _hand_over(studio: Studio, project: Project, speaker: str, heir: str) -> None:
+    projects = studio.library.projects
+    if not speaker or speaker not in project.voices:
+        raise NotFound("That speaker is no longer in the project.")
+    voices = {
+        heir if name == speaker else name: voice
+        for name, voice in project.voices.items()
+        if heir or name != speaker
+    }
+    with projects.planning, studio.library.store.write():
+        script = projects.script(project)
+        for chapter in script.chapters:
+            chapter.lines[:] = [
+                replace(line, speaker=heir) if line.speaker == speaker else line
+                for line in chapter.lines
+            ]
+        projects.configure(replace(project, voices=voices, source=None))
+        projects.replace_script(project.id, script)
+    plan(studio, project.id)
+
+
+def _free_name(project: Project, name: str, own: str = "") -> str:
+    name = tidy_title(name)
+    if not name[:1].isalpha() or len(name) > MAX_NAME_CHARS or set(name) & set(":："):
+        raise BadInput(
+            f"A name starts with a letter, and has no colon and up to {MAX_NAME_CHARS} characters."
+        )
+    if name.casefold() in {"narrator", *(one.casefold() for one in project.voices if one != own)}:
+        raise BadInput(f"There is already a speaker called {name}. Choose another name.")
+    return name
+
+
+def _heading(studio: Studio, project: Project, title: str) -> list[Line]:
+    language = role(studio, project.voices, NARRATOR).language
+    if not (lines := split_lines(tidy_title(title), language)):
+        raise BadInput("A chapter's title needs a word or a number.")
+    return [*lines[:-1], replace(lines[-1], pause_s=HEADING_PAUSE_S)]
+
+
+def _locate(
+    studio: Studio, project_id: str, position: int
+) -> tuple[Project, list[Chapter], int, int]:
+    """The chapters, which of them holds a position, and how far into it that is."""
+    project = studio.library.projects.get(project_id)
+    chapters = studio.library.projects.script(project).chapters
+    for index, chapter in enumerate(chapters):
+        if position < len(chapter.lines):
+            return project, chapters, index, position
+        position -= len(chapter.lines)
+    raise NotFound("That chapter is no longer in the project.")

@@ -1,0 +1,141 @@
+"""Which voice each speaker has, worked out without loading any model."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from itertools import cycle, zip_longest
+from pathlib import Path
+
+from studio.catalog.cards import Card
+from studio.documents import Reading, read_document, read_text
+from studio.documents.script import Script
+from studio.documents.structure import Part
+from studio.errors import BadInput, NotFound
+from studio.library.projects import Voices
+from studio.tasks.speak.language import follow_text
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.voice_choice import likely_card, stock_voices
+from studio.tasks.studio import Studio
+from studio.text.language.scripts import base_language
+
+NARRATOR = ""
+_USUAL_MAX_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Role:
+    """How one speaker sounds. Two roles with the same `sound` can share their takes."""
+
+    options: SpeechOptions
+    card: Card | None
+    language: str
+    sound: str
+
+    @property
+    def max_chars(self) -> int:
+        return self.card.max_chars if self.card else _USUAL_MAX_CHARS
+
+    def recipe(self, spoken: str) -> str:
+        return digest(self.sound, spoken)
+
+
+def digest(*parts: object) -> str:
+    return blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=12).hexdigest()
+
+
+def role(studio: Studio, voices: Voices, speaker: str) -> Role:
+    options = SpeechOptions(**voices.get(speaker, voices[NARRATOR]))
+    try:
+        card = likely_card(studio, options.model or "auto", options.voice)
+    except NotFound:
+        # The takes of a model that has since left the catalog can still be exported.
+        card = None
+    own = studio.library.voices.find(options.voice) if options.voice else None
+    language = options.language
+    if not language and not (card and card.detects_language):
+        stock = (v.language for v in (card.voices if card else ()) if v.id == options.voice)
+        language = own.language if own else next(stock, "")
+    heard = replace(
+        options,
+        model=card.id if card else options.model,
+        voice=own.id if own else options.voice,
+        speed=options.speed or 1.0,
+        normalise=None,
+    )
+    return Role(options, card, language, digest(heard.to_dict()))
+
+
+def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
+    """Options as a project keeps them, safe from a changed preset and from a renamed voice."""
+    options = with_preset(studio, options)
+    own = studio.library.voices.find(options.voice) if options.voice else None
+    model = "" if options.model in ("", "auto") else studio.models.card(options.model).id
+    voice = own.id if own else options.voice
+    return replace(options, preset="", proof=None, model=model, voice=voice).to_dict()
+
+
+def narrating(studio: Studio, options: SpeechOptions, script: Script) -> Voices:
+    """The narrator alone, in the script's language where the options leave that open."""
+    text = " ".join(line.written for line in script.lines)
+    return {NARRATOR: stored(studio, follow_text(studio, options, text, script.language))}
+
+
+def cast_voices(
+    studio: Studio, voices: Voices, speakers: Sequence[str], chosen: Mapping[str, str] | None = None
+) -> Voices:
+    """Give every speaker a voice: the chosen one, the one so far, a namesake, or an unused one."""
+    by_name = {name.casefold(): voice for name, voice in (chosen or {}).items()}
+    if unknown := set(by_name) - {speaker.casefold() for speaker in speakers}:
+        raise BadInput(f"No line of the text starts with '{min(unknown)}:'. Check the name.")
+    narrator = role(studio, voices, NARRATOR)
+    shared = SpeechOptions(speed=narrator.options.speed, normalise=narrator.options.normalise)
+    shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)
+    result = {name: voices[name] for name in (NARRATOR, *speakers) if name in voices}
+    taken = {options.get("voice") for options in result.values()} | set(by_name.values())
+    card, offered = company(studio, narrator)
+    if not narrator.options.voice:
+        taken |= set(offered[:1])
+    spare = cycle([voice for voice in offered if voice not in taken] or offered or [""])
+    for speaker in speakers:
+        if voice := by_name.get(speaker.casefold()):
+            result[speaker] = stored(studio, replace(shared, voice=voice))
+        elif speaker in result or speaker.casefold() == "narrator":
+            continue
+        elif studio.library.voices.find(speaker):
+            result[speaker] = stored(studio, replace(shared, voice=speaker))
+        elif card and (voice := next(spare)):
+            result[speaker] = stored(studio, replace(shared, model=card.id, voice=voice))
+    return result
+
+
+def read_script(
+    studio: Studio,
+    source: Path | str,
+    voices: Voices,
+    speakers: Collection[str] = (),
+    name: str = "",
+    include: Collection[Part] = (),
+) -> Script:
+    """A file or a pasted text, split by the rules of the given language, its own or the voice's."""
+    narrator = role(studio, voices, NARRATOR)
+    how = Reading(language=narrator.options.language, usual_language=narrator.language)
+    how |= Reading(speakers=speakers, include=include)
+    if isinstance(source, Path):
+        return read_document(source, name=name, **how)
+    return read_text(source, **how)
+
+
+def company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
+    """Stock voices to go with the narrator's, by turns female and male so that they differ."""
+    card = narrator.card
+    if card is None or not card.voices:
+        card = likely_card(studio, "auto", "")
+    if card is None:
+        return None, []
+    voices = stock_voices(studio, card)
+    wanted = base_language(narrator.language or "en")
+    voices = [voice for voice in voices if base_language(voice.language) == wanted] or voices
+    women = [voice.id for voice in voices if "female" in voice.description]
+    others = [voice.id for voice in voices if voice.id not in women]
+    return card, [voice for pair in zip_longest(women, others) for voice in pair if voice]

@@ -1,0 +1,81 @@
+"""Translating a voice-over's lines with the user's chat server or model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from studio.catalog.cards import Card
+from studio.documents.script import Line
+from studio.engines.base import Call, Notice
+from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, Understander
+from studio.errors import ModelUnavailable
+from studio.jobs import OnProgress
+from studio.tasks.converse.route import ConverseOptions, choose_route
+from studio.tasks.studio import Studio
+from studio.text.language.codes import NAMES
+
+_SYSTEM = (
+    "You translate a video's speech into {0}, a line at a time, for a voice-over. Answer each "
+    "message with its {0} translation alone, about as long as the original. Never reply to it."
+)
+# The lines before tell what "it" and "they" mean.
+_CONTEXT_LINES = 3
+_MAX_TOKENS = 600
+_SMALL_MB = 3000
+
+
+class Translator:
+    """Making one fails at once if nothing here can translate."""
+
+    def __init__(self, studio: Studio, language: str) -> None:
+        self._studio, self._language = studio, NAMES[language]
+        try:
+            self._route = choose_route(studio, ConverseOptions(speech=None))
+        except ModelUnavailable as error:
+            raise ModelUnavailable(
+                f"Whisper translates only into English. For {self._language}, give subtitles that "
+                f"you have had translated, set chat_url to a chat server, or get a model. {error}"
+            ) from error
+        answerer = self._route.answerer
+        small = isinstance(answerer, Card) and answerer.size_mb < _SMALL_MB
+        doubt = ", and is too small to do that well" if small else ""
+        said = f"{self._route.name} translated the lines{doubt}. Have them checked."
+        self.notices = [*self._route.notices, said]
+
+    def translated(self, lines: Sequence[Line], on_progress: OnProgress) -> list[Line]:
+        done: list[Line] = []
+        turns: list[Turn] = []
+        failed: list[int] = []
+        for number, line in enumerate(lines):
+            asked, parts = Turn("user", line.written), []
+            for output in self._answer((*turns[-2 * _CONTEXT_LINES :], asked)):
+                on_progress(number / len(lines), f"Translating into {self._language}")
+                parts += [output.text] if isinstance(output, TextDelta) else []
+            # Some servers pass on a model's thinking.
+            text = " ".join("".join(parts).rpartition("</think>")[2].split())
+            if any(map(str.isalnum, text)) and len(text) <= 5 * len(line.written) + 40:
+                turns += [asked, Turn("assistant", text)]
+                done.append(replace(line, written=text))
+            else:
+                failed.append(number + 1)
+                done.append(line)
+        if len(failed) == len(lines):
+            raise ModelUnavailable(
+                f"{self._route.name} gave no translation into {self._language}. Use a larger "
+                "model, or subtitles that you have had translated."
+            )
+        if failed:
+            self.notices.append(
+                f"{len(failed)} of the lines got no usable translation and stay as they were "
+                f"said. The first is line {failed[0]}."
+            )
+        return done
+
+    def _answer(self, turns: tuple[Turn, ...]) -> Iterator[TextDelta | Notice]:
+        system, answerer = _SYSTEM.format(self._language), self._route.answerer
+        request = ChatRequest(turns, system, _MAX_TOKENS, 0, options={"temperature": 0.0})
+        if not isinstance(answerer, Card):
+            yield from answerer.chat(request, Call())
+            return
+        method = Understander.understand if self._route.hears else Chatter.chat
+        with self._studio.workers.call(answerer, method, request) as stream:
+            yield from stream

@@ -1,0 +1,223 @@
+"""Starting a project and changing it. Takes stay for every line that sounds the same."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from studio.documents.cover import read_cover
+from studio.documents.script import CHAPTER_PAUSE_S, HEADING_PAUSE_S, Line, Script, split_lines
+from studio.documents.structure import Part
+from studio.errors import BadInput, TooLarge
+from studio.library.projects import Project, Row
+from studio.tasks.projects import manuscript
+from studio.tasks.projects.casting import (
+    NARRATOR,
+    cast_voices,
+    narrating,
+    read_script,
+    role,
+    stored,
+)
+from studio.tasks.projects.line_takes import TakeMaker
+from studio.tasks.projects.planning import plan
+from studio.tasks.projects.rendering import pause
+from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.studio import Studio
+from studio.text.lines import clean
+from studio.text.pieces import PARAGRAPH_PAUSE_S
+
+MAX_TITLE_CHARS = 120
+MAX_EDIT_CHARS = 10_000
+_TITLE_WORDS = 6
+_MOST_HEADING_LINES = 10
+
+
+def create_project(
+    studio: Studio,
+    script: Script,
+    options: SpeechOptions | None = None,
+    *,
+    cast: Mapping[str, str] | None = None,
+    source: str | None = None,
+) -> Project:
+    """`options` are the narrator's, and `cast` names voices for speakers. No model is loaded."""
+    options = options or SpeechOptions()
+    voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
+    opening = script.chapters[0].title or script.chapters[0].lines[0].written
+    title = tidy_title(script.title) or tidy_title(
+        " ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:")
+    )
+    projects = studio.library.projects
+    proof = proofs(studio, options)
+    script = replace(script, title=title, author=tidy_title(script.author))
+    return plan(studio, projects.create(script, voices, proof, source))
+
+
+def proofs(studio: Studio, options: SpeechOptions) -> bool:
+    return with_preset(studio, options).proof is not False
+
+
+def read_for(
+    studio: Studio,
+    source: Path | str,
+    project_id: str | None = None,
+    *,
+    name: str = "",
+    include: Collection[Part] = (),
+) -> Script:
+    """Read a file or a pasted text for a project as it is cast, or else for a new one."""
+    voices = studio.library.projects.get(project_id).voices if project_id else {NARRATOR: {}}
+    return read_script(studio, source, voices, list(filter(None, voices)), name, include)
+
+
+def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
+    """Put a new version of the whole text in. The speakers stay, with their voices."""
+    projects = studio.library.projects
+    known = projects.get(project_id).voices
+    speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
+    voices = cast_voices(studio, known, speakers)
+    with projects.planning, studio.library.store.write():
+        projects.replace_script(project_id, script)
+        project = projects.get(project_id)
+        author = project.author or tidy_title(script.author)
+        projects.configure(replace(project, voices=voices, source=None, author=author))
+        if not projects.cover_digest(project_id):
+            projects.set_cover(project_id, script.cover)
+    return plan(studio, project_id)
+
+
+def whole_text(studio: Studio, project_id: str) -> str:
+    project = studio.library.projects.get(project_id)
+    return manuscript.write(studio.library.projects.script(project), project.voices)
+
+
+def edit_whole_text(studio: Studio, project_id: str, text: str) -> None:
+    """Take back what `whole_text` gave, with any changes."""
+    project = studio.library.projects.get(project_id)
+    old, language = (
+        studio.library.projects.script(project),
+        role(studio, project.voices, NARRATOR).language,
+    )
+    replace_script(studio, project_id, manuscript.read(text, old, project.voices, language))
+
+
+def configure(
+    studio: Studio, project_id: str, title: str | None = None, proof: bool | None = None
+) -> None:
+    projects = studio.library.projects
+    with studio.library.store.write():
+        project = projects.get(project_id)
+        if not (title := project.title if title is None else tidy_title(title)):
+            raise BadInput("The project needs a title.")
+        proof = project.proof if proof is None else proof
+        projects.configure(replace(project, title=title, proof=proof))
+
+
+def set_credits(studio: Studio, project_id: str, author: str, narrator: str) -> None:
+    projects = studio.library.projects
+    with studio.library.store.write():
+        credits = replace(projects.get(project_id), author=tidy_title(author))
+        projects.configure(replace(credits, narrator=tidy_title(narrator)))
+
+
+def set_cover(studio: Studio, project_id: str, picture: Path | None, name: str = "") -> None:
+    projects = studio.library.projects
+    projects.set_cover(projects.get(project_id).id, read_cover(picture, name) if picture else b"")
+
+
+def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOptions) -> None:
+    projects = studio.library.projects
+    project = projects.get(project_id)
+    voices = project.voices | {speaker: stored(studio, options)}
+    projects.configure(replace(project, voices=voices, source=None))
+    plan(studio, project_id)
+
+
+def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
+    """Reword a line. Several sentences become several lines, and no words at all remove it."""
+    projects = studio.library.projects
+    row = projects.row(line_id)
+    project = projects.get(row.project)
+    if len(text) > MAX_EDIT_CHARS:
+        raise TooLarge(
+            f"One edit may have {MAX_EDIT_CHARS:,} characters. Edit the whole text for more."
+        )
+    language = role(studio, project.voices, speaker).language
+    lines = _in_place_of(row.line, split_lines(clean(text), language, speaker))
+    n_lines = projects.tally(project).n_lines
+    if not lines and n_lines == 1:
+        raise BadInput("A project needs one sentence at least. Delete the project instead.")
+    starts = projects.chapter_starts(project.id)
+    rest_s, heading = _unwritten_s(row, starts), heading_rows(studio, project, row.chapter, starts)
+    if lines and not lines[-1].pause_s and not text.rstrip().endswith(manuscript.NO_PAUSE):
+        lines[-1] = replace(lines[-1], pause_s=rest_s)
+    titles = list(project.chapters)
+    if row.id in (one.id for one in heading):
+        said = (line for one in heading for line in (lines if one.id == row.id else [one.line]))
+        titles[row.chapter] = manuscript.joined(said) or titles[row.chapter]
+    with studio.library.store.write():
+        projects.rest_before(row, 0 if lines or row.position + 1 == n_lines else rest_s)
+        projects.replace_line(line_id, lines)
+        # From now on the project is no copy of its file, so `say -f` must not overwrite it.
+        projects.name_chapters(project.id, titles)
+        projects.configure(replace(project, source=None))
+    plan(studio, project.id)
+
+
+def heading_rows(
+    studio: Studio, project: Project, chapter: int, starts: Mapping[int, int]
+) -> list[Row]:
+    """The lines that read a chapter's title aloud, if any do."""
+    rows, _ = studio.library.projects.page(project.id, starts[chapter], _MOST_HEADING_LINES)
+    lines = [row.line for row in rows if row.chapter == chapter]
+    return rows[: manuscript.heading_length(project.chapters[chapter], lines)]
+
+
+def redo(studio: Studio, line_id: int) -> None:
+    """Make a new take of a line, and use it."""
+    projects = studio.library.projects
+    maker = TakeMaker(studio, projects.row(line_id).project)
+    maker.prepare()
+    maker.make(projects.row(line_id), again=True)
+
+
+def perform_line(studio: Studio, line_id: int, clip: Path, name: str) -> list[str]:
+    """Make a new take of a line from a clip of someone acting it, and use it. Returns notices."""
+    projects = studio.library.projects
+    maker = TakeMaker(studio, projects.row(line_id).project)
+    maker.prepare()
+    return maker.perform(projects.row(line_id), clip, name)
+
+
+def pick(studio: Studio, line_id: int, take_id: str) -> None:
+    if not studio.library.projects.takes.pick(line_id, take_id):
+        raise BadInput("That take is of other words or another voice. Reload the page.")
+
+
+def delete_project(studio: Studio, project_id: str) -> None:
+    pause(studio, project_id)
+    studio.library.projects.delete(project_id)
+
+
+def editable(row: Row, starts: Mapping[int, int]) -> str:
+    """A line's text with the pauses that were typed, as `edit_line` would read it back."""
+    return manuscript.marked(
+        replace(row.line, pause_s=row.line.pause_s - _unwritten_s(row, starts))
+    )
+
+
+def _unwritten_s(row: Row, starts: Mapping[int, int]) -> float:
+    """The line's pause, if it is only the one that ends a paragraph, a heading or a chapter."""
+    usual = [PARAGRAPH_PAUSE_S, HEADING_PAUSE_S]
+    usual += [CHAPTER_PAUSE_S] * (row.position + 1 in starts.values())
+    return row.line.pause_s if row.line.pause_s in usual else 0.0
+
+
+def _in_place_of(old: Line, lines: list[Line]) -> list[Line]:
+    if old.start_s is None or not lines:
+        return lines
+    return [replace(old, written=manuscript.joined(lines), speaker=lines[0].speaker)]
+
+
+def tidy_title(text: str) -> str:
+    return " ".join(clean(text).split())[:MAX_TITLE_CHARS]

@@ -1,0 +1,334 @@
+"""Joining a project's takes into one file, at a chosen loudness, with chapters and subtitles."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, pairwise
+from pathlib import Path
+
+from studio.audio import encode, mastering
+from studio.audio.clip import Audio
+from studio.audio.loudness import SILENT_LUFS, Meter, amplify
+from studio.errors import BadInput
+from studio.files import discard, safe_name, write_text
+from studio.jobs import Job, OnProgress, ignore_progress
+from studio.library.projects import Project
+from studio.tasks.projects import shops
+from studio.tasks.projects.casting import NARRATOR, digest, role
+from studio.tasks.projects.planning import plan
+from studio.tasks.projects.timeline import FASTEST_SPEED, Placed, place, silence
+from studio.tasks.speak.voice_choice import voice_id
+from studio.tasks.studio import Studio
+from studio.text.overrides import shown
+from studio.text.transcript import Segment, Transcript, subtitles
+
+LOUDNESS = -16.0
+QUIETEST, LOUDEST = -36.0, -12.0
+
+# A lossy codec raises some peaks, so it is given more room under -1 dB.
+_CEILING_DB, _LOSSY_CEILING_DB = -1.3, -2.8
+_WITH_CHAPTERS = ("m4b", "mp3", "opus")
+# This many of a speaker's lines tell the loudness of all of them to about 0.1 dB.
+_SAMPLE_LINES = 100
+_LEVELLING_PASSES, _CLOSE_DB, _MISSED_DB = 6, 0.1, 0.5
+_MOST_GAIN_DB = 40.0
+_LATE_S = 0.1
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """In hertz and kilobits a second. What is left out is the voices' own, or the format's."""
+
+    rate: int | None = None
+    kbps: int | None = None
+
+
+USUAL_ENCODING = Encoding()
+
+
+@dataclass(frozen=True)
+class Exported:
+    seconds: float
+    notices: tuple[str, ...]
+    # For shops, a row for each file, under `mastering.HEADINGS`.
+    checks: shops.Table = ()
+
+
+@dataclass(frozen=True)
+class Download:
+    path: Path
+    name: str
+    notices: tuple[str, ...]
+    # A digest of the project as it was exported.
+    version: str
+    checks: shops.Table = ()
+
+
+def check_targets(
+    out: Path | None,
+    subtitles_out: Path | None,
+    loudness: float,
+    encoding: Encoding = USUAL_ENCODING,
+) -> None:
+    """Refuse now what could only fail after a long render."""
+    if not QUIETEST <= loudness <= LOUDEST:
+        raise BadInput(f"Loudness must be from {QUIETEST:g} to {LOUDEST:g} LUFS, not {loudness:g}.")
+    for path in filter(None, (out, subtitles_out)):
+        if path.is_dir():
+            hint = ": NAME.zip holds one for each chapter" * (path is out)
+            raise BadInput(f"{path} is a folder. Name a file to write{hint}.")
+    if subtitles_out:
+        subtitles.format_of(subtitles_out)
+    if out and not _is_for_shops(out):
+        encode.check_encoding(encode.format_of(out), encoding.rate, encoding.kbps)
+    elif out and (subtitles_out or loudness != LOUDNESS or encoding != USUAL_ENCODING):
+        raise BadInput(
+            "A ZIP of chapters has the loudness, rate and bit rate that shops ask for, and no "
+            "subtitles. Leave those out, or choose another format."
+        )
+
+
+def _is_for_shops(out: Path) -> bool:
+    return out.suffix.lower() == ".zip"
+
+
+def media_type(out: Path) -> str:
+    zipped = _is_for_shops(out)
+    return "application/zip" if zipped else encode.FORMATS[encode.format_of(out)].media_type
+
+
+def usual_narrator(studio: Studio, project: Project) -> str:
+    """Who reads it, unless the project names someone."""
+    found = role(studio, project.voices, NARRATOR)
+    voice = voice_id(studio, found.card, found.options.voice, found.language)
+    stock = (one.name for one in (found.card.voices if found.card else ()) if one.id == voice)
+    own = studio.library.voices.find(voice) if voice else None
+    name = own.name if own else next(stock, "")
+    return f"{name} (synthetic voice)" if name else "A synthetic voice"
+
+
+def export(
+    studio: Studio,
+    project_id: str,
+    out: Path | None,
+    *,
+    subtitles_out: Path | None = None,
+    loudness: float = LOUDNESS,
+    encoding: Encoding = USUAL_ENCODING,
+    on_progress: OnProgress = ignore_progress,
+) -> Exported:
+    """Write the audio, the subtitles or both. Their names choose their formats."""
+    check_targets(out, subtitles_out, loudness, encoding)
+    mix = _Mix(studio, plan(studio, project_id))
+    if out and _is_for_shops(out):
+        checks = mix.write_for_shops(out, on_progress)
+        return Exported(mix.seconds, tuple(mix.notices), checks)
+    if out:
+        mix.write(out, loudness, encoding, on_progress)
+    if subtitles_out:
+        text = subtitles.render(mix.transcript(), subtitles.format_of(subtitles_out))
+        write_text(subtitles_out, text)
+    return Exported(mix.seconds, tuple(mix.notices))
+
+
+def start_export(
+    studio: Studio,
+    project_id: str,
+    format: str,
+    loudness: float,
+    encoding: Encoding = USUAL_ENCODING,
+) -> Job[Download]:
+    """Export in the background, to a file that lasts until the next export or the studio's end."""
+    title = studio.library.projects.get(project_id).title
+    name = f"{safe_name(title, 'project')}.{safe_name(format)}"
+    check_targets(Path(name), None, loudness, encoding)
+    path = studio.scratch.path(Path(name).suffix)
+    if (last := latest_export(studio, project_id)) and last.state == "done":
+        discard(last.wait().path, wait=False)
+
+    def work(job: Job[Download]) -> Download:
+        version = _version(studio, project_id)
+        done = export(
+            studio, project_id, path, loudness=loudness, encoding=encoding, on_progress=job.report
+        )
+        return Download(path, name, done.notices, version, done.checks)
+
+    return studio.jobs.start(f"Exporting {title}", work, f"export {project_id}")
+
+
+def latest_export(studio: Studio, project_id: str) -> Job[Download] | None:
+    return studio.jobs.latest(f"export {project_id}")
+
+
+def is_current(studio: Studio, project_id: str, download: Download) -> bool:
+    """Whether exporting now would give the same sound, chapters and subtitles."""
+    return download.version == _version(studio, project_id)
+
+
+def length_s(studio: Studio, project: Project) -> float:
+    """How long the export will be. Every line must have its take."""
+    return _Mix(studio, project).seconds
+
+
+def _version(studio: Studio, project_id: str) -> str:
+    projects, project = studio.library.projects, plan(studio, project_id)
+    about = project.title, project.author, project.narrator, projects.cover_digest(project_id)
+    return digest(about, project.chapters, projects.contents(project_id))
+
+
+class _Mix:
+    def __init__(self, studio: Studio, project: Project) -> None:
+        projects = studio.library.projects
+        self._studio, self._project, self._takes = studio, project, projects.takes
+        self._placed: list[Placed] = []
+        self._chapter_starts: dict[int, float] = {}
+        self._by_chapter: dict[int, list[Placed]] = defaultdict(list)
+        free_s = 0.0
+        for row, following in pairwise(chain(projects.rows(project), [None])):
+            assert row is not None
+            if row.take is None:
+                raise BadInput(f"Sentence {row.position + 1:,} is not made yet. Make it first.")
+            self._chapter_starts.setdefault(row.chapter, free_s)
+            take = self._takes.get(row.take, verdict=False)
+            self._placed.append(
+                place(take, row.line, free_s, following.line if following else None)
+            )
+            self._by_chapter[row.chapter].append(self._placed[-1])
+            free_s = self._placed[-1].next_s
+        self.seconds = max(free_s, self._placed[-1].line.end_s or 0)
+        self._rate = max(placed.take.rate for placed in self._placed)
+        self.notices = list(_lateness(self._placed))
+
+    def transcript(self) -> Transcript:
+        segments = (
+            Segment(
+                f" {shown(one.line.written)}", one.at(one.take.onset_s), one.at(one.take.offset_s)
+            )
+            for one in self._placed
+        )
+        return Transcript(tuple(segments), seconds=self.seconds)
+
+    def write(
+        self, out: Path, loudness: float, encoding: Encoding, on_progress: OnProgress
+    ) -> None:
+        format = encode.format_of(out)
+        ceiling_db = _LOSSY_CEILING_DB if encode.FORMATS[format].bit_rate else _CEILING_DB
+        gains = self._gains(loudness, ceiling_db, on_progress)
+
+        def chunks() -> Iterator[Audio]:
+            done_s = 0.0
+            for chunk in self._sound(self._placed, 0.0, gains, 0.0, ceiling_db):
+                on_progress((done_s := done_s + chunk.seconds) / self.seconds, "Writing the audio")
+                yield chunk
+            yield from silence(self._placed[-1].end_s, self.seconds, self._rate)
+
+        chapters = self._chapters() if format in _WITH_CHAPTERS else []
+        encode.write_audio(
+            out,
+            chunks(),
+            format,
+            encoding.rate or encode.rate_for(format, encoding.kbps, self._rate),
+            tags=self._tags() | ({"genre": "Audiobook"} if format == "m4b" else {}),
+            chapters=chapters if format == "m4b" or len(chapters) > 1 else [],
+            kbps=encoding.kbps,
+            cover=self._studio.library.projects.cover(self._project.id),
+        )
+
+    def write_for_shops(self, out: Path, on_progress: OnProgress) -> shops.Table:
+        gains, tracks = self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB, on_progress), []
+        for chapter, lines in zip(self._chapters(), self._by_chapter.values(), strict=True):
+            # A model's own quiet before the first word would add to the room's.
+            first = replace(lines[0], from_s=max(lines[0].from_s, lines[0].take.onset_s - 0.05))
+            lines = [replace(first, start_s=lines[0].at(first.from_s)), *lines[1:]]
+            sound = partial(self._sound, lines, lines[0].start_s, gains)
+            tracks.append(shops.Track(chapter.title, sound))
+        cover = self._studio.library.projects.cover(self._project.id)
+        with self._studio.scratch.file(".mp3") as scratch:
+            checks = shops.write_chapters(out, tracks, self._tags(), cover, scratch, on_progress)
+        if failed := [f"{row[0]} ({row[-1]})" for row in checks if row[-1] != mastering.PASSES]:
+            self.notices.append(
+                f"A shop may refuse {', '.join(failed[:5])}{' and more' * (len(failed) > 5)}. "
+                "Join a very short chapter to another, and divide one of over two hours."
+            )
+        return checks
+
+    def _tags(self) -> dict[str, str]:
+        """Audiobook players show the artist as the author, and the composer as the narrator."""
+        project = self._project
+        narrator = project.narrator or usual_narrator(self._studio, project)
+        tags = {"title": project.title, "album": project.title, "composer": narrator}
+        authors = {"artist": project.author, "album_artist": project.author}
+        return encode.SYNTHETIC | tags | (authors if project.author else {})
+
+    def _gains(
+        self, loudness: float, ceiling_db: float, on_progress: OnProgress
+    ) -> dict[str, float]:
+        by_speaker = defaultdict(list)
+        for placed in self._placed:
+            by_speaker[placed.line.speaker].append(placed)
+        return {
+            speaker: self._gain_db(lines, loudness, ceiling_db, on_progress)
+            for speaker, lines in by_speaker.items()
+        }
+
+    def _sound(
+        self,
+        lines: Sequence[Placed],
+        from_s: float,
+        gains: dict[str, float],
+        more_db: float,
+        ceiling_db: float,
+    ) -> Iterator[Audio]:
+        for placed in lines:
+            yield from silence(from_s, placed.start_s, self._rate)
+            yield amplify(self._audio(placed), gains[placed.line.speaker] + more_db, ceiling_db)
+            from_s = placed.end_s
+
+    def _chapters(self) -> list[encode.Chapter]:
+        spans = pairwise([*self._chapter_starts.values(), self.seconds])
+        return [
+            encode.Chapter(self._project.chapters[number] or self._project.title, *span)
+            for number, span in zip(self._chapter_starts, spans, strict=True)
+        ]
+
+    def _audio(self, placed: Placed) -> Audio:
+        return placed.shaped(self._takes.audio(placed.take), self._rate)
+
+    def _gain_db(
+        self, lines: Sequence[Placed], loudness: float, ceiling_db: float, on_progress: OnProgress
+    ) -> float:
+        """The gain that brings one speaker to the loudness, allowing for what the limiter takes."""
+        n = min(len(lines), _SAMPLE_LINES)
+        sample = [lines[index * len(lines) // n] for index in range(n)]
+        gain_db, miss_db = 0.0, 0.0
+        for number in range(_LEVELLING_PASSES):
+            meter = Meter(self._rate)
+            for placed in sample:
+                on_progress(0.0, "Measuring the loudness")
+                audio = self._audio(placed)
+                meter.push(amplify(audio, gain_db, ceiling_db) if number else audio)
+                meter.push(Audio.silence(min(placed.line.pause_s, 1), self._rate))
+            if meter.lufs == SILENT_LUFS:
+                return 0.0
+            # The harder the limiter works, the less of a further gain comes through.
+            before_db, miss_db = miss_db, loudness - meter.lufs
+            if number and abs(miss_db) < _CLOSE_DB:
+                return gain_db
+            boost = 1 / max(0.4, 1 - miss_db / before_db) if number > 1 else 1
+            gain_db = min(gain_db + boost * miss_db, _MOST_GAIN_DB)
+        if abs(miss_db) > _MISSED_DB:
+            self.notices.append(
+                f"A voice stays up to {miss_db:.1f} dB under {loudness:g} LUFS, to spare its peaks."
+            )
+        return gain_db
+
+
+def _lateness(placed: Sequence[Placed]) -> Iterator[str]:
+    if late := [number for number, one in enumerate(placed) if one.late_s > _LATE_S]:
+        yield (
+            f"{len(late)} of the cues start late, by up to "
+            f"{max(placed[number].late_s for number in late):.1f} s: the words before cue "
+            f"{late[0] + 1} do not fit their time even at {FASTEST_SPEED:g} times the speed. "
+            "Shorten them, or give them more time."
+        )

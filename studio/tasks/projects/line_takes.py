@@ -1,0 +1,121 @@
+"""Making one line of a project: its take, the check, and any retakes."""
+
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from studio.audio.clip import Audio
+from studio.audio.edges import fade, sound_span
+from studio.errors import BadInput, BadTake, Cancelled, CutShort
+from studio.library.projects import Project, Row
+from studio.tasks.perform.performance import perform_source
+from studio.tasks.projects.casting import NARRATOR, Role, role
+from studio.tasks.projects.planning import plan
+from studio.tasks.speak.language import check_language
+from studio.tasks.speak.verify import RETAKES, Proofer
+from studio.tasks.speak.voice_choice import resolve
+from studio.tasks.studio import Studio
+
+_SAMPLE_CHARS, _SHORT_CHARS = 5000, 2000
+# The silence that Kokoro's own takes have at each end.
+_LEAD_S, _TAIL_S = 0.05, 0.4
+
+
+class TakeMaker:
+    """Holds the voices of one project, ready to speak. Any thread may use it, or `cancel` it."""
+
+    def __init__(self, studio: Studio, project_id: str) -> None:
+        self.notices: list[str] = []
+        self._studio, self._project_id = studio, project_id
+        self._projects = studio.library.projects
+        self._proofers: dict[str, Proofer] = {}
+        self._lock = threading.Lock()
+        self._cancelled = False
+
+    def prepare(self) -> Project:
+        """Ready every voice in use, so that a bad one fails now and not an hour in."""
+        project = self._projects.get(self._project_id)
+        samples: dict[str, str] = {}
+        for row in self._projects.rows(project):
+            speaker = row.line.speaker if row.line.speaker in project.voices else NARRATOR
+            if len(sample := samples.get(speaker, "")) < _SAMPLE_CHARS:
+                samples[speaker] = f"{sample} {row.line.written}"
+        for speaker, sample in samples.items():
+            wanted = role(self._studio, project.voices, speaker)
+            setup = self._proofer(wanted).setup
+            told = check_language(self._studio, setup, sample)
+            # A notice would come only after hours of the wrong language.
+            if told and not wanted.options.voice and len(sample) > _SHORT_CHARS:
+                raise BadInput(f"{told[0]} To go on without it, choose a voice by its name.")
+            self.notices += [notice for notice in told if notice not in self.notices]
+            # A model that is downloaded later must not change the voice in the middle of a book.
+            voice = setup.request.voice or wanted.options.voice
+            fixed = replace(wanted.options, model=setup.card.id, voice=voice).to_dict()
+            self._projects.fix_voice(project.id, speaker, project.voices[speaker], fixed)
+        return plan(self._studio, project.id)
+
+    @property
+    def concurrency(self) -> int:
+        cards = (proofer.setup.card for proofer in self._proofers.values())
+        return max(map(self._studio.launcher.concurrency, cards), default=1)
+
+    def make(self, row: Row, *, again: bool = False) -> None:
+        """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
+        project, takes = self._projects.get(self._project_id), self._projects.takes
+        wanted = role(self._studio, project.voices, row.line.speaker)
+        proofer, recipe = self._proofer(wanted), wanted.recipe(row.spoken)
+        n_made = len(takes.of(project.id, recipe))
+        if row.take and not again and recipe == row.recipe:
+            audio = takes.audio(take := takes.get(row.take))
+        else:
+            audio, n_made = _say(proofer, row.spoken, n_made)
+            take = takes.add(project.id, recipe, audio)
+            takes.pick(row.id, take.id)
+        if project.proof and take.verdict is None:
+            (_, verdict), *retakes = proofer.takes(row.spoken, audio, n_made)
+            made = [(takes.add(project.id, recipe, audio), v) for audio, v in retakes]
+            takes.settle([(take, verdict), *made])
+        with self._lock:
+            self.notices += [text for text in list(proofer.notices) if text not in self.notices]
+
+    def perform(self, row: Row, clip: Path, name: str) -> list[str]:
+        """Give the line a take that follows an actor's clip, and return any notices."""
+        project, takes = self._projects.get(self._project_id), self._projects.takes
+        wanted = role(self._studio, project.voices, row.line.speaker)
+        proofer = self._proofer(wanted)
+        options = replace(proofer.setup.options, preset="")
+        done = perform_source(self._studio, clip, options, row.line.written, name=name)
+        audio = Audio.join([done.audio, Audio.silence(_TAIL_S, done.audio.rate)])
+        onset_s, offset_s = sound_span(audio)
+        audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
+        # With its verdict given now, no later render puts a retake in its place.
+        verdict = proofer.check(row.spoken, audio)
+        take = takes.add(project.id, wanted.recipe(row.spoken), audio)
+        takes.settle([(take, verdict)])
+        if not takes.pick(row.id, take.id):
+            raise BadInput("That sentence was changed meanwhile. Perform it again.")
+        return done.notices
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for proofer in list(self._proofers.values()):
+            proofer.cancel()
+
+    def _proofer(self, wanted: Role) -> Proofer:
+        with self._lock:
+            if wanted.sound not in self._proofers:
+                setup = resolve(self._studio, wanted.options)
+                self.notices += [text for text in setup.notices if text not in self.notices]
+                self._proofers[wanted.sound] = Proofer(self._studio, setup)
+        if self._cancelled:
+            raise Cancelled("Stopped.")
+        return self._proofers[wanted.sound]
+
+
+def _say(proofer: Proofer, spoken: str, first: int) -> tuple[Audio, int]:
+    """A take, and how many have been tried by now."""
+    for number in range(first, first + RETAKES):
+        with suppress(BadTake, CutShort):
+            return proofer.say(spoken, number), number + 1
+    return proofer.say(spoken, first + RETAKES), first + RETAKES + 1

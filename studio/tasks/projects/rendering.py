@@ -1,0 +1,181 @@
+"""Rendering a project in the background. Stopping it, in any way, loses no finished sentence."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from studio.errors import BadInput, BadTake, Cancelled, NotFound, StudioError, WorkerCrashed
+from studio.files import private_folder
+from studio.jobs import Job
+from studio.library.projects import Project, Row
+from studio.tasks.projects.line_takes import TakeMaker
+from studio.tasks.projects.planning import plan
+from studio.tasks.studio import Studio
+
+# With this many lines failing in a row, the fault is not in the lines.
+_GIVE_UP_AFTER = 5
+_RECOUNT_S = 1.0
+
+
+def render(studio: Studio, project_id: str) -> Job[list[str]]:
+    """Make whatever is missing. The job's result is its notices."""
+    projects = studio.library.projects
+
+    def work(job: Job[list[str]]) -> list[str]:
+        try:
+            with held(studio, project_id):
+                notices = make_missing(studio, project_id, job)
+        except Cancelled:
+            raise
+        except Exception:
+            projects.set_rendering(project_id, False)
+            raise
+        projects.set_rendering(project_id, False)
+        return notices
+
+    title = f"Making the audio for {projects.get(project_id).title}"
+    projects.set_rendering(project_id, True)
+    return studio.jobs.start(title, work, job_key(project_id))
+
+
+def latest_render(studio: Studio, project_id: str) -> Job[list[str]] | None:
+    """The latest render since the studio started, running or not."""
+    return studio.jobs.latest(job_key(project_id))
+
+
+def pause(studio: Studio, project_id: str) -> None:
+    studio.library.projects.set_rendering(project_id, False)
+    if job := latest_render(studio, project_id):
+        job.cancel()
+        job.finished.wait(5)
+
+
+def resume_interrupted(studio: Studio) -> list[Job[list[str]]]:
+    """Go on with the renders that were running when the studio last ended."""
+    return [render(studio, one.id) for one in studio.library.projects.all() if one.rendering]
+
+
+def job_key(project_id: str) -> str:
+    return f"render {project_id}"
+
+
+@contextmanager
+def held(studio: Studio, project_id: str) -> Iterator[None]:
+    """Keep other studios on this home from rendering the project."""
+    projects = studio.library.projects
+    title = projects.get(project_id).title
+    lock = FileLock(private_folder(projects.takes.folder(project_id)) / "lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise BadInput(f"'{title}' is already being made. Wait for that, or stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[str]:
+    """The work of a render, for a caller that has the project `held`."""
+    studio.library.projects.takes.forget_lost(project_id)
+    maker = TakeMaker(studio, project_id)
+    job.on_cancel(maker.cancel)
+    job.report(0.0, "Getting the voices ready")
+    run = _Run(studio, maker.prepare(), maker, job)
+    # Lines may be edited meanwhile, behind the place that a pass has reached.
+    while run.one_pass():
+        pass
+    if run.errors:
+        raise StudioError(f"{len(run.errors)} of the sentences could not be made. {run.errors[0]}")
+    return maker.notices
+
+
+class _Run:
+    def __init__(
+        self, studio: Studio, project: Project, maker: TakeMaker, job: Job[list[str]]
+    ) -> None:
+        self.errors: list[str] = []
+        self._studio, self._project, self._maker, self._job = studio, project, maker, job
+        self._projects = studio.library.projects
+        self._underway: dict[Future[None], Row] = {}
+        self._failed: set[int] = set()
+        self._failed_in_a_row = 0
+        # The clock starts with the first finished line, which leaves out loading the models.
+        self._started_at: float | None = None
+        self._chars_done, self._counted_at = 0, 0.0
+
+    def one_pass(self) -> bool:
+        """Whether there was anything to make."""
+        self._project = plan(self._studio, self._project.id)
+        # Twice what the model runs at once keeps its batch full while takes are being proofed.
+        window, found = 2 * self._maker.concurrency, False
+        self._report()
+        with ThreadPoolExecutor(window) as pool:
+            try:
+                for row in self._projects.rows(self._project, to_do=True):
+                    if row.id not in self._failed and row.recipe:
+                        found = True
+                        while len(self._underway) >= window or self._has_twin(row):
+                            self._collect()
+                        self._underway[pool.submit(self._make, row.id)] = row
+                while self._underway:
+                    self._collect()
+            except BaseException:
+                self._maker.cancel()
+                raise
+        return found
+
+    def _has_twin(self, row: Row) -> bool:
+        return any(other.recipe == row.recipe for other in self._underway.values())
+
+    def _make(self, line_id: int) -> None:
+        """The line is read again, since it may have been edited or made while it waited."""
+        try:
+            row = self._projects.row(line_id)
+        except NotFound:
+            return
+        self._maker.make(row)
+
+    def _collect(self) -> None:
+        for future in wait(self._underway, return_when=FIRST_COMPLETED).done:
+            row = self._underway.pop(future)
+            try:
+                future.result()
+            except StudioError as error:
+                self._fail(row, error)
+            else:
+                self._failed_in_a_row = 0
+                self._chars_done += len(row.spoken) if self._started_at else 0
+                self._started_at = self._started_at or time.monotonic()
+        self._report()
+
+    def _fail(self, row: Row, error: StudioError) -> None:
+        self._failed_in_a_row += 1
+        of_the_line = type(error) in (BadTake, BadInput, WorkerCrashed)
+        if not of_the_line or self._failed_in_a_row >= _GIVE_UP_AFTER:
+            raise error
+        self._projects.set_error(row.id, str(error))
+        self._failed.add(row.id)
+        self.errors.append(str(error))
+
+    def _report(self) -> None:
+        now = time.monotonic()
+        if now - self._counted_at < _RECOUNT_S:
+            self._job.report(self._job.fraction)
+            return
+        self._counted_at, tally = now, self._projects.tally(self._project)
+        message = f"Made {tally.n_lines - tally.n_to_do:,} of {tally.n_lines:,} sentences"
+        if self._started_at and self._chars_done and tally.chars_to_do:
+            left_s = tally.chars_to_do * (now - self._started_at) / self._chars_done
+            message += f", about {_roughly(left_s)} left"
+        self._job.report(1 - tally.chars_to_do / max(1, tally.n_chars), message)
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 55:
+        return f"{5 * (int(seconds) // 5 + 1)} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

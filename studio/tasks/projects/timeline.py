@@ -1,0 +1,77 @@
+"""Where each take goes in the finished audio."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from studio.audio import clip
+from studio.audio.clip import Audio
+from studio.audio.edges import fade
+from studio.audio.resample import resample
+from studio.audio.stretch import stretch
+from studio.documents.script import Line
+from studio.library.project_takes import LineTake
+
+# A cue's speech is hurried this much to end with its cue, and this much to end before the next.
+_EASY_SPEED, FASTEST_SPEED = 1.25, 1.6
+_BEFORE_S, _AFTER_S = 0.02, 0.06
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """The part of a take between `from_s` and `to_s`, played at `speed` from `start_s`."""
+
+    take: LineTake
+    line: Line
+    start_s: float
+    from_s: float
+    to_s: float
+    speed: float = 1.0
+
+    @property
+    def end_s(self) -> float:
+        return self.at(self.to_s)
+
+    @property
+    def next_s(self) -> float:
+        """The earliest that another line may start."""
+        return self.end_s + self.line.pause_s
+
+    @property
+    def late_s(self) -> float:
+        return 0.0 if self.line.start_s is None else self.at(self.take.onset_s) - self.line.start_s
+
+    def at(self, take_s: float) -> float:
+        """When a moment of the take is heard."""
+        return self.start_s + (take_s - self.from_s) / self.speed
+
+    def shaped(self, audio: Audio, rate: int) -> Audio:
+        """The take's audio as it is heard, exactly as long as planned."""
+        audio = resample(audio.cut(self.from_s, self.to_s), rate)
+        samples = Audio.join([Audio.silence(0, rate), *stretch([audio], self.speed, rate)]).samples
+        n_samples = round(self.end_s * rate) - round(self.start_s * rate)
+        samples = fade(Audio(samples[:n_samples], rate)).samples
+        return Audio(np.pad(samples, (0, n_samples - len(samples))), rate)
+
+
+def place(take: LineTake, line: Line, free_s: float, following: Line | None) -> Placed:
+    """Put a line after `free_s`: straight after, or at its time if it is a subtitle's."""
+    if line.start_s is None or line.end_s is None:
+        return Placed(take, line, free_s + line.lead_s, 0.0, take.seconds)
+    from_s = max(0.0, take.onset_s - _BEFORE_S)
+    to_s = min(take.seconds, take.offset_s + _AFTER_S)
+    start_s = max(free_s, line.start_s - (take.onset_s - from_s))
+
+    def speed_to_end_by(end_s: float) -> float:
+        return (to_s - from_s) / max(end_s - start_s, 1e-3)
+
+    speed = min(speed_to_end_by(line.end_s), _EASY_SPEED)
+    if following and following.start_s is not None:
+        speed = max(speed, min(speed_to_end_by(following.start_s - _BEFORE_S), FASTEST_SPEED))
+    return Placed(take, line, start_s, from_s, to_s, max(1.0, speed))
+
+
+def silence(from_s: float, to_s: float, rate: int) -> Iterator[Audio]:
+    """Counted in whole samples from the start, so that no rounding adds up."""
+    return clip.silence((round(to_s * rate) - round(from_s * rate)) / rate, rate)

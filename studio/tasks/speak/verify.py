@@ -1,0 +1,143 @@
+"""Listening to a take, and making it again when it is not what was written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+import numpy as np
+
+from studio.audio.clip import Audio
+from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
+from studio.errors import BadTake, Cancelled, CutShort
+from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.speak.options import MAX_SEED
+from studio.tasks.speak.utterance import Utterance
+from studio.tasks.speak.voice_choice import SpeechSetup
+from studio.tasks.studio import Studio
+from studio.text.compare.alignment import units
+from studio.text.compare.verdict import Verdict, beats, judge
+from studio.text.language.codes import NAMES
+from studio.text.language.scripts import base_language, looks_english
+from studio.text.transcript import Transcript
+
+RETAKES = 2
+
+# Enough for clear English, and always downloaded. Other languages get the best listener here.
+_ENGLISH_LISTENER = "whisper-base"
+_LONGEST_GAP_S = 2.0
+_FEWEST_TIMED_WORDS, _SUSPECTS = 4, 2
+_LONG_BEATS, _VERY_LONG_BEATS = 4, 9
+# Some models have no seed, but a pace this slightly different gives each sound a new length.
+_PACES = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
+_SEED_STEP = 7919
+
+
+class Proofer:
+    """Checks one voice's takes. Any thread may use it, or `cancel` it."""
+
+    def __init__(self, studio: Studio, setup: SpeechSetup) -> None:
+        self._studio, self.setup = studio, setup
+        # What the model told while it spoke, such as that a smaller one has taken over.
+        self.notices: set[str] = set()
+        self._underway: set[Utterance | Transcription] = set()
+        self._cancelled = False
+
+    def best(self, spoken: str, first: Audio) -> tuple[Audio, Verdict]:
+        """`first` if it passes, or else the best of it and its retakes."""
+        return min(self.takes(spoken, first), key=lambda take: take[1].penalty)
+
+    def takes(self, spoken: str, first: Audio, n_made: int = 1) -> list[tuple[Audio, Verdict]]:
+        """`first` and its retakes, until one passes. `n_made` counts takes so far, `first` too."""
+        takes = [(first, self.check(spoken, first))]
+        for number in range(n_made, n_made + RETAKES):
+            if takes[-1][1].passed:
+                break
+            with suppress(BadTake, CutShort):
+                audio = self.say(spoken, number)
+                takes.append((audio, self.check(spoken, audio)))
+        return takes
+
+    def say(self, spoken: str, number: int = 0) -> Audio:
+        """Take `number` of a text, each number unlike the rest. A line is a piece for the model."""
+        setup, parts = _varied(self.setup, number), []
+        for piece in spoken.split("\n"):
+            with self._tracked(utterance := Utterance(self._studio, setup, piece)):
+                parts.append(utterance.whole())
+            self.notices.update(utterance.notices)
+        return Audio.join(parts)
+
+    def check(self, spoken: str, audio: Audio) -> Verdict:
+        spoken = " ".join(spoken.split())
+        language = base_language(self.setup.request.language)
+        language = language or ("en" if looks_english(spoken) else "")
+        model = _ENGLISH_LISTENER if language == "en" else "auto"
+        options = ListenOptions(model=model, language=language if language in NAMES else "")
+        transcript, faults = self._hear(audio, options), self._faults(audio)
+        if language == "en" and (word := self._repeated_near(audio, transcript, options)):
+            faults += (f"words are repeated near “{word}”",)
+        return judge(spoken, transcript.text, language, faults)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        for work in self._underway.copy():
+            work.cancel()
+
+    def _hear(self, audio: Audio, options: ListenOptions) -> Transcript:
+        with self._tracked(listening := Transcription(self._studio, audio, options, words=True)):
+            return listening.collect()
+
+    def _repeated_near(self, audio: Audio, heard: Transcript, options: ListenOptions) -> str:
+        """Whisper tidies a repeat away, which leaves one word with the time of several.
+
+        Cut in two at that word, the take has a copy in each part, and more words are heard.
+        """
+        words = [word for segment in heard.segments for word in segment.words]
+        if len(words) < _FEWEST_TIMED_WORDS:
+            return ""
+        times = [0.0, *(word.start_s for word in words[1:]), audio.seconds]
+        taken, due = voiced_between(audio, times), np.array([beats(word.text) for word in words])
+        excess = taken / max(np.median(taken / due), 1e-3) - due
+        for at in np.argsort(-excess)[:_SUSPECTS]:
+            if excess[at] > _LONG_BEATS:
+                middle_s = (times[at] + times[at + 1]) / 2
+                halves = (audio.cut(0, middle_s), audio.cut(middle_s))
+                again = " ".join(self._hear(half, options).text for half in halves)
+                # The cut alone may turn one word into two.
+                least = 1 if excess[at] > _VERY_LONG_BEATS else 2
+                if len(units(again)) - len(units(heard.text)) >= least:
+                    return str(words[at].text).strip(" ,.;:!?")
+        return ""
+
+    def _faults(self, audio: Audio) -> tuple[str, ...]:
+        faults = []
+        if (gap_s := longest_gap_s(audio)) > _LONGEST_GAP_S / (self.setup.options.speed or 1):
+            faults.append(f"there is a silence of {gap_s:.1f} s")
+        if drops_out(audio):
+            faults.append("the sound drops out")
+        if stops_abruptly(audio):
+            faults.append("the end is cut off")
+        return tuple(faults)
+
+    @contextmanager
+    def _tracked(self, work: Utterance | Transcription) -> Iterator[None]:
+        self._underway.add(work)
+        try:
+            if self._cancelled:
+                raise Cancelled("Stopped.")
+            yield
+        finally:
+            work.cancel()
+            self._underway.discard(work)
+
+
+def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:
+    if not number:
+        return setup
+    options, request = setup.options, setup.request
+    if request.seed is not None:
+        request = replace(request, seed=(request.seed + _SEED_STEP * number) % (MAX_SEED + 1))
+    if setup.card.native_speed:
+        speed = request.speed * _PACES[(number - 1) % len(_PACES)]
+        options, request = replace(options, speed=speed), replace(request, speed=speed)
+    return replace(setup, options=options, request=request)

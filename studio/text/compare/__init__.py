@@ -1,0 +1,1 @@
+"""Comparing a text with a recogniser's transcript of it."""

@@ -1,0 +1,52 @@
+"""Finding, in a recording's whole text, the words of the part that was kept."""
+
+import re
+from bisect import bisect_left
+from itertools import accumulate
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
+from studio.text.compare.alignment import units
+
+_SLACK = 5
+_ALIKE = 0.55
+
+
+def matching_part(text: str, heard: str) -> str | None:
+    """The user's wording for what a listener `heard`, or None if the text does not hold it.
+
+    Where the text begins late or stops early, the heard words make up the rest.
+    """
+    if (span := _locate(text, heard)) is None:
+        return None
+    part, before, after = text[span[0] : span[1]], "", ""
+    if covered := _locate(heard, part):
+        before, after = heard[: covered[0]], heard[covered[1] :]
+    # One stray word is more likely misheard than left out.
+    before = before if len(units(before)) > 1 and not units(text[: span[0]]) else ""
+    after = after if len(units(after)) > 1 and not units(text[span[1] :]) else ""
+    whole = " ".join(f"{before} {part} {after}".split())
+    alike = Levenshtein.normalized_similarity(_letters(whole), _letters(heard))
+    return whole if alike >= _ALIKE and 3 * len(_letters(part)) >= len(_letters(heard)) else None
+
+
+def _letters(text: str) -> str:
+    return "".join(unit.key for unit in units(text))
+
+
+def _locate(text: str, wanted: str) -> tuple[int, int] | None:
+    """The run of whole words in `text` whose letters are nearest those of `wanted`."""
+    words, letters, target = units(text), _letters(text), _letters(wanted)
+    rough = fuzz.partial_ratio_alignment(target, letters)
+    if not words or not target or rough is None:
+        return None
+    offsets = [0, *accumulate(len(word.key) for word in words)]
+    first, last = bisect_left(offsets, rough.dest_start), bisect_left(offsets, rough.dest_end)
+    _, _, i, j = min(
+        (Levenshtein.distance(letters[offsets[i] : offsets[j]], target), i - j, i, j)
+        for i in range(max(0, first - _SLACK), min(len(words), first + _SLACK))
+        for j in range(max(i + 1, last - _SLACK), min(len(words), last + _SLACK) + 1)
+    )
+    closing = re.match(r"[^\w\s]*", text[words[j - 1].end :])
+    return words[i].start, words[j - 1].end + (closing.end() if closing else 0)

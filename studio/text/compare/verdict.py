@@ -1,0 +1,111 @@
+"""Tell a speaker's mistakes from a listener's: "Reid" for "read" is no reason for another take."""
+
+import re
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from rapidfuzz.distance import Levenshtein
+
+from studio.text.compare.alignment import Difference, compare, units
+from studio.text.language.scripts import is_unspaced
+from studio.text.normalise import english
+
+# Unstressed, so that a listener adds and loses them in perfectly good speech.
+_FAINT = frozenset(["a", "an", "the", "and", "of", "to", "in", "is", "it", "i", "had", "oh", "o"])
+# Spellings of one sound, then sounds that are easily confused.
+_SOUNDS = (
+    (r"^[kg](?=n)|^w(?=r)|(?<=[aeiou])gh|(?<=m)b$|(?<=[^aeiou])e$", ""),
+    (r"ph|v|th", "f"),
+    (r"x", "ks"),
+    (r"[cs]h|[ts]i(?=o)|c(?=[eiy])|z|j", "s"),
+    (r"[cqg]", "k"),
+    (r"d", "t"),
+    (r"b", "p"),
+    (r"m", "n"),
+    (r"h", ""),
+    (r"[aeiouyw]+", "a"),
+    (r"(.)\1+", r"\1"),
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a listener made of a take. `marks` are the spans of `text` that were not heard."""
+
+    text: str
+    heard: str
+    marks: tuple[tuple[int, int], ...] = ()
+    problems: tuple[str, ...] = ()
+    # How much is wrong, for choosing between takes.
+    penalty: float = 0.0
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems
+
+    def describe(self) -> str:
+        """One line for a terminal, with the doubtful words in brackets."""
+        text = self.text
+        for start, end in reversed(self.marks):
+            text = f"{text[:start]}[{text[start:end] or '+'}]{text[end:]}"
+        return f"Check by ear: {text} ({'; '.join(self.problems)})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> "Verdict":
+        marks = tuple((start, end) for start, end in data["marks"])
+        return cls(data["text"], data["heard"], marks, tuple(data["problems"]), data["penalty"])
+
+
+def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) -> Verdict:
+    """`faults` are those already found in the sound itself, such as a long silence."""
+    comparison = compare(spoken, heard, language)
+    real = [difference for difference in comparison.differences if _is_mistake(difference)]
+    marks = tuple((difference.start, difference.end) for difference in real)
+    wrong = sum(max(len(difference.expected), len(difference.heard)) for difference in real)
+    penalty = wrong + 2 * len(faults) + comparison.error_rate / 10
+    problems = (*faults, *map(_explain, real)) if heard else (*faults, "no speech was heard")
+    return Verdict(comparison.text, heard, marks, problems, penalty)
+
+
+def beats(word: str) -> int:
+    """Roughly how long an English word takes, counted in sounds. A mark after it draws it out."""
+    spoken = tuple(unit.key for unit in units(english.normalise(word)))
+    return 1 + len(_sound(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
+
+
+def _explain(difference: Difference) -> str:
+    expected, heard = (
+        ("" if units and is_unspaced(units[0][0]) else " ").join(units)
+        for units in (difference.expected, difference.heard)
+    )
+    if expected and heard:
+        return f"heard “{heard}” for “{expected}”"
+    return f"“{expected}” is missing" if expected else f"“{heard}” was added"
+
+
+def _is_mistake(difference: Difference) -> bool:
+    expected, heard = difference.expected, difference.heard
+    both = "".join(expected + heard)
+    if expected and heard and any(char.isdigit() for char in both):
+        # Outside English, one side may have digits where the other has words.
+        in_digits = ["".join(filter(str.isdigit, "".join(side))) for side in (expected, heard)]
+        return all(in_digits) and in_digits[0] != in_digits[1]
+    if any(map(is_unspaced, both)):
+        # Listeners write homophones, and kana for kanji, so only length or a long run tells.
+        slack = 2 if expected and heard else 0
+        return abs(len(expected) - len(heard)) > slack or min(len(expected), len(heard)) > 4
+    if not expected or not heard:
+        return len(expected + heard) > 1 or both not in _FAINT
+    wanted, found = _sound(expected), _sound(heard)
+    distance, longer = Levenshtein.distance(wanted, found), max(len(wanted), len(found))
+    lost_words = len(expected) != len(heard) and abs(len(wanted) - len(found)) > 2
+    return lost_words or (distance > 2 and distance > longer / 2)
+
+
+def _sound(words: tuple[str, ...]) -> str:
+    for pattern, sound in _SOUNDS:
+        words = tuple(re.sub(pattern, sound, word) for word in words)
+    return re.sub(r"(.)\1+", r"\1", "".join(words))

@@ -1,5 +1,0 @@
-"""Spanish, French, Italian, Portuguese and German as they are said, from rules that they share."""
-
-from studio.text.european.rules import normalise
-
-__all__ = ["normalise"]

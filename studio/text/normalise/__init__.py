@@ -1,0 +1,1 @@
+"""Text normalisation: rewriting numbers, symbols and markup as they are spoken."""

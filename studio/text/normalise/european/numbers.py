@@ -1,0 +1,96 @@
+"""One number in words, by CLDR's rules, in the form that the words around it call for."""
+
+import re
+from decimal import Decimal
+
+from studio.text.language.locale_rules import habits
+
+_MOST_DIGITS = 15
+_GERMAN_DATIVE = "ab an aus bei in mit nach seit von vor zu unter auf"
+_GERMAN_OBLIQUE = re.compile(
+    rf"(?:am|im|vom|zum|zur|beim|de[mns]|bis|ab|seit|(?:[mdsk]?ein|ihr|unser|jed|dies)e[mnrs]"
+    rf"|(?:{'|'.join(_GERMAN_DATIVE.split())}) der)"
+)
+
+
+class Speller:
+    def __init__(self, language: str) -> None:
+        # Imported late, here and below, since English needs none of it.
+        from babel import Locale
+        from unicode_rbnf import RbnfEngine
+
+        self.language, self.habits = language, habits(language)
+        self.locale = Locale(language)
+        self._rules = RbnfEngine.for_language(language)
+        self.months: list[str] = list(self.locale.months["format"]["wide"].values())
+
+    def _spell(self, value: int, *rule_sets: str) -> str:
+        """By the first of these rule sets that the language has."""
+        name = next(n for one in rule_sets if (n := f"spellout-{one}") in self._rules.rulesets)
+        words = self._rules.format_number(value, ruleset_names=[name]).text
+        return words.replace("\xad", "").replace("-et-", " et ")
+
+    def plain(self, value: int) -> str:
+        return self._spell(value, "numbering")
+
+    def year(self, value: int) -> str:
+        return self._spell(value, "numbering-year")
+
+    def digits(self, text: str) -> str:
+        return " ".join(self.plain(int(digit)) for digit in text)
+
+    def gendered(self, value: int, feminine: bool) -> str:
+        if self.habits.only_one_agrees and value != 1:
+            return self.plain(value)
+        return self._spell(value, f"cardinal-{'feminine' if feminine else 'masculine'}")
+
+    def number(self, text: str, noun: str = "", before: str = "") -> str:
+        """Say `12` or `1,5`, as a count of `noun` if there is one."""
+        whole, _, decimals = text.partition(",")
+        if len(whole) > _MOST_DIGITS or len(whole.rstrip("0")) > 9 or re.match(r"0\d", whole):
+            words = self.digits(whole)
+        elif noun and not decimals:
+            words = self.gendered(int(whole), feminine := self.habits.is_feminine(noun))
+            if self.language == "it" and words == "un" and re.match("s[^aeiou]|z|gn|ps", noun):
+                words = "uno"
+            if words in ("ein", "eine") and before.lower() in _GERMAN_DATIVE.split():
+                words = "einer" if feminine else "einem"
+        else:
+            words = self.plain(int(whole))
+        if not decimals:
+            return words
+        singly = self.language == "de" or len(decimals) > 2 or decimals[0] == "0"
+        rest = self.digits(decimals) if singly else self.plain(int(decimals))
+        return f"{words} {self.habits.point} {rest}"
+
+    def ordinal(self, value: int, feminine: bool = False, before_noun: bool = False) -> str:
+        gender = "ordinal-feminine" if feminine else "ordinal-masculine"
+        return self._spell(value, f"{gender}-adjective" if before_noun else gender, gender)
+
+    def german_ordinal(self, value: int, before: str, noun: str) -> str:
+        """Its ending follows from the article or the preposition before it."""
+        last = before.lower().split()
+        if any(_GERMAN_OBLIQUE.fullmatch(" ".join(last[-n:])) for n in (1, 2)):
+            return self._spell(value, "ordinal-n")
+        weak = last[-1:] in (["der"], ["die"], ["das"]) or self.habits.is_feminine(noun)
+        return self._spell(value, "ordinal" if weak else "ordinal-r")
+
+    def unit(self, unit: str, amount: str) -> str:
+        """The name of one of CLDR's units, in the number that goes with `amount`."""
+        from babel.units import format_unit
+
+        named = format_unit(_value(amount), unit, "long", locale=self.locale)
+        return " ".join(re.sub(r"^[\d.,\s]+", "", named).split())
+
+    def currency(self, code: str, amount: str, *, short: bool) -> str:
+        """`short` leaves out the country, as for a sign that many countries share."""
+        from babel.numbers import get_currency_name
+
+        name = get_currency_name(code, _value(amount), self.locale)
+        if self.language == "de":
+            return re.split("[ -]", name)[-1] if short else name
+        return name.split()[0].lower() if short else name
+
+
+def _value(amount: str) -> Decimal:
+    return Decimal(amount[-_MOST_DIGITS:].replace(",", "."))

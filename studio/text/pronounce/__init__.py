@@ -1,0 +1,1 @@
+"""Pronunciation: the user's dictionary, overrides in the text, and homographs."""

@@ -1,0 +1,66 @@
+"""Speakers in a transcript: their names, and lines that break where the speaker changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from studio.errors import BadInput
+from studio.text.lines import clean
+from studio.text.transcript import Segment
+from studio.text.transcript.segments import continues_word, part_of, timed_words
+
+MAX_NAME_CHARS = 32
+
+
+def numbered_speaker(number: int) -> str:
+    """Counted from 0."""
+    return f"Speaker {number + 1}"
+
+
+def tidy_name(name: str) -> str:
+    name = " ".join(clean(name.encode(errors="ignore").decode()).split())
+    if not 0 < len(name) <= MAX_NAME_CHARS:
+        raise BadInput(f"Give the speaker a name of 1 to {MAX_NAME_CHARS} characters.")
+    return name
+
+
+def speakers_of(segments: Iterable[Segment]) -> list[str]:
+    """In the order in which they first speak."""
+    return list(dict.fromkeys(segment.speaker for segment in segments if segment.speaker))
+
+
+def labelled(segment: Segment) -> str:
+    return f"{segment.speaker}: " * bool(segment.speaker) + segment.text.strip()
+
+
+def by_speaker(segments: Iterable[Segment], names: Iterable[str]) -> Iterator[Segment]:
+    """`names` has one for each of the segments' `timed_words`."""
+    names, speaker = iter(names), ""
+    for segment in segments:
+        words = timed_words(segment)
+        own = [next(names) for _ in words]
+        for at in range(1, len(words)):
+            own[at] = own[at - 1] if continues_word(words[at].text) else own[at]
+        if len(set(own)) < 2:
+            yield replace(segment, speaker=(speaker := own[0] if own else speaker))
+            continue
+        for speaker, run in groupby(zip(own, words, strict=True), lambda pair: pair[0]):
+            yield replace(part_of(segment, [word for _, word in run]), speaker=speaker)
+
+
+def main_speakers(segments: Sequence[Segment], spans: Iterable[tuple[float, float]]) -> list[str]:
+    """Who speaks most in each span, or failing that, nearest to it. Both are in order of time."""
+    found, first = [], 0
+    for start_s, end_s in spans:
+        while first + 1 < len(segments) and segments[first + 1].start_s <= start_s:
+            first += 1
+        shares: dict[str, float] = defaultdict(float)
+        for one in map(segments.__getitem__, range(first, len(segments))):
+            overlap_s = min(end_s, one.end_s) - max(start_s, one.start_s)
+            # Nearness decides only where nobody overlaps.
+            shares[one.speaker] += overlap_s if overlap_s > 0 else 1e-6 / (1 - overlap_s)
+            if one.start_s >= end_s:
+                break
+        found.append(max(shares, key=shares.__getitem__, default=""))
+    return found
