@@ -18,8 +18,8 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
+from studio.context import Notice
 from studio.documents import read_text
-from studio.engines.base import Notice
 from studio.settings import load_settings
 from studio.tasks.converse import Conversation, ConverseOptions, Question
 from studio.tasks.listen.transcribe import transcribe

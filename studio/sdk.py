@@ -11,8 +11,8 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.encode import format_of, write_audio
 from studio.audio.video import Video
+from studio.context import Notice
 from studio.documents.structure import Part
-from studio.engines.base import Notice
 from studio.errors import StudioError
 from studio.jobs import ignore_progress
 from studio.settings import load_settings

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from studio.audio.clip import Audio
+from studio.context import Notice
 from studio.errors import Cancelled
 from studio.runtime.compute import Compute
 from studio.text.transcript import Word
@@ -35,13 +36,6 @@ class Progress:
 
     fraction: float
     message: str = ""
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something users should be told although the work goes on, such as a capped take."""
-
-    message: str
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from typing import IO, Any, NoReturn
 
 import psutil
 
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.errors import ModelUnavailable, OutOfMemory, StudioError
 from studio.workers.wire import Lane, Launch, Message, pack, read
 
@@ -94,7 +95,7 @@ class Host:
             self._replies.flush()
 
     def _tell(self, number: int, notice: str) -> None:
-        self._send(Message("output", number, Notice(notice)))
+        self._send(Message("output", number, Notice("audio_input", notice)))
 
     def _beat(self) -> None:
         while True:

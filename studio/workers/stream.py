@@ -8,7 +8,8 @@ from copy import copy
 from typing import Generic, Self, TypeVar
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Progress
 from studio.errors import Cancelled, CutShort, StudioError, WorkerCrashed
 from studio.workers.wire import Message
 from studio.workers.worker import Inbox, Worker
@@ -80,7 +81,7 @@ class Stream(Generic[Output_co]):
     def __next__(self) -> Output_co | Notice:
         if self._notice:
             notice, self._notice = self._notice, ""
-            return Notice(notice)
+            return Notice("model_fallback", notice)
         while not self._ended:
             message = self._receive()
             if message.kind == "output":
@@ -92,7 +93,7 @@ class Stream(Generic[Output_co]):
             if message.kind == "done":
                 self._ended = True
             elif notice := self._recover(message.body):
-                return Notice(notice)
+                return Notice("model_fallback", notice)
         raise StopIteration
 
     def _receive(self) -> Message:

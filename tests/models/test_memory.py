@@ -5,8 +5,8 @@ import json
 import pytest
 
 from studio.cli import main
+from studio.context import Notice
 from studio.documents import read_text
-from studio.engines.base import Notice
 from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
 from studio.errors import ModelUnavailable, OutOfMemory
 from studio.hardware.assumed import assume

@@ -3,7 +3,7 @@
 import pytest
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
 from studio.errors import BadInput, WorkerCrashed
 from studio.hardware.assumed import assume

@@ -13,7 +13,7 @@ from studio.api.compat.model_names import own_model
 from studio.api.realtime.events import Event, Refusal, audio_bytes, dispatch
 from studio.audio.clip import Audio
 from studio.audio.devices import Recorder, find_microphone
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.errors import NotFound, StudioError
 from studio.settings import explain
 from studio.tasks.listen.live import BEHIND_S, Caption, Captioner

@@ -12,7 +12,8 @@ from starlette.concurrency import iterate_in_threadpool
 
 from studio.api.common import TheStudio
 from studio.audio.clip import Audio
-from studio.engines.base import Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Progress
 from studio.engines.protocols.chat import TextDelta
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error

@@ -132,7 +132,8 @@ def _record() -> "Audio | None":
 
 def _show(answer: "Answer", saved: list["Audio"] | None) -> None:
     from studio.audio.clip import Audio
-    from studio.engines.base import Notice, Progress
+    from studio.context import Notice
+    from studio.engines.base import Progress
     from studio.engines.protocols.chat import TextDelta
 
     notices = []

@@ -106,7 +106,7 @@ def _show(captioner: "Captioner") -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from studio.engines.base import Notice
+    from studio.context import Notice
     from studio.text.transcript.segments import ends_sentence
 
     line = ""

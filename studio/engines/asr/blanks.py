@@ -7,7 +7,7 @@ A fresh state gets it out, so its engines start again from the speech that gave 
 from collections import deque
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.vad.silero import FRAME_S, Detector, Gate
 
 # No word is this long, in seconds of clear speech. At a stream's end no word is still to come.
@@ -76,7 +76,8 @@ class BlankWatch:
         if len(lost) * FRAME_S >= _STUCK_AT_THE_END_S:
             self._notices.append(
                 Notice(
+                    "speech_without_words",
                     f"What sounds like speech from {lost[0]:.0f} s to {lost[-1]:.0f} s gave no "
-                    "words, even at a second hearing. A Whisper model may make it out."
+                    "words, even at a second hearing. A Whisper model may make it out.",
                 )
             )

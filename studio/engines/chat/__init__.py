@@ -4,7 +4,8 @@ import secrets
 from collections.abc import Iterator
 from dataclasses import replace
 
-from studio.engines.base import Call, EngineSpec, Notice
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec
 from studio.engines.chat.generator import Generator
 from studio.engines.chat.prompt import Prompter
 from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, cut_short
@@ -39,7 +40,7 @@ class Engine(Chatter):
         room = self._context - min(request.max_tokens, self._context // 2)
         prompt, n_dropped = self._prompter.fit(request, room)
         if n_dropped:
-            yield Notice(_FORGETTING)
+            yield Notice("history_cut", _FORGETTING)
         self.runtime.adopt()
         unread = self.on_device(generator.start, prompt, self._sampling(request))
         for at in range(0, len(unread), _PART_TOKENS):

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from studio.audio.clip import Audio, Samples
+from studio.context import Notice
 from studio.engines.base import (
     Call,
     EngineSpec,
     Enroller,
     EnrolRequest,
-    Notice,
     Performer,
     PerformRequest,
     Progress,

@@ -12,7 +12,8 @@ from studio.audio import quality
 from studio.audio.clip import Audio, Samples
 from studio.audio.edges import fade
 from studio.audio.resample import resample
-from studio.engines.base import Call, Notice, Phrase, Progress
+from studio.context import Notice
+from studio.engines.base import Call, Phrase, Progress
 from studio.engines.kokoro.adapt import analysis, lesson
 from studio.engines.kokoro.score import FRAME, HOP, MAX_PHONEMES, RATE, Score
 from studio.errors import BadInput
@@ -74,7 +75,10 @@ def perform(
         call.check()
         heard, hz = _heard(phrase), one.hz
         if one.whispered:
-            yield Notice(f"“{phrase.text[:60]}” has no pitch to follow, so it is said on one note.")
+            yield Notice(
+                "no_pitch",
+                f"“{phrase.text[:60]}” has no pitch to follow, so it is said on one note.",
+            )
             hz = one.loud * np.float32(usual_hz)
         said = _say(phrase, heard, hz, usual_hz, voice)
         said = _stressed(said, one.energy - usual_energy, hz > 0)

@@ -10,7 +10,8 @@ from typing import Protocol
 
 from studio.audio.clip import Audio
 from studio.audio.window import Span, Survey
-from studio.engines.base import Call, Engine, Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Call, Engine, Progress
 from studio.text.transcript import Segment, Word
 
 RATE = 16000

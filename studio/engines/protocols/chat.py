@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Engine, Notice
+from studio.context import Notice
+from studio.engines.base import Call, Engine
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class TextDelta:
 
 
 def cut_short(request: ChatRequest) -> Notice:
-    return Notice(f"The answer was cut at its limit of {request.max_tokens} tokens.")
+    return Notice("answer_cut", f"The answer was cut at its limit of {request.max_tokens} tokens.")
 
 
 class Chatter(Engine, Protocol):

@@ -13,7 +13,8 @@ from typing import Any
 import torch
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, Notice, Speaker, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec, Speaker, SpeakRequest
 from studio.engines.qwen3_tts.batch import Batch, Opening
 from studio.engines.qwen3_tts.codec import Codec
 from studio.engines.qwen3_tts.prompt import Prompt, Prompter
@@ -91,8 +92,9 @@ class Engine(Speaker):
         take = self.take(request)
         if take.repeatable and self.runtime.compiling:
             yield Notice(
+                "kernels_compiling",
                 "Faster kernels are still compiling. Once they are in use, "
-                "this seed will give a different take."
+                "this seed will give a different take.",
             )
         take.unwanted = call.cancelled
         self._scheduler.submit(take)
@@ -113,8 +115,9 @@ class Engine(Speaker):
         if ending == "capped":
             seconds = take.frames * self.codec.frame_samples / self.rate
             yield Notice(
+                "speech_cut",
                 f"The model did not stop after '{request.text[:40]}', so the take was cut at "
-                f"{seconds:.0f} s. Try another seed or a lower temperature."
+                f"{seconds:.0f} s. Try another seed or a lower temperature.",
             )
 
     def take(self, request: SpeakRequest) -> Take:

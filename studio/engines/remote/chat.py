@@ -7,7 +7,8 @@ from typing import Any
 
 import httpx
 
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, TextDelta, cut_short
 from studio.engines.remote.sse import event_data
 from studio.errors import ModelUnavailable

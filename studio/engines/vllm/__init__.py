@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, Notice, Progress, Speaker, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec, Progress, Speaker, SpeakRequest
 from studio.engines.protocols.asr import (
     Heard,
     Hints,
@@ -61,7 +62,10 @@ class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
         hints, notices = self._usable(request.hints)
         yield from notices
         if request.words:
-            yield Notice(f"{self._served.name} does not time single words, so these are estimates.")
+            yield Notice(
+                "word_times_estimated",
+                f"{self._served.name} does not time single words, so these are estimates.",
+            )
         request = replace(request, hints=hints)
         yield from transcription.transcribe(self._servers, self._detector, request, call)
 
@@ -69,7 +73,9 @@ class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
         hints, notices = self._usable(request.hints)
         yield from notices
         if request.delay_s is not None:
-            yield Notice(f"The delay of {self._served.name} is fixed by its server.")
+            yield Notice(
+                "option_unused", f"The delay of {self._served.name} is fixed by its server."
+            )
         if self._served.dialect.live == "realtime":
             yield from realtime.listen(self._servers, self._detector, call)
         else:
@@ -99,4 +105,8 @@ class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
             raise BadInput(f"{name} does not translate. Use whisper-small.")
         if dialect.transcribe == "segments" or not (hints.language or hints.prompt):
             return hints, []
-        return Hints(), [Notice(f"{name} takes no language or vocabulary hint, and goes by ear.")]
+        return Hints(), [
+            Notice(
+                "option_unused", f"{name} takes no language or vocabulary hint, and goes by ear."
+            )
+        ]

@@ -6,7 +6,8 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, TextDelta, cut_short
 from studio.engines.vllm import bodies
 from studio.engines.vllm.servers import Server, Servers
@@ -59,11 +60,15 @@ def answer(
                 limited = replace(request, max_tokens=body["max_tokens"])
                 yield cut_short(limited) if isinstance(part, Cut) else part
             if spoken and spoken_s < SHORTEST_TAKE_S:
-                yield Notice(f"{served.name} gave no speech for this answer. Ask again to hear it.")
+                yield Notice(
+                    "no_speech",
+                    f"{served.name} gave no speech for this answer. Ask again to hear it.",
+                )
             if (longest_s := served.dialect.longest_speech_s) and spoken_s >= longest_s - 0.5:
                 yield Notice(
+                    "speech_cut",
                     f"{served.name} speaks for {longest_s:.0f} s at most, so the rest of the "
-                    "answer is only written. Another model's voice would speak all of it."
+                    "answer is only written. Another model's voice would speak all of it.",
                 )
             return
         if begun:

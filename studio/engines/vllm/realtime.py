@@ -17,8 +17,9 @@ from typing import Any
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from studio.context import Notice
 from studio.engines.asr.blanks import BlankWatch
-from studio.engines.base import Call, Notice
+from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, LiveUpdate
 from studio.engines.vad.silero import Detector
 from studio.engines.vllm.servers import Server, Servers

@@ -9,7 +9,8 @@ import numpy as np
 
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import resample_stream
-from studio.engines.base import Call, Notice, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, SpeakRequest
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import SHORTEST_TAKE_S, Cut, completion
 from studio.engines.vllm.servers import Server, Servers
@@ -57,7 +58,10 @@ def _speak_part(servers: Servers, request: SpeakRequest, call: Call) -> Iterator
             else:
                 yield Audio.join(take.chunks())
             if take.capped:
-                yield Notice(f"The model did not finish “{request.text[:40]}”, so it was cut off.")
+                yield Notice(
+                    "speech_cut",
+                    f"The model did not finish “{request.text[:40]}”, so it was cut off.",
+                )
             return
 
 

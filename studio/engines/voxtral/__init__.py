@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from studio.audio.clip import Audio
+from studio.context import Notice
 from studio.engines.asr.blanks import BlankWatch
-from studio.engines.base import Call, EngineSpec, Notice, Progress
+from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.protocols.asr import (
     Heard,
     Hints,
@@ -67,7 +68,10 @@ class Engine(Transcriber, Listener):
             delay = max(1, round(request.delay_s / step_s))
         if delay > MAX_DELAY_STEPS:
             delay = MAX_DELAY_STEPS
-            yield Notice(f"Voxtral's longest delay is {delay * step_s:g} s, so that is used.")
+            yield Notice(
+                "option_unused",
+                f"Voxtral's longest delay is {delay * step_s:g} s, so that is used.",
+            )
         yield LiveUpdate(0.0)
         yield from self._updates(call.feed(), delay)
 
@@ -104,7 +108,7 @@ class Engine(Transcriber, Listener):
                 for tokens, since_s in steps:
                     if self._max_tokens is not None and scribe.step >= self._max_tokens:
                         limit = f"its limit of {self._max_tokens} tokens"
-                        yield Notice(f"The transcript was cut at {limit}.")
+                        yield Notice("transcript_cut", f"The transcript was cut at {limit}.")
                         return
                     heard_s = max(heard_s, offset_s + since_s)
                     for update in scribe.write(tokens, heard_s):
@@ -154,6 +158,10 @@ class Engine(Transcriber, Listener):
         if hints.translate:
             raise BadInput("Voxtral Realtime does not translate. Choose whisper-small.")
         if hints.prompt:
-            yield Notice("Voxtral Realtime takes no vocabulary hint. The Whisper models do.")
+            yield Notice(
+                "option_unused", "Voxtral Realtime takes no vocabulary hint. The Whisper models do."
+            )
         if hints.language:
-            yield Notice("Voxtral Realtime cannot be told the language; it detects it.")
+            yield Notice(
+                "option_unused", "Voxtral Realtime cannot be told the language; it detects it."
+            )

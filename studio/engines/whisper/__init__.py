@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from studio.audio.window import Span, Survey, Surveyor
-from studio.engines.base import Call, EngineSpec, Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.protocols.asr import (
     Heard,
     Hints,
@@ -93,4 +94,7 @@ class Engine(Transcriber, Listener, SpeechFinder):
         if hints.translate and not self._spec.options.get("translates", True):
             raise BadInput(f"{self._spec.model} was not trained to translate. Use whisper-small.")
         if len(vocabulary.encode(hints.prompt)) > MAX_HINT_TOKENS:
-            yield Notice("The vocabulary hint is too long for Whisper, so only its end is used.")
+            yield Notice(
+                "prompt_cut",
+                "The vocabulary hint is too long for Whisper, so only its end is used.",
+            )

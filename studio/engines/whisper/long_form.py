@@ -6,7 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby, islice
 
-from studio.engines.base import Call, Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Call, Progress
 from studio.engines.protocols.asr import Heard, Hints, TranscribeRequest
 from studio.engines.vad.silero import Detector, Gate, Tape, frames
 from studio.engines.whisper import languages
@@ -122,9 +123,10 @@ def _as_told(reader: Reader, windows: Sequence[Window], hints: Hints) -> Iterato
                 first = int(part.tape.voiced.argmax())
                 minutes, seconds = divmod(int(part.tape.span(first, first + 1)[0]), 60)
                 yield Notice(
+                    "language_mismatch",
                     f"{NAMES.get(code, code)} seems to be spoken at {minutes}:{seconds:02}, but "
                     f"all was taken for {NAMES[hints.language]}, as asked. Leave out the "
-                    "language to have each written as it is spoken."
+                    "language to have each written as it is spoken.",
                 )
 
 

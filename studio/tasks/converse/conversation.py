@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
-from studio.engines.base import Call, Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Call, Progress
 from studio.engines.protocols.chat import (
     ChatRequest,
     Chatter,
@@ -159,7 +160,7 @@ class Answer:
         for message in messages:
             if message not in self._told:
                 self._told.add(message)
-                self._events.put(Notice(message))
+                self._events.put(Notice("conversation", message))
 
     def _run(self, question: Question) -> None:
         try:

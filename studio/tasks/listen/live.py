@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from studio.audio.clip import Audio
 from studio.audio.resample import Resampler
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.protocols.asr import RATE, Listener, LiveRequest, LiveUpdate
 from studio.errors import Busy, StudioError, WorkerCrashed
 from studio.tasks.listen.live_transcript import LiveTranscript
@@ -100,7 +100,7 @@ class Captioner:
 
     def __iter__(self) -> Iterator[Caption | Notice]:
         try:
-            yield from map(Notice, self.setup.notices)
+            yield from (Notice("model_choice", text) for text in self.setup.notices)
             for output in self._outputs():
                 yield from self._take(output) if isinstance(output, LiveUpdate) else [output]
                 yield from self.written.notices()
@@ -154,7 +154,9 @@ class Captioner:
                 if restarts > _MAX_RESTARTS:
                     raise StudioError(f"{error} What was said so far has been kept.") from error
                 self._restart()
-                yield Notice("The model crashed and was started again. No audio was lost.")
+                yield Notice(
+                    "model_restarted", "The model crashed and was started again. No audio was lost."
+                )
 
     def _restart(self) -> None:
         """Give a new worker everything after the last settled word."""
@@ -202,6 +204,6 @@ class Captioner:
     def _pace(self, backlog_s: float) -> Iterator[Notice]:
         if not self._behind and backlog_s > BEHIND_S:
             self._behind = True
-            yield Notice(BEHIND.format(backlog_s))
+            yield Notice("captions_behind", BEHIND.format(backlog_s))
         elif backlog_s < _CAUGHT_UP_S:
             self._behind = False

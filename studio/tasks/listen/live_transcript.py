@@ -9,7 +9,7 @@ from typing import Any
 import soundfile
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.protocols.asr import RATE
 from studio.errors import NotFound, StorageError
 from studio.files import discard, private_folder
@@ -65,7 +65,7 @@ class LiveTranscript:
     def notices(self) -> Iterator[Notice]:
         while self._n_told < len(self._problems):
             self._n_told += 1
-            yield Notice(self._problems[self._n_told - 1])
+            yield Notice("not_stored", self._problems[self._n_told - 1])
 
     def record(self, audio: Audio) -> None:
         if self._recording is None:

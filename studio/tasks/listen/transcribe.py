@@ -8,7 +8,8 @@ from typing import Self
 from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
 from studio.audio.window import Span, Survey
-from studio.engines.base import Notice, Progress
+from studio.context import Notice
+from studio.engines.base import Progress
 from studio.engines.protocols.asr import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions, set_up

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.vad.silero import frames
 from studio.errors import StudioError
 from studio.library.store import new_id

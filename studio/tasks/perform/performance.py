@@ -9,7 +9,8 @@ import numpy as np
 from studio.audio.clip import Audio
 from studio.audio.encode import format_of, write_audio
 from studio.catalog.cards import Card
-from studio.engines.base import Notice, Performer, PerformRequest, Phrase, Progress
+from studio.context import Notice
+from studio.engines.base import Performer, PerformRequest, Phrase, Progress
 from studio.errors import BadInput
 from studio.files import spare_source
 from studio.jobs import OnProgress, ignore_progress

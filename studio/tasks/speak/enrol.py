@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from studio.catalog.cards import Card
-from studio.engines.base import Enroller, EnrolRequest, Notice
+from studio.context import Notice
+from studio.engines.base import Enroller, EnrolRequest
 from studio.files import private_folder, write_text
 from studio.jobs import Job, OnProgress, ignore_progress, in_turn
 from studio.library.voices import Voice

@@ -6,7 +6,8 @@ from dataclasses import replace
 from studio.audio.clip import Audio
 from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
-from studio.engines.base import Notice, Speaker, Timing
+from studio.context import Notice
+from studio.engines.base import Speaker, Timing
 from studio.errors import BadTake
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio

@@ -4,7 +4,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from studio.engines.base import Call, EngineSpec, Notice
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec
 from studio.engines.chat import Engine
 from studio.engines.chat.prompt import Prompter
 from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn

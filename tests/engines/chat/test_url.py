@@ -3,7 +3,8 @@ import threading
 import pytest
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.engines.remote.chat import ChatServer
 from studio.errors import ModelUnavailable

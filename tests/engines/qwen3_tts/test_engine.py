@@ -9,7 +9,8 @@ import pytest
 import torch
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Notice, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, SpeakRequest
 from studio.engines.qwen3_tts import codec
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Notice, Reference, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.protocols.asr import Hints
 from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.engines.vllm.reading import Reader

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.engines.protocols.asr import LiveRequest, LiveUpdate
 from tests.engines.vllm.stand_in import LEVEL, STEP
 

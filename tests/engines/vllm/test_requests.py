@@ -10,7 +10,8 @@ import pytest
 import soundfile
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, Notice, Reference, SpeakRequest
+from studio.context import Notice
+from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.protocols.asr import Hints, LiveRequest
 from studio.engines.protocols.chat import ChatRequest, Media, Turn
 from studio.engines.protocols.server_spec import TEMPLATE_FOLDER

@@ -8,7 +8,8 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
-from studio.engines.base import Call, Notice
+from studio.context import Notice
+from studio.engines.base import Call
 from studio.engines.protocols.asr import Heard, Source, TranscribeRequest
 from studio.text.transcript import Segment
 from tests.engines.voxtral.checkpoint import PAD

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, Notice
+from studio.context import Notice
+from studio.engines.base import Call, EngineSpec
 from studio.engines.protocols.asr import (
     Heard,
     Hints,

@@ -7,7 +7,7 @@ import pytest
 from studio.audio.clip import Audio
 from studio.audio.encode import write_audio
 from studio.audio.resample import resample
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.engines.protocols.chat import TextDelta, Turn
 from studio.errors import BadInput, ModelUnavailable, TooLarge
 from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question, Understood

@@ -8,7 +8,7 @@ import pytest
 from opencc import OpenCC
 
 from studio.audio.clip import Audio
-from studio.engines.base import Notice
+from studio.context import Notice
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription, transcribe
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene

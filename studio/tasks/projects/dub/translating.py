@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studio.catalog.cards import Card
+from studio.context import Notice
 from studio.documents.script import Line
-from studio.engines.base import Call, Notice
+from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, Understander
 from studio.errors import ModelUnavailable
 from studio.jobs import OnProgress
