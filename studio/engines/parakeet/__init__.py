@@ -1,0 +1,1 @@
+"""Parakeet TDT: ONNX Runtime on a CPU, torch elsewhere."""
