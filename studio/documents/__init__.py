@@ -4,7 +4,7 @@ Each format's reader fills a `Document`, and loads its library only when such a 
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -47,6 +47,7 @@ class _Reading:
     usual_language: str = ""
     speakers: Collection[str] = ()
     include: Collection[Part] = ()
+    check: Callable[[], None] = lambda: None
 
     def __post_init__(self) -> None:
         if unknown := set(self.include) - set(get_args(Part)):
@@ -61,6 +62,8 @@ class Reading(TypedDict, total=False):
     # Any of these names counts as a speaker's.
     speakers: Collection[str]
     include: Collection[Part]
+    # Called between pages and paragraphs, and while waiting for another PDF. It raises to cancel.
+    check: Callable[[], None]
 
 
 def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Script:
@@ -72,11 +75,11 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
         with path.open("rb") as file:
             head = file.read(4096)
         if head.startswith(b"PK\x03\x04"):
-            return _script(_read_archive(path, name), name, reading)
+            return _script(_read_archive(path, name, reading.check), name, reading)
         if re.match(rb"(?s)\s*%PDF-", head) or (b"%PDF-" in head and _suffix(name) == ".pdf"):
             from studio.documents.pdf import read_pdf
 
-            return _script(read_pdf(path, name), name, reading)
+            return _script(read_pdf(path, name, reading.check), name, reading)
         for signature, kind in _OTHER_FORMATS.items():
             if head.startswith(signature):
                 raise BadInput(f"{name} is {kind}. Save it as text, DOCX, EPUB or PDF.")
@@ -131,18 +134,19 @@ def _check_size(size: int, name: str, is_html: bool) -> None:
         raise TooLarge(f"{name} is over the limit of {MAX_HTML_MB} MB for a web page.")
 
 
-def _read_archive(path: Path, name: str) -> Document:
+def _read_archive(path: Path, name: str, check: Callable[[], None]) -> Document:
     from studio.documents.epub import read_epub
 
     with open_archive(path, name) as archive:
         if "META-INF/container.xml" in archive.members:
-            return read_epub(archive)
+            return read_epub(archive, check)
         if member := main_member(archive):
             return read_docx(archive, member)
     raise BadInput(f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text.")
 
 
 def _script(document: Document, name: str, reading: _Reading) -> Script:
+    reading.check()
     check_length(sum(len(block.text) for block in document.blocks), name or "The text")
     document.blocks = [replace(block, text=clean(block.text)) for block in document.blocks]
     matter.mark_matter(document)
@@ -155,7 +159,7 @@ def _script(document: Document, name: str, reading: _Reading) -> Script:
     if not blocks and document.dropped["picture"]:
         raise BadInput(f"{name} has only pictures. Have its text recognised first (OCR).")
     blocks = with_title_joined(blocks, document.title)
-    chapters = build_chapters(blocks, language, reading.speakers, document.dropped)
+    chapters = build_chapters(blocks, language, reading.speakers, document.dropped, reading.check)
     cover = _cover(document)
     notices = (*matter.notice(name, left, document.dropped), *document.notices)
     title, author = (" ".join(clean(x).split()) for x in (document.title, document.author))

@@ -1,6 +1,6 @@
 """EPUB 2 and 3."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from urllib.parse import unquote
@@ -17,7 +17,7 @@ from studio.errors import BadInput
 _GUIDE = {"cover": 300, "title-page": 1000, "copyright-page": 4000, "colophon": 4000}
 
 
-def read_epub(archive: Archive) -> Document:
+def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
     root = archive.xml("META-INF/container.xml").find(".//rootfile")
     base = "" if root is None else root.get("full-path", "")
     package = archive.xml(base)
@@ -35,6 +35,7 @@ def read_epub(archive: Archive) -> Document:
     locked, sheet = _locked(archive), cache(archive.text)
     reader = Reader(document, _contents(archive, members))
     for reference in package.iter("itemref"):
+        check()
         if (item := items.get(reference.get("idref"))) is None:
             continue
         if (member := members[item]) in locked:

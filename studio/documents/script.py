@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -71,7 +71,11 @@ def split_lines(text: str, language: str, speaker: str = "") -> list[Line]:
 
 
 def build_chapters(
-    blocks: list[Block], language: str, known: Collection[str], dropped: Counter[str]
+    blocks: list[Block],
+    language: str,
+    known: Collection[str],
+    dropped: Counter[str],
+    check: Callable[[], None] = lambda: None,
 ) -> list[Chapter]:
     """Group blocks under their headings. Any name in `known` counts as a speaker."""
     blocks = _notes_last(with_colons(blocks))
@@ -81,6 +85,7 @@ def build_chapters(
     lines: list[Line] = []
     carried = ""
     for index, block in enumerate(blocks):
+        check()
         if index in starts:
             _rest(lines, CHAPTER_PAUSE_S)
             chapters.append(Chapter(strip_markdown(" ".join(block.text.split())), []))

@@ -4,8 +4,8 @@ import ctypes
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -39,12 +39,12 @@ class _Entry:
     y: float | None
 
 
-def read_pdf(path: Path, name: str) -> Document:
+def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
     document = Document()
-    with _LOCK, path.open("rb") as file:
+    with _pdfium_lock(check), path.open("rb") as file:
         try:
             with closing(pypdfium2.PdfDocument(file)) as pdf:
-                pages, outline = _pages(pdf, name, document), _outline(pdf)
+                pages, outline = _pages(pdf, name, document, check), _outline(pdf)
                 _describe(pdf, document, pages)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
@@ -56,11 +56,15 @@ def read_pdf(path: Path, name: str) -> Document:
     for run in (run for page in pages for run in page):
         sizes[run.size] += len(run.text)
     size = sizes.most_common(1)[0][0]
-    ordered = list(map(layout.columns, layout.without_margins(pages, size, document.dropped)))
+    ordered = []
+    for runs in layout.without_margins(pages, size, document.dropped):
+        check()
+        ordered.append(layout.columns(runs))
     leading = flow.usual_leading(ordered)
     paragraphs: list[Paragraph] = []
     waiting: list[_Entry] = []
     for number, page in enumerate(ordered):
+        check()
         found = list(flow.page_paragraphs(number, page, size, leading, document.dropped))
         waiting = _place([*waiting, *outline.get(number, ())], found)
         paragraphs += found
@@ -72,11 +76,22 @@ def read_pdf(path: Path, name: str) -> Document:
     return document
 
 
-def _pages(pdf: Any, name: str, document: Document) -> list[list[Run]]:
+@contextmanager
+def _pdfium_lock(check: Callable[[], None]) -> Iterator[None]:
+    while not _LOCK.acquire(timeout=0.1):
+        check()
+    try:
+        yield
+    finally:
+        _LOCK.release()
+
+
+def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -> list[list[Run]]:
     if len(pdf) > MAX_PAGES:
         raise TooLarge(f"{name} is over the limit of {MAX_PAGES:,} pages. Split it into parts.")
     pages, pictured, n_chars = [], [], 0
     for number in range(len(pdf)):
+        check()
         with closing(pdf[number]) as page, closing(page.get_textpage()) as text_page:
             check_length(n_chars := n_chars + text_page.count_chars(), name)
             runs, n_askew = page_runs(text_page)

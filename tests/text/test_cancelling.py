@@ -1,0 +1,63 @@
+"""Reading a document stops when its `check` raises."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import pytest
+
+from studio.documents import read_document, read_text
+from studio.errors import BadInput, Cancelled
+from tests.document_files import book, pdf, said
+
+PAGE = [(60, 100, 10, "The tide came in.")]
+
+
+def cancel_after(n_checks):
+    allowed = iter(range(n_checks))
+
+    def check():
+        if next(allowed, None) is None:
+            raise Cancelled("Stopped.")
+
+    return check
+
+
+def test_a_pdf_stops_between_pages_and_frees_the_lock(tmp_path):
+    blank = pdf(tmp_path / "blank.pdf", [[]] * 5)
+    # Read to its end, this file is refused.
+    with pytest.raises(BadInput, match="no text"):
+        read_document(blank)
+    with pytest.raises(Cancelled):
+        read_document(blank, check=cancel_after(2))
+    assert said(read_document(pdf(tmp_path / "a.pdf", [PAGE]))) == ["The tide came in."]
+
+
+def test_a_pdf_stops_while_it_waits_for_another(tmp_path):
+    path, reading, finish = pdf(tmp_path / "a.pdf", [PAGE]), Event(), Event()
+
+    def hold():
+        reading.set()
+        finish.wait(60)
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(read_document, path, check=hold)
+        assert reading.wait(60)
+        with pytest.raises(Cancelled):
+            read_document(path, check=cancel_after(0))
+        assert not first.done()
+        finish.set()
+        assert said(first.result()) == ["The tide came in."]
+
+
+def test_an_epub_stops_between_chapters(tmp_path):
+    # Read to its end, this file is refused for its last chapter.
+    path = book(tmp_path / "a.epub", "<p>Out.</p>", "<p>In.</p>", "<div>" * 3000)
+    with pytest.raises(BadInput, match="nested"):
+        read_document(path)
+    with pytest.raises(Cancelled):
+        read_document(path, check=cancel_after(1))
+
+
+def test_plain_text_stops_between_paragraphs():
+    with pytest.raises(Cancelled):
+        read_text("The tide came in.\n\n" * 10, check=cancel_after(5))
