@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
+from studio.audio.features import hz_to_mel, mel_edges, triangular_filters
 from studio.engines.protocols.asr import RATE
 from studio.files import atomic_write
 from studio.runtime.onnx_session import open_session
@@ -26,13 +27,9 @@ _PART_FRAMES = 100
 _CONTEXT_S, _CONTEXT_STEP, _LEAST_POOLED_S = 1.5, 5, 0.6
 
 
-def _kaldi_filters() -> Samples:
-    mels = np.log1p(np.fft.rfftfreq(_N_FFT, 1 / RATE) / 700)
-    edges = np.linspace(np.log1p(20 / 700), mels[-1], _N_MELS + 2)
-    return np.array([np.interp(mels, edges[n : n + 3], [0, 1, 0]) for n in range(_N_MELS)], "f")
-
-
-_FILTERS = _kaldi_filters()
+_FILTERS = triangular_filters(
+    hz_to_mel(np.fft.rfftfreq(_N_FFT, 1 / RATE)), mel_edges(_N_MELS, 20, RATE / 2)
+)
 
 
 def filter_bank(samples: Samples) -> Samples:

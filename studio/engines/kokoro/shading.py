@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
+from studio.audio.features import hz_to_mel, mel_to_hz, triangular_filters
 from studio.engines.kokoro.score import FRAME, RATE
 
 _WINDOW, _HOP = 1024, 256
@@ -55,7 +56,7 @@ class Shading:
         cls, recorded: Samples, made: Samples, pauses: NDArray[np.bool_], top_hz: float
     ) -> Self:
         """`made` copies `recorded` in time. `pauses` has a flag for each frame."""
-        edges = 700 * np.expm1(np.arange(np.log1p(30 / 700), np.log1p(top_hz / 700), _BAND_WIDTH))
+        edges = mel_to_hz(np.arange(hz_to_mel(30), hz_to_mel(top_hz), _BAND_WIDTH))
         theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, made))
         speech = ~pauses[np.minimum(np.arange(len(ours)) * _HOP // FRAME, len(pauses) - 1)]
         level = theirs.sum(1)
@@ -87,7 +88,7 @@ class Shading:
         logs = np.log(_bands(spectrum, self.edges_hz) + self.floor)
         gains = _kernel(_in_context(logs @ self.projection), self.moments) @ self.gains
         gains = gains.clip(-_MOST_GAIN, _MOST_GAIN) + self.usual
-        spread = _triangles(self.edges_hz)
+        spread = triangular_filters(_HZ, self.edges_hz)
         missing = 1 - spread.sum(0)
         spread[0] += missing * (self.edges_hz[1] > _HZ)
         spread[-_TOP_BANDS:] += missing * (self.edges_hz[-2] < _HZ) / _TOP_BANDS
@@ -104,13 +105,8 @@ def _spectrum(samples: Samples) -> NDArray[np.complex64]:
     return spectrum.T.numpy()
 
 
-def _triangles(edges_hz: NDArray[np.floating]) -> Samples:
-    corners = np.lib.stride_tricks.sliding_window_view(edges_hz, 3)
-    return np.array([np.interp(_HZ, three, (0, 1, 0)) for three in corners], np.float32)
-
-
 def _bands(spectrum: NDArray[np.complex64], edges_hz: NDArray[np.floating]) -> Samples:
-    return np.asarray(np.abs(spectrum) ** 2 @ _triangles(edges_hz).T)
+    return np.asarray(np.abs(spectrum) ** 2 @ triangular_filters(_HZ, edges_hz).T)
 
 
 def _in_context(cepstra: Samples) -> Samples:

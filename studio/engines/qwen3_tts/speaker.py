@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from studio.audio.mel import mel_filters
+from studio.audio.features import mel_filters
 from studio.runtime.weights import Weights
 
 _N_FFT, _HOP = 1024, 256

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from studio.audio.mel import mel_filters
+from studio.audio.features import mel_filters
 from studio.engines.voxtral.framing import Framing
 
 _DECADES = 8

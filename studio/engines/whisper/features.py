@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
-from studio.audio.mel import mel_filters
+from studio.audio.features import mel_filters
 from studio.engines.protocols.asr import RATE
 
 HOP = 160

@@ -53,7 +53,7 @@ def frames(path: Places, planned: Score) -> Places:
 
 def _cepstra(power: Samples, top_hz: float, speech: Flags, tract: float = 1.0) -> Samples:
     """What is being said at each hop, with as little as possible of who says it and where."""
-    mel = power @ analysis.mel_filters(1024, 40, top_hz, tract).T
+    mel = power @ analysis.band_filters(1024, 40, top_hz, tract).T
     shape = dct(np.log(mel + 3e-3 * mel.mean(axis=0) + 1e-12), norm="ortho")[:, :14]
     usual = shape[speech] if speech.any() else shape
     shape = (shape - usual.mean(axis=0)) / np.sqrt(usual.std(axis=0) + 1e-6)

@@ -7,6 +7,7 @@ from scipy.fft import irfft, rfft
 from scipy.ndimage import binary_opening, median_filter
 
 from studio.audio.clip import Samples
+from studio.audio.features import mel_edges, mel_to_hz, triangular_filters
 from studio.engines.kokoro.score import HOP, RATE
 
 LOWEST_HZ, HIGHEST_HZ = 60, 550
@@ -29,20 +30,19 @@ def power_spectrum(samples: Samples, length: int, n_fft: int) -> Samples:
     return np.asarray(np.abs(rfft(windowed, n_fft)) ** 2)
 
 
-def mel_edges(n_bands: int, top_hz: float) -> NDArray[np.float64]:
-    """Band `i` rises from edge `i`, peaks at edge `i + 1` and ends at edge `i + 2`."""
-    return 700 * np.expm1(np.linspace(np.log1p(30 / 700), np.log1p(top_hz / 700), n_bands + 2))
+def band_edges_hz(n_bands: int, top_hz: float) -> NDArray[np.float64]:
+    return mel_to_hz(mel_edges(n_bands, 30, top_hz))
 
 
-def mel_filters(n_fft: int, n_bands: int, top_hz: float, scale: float = 1.0) -> Samples:
-    hz, edges = np.linspace(0, RATE / 2, n_fft // 2 + 1), scale * mel_edges(n_bands, top_hz)
-    bands = [np.interp(hz, edges[i : i + 3], (0, 1, 0)) for i in range(n_bands)]
-    return np.array(bands, np.float32)
+def band_filters(n_fft: int, n_bands: int, top_hz: float, warp: float = 1.0) -> Samples:
+    """Mel filters from 30 Hz to `top_hz`, with every frequency multiplied by `warp`."""
+    bins_hz = np.fft.rfftfreq(n_fft, 1 / RATE)
+    return triangular_filters(bins_hz, warp * band_edges_hz(n_bands, top_hz))
 
 
 def energy(samples: Samples) -> Samples:
     """The log norm of a mel power spectrum, which is the energy that Kokoro's front predicts."""
-    mel = power_spectrum(samples, 1200, 2048) @ mel_filters(2048, 80, RATE / 2).T
+    mel = power_spectrum(samples, 1200, 2048) @ band_filters(2048, 80, RATE / 2).T
     return np.asarray(np.log(np.linalg.norm(mel + 1e-5, axis=1)), np.float32)
 
 

@@ -58,9 +58,9 @@ class _Bands:
     ) -> None:
         self._size = size
         self._filters = torch.tensor(
-            analysis.mel_filters(size, count, lesson.top_hz).T, device=device
+            analysis.band_filters(size, count, lesson.top_hz).T, device=device
         )
-        centres = analysis.mel_edges(count, lesson.top_hz)[1:-1]
+        centres = analysis.band_edges_hz(count, lesson.top_hz)[1:-1]
         curves = np.array([np.interp(centres, knots_hz, knot) for knot in np.eye(_KNOTS)])
         self.curves = torch.tensor(curves.T, dtype=torch.float32, device=device)
         recorded = self(torch.tensor(lesson.recorded, device=device))
