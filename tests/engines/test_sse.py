@@ -5,7 +5,7 @@ from studio.engines.remote.sse import event_data
 STREAM = ": ping\n\nevent: a\nid: 1\ndata: 晴\u2028れ\n\ndata:two\ndata: three\ndata: cut sho"
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("size", [1, 7, 1000])
 def test_whole_data_lines_come_however_the_bytes_are_cut(newline, size):
     raw = STREAM.replace("\n", newline).encode()

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
-import httpx
-from httpx_sse import EventSource
-
 
 def event_data(blocks: Iterable[bytes]) -> Iterator[str]:
-    """Each `data:` line, even from a server that omits the content type or the blank lines."""
-    spaced = (block.replace(b"\n", b"\n\n") for block in blocks)
-    response = httpx.Response(200, headers={"Content-Type": "text/event-stream"}, content=spaced)
-    return (data for event in EventSource(response).iter_sse() if (data := event.data.strip()))
+    """The value of each complete `data:` line. Some servers omit the blank line between events."""
+    unfinished = b""
+    for block in blocks:
+        # Split as bytes, since a block may end inside a character.
+        *lines, unfinished = (unfinished + block).replace(b"\r", b"\n").split(b"\n")
+        for line in lines:
+            field, _, value = line.decode(errors="replace").partition(":")
+            if field == "data" and (data := value.strip()):
+                yield data
