@@ -79,6 +79,8 @@ class Card(Document):
     float16: bool = True
     # Its batch grows into whatever memory it is allowed.
     fills_memory: bool = False
+    # The id of a second model that this one's worker loads. `memory_mb` covers both.
+    companion: str = ""
     # Downloaded without asking.
     default: bool = False
     rank: dict[Job, Rank] = {}

@@ -28,6 +28,8 @@ class EngineSpec:
     cache_dir: Path
     compute: Compute = field(default_factory=Compute)
     options: Mapping[str, Any] = field(default_factory=dict)
+    # A second model for the same worker to load, if the card names one.
+    companion: "EngineSpec | None" = None
 
 
 @dataclass(frozen=True)

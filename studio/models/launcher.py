@@ -51,8 +51,6 @@ class Launcher:
 
     def launch(self, card: Card, lane: Lane) -> Launch:
         self.installed.require(card)
-        cache_dir = self.settings.cache_dir / "models" / card.id
-        options = card.options | ({"served": self.servers.spec(card)} if card.served else {})
         plan = self.plan(card, lane)
         on_gpu = plan is not None and plan.gpu is not None
         compute = plan.compute if plan else Compute(threads=usable_cores())
@@ -64,17 +62,27 @@ class Launcher:
             mixed=self.settings.dtype in ("auto", "bfloat16"),
             eight_bit=self.settings.dtype == "auto" and not on_gpu,
         )
-        folder = self.installed.weights.folder(card) or cache_dir
         env = dict(plan.env) if plan and not card.served else {}
         return Launch(
             module=f"studio.engines.{card.engine}",
-            spec=EngineSpec(card.id, folder, cache_dir, compute, options),
+            spec=self._spec(card, compute),
             lane=lane,
             concurrency=self.concurrency(card, lane),
             env=env | _KEEP_FREED_MEMORY if lane == "background" else env,
             memory_mb=self.memory.need_mb(card) if on_gpu else card.memory_mb,
             gpu_budget_mb=self.memory.budget_mb if on_gpu else None,
         )
+
+    def _spec(self, card: Card, compute: Compute) -> EngineSpec:
+        cache_dir = self.settings.cache_dir / "models" / card.id
+        folder = self.installed.weights.folder(card) or cache_dir
+        options = card.options | ({"served": self.servers.spec(card)} if card.served else {})
+        companion = None
+        if card.companion:
+            other = self.installed.card(card.companion)
+            self.installed.require(other)
+            companion = self._spec(other.model_copy(update={"companion": ""}), compute)
+        return EngineSpec(card.id, folder, cache_dir, compute, options, companion)
 
     def concurrency(self, card: Card, lane: Lane = "main") -> int:
         """How many requests the model works on at once. A CPU may have cores for fewer."""

@@ -56,6 +56,9 @@ class Hints:
     translate: bool = False
     # The only codes that detection may choose from; empty means all.
     languages: tuple[str, ...] = ()
+    # The user's vocabulary list. It applies to every request, so an engine that cannot use it
+    # gives no notice.
+    terms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ class Setup:
     @property
     def settings(self) -> dict[str, Any]:
         hints = asdict(self.hints)
+        del hints["terms"]
         if not self.hints.languages:
             del hints["languages"]
         return {"model": self.card.id, **hints, "chinese": self.characters}
