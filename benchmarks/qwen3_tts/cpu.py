@@ -40,7 +40,7 @@ def peer_costs(folder: Path, batched: bool) -> dict[str, float]:
 
 @contextmanager
 def started(folder: Path) -> Iterator[Worker]:
-    compute = Compute(threads=usable_cores(), mixed=True, eight_bit=True)
+    compute = Compute(threads=usable_cores(), mixed=True, int8=True)
     spec = EngineSpec(folder.name, folder, folder, compute, PACE)
     worker = Worker(
         Launch("studio.engines.qwen3_tts", spec, concurrency=128), folder / "worker.log"

@@ -10,7 +10,7 @@ from piper import PiperConfig, PiperVoice, SynthesisConfig
 from piper.config import PhonemeType
 
 from studio.audio.clip import Audio
-from studio.engines.base import Call, EngineSpec, PhonemeReader, Speaker, SpeakRequest
+from studio.engines.base import Call, EngineSpec, G2PEngine, SpeakRequest, TTSEngine
 from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
 from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.errors import BadInput
@@ -23,7 +23,7 @@ SENTENCE_PAUSE_S = 0.25
 PEAK = 0.7
 
 
-class Engine(Speaker, PhonemeReader):
+class Engine(TTSEngine, G2PEngine):
     def __init__(self, spec: EngineSpec) -> None:
         model = spec.folder / spec.options["model"]
         config = json.loads(model.with_suffix(".onnx.json").read_text("utf-8"))

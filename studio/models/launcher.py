@@ -60,7 +60,7 @@ class Launcher:
             memory_mb=self.memory.limit_mb(card) if on_gpu and lane != "background" else 0,
             fused=compute.fused and self.settings.fused,
             mixed=self.settings.dtype in ("auto", "bfloat16"),
-            eight_bit=self.settings.dtype == "auto" and not on_gpu,
+            int8=self.settings.dtype == "auto" and not on_gpu,
         )
         env = dict(plan.env) if plan and not card.served else {}
         return Launch(

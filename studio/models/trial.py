@@ -10,9 +10,9 @@ from time import perf_counter
 
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
-from studio.engines.base import Enroller, EnrolRequest, Progress, Reference, Speaker, SpeakRequest
+from studio.engines.base import Enroller, EnrolRequest, Progress, Reference, SpeakRequest, TTSEngine
 from studio.engines.protocols.asr import Source, Transcriber, TranscribeRequest
-from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import BadTake, Cancelled, ModelUnavailable, StudioError
 from studio.text.compare.alignment import compare
 from studio.text.transcript import Segment
@@ -112,7 +112,7 @@ def _chatting(card: Card, workers: Workers) -> Result:
     request = ChatRequest((Turn("user", _QUESTION),), max_tokens=16, options={"temperature": 0})
     for _ in ("loading", "timed"):
         start = perf_counter()
-        with workers.call(card, Chatter.chat, request) as stream:
+        with workers.call(card, ChatEngine.chat, request) as stream:
             answer = "".join(part.text for part in stream if isinstance(part, TextDelta))
     fault = "" if _ANSWER in answer else f"a test question was answered with '{answer[:120]}'."
     return Result(fault, (perf_counter() - start) / max(1, len(answer)), answer)
@@ -125,7 +125,7 @@ def _judged(heard: str, cost: float) -> Result:
 
 
 def _say(card: Card, workers: Workers, request: SpeakRequest) -> Audio:
-    with workers.call(card, Speaker.speak, request) as stream:
+    with workers.call(card, TTSEngine.speak, request) as stream:
         parts = [part for part in stream if isinstance(part, Audio) and part.seconds]
     if not parts:
         raise BadTake("it made no sound.")

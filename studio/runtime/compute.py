@@ -18,6 +18,6 @@ class Compute:
     # Large products may be in bfloat16 on a CPU that is faster in it.
     mixed: bool = False
     # On a CPU, an engine that can do so keeps its weights in 8 bits.
-    eight_bit: bool = False
+    int8: bool = False
     # The most that the worker may take of a CUDA or ROCm card. 0 is no limit.
     memory_mb: int = 0

@@ -99,7 +99,7 @@ class Workers:
         request: Request,
         lane: Lane = "main",
     ) -> Stream[Output]:
-        """Run a protocol's method, such as `Speaker.speak`, in the model's worker, unawaited."""
+        """Run a protocol's method, such as `TTSEngine.speak`, in the model's worker, unawaited."""
         relief = self.relief(card)
         return Stream(
             lambda: self.start(card, lane),

@@ -76,7 +76,7 @@ def test_a_slow_copier_passes_and_is_left_out_of_live_speech_alone(studio, copie
     plain = copiers(1.6, dtype="float32")
     assert "not measured yet" in copying.describe(plain, copying.copier(plain))
     launches = (one.launcher.launch(one.models.card(BASE), "main") for one in (local, plain))
-    assert [launch.spec.compute.eight_bit for launch in launches] == [True, False]
+    assert [launch.spec.compute.int8 for launch in launches] == [True, False]
 
 
 def test_a_quick_copier_speaks_live_but_not_a_language_that_it_lacks(studio, copiers):

@@ -7,7 +7,7 @@ import pytest
 from studio.cli import main
 from studio.context import Notice
 from studio.documents import read_text
-from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable, OutOfMemory
 from studio.hardware.assumed import assume
 from studio.models.fitting import TOGETHER
@@ -139,7 +139,7 @@ def exhausted(scripted_studio, tmp_path):
 
 
 def ask(studio, card):
-    outputs = list(studio.workers.call(card, Chatter.chat, ChatRequest((Turn("user", "Hi"),))))
+    outputs = list(studio.workers.call(card, ChatEngine.chat, ChatRequest((Turn("user", "Hi"),))))
     answer = "".join(one.text for one in outputs if isinstance(one, TextDelta))
     return answer, [one.message for one in outputs if isinstance(one, Notice)]
 

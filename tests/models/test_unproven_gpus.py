@@ -4,7 +4,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn
+from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import BadInput, WorkerCrashed
 from studio.hardware.assumed import assume
 from studio.tasks.listen.transcribe import Transcription
@@ -35,7 +35,7 @@ def ask(studio, text="Hello"):
     """The answer, and every notice."""
     choice = studio.chooser.choose("chat", "scripted")
     outputs = list(
-        studio.workers.call(choice.card, Chatter.chat, ChatRequest((Turn("user", text),)))
+        studio.workers.call(choice.card, ChatEngine.chat, ChatRequest((Turn("user", text),)))
     )
     notices = [*choice.notices, *(one.message for one in outputs if isinstance(one, Notice))]
     return "".join(one.text for one in outputs if isinstance(one, TextDelta)), notices

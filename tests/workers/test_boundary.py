@@ -11,13 +11,13 @@ from tests.support import ROOT, wait_until
 
 CALLS = """
 from studio.catalog.cards import Card
-from studio.engines.base import Speaker, SpeakRequest
+from studio.engines.base import TTSEngine, SpeakRequest
 from studio.engines.protocols.asr import LiveRequest
 from studio.workers.pool import Workers
 
 def calls(workers: Workers, card: Card) -> None:
-    stream = workers.call(card, Speaker.speak, SpeakRequest("Right"))
-    workers.call(card, Speaker.speak, LiveRequest())  # wrong
+    stream = workers.call(card, TTSEngine.speak, SpeakRequest("Right"))
+    workers.call(card, TTSEngine.speak, LiveRequest())  # wrong
     next(stream).text  # wrong
     stream.send("words")  # wrong
 """

@@ -8,7 +8,7 @@ from studio.context import Notice
 from studio.engines.base import Call, EngineSpec
 from studio.engines.chat.generator import Generator
 from studio.engines.chat.prompt import Prompter
-from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, cut_short
+from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn, cut_short
 from studio.runtime.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Sampling
@@ -19,7 +19,7 @@ _PART_TOKENS = 256
 _FORGETTING = "The conversation is longer than this model can hold, so it has forgotten the start."
 
 
-class Engine(Chatter):
+class Engine(ChatEngine):
     def __init__(self, spec: EngineSpec) -> None:
         self._options = spec.options
         self.runtime = Runtime(spec.compute)

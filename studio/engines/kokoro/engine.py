@@ -18,9 +18,9 @@ from studio.engines.base import (
     Performer,
     PerformRequest,
     Progress,
-    Speaker,
     SpeakRequest,
     Timing,
+    TTSEngine,
 )
 from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro import pacing, timing
@@ -39,7 +39,7 @@ LEAD_IN_S = 0.05
 _STEPS = {"steps": 150, "refining_steps": 600}
 
 
-class Engine(Speaker, Performer, Enroller):
+class Engine(TTSEngine, Performer, Enroller):
     def __init__(self, spec: EngineSpec) -> None:
         tokenizer = json.loads((spec.folder / "tokenizer.json").read_text("utf-8"))
         self._phonemiser = Phonemiser(tokenizer["model"]["vocab"], spec.cache_dir)

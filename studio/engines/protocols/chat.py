@@ -67,16 +67,16 @@ def cut_short(request: ChatRequest) -> Notice:
     return Notice("answer_cut", f"The answer was cut at its limit of {request.max_tokens} tokens.")
 
 
-class Chatter(Engine, Protocol):
+class ChatEngine(Engine, Protocol):
     def chat(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
         """Answer text with text. An answer cut at `max_tokens` ends with a notice."""
 
 
-class Understander(Engine, Protocol):
+class AudioChatEngine(Engine, Protocol):
     def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
         """Answer with text, about audio and whatever media the card accepts."""
 
 
-class Converser(Engine, Protocol):
+class SpokenChatEngine(Engine, Protocol):
     def converse(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Audio | Notice]:
         """Like `understand`, and also speak the answer. Text and audio may come in any order."""

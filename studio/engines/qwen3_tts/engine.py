@@ -14,7 +14,7 @@ import torch
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.base import Call, EngineSpec, Speaker, SpeakRequest
+from studio.engines.base import Call, EngineSpec, SpeakRequest, TTSEngine
 from studio.engines.qwen3_tts.batch import Batch, Opening
 from studio.engines.qwen3_tts.codec import Codec
 from studio.engines.qwen3_tts.prompt import Prompt, Prompter
@@ -41,7 +41,7 @@ def _letters(text: str) -> int:
     return sum(3 if c.isdigit() or unicodedata.east_asian_width(c) == "W" else 1 for c in text)
 
 
-class Engine(Speaker):
+class Engine(TTSEngine):
     @torch.inference_mode()
     def __init__(self, spec: EngineSpec) -> None:
         folder, compute = spec.folder, spec.compute
@@ -62,8 +62,8 @@ class Engine(Speaker):
         )
         if overflows:
             runtime.note("It runs in float32, since float16's range is too small for it.")
-        eight_bit = compute.eight_bit and (compute.device, compute.dtype) == ("cpu", "float32")
-        halved = eight_bit and compute.mixed and has_bfloat16()
+        int8 = compute.int8 and (compute.device, compute.dtype) == ("cpu", "float32")
+        halved = int8 and compute.mixed and has_bfloat16()
         sound = Runtime(replace(compute, dtype="bfloat16")) if halved else runtime
         self._precision = f"8 bits, and the codec in {sound.describe()['dtype']}"
         advice = (
@@ -72,7 +72,7 @@ class Engine(Speaker):
         guard = partial(runtime.memory_guard, spec.model, advice)
         with guard():
             weights = runtime.weights(folder).under("talker")
-            self.talker = Talker(runtime, config, weights, eight_bit)
+            self.talker = Talker(runtime, config, weights, int8)
             weights = sound.weights(folder / "speech_tokenizer").under("decoder")
             self.codec = Codec(sound, codec_config["decoder_config"], weights)
             runtime.release_memory()
@@ -83,7 +83,7 @@ class Engine(Speaker):
 
     def describe(self) -> dict[str, str]:
         facts = self.runtime.describe()
-        return facts | {"dtype": self._precision} if self.talker.eight_bit else facts
+        return facts | {"dtype": self._precision} if self.talker.int8 else facts
 
     def close(self) -> None:
         self._scheduler.close()

@@ -59,9 +59,9 @@ class TalkerState:
 
 class Talker:
     def __init__(
-        self, runtime: Runtime, config: Mapping[str, Any], weights: Weights, eight_bit: bool
+        self, runtime: Runtime, config: Mapping[str, Any], weights: Weights, int8: bool
     ) -> None:
-        self._runtime, self.eight_bit = runtime, eight_bit
+        self._runtime, self.int8 = runtime, int8
         talker, small = config["talker_config"], weights.under("code_predictor")
         self.groups: int = talker["num_code_groups"]
         self.end_code: int = talker["codec_eos_token_id"]
@@ -151,7 +151,7 @@ class Talker:
         state.hidden.copy_(self.decoder(sounds + state.text.gather(1, places), state.cache)[:, 0])
 
     def _decoder(self, shape: Shape, weights: Weights) -> "Decoder | EightBitDecoder":
-        if not self.eight_bit:
+        if not self.int8:
             return Decoder(self._runtime, shape, weights)
         # Imported late, since a GPU needs no ONNX Runtime.
         from studio.runtime.int8 import EightBitDecoder
@@ -161,7 +161,7 @@ class Talker:
     def _linear(
         self, weight: Tensor, bias: Tensor | None = None, **norm: Any
     ) -> Callable[[Tensor], Tensor]:
-        if not self.eight_bit:
+        if not self.int8:
             return partial(self._runtime.linear, weight=weight, bias=bias, **norm)
         from studio.runtime.int8 import EightBitLinear
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.base import Call, EngineSpec, Progress, Speaker, SpeakRequest
+from studio.engines.base import Call, EngineSpec, Progress, SpeakRequest, TTSEngine
 from studio.engines.protocols.asr import (
     Heard,
     Hints,
@@ -17,7 +17,13 @@ from studio.engines.protocols.asr import (
     Transcriber,
     TranscribeRequest,
 )
-from studio.engines.protocols.chat import ChatRequest, Chatter, Converser, TextDelta, Understander
+from studio.engines.protocols.chat import (
+    AudioChatEngine,
+    ChatEngine,
+    ChatRequest,
+    SpokenChatEngine,
+    TextDelta,
+)
 from studio.engines.protocols.server_spec import ServerSpec
 from studio.engines.vad.silero import Detector
 from studio.engines.vllm import answers, realtime, speech, transcription, utterances
@@ -26,7 +32,7 @@ from studio.errors import BadInput
 from studio.text.transcript import Segment
 
 
-class Engine(Speaker, Transcriber, Listener, Chatter, Understander, Converser):
+class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, SpokenChatEngine):
     def __init__(self, spec: EngineSpec) -> None:
         self._served: ServerSpec = spec.options["served"]
         self._servers = Servers(self._served)

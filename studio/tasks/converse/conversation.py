@@ -13,12 +13,12 @@ from studio.catalog.cards import Card
 from studio.context import Notice
 from studio.engines.base import Call, Progress
 from studio.engines.protocols.chat import (
+    AudioChatEngine,
+    ChatEngine,
     ChatRequest,
-    Chatter,
-    Converser,
+    SpokenChatEngine,
     TextDelta,
     Turn,
-    Understander,
 )
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.converse.question import (
@@ -44,9 +44,9 @@ SYSTEM = (
 )
 
 _METHODS: dict[str, Callable[[Any, ChatRequest, Call], Iterator[TextDelta | Audio | Notice]]] = {
-    "chat": Chatter.chat,
-    "understand": Understander.understand,
-    "converse": Converser.converse,
+    "chat": ChatEngine.chat,
+    "understand": AudioChatEngine.understand,
+    "converse": SpokenChatEngine.converse,
 }
 
 Event = Progress | Understood | TextDelta | Audio | Notice

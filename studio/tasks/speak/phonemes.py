@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from studio.engines.base import PhonemeReader
+from studio.engines.base import G2PEngine
 from studio.errors import BadInput
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -23,5 +23,5 @@ def phonemes(studio: Studio, setup: SpeechSetup, spoken: Iterable[str]) -> Itera
         raise BadInput(f"{setup.card.name} reads letters, not phonemes. Choose Kokoro or Piper.")
     for text in spoken:
         request = replace(setup.request, text=text)
-        with studio.workers.call(setup.card, PhonemeReader.phonemes, request) as stream:
+        with studio.workers.call(setup.card, G2PEngine.phonemes, request) as stream:
             yield from stream

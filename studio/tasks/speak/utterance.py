@@ -7,7 +7,7 @@ from studio.audio.clip import Audio
 from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
 from studio.context import Notice
-from studio.engines.base import Speaker, Timing
+from studio.engines.base import Timing, TTSEngine
 from studio.errors import BadTake
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
@@ -48,7 +48,7 @@ class Utterance:
         self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent, timed=timed)
-        self._stream = studio.workers.call(setup.card, Speaker.speak, request)
+        self._stream = studio.workers.call(setup.card, TTSEngine.speak, request)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate

@@ -44,7 +44,7 @@ def test_a_seed_gives_the_same_take_and_another_seed_another(load):
 @pytest.mark.parametrize("how", ["plain", "as on a GPU", "in 8 bits"])
 def test_takes_that_join_and_leave_a_batch_are_as_if_alone(load, how, monkeypatch):
     monkeypatch.setattr(codec, "_CACHED_VALUES", 15_000)
-    engine, widths = load(compute=Compute(eight_bit=how == "in 8 bits"), **SHORT), []
+    engine, widths = load(compute=Compute(int8=how == "in 8 bits"), **SHORT), []
     requests = [replace(HELLO, text=cases.LONG[:n], options=GREEDY) for n in (90, 10, 50, 25, 70)]
     alone, step = [samples(engine, request) for request in requests], engine.batch.step
 
@@ -108,7 +108,7 @@ def test_takes_that_outgrow_memory_wait_their_turn_and_lose_nothing(load, monkey
 
 
 def test_on_a_cpu_long_takes_narrow_the_batch_and_lose_nothing(load, monkeypatch):
-    engine = load(compute=Compute(eight_bit=True), spare_s=1.6, longest_s_per_letter=0)
+    engine = load(compute=Compute(int8=True), spare_s=1.6, longest_s_per_letter=0)
     never_ending(engine)
     requests = [replace(HELLO, text=cases.LONG[:n], options=GREEDY) for n in range(10, 18, 2)]
     alone = [samples(engine, request) for request in requests]

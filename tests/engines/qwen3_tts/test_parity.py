@@ -80,7 +80,7 @@ def errors_in_8_bits(engine, case, wanted):
 @pytest.mark.parametrize("name", ["instructed", "dialect unasked", "clone, text outlasts it"])
 def test_logits_in_8_bits_stay_close(name, load, theirs):
     case = cases.CASES[name]
-    engine = load(case.checkpoint, Compute(eight_bit=True), **CAPPED)
+    engine = load(case.checkpoint, Compute(int8=True), **CAPPED)
     logits, waveform = errors_in_8_bits(engine, case, theirs[name])
     assert 1e-3 < logits < ROUNDING and waveform < 2e-4
 
@@ -88,13 +88,13 @@ def test_logits_in_8_bits_stay_close(name, load, theirs):
 def test_a_wrong_rotation_stands_out_from_that_rounding(load, theirs, monkeypatch):
     right = talker.Shape.from_config
     monkeypatch.setattr(talker.Shape, "from_config", lambda c: replace(right(c), rope_theta=1e4))
-    engine = load(compute=Compute(eight_bit=True), **CAPPED)
+    engine = load(compute=Compute(int8=True), **CAPPED)
     assert errors_in_8_bits(engine, cases.CASES["speaker"], theirs["speaker"])[0] > 2 * ROUNDING
 
 
 def test_a_cpu_with_bfloat16_runs_the_codec_in_it(load, theirs, monkeypatch):
     monkeypatch.setattr("studio.engines.qwen3_tts.engine.has_bfloat16", lambda: True)
-    engine = load("1.7b-base", Compute(eight_bit=True, mixed=True), **CAPPED)
+    engine = load("1.7b-base", Compute(int8=True, mixed=True), **CAPPED)
     logits, waveform = errors_in_8_bits(engine, cases.CASES["clone"], theirs["clone"])
     assert engine.describe()["dtype"] == "8 bits, and the codec in bfloat16"
     assert logits < ROUNDING and 1e-3 < waveform < 0.1

@@ -7,7 +7,7 @@ from studio.catalog.cards import Card
 from studio.context import Notice
 from studio.documents.script import Line
 from studio.engines.base import Call
-from studio.engines.protocols.chat import ChatRequest, Chatter, TextDelta, Turn, Understander
+from studio.engines.protocols.chat import AudioChatEngine, ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable
 from studio.jobs import OnProgress
 from studio.tasks.converse.route import ConverseOptions, choose_route
@@ -77,6 +77,6 @@ class Translator:
         if not isinstance(answerer, Card):
             yield from answerer.chat(request, Call())
             return
-        method = Understander.understand if self._route.hears else Chatter.chat
+        method = AudioChatEngine.understand if self._route.hears else ChatEngine.chat
         with self._studio.workers.call(answerer, method, request) as stream:
             yield from stream
