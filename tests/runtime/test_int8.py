@@ -18,7 +18,7 @@ def error(got, wanted):
     return float((got - wanted).norm() / wanted.norm())
 
 
-def rounded(folder):
+def quantised(folder):
     _, weights, exact = load(folder)
     return EightBitDecoder(exact.shape, weights, threads=1)
 
@@ -27,15 +27,15 @@ def rounded(folder):
 def test_rows_of_different_lengths_share_a_batch_and_change_nothing_in_each_other(
     family, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(int8, "_LAYERS_A_GRAPH", 1)
-    theirs, ours, x = pair(family, tmp_path)[2], rounded(tmp_path), torch.randn(2, 14, 48)
+    monkeypatch.setattr(int8, "_LAYERS_PER_GRAPH", 1)
+    theirs, ours, x = pair(family, tmp_path)[2], quantised(tmp_path), torch.randn(2, 14, 48)
     cache, alone = ours.new_cache(3, 16).rows(1, 3), ours.new_cache(1, 32)
     ours(x[:1, :3], cache.rows(0, 1))
     ours(x[1:, :9], cache.rows(1, 2))
     alone.copy_(cache.rows(0, 1))
     steps = [ours(torch.stack([x[0, 3 + n], x[1, 9 + n]])[:, None], cache) for n in range(5)]
     got, wanted = torch.cat(steps, 1), theirs(x)
-    # These weights are large and few, so rounding alone comes to 5%.
+    # These weights are large and few, so quantisation alone comes to 5%.
     assert error(got, torch.stack([wanted[0, 3:8], wanted[1, 9:]])) < 0.08
     assert torch.equal(torch.cat([ours(one, alone) for one in x[:1, 3:8].split(1, 1)], 1), got[:1])
 
@@ -43,7 +43,7 @@ def test_rows_of_different_lengths_share_a_batch_and_change_nothing_in_each_othe
 def test_a_window_is_refused_with_the_way_out(tmp_path):
     pair("Mistral", tmp_path)
     with pytest.raises(ModelUnavailable, match="STUDIO_DTYPE=float32"):
-        rounded(tmp_path)
+        quantised(tmp_path)
 
 
 def test_one_huge_channel_does_not_drown_the_rest_and_silence_stays_silent():
@@ -56,8 +56,8 @@ def test_one_huge_channel_does_not_drown_the_rest_and_silence_stays_silent():
 
 def test_the_largest_products_do_not_overflow():
     """On x86 without VNNI they would, with inputs of all 8 bits."""
-    turn = int8._hartley(32)
-    x = torch.ones(1, 32) @ turn
+    rotation = int8._hartley(32)
+    x = torch.ones(1, 32) @ rotation
     assert float(EightBitLinear(x)(x)) == pytest.approx(32, rel=1e-4)
 
 

@@ -101,18 +101,14 @@ class Detector:
     """The network, shared by all streams."""
 
     def __init__(self) -> None:
-        import onnxruntime
+        from studio.runtime.onnx_session import open_session
 
         # Importing the package would load torch and cut it to one thread; we only need its file.
         package = importlib.util.find_spec("silero_vad")
         if package is None or package.origin is None:
             raise ModelUnavailable(f"silero-vad is not installed. Run `{COMMAND} doctor`.")
         path = Path(package.origin).parent / "data" / "silero_vad_16k_sequence.onnx"
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self.session = onnxruntime.InferenceSession(
-            str(path), options, providers=["CPUExecutionProvider"]
-        )
+        self.session = open_session(path, threads=1)
 
 
 class Gate:

@@ -1,62 +1,34 @@
-"""Converting a checkpoint for ONNX Runtime, once.
+"""Whisper's ONNX Runtime sessions, on graphs converted from the checkpoint at the first load."""
 
-This needs torch and transformers, so it runs in a child process that takes their memory with it.
-"""
-
-import hashlib
-import json
-import subprocess
-import sys
+from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock
 
 from studio.engines.base import EngineSpec
 from studio.engines.whisper.checkpoint import Checkpoint
-from studio.errors import ModelUnavailable
-from studio.files import discard, patiently
-from studio.paths import COMMAND
+from studio.runtime.onnx_cache import load_converted
+from studio.runtime.onnx_session import Session, open_session
 
-_SCRIPT = Path(__file__).with_name("onnx_graphs.py")
-# Raised whenever the graphs change.
-_FORMAT = 2
+# Increase this whenever the graphs change.
+_VERSION = 3
 
 
-def converted(spec: EngineSpec, checkpoint: Checkpoint) -> Path:
-    """The folder of the converted model. It appears whole or not at all."""
-    files = sorted([*spec.folder.glob("*.safetensors"), spec.folder / "config.json"])
-    identity = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    digest = hashlib.sha256(repr((_FORMAT, identity)).encode()).hexdigest()
-    target = spec.cache_dir / f"onnx-{digest[:12]}"
-    if target.is_dir():
-        return target
-    spec.cache_dir.mkdir(parents=True, exist_ok=True)
-    with FileLock(spec.cache_dir / "convert.lock"):
-        if not target.is_dir():
-            # The first release named its conversions int8.
-            for stale in [*spec.cache_dir.glob("onnx-*"), *spec.cache_dir.glob("int8-*")]:
-                discard(stale)
-            _convert(spec, checkpoint, target)
-    return target
+@dataclass(frozen=True)
+class Sessions:
+    encoder: Session
+    # From the encoder's states to the keys and values of the decoder's cross-attention.
+    cross: Session
+    decoder: Session
 
 
-def _convert(spec: EngineSpec, checkpoint: Checkpoint, target: Path) -> None:
-    partial = target.with_suffix(".partial")
-    heads = json.dumps(checkpoint.alignment_heads)
-    child = subprocess.run(
-        # -P keeps this folder's modules off the import path.
-        [sys.executable, "-P", _SCRIPT, spec.folder, partial, heads],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if child.returncode:
-        discard(partial)
-        cause = (child.stderr.strip().splitlines() or [f"exit status {child.returncode}"])[-1]
-        raise ModelUnavailable(
-            f"{spec.model} could not be prepared for this processor ({cause}). Check that the disk "
-            f"has room; if the files are damaged, run `{COMMAND} models remove {spec.model}` "
-            "and download it again."
-        )
-    patiently(lambda: partial.rename(target))
+def open_sessions(spec: EngineSpec, checkpoint: Checkpoint) -> Sessions:
+    def convert(folder: Path) -> None:
+        from studio.engines.whisper.onnx_graphs import write
+
+        write(spec.folder, folder, checkpoint.alignment_heads)
+
+    def load(folder: Path) -> Sessions:
+        paths = (folder / f"{name}.onnx" for name in ("encoder", "cross", "decoder"))
+        threads = spec.compute.threads
+        return Sessions(*(open_session(path, threads, full_range_int8=True) for path in paths))
+
+    return load_converted(spec.model, spec.folder, spec.cache_dir, _VERSION, convert, load)

@@ -1,58 +1,38 @@
 """Whisper's network on a CPU, in 8-bit integers, through ONNX Runtime."""
 
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
-from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidProtobuf, NoSuchFile
 
 from studio.engines.base import EngineSpec
 from studio.engines.whisper.alignment import likeness, softmax, token_starts
 from studio.engines.whisper.backend import Decoded, Encoded
 from studio.engines.whisper.checkpoint import Checkpoint
-from studio.engines.whisper.convert import converted
+from studio.engines.whisper.convert import Sessions, open_sessions
 
 Floats = NDArray[np.float32]
-
-
-class _Graphs:
-    def __init__(self, folder: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4
-        options.enable_mem_pattern = False
-        # Without this, sums overflow on processors that have AVX2 but no VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        # Threads that spin while they wait would slow the other graphs, and the other models.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self.encoder, self.memory, self.decoder = (
-            onnxruntime.InferenceSession(folder / name, options, ["CPUExecutionProvider"])
-            for name in ("encoder.onnx", "memory.onnx", "decoder.onnx")
-        )
 
 
 class _Writer:
     """A batch being decoded: each layer's keys and values, of the audio and of the text so far."""
 
-    def __init__(self, graphs: _Graphs, checkpoint: Checkpoint, states: Floats) -> None:
+    def __init__(self, graphs: Sessions, checkpoint: Checkpoint, states: Floats) -> None:
         self._decoder, self._length = graphs.decoder, 0
         names = [f"{part}{n}" for n in range(checkpoint.layers) for part in ("keys", "values")]
         heard = [f"{kind}_{name}" for name in names for kind in ("audio", "scale")]
-        self._audio = dict(zip(heard, graphs.memory.run(heard, {"states": states}), strict=True))
+        self._audio = dict(zip(heard, graphs.cross.run(heard, {"states": states}), strict=True))
         empty = np.zeros((len(states), checkpoint.heads, 0, checkpoint.head_size), np.float32)
         self._text = dict.fromkeys(names, empty)
-        self._outputs = ["logits", "looks", *(f"all_{name}" for name in names)]
+        self._outputs = ["logits", "cross_attention", *(f"all_{name}" for name in names)]
 
     def read(self, tokens: NDArray[np.int64], wanted: Sequence[int]) -> tuple[Floats, Floats]:
         """Append tokens [rows, n]. Return the logits after the wanted ones, and the attention."""
         places = self._length + np.arange(tokens.shape[1])
         self._length += len(places)
         mask = np.where(np.arange(self._length) > places[:, None], -np.inf, 0).astype(np.float32)
-        shared = {"places": places, "mask": mask, "wanted": np.array(wanted)}
+        shared = {"positions": places, "mask": mask, "wanted": np.array(wanted)}
         own = {"tokens": tokens, **self._audio, **self._text}
         if len(places) == 1:
             logits, looks, *text = self._run(shared | own)
@@ -92,13 +72,7 @@ class OnnxBackend:
         self._checkpoint, threads = checkpoint, spec.compute.threads
         # Encoding is bound by arithmetic and decoding by memory, so they go well side by side.
         self.parallel = min(2, threads)
-        folder = converted(spec, checkpoint)
-        try:
-            self._graphs = _Graphs(folder, threads)
-        except (Fail, InvalidProtobuf, NoSuchFile):
-            # The conversion is only a cache, so a damaged one is made again.
-            shutil.rmtree(folder)
-            self._graphs = _Graphs(converted(spec, checkpoint), threads)
+        self._graphs = open_sessions(spec, checkpoint)
 
     def describe(self) -> dict[str, str]:
         return {"device": "cpu", "dtype": "int8", "notes": "ONNX Runtime"}
