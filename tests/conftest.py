@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.environments import speaker_judge
-from tests.support import ROOT, SHARED, find_chromium, need, need_model
+from tests.support import QUIET_BROWSER, ROOT, SHARED, find_chromium, need, need_model
 
 settings.register_profile(
     "seeded",
@@ -18,16 +18,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
-
-_QUIET_BROWSER = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -125,7 +115,7 @@ def open_page(server):
             errors.append(f"a request left the studio: {url}")
 
     def opened(microphone=None, tab=None, args=(), url=server, muted=True, **options):
-        args = [*_QUIET_BROWSER, *args]
+        args = [*QUIET_BROWSER, *args]
         if microphone:
             args += [
                 "--use-fake-ui-for-media-stream",

@@ -26,21 +26,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - name: Set up and serve the page
-        run: |
-          python launch.py --no-browser --port 7860 &
-          studio=$!
-          until curl --silent --fail --output /dev/null http://127.0.0.1:7860/; do
-            kill -0 "$studio"
-            sleep 5
-          done
-          if [ "$RUNNER_OS" = Windows ]; then
-            taskkill //F //T //PID "$(cat "/proc/$studio/winpid")"
-          else
-            kill "$studio"
-          fi
-      - name: Speak and transcribe
-        run: .ci/round-trip python launch.py
+      - name: Set up
+        run: python launch.py setup
+      - name: Serve the page, speak and transcribe
+        run: python tools/in_venv.py python .ci/round_trip.py python launch.py
       # With CI set, a test fails for want of a browser or a reference package. Only .ci/run
       # installs those, so here such tests skip.
       - name: Run the tests

@@ -1,4 +1,7 @@
-"""Speak and hear it back, by command and through the server, all by way of `launch.py`."""
+"""Speak a sentence and transcribe it, through the server and by command. A wrong word fails.
+
+The arguments are the studio's command: `.ci/round_trip.py python launch.py`.
+"""
 
 import os
 import re
@@ -11,9 +14,9 @@ from pathlib import Path
 import httpx
 import psutil
 
-LAUNCH = [sys.executable, str(Path(__file__).parents[1] / "launch.py")]
+LAUNCH = sys.argv[1:]
 SENTENCE = "The morning train was late again. We walked home along the river."
-LISTENER = "whisper-base"
+RECOGNISER = "whisper-base"
 
 
 def expect(how: str, heard: str) -> None:
@@ -24,20 +27,23 @@ def expect(how: str, heard: str) -> None:
 
 def by_command(folder: Path) -> None:
     subprocess.run([*LAUNCH, "say", SENTENCE, "-o", folder / "voilà 北京.mp3"], check=True)
-    transcribe = [*LAUNCH, "transcribe", folder / "*.mp3", "--model", LISTENER]
+    transcribe = [*LAUNCH, "transcribe", folder / "*.mp3", "--model", RECOGNISER]
     expect("By command", subprocess.check_output(transcribe, encoding="utf-8"))
 
 
 def through_the_server() -> None:
-    serve = [*LAUNCH, "serve", "--no-browser", "--port", "0"]
-    with subprocess.Popen(serve, stdout=subprocess.PIPE, encoding="utf-8") as server:
+    # As in the README, with no arguments. Windows has no `true` to stand in for the browser.
+    serve = [*LAUNCH, "serve", "--no-browser"] if os.name == "nt" else LAUNCH
+    env = {**os.environ, "BROWSER": "true", "STUDIO_PORT": "0"}
+    with subprocess.Popen(serve, env=env, stdout=subprocess.PIPE, encoding="utf-8") as server:
         if not (address := re.search(r"http://\S+", server.stdout.readline())):
             sys.exit("Error: the server did not start.")
         try:
             with httpx.Client(base_url=address[0], timeout=600, trust_env=False) as api:
                 call(api)
         finally:
-            for process in psutil.Process(server.pid).children(recursive=True):
+            first = psutil.Process(server.pid)
+            for process in [*first.children(recursive=True), first]:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
 
@@ -52,12 +58,12 @@ def call(api: httpx.Client) -> None:
     request = {"model": "kokoro", "voice": "af_heart", "input": SENTENCE}
     speech = api.post("/v1/audio/speech", json=request).raise_for_status()
     upload = {"file": ("voilà.mp3", speech.content)}
-    heard = api.post("/v1/audio/transcriptions", files=upload, data={"model": LISTENER})
+    heard = api.post("/v1/audio/transcriptions", files=upload, data={"model": RECOGNISER})
     expect("Through the server", heard.raise_for_status().json()["text"])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ["STUDIO_HOME"] = str(Path(scratch, "home"))
-        by_command(Path(scratch))
         through_the_server()
+        by_command(Path(scratch))
