@@ -1,10 +1,11 @@
 """Opening ONNX Runtime sessions on the CPU."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 # Errors are raised as exceptions too, so logging them would only repeat them.
 _FATAL_ONLY = 4
