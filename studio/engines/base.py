@@ -132,12 +132,12 @@ class Engine(Protocol):
         """What really runs: always `device`; also dtype, attention, sampler, graphs, notes."""
 
 
-class Speaker(Engine, Protocol):
+class TTSEngine(Engine, Protocol):
     def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice | Timing]:
         """Yield audio as it is made, with the piece's natural closing pause."""
 
 
-class PhonemeReader(Engine, Protocol):
+class G2PEngine(Engine, Protocol):
     def phonemes(self, request: SpeakRequest, call: Call) -> Iterator[str]:
         """Yield, once, what `speak` would give the model."""
 
