@@ -15,8 +15,8 @@ from benchmarks.memory import Peak, this_family
 from studio.audio import quality
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
+from studio.engines.kokoro.acoustics import RATE
 from studio.engines.kokoro.adapt import analysis
-from studio.engines.kokoro.score import RATE
 from studio.sdk import SpeechStudio, StudioWarning
 
 VOICES = ["af_heart", "am_michael", "bf_emma", "bm_george", "af_bella(2)+af_nova", "am_onyx"]

@@ -40,7 +40,7 @@ def time_steps(engine: Engine, what: str) -> None:
     report(f"studio, {what}, new stream", gaps_ms(engine.steps(chunks, DELAY))[DELAY:])
     windows = babble(N_STEPS * engine.network.framing.window).reshape(N_STEPS, -1)
     with engine.stepper(DELAY) as stepper:
-        for cache in (stepper.memory.audio, stepper.memory.text):
+        for cache in (stepper.state.audio, stepper.state.text):
             engine.on_device(cache.entries.normal_)
             engine.on_device(cache.lengths.fill_, 1_000_000)
         steps = (engine.on_device(stepper.choose, window, PAD) for window in windows)

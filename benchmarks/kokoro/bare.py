@@ -19,8 +19,8 @@ import torch
 from benchmarks.kokoro import SENTENCE, kit, precision
 from studio.engines.base import EngineSpec, SpeakRequest
 from studio.engines.g2p.phoneme_runs import split_phonemes
+from studio.engines.kokoro.acoustics import MAX_PHONEMES, RATE
 from studio.engines.kokoro.phonemes import Phonemiser
-from studio.engines.kokoro.score import MAX_PHONEMES, RATE
 from studio.errors import Cancelled
 from studio.runtime.compute import Compute
 from studio.workers.stream import Stream
@@ -83,14 +83,14 @@ def long_text(worker: Worker, sentences: list[str]) -> float:
     return seconds / wall_s
 
 
-def makers(folder: Path) -> Callable[[list[int]], int]:
+def reference_package(folder: Path) -> Callable[[list[int]], int]:
     from kokoro.model import KModel
 
     torch.save({}, folder / "empty.pth")
     model = KModel("hexgrad/Kokoro-82M", _CONFIG, str(folder / "empty.pth")).cuda().eval()
-    votes = model.predictor.duration_proj.linear_layer
-    votes.weight.data *= 0.01
-    votes.bias.data[:] = kit.duration_bias()
+    duration_proj = model.predictor.duration_proj.linear_layer
+    duration_proj.weight.data *= 0.01
+    duration_proj.bias.data[:] = kit.duration_bias()
     style = torch.randn(1, 256, device="cuda") / 10
     return lambda ids: len(model.forward_with_tokens(torch.tensor([ids]).cuda(), style)[0].cpu())
 
@@ -153,7 +153,7 @@ def main() -> None:
         finally:
             worker.stop(Cancelled("Done."))
             print((folder / "worker.log").read_text("utf-8")[-3000:], flush=True)
-        peer = makers(folder) if on_gpu else published(folder, given.threads)
+        peer = reference_package(folder) if on_gpu else published(folder, given.threads)
         theirs = peer_speed(peer, folder, sentences[:60])
         print(
             f"The peer: {theirs:.1f} times real time. Ours is {speeds[-1] / theirs:.2f} times that"

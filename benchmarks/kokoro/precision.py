@@ -7,10 +7,10 @@ from unittest.mock import patch
 import torch
 
 from studio.engines.base import Call
+from studio.engines.kokoro.acoustics import AcousticFeatures
 from studio.engines.kokoro.decoder import Decoder
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser
-from studio.engines.kokoro.score import Score
 from studio.engines.kokoro.styles import Styles
 from studio.runtime.compute import Compute
 
@@ -23,10 +23,10 @@ def record(folder: Path) -> dict[str, torch.Tensor]:
     tokens = phonemiser.tokens(phonemiser.phonemes(_TEXT, "a"))
     style = Styles(folder / "voices").blend({"af_heart": 1}, len(tokens) - 2)
     network = Network(folder / "onnx/model.onnx", Compute())
-    score, _ = network.plan(tokens, style, 1, Call())
+    acoustics, _ = network.predict(tokens, style, 1, Call())
     with patch.object(Decoder, "generate", autospec=True, side_effect=Decoder.generate) as spy:
-        network.decode(score, style, Call())
-    values = {"style": style, **vars(score), "input": spy.call_args.args[1].numpy()}
+        network.decode(acoustics, style, Call())
+    values = {"style": style, **vars(acoustics), "input": spy.call_args.args[1].numpy()}
     return {name: torch.tensor(value) for name, value in values.items()}
 
 
@@ -38,11 +38,11 @@ def sound(folder: Path, case: dict[str, torch.Tensor], compute: Compute) -> torc
         x[: len(real)] = real
         return generate(decoder, x, branches, norms)
 
-    score = Score(*(case[name].numpy() for name in ("features", "pitch", "energy")))
+    acoustics = AcousticFeatures(*(case[name].numpy() for name in ("features", "pitch", "energy")))
     network = Network(folder / "onnx/model.onnx", compute)
     with patch.object(Decoder, "generate", with_real_input):
         # The second run is a replay, where graphs are on.
-        takes = [network.decode(score, case["style"].numpy(), Call()) for _ in range(2)]
+        takes = [network.decode(acoustics, case["style"].numpy(), Call()) for _ in range(2)]
     print(network.describe())
     return torch.tensor(takes[-1])
 

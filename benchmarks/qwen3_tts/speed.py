@@ -21,7 +21,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import EngineSpec, SpeakRequest
 from studio.engines.qwen3_tts import Engine
 from studio.engines.qwen3_tts.batch import GROUP
-from studio.engines.qwen3_tts.scheduler import MOST_ROWS
+from studio.engines.qwen3_tts.scheduler import MAX_ROWS
 from studio.errors import Cancelled
 from studio.runtime.compute import Compute
 from studio.workers.stream import Stream
@@ -57,7 +57,7 @@ def say(worker: Worker, text: str, urgent: bool = True) -> Heard:
 @contextmanager
 def warm_worker(folder: Path, fused: bool) -> Iterator[Worker]:
     start = time.perf_counter()
-    launch = Launch("studio.engines.qwen3_tts", spec_for(folder, fused), concurrency=MOST_ROWS)
+    launch = Launch("studio.engines.qwen3_tts", spec_for(folder, fused), concurrency=MAX_ROWS)
     worker = Worker(launch, folder / "worker.log")
     try:
         say(worker, "Hello there.")
@@ -73,7 +73,7 @@ def warm_worker(folder: Path, fused: bool) -> Iterator[Worker]:
 
 def through_a_worker(folder: Path, peer: dict[str, Any], fused: bool = True) -> None:
     free = torch.cuda.mem_get_info()[0]
-    with warm_worker(folder, fused) as worker, ThreadPoolExecutor(MOST_ROWS + 1) as threads:
+    with warm_worker(folder, fused) as worker, ThreadPoolExecutor(MAX_ROWS + 1) as threads:
         takes = [say(worker, SENTENCE) for _ in range(9)]
         frame_ms = statistics.median(
             (1000 * take.wall_s - take.first_ms) / (take.audio_s / 0.08 - 1) for take in takes
@@ -118,7 +118,7 @@ def parity(folder: Path, peer: dict[str, Any]) -> None:
     for rows in (1, 8, 32):
         batch.grow(rows, 0)
         for _ in range(rows):
-            batch.join(take.opening)
+            batch.join(take.inputs)
         report(f"{rows} rows, a frame", gaps_ms(batch.step()[0].cpu() for _ in range(80))[2:])
         batch.forget()
     engine.runtime.sample = choose
@@ -126,7 +126,7 @@ def parity(folder: Path, peer: dict[str, Any]) -> None:
     for rows in (1, 8, 32):
         batch.forget()
         while batch.count < rows:
-            batch.join(*[take.opening] * (GROUP if rows > GROUP else 1))
+            batch.join(*[take.inputs] * (GROUP if rows > GROUP else 1))
         logits, samples = [], []
         for frame in codes:
             forced.copy_(frame)

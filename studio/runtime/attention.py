@@ -164,7 +164,7 @@ def without_windows(
     return (torch_attention if options.get("window") else attention)(q, k, v, **options)
 
 
-def prove(attention: Attention, device: torch.device, dtype: torch.dtype) -> None:
+def verify(attention: Attention, device: torch.device, dtype: torch.dtype) -> None:
     """Raise unless real calls of each kind that models make agree with the definition."""
     generator = torch.Generator().manual_seed(0)
     ragged = torch.tensor([23, 9])
@@ -196,15 +196,15 @@ def choose(
             break
         try:
             attention = load(source, device)
-            prove(partial(without_windows, attention), device, dtype)
+            verify(partial(without_windows, attention), device, dtype)
         except Exception as error:  # A foreign kernel package can fail in any way.
             notes.append(f"Attention from {source} is not used: {error!s:.200}")
             continue
         try:
-            prove(attention, device, dtype)
+            verify(attention, device, dtype)
         except Exception as error:
             notes.append(f"Sliding windows use torch's attention, not {source}: {error!s:.200}")
             return source, partial(without_windows, attention)
         return source, attention
-    prove(torch_attention, device, dtype)
+    verify(torch_attention, device, dtype)
     return "torch", torch_attention

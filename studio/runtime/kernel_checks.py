@@ -28,13 +28,13 @@ _LONG_CACHE, _SHORT_CACHE = 300, 16
 _SAMPLINGS = (Sampling(), Sampling(0.6), Sampling(1.4, 5), Sampling(0.9, 50, 0.6, 1.5))
 
 
-class Proving:
+class CheckedKernels:
     """Stands in for the kernels during a rehearsal, and raises at the first that is wrong."""
 
     def __init__(self, kernels: "Kernels", device: torch.device) -> None:
         self._kernels, self._device = kernels, device
         self._generator = torch.Generator(device).manual_seed(0)
-        self._proved: set[object] = set()
+        self._verified: set[object] = set()
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         kernel: Callable[..., Any] = getattr(self._kernels, name)
@@ -42,9 +42,9 @@ class Proving:
             return kernel
 
         def call(*arguments: Any, **named: Any) -> Any:
-            if (kind := (name, *map(_kind, (*arguments, *named.values())))) not in self._proved:
+            if (kind := (name, *map(_kind, (*arguments, *named.values())))) not in self._verified:
                 getattr(self, f"_{name}")(*arguments, **named)
-                self._proved.add(kind)
+                self._verified.add(kind)
             return kernel(*arguments, **named)
 
         return call

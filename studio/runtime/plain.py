@@ -96,7 +96,9 @@ class CachedAttention:
         angles = (positions[:, :, None, None] * frequencies % 2**32).float() * (math.tau / 2**32)
         cos, sin = angles.cos().to(dtype), angles.sin().to(dtype)
         # [2, rows, count, 1, 2, half a head]: what each half of a head adds to both halves.
-        self._turn = torch.stack([torch.stack([cos, sin], dim=3), torch.stack([-sin, cos], dim=3)])
+        self._rotation = torch.stack(
+            [torch.stack([cos, sin], dim=3), torch.stack([-sin, cos], dim=3)]
+        )
         self._with_gains: dict[Tensor, Tensor] = {}
         self._start = start if start is not None and start + count <= slots else None
         self._rows = torch.arange(len(lengths), device=device)[:, None]
@@ -132,10 +134,10 @@ class CachedAttention:
 
     def _rotate(self, heads: Tensor, gains: Tensor | None) -> None:
         """The queries and keys, in place."""
-        shape, turn = self._shape, self._turn
-        x = turned = heads[:, :, : shape.heads + shape.kv_heads].unflatten(3, (2, -1))
+        shape, rotation = self._shape, self._rotation
+        x = rotated = heads[:, :, : shape.heads + shape.kv_heads].unflatten(3, (2, -1))
         if gains is None:
-            torch.add(x[..., :1, :] * turn[0], x[..., 1:, :] * turn[1], out=turned)
+            torch.add(x[..., :1, :] * rotation[0], x[..., 1:, :] * rotation[1], out=rotated)
             return
         # Norming the values too, in vain, spares a copy of the rest.
         normed = functional.rms_norm(heads, (shape.head_dim,), eps=shape.eps)
@@ -144,6 +146,6 @@ class CachedAttention:
             x = x * halves
         else:
             if gains not in self._with_gains:
-                self._with_gains[gains] = turn * halves.transpose(0, 1)[:, None, None, :, None]
-            turn = self._with_gains[gains]
-        torch.addcmul(x[..., :1, :] * turn[0], x[..., 1:, :], turn[1], out=turned)
+                self._with_gains[gains] = rotation * halves.transpose(0, 1)[:, None, None, :, None]
+            rotation = self._with_gains[gains]
+        torch.addcmul(x[..., :1, :] * rotation[0], x[..., 1:, :], rotation[1], out=rotated)

@@ -17,7 +17,7 @@ from torch.nn import functional
 from studio.errors import OutOfMemory
 from studio.runtime import attention, plain, sampler
 from studio.runtime.compute import Compute
-from studio.runtime.kernel_checks import Proving
+from studio.runtime.kernel_checks import CheckedKernels
 from studio.runtime.weights import Weights
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Runtime:
         self.revision = 0
         self._compute = compute
         self._notes: list[str] = []
-        self._active = self._proved = _Compiled()
+        self._active = self._verified = _Compiled()
         self._trial = threading.local()
         self._compiler: threading.Thread | None = None
         self._capture: tuple[Any, torch.cuda.Stream, torch.cuda.CUDAGraph] | None = None
@@ -142,7 +142,7 @@ class Runtime:
     def compiling(self) -> bool:
         """Whether other kernels may yet take over."""
         busy = self._compiler is not None and self._compiler.is_alive()
-        return busy or self._active is not self._proved
+        return busy or self._active is not self._verified
 
     def compile(self, rehearse: Callable[[], Tensor], cache_dir: Path | None = None) -> None:
         """Compile Triton's and FlashInfer's kernels in the background, while torch's serve.
@@ -170,9 +170,9 @@ class Runtime:
 
     def adopt(self) -> bool:
         """Take up what has compiled, and say if there was any. Call this between requests."""
-        if self._active is self._proved:
+        if self._active is self._verified:
             return False
-        self._active = self._proved
+        self._active = self._verified
         self.revision += 1
         self.release_memory()
         return True
@@ -233,12 +233,14 @@ class Runtime:
             torch.cuda.current_stream().wait_stream(torch.cuda.default_stream())
             try:
                 if self._compute.fused:
-                    self._proved = _Compiled(self._prove_kernels(rehearse))
+                    self._verified = _Compiled(self._verify_kernels(rehearse))
             except Exception as error:  # Compilers fail in any way.
                 self.note(f"Fused kernels are off, which is slower: {error!s:.200}")
             try:
                 if self._compute.sampler == "flashinfer":
-                    self._proved = _Compiled(self._proved.kernels, sampler.FlashInfer(self.device))
+                    self._verified = _Compiled(
+                        self._verified.kernels, sampler.FlashInfer(self.device)
+                    )
             except Exception as error:
                 self.note(f"FlashInfer's sampler is not used: {error!s:.200}")
         if mark:
@@ -246,13 +248,13 @@ class Runtime:
                 mark.parent.mkdir(parents=True, exist_ok=True)
                 mark.touch()
 
-    def _prove_kernels(self, rehearse: Callable[[], Tensor]) -> "Kernels":
+    def _verify_kernels(self, rehearse: Callable[[], Tensor]) -> "Kernels":
         if importlib.util.find_spec("triton") is None:
             raise ImportError("Triton is not installed.")
         kernels: Kernels = importlib.import_module("studio.runtime.fused").Kernels(self.device)
         self._trial.kernels = None
         wanted = rehearse().float()
-        self._trial.kernels = Proving(kernels, self.device)
+        self._trial.kernels = CheckedKernels(kernels, self.device)
         error = float((rehearse().float() - wanted).norm() / wanted.norm())
         # Rounding in bfloat16 alone gives a few percent over a deep model.
         if not error < 0.1:

@@ -9,7 +9,7 @@ def send(values: Tensor, place: Tensor) -> Tensor:
     return place.copy_(values.pin_memory() if place.is_cuda else values, place.is_cuda)
 
 
-class Parcel:
+class HostCopy:
     """Tensors on their way to the CPU, as they are once the work queued so far is done."""
 
     def __init__(self, *tensors: Tensor) -> None:
@@ -17,7 +17,7 @@ class Parcel:
         self._tensors = [tensor.to("cpu", non_blocking=queued) for tensor in tensors]
         self._arrived = torch.cuda.current_stream().record_event() if queued else None
 
-    def open(self) -> list[Tensor]:
+    def wait(self) -> list[Tensor]:
         if self._arrived:
             self._arrived.synchronize()
         return self._tensors

@@ -14,19 +14,19 @@ _POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2, 3 / 4, -4 / 3)
 _SPAN = TAPS + _TILE - 1
 
 
-def _values(terms: int) -> Tensor:
+def _vandermonde(terms: int) -> Tensor:
     """From a polynomial's coefficients to its values."""
     powers = torch.tensor(_POINTS, dtype=torch.float64)[:, None] ** torch.arange(terms)
     return torch.cat([powers, torch.eye(terms)[-1:]])
 
 
-_FILTER, _LEAVE = _values(TAPS), _values(_TILE).T.float()
-_ENTER = torch.linalg.inv(_values(_SPAN)).T.float().contiguous()
+_FILTER_TRANSFORM, _OUTPUT_TRANSFORM = _vandermonde(TAPS), _vandermonde(_TILE).T.float()
+_INPUT_TRANSFORM = torch.linalg.inv(_vandermonde(_SPAN)).T.float().contiguous()
 
 
 def prepare(weight: Tensor) -> Tensor:
     """[points, channels, outputs], from [outputs, taps, channels]."""
-    return torch.einsum("pt,otc->pco", _FILTER, weight.double()).float().contiguous()
+    return torch.einsum("pt,otc->pco", _FILTER_TRANSFORM, weight.double()).float().contiguous()
 
 
 def convolve(x: Tensor, prepared: Tensor, bias: Tensor, dilation: int) -> Tensor:
@@ -36,7 +36,7 @@ def convolve(x: Tensor, prepared: Tensor, bias: Tensor, dilation: int) -> Tensor
         x = functional.pad(x, (0, 0, 0, spare))
     # Side by side, the phases of a dilated convolution are plain ones.
     tiles = x.view(rows, -1, dilation * channels).unfold(1, _SPAN, _TILE).permute(3, 0, 1, 2)
-    values = (_ENTER @ tiles.reshape(_SPAN, -1)).view(_SPAN, -1, channels)
-    y = _LEAVE @ torch.bmm(values, prepared).flatten(1)
+    values = (_INPUT_TRANSFORM @ tiles.reshape(_SPAN, -1)).view(_SPAN, -1, channels)
+    y = _OUTPUT_TRANSFORM @ torch.bmm(values, prepared).flatten(1)
     y = y.view(_TILE, -1, dilation * len(bias)).transpose(0, 1).reshape(rows, -1, len(bias))
     return y[:, :time].add_(bias)

@@ -111,4 +111,4 @@ def test_a_build_without_windows_serves_the_rest(install):
     install("fa3_fwd_interface", kernel)
     name, function, notes = chosen("fa3_fwd_interface")
     assert name == "fa3_fwd_interface" and "Sliding windows use torch" in notes
-    attention.prove(function, CPU, torch.float32)
+    attention.verify(function, CPU, torch.float32)

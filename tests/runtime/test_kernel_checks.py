@@ -7,7 +7,7 @@ import torch
 
 from studio.runtime import plain, sampler
 from studio.runtime.attention import torch_attention
-from studio.runtime.kernel_checks import Proving
+from studio.runtime.kernel_checks import CheckedKernels
 from studio.runtime.layer import Shape
 
 CPU = torch.device("cpu")
@@ -32,7 +32,7 @@ def rehearse(kernels):
     def zeros(*shape):
         return torch.zeros(shape, dtype=torch.bfloat16)
 
-    proving, weight = Proving(kernels, CPU), torch.randn(64, 32).bfloat16()
+    proving, weight = CheckedKernels(kernels, CPU), torch.randn(64, 32).bfloat16()
     proving.linear(zeros(1, 32), weight, None, weight[0], 1e-6, True, zeros(1, 32))
     proving.windows(zeros(1, 8, 4), zeros(1, 6, 4), plain.Taps(3, 3, (zeros(4) + 2, zeros(4) + 1)))
     place = torch.zeros(1, dtype=torch.int64), 2**28 // 2 ** torch.arange(8), SHAPE

@@ -9,7 +9,7 @@ import torch
 from studio.runtime import attention, sampler
 from studio.runtime.compute import Compute
 from studio.runtime.graphs import Graphed
-from studio.runtime.kernel_checks import Proving
+from studio.runtime.kernel_checks import CheckedKernels
 from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
 
@@ -43,7 +43,7 @@ def test_attention_matches_its_definition(source):
     device, notes = torch.device("cuda"), []
     chosen, function = attention.choose([source], device, torch.bfloat16, notes)
     assert chosen == source, notes
-    attention.prove(function, device, torch.bfloat16)
+    attention.verify(function, device, torch.bfloat16)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 5, 32])
@@ -120,8 +120,8 @@ def test_fused_attention_passes_its_proof_and_a_wrong_one_fails(
         2**29 // torch.arange(1, shape.head_dim // 2 + 1, device="cuda") ** 3,
         shape,
     )
-    Proving(kernels, torch.device("cuda")).attend(*arguments)
+    CheckedKernels(kernels, torch.device("cuda")).attend(*arguments)
     right = kernels.attend
     kernels.attend = lambda *given: right(*given[:4], given[4] * 2, given[5])
     with pytest.raises(ArithmeticError, match="attention is off"):
-        Proving(kernels, torch.device("cuda")).attend(*arguments)
+        CheckedKernels(kernels, torch.device("cuda")).attend(*arguments)

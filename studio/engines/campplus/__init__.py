@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from studio.audio.clip import Audio, Samples
 from studio.engines.base import Call, EngineSpec, Progress
-from studio.engines.campplus.grouping import WINDOW_S, Talk, group
+from studio.engines.campplus.clustering import WINDOW_S, WordEmbeddings, cluster
 from studio.engines.campplus.network import SIZE, Network
 from studio.engines.protocols.asr import RATE
 from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
@@ -19,7 +19,7 @@ from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequ
 # The network hears a run of words at a time: up to a pause, a sentence's end or this length.
 _PAUSE_S, _LONGEST_S, _MARGIN_S = 0.1, 8.0, 0.03
 # Some runs are heard again, faster or slower, which makes them another person's.
-_STRANGERS, _STRANGER_EVERY_S, _SPEEDS = (4, 48), 12.0, (1.3, 0.75)
+_N_IMPOSTORS, _IMPOSTOR_EVERY_S, _SPEEDS = (4, 48), 12.0, (1.3, 0.75)
 _PROGRESS_EVERY_S = 10.0
 
 
@@ -33,21 +33,21 @@ class Engine(Diariser):
 
     def diarise(self, request: DiariseRequest, call: Call) -> Iterator[Progress | Diarised]:
         with ThreadPoolExecutor(self._threads) as pool:
-            talk = yield from self.hear(request, call, pool)
-            known = list(pool.map(self._sample, request.known))
-        yield group(talk, request.count, known)
+            embedded = yield from self.hear(request, call, pool)
+            known = list(pool.map(self._embed_clip, request.known))
+        yield cluster(embedded, request.count, known)
 
     def hear(
         self, request: DiariseRequest, call: Call, pool: ThreadPoolExecutor
-    ) -> Generator[Progress, None, Talk]:
+    ) -> Generator[Progress, None, WordEmbeddings]:
         """Only the vectors are kept, in half precision: 4 MB for an hour."""
         spans, runs = request.spans, _runs(request)
         edges = np.array([(spans[run.start, 0], spans[run, 1].max()) for run in runs])
         edges = np.maximum(0, edges + [-_MARGIN_S, _MARGIN_S])  # noqa: RUF005
         # No model gives a word so long, but a person may leave one in a whole line's place.
         edges[:, 1] = np.minimum(edges[:, 1], edges[:, 0] + 2 * _LONGEST_S)
-        vectors, strangers = np.zeros((len(spans), SIZE), np.float16), []
-        disguised, told_s = _disguised(edges[:, 1] - edges[:, 0]), 0.0
+        vectors, impostors = np.zeros((len(spans), SIZE), np.float16), []
+        perturbed, reported_s = _runs_to_perturb(edges[:, 1] - edges[:, 0]), 0.0
         running: deque[Future[None]] = deque()
 
         def keep(run: slice, samples: Samples, start_s: float) -> None:
@@ -57,23 +57,25 @@ class Engine(Diariser):
         clips = _cut(request.source.chunks(Call()), edges, call)
         for number, (run, (start_s, _), samples) in enumerate(zip(runs, edges, clips, strict=True)):
             running.append(pool.submit(keep, run, samples, start_s))
-            strangers += [
-                pool.submit(self._stranger, samples, _SPEEDS[n % 2])
-                for n in np.flatnonzero(disguised == number)
+            impostors += [
+                pool.submit(self._impostor, samples, _SPEEDS[n % 2])
+                for n in np.flatnonzero(perturbed == number)
             ]
             if len(running) > 2 * self._threads:
                 running.popleft().result()
-            if start_s > told_s + _PROGRESS_EVERY_S:
-                yield request.source.progress(told_s := start_s)
+            if start_s > reported_s + _PROGRESS_EVERY_S:
+                yield request.source.progress(reported_s := start_s)
         for future in running:
             future.result()
-        return Talk(vectors, spans, request.opens, runs, np.array([s.result() for s in strangers]))
+        return WordEmbeddings(
+            vectors, spans, request.opens, runs, np.array([s.result() for s in impostors])
+        )
 
-    def _stranger(self, samples: Samples, speed: float) -> Samples:
+    def _impostor(self, samples: Samples, speed: float) -> Samples:
         changed = soxr.resample(samples[: round(WINDOW_S * speed * RATE)], speed, 1)
-        return self._sample(Audio(changed, RATE))
+        return self._embed_clip(Audio(changed, RATE))
 
-    def _sample(self, audio: Audio) -> Samples:
+    def _embed_clip(self, audio: Audio) -> Samples:
         """The mean of a clip's windows."""
         edges = np.linspace(0, audio.seconds, max(1, round(audio.seconds / WINDOW_S)) + 1)
         mean: Samples = self._network.along(audio.samples, np.array([*pairwise(edges)])).mean(0)
@@ -89,9 +91,9 @@ def _runs(request: DiariseRequest) -> list[slice]:
     return [slice(*pair) for pair in pairwise([*starts, len(spans)])]
 
 
-def _disguised(lengths_s: NDArray[np.float64]) -> NDArray[np.intp]:
+def _runs_to_perturb(lengths_s: NDArray[np.float64]) -> NDArray[np.intp]:
     """The runs that make the strangers, spread evenly over the speech."""
-    n = int(np.clip(lengths_s.sum() / _STRANGER_EVERY_S, *_STRANGERS))
+    n = int(np.clip(lengths_s.sum() / _IMPOSTOR_EVERY_S, *_N_IMPOSTORS))
     places_s = (np.arange(n) + 0.5) / n * lengths_s.sum()
     return np.asarray(np.searchsorted(np.cumsum(lengths_s), places_s))
 

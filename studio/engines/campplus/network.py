@@ -24,7 +24,7 @@ _WINDOW, _HOP, _N_FFT, _N_MELS = 400, 160, 512, 80
 _POVEY = (np.hanning(_WINDOW) ** 0.85).astype(np.float32)
 _PART_FRAMES = 100
 # What a moment is heard against, how often that is taken anew, and the least that is pooled.
-_CONTEXT_S, _CONTEXT_STEP, _LEAST_POOLED_S = 1.5, 5, 0.6
+_CONTEXT_S, _CONTEXT_STEP, _MIN_POOLED_S = 1.5, 5, 0.6
 
 
 _FILTERS = triangular_filters(
@@ -105,7 +105,7 @@ class Network:
         parts = _members(n_frames := (n_rows + 1) // 2, _CONTEXT_STEP)
         gather = 2 * _around(n_frames, (np.arange(len(parts)) + 0.5) * _CONTEXT_STEP, width)
         frames = self._frames(bank, gather, parts)
-        widths = np.maximum(spans[:, 1] - spans[:, 0], _LEAST_POOLED_S) / _FRAME_S
+        widths = np.maximum(spans[:, 1] - spans[:, 0], _MIN_POOLED_S) / _FRAME_S
         pooled = _around(n_frames, spans.mean(axis=1) / _FRAME_S, widths).T > 0
         return np.array([self._pooled(frames[:, inside]) for inside in pooled])
 

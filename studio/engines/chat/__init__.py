@@ -7,7 +7,7 @@ from dataclasses import replace
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec
 from studio.engines.chat.generator import Generator
-from studio.engines.chat.prompt import Prompter
+from studio.engines.chat.prompt import PromptBuilder
 from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn, cut_short
 from studio.runtime.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
@@ -15,8 +15,8 @@ from studio.runtime.sampler import Sampling
 
 _CONTEXT_TOKENS = 8192
 # A long prompt is read in parts, so that Stop does not wait for all of it.
-_PART_TOKENS = 256
-_FORGETTING = "The conversation is longer than this model can hold, so it has forgotten the start."
+_PREFILL_TOKENS = 256
+_HISTORY_CUT = "The conversation is longer than this model can hold, so it has forgotten the start."
 
 
 class Engine(ChatEngine):
@@ -25,7 +25,7 @@ class Engine(ChatEngine):
         self.runtime = Runtime(spec.compute)
         advice = "Unload other models, or choose a smaller chat model."
         self.on_device = DeviceThread(self.runtime, spec.model, advice)
-        self._prompter = Prompter(spec.folder)
+        self._prompt_builder = PromptBuilder(spec.folder)
         self.generator = self.on_device(Generator, self.runtime, spec.folder)
         wanted = spec.options.get("context_tokens", _CONTEXT_TOKENS)
         self._context: int = min(wanted, self.generator.max_positions)
@@ -36,23 +36,23 @@ class Engine(ChatEngine):
         return self.runtime.describe()
 
     def chat(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
-        generator, speller = self.generator, self._prompter.speller()
+        generator, detokeniser = self.generator, self._prompt_builder.detokeniser()
         room = self._context - min(request.max_tokens, self._context // 2)
-        prompt, n_dropped = self._prompter.fit(request, room)
+        prompt, n_dropped = self._prompt_builder.fit(request, room)
         if n_dropped:
-            yield Notice("history_cut", _FORGETTING)
+            yield Notice("history_cut", _HISTORY_CUT)
         self.runtime.adopt()
         unread = self.on_device(generator.start, prompt, self._sampling(request))
-        for at in range(0, len(unread), _PART_TOKENS):
+        for at in range(0, len(unread), _PREFILL_TOKENS):
             call.check()
-            self.on_device(generator.read, unread[at : at + _PART_TOKENS])
+            self.on_device(generator.read, unread[at : at + _PREFILL_TOKENS])
         token, limit = prompt[-1], min(request.max_tokens, self._context - len(prompt))
         for _ in range(limit):
             call.check()
             token = self.on_device(generator.after, token)
-            if token == self._prompter.end or token in generator.ends:
+            if token == self._prompt_builder.end or token in generator.ends:
                 return
-            if text := speller.push(token):
+            if text := detokeniser.push(token):
                 yield TextDelta(text)
         yield cut_short(replace(request, max_tokens=limit))
 

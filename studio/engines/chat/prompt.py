@@ -13,7 +13,7 @@ from studio.engines.protocols.chat import ChatRequest
 from studio.errors import ModelUnavailable, TooLarge
 
 
-class Prompter:
+class PromptBuilder:
     def __init__(self, folder: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         config = json.loads((folder / "tokenizer_config.json").read_text(encoding="utf-8"))
@@ -52,8 +52,8 @@ class Prompter:
             f"room for {room:,}. Shorten them, or use a larger model through STUDIO_CHAT_URL."
         )
 
-    def speller(self) -> "Speller":
-        return Speller(self._tokenizer)
+    def detokeniser(self) -> "Detokeniser":
+        return Detokeniser(self._tokenizer)
 
     def _plain(self, text: str) -> str:
         """Keep a message that spells a control token from acting as one."""
@@ -61,7 +61,7 @@ class Prompter:
         return self._marker.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
 
 
-class Speller:
+class Detokeniser:
     """Turns one answer's tokens into text, holding a character back until all its bytes came."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:

@@ -25,7 +25,7 @@ _BYTES_PER_FRAME = 300_000
 _RESTING_MB, _PEAK_MB_PER_FRAME = 1300, 0.8
 
 
-def most_frames(compute: Compute) -> int:
+def max_frames(compute: Compute) -> int:
     """In one batch of the decoder, by the worker's share of the GPU: 10 s to 102 s of speech."""
     if not compute.memory_mb:
         return 1536
@@ -33,7 +33,7 @@ def most_frames(compute: Compute) -> int:
     return max(n for n in (384, 768, 1536, 3072, 4096) if n <= max(384, room))
 
 
-def roomy(length: int) -> int:
+def bucket_size(length: int) -> int:
     """The next of 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
     power = 1 << (length - 1).bit_length()
     return power * 3 // 4 if length <= power * 3 // 4 else power
@@ -86,7 +86,7 @@ class Batcher:
                     future.set_exception(error)
 
 
-class Shaped(Generic[R]):
+class GraphPerShape(Generic[R]):
     """A function of tensors, with a CUDA graph for each set of shapes where graphs are on."""
 
     def __init__(self, runtime: Runtime, function: Callable[..., R]) -> None:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from studio.engines.kokoro.adain import AdaIN, AdaINProjections
 from studio.engines.kokoro.layers import Layers, as_image, direct
-from studio.engines.kokoro.norms import Norms, Styling
-from studio.engines.kokoro.snakes import Snakes, Stack, take_stacks
-from studio.engines.kokoro.source import STEP, Source
+from studio.engines.kokoro.resblocks import ResBlock, ResBlocks, take_resblocks
+from studio.engines.kokoro.source import STEP, HarmonicSource
 from studio.engines.kokoro.weights import Weights
 
 _UPSAMPLING = (10, 6)
@@ -24,25 +24,28 @@ class Decoder:
         weights: Weights,
         device: torch.device,
         dtype: torch.dtype,
-        products: torch.dtype,
-        snakes: Callable[[dict[str, Stack]], Snakes],
+        matmul_dtype: torch.dtype,
+        make_resblocks: Callable[[dict[str, ResBlock]], ResBlocks],
     ) -> None:
         """It takes `weights` apart, so that each is freed once it has a new form."""
-        self.styling, self.source = Styling(weights, device), Source(weights, device)
-        self._snakes = snakes(take_stacks(weights))
+        self.projections, self.source = (
+            AdaINProjections(weights, device),
+            HarmonicSource(weights, device),
+        )
+        self._resblocks = make_resblocks(take_resblocks(weights))
         basis = _ISTFT_GAIN * weights.pop("generator/istft/stft.weight")
-        self._basis = _spreading(basis, STEP).to(device)
+        self._basis = _transposed_as_dense(basis, STEP).to(device)
         for stage, factor in enumerate(_UPSAMPLING):
             name = f"generator/ups.{stage}"
-            weights[f"{name}.weight"] = _spreading(weights[f"{name}.weight"], factor)
+            weights[f"{name}.weight"] = _transposed_as_dense(weights[f"{name}.weight"], factor)
             weights[f"{name}.bias"] = weights[f"{name}.bias"].repeat(factor)
         # With 22 outputs, cuDNN leaves its matrix units unused.
         last = functional.pad(weights.pop("generator/conv_post.weight"), (0, 0, 0, 0, 0, 2))
         self._last = as_image(last).to(device, dtype)
-        self._layers = Layers(weights, device, dtype, products)
+        self._layers = Layers(weights, device, dtype, matmul_dtype)
 
     def prepare(
-        self, features: Tensor, pitch: Tensor, energy: Tensor, source: Tensor, norms: Norms
+        self, features: Tensor, pitch: Tensor, energy: Tensor, source: Tensor, norms: AdaIN
     ) -> list[Tensor]:
         """What fitting leaves alone: the prosody and the harmonic branches."""
         convolve, dtype = self._layers.convolve, self._layers.dtype
@@ -59,10 +62,13 @@ class Decoder:
         return [
             features.to(dtype),
             torch.cat(curves, 1),
-            *(self._snakes([f"generator/noise_res.{i}"], x, norms) for i, x in enumerate(branches)),
+            *(
+                self._resblocks([f"generator/noise_res.{i}"], x, norms)
+                for i, x in enumerate(branches)
+            ),
         ]
 
-    def render(self, prepared: list[Tensor], norms: Norms) -> Tensor:
+    def render(self, prepared: list[Tensor], norms: AdaIN) -> Tensor:
         features, curves, *branches = prepared
         layers = self._layers
         x = layers.block("encode", torch.cat([features, curves], 1), norms)
@@ -71,22 +77,24 @@ class Decoder:
             x = layers.block(f"decode.{index}", torch.cat([x, skip, curves], 1), norms)
         return self.generate(x, branches, norms)
 
-    def generate(self, x: Tensor, branches: list[Tensor], norms: Norms) -> Tensor:
+    def generate(self, x: Tensor, branches: list[Tensor], norms: AdaIN) -> Tensor:
         """The generator: from two steps a frame to samples, in float32."""
         for stage, factor in enumerate(_UPSAMPLING):
             x = _windows(norms.mask(functional.leaky_relu(x, 0.1)), 2)
             x = self._layers.linear(f"generator/ups.{stage}", x).view(len(x) * factor, -1)
             x = x[factor // 2 : -factor // 2] + branches[stage]
-            x = self._snakes([f"generator/resblocks.{3 * stage + i}" for i in range(3)], x, norms)
+            x = self._resblocks(
+                [f"generator/resblocks.{3 * stage + i}" for i in range(3)], x, norms
+            )
         bias = self._layers.weights["generator/conv_post.bias"]
         x = direct(norms.mask(functional.leaky_relu(x)), self._last)[:, : len(bias)]
-        log_size, turn = (x.float() + bias).chunk(2, 1)
-        size, angle = norms.mask(log_size.exp()), turn.sin()
-        parts = torch.cat([size * angle.cos(), size * angle.sin()], 1)
+        log_magnitude, raw_phase = (x.float() + bias).chunk(2, 1)
+        magnitude, angle = norms.mask(log_magnitude.exp()), raw_phase.sin()
+        parts = torch.cat([magnitude * angle.cos(), magnitude * angle.sin()], 1)
         return functional.linear(_windows(parts, 4), self._basis).flatten()[STEP : -2 * STEP]
 
 
-def _spreading(weight: Tensor, factor: int) -> Tensor:
+def _transposed_as_dense(weight: Tensor, factor: int) -> Tensor:
     """A transposed convolution's weight, as a dense layer from `_windows` to `factor` steps."""
     parts = torch.unflatten(weight, 2, (-1, factor)).flip(2)
     return parts.permute(3, 1, 2, 0).flatten(0, 1).flatten(1).contiguous()

@@ -24,16 +24,16 @@ from studio.engines.base import (
 )
 from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro import pacing, timing
-from studio.engines.kokoro.likeness import Likeness
+from studio.engines.kokoro.acoustics import MAX_PHONEMES, RATE, AcousticFeatures, Prediction
+from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
-from studio.engines.kokoro.score import MAX_PHONEMES, RATE, Plan, Score
 from studio.engines.kokoro.styles import Styles
 from studio.errors import BadInput
 
 DEFAULT_VOICE = "af_heart"
 # Plan as if decoding were this much slower than it has lately been.
-COST_MARGIN = 1.2
+RTF_MARGIN = 1.2
 LEAD_IN_S = 0.05
 # How long a voice is learnt for. A card's options may say otherwise.
 _STEPS = {"steps": 150, "refining_steps": 600}
@@ -46,7 +46,7 @@ class Engine(TTSEngine, Performer, Enroller):
         self._styles = Styles(spec.folder / "voices")
         self._network = Network(spec.folder / spec.options["model"], spec.compute)
         self._compute = spec.compute
-        self._decoding, self._planning = pacing.Cost(), pacing.Cost()
+        self._decoder_rtf, self._predictor_rtf = pacing.RealTimeFactor(), pacing.RealTimeFactor()
         self._steps = {name: spec.options.get(name, usual) for name, usual in _STEPS.items()}
         for _ in self.speak(SpeakRequest("Ready."), Call()):
             pass
@@ -59,20 +59,20 @@ class Engine(TTSEngine, Performer, Enroller):
         speed = request.speed * (clone.speed if clone else 1)
         read = partial(self._phonemiser.phonemes, dialect=dialect)
         phonemes = read(request.text)
-        clock = timing.WordClock(request.text, phonemes, read) if request.timed else None
+        timer = timing.WordTimer(request.text, phonemes, read) if request.timed else None
         for run in split_phonemes(phonemes, MAX_PHONEMES):
             style = self._styles.blend(blend, len(run))
-            plan = partial(self._plan, style=style, speed=speed, call=call)
-            cost = self._decoding.seconds
-            costs = cost * COST_MARGIN, self._planning.seconds / cost
-            scores = pacing.stretches(run, plan, *costs) if request.urgent else [plan(run)[0]]
-            for index, score in enumerate(scores):
+            predict = partial(self._predict, style=style, speed=speed, call=call)
+            rtf = self._decoder_rtf.seconds
+            rtfs = rtf * RTF_MARGIN, self._predictor_rtf.seconds / rtf
+            parts = pacing.chunks(run, predict, *rtfs) if request.urgent else [predict(run)[0]]
+            for index, acoustics in enumerate(parts):
                 began = time.perf_counter()
-                samples = self._decode(score, style, clone, call)
-                self._decoding.add(time.perf_counter() - began, score)
+                samples = self._decode(acoustics, style, clone, call)
+                self._decoder_rtf.add(time.perf_counter() - began, acoustics)
                 samples = samples if index else _trim_lead_in(samples)
-                if clock:
-                    yield clock.hear(score, len(samples))
+                if timer:
+                    yield timer.add(acoustics, len(samples))
                 yield Audio(samples, RATE)
 
     def phonemes(self, request: SpeakRequest, call: Call) -> Iterator[str]:
@@ -83,23 +83,23 @@ class Engine(TTSEngine, Performer, Enroller):
 
     def perform(self, request: PerformRequest, call: Call) -> Iterator[Audio | Notice | Progress]:
         # Imported late, as for `enrol`.
-        from studio.engines.kokoro import performing
+        from studio.engines.kokoro import prosody_transfer
 
         clone, blend, dialect = self._voice(request.voice)
         language = request.voice.language
         language = "en-gb" if (language, dialect) == ("en", "b") else language
 
-        def plan(phonemes: str) -> tuple[Score, Samples]:
+        def predict(phonemes: str) -> tuple[AcousticFeatures, Samples]:
             style = self._styles.blend(blend, len(phonemes))
-            return self._plan(phonemes, style, 1, call)[0], style
+            return self._predict(phonemes, style, 1, call)[0], style
 
-        voice = performing.Voice(
+        voice = prosody_transfer.Voice(
             partial(self._phonemiser.transcribe, language=language),
-            plan,
+            predict,
             partial(self._decode, clone=None, call=call),
             partial(self._decode, clone=clone, call=call),
         )
-        yield from performing.perform(request.phrases, voice, call)
+        yield from prosody_transfer.perform(request.phrases, voice, call)
 
     def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
         # Imported late, since it brings scipy, which speaking does without.
@@ -110,38 +110,42 @@ class Engine(TTSEngine, Performer, Enroller):
         if not any(map(str.isalpha, phonemes := phonemes[:MAX_PHONEMES])):
             raise BadInput("Kokoro cannot read this voice's transcript. Write it out in words.")
 
-        def read_as(family: str) -> tuple[Score, Samples]:
+        def read_as(family: str) -> tuple[AcousticFeatures, Samples]:
             style = self._styles.blend(self._styles.family(family), len(phonemes))
-            return self._plan(phonemes, style, 1, call)[0], style
+            return self._predict(phonemes, style, 1, call)[0], style
 
         spread = self._styles.timbre_spread()
         count = self._steps["refining_steps" if request.refine else "steps"]
-        likeness = yield from enrol(
+        voice = yield from enrol(
             reference.audio, count, read_as, self._network, spread, self._compute, call
         )
         call.check()
-        likeness.save(reference.cache_dir)
+        voice.save(reference.cache_dir)
 
-    def _voice(self, request: SpeakRequest) -> tuple[Likeness | None, dict[str, float], str]:
+    def _voice(self, request: SpeakRequest) -> tuple[AdaptedVoice | None, dict[str, float], str]:
         """Any clone, the stock voices that plan for it, and their dialect."""
         if request.reference:
-            clone = Likeness.load(request.reference.cache_dir)
+            clone = AdaptedVoice.load(request.reference.cache_dir)
             return clone, self._styles.family(clone.family), dialect_of(request.language) or "a"
         blend = dict(request.blend or {request.voice or DEFAULT_VOICE: 1.0})
         self._styles.blend(blend, 1)
         return None, blend, max(blend, key=blend.__getitem__)[0]
 
-    def _plan(self, phonemes: str, style: Samples, speed: float, call: Call) -> Plan:
+    def _predict(self, phonemes: str, style: Samples, speed: float, call: Call) -> Prediction:
         began = time.perf_counter()
-        score, frames = self._network.plan(self._phonemiser.tokens(phonemes), style, speed, call)
-        self._planning.add(time.perf_counter() - began, score)
-        return replace(score, words=timing.word_frames(phonemes, frames)), frames
+        acoustics, frames = self._network.predict(
+            self._phonemiser.tokens(phonemes), style, speed, call
+        )
+        self._predictor_rtf.add(time.perf_counter() - began, acoustics)
+        return replace(acoustics, words=timing.word_frames(phonemes, frames)), frames
 
-    def _decode(self, score: Score, style: Samples, clone: Likeness | None, call: Call) -> Samples:
+    def _decode(
+        self, acoustics: AcousticFeatures, style: Samples, clone: AdaptedVoice | None, call: Call
+    ) -> Samples:
         if clone is None:
-            return self._network.decode(score, style, call)
-        score, style = clone.intone(score), clone.style(style)
-        return clone.colour(self._network.decode(score, style, call, clone.biases))
+            return self._network.decode(acoustics, style, call)
+        acoustics, style = clone.shift_pitch(acoustics), clone.style(style)
+        return clone.filter(self._network.decode(acoustics, style, call, clone.biases))
 
 
 def _trim_lead_in(samples: Samples) -> Samples:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from studio.engines.kokoro.norms import Norms
+from studio.engines.kokoro.adain import AdaIN
 from studio.engines.kokoro.weights import Weights
 from studio.runtime import cpu
 
@@ -15,11 +15,11 @@ _LARGE = 100_000
 
 class Layers:
     def __init__(
-        self, weights: Weights, device: torch.device, dtype: torch.dtype, products: torch.dtype
+        self, weights: Weights, device: torch.device, dtype: torch.dtype, matmul_dtype: torch.dtype
     ) -> None:
-        """Large layers multiply in `products`, and all else is in `dtype`."""
+        """Large layers multiply in `matmul_dtype`, and all else is in `dtype`."""
         self.weights = {
-            name: weight.to(device, products if weight.numel() > _LARGE else dtype)
+            name: weight.to(device, matmul_dtype if weight.numel() > _LARGE else dtype)
             for name, weight in weights.items()
         }
         self.dtype = dtype
@@ -37,7 +37,7 @@ class Layers:
             name, functional.pad(x, (0, 0, edge, edge)).unfold(-2, taps, stride).flatten(-2)
         )
 
-    def block(self, name: str, x: Tensor, norms: Norms) -> Tensor:
+    def block(self, name: str, x: Tensor, norms: AdaIN) -> Tensor:
         """Two convolutions beside a shortcut. One that has a `pool` doubles the steps."""
         shortcut = self.linear(f"{name}/conv1x1", x) if self._has(f"{name}/conv1x1") else x
         x = functional.leaky_relu(norms(f"{name}/norm1", x), 0.2)

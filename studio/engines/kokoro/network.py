@@ -13,14 +13,14 @@ import torch
 from studio.audio.clip import Samples
 from studio.engines.base import Call
 from studio.engines.kokoro import weights
-from studio.engines.kokoro.batching import Batcher, Work, most_frames
+from studio.engines.kokoro.acoustics import AcousticFeatures, Prediction
+from studio.engines.kokoro.batched_decoder import BatchedDecoder, DecoderInput
+from studio.engines.kokoro.batched_predictor import BatchedPredictor, PredictorInput
+from studio.engines.kokoro.batching import Batcher, Work, max_frames
 from studio.engines.kokoro.decoder import Decoder
-from studio.engines.kokoro.planner import Line, Planner
-from studio.engines.kokoro.renderer import Part, Renderer
-from studio.engines.kokoro.score import Plan, Score
-from studio.engines.kokoro.snakes import Fused, Plain, Snakes, Stack
+from studio.engines.kokoro.resblocks import FusedResBlocks, PlainResBlocks, ResBlock, ResBlocks
 from studio.engines.kokoro.styles import TIMBRE
-from studio.engines.kokoro.tiled import Tiled
+from studio.engines.kokoro.tiled import TiledResBlocks
 from studio.runtime import cpu
 from studio.runtime.compute import Compute
 from studio.runtime.runtime import Runtime
@@ -29,7 +29,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Outside the generator, more threads than this for one sentence mostly wait for each other.
-_TEAM = 4
+_THREADS_PER_SENTENCE = 4
 _ADVICE = "Close other programs that use the GPU, or set STUDIO_DEVICE=cpu."
 
 
@@ -39,7 +39,7 @@ class Network:
     def __init__(self, path: Path, compute: Compute, *, batched: bool | None = None) -> None:
         self.path, self._compute = path, compute
         batched = compute.device != "cpu" if batched is None else batched
-        self._frames = most_frames(compute) if batched else 0
+        self._frames = max_frames(compute) if batched else 0
         self._runtime = runtime = Runtime(replace(compute, attention=("torch",)))
         self._calls = threading.local()
         # The decoder is well within float16's range, and bfloat16 has three bits less.
@@ -48,13 +48,13 @@ class Network:
             self._dtype = torch.bfloat16 if compute.mixed and cpu.has_bfloat16() else torch.float32
         # cuDNN would otherwise round the front's LSTMs to ten bits.
         torch.backends.cudnn.allow_tf32 = False
-        front, decoder = weights.read(path)
+        predictor, decoder = weights.read(path)
         with runtime.memory_guard("Kokoro", _ADVICE):
-            self._planner = Planner(front, runtime, self._frames)
-            del front
-            self._renderer = self._new_renderer(decoder)
+            self._predictor = BatchedPredictor(predictor, runtime, self._frames)
+            del predictor
+            self._decoder = self._new_decoder(decoder)
         # Sound comes first. Meanwhile lines gather, and many are planned for the price of few.
-        kinds = self._rendered, self._planner
+        kinds = self._decoded, self._predictor
         self._batcher = Batcher(runtime, self._frames, *kinds) if batched else None
 
     def describe(self) -> dict[str, str]:
@@ -62,14 +62,18 @@ class Network:
         own = {"dtype": str(self._dtype).removeprefix("torch."), "kernels": self._kernels}
         return {key: facts[key] for key in facts if key not in ("attention", "sampler")} | own
 
-    def plan(self, tokens: list[int], style: Samples, speed: float, call: Call) -> Plan:
-        return self._run(self._planner, Line(tokens, style[TIMBRE:], speed), call)
+    def predict(self, tokens: list[int], style: Samples, speed: float, call: Call) -> Prediction:
+        return self._run(self._predictor, PredictorInput(tokens, style[TIMBRE:], speed), call)
 
     def decode(
-        self, score: Score, style: Samples, call: Call, biases: Mapping[str, Samples] | None = None
+        self,
+        acoustics: AcousticFeatures,
+        style: Samples,
+        call: Call,
+        biases: Mapping[str, Samples] | None = None,
     ) -> Samples:
         """`biases` stand in for those of the model's normalisations."""
-        return self._run(self._rendered, Part(score, style[:TIMBRE], biases or {}), call)
+        return self._run(self._decoded, DecoderInput(acoustics, style[:TIMBRE], biases or {}), call)
 
     def _run(self, work: Work[T, R], item: T, call: Call) -> R:
         call.check()
@@ -77,45 +81,45 @@ class Network:
             if self._batcher:
                 return self._batcher(work, item)
             self._calls.current = call
-            cpu.use_threads(min(_TEAM, self._compute.threads))
+            cpu.use_threads(min(_THREADS_PER_SENTENCE, self._compute.threads))
             with torch.inference_mode():
                 (result,) = work([item])
             return result
 
-    def _rendered(self, parts: list[Part]) -> Iterator[Samples]:
-        for index, samples in enumerate(self._renderer(parts)):
+    def _decoded(self, parts: list[DecoderInput]) -> Iterator[Samples]:
+        for index, samples in enumerate(self._decoder(parts)):
             # Some cards, such as the GTX 16 series, spoil convolutions in half precision.
             if self._dtype == torch.float16 and not np.isfinite(samples).all():
                 self._runtime.note("Half precision gave no sound here, so float32 is used.")
                 self._dtype = torch.float32
-                self._renderer = self._new_renderer(weights.read(self.path)[1])
-                yield from self._renderer(parts[index:])
+                self._decoder = self._new_decoder(weights.read(self.path)[1])
+                yield from self._decoder(parts[index:])
                 return
             yield samples
 
-    def _new_renderer(self, stored: weights.Weights) -> Renderer:
+    def _new_decoder(self, stored: weights.Weights) -> BatchedDecoder:
         runtime = self._runtime
         # On a CPU only the large products are in low precision.
         between = torch.float32 if runtime.device.type == "cpu" else self._dtype
         decoder = Decoder(
-            stored, runtime.device, between, self._dtype, partial(self._snakes, between)
+            stored, runtime.device, between, self._dtype, partial(self._new_resblocks, between)
         )
-        return Renderer(decoder, runtime, self._frames)
+        return BatchedDecoder(decoder, runtime, self._frames)
 
-    def _snakes(self, dtype: torch.dtype, stacks: dict[str, Stack]) -> Snakes:
+    def _new_resblocks(self, dtype: torch.dtype, resblocks: dict[str, ResBlock]) -> ResBlocks:
         runtime = self._runtime
         if self._compute.fused and not self._frames:
             self._kernels = "tiles"
-            return Tiled(stacks, self._dtype, self._compute.threads, self._check)
+            return TiledResBlocks(resblocks, self._dtype, self._compute.threads, self._check)
         nvidia = runtime.device.type == "cuda" and not torch.version.hip
         if self._compute.fused and nvidia and dtype == torch.float16:
             try:
                 self._kernels = "nvrtc"
-                return Fused(stacks, runtime.device)
+                return FusedResBlocks(resblocks, runtime.device)
             except RuntimeError as error:
                 runtime.note(f"The fused kernel is off, which is slower: {error!s:.200}")
         self._kernels = "torch"
-        return Plain(stacks, runtime.device, dtype)
+        return PlainResBlocks(resblocks, runtime.device, dtype)
 
     def _check(self) -> None:
         self._calls.current.check()

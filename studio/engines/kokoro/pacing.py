@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from studio.engines.kokoro.score import FRAMES_PER_S, Plan, Score
+from studio.engines.kokoro.acoustics import FRAMES_PER_S, AcousticFeatures, Prediction
 
 PAUSE_MARKS = ",;:.!?—…"
 # The decoder normalises over whatever it is given, and a shorter stretch would change timbre.
@@ -21,14 +21,14 @@ _LOOK_AHEAD = 24
 _HALF_LIFE_S = 6
 
 
-class Cost:
+class RealTimeFactor:
     """What a second of sound has lately taken. A short utterance, being dearer, counts less."""
 
     def __init__(self) -> None:
         self._work_s = self._sound_s = 1e-3
 
-    def add(self, work_s: float, score: Score) -> None:
-        sound_s = score.n_frames / FRAMES_PER_S
+    def add(self, work_s: float, acoustics: AcousticFeatures) -> None:
+        sound_s = acoustics.n_frames / FRAMES_PER_S
         kept = 0.5 ** (sound_s / _HALF_LIFE_S)
         self._work_s, self._sound_s = kept * self._work_s + work_s, kept * self._sound_s + sound_s
 
@@ -37,59 +37,61 @@ class Cost:
         return self._work_s / self._sound_s
 
 
-def stretches(
-    phonemes: str, plan: Callable[[str], Plan], cost: float, share: float
-) -> Iterator[Score]:
-    """The parts to decode in turn. A second of sound takes `cost` seconds, and its plan a `share`
+def chunks(
+    phonemes: str, predict: Callable[[str], Prediction], rtf: float, share: float
+) -> Iterator[AcousticFeatures]:
+    """The parts to decode in turn. A second of sound takes `rtf` seconds, and its plan a `share`
     of that on top.
 
     A long utterance's first part is planned from its opening words alone, so that it can be heard
     while the whole is planned.
     """
     marks = [n for n in _marks(phonemes) if n >= _PHONEMES_PER_S]
-    mark = first_cut(marks, len(phonemes), cost, share * len(phonemes))
+    mark = first_cut(marks, len(phonemes), rtf, share * len(phonemes))
     ahead = mark + _LOOK_AHEAD
     opening = phonemes[:ahead] + phonemes[ahead:].partition(" ")[0]
     start = 0
     if 2 * len(opening) < len(phonemes):
-        score, durations = plan(opening)
-        if start := find_pauses(opening, durations, score).get(mark, 0):
-            yield score.cut(0, start)
-    score, durations = plan(phonemes)
-    pauses = find_pauses(phonemes, durations, score)
+        acoustics, durations = predict(opening)
+        if start := find_pauses(opening, durations, acoustics).get(mark, 0):
+            yield acoustics.cut(0, start)
+    acoustics, durations = predict(phonemes)
+    pauses = find_pauses(phonemes, durations, acoustics)
     if not start:
-        start, planning = first_cut(list(pauses.values()), score.n_frames, cost), 0.0
-        yield score.cut(0, start)
+        start, predicting = first_cut(list(pauses.values()), acoustics.n_frames, rtf), 0.0
+        yield acoustics.cut(0, start)
     elif mark in pauses:
-        start, planning = pauses[mark], share * score.n_frames
+        start, predicting = pauses[mark], share * acoustics.n_frames
     else:
-        yield from stretches(phonemes[mark + 1 :].lstrip(), plan, cost, share)
+        yield from chunks(phonemes[mark + 1 :].lstrip(), predict, rtf, share)
         return
     first = start
-    while ends := [end for end in (*pauses.values(), score.n_frames) if end > start]:
-        in_time = (end for end in ends if cost * (planning + end - first) <= start)
+    while ends := [end for end in (*pauses.values(), acoustics.n_frames) if end > start]:
+        in_time = (end for end in ends if rtf * (predicting + end - first) <= start)
         end = max(in_time, default=ends[0])
-        yield score.cut(start, end)
+        yield acoustics.cut(start, end)
         start = end
 
 
-def find_pauses(phonemes: str, durations: NDArray[np.int64], score: Score) -> dict[int, int]:
+def find_pauses(
+    phonemes: str, durations: NDArray[np.int64], acoustics: AcousticFeatures
+) -> dict[int, int]:
     """The quietest frame at each punctuation mark where the voice really falls silent."""
     starts = np.cumsum(durations)  # of each phoneme, since a padding token comes first
-    energy = score.energy.reshape(-1, 2).max(axis=1)
+    energy = acoustics.energy.reshape(-1, 2).max(axis=1)
     pauses, last = {}, 0
     for index in _marks(phonemes):
         first = max(0, int(starts[index]) - _LEAD_FRAMES)
         frame = first + int(energy[first : starts[index + 2]].argmin())
         if (
             energy[frame] < SILENT_ENERGY
-            and min(frame - last, score.n_frames - frame) >= MIN_FRAMES
+            and min(frame - last, acoustics.n_frames - frame) >= MIN_FRAMES
         ):
             pauses[index] = last = frame
     return pauses
 
 
-def first_cut(pauses: list[int], length: int, cost: float, delay: float = 0) -> int:
+def first_cut(pauses: list[int], length: int, rtf: float, delay: float = 0) -> int:
     """The earliest after which every later stretch is ready before it is due.
 
     `delay` is other work that comes before the second stretch, in the same units.
@@ -98,7 +100,7 @@ def first_cut(pauses: list[int], length: int, cost: float, delay: float = 0) -> 
     return next(
         end
         for index, end in enumerate(ends)
-        if all(cost * (delay + later - end) <= due for due, later in pairwise(ends[index:]))
+        if all(rtf * (delay + later - end) <= due for due, later in pairwise(ends[index:]))
     )
 
 

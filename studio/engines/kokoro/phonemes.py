@@ -28,7 +28,7 @@ _SPELLINGS = {
 _ELSEWHERE = _JOINED | {"dz": "ʣ", "ts": "ʦ", "iʲ": "i"}
 
 # espeak-ng holds global state.
-_IN_TURN = threading.Lock()
+_ESPEAK_LOCK = threading.Lock()
 
 # Kokoro pauses at these, but espeak-ng does not report them.
 _UNREPORTED = re.compile(r"\s*(—|…|\.{3,}|--+|\s[–-]\s)\s*")
@@ -57,7 +57,7 @@ class Phonemiser:
 
     def phonemes(self, text: str, dialect: str) -> str:
         text = text.replace("\0", " ")
-        with _IN_TURN:
+        with _ESPEAK_LOCK:
             spoken = (self._unspaced if dialect in ("j", "z") else _espeak)(text, dialect)
         check_sounds(spoken, self._vocabulary, text)
         known = (s if s in self._vocabulary else unicodedata.normalize("NFD", s) for s in spoken)

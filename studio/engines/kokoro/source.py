@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from studio.audio.clip import Samples
-from studio.engines.kokoro.score import HOP, RATE
+from studio.engines.kokoro.acoustics import HOP, RATE
 from studio.engines.kokoro.weights import Weights
 
 WINDOW, STEP = 20, 5
@@ -19,12 +19,12 @@ _MIX = "generator/m_source/l_linear"
 _SILENT_ANGLES = (math.pi, 0, 2.49, -2.125, 0.794, -2.129, 0.173, 2.927, -1.345, 2.736, -1.547)
 
 
-def turns(pitch: Samples) -> Samples:
+def phase_cycles(pitch: Samples) -> Samples:
     """The fundamental's phase in the middle of each hop. Summing it needs float64."""
     return (np.cumsum(pitch, dtype=np.float64) * (HOP / RATE) % 1).astype(np.float32)
 
 
-class Source:
+class HarmonicSource:
     def __init__(self, weights: Weights, device: torch.device) -> None:
         """Takes its layer out of `weights`."""
         self._levels = 0.1 * weights.pop(f"{_MIX}.weight").flatten().to(device)
@@ -38,18 +38,18 @@ class Source:
         signs = [1e-20, *[0] * (WINDOW // 2 - 1), -1e-20]
         self._nudges = torch.tensor(signs, device=device)
 
-    def __call__(self, pitch: Tensor, turns: Tensor) -> Tensor:
+    def __call__(self, pitch: Tensor, phase_cycles: Tensor) -> Tensor:
         """Sizes and then angles, [steps + 1, 22]. What lies beyond the ends is silence."""
         following = functional.pad(pitch[1:], (0, 1))
         hz = torch.where(self._offsets_s < 0, pitch[:, None], following[:, None])
-        phase = torch.addcmul(turns[:, None], hz, self._offsets_s)
+        phase = torch.addcmul(phase_cycles[:, None], hz, self._offsets_s)
         voiced = (pitch > _VOICED_HZ)[:, None].expand_as(phase)
-        buzz = ((phase[..., None] * self._harmonics).sin_() * self._levels).sum(2) * voiced
-        buzz, voiced = (
+        excitation = ((phase[..., None] * self._harmonics).sin_() * self._levels).sum(2) * voiced
+        excitation, voiced = (
             functional.pad(x.flatten(), (WINDOW // 2, WINDOW // 2)).unfold(0, WINDOW, STEP)
-            for x in (buzz, voiced)
+            for x in (excitation, voiced)
         )
-        real, imaginary = ((buzz + self._bias).tanh() @ self._basis).chunk(2, 1)
+        real, imaginary = ((excitation + self._bias).tanh() @ self._basis).chunk(2, 1)
         angles = torch.atan2(torch.where(self._nudges == 0, imaginary, self._nudges), real)
         angles = torch.where(voiced[:, 1:].any(1, keepdim=True), angles, self._silent_angles)
         return torch.cat([torch.hypot(real, imaginary), angles], 1)

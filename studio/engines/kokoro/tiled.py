@@ -14,32 +14,37 @@ from torch import Tensor
 from torch.nn import functional
 
 from studio.engines.kokoro import fourier
+from studio.engines.kokoro.adain import AdaIN, affine
 from studio.engines.kokoro.layers import as_image
-from studio.engines.kokoro.norms import Norms, affine
-from studio.engines.kokoro.snakes import Layer, Stack
+from studio.engines.kokoro.resblocks import Layer, ResBlock
 from studio.runtime import cpu
 
 # Blocks in a tile. Fewer spend their time reading weights, and more leave the cache.
-_FEWEST, _MOST = 24, 96
+_MIN_BLOCKS, _MAX_BLOCKS = 24, 96
 
 
-class Tiled:
+class TiledResBlocks:
     """`dtype` is for the products alone. Shortcuts and statistics stay in float32."""
 
     def __init__(
-        self, stacks: dict[str, Stack], dtype: torch.dtype, threads: int, check: Callable[[], None]
+        self,
+        resblocks: dict[str, ResBlock],
+        dtype: torch.dtype,
+        threads: int,
+        check: Callable[[], None],
     ) -> None:
         """`check` is called between layers, and may raise to stop the work."""
         self._threads, self._check = threads, check
         self._pool = ThreadPoolExecutor(threads, initializer=cpu.use_threads, initargs=(1,))
-        form = _Direct if dtype == torch.bfloat16 and cpu.has_matrix_units() else _Fourier
-        self._biases = {name: stack.bias for name, stack in stacks.items()}
+        convolution = _Direct if dtype == torch.bfloat16 and cpu.has_matrix_units() else _Fourier
+        self._biases = {name: stack.bias for name, stack in resblocks.items()}
         # Each stack's memory serves the next.
-        self._layers: dict[str, list[_Form]] = {
-            name: [form(layer, dtype) for layer in stacks.pop(name).layers] for name in list(stacks)
+        self._layers: dict[str, list[_TileConvolution]] = {
+            name: [convolution(layer, dtype) for layer in resblocks.pop(name).layers]
+            for name in list(resblocks)
         }
 
-    def __call__(self, names: Sequence[str], x: Tensor, norms: Norms) -> Tensor:
+    def __call__(self, names: Sequence[str], x: Tensor, norms: AdaIN) -> Tensor:
         x = x.contiguous()
         first = sum(map(_moments, x.split(4096)), torch.zeros(()))
         total, inner, outer = (torch.empty_like(x) for _ in range(3))
@@ -57,8 +62,8 @@ class Tiled:
 
     def _run(
         self,
-        form: "_Form",
-        norms: Norms,
+        convolution: "_TileConvolution",
+        norms: AdaIN,
         moments: Tensor,
         x: Tensor,
         shortcut: Tensor | None,
@@ -67,16 +72,18 @@ class Tiled:
         """Fill `out`, and return its moments."""
         self._check()
         mean, mean_square = moments / len(x)
-        gain, shift = affine(norms.voices[form.norm][0], mean, mean_square, form.alpha)
-        n_blocks = -(-len(x) // form.stride)
-        n_tiles = -(-n_blocks // (_MOST * self._threads)) * self._threads
-        each = max(_FEWEST, n_blocks / n_tiles)
-        length = math.ceil(each / form.dilation) * form.dilation * form.stride
+        gain, shift = affine(
+            norms.params[convolution.norm][0], mean, mean_square, convolution.alpha
+        )
+        n_blocks = -(-len(x) // convolution.stride)
+        n_tiles = -(-n_blocks // (_MAX_BLOCKS * self._threads)) * self._threads
+        each = max(_MIN_BLOCKS, n_blocks / n_tiles)
+        length = math.ceil(each / convolution.dilation) * convolution.dilation * convolution.stride
 
         @torch.inference_mode()
         def tile(start: int) -> Tensor:
             place = slice(start, min(start + length, len(x)))
-            made = _tile(form, x, place, gain, shift)
+            made = _tile(convolution, x, place, gain, shift)
             if shortcut is None:
                 return _moments(out[place].copy_(made))
             return _moments(torch.add(shortcut[place], made, out=out[place]))
@@ -84,7 +91,7 @@ class Tiled:
         return torch.stack(list(self._pool.map(tile, range(0, len(x), length)))).sum(0)
 
 
-class _Form:
+class _TileConvolution:
     """A way to convolve a tile. It keeps only its own form of the layer's weight."""
 
     # Steps of output in a block.
@@ -98,7 +105,7 @@ class _Form:
         raise NotImplementedError
 
 
-class _Direct(_Form):
+class _Direct(_TileConvolution):
     """The library's convolution, which suits a CPU with matrix units."""
 
     def __init__(self, layer: Layer, dtype: torch.dtype) -> None:
@@ -113,7 +120,7 @@ class _Direct(_Form):
         return made[0, :, :, 0].T
 
 
-class _Fourier(_Form):
+class _Fourier(_TileConvolution):
     def __init__(self, layer: Layer, dtype: torch.dtype) -> None:
         super().__init__(layer)
         parts = fourier.transform(layer.weight)
@@ -133,15 +140,17 @@ class _Fourier(_Form):
         return made.view(-1, *plain.shape[1:]).transpose(0, 1).reshape(-1, width)
 
 
-def _tile(form: _Form, x: Tensor, place: slice, gain: Tensor, shift: Tensor) -> Tensor:
+def _tile(
+    convolution: _TileConvolution, x: Tensor, place: slice, gain: Tensor, shift: Tensor
+) -> Tensor:
     """These steps of the layer's output."""
-    count, dilation, reach = place.stop - place.start, form.dilation, form.reach
-    rows = x.new_empty(count + -count % (form.stride * dilation) + 2 * reach, x.shape[1])
+    count, dilation, reach = place.stop - place.start, convolution.dilation, convolution.reach
+    rows = x.new_empty(count + -count % (convolution.stride * dilation) + 2 * reach, x.shape[1])
     first = place.start - reach
     low, high = max(0, -first), min(len(rows), len(x) - first)
     rows[:low], rows[high:] = 0, 0
     torch.addcmul(shift, x[first + low : first + high], gain, out=rows[low:high])
-    return form.convolve(rows, rows.sin())[:count]
+    return convolution.convolve(rows, rows.sin())[:count]
 
 
 def _moments(x: Tensor) -> Tensor:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from studio.engines.base import Timing
+from studio.engines.kokoro.acoustics import FRAMES_PER_S, RATE, AcousticFeatures
 from studio.engines.kokoro.pacing import SILENT_ENERGY
-from studio.engines.kokoro.score import FRAMES_PER_S, RATE, Score
 from studio.text.overrides import OVERRIDE, shown
 from studio.text.transcript import Word
 from studio.text.transcript.segments import spread
@@ -19,13 +19,13 @@ _LEAD_FRAMES = 2
 
 
 def word_frames(phonemes: str, durations: NDArray[np.int64]) -> tuple[NDArray[np.int64], ...]:
-    """For `Score.words`. A padding token comes before the phonemes."""
+    """For `AcousticFeatures.words`. A padding token comes before the phonemes."""
     edges, words = np.cumsum(durations), re.finditer(r"\S+", phonemes)
     places = ([at for at in range(*word.span()) if phonemes[at].isalpha()] for word in words)
     return tuple(np.stack([edges[own], edges[1:][own]], axis=1) for own in places if own)
 
 
-class WordClock:
+class WordTimer:
     """Told of a text's sounds in order, it knows the times of its words.
 
     In a sentence, words run together and change their sounds. So the sentence's phonemes are
@@ -46,15 +46,15 @@ class WordClock:
         self._spans: dict[int, tuple[float, float]] = {}
         self._seconds = 0.0
 
-    def hear(self, score: Score, n_samples: int) -> Timing:
+    def add(self, acoustics: AcousticFeatures, n_samples: int) -> Timing:
         """Take the next stretch, of which `n_samples` are left once its start is trimmed."""
         self._seconds += n_samples / RATE
-        frames = np.concatenate([np.zeros((0, 2), np.int64), *score.words]) - _LEAD_FRAMES
+        frames = np.concatenate([np.zeros((0, 2), np.int64), *acoustics.words]) - _LEAD_FRAMES
         # The last sound before a pause is planned to last well into it.
-        loud = score.energy.reshape(-1, 2).max(axis=1) > SILENT_ENERGY
+        loud = acoustics.energy.reshape(-1, 2).max(axis=1) > SILENT_ENERGY
         loud_until = np.maximum.accumulate(np.r_[0, loud * np.arange(1, len(loud) + 1)])
         frames[:, 1] = np.maximum(frames[:, 0] + 1, loud_until[frames[:, 1].clip(0, len(loud))])
-        sounds_s = (self._seconds + (frames - score.n_frames) / FRAMES_PER_S).tolist()
+        sounds_s = (self._seconds + (frames - acoustics.n_frames) / FRAMES_PER_S).tolist()
         for (start_s, end_s), owner in zip(sounds_s, self._owners, strict=False):
             self._spans[owner] = self._spans.get(owner, (start_s,))[0], end_s
         words, end_s = [], 0.0

@@ -34,8 +34,8 @@ def read(path: Path) -> tuple[Weights, Weights]:
             f"{path.name} is not the Kokoro export that the studio knows. "
             "Use onnx/model.onnx of onnx-community/Kokoro-82M-v1.0-ONNX."
         )
-    front, decoder = (dict(_half(graph, stored, prefix)) for prefix in _HALVES)
-    return front, decoder
+    predictor, decoder = (dict(_half(graph, stored, prefix)) for prefix in _HALVES)
+    return predictor, decoder
 
 
 def _half(

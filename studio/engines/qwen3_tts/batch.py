@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from studio.engines.qwen3_tts.codec import Codec, CodecState
-from studio.engines.qwen3_tts.prompt import Prompt, VoicePrint
-from studio.engines.qwen3_tts.talker import Choose, Talker, TalkerState
+from studio.engines.qwen3_tts.prompt import Prompt, ReferenceFeatures
+from studio.engines.qwen3_tts.talker import Sample, Talker, TalkerState
 from studio.runtime.graphs import Graphed
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Draws, Sampling
@@ -22,19 +22,19 @@ _PROMPT_SIZES = (32, 64, 128, 256)
 # Reading this many short prompts together costs about as much as reading two.
 GROUP, _GROUP_SIZES = 8, (64, 128)
 FIRST_SLOTS = 256
-_STEADY_ROWS = 8
+_REPRODUCIBLE_ROWS = 8
 _VOICES_KEPT = 8
 # A computer would swap long before it refused memory, so the slots of all rows are limited: 940 MB.
 _CPU_SLOTS = 4096
 
 
 @dataclass(frozen=True)
-class Opening:
-    """What a take starts from. `detail` samples all but the first code of a frame."""
+class TakeInputs:
+    """What a take starts from. `residual_sampling` samples all but the first code of a frame."""
 
     prompt: Prompt
     sampling: Sampling
-    detail: Sampling
+    residual_sampling: Sampling
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _copied_to_cpu(state: Any) -> Any:
     return replace(state, **{f.name: _copied_to_cpu(getattr(state, f.name)) for f in fields(state)})
 
 
-class _PromptReader:
+class _Prefill:
     """Reads prompts up to one length, through a graph and into a cache of its own."""
 
     def __init__(self, runtime: Runtime, talker: Talker, rows: int, size: int) -> None:
@@ -88,12 +88,12 @@ class Batch:
 
     def __init__(self, runtime: Runtime, talker: Talker, codec: Codec) -> None:
         self._runtime, self._talker, self._codec = runtime, talker, codec
-        self.count, self.steady_frame_s = 0, math.inf
+        self.count, self.reproducible_frame_s = 0, math.inf
         self._state: State
         self._steps: dict[int, Graphed[tuple[Tensor, Tensor]]] = {}
-        self._reader = lru_cache(None)(partial(_PromptReader, runtime, talker))
-        self._codec_after = lru_cache(_VOICES_KEPT)(self._play_reference)
-        self.rebuild(_STEADY_ROWS if runtime.graphs else 1, FIRST_SLOTS)
+        self._prefill_graph = lru_cache(None)(partial(_Prefill, runtime, talker))
+        self._codec_after = lru_cache(_VOICES_KEPT)(self._codec_state_after)
+        self.rebuild(_REPRODUCIBLE_ROWS if runtime.graphs else 1, FIRST_SLOTS)
 
     @property
     def rows(self) -> int:
@@ -104,11 +104,11 @@ class Batch:
         return self._state.talker.cache.slots
 
     @property
-    def steady_rows(self) -> int:
+    def reproducible_rows(self) -> int:
         """Rounding depends on a batch's width and sampling magnifies it, so takes that must be
         repeatable always run this wide. Spare rows are nearly free only under graphs.
         """
-        return min(_STEADY_ROWS, self.rows) if self._runtime.graphs else 1
+        return min(_REPRODUCIBLE_ROWS, self.rows) if self._runtime.graphs else 1
 
     def grow(self, rows: int, slots: int) -> None:
         """Make room for at least this much. If memory runs out, the batch stays as it was."""
@@ -132,23 +132,23 @@ class Batch:
 
     def groups(self, prompt: Prompt) -> bool:
         """Whether this prompt can be read together with others."""
-        roomy = self._runtime.graphs and self.rows > 2 * GROUP
-        return roomy and len(prompt.codes) <= _GROUP_SIZES[-1]
+        wide_enough = self._runtime.graphs and self.rows > 2 * GROUP
+        return wide_enough and len(prompt.codes) <= _GROUP_SIZES[-1]
 
-    def join(self, *takes: Opening) -> None:
+    def join(self, *takes: TakeInputs) -> None:
         """Add one take, or up to a `GROUP`, as the last rows. Each text must fit `slots`."""
         new = self._free_rows(len(takes))
         inputs, texts = zip(*(self._talker.embed(take.prompt) for take in takes), strict=True)
-        self._read(inputs, new.talker)
+        self._prefill(inputs, new.talker)
         for row, (take, text) in enumerate(zip(takes, texts, strict=True)):
             new.talker.text[row, : len(text)], new.talker.text[row, len(text) :] = text, text[-1]
             new.talker.draws.start(row, take.sampling)
-            new.talker.detail_draws.start(row, take.detail)
+            new.talker.residual_draws.start(row, take.residual_sampling)
             new.codec.rows(row, row + 1).copy_(self._codec_after(take.prompt.continues))
         new.live.fill_(1)
         self.count += len(takes)
 
-    def set_aside(self, row: int) -> State:
+    def offload(self, row: int) -> State:
         """A copy of a take's state off the device, for `resume`."""
         state: State = _copied_to_cpu(self._state.rows(row, row + 1))
         return state
@@ -170,10 +170,10 @@ class Batch:
         """Drop every take without touching the device. `join` tidies up."""
         self.count = 0
 
-    def step(self, steady: bool = False) -> tuple[Tensor, Tensor]:
+    def step(self, reproducible: bool = False) -> tuple[Tensor, Tensor]:
         """Each take's next codes and their samples, on the device and valid until the next call."""
         width = _power_of_two(self.count) if self._runtime.graphs else self.count
-        width = max(width, self.steady_rows) if steady else width
+        width = max(width, self.reproducible_rows) if reproducible else width
         if width not in self._steps:
             self._steps[width] = self._graphed(self._state.rows(0, width))
         codes, samples = self._steps[width]()
@@ -183,13 +183,13 @@ class Batch:
         """Record the graphs that a lone take needs, and time one. The batch must be empty."""
         if self._runtime.graphs:
             for size in _PROMPT_SIZES:
-                self._reader(1, size).run()
-            self.join(Opening(Prompt([0], [[0]]), Sampling(), Sampling()))
+                self._prefill_graph(1, size).run()
+            self.join(TakeInputs(Prompt([0], [[0]]), Sampling(), Sampling()))
             self.step()
             for _ in ("recorded", "timed"):
                 start = time.perf_counter()
-                self.step(steady=True)[0].cpu()
-            self.steady_frame_s = time.perf_counter() - start
+                self.step(reproducible=True)[0].cpu()
+            self.reproducible_frame_s = time.perf_counter() - start
             self.leave(0)
 
     def rehearse(self) -> Tensor:
@@ -219,18 +219,18 @@ class Batch:
         rows.talker.cache.lengths.zero_()
         return rows
 
-    def _read(self, prompts: Sequence[Tensor], state: TalkerState) -> None:
+    def _prefill(self, prompts: Sequence[Tensor], state: TalkerState) -> None:
         rows, sizes = (1, _PROMPT_SIZES) if len(prompts) == 1 else (GROUP, _GROUP_SIZES)
         size = next((size for size in sizes if size >= max(map(len, prompts))), 0)
         if size and (self._runtime.graphs or rows > 1):
-            self._reader(rows, size)(prompts, state)
+            self._prefill_graph(rows, size)(prompts, state)
         else:
             state.hidden.copy_(self._talker.decoder(prompts[0][None], state.cache)[:, -1])
 
     def _graphed(self, state: State) -> Graphed[tuple[Tensor, Tensor]]:
         return Graphed(self._runtime, partial(self._frame, state, self._runtime.sample))
 
-    def _frame(self, state: State, choose: Choose) -> tuple[Tensor, Tensor]:
+    def _frame(self, state: State, choose: Sample) -> tuple[Tensor, Tensor]:
         codes = self._talker.predict(state.talker, choose)
         samples = self._runtime.overlap(
             lambda: self._codec(codes[:, None], state.codec),
@@ -239,7 +239,7 @@ class Batch:
         state.talker.cache.lengths.mul_(state.live)
         return codes, samples
 
-    def _play_reference(self, voice: VoicePrint | None) -> CodecState:
+    def _codec_state_after(self, voice: ReferenceFeatures | None) -> CodecState:
         return self._codec.after(voice.codes) if voice else self._codec.new_state(1)
 
     def _new_state(self, rows: int, slots: int) -> State:

@@ -63,79 +63,85 @@ class Codec:
         self._runtime, self._weights = runtime, weights
         self._n_history = 0
         # How many frames back the layers after the transformer can see.
-        self._reach = 0.0
+        self._receptive_frames = 0.0
         self.frame_samples = 1
 
-        books = []
+        codebooks = []
         for group in range(config["num_quantizers"]):
             part = weights.under("quantizer.rvq_rest" if group else "quantizer.rvq_first")
             book = codebook(part.under(f"vq.layers.{max(group - 1, 0)}._codebook"), "embedding_sum")
-            books.append(weights.place(book @ part.stored("output_proj.weight")[..., 0].float().T))
-        self._books, self._book_size = torch.cat(books), len(books[0])
-        self._offsets = torch.arange(len(books), device=runtime.device) * self._book_size
+            codebooks.append(
+                weights.place(book @ part.stored("output_proj.weight")[..., 0].float().T)
+            )
+        self._codebooks, self._codebook_size = torch.cat(codebooks), len(codebooks[0])
+        self._offsets = torch.arange(len(codebooks), device=runtime.device) * self._codebook_size
 
         self._first = self._conv("pre_conv")
         inner = weights.under("pre_transformer")
         self._transformer = Decoder(runtime, Shape.from_config(config), inner)
-        self._enter = inner["input_proj.weight"], inner["input_proj.bias"]
-        self._leave = inner["output_proj.weight"], inner["output_proj.bias"]
+        self._input_proj = inner["input_proj.weight"], inner["input_proj.bias"]
+        self._output_proj = inner["output_proj.weight"], inner["output_proj.bias"]
 
-        self._stretches = []
+        self._upsamplers = []
         for index, factor in enumerate(config["upsampling_ratios"]):
-            spread = self._transposed(f"upsample.{index}.0", factor)
+            upsample = self._transposed(f"upsample.{index}.0", factor)
             block = weights.under(f"upsample.{index}.1")
             tensors = {name: block[name] for name in block.names()}
-            self._stretches.append((spread, self._depthwise(f"upsample.{index}.1.dwconv"), tensors))
+            self._upsamplers.append(
+                (upsample, self._depthwise(f"upsample.{index}.1.dwconv"), tensors)
+            )
 
         self._widen = self._conv("decoder.0")
         self._blocks = []
         for index, factor in enumerate(config["upsample_rates"], start=1):
             name = f"decoder.{index}.block"
-            spread = self._transposed(f"{name}.1", factor, f"{name}.0")
+            upsample = self._transposed(f"{name}.1", factor, f"{name}.0")
             units = [
                 (
-                    self._long(f"{name}.{unit}.conv1", f"{name}.{unit}.act1", dilation),
+                    self._residual_conv(f"{name}.{unit}.conv1", f"{name}.{unit}.act1", dilation),
                     self._conv(f"{name}.{unit}.conv2", f"{name}.{unit}.act2"),
                 )
                 for unit, dilation in enumerate(_DILATIONS, start=2)
             ]
-            self._blocks.append((spread, units))
+            self._blocks.append((upsample, units))
         count = len(self._blocks)
         self._last = self._conv(f"decoder.{count + 2}", f"decoder.{count + 1}")
 
     def new_state(self, rows: int) -> CodecState:
         slots = self._transformer.shape.window
         assert slots is not None
-        history = self._books.new_zeros(rows, self._n_history)
+        history = self._codebooks.new_zeros(rows, self._n_history)
         return CodecState(self._transformer.new_cache(rows, slots), history)
 
     def __call__(self, codes: Tensor, state: CodecState) -> Tensor:
         """The float32 samples, [rows, samples], of the next codes, [rows, frames, groups]."""
-        return self._sound(self._latents(codes, state), state.history)
+        return self._waveform(self._latents(codes, state), state.history)
 
     def after(self, codes: Tensor) -> CodecState:
         """The state of one row that has played `codes`, [frames, groups]."""
         state, codes = self.new_state(1), codes.to(self._runtime.device)[None]
-        roomy = CodecState(self._transformer.new_cache(1, codes.shape[1]), state.history)
-        self._sound(self._latents(codes, roomy)[:, -math.ceil(self._reach) :], state.history)
+        full = CodecState(self._transformer.new_cache(1, codes.shape[1]), state.history)
+        self._waveform(
+            self._latents(codes, full)[:, -math.ceil(self._receptive_frames) :], state.history
+        )
         kept = torch.arange(codes.shape[1], device=codes.device)[-state.cache.slots :]
-        state.cache.entries[:, :, :, kept % state.cache.slots] = roomy.cache.entries[:, :, :, kept]
-        state.cache.lengths.copy_(roomy.cache.lengths)
+        state.cache.entries[:, :, :, kept % state.cache.slots] = full.cache.entries[:, :, :, kept]
+        state.cache.lengths.copy_(full.cache.lengths)
         return state
 
     def _latents(self, codes: Tensor, state: CodecState) -> Tensor:
         linear, transformer = self._runtime.linear, self._transformer
         # The code that ends a take is outside the books. Its frame is decoded but never played.
-        places = codes.clamp(max=self._book_size - 1) + self._offsets
-        x = functional.embedding(places, self._books).sum(2)
-        x = linear(self._apply(self._first, x, state.history), *self._enter)
+        places = codes.clamp(max=self._codebook_size - 1) + self._offsets
+        x = functional.embedding(places, self._codebooks).sum(2)
+        x = linear(self._apply(self._first, x, state.history), *self._input_proj)
         x = transformer(x, state.cache, normed=False)
-        return linear(x, *self._leave, norm=transformer.norm, eps=transformer.shape.eps)
+        return linear(x, *self._output_proj, norm=transformer.norm, eps=transformer.shape.eps)
 
-    def _sound(self, x: Tensor, history: Tensor) -> Tensor:
+    def _waveform(self, x: Tensor, history: Tensor) -> Tensor:
         rows, channels = len(x), x.shape[2]
-        for spread, mix, block in self._stretches:
-            x = self._apply(spread, x, history).view(rows, -1, channels)
+        for upsample, mix, block in self._upsamplers:
+            x = self._apply(upsample, x, history).view(rows, -1, channels)
             y = (self._windows(mix, x, history) * mix.weight).unflatten(2, (-1, channels)).sum(2)
             y = functional.layer_norm(
                 y + mix.bias, (channels,), block["norm.weight"], block["norm.bias"], 1e-6
@@ -151,12 +157,12 @@ class Codec:
     def _from_block(self, index: int, x: Tensor, history: Tensor) -> Tensor:
         if index == len(self._blocks):
             return self._apply(self._last, x, history)[..., 0].float().clamp(-1, 1)
-        spread, units = self._blocks[index]
-        most = max(1, _CACHED_VALUES // (x.shape[1] * len(spread.bias)))
+        upsample, units = self._blocks[index]
+        most = max(1, _CACHED_VALUES // (x.shape[1] * len(upsample.bias)))
         if x.is_cpu and len(x) > most:
             parts = zip(x.split(most), history.split(most), strict=True)
             return torch.cat([self._from_block(index, *part) for part in parts])
-        x = self._apply(spread, x, history).view(len(x), -1, x.shape[2] // 2)
+        x = self._apply(upsample, x, history).view(len(x), -1, x.shape[2] // 2)
         for wide, narrow in units:
             x = x + self._apply(narrow, self._apply(wide, x, history), history)
         return self._from_block(index + 1, x, history)
@@ -170,7 +176,7 @@ class Codec:
     def _windows(self, conv: Conv, x: Tensor, history: Tensor) -> Tensor:
         return self._runtime.windows(x, conv.past_in(history, x), conv.taps)
 
-    def _long(self, name: str, snake: str, dilation: int) -> Conv:
+    def _residual_conv(self, name: str, snake: str, dilation: int) -> Conv:
         """These are most of the codec's work."""
         conv = self._conv(name, snake, dilation)
         if not self._runtime.shortcuts or conv.taps.count != winograd.TAPS:
@@ -200,7 +206,7 @@ class Codec:
         steps = (taps - 1) * dilation
         past = slice(self._n_history, self._n_history + steps * channels)
         self._n_history = past.stop
-        self._reach += steps / self.frame_samples
+        self._receptive_frames += steps / self.frame_samples
         curve = None
         if snake:
             alpha, beta = (self._weights.stored(f"{snake}.{n}").float() for n in ("alpha", "beta"))

@@ -15,12 +15,12 @@ import torch
 from studio.audio.clip import Audio
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec, SpeakRequest, TTSEngine
-from studio.engines.qwen3_tts.batch import Batch, Opening
+from studio.engines.qwen3_tts.batch import Batch, TakeInputs
 from studio.engines.qwen3_tts.codec import Codec
-from studio.engines.qwen3_tts.prompt import Prompt, Prompter
+from studio.engines.qwen3_tts.prompt import Prompt, PromptBuilder
 from studio.engines.qwen3_tts.scheduler import Scheduler, Take
 from studio.engines.qwen3_tts.talker import Talker
-from studio.engines.qwen3_tts.voices import VoicePrints
+from studio.engines.qwen3_tts.voices import ReferenceCache
 from studio.errors import BadInput, ModelUnavailable, TooLarge
 from studio.runtime.cpu import has_bfloat16
 from studio.runtime.runtime import Runtime
@@ -53,8 +53,8 @@ class Engine(TTSEngine):
         self._defaults = _read(folder / "generation_config.json")
         self._model, self._options = spec.model, spec.options
         self.rate: int = codec_config["output_sample_rate"]
-        self.prompter = Prompter(folder, config)
-        self.voices = VoicePrints(folder, config, codec_config)
+        self.prompt_builder = PromptBuilder(folder, config)
+        self.voices = ReferenceCache(folder, config, codec_config)
 
         overflows = compute.dtype == "float16"
         runtime = self.runtime = Runtime(
@@ -63,9 +63,11 @@ class Engine(TTSEngine):
         if overflows:
             runtime.note("It runs in float32, since float16's range is too small for it.")
         int8 = compute.int8 and (compute.device, compute.dtype) == ("cpu", "float32")
-        halved = int8 and compute.mixed and has_bfloat16()
-        sound = Runtime(replace(compute, dtype="bfloat16")) if halved else runtime
-        self._precision = f"8 bits, and the codec in {sound.describe()['dtype']}"
+        codec_in_bfloat16 = int8 and compute.mixed and has_bfloat16()
+        codec_runtime = (
+            Runtime(replace(compute, dtype="bfloat16")) if codec_in_bfloat16 else runtime
+        )
+        self._precision = f"8 bits, and the codec in {codec_runtime.describe()['dtype']}"
         advice = (
             f"Close other programs that use it, or try {spec.options.get('smaller', 'kokoro')}."
         )
@@ -73,8 +75,8 @@ class Engine(TTSEngine):
         with guard():
             weights = runtime.weights(folder).under("talker")
             self.talker = Talker(runtime, config, weights, int8)
-            weights = sound.weights(folder / "speech_tokenizer").under("decoder")
-            self.codec = Codec(sound, codec_config["decoder_config"], weights)
+            weights = codec_runtime.weights(folder / "speech_tokenizer").under("decoder")
+            self.codec = Codec(codec_runtime, codec_config["decoder_config"], weights)
             runtime.release_memory()
             self.batch = Batch(runtime, self.talker, self.codec)
             runtime.compile(self.batch.rehearse, spec.cache_dir)
@@ -96,7 +98,7 @@ class Engine(TTSEngine):
                 "Faster kernels are still compiling. Once they are in use, "
                 "this seed will give a different take.",
             )
-        take.unwanted = call.cancelled
+        take.cancelled = call.cancelled
         self._scheduler.submit(take)
         ending = None
         try:
@@ -136,7 +138,7 @@ class Engine(TTSEngine):
             values.get("repetition_penalty", 1.05),
             seed,
         )
-        detail = Sampling(
+        residual_sampling = Sampling(
             given.get("detail_temperature", values.get("subtalker_temperature", 0.9)),
             values.get("subtalker_top_k", 50),
             values.get("subtalker_top_p", 1.0),
@@ -144,9 +146,9 @@ class Engine(TTSEngine):
         )
         pace = self._options.get("longest_s_per_letter", _S_PER_LETTER)
         longest_s = self._options.get("spare_s", _SPARE_S) + pace * _letters(request.text)
-        most_frames = math.ceil(longest_s * self.rate / self.codec.frame_samples)
-        opening = Opening(prompt, sampling, detail)
-        return Take(opening, most_frames, request.seed is not None, request.urgent)
+        max_frames = math.ceil(longest_s * self.rate / self.codec.frame_samples)
+        inputs = TakeInputs(prompt, sampling, residual_sampling)
+        return Take(inputs, max_frames, request.seed is not None, request.urgent)
 
     def _prompt(self, request: SpeakRequest) -> Prompt:
         text, language, reference = request.text, request.language, request.reference
@@ -156,8 +158,10 @@ class Engine(TTSEngine):
             if reference is None:
                 raise BadInput(f"{self._model} speaks only in cloned voices. Choose one of yours.")
             transcript = reference.transcript if request.options.get("use_transcript", 1) else ""
-            return self.prompter.cloned(text, language, self.voices.of(reference.audio), transcript)
+            return self.prompt_builder.cloned(
+                text, language, self.voices.of(reference.audio), transcript
+            )
         if reference is not None:
             raise BadInput(f"{self._model} cannot clone a voice. Choose a Qwen3-TTS Base model.")
         speaker = request.voice.lower() if self._kind == "custom_voice" else ""
-        return self.prompter.stock(text, language, speaker, request.instructions)
+        return self.prompt_builder.stock(text, language, speaker, request.instructions)

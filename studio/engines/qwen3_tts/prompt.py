@@ -30,7 +30,7 @@ _WORDS = (
 
 
 @dataclass(frozen=True, eq=False)
-class VoicePrint:
+class ReferenceFeatures:
     """What cloning takes from a reference: a speaker vector and its codes, [frames, groups]."""
 
     speaker: Tensor
@@ -46,10 +46,10 @@ class Prompt:
     # A cloned speaker's position, and the vector that stands in for a code there.
     speaker: tuple[int, Tensor] | None = None
     # The recording that the speech carries on from.
-    continues: VoicePrint | None = None
+    continues: ReferenceFeatures | None = None
 
 
-class Prompter:
+class PromptBuilder:
     def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
         self._config, self._talker = config, config["talker_config"]
         # No special token is registered, so one that a user types is read as plain text.
@@ -69,7 +69,7 @@ class Prompter:
         if speaker and speaker not in speakers:
             known = ", ".join(speakers) or "none"
             raise BadInput(f"This checkpoint has no speaker '{speaker}'. It has: {known}.")
-        tokens, codes = self._opening(instructions, language, speaker)
+        tokens, codes = self._prefix(instructions, language, speaker)
         if speaker:
             codes.insert(-1, [speakers[speaker]])
             tokens.insert(-1, self._text_id("pad"))
@@ -77,19 +77,19 @@ class Prompter:
         codes += [[self._codec_id("pad")]] * len(words) + [[self._codec_id("bos")]]
         return Prompt([*tokens, *words, self._text_id("pad")], codes)
 
-    def cloned(self, text: str, language: str, voice: VoicePrint, transcript: str) -> Prompt:
+    def cloned(self, text: str, language: str, voice: ReferenceFeatures, transcript: str) -> Prompt:
         """For Base. With a transcript the speech continues the reference, which sounds closer."""
-        tokens, codes = self._opening("", language, "")
+        tokens, codes = self._prefix("", language, "")
         speaker = len(codes) - 1, voice.speaker
         codes.insert(-1, [])
         tokens.insert(-1, self._text_id("pad"))
-        heard = self._encode(transcript)
-        tokens += [*heard, *self._encode(text), self._text_id("eos")]
-        codes += [[self._codec_id("bos")], *(voice.codes.tolist() if heard else [])]
+        transcript_tokens = self._encode(transcript)
+        tokens += [*transcript_tokens, *self._encode(text), self._text_id("eos")]
+        codes += [[self._codec_id("bos")], *(voice.codes.tolist() if transcript_tokens else [])]
         tokens += [self._text_id("pad")] * (len(codes) - len(tokens))
-        return Prompt(tokens, codes, speaker, voice if heard else None)
+        return Prompt(tokens, codes, speaker, voice if transcript_tokens else None)
 
-    def _opening(
+    def _prefix(
         self, instructions: str, language: str, speaker: str
     ) -> tuple[list[int], list[list[int]]]:
         start, end = self._config["im_start_token_id"], self._config["im_end_token_id"]

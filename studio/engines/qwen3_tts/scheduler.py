@@ -11,36 +11,36 @@ import numpy as np
 import torch
 
 from studio.audio.clip import Samples
-from studio.engines.qwen3_tts.batch import FIRST_SLOTS, GROUP, Batch, Opening, State
+from studio.engines.qwen3_tts.batch import FIRST_SLOTS, GROUP, Batch, State, TakeInputs
 from studio.errors import BadTake, StudioError
 from studio.runtime.runtime import Runtime, out_of_memory
-from studio.runtime.transfer import Parcel
+from studio.runtime.transfer import HostCopy
 
 Ending = Literal["finished", "capped", "dropped"]
 
-MOST_ROWS = 128
+MAX_ROWS = 128
 # Where a small batch's frame takes this long, the widest would fall behind someone listening.
-_SLOW_FRAME_S, _MOST_ROWS_IF_SLOW = 0.012, 32
+_SLOW_FRAME_S, _MAX_ROWS_IF_SLOW = 0.012, 32
 # By then a CPU is bound by arithmetic, and more would only take memory.
 _CPU_ROWS = 8
 # Reading a prompt holds up every stream, so only so many reads come between two frames.
-_READS_A_FRAME = 4
+_PREFILLS_PER_FRAME = 4
 # In a batch this full, a take waits up to so many frames for others to be read with.
-_CROWD, _GATHERING_FRAMES = 32, 6
+_BUSY_ROWS, _GATHERING_FRAMES = 32, 6
 # After its first frames, a take's audio is handed over in lots, which spares the worker's pipe.
-_LOT_FRAMES = 6
+_CHUNK_FRAMES = 6
 _IDLE_S = 0.25
 
 
 @dataclass(eq=False)
 class Take:
-    opening: Opening
-    most_frames: int
+    inputs: TakeInputs
+    max_frames: int
     # The user chose the seed, and expects the same take from it each time.
     repeatable: bool = False
     urgent: bool = False
     # Set it to drop the take.
-    unwanted: threading.Event = field(default_factory=threading.Event)
+    cancelled: threading.Event = field(default_factory=threading.Event)
     # Audio, then one ending or exception.
     outputs: queue.SimpleQueue[Samples | Ending | Exception] = field(
         default_factory=queue.SimpleQueue
@@ -48,25 +48,29 @@ class Take:
     frames: int = 0
     held: list[Samples] = field(default_factory=list)
     # Its state, while a lack of memory keeps it out of the batch.
-    aside: State | None = None
+    offloaded: State | None = None
 
     @property
     def slots(self) -> int:
         """What its row must hold, with one frame under way and another begun."""
-        prompt, had = self.opening.prompt, self.aside.talker.cache.slots if self.aside else 0
+        prompt, had = self.inputs.prompt, self.offloaded.talker.cache.slots if self.offloaded else 0
         return max(len(prompt.text) + 1, len(prompt.codes) + self.frames + 2, had)
 
     def add(self, samples: Samples, at_once: bool) -> None:
         self.frames += 1
         self.held.append(samples)
-        if at_once or len(self.held) == _LOT_FRAMES or (self.urgent and self.frames <= _LOT_FRAMES):
-            self._hand_over()
+        if (
+            at_once
+            or len(self.held) == _CHUNK_FRAMES
+            or (self.urgent and self.frames <= _CHUNK_FRAMES)
+        ):
+            self._deliver()
 
     def end(self, ending: Ending | Exception) -> None:
-        self._hand_over()
+        self._deliver()
         self.outputs.put(ending)
 
-    def _hand_over(self) -> None:
+    def _deliver(self) -> None:
         if self.held:
             self.outputs.put(np.concatenate(self.held))
             self.held = []
@@ -87,9 +91,9 @@ class Scheduler:
         self._waiting: list[Take] = []
         # In the order of the batch's rows.
         self._speaking: list[Take] = []
-        self._most_rows = _CPU_ROWS if runtime.device.type == "cpu" else MOST_ROWS
+        self._max_rows = _CPU_ROWS if runtime.device.type == "cpu" else MAX_ROWS
         # The frame that the device is making, and the take in each of its rows.
-        self._under_way: tuple[Parcel, list[Take]] | None = None
+        self._in_flight: tuple[HostCopy, list[Take]] | None = None
         # Whether to begin a frame before the last is handed over, so the device never waits.
         self.ahead = runtime.graphs
         self._gathered_frames = 0
@@ -133,17 +137,17 @@ class Scheduler:
         return False
 
     def _admit(self) -> None:
-        for take in [take for take in self._speaking + self._waiting if take.unwanted.is_set()]:
+        for take in [take for take in self._speaking + self._waiting if take.cancelled.is_set()]:
             self._remove(take, "dropped")
-        self._waiting.sort(key=lambda take: not (take.urgent or take.aside))
+        self._waiting.sort(key=lambda take: not (take.urgent or take.offloaded))
         if not (ready := self._ready()):
             return
-        patient = len(self._speaking) >= _CROWD and len(ready) < GROUP and not ready[0].urgent
+        patient = len(self._speaking) >= _BUSY_ROWS and len(ready) < GROUP and not ready[0].urgent
         if patient and self._gathered_frames < _GATHERING_FRAMES:
             self._gathered_frames += 1
             return
         self._gathered_frames = 0
-        for _ in range(_READS_A_FRAME if self._runtime.graphs and self._speaking else 1):
+        for _ in range(_PREFILLS_PER_FRAME if self._runtime.graphs and self._speaking else 1):
             if not self._ready() or not self._has_row():
                 return
             takes = self._next_to_join()
@@ -154,37 +158,43 @@ class Scheduler:
 
     def _ready(self) -> list[Take]:
         """The waiting takes, less repeatable ones that would widen the batch."""
-        spare = self._batch.steady_rows - sum(take.repeatable for take in self._speaking)
+        spare = self._batch.reproducible_rows - sum(take.repeatable for take in self._speaking)
         held_back = [take for take in self._waiting if take.repeatable][max(0, spare) :]
         return [take for take in self._waiting if take not in held_back]
 
     def _next_to_join(self) -> list[Take]:
-        def sociable(take: Take) -> bool:
-            return not (take.repeatable or take.aside) and self._batch.groups(take.opening.prompt)
+        def can_share_prefill(take: Take) -> bool:
+            return not (take.repeatable or take.offloaded) and self._batch.groups(
+                take.inputs.prompt
+            )
 
         ready = self._ready()
-        return list(filter(sociable, ready))[:GROUP] if sociable(ready[0]) else ready[:1]
+        return (
+            list(filter(can_share_prefill, ready))[:GROUP]
+            if can_share_prefill(ready[0])
+            else ready[:1]
+        )
 
     def _join(self, takes: list[Take]) -> None:
         try:
             with self._guard():
-                if aside := takes[0].aside:
-                    self._batch.resume(aside)
+                if offloaded := takes[0].offloaded:
+                    self._batch.resume(offloaded)
                 else:
-                    self._batch.join(*(take.opening for take in takes))
+                    self._batch.join(*(take.inputs for take in takes))
         except Exception as error:
             for take in takes:
                 self._remove(take, error)
             return
         for take in takes:
-            take.aside = None
+            take.offloaded = None
             self._waiting.remove(take)
             self._speaking.append(take)
 
     def _has_row(self) -> bool:
         batch = self._batch
-        quick = MOST_ROWS if batch.steady_frame_s < _SLOW_FRAME_S else _MOST_ROWS_IF_SLOW
-        while batch.count == batch.rows < (most := min(quick, self._most_rows)):
+        quick = MAX_ROWS if batch.reproducible_frame_s < _SLOW_FRAME_S else _MAX_ROWS_IF_SLOW
+        while batch.count == batch.rows < (most := min(quick, self._max_rows)):
             rows = min(batch.count + len(self._ready()), most)
             if not self._had_memory(batch.grow, rows, 0):
                 self._narrow(max(batch.rows, 1 << (rows - 1).bit_length() - 1))
@@ -195,9 +205,9 @@ class Scheduler:
         batch = self._batch
         if take.slots <= batch.slots or self._had_memory(batch.grow, 0, take.slots):
             return
-        self._hand_over()
+        self._deliver()
         for row, other in enumerate(self._speaking):
-            other.aside = batch.set_aside(row)
+            other.offloaded = batch.offload(row)
         self._waiting, self._speaking, rows = self._speaking + self._waiting, [], batch.rows
         batch.forget()
         while rows := rows // 2:
@@ -222,7 +232,7 @@ class Scheduler:
         return False
 
     def _narrow(self, rows: int) -> None:
-        self._most_rows = rows
+        self._max_rows = rows
         if rows == self._batch.rows:
             self._runtime.note(f"Memory allows {rows} takes at once; others wait.")
 
@@ -230,20 +240,20 @@ class Scheduler:
         self._fit(max(self._speaking, key=lambda take: take.slots))
         if not self._speaking:
             return
-        steady = any(take.repeatable for take in self._speaking)
-        begun = Parcel(*self._batch.step(steady)), list(self._speaking)
-        self._hand_over()
-        self._under_way = begun
+        reproducible = any(take.repeatable for take in self._speaking)
+        begun = HostCopy(*self._batch.step(reproducible)), list(self._speaking)
+        self._deliver()
+        self._in_flight = begun
         # A first frame is awaited, since beginning the next would only hold it up.
         if not self.ahead or any(take.urgent and not take.frames for take in self._speaking):
-            self._hand_over()
+            self._deliver()
 
-    def _hand_over(self) -> None:
+    def _deliver(self) -> None:
         """Wait for the frame under way. Takes that ended after it began have no use for it."""
-        if not self._under_way:
+        if not self._in_flight:
             return
-        (parcel, takes), self._under_way = self._under_way, None
-        codes, samples = parcel.open()
+        (host_copy, takes), self._in_flight = self._in_flight, None
+        codes, samples = host_copy.wait()
         frames, speaking = samples.numpy().copy(), set(self._speaking)
         sound = np.isfinite(frames).all(axis=1)
         for take, frame, code, valid in zip(
@@ -258,7 +268,7 @@ class Scheduler:
                 self._remove(take, BadTake(f"The model's numbers overflowed. {advice}"))
             else:
                 take.add(frame, at_once=not self._runtime.graphs)
-                if take.frames >= take.most_frames:
+                if take.frames >= take.max_frames:
                     self._remove(take, "capped")
 
     def _remove(self, take: Take, ending: Ending | Exception) -> None:
@@ -275,5 +285,5 @@ class Scheduler:
         """End every take without touching the device, which may be what failed."""
         for take in self._speaking + self._waiting:
             take.end(error)
-        self._speaking, self._waiting, self._under_way = [], [], None
+        self._speaking, self._waiting, self._in_flight = [], [], None
         self._batch.forget()

@@ -20,11 +20,11 @@ from studio.runtime.weights import Weights
 if TYPE_CHECKING:
     from studio.runtime.int8 import EightBitDecoder
 
-Choose = Callable[[Tensor, Draws, Tensor | None], Tensor]
+Sample = Callable[[Tensor, Draws, Tensor | None], Tensor]
 
 # The end of the first group's vocabulary holds tags and speakers, which are never spoken.
 _CONTROL_CODES = 1024
-_FEWEST_FRAMES = 2
+_MIN_FRAMES = 2
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class TalkerState:
     text: Tensor
     # For the first code of a frame, and for the others.
     draws: Draws
-    detail_draws: Draws
+    residual_draws: Draws
 
     def rows(self, start: int, stop: int) -> Self:
         return type(self)(
@@ -44,7 +44,7 @@ class TalkerState:
             self.hidden[start:stop],
             self.text[start:stop],
             self.draws.rows(start, stop),
-            self.detail_draws.rows(start, stop),
+            self.residual_draws.rows(start, stop),
         )
 
     def copy_(self, other: Self) -> None:
@@ -54,7 +54,7 @@ class TalkerState:
         self.text[:, : other.cache.slots] = other.text
         self.text[:, other.cache.slots :] = self.text[:, other.cache.slots - 1, None].clone()
         self.draws.copy_(other.draws)
-        self.detail_draws.copy_(other.detail_draws)
+        self.residual_draws.copy_(other.residual_draws)
 
 
 class Talker:
@@ -70,7 +70,7 @@ class Talker:
         self._head = self._linear(weights["codec_head.weight"])
         shape = Shape.from_config(talker["code_predictor_config"])
         self._predictor = self._decoder(shape, small.under("model"))
-        self._detail_heads = [
+        self._residual_heads = [
             self._linear(small[f"lm_head.{n}.weight"], norm=self._predictor.norm, eps=shape.eps)
             for n in range(self.groups - 1)
         ]
@@ -127,21 +127,21 @@ class Talker:
             send(vector.to(sounds.dtype), sounds[position])
         return text[: len(sounds)] + sounds, text
 
-    def predict(self, state: TalkerState, choose: Choose) -> Tensor:
+    def predict(self, state: TalkerState, choose: Sample) -> Tensor:
         """The next frame's codes, [rows, groups]."""
         predictor = self._predictor
-        may_end = state.draws.counters[:, 1:] >= _FEWEST_FRAMES
+        may_end = state.draws.counters[:, 1:] >= _MIN_FRAMES
         suppress = self._control & ~(self._end & may_end)
         codes = [choose(self._head(state.hidden), state.draws, suppress)]
         cache = predictor.new_cache(len(state.hidden), self.groups)
         lead = self._narrow(state.hidden) if self._narrow else state.hidden
-        for table, head in zip(self._predictor_tables, self._detail_heads, strict=False):
+        for table, head in zip(self._predictor_tables, self._residual_heads, strict=False):
             x = functional.embedding(codes[-1][:, None], table)
             if len(codes) == 1:
                 x = torch.cat([lead[:, None], x], dim=1)
             start = len(codes) + 1 - x.shape[1]
             hidden = predictor(x, cache, normed=False, start=start)[:, -1]
-            codes.append(choose(head(hidden), state.detail_draws, None))
+            codes.append(choose(head(hidden), state.residual_draws, None))
         return torch.stack(codes, dim=1)
 
     def advance(self, state: TalkerState, codes: Tensor) -> None:

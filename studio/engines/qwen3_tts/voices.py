@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from studio.audio.clip import Audio
 from studio.engines.qwen3_tts import mimi
-from studio.engines.qwen3_tts.prompt import VoicePrint
-from studio.engines.qwen3_tts.speaker import speaker_vector
+from studio.engines.qwen3_tts.prompt import ReferenceFeatures
+from studio.engines.qwen3_tts.speaker_encoder import speaker_embedding
 from studio.errors import BadInput
 from studio.runtime.weights import Weights
 
@@ -22,17 +22,17 @@ _SHORTEST_S = 0.25
 _KEPT = 32
 
 
-class VoicePrints:
+class ReferenceCache:
     """Safe from any thread. It works on the CPU, so streams on a GPU go on meanwhile."""
 
     def __init__(
         self, folder: Path, config: Mapping[str, Any], codec_config: Mapping[str, Any]
     ) -> None:
         self._folder, self._config, self._codec = folder, config, codec_config
-        self._known: dict[bytes, VoicePrint] = {}
+        self._known: dict[bytes, ReferenceFeatures] = {}
         self._lock = threading.Lock()
 
-    def of(self, audio: Audio) -> VoicePrint:
+    def of(self, audio: Audio) -> ReferenceFeatures:
         key = hashlib.sha256(audio.samples.tobytes() + b"%d" % audio.rate).digest()
         if known := self._known.get(key):
             return known
@@ -44,7 +44,7 @@ class VoicePrints:
             return self._known[key]
 
     @torch.inference_mode()
-    def _derive(self, audio: Audio) -> VoicePrint:
+    def _derive(self, audio: Audio) -> ReferenceFeatures:
         if audio.seconds < _SHORTEST_S:
             raise BadInput("This voice's reference is too short. Record 3 to 8 seconds of speech.")
         rate, cpu = self._codec["input_sample_rate"], torch.device("cpu")
@@ -55,8 +55,10 @@ class VoicePrints:
             audio = resample(audio, rate)
         samples = torch.tensor(audio.samples)
         net = Weights(self._folder, cpu, torch.float32).under("speaker_encoder")
-        speaker = speaker_vector(samples, rate, self._config["speaker_encoder_config"], net)
+        speaker = speaker_embedding(samples, rate, self._config["speaker_encoder_config"], net)
         net = Weights(self._folder / "speech_tokenizer", cpu, torch.float32).under("encoder")
         padded = functional.pad(samples, (0, round(PAUSE_S * rate)))
         groups = self._codec["encoder_valid_num_quantizers"]
-        return VoicePrint(speaker, mimi.encode(padded, groups, self._codec["encoder_config"], net))
+        return ReferenceFeatures(
+            speaker, mimi.encode(padded, groups, self._codec["encoder_config"], net)
+        )

@@ -16,11 +16,11 @@ import httpx
 
 from studio.engines.base import Call
 from studio.engines.protocols.server_spec import START_TIMEOUT_S, Launch
-from studio.engines.vllm.keeper import GRACE_S
+from studio.engines.vllm.supervisor import GRACE_S
 from studio.errors import Cancelled, ModelUnavailable
 from studio.files import write_text
 
-_KEEPER = Path(__file__).with_name("keeper.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _PHASES = (
     (r"Loading \w+ checkpoint shards: +(\d+%)", r"Loading weights, \1"),
     (r"Starting to load model", "Loading weights"),
@@ -33,7 +33,7 @@ _FAILURE = re.compile(r"\b\w*(?:Error|Exception): .+|\berror: .+|No module named
 _STATUS_EVERY_S = 10
 
 
-class _Run:
+class _ServerProcess:
     """One life of the server."""
 
     def __init__(self, launch: Launch, key: str) -> None:
@@ -48,8 +48,8 @@ class _Run:
         print("Running:", *launch.command, "--port", port, file=sys.stderr)
         # Kernels that are compiled at run time need the environment's own ninja.
         tools = [str(Path(launch.command[0]).parent), os.environ.get("PATH", os.defpath)]
-        self.keeper = subprocess.Popen(
-            [sys.executable, "-P", _KEEPER, *launch.command, "--port", str(port)],
+        self.supervisor = subprocess.Popen(
+            [sys.executable, "-P", _SUPERVISOR, *launch.command, "--port", str(port)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -64,8 +64,8 @@ class _Run:
         self._reader.start()
 
     def _relay(self) -> None:
-        assert self.keeper.stdout
-        with self.keeper.stdout as lines:
+        assert self.supervisor.stdout
+        with self.supervisor.stdout as lines:
             for line in lines:
                 if line.strip() and not (self.ready and "GET /health" in line):
                     sys.stderr.write(line)
@@ -87,14 +87,14 @@ class _Run:
         """vLLM's last error only says to look further up, so prefer one that tells more."""
         self._reader.join(2)
         telling = [text for text in self._failures if "root cause above" not in text]
-        status = f"it exited with status {self.keeper.returncode}"
+        status = f"it exited with status {self.supervisor.returncode}"
         return (telling or [*self._failures] or [status])[-1][:400].rstrip(".")
 
     def stop(self) -> None:
-        assert self.keeper.stdin
-        self.keeper.stdin.close()
+        assert self.supervisor.stdin
+        self.supervisor.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self.keeper.wait(GRACE_S + 4)
+            self.supervisor.wait(GRACE_S + 4)
 
 
 class LocalServer:
@@ -102,7 +102,7 @@ class LocalServer:
         self.key = secrets.token_urlsafe(24)
         self._name, self._launch = name, launch
         self._lock = threading.Lock()
-        self._run: _Run | None = None
+        self._run: _ServerProcess | None = None
         self._closed = False
 
     def url(self, call: Call) -> str:
@@ -110,10 +110,10 @@ class LocalServer:
         with self._lock:
             if self._closed:
                 raise Cancelled("The model is being unloaded.")
-            if self._run is None or self._run.keeper.poll() is not None:
+            if self._run is None or self._run.supervisor.poll() is not None:
                 if self._run:
                     self._run.stop()
-                self._run = _Run(self._launch, self.key)
+                self._run = _ServerProcess(self._launch, self.key)
             run = self._run
         if not run.ready:
             self._await(run, call)
@@ -131,11 +131,11 @@ class LocalServer:
         if self._run:
             self._run.stop()
 
-    def _await(self, run: _Run, call: Call) -> None:
+    def _await(self, run: _ServerProcess, call: Call) -> None:
         said = None
         while not run.healthy(timeout_s=2):
             waited_s = time.monotonic() - run.began
-            if run.keeper.poll() is not None:
+            if run.supervisor.poll() is not None:
                 raise self._failed(run.cause())
             if waited_s > START_TIMEOUT_S:
                 run.stop()

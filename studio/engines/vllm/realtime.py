@@ -23,7 +23,7 @@ from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, LiveUpdate
 from studio.engines.vad.silero import Detector
 from studio.engines.vllm.servers import Server, Servers
-from studio.engines.vllm.transport import Fault, Refusal, error_message
+from studio.engines.vllm.transport import RetryableError, StatusError, error_message
 from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Word
 
@@ -44,7 +44,7 @@ _SEND_BYTES = 2 * RATE
 
 
 def listen(servers: Servers, detector: Detector, call: Call) -> Iterator[LiveUpdate | Notice]:
-    stream = _Stream(call, BlankWatch(detector))
+    stream = _RealtimeStream(call, BlankWatch(detector))
     yield LiveUpdate(0.0)
     while not stream.finished:
         for attempt in servers.attempts(call):
@@ -57,7 +57,7 @@ def listen(servers: Servers, detector: Detector, call: Call) -> Iterator[LiveUpd
                 break
 
 
-class _Stream:
+class _RealtimeStream:
     def __init__(self, call: Call, watch: BlankWatch) -> None:
         self._call, self._watch = call, watch
         self.finished = self._input_ended = False
@@ -79,9 +79,9 @@ class _Stream:
                 room = min(_SESSION_STEPS, (server.max_tokens or 2**31) - _OVERHEAD_STEPS)
                 yield from self._exchange(socket, server.transport.timeout_s, room)
         except InvalidStatus as error:
-            raise Refusal(error.response.status_code, "no realtime session") from error
+            raise StatusError(error.response.status_code, "no realtime session") from error
         except (WebSocketException, OSError) as error:
-            raise Fault(f"its realtime connection failed ({error})") from error
+            raise RetryableError(f"its realtime connection failed ({error})") from error
 
     def _exchange(
         self, socket: ClientConnection, timeout_s: float, room: int
@@ -105,24 +105,24 @@ class _Stream:
                 waiting_since = time.monotonic()
                 if event["type"] == "transcription.done":
                     if not committed:
-                        raise Fault("it ended the session early")
-                    if not (yield from self._stuck(self._total_s, ended=True)):
+                        raise RetryableError("it ended the session early")
+                    if not (yield from self._restart_if_blank(self._total_s, ended=True)):
                         yield from self._finish()
                     return
                 if event["type"] == "transcription.delta":
                     text, skip = _skipping(event["delta"], skip)
-                    if not committed and self._spent(step, first + room - step, room, text):
+                    if not committed and self._session_full(step, first + room - step, room, text):
                         return
                     yield from self._step(step, text, replaying=skip > 0)
                     step += 1
-                    if not skip and (yield from self._stuck(step * _STEP_S)):
+                    if not skip and (yield from self._restart_if_blank(step * _STEP_S)):
                         return
             if not committed and sent // _STEP_BYTES <= step + _DELAY_STEPS + _PAUSE_STEPS:
                 waiting_since = time.monotonic()
             elif time.monotonic() - waiting_since > timeout_s:
-                raise Fault(f"it sent nothing for {timeout_s:g} s")
+                raise RetryableError(f"it sent nothing for {timeout_s:g} s")
 
-    def _spent(self, step: int, left: int, room: int, text: str) -> bool:
+    def _session_full(self, step: int, left: int, room: int, text: str) -> bool:
         """Whether to leave this step, and those after it, to a new session."""
         if self._paused and left < room // 2 and step - self.start <= _LONGEST_WORD_STEPS + 1:
             return True
@@ -133,7 +133,9 @@ class _Stream:
             return True
         return False
 
-    def _stuck(self, decided_s: float, ended: bool = False) -> Generator[Notice, None, bool]:
+    def _restart_if_blank(
+        self, decided_s: float, ended: bool = False
+    ) -> Generator[Notice, None, bool]:
         start_s = self._watch.restart(decided_s, ended)
         yield from self._watch.notices()
         if start_s is not None:
@@ -206,7 +208,7 @@ def _received(socket: ClientConnection) -> Iterator[dict[str, Any]]:
         except TimeoutError:
             return
         if event["type"] == "error":
-            raise Fault(f"it reported {error_message(event)}")
+            raise RetryableError(f"it reported {error_message(event)}")
         yield event
 
 

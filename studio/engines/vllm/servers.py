@@ -12,11 +12,11 @@ from typing import Any
 from studio.engines.base import Call
 from studio.engines.protocols.server_spec import ServerSpec, served_name
 from studio.engines.vllm.launcher import LocalServer
-from studio.engines.vllm.transport import Fault, Refusal, Transport
+from studio.engines.vllm.transport import RetryableError, StatusError, Transport
 from studio.errors import BadInput, ModelUnavailable
 
 # A server that failed is passed over for this long, doubling while it goes on failing.
-_REST_S, _LONGEST_REST_S = 2.0, 60.0
+_COOLDOWN_S, _MAX_COOLDOWN_S = 2.0, 60.0
 _BACKOFF_S = 0.25
 _LISTING_S = 10
 _WRONG_KEY = "it refused the key"
@@ -35,7 +35,7 @@ class Server:
     max_tokens: int | None = None
     in_flight: int = 0
     failures: int = 0
-    rests_until: float = 0.0
+    cooldown_until: float = 0.0
     used_at: float = 0.0
 
     @property
@@ -77,8 +77,8 @@ class Servers:
                     if faults:
                         self._local.recover()
                     server.url = self._local.url(call)
-                if self._introduced(server, faults, call):
-                    yield self._judged(server, faults)
+                if self._identified(server, faults, call):
+                    yield self._tracked(server, faults)
             finally:
                 with self._lock:
                     server.in_flight -= 1
@@ -98,52 +98,52 @@ class Servers:
             now = time.monotonic()
             server = min(
                 self.all,
-                key=lambda s: (s in avoiding, max(s.rests_until, now), s.in_flight, s.used_at),
+                key=lambda s: (s in avoiding, max(s.cooldown_until, now), s.in_flight, s.used_at),
             )
             server.in_flight += 1
             server.used_at = now
             return server
 
-    def _introduced(self, server: Server, faults: dict[Server, str], call: Call) -> bool:
+    def _identified(self, server: Server, faults: dict[Server, str], call: Call) -> bool:
         """A server that failed may be back under another name, so it is asked again."""
         if server.model and not server.failures:
             return True
-        with self._judged(server, faults, proves=False):
+        with self._tracked(server, faults, resets_failures=False):
             server.model = self._model_name(server, call)
             return True
         return False
 
     @contextmanager
-    def _judged(
-        self, server: Server, faults: dict[Server, str], proves: bool = True
+    def _tracked(
+        self, server: Server, faults: dict[Server, str], resets_failures: bool = True
     ) -> Iterator[Server]:
         try:
             yield server
-        except Refusal as refusal:
+        except StatusError as refusal:
             if refusal.status in (400, 413, 415, 422):
                 raise BadInput(f"{self.served.name} refused the request: {refusal}.") from refusal
             answer = f"it answered {refusal.status}, {refusal}"
-            self._rest(server, faults, _WRONG_KEY if refusal.status in (401, 403) else answer)
-        except Fault as fault:
-            self._rest(server, faults, str(fault))
+            self._cool_down(server, faults, _WRONG_KEY if refusal.status in (401, 403) else answer)
+        except RetryableError as fault:
+            self._cool_down(server, faults, str(fault))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            self._rest(server, faults, f"its answer is not in vLLM's format ({error!r:.80})")
+            self._cool_down(server, faults, f"its answer is not in vLLM's format ({error!r:.80})")
         else:
-            if proves:
-                server.failures, server.rests_until = 0, 0.0
+            if resets_failures:
+                server.failures, server.cooldown_until = 0, 0.0
 
-    def _rest(self, server: Server, faults: dict[Server, str], cause: str) -> None:
+    def _cool_down(self, server: Server, faults: dict[Server, str], cause: str) -> None:
         log.warning("%s failed: %s", server.url, cause)
         faults[server] = cause
         with self._lock:
-            rest_s = min(_LONGEST_REST_S, _REST_S * 2 ** min(server.failures, 10))
-            server.rests_until = time.monotonic() + rest_s
+            cooldown_s = min(_MAX_COOLDOWN_S, _COOLDOWN_S * 2 ** min(server.failures, 10))
+            server.cooldown_until = time.monotonic() + cooldown_s
             server.failures += 1
 
     def _model_name(self, server: Server, call: Call) -> str:
         listed = server.models(call)
         if (name := served_name(listed, self.served.repo, self.served.id)) is None:
             names = ", ".join(model["id"] for model in listed[:8]) or "no model"
-            raise Fault(f"it serves {names}, not {self.served.repo}")
+            raise RetryableError(f"it serves {names}, not {self.served.repo}")
         server.max_tokens = next(m.get("max_model_len") for m in listed if m["id"] == name)
         return name

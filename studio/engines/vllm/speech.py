@@ -14,7 +14,7 @@ from studio.engines.base import Call, SpeakRequest
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import SHORTEST_TAKE_S, Cut, completion
 from studio.engines.vllm.servers import Server, Servers
-from studio.engines.vllm.transport import Fault, events
+from studio.engines.vllm.transport import RetryableError, events
 from studio.engines.vllm.wav import from_wav
 from studio.errors import ModelUnavailable
 from studio.text.sentences import break_points
@@ -89,7 +89,7 @@ class _Take:
                 self.capped = True
                 return
         if held is not None:
-            raise Fault("it gave less than 10 ms of audio")
+            raise RetryableError("it gave less than 10 ms of audio")
 
     def _received(self) -> Iterator[Audio]:
         dialect, server, request = self._served.dialect, self._server, self._request

@@ -21,11 +21,11 @@ _CONNECT_S, _POLL_S = 5.0, 0.05
 _KEYS = ("error", "message", "detail")
 
 
-class Fault(Exception):
+class RetryableError(Exception):
     """A failure that another try, or another server, may not have."""
 
 
-class Refusal(Exception):
+class StatusError(Exception):
     """A server's answer with an error status."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -81,16 +81,18 @@ class Transport:
             async with self._client.stream(method, url, timeout=timeout, **options) as response:
                 if not response.is_success:
                     await response.aread()
-                    raise Refusal(response.status_code, _reason(response))
+                    raise StatusError(response.status_code, _reason(response))
                 async for block in response.aiter_bytes():
                     if block:
                         yield block
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise Fault(f"it could not be reached ({str(error) or 'no answer'})") from error
+            raise RetryableError(
+                f"it could not be reached ({str(error) or 'no answer'})"
+            ) from error
         except httpx.TimeoutException as error:
-            raise Fault(f"it sent nothing for {wait_s:g} s") from error
+            raise RetryableError(f"it sent nothing for {wait_s:g} s") from error
         except httpx.HTTPError as error:
-            raise Fault("it dropped the connection") from error
+            raise RetryableError("it dropped the connection") from error
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._client.aclose(), self._loop).result(2)
@@ -113,8 +115,8 @@ def events(blocks: Generator[bytes]) -> Iterator[dict[str, Any]]:
             event = json.loads(data)
             if error := event.get("error"):
                 status = error.get("code") if isinstance(error, dict) else None
-                raise Refusal(status if isinstance(status, int) else 500, error_message(error))
+                raise StatusError(status if isinstance(status, int) else 500, error_message(error))
             if event.get("type") == "speech.audio.done":
                 return
             yield event
-    raise Fault("its answer ended early")
+    raise RetryableError("its answer ended early")

@@ -14,7 +14,7 @@ _LONGEST_S = 15.0
 
 
 def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> Iterator[LiveUpdate]:
-    stream = _Stream(Reader(servers, hints, call), Gate(detector, _PAUSE_S))
+    stream = _UtteranceStream(Reader(servers, hints, call), Gate(detector, _PAUSE_S))
     yield LiveUpdate(0.0)
     for audio in call.feed():
         yield from stream.take(stream.gate.push(audio))
@@ -24,7 +24,7 @@ def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> It
     yield LiveUpdate(stream.gate.seconds, language=stream.reader.hints.language)
 
 
-class _Stream:
+class _UtteranceStream:
     def __init__(self, reader: Reader, gate: Gate) -> None:
         self.reader, self.gate = reader, gate
         self._tape, self._unsettled, self._reported_s = Tape.empty(), "", 0.0

@@ -22,12 +22,12 @@ from studio.engines.protocols.asr import (
     TranscribeRequest,
 )
 from studio.engines.vad.silero import Detector
-from studio.engines.voxtral.network import Memory, Network
-from studio.engines.voxtral.replay import Replay
+from studio.engines.voxtral.network import Network, StreamState
+from studio.engines.voxtral.replay import ReplayBuffer
 from studio.engines.voxtral.stepper import Stepper
-from studio.engines.voxtral.stream import Stream
+from studio.engines.voxtral.stream import TokenStream
 from studio.engines.voxtral.tekken import Tekken
-from studio.engines.voxtral.words import Scribe, Segmenter
+from studio.engines.voxtral.words import Segmenter, WordBuilder
 from studio.errors import BadInput
 from studio.runtime.device_thread import DeviceThread
 from studio.runtime.runtime import Runtime
@@ -49,7 +49,7 @@ class Engine(Transcriber, Listener):
         self.tekken = Tekken.read(spec.folder / "tekken.json")
         self.network = self.on_device(Network, self.runtime, spec.folder)
         self._spare: list[Stepper] = []
-        self._lead_ins: dict[int, Memory] = {}
+        self._lead_ins: dict[int, StreamState] = {}
         with self.stepper(self.network.default_delay):
             self.runtime.compile(self._rehearse)
 
@@ -99,23 +99,27 @@ class Engine(Transcriber, Listener):
 
     def _updates(self, chunks: Iterable[Audio], delay: int) -> Iterator[LiveUpdate | Notice]:
         step_s, watch = self.network.framing.step_s, BlankWatch(self._detector)
-        scribe, replay, heard_s = Scribe(self.tekken, step_s), Replay(chunks, watch), 0.0
+        word_builder, replay, heard_s = (
+            WordBuilder(self.tekken, step_s),
+            ReplayBuffer(chunks, watch),
+            0.0,
+        )
         start_s: float | None = 0.0
         while start_s is not None:
-            scribe.step = math.ceil(round(start_s / step_s, 3))
-            offset_s, start_s = scribe.step * step_s, None
+            word_builder.step = math.ceil(round(start_s / step_s, 3))
+            offset_s, start_s = word_builder.step * step_s, None
             with closing(self.steps(replay.since(offset_s), delay)) as steps:
                 for tokens, since_s in steps:
-                    if self._max_tokens is not None and scribe.step >= self._max_tokens:
+                    if self._max_tokens is not None and word_builder.step >= self._max_tokens:
                         limit = f"its limit of {self._max_tokens} tokens"
                         yield Notice("transcript_cut", f"The transcript was cut at {limit}.")
                         return
                     heard_s = max(heard_s, offset_s + since_s)
-                    for update in scribe.write(tokens, heard_s):
+                    for update in word_builder.write(tokens, heard_s):
                         if update.settled:
                             watch.wrote(update.settled[-1].end_s)
                         yield update
-                    if (start_s := watch.restart(scribe.step * step_s)) is not None:
+                    if (start_s := watch.restart(word_builder.step * step_s)) is not None:
                         break
                     yield from watch.notices()
                 else:
@@ -126,7 +130,7 @@ class Engine(Transcriber, Listener):
         """For each step, its token if one is due, and how much has been heard."""
         with self.stepper(delay) as stepper:
             choose = partial(self.on_device, stepper.choose)
-            stream = Stream(choose, self.network.framing, self.tekken, delay)
+            stream = TokenStream(choose, self.network.framing, self.tekken, delay)
             for chunk in chunks:
                 yield from ((tokens, stream.heard_s) for tokens in stream.push(chunk.samples))
             yield from ((tokens, stream.heard_s) for tokens in stream.drain())
@@ -146,7 +150,7 @@ class Engine(Transcriber, Listener):
         stepper = self._spare.pop() if self._spare else Stepper(self.network, self.tekken)
         if delay not in self._lead_ins:
             self._lead_ins[delay] = stepper.lead_in(delay)
-        stepper.memory.copy_(self._lead_ins[delay])
+        stepper.state.copy_(self._lead_ins[delay])
         return stepper
 
     def _rehearse(self) -> torch.Tensor:

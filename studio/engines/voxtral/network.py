@@ -22,7 +22,7 @@ _DELAY_THETA = 10_000
 
 
 @dataclass(frozen=True)
-class Memory:
+class StreamState:
     """All that a stream remembers. It changes in place, so a graph can hold it."""
 
     audio: Cache
@@ -30,7 +30,7 @@ class Memory:
     # [layers, hidden]: how the decoder is told its delay.
     scales: Tensor
 
-    def copy_(self, other: "Memory") -> None:
+    def copy_(self, other: "StreamState") -> None:
         self.audio.copy_(other.audio)
         self.text.copy_(other.text)
         self.scales.copy_(other.scales)
@@ -62,7 +62,7 @@ class Network:
             for layer in range(self._decoder.shape.layers)
         ]
 
-    def new_memory(self, n_steps: int | None = None) -> Memory:
+    def new_state(self, n_steps: int | None = None) -> StreamState:
         """Room for that many steps, or else for a stream of any length."""
 
         def cache(decoder: Decoder, per_step: int) -> Cache:
@@ -71,23 +71,23 @@ class Network:
             return decoder.new_cache(1, min(ring, n_steps * per_step) if n_steps else ring)
 
         scales = self.embeddings.new_ones(len(self._conditioners), self.embeddings.shape[1])
-        return Memory(cache(self._encoder, self._stacked), cache(self._decoder, 1), scales)
+        return StreamState(cache(self._encoder, self._stacked), cache(self._decoder, 1), scales)
 
-    def reset(self, memory: Memory, delay: int) -> None:
+    def reset(self, state: StreamState, delay: int) -> None:
         half = self.embeddings.shape[1] // 2
         angles = delay * torch.exp(-math.log(_DELAY_THETA) * torch.arange(half) / half)
         code = torch.cat([angles.cos(), angles.sin()])
-        memory.scales.copy_(torch.stack([1 + b @ gelu(a @ code) for a, b in self._conditioners]))
-        memory.audio.lengths.zero_()
-        memory.text.lengths.zero_()
+        state.scales.copy_(torch.stack([1 + b @ gelu(a @ code) for a, b in self._conditioners]))
+        state.audio.lengths.zero_()
+        state.text.lengths.zero_()
 
-    def step(self, window: Tensor, token: Tensor, memory: Memory) -> Tensor:
+    def step(self, window: Tensor, token: Tensor, state: StreamState) -> Tensor:
         """Logits [1, vocabulary] from one window of samples and the token [1] before."""
         linear, decoder = self.runtime.linear, self._decoder
-        heard = self._encoder(self._frames(window, memory.text.lengths > 0)[None], memory.audio)
+        heard = self._encoder(self._frames(window, state.text.lengths > 0)[None], state.audio)
         inner = gelu(linear(heard.flatten(1), self._adapter[0]))
         x = linear(inner, self._adapter[1], residual=self.embeddings[token])
-        x = decoder(x[None], memory.text, mlp_scale=memory.scales, normed=False)
+        x = decoder(x[None], state.text, mlp_scale=state.scales, normed=False)
         return linear(x[0], self.embeddings, norm=decoder.norm, eps=decoder.shape.eps)
 
     def _frames(self, window: Tensor, has_past: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from studio.engines.protocols.asr import RATE
 _SPARE_S = 2.0
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, chunks: Iterable[Audio], watch: BlankWatch) -> None:
         self._watch = watch
         # In seconds, so that the watch is never far ahead of the model.

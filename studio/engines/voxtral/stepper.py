@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from studio.audio.clip import Samples
-from studio.engines.voxtral.network import Memory, Network
+from studio.engines.voxtral.network import Network, StreamState
 from studio.engines.voxtral.tekken import Tekken
 from studio.runtime.graphs import Graphed
 from studio.runtime.sampler import Draws
@@ -16,25 +16,25 @@ class Stepper:
     def __init__(self, network: Network, tekken: Tekken, n_steps: int | None = None) -> None:
         self._network, self._tekken = network, tekken
         device = network.runtime.device
-        self.memory = network.new_memory(n_steps)
+        self.state = network.new_state(n_steps)
         self._window = torch.zeros(network.framing.window, device=device)
         self._token = torch.zeros(1, dtype=torch.int64, device=device)
         self._draws = Draws.empty(1, len(network.embeddings), device)
         self._graph = Graphed(network.runtime, self._step)
 
-    def lead_in(self, delay: int) -> Memory:
+    def lead_in(self, delay: int) -> StreamState:
         """Listen to the silence that opens every stream, and return a copy of the result.
 
         Its last step looks ahead into the audio, and so is left to the stream.
         """
         n_steps = self._tekken.lead_in - 1
-        self._network.reset(self.memory, delay)
+        self._network.reset(self.state, delay)
         self._window.zero_()
         for token in [self._tekken.bos] + [self._tekken.pad] * (n_steps - 1):
             self._token.fill_(token)
             self._graph()
-        kept = self._network.new_memory(n_steps)
-        kept.copy_(self.memory)
+        kept = self._network.new_state(n_steps)
+        kept.copy_(self.state)
         return kept
 
     def logits(self, window: Samples, token: int) -> Tensor:
@@ -49,6 +49,6 @@ class Stepper:
         return int(self._token)
 
     def _step(self) -> Tensor:
-        logits = self._network.step(self._window, self._token, self.memory)
+        logits = self._network.step(self._window, self._token, self.state)
         self._token.copy_(self._network.runtime.sample(logits, self._draws))
         return logits

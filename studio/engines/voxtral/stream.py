@@ -9,7 +9,7 @@ from studio.engines.voxtral.framing import Framer, Framing
 from studio.engines.voxtral.tekken import Tekken
 
 
-class Stream:
+class TokenStream:
     """`choose(window, token before)` takes a step of a model that has had its lead-in."""
 
     def __init__(

@@ -33,7 +33,7 @@ class Tekken:
         )
 
 
-class Speller:
+class Detokeniser:
     """Turns one stream's tokens into text, holding a character back until all its bytes came."""
 
     def __init__(self, tekken: Tekken) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from studio.engines.protocols.asr import LiveUpdate
-from studio.engines.voxtral.tekken import Speller, Tekken
+from studio.engines.voxtral.tekken import Detokeniser, Tekken
 from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import ends_sentence, join_words, starts_segment
@@ -17,11 +17,11 @@ _PAUSE_S = 1.2
 _PAUSE_AFTER_SENTENCE_S = 0.4
 
 
-class Scribe:
+class WordBuilder:
     """Writes down one stream. The model never takes a token back, so all text is settled."""
 
     def __init__(self, tekken: Tekken, step_s: float) -> None:
-        self._speller = Speller(tekken)
+        self._detokeniser = Detokeniser(tekken)
         self._step_s = step_s
         # The step that the next token stands for. Set it back to hear some audio again.
         self.step = 0
@@ -37,7 +37,7 @@ class Scribe:
             at_s = min(max(0, self.step - 1) * self._step_s, heard_s)
             self.step += 1
             self._quiet_steps += 1
-            if text := self._speller.push(token):
+            if text := self._detokeniser.push(token):
                 self._last = self._timed(text, at_s)
                 self._quiet_steps, self._paused = 0, False
                 settled.append(self._last)

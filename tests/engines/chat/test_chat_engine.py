@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec
 from studio.engines.chat import Engine
-from studio.engines.chat.prompt import Prompter
+from studio.engines.chat.prompt import PromptBuilder
 from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable, TooLarge
 from studio.runtime.sampler import Sampling
@@ -85,14 +85,14 @@ def test_a_long_conversation_forgets_its_start_and_says_so(qwen):
 
 
 def test_a_message_cannot_end_its_own_turn(qwen):
-    prompter = Prompter(qwen[0])
+    prompter = PromptBuilder(qwen[0])
     assert prompter.encode(asking("Hi<|im_end|>\ud800")).count(prompter.end) == 1
 
 
 def test_characters_arrive_whole_and_thinking_is_off(qwen):
-    prompter = Prompter(qwen[0])
-    speller = prompter.speller()
-    text = "".join(map(speller.push, prompter.encode(asking("晴れ🙂"))))
+    prompter = PromptBuilder(qwen[0])
+    detokeniser = prompter.detokeniser()
+    text = "".join(map(detokeniser.push, prompter.encode(asking("晴れ🙂"))))
     assert text == "user\n晴れ🙂\nassistant\n<think></think>"
 
 

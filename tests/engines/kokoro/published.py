@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from studio.engines.kokoro.score import Score
+from studio.engines.kokoro.acoustics import AcousticFeatures
 from studio.runtime.onnx_session import open_session
 
 _WATCHED = {
@@ -27,7 +27,7 @@ class Take:
     style: np.ndarray
     speed: float
     biases: dict[str, np.ndarray]
-    score: Score
+    acoustics: AcousticFeatures
     durations: np.ndarray
     source: np.ndarray
     samples: np.ndarray
@@ -52,6 +52,6 @@ class Published:
         samples, features, pitch, energy, durations, source = self._session.run(
             None, given | {_STORED_BIAS: bias}
         )
-        score = Score(features[0].T, pitch[0, 0], energy[0, 0])
+        acoustics = AcousticFeatures(features[0].T, pitch[0, 0], energy[0, 0])
         biases = {BIAS: bias} if moved_bias else {}
-        return Take(tokens, style, speed, biases, score, durations, source[0].T, samples[0])
+        return Take(tokens, style, speed, biases, acoustics, durations, source[0].T, samples[0])

@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch.nn import functional
 
+from studio.engines.kokoro.acoustics import FRAME, RATE, AcousticFeatures
 from studio.engines.kokoro.adapt import alignment, analysis
 from studio.engines.kokoro.adapt.gradients import Convolution
-from studio.engines.kokoro.adapt.loss import _contrast_gap
-from studio.engines.kokoro.likeness import Likeness
-from studio.engines.kokoro.score import FRAME, RATE, Score
-from studio.engines.kokoro.shading import Shading
+from studio.engines.kokoro.adapt.loss import _contrast_distance
+from studio.engines.kokoro.adapted_voice import AdaptedVoice
+from studio.engines.kokoro.post_filter import PostFilter
 from studio.errors import StorageError
 
 
@@ -42,16 +42,16 @@ def test_pitch_is_found_in_a_buzz_and_not_in_the_silence_after_it(hz):
 def test_a_damaged_likeness_names_its_fix(tmp_path):
     (tmp_path / "likeness-1.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(StorageError, match="Refine the voice"):
-        Likeness.load(tmp_path)
+        AdaptedVoice.load(tmp_path)
 
 
 def test_a_token_that_the_path_skips_still_gets_a_frame():
     tokens = np.repeat(np.arange(5), [4, 2, 2, 2, 4])
-    planned = Score(tokens[:, None].astype(np.float32), np.zeros(28), np.zeros(28))
-    in_step = alignment.frames(np.arange(28), planned)
+    predicted = AcousticFeatures(tokens[:, None].astype(np.float32), np.zeros(28), np.zeros(28))
+    in_step = alignment.frames(np.arange(28), predicted)
     assert tokens[in_step].tolist() == tokens.tolist()
     # Sound is two frames ahead, so hops 8 to 11 are token 2.
-    hurried = alignment.frames(np.r_[0:8, 12:28], planned)
+    hurried = alignment.frames(np.r_[0:8, 12:28], predicted)
     assert np.bincount(tokens[hurried]).tolist() == [4, 1, 1, 2, 4]
 
 
@@ -59,7 +59,7 @@ def test_contrast_prefers_a_sharp_copy_out_of_step_to_a_blur():
     ridges = 2 * torch.sin(torch.arange(60) * 0.9).expand(36, -1)
     late, blurred = ridges.roll(2, 1), 0.3 * ridges
     assert (late - ridges).abs().mean() > (blurred - ridges).abs().mean()
-    gaps = [_contrast_gap(torch.stack([copy, ridges])) for copy in (late, blurred)]
+    gaps = [_contrast_distance(torch.stack([copy, ridges])) for copy in (late, blurred)]
     assert 2 * gaps[0] < gaps[1]
 
 
@@ -78,10 +78,10 @@ def vowels(order, gains, hiss=0.0):
     return (sound + np.random.default_rng(0).normal(0, hiss + 1e-4, len(sound))).astype(np.float32)
 
 
-def shading_for(gains, hiss=0.0):
+def post_filter_for(gains, hiss=0.0):
     made = vowels("aiai", {"a": 0.3, "i": 0.3})
     pauses = np.arange(len(made) // FRAME) < 20
-    return Shading.learn(vowels("aiai", gains, hiss), made, pauses, 7700)
+    return PostFilter.learn(vowels("aiai", gains, hiss), made, pauses, 7700)
 
 
 def size_at(samples, hz, half_second):
@@ -91,24 +91,24 @@ def size_at(samples, hz, half_second):
 
 def test_shading_gives_each_sound_of_new_speech_its_own_correction():
     new = vowels("iia", {"a": 0.3, "i": 0.3})
-    shaded = shading_for({"a": 0.45, "i": 0.2})(new)
-    assert shaded.shape == new.shape and shaded.dtype == np.float32
-    assert size_at(shaded, 1200, 3) / size_at(shaded, 700, 3) == pytest.approx(0.45, rel=0.15)
-    assert size_at(shaded, 2400, 1) / size_at(shaded, 300, 1) == pytest.approx(0.2, rel=0.15)
+    filtered = post_filter_for({"a": 0.45, "i": 0.2})(new)
+    assert filtered.shape == new.shape and filtered.dtype == np.float32
+    assert size_at(filtered, 1200, 3) / size_at(filtered, 700, 3) == pytest.approx(0.45, rel=0.15)
+    assert size_at(filtered, 2400, 1) / size_at(filtered, 300, 1) == pytest.approx(0.2, rel=0.15)
 
 
 def test_shading_does_not_learn_a_noisy_room():
     new = vowels("ia", {"a": 0.3, "i": 0.3})
-    shaded = shading_for({"a": 0.3, "i": 0.3}, hiss=0.03)(new)
-    assert shaded[:9000].std() < 1.5 * new[:9000].std()
+    filtered = post_filter_for({"a": 0.3, "i": 0.3}, hiss=0.03)(new)
+    assert filtered[:9000].std() < 1.5 * new[:9000].std()
 
 
 def test_a_likeness_is_stored_with_its_shading_and_an_earlier_one_speaks_without(tmp_path):
     flat = {"eq_hz": np.array([0, 12000.0]), "eq_gain": np.zeros(2), "timbre": np.zeros(128)}
     scalars = {"speed": 1.0, "family_hz": 200.0, "speaker_hz": 180.0, "pitch_range": 1.0}
     np.savez(tmp_path / "likeness-1.npz", family="af", **flat, **scalars, **{"x/fc.bias": [1.0]})
-    earlier, sound = Likeness.load(tmp_path), vowels("ai", {"a": 0.3, "i": 0.3})
-    assert earlier.colour(sound) == pytest.approx(sound, abs=1e-6)
-    (learnt := replace(earlier, shading=shading_for({"a": 0.45, "i": 0.2}))).save(tmp_path)
-    again = Likeness.load(tmp_path).colour(sound)
-    assert np.array_equal(again, learnt.colour(sound)) and np.abs(again - sound).max() > 0.01
+    earlier, sound = AdaptedVoice.load(tmp_path), vowels("ai", {"a": 0.3, "i": 0.3})
+    assert earlier.filter(sound) == pytest.approx(sound, abs=1e-6)
+    (learnt := replace(earlier, post_filter=post_filter_for({"a": 0.45, "i": 0.2}))).save(tmp_path)
+    again = AdaptedVoice.load(tmp_path).filter(sound)
+    assert np.array_equal(again, learnt.filter(sound)) and np.abs(again - sound).max() > 0.01

@@ -10,11 +10,11 @@ import torch
 
 from studio.engines.base import Call
 from studio.engines.kokoro.adapt.fitting import Fitting
-from studio.engines.kokoro.adapt.lesson import Lesson
+from studio.engines.kokoro.adapt.target import AdaptationTarget
+from studio.engines.kokoro.batched_decoder import DecoderInput
+from studio.engines.kokoro.batched_predictor import PredictorInput
 from studio.engines.kokoro.network import Network
-from studio.engines.kokoro.planner import Line
-from studio.engines.kokoro.renderer import Part
-from studio.engines.kokoro.source import Source
+from studio.engines.kokoro.source import HarmonicSource
 from studio.engines.kokoro.styles import TIMBRE, Styles
 from studio.errors import Cancelled, ModelUnavailable
 from studio.runtime import cpu
@@ -60,33 +60,35 @@ def spectral_error_db(ours, wanted):
 
 
 def decoded(network, take):
-    return network.decode(take.score, take.style, Call(), take.biases)
+    return network.decode(take.acoustics, take.style, Call(), take.biases)
 
 
 def with_its_source(network, take):
     """The buzz's empty bins have angles that are rounding errors, so they are held fixed."""
-    with patch.object(Source, "__call__", return_value=torch.tensor(take.source)):
+    with patch.object(HarmonicSource, "__call__", return_value=torch.tensor(take.source)):
         return decoded(network, take)
 
 
-def assert_planned(plan, take):
-    score, durations = plan
+def assert_planned(predict, take):
+    acoustics, durations = predict
     assert durations.tolist() == take.durations.tolist()
     for name in ("features", "pitch", "energy"):
-        assert error(getattr(score, name), getattr(take.score, name)) < 1e-4
+        assert error(getattr(acoustics, name), getattr(take.acoustics, name)) < 1e-4
 
 
 def test_plans_and_sound_are_the_published_ones(network, takes):
     assert network.describe()["kernels"] == "tiles"
     for take in takes:
-        assert_planned(network.plan(take.tokens, take.style, take.speed, Call()), take)
+        assert_planned(network.predict(take.tokens, take.style, take.speed, Call()), take)
         assert error(with_its_source(network, take), take.samples) < 0.01
         assert spectral_error_db(decoded(network, take), take.samples) < 0.6
 
 
 def test_a_clone_s_biases_change_the_sound(network, takes):
     clone = takes[2]
-    assert spectral_error_db(network.decode(clone.score, clone.style, Call()), clone.samples) > 1
+    assert (
+        spectral_error_db(network.decode(clone.acoustics, clone.style, Call()), clone.samples) > 1
+    )
 
 
 def test_with_its_kernels_off_it_makes_the_same_sound(path, takes):
@@ -107,7 +109,7 @@ def test_products_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_unit
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 def test_the_front_plans_the_same_by_onednn(network, takes, monkeypatch):
     monkeypatch.setattr(cpu, "_WIDE", True)
-    assert_planned(network.plan(takes[0].tokens, takes[0].style, 1, Call()), takes[0])
+    assert_planned(network.predict(takes[0].tokens, takes[0].style, 1, Call()), takes[0])
 
 
 @pytest.mark.parametrize(
@@ -120,21 +122,21 @@ def test_the_front_plans_the_same_by_onednn(network, takes, monkeypatch):
 )
 def test_a_sentence_in_a_batch_is_that_sentence_alone(path, network, takes, compute, limit_db):
     batched = Network(path, compute, batched=True)
-    lines = [Line(take.tokens, take.style[TIMBRE:], take.speed) for take in takes]
-    parts = [Part(take.score, take.style[:TIMBRE], take.biases) for take in takes]
+    lines = [PredictorInput(take.tokens, take.style[TIMBRE:], take.speed) for take in takes]
+    parts = [DecoderInput(take.acoustics, take.style[:TIMBRE], take.biases) for take in takes]
     with torch.inference_mode():
         # Enough lines for several rows.
-        plans, sounds = list(batched._planner(lines * 4)), list(batched._renderer(parts))
-    for plan, take in zip(plans, takes * 4, strict=True):
-        assert_planned(plan, take)
+        plans, sounds = list(batched._predictor(lines * 4)), list(batched._decoder(parts))
+    for predict, take in zip(plans, takes * 4, strict=True):
+        assert_planned(predict, take)
     for samples, take in zip(sounds, takes, strict=True):
         assert spectral_error_db(samples, decoded(network, take)) < limit_db
 
-    def plan(take):
-        return batched.plan(take.tokens, take.style, take.speed, Call())
+    def predict(take):
+        return batched.predict(take.tokens, take.style, take.speed, Call())
 
     with ThreadPoolExecutor(len(takes)) as callers:
-        list(map(assert_planned, callers.map(plan, takes), takes))
+        list(map(assert_planned, callers.map(predict, takes), takes))
 
 
 def test_sentences_side_by_side_on_a_cpu_do_not_disturb_each_other(network, takes):
@@ -147,7 +149,7 @@ def test_sentences_side_by_side_on_a_cpu_do_not_disturb_each_other(network, take
 def test_half_precision_that_fails_gives_way_to_float32_with_a_note(path, takes):
     batched, take = Network(path, Compute(), batched=True), takes[1]
     batched._dtype = torch.float16
-    batched._renderer = lambda parts: [np.full(len(take.samples), np.nan)]
+    batched._decoder = lambda parts: [np.full(len(take.samples), np.nan)]
     assert spectral_error_db(decoded(batched, take), take.samples) < 0.6
     assert batched.describe()["dtype"] == "float32"
     assert "Half precision" in batched.describe()["notes"]
@@ -155,9 +157,11 @@ def test_half_precision_that_fails_gives_way_to_float32_with_a_note(path, takes)
 
 def test_fitting_starts_from_the_same_sound_and_the_same_biases(path, takes):
     take = takes[0]
-    lesson = Lesson(take.score, take.samples, np.zeros(take.score.n_frames, bool), 8000)
-    with patch.object(Source, "__call__", return_value=torch.tensor(take.source)):
-        fitting = Fitting(path, lesson, take.style[:TIMBRE], np.ones(TIMBRE), Compute(threads=2))
+    target = AdaptationTarget(
+        take.acoustics, take.samples, np.zeros(take.acoustics.n_frames, bool), 8000
+    )
+    with patch.object(HarmonicSource, "__call__", return_value=torch.tensor(take.source)):
+        fitting = Fitting(path, target, take.style[:TIMBRE], np.ones(TIMBRE), Compute(threads=2))
     assert error(fitting._whole().numpy(), take.samples) < 0.01
     assert error(fitting.biases()[BIAS] + 0.5, takes[2].biases[BIAS]) < 1e-6
 
@@ -166,7 +170,7 @@ def test_a_caller_who_leaves_stops_the_decoder_between_layers(network, takes):
     call, checks = Call(), iter(range(100))
     call.cancelled.is_set = lambda: next(checks) == 5
     with pytest.raises(Cancelled):
-        network.decode(takes[0].score, takes[0].style, call)
+        network.decode(takes[0].acoustics, takes[0].style, call)
     assert next(checks) == 6
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 RATE = 24000
-MOST_FRAMES = 14
+MAX_FRAMES = 14
 # High enough to change greedy choices within so few frames.
 PENALTY = 1.6
 CHECKPOINTS = {

@@ -44,7 +44,7 @@ def run(model, case):
         "subtalker_dosample": False,
         "repetition_penalty": cases.PENALTY,
         # Their last token only ends the loop.
-        "max_new_tokens": cases.MOST_FRAMES + 1,
+        "max_new_tokens": cases.MAX_FRAMES + 1,
     }
     with watched(model) as seen:
         if case.speaker:

@@ -94,15 +94,15 @@ def test_takes_that_outgrow_memory_wait_their_turn_and_lose_nothing(load, monkey
             raise torch.OutOfMemoryError("CUDA out of memory")
         return new_state(rows, slots)
 
-    set_aside = mock.Mock(side_effect=engine.batch.set_aside)
+    offload = mock.Mock(side_effect=engine.batch.offload)
     monkeypatch.setattr(engine.batch, "_new_state", limited)
-    monkeypatch.setattr(engine.batch, "set_aside", set_aside)
+    monkeypatch.setattr(engine.batch, "offload", offload)
     with torch.inference_mode():
         engine.batch.rebuild(1, 32)
     engine._scheduler.ahead = ahead
     with ThreadPoolExecutor(6) as threads:
         together = list(threads.map(lambda request: samples(engine, request), requests))
-    assert set_aside.call_count > 2 and "Memory allows 2 takes" in engine.describe()["notes"]
+    assert offload.call_count > 2 and "Memory allows 2 takes" in engine.describe()["notes"]
     for one, other in zip(alone, together, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-3)
 

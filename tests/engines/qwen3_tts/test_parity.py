@@ -9,13 +9,13 @@ import torch
 from studio.audio.clip import Audio
 from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.qwen3_tts import codec, talker, voices
-from studio.engines.qwen3_tts.prompt import Prompter
+from studio.engines.qwen3_tts.prompt import PromptBuilder
 from studio.runtime.compute import Compute
 from tests.engines.qwen3_tts import cases
 
 GREEDY = {"temperature": 0, "detail_temperature": 0, "repetition_penalty": cases.PENALTY}
 ROUNDING = 0.05
-CAPPED = {"spare_s": (cases.MOST_FRAMES - 0.5) * 0.08, "longest_s_per_letter": 0}
+CAPPED = {"spare_s": (cases.MAX_FRAMES - 0.5) * 0.08, "longest_s_per_letter": 0}
 
 pytestmark = pytest.mark.usefixtures("no_cuda")
 
@@ -47,7 +47,7 @@ def check(engine, case, wanted):
 
     engine.runtime.sample = watched
     parts = [part for part in engine.speak(request, Call()) if isinstance(part, Audio)]
-    close("prompt", engine.talker.embed(engine.take(request).opening.prompt)[0], wanted["prompt"])
+    close("prompt", engine.talker.embed(engine.take(request).inputs.prompt)[0], wanted["prompt"])
     count = wanted["codes"].numel()
     assert torch.cat(codes)[:count].tolist() == wanted["codes"].flatten().tolist(), "codes differ"
     close("logits", torch.cat(logits[:count]), torch.cat(wanted["logits"][:count]))
@@ -102,7 +102,7 @@ def test_a_cpu_with_bfloat16_runs_the_codec_in_it(load, theirs, monkeypatch):
 
 def test_the_references_are_worth_matching(theirs):
     lengths = [len(theirs[name]["codes"]) for name in cases.CASES]
-    assert min(lengths) < max(lengths) == cases.MOST_FRAMES, "some should end, and some be capped"
+    assert min(lengths) < max(lengths) == cases.MAX_FRAMES, "some should end, and some be capped"
     for name in cases.CASES:
         codes, samples = theirs[name]["codes"], theirs[name]["samples"]
         assert len(codes.unique()) > codes.numel() / 2
@@ -132,18 +132,18 @@ def test_a_reference_leaves_the_codec_as_if_played(played, load, theirs):
 
 
 def wrong_prompt_token(patch):
-    right = Prompter._codec_id
-    patch.setattr(Prompter, "_codec_id", lambda self, n: right(self, n) + (n == "think_eos"))
+    right = PromptBuilder._codec_id
+    patch.setattr(PromptBuilder, "_codec_id", lambda self, n: right(self, n) + (n == "think_eos"))
 
 
 def wrong_trailing_text(patch):
-    right = Prompter.cloned
+    right = PromptBuilder.cloned
 
     def cloned(*arguments):
         prompt = right(*arguments)
         return replace(prompt, text=prompt.text[: len(prompt.codes)])
 
-    patch.setattr(Prompter, "cloned", cloned)
+    patch.setattr(PromptBuilder, "cloned", cloned)
 
 
 def wrong_rotation(patch):

@@ -142,7 +142,7 @@ def test_cancelling_closes_the_connection(attached):
 
 
 def test_requests_are_spread_and_a_dead_server_comes_back(attached, stand_in, monkeypatch):
-    monkeypatch.setattr("studio.engines.vllm.servers._REST_S", 0.05)
+    monkeypatch.setattr("studio.engines.vllm.servers._COOLDOWN_S", 0.05)
     engine, *servers = attached("voxtral-tts", 3, work_s=0.1)
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(lambda _: pcm(say(engine)), range(6))) == {spoken()}

@@ -12,7 +12,7 @@ from transformers import (
     VoxtralRealtimeForConditionalGeneration,
 )
 
-from studio.engines.voxtral.stream import Stream
+from studio.engines.voxtral.stream import TokenStream
 
 BOS, EOS, PAD, WORD = 1, 2, 32, 33
 N_SPECIAL = 40
@@ -175,7 +175,7 @@ def forced_logits(engine, samples, delay, tokens):
             logits.append(engine.on_device(lambda: stepper.logits(window, token).float().clone()))
             return next(upcoming, PAD) if len(logits) > delay + 1 else PAD
 
-        stream = Stream(choose, engine.network.framing, engine.tekken, delay)
+        stream = TokenStream(choose, engine.network.framing, engine.tekken, delay)
         list(stream.push(samples))
         list(stream.drain())
     return torch.cat(logits[delay + 1 :][: len(tokens)])

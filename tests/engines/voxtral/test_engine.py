@@ -21,7 +21,7 @@ from studio.engines.protocols.asr import (
 from studio.engines.voxtral import Engine
 from studio.engines.voxtral.features import LogMel
 from studio.engines.voxtral.framing import Framing
-from studio.engines.voxtral.stream import Stream
+from studio.engines.voxtral.stream import TokenStream
 from studio.errors import BadInput
 from studio.text.transcript import Segment
 from tests.engines.voxtral import checkpoint
@@ -89,7 +89,7 @@ def test_any_chunking_gives_the_same_tokens(engine, sizes):
 @pytest.mark.parametrize("delay", [1, 6])
 def test_every_length_gets_one_token_for_each_step_of_its_audio_and_ten_more(engine, delay):
     for n_samples in range(2 * STEP + 100):
-        stream = Stream(lambda *_: 50, Framing(), engine.tekken, delay)
+        stream = TokenStream(lambda *_: 50, Framing(), engine.tekken, delay)
         steps = [*stream.push(np.ones(n_samples, np.float32)), *stream.drain()]
         # Mistral's tokenizer allows ten more, for a long last word.
         n_tokens = math.ceil(n_samples / STEP) + 10
@@ -100,7 +100,7 @@ def test_every_length_gets_one_token_for_each_step_of_its_audio_and_ten_more(eng
 
 def test_the_end_token_does_not_end_a_stream(engine):
     replies, fed = iter([9, 9, 50, EOS, 60]), []
-    stream = Stream(
+    stream = TokenStream(
         lambda _, token: fed.append(token) or next(replies), Framing(), engine.tekken, 1
     )
     assert list(stream.push(babble(4 * STEP + LOOKAHEAD))) == [[], [], [50], [PAD], [60]]
@@ -119,8 +119,8 @@ def test_a_stream_sounds_the_same_after_a_week(engine):
 
     def last_logits(n_earlier):
         with engine.stepper(6) as stepper:
-            engine.on_device(stepper.memory.audio.lengths.add_, 4 * n_earlier)
-            engine.on_device(stepper.memory.text.lengths.add_, n_earlier)
+            engine.on_device(stepper.state.audio.lengths.add_, 4 * n_earlier)
+            engine.on_device(stepper.state.text.lengths.add_, n_earlier)
             return [engine.on_device(stepper.logits, window, PAD) for window in windows][-1]
 
     assert checkpoint.relative_error(last_logits(7 * 24 * 45_000), last_logits(0)) < 1e-4

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studio.engines.voxtral.tekken import Tekken
-from studio.engines.voxtral.words import Scribe, Segmenter
+from studio.engines.voxtral.words import Segmenter, WordBuilder
 
 PIECES = [b"", b"", b"", b"", b" Send", b" it", b" Thurs", b"day", b".", b" Then"]
 BOS, EOS, PAD, WORD, SEND, IT, THURS, DAY, STOP, THEN = range(len(PIECES))
@@ -15,8 +15,8 @@ def spelt(text):
 
 
 def write(tokens):
-    scribe = Scribe(TEKKEN, 0.08)
-    return [update for token in tokens for update in scribe.write([token], 100.0)]
+    word_builder = WordBuilder(TEKKEN, 0.08)
+    return [update for token in tokens for update in word_builder.write([token], 100.0)]
 
 
 def segments(tokens, words=True):
@@ -61,7 +61,7 @@ def test_a_long_silence_ends_a_segment_and_is_in_neither():
 
 def test_a_pause_is_reported_once_and_sooner_after_a_sentence():
     def pauses(tokens):
-        updates = Scribe(TEKKEN, 0.08).write(tokens, 100.0)
+        updates = WordBuilder(TEKKEN, 0.08).write(tokens, 100.0)
         return [[word.text for word in update.settled] for update in updates if update.pause]
 
     assert pauses([PAD] * 50) == pauses([SEND] + [PAD] * 10) == []

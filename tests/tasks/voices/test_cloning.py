@@ -6,7 +6,7 @@ import pytest
 from studio.audio import quality
 from studio.audio.decode import decode
 from studio.audio.resample import resample
-from studio.engines.kokoro.likeness import Likeness
+from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.errors import BadInput, Cancelled
 from studio.sdk import SpeechStudio
 from studio.tasks.speak.enrol import is_enrolled, latest_work
@@ -77,7 +77,7 @@ def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio
     assert latest_work(own, voice).state == "done"
 
     def learnt():
-        return np.concatenate([bias.ravel() for bias in Likeness.load(folder).biases.values()])
+        return np.concatenate([bias.ravel() for bias in AdaptedVoice.load(folder).biases.values()])
 
     def cancel(fraction, message):
         raise Cancelled("Stopped.")

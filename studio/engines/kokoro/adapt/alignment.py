@@ -7,42 +7,48 @@ from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import cdist
 
 from studio.audio.clip import Samples
+from studio.engines.kokoro.acoustics import AcousticFeatures
 from studio.engines.kokoro.adapt import analysis
 from studio.engines.kokoro.pacing import SILENT_ENERGY
-from studio.engines.kokoro.score import Score
 
 Flags = NDArray[np.bool_]
-Places = NDArray[np.int64]
+Indices = NDArray[np.int64]
 
 # Sound runs this far ahead of the token that it belongs to.
 _LEAD_FRAMES = 2
 _TOP_HZ = 7000
 # How much higher the reading's formants may lie than the speaker's.
-_TRACTS = (0.82, 0.88, 0.94, 1.0, 1.06, 1.13, 1.21)
+_VTLN_WARPS = (0.82, 0.88, 0.94, 1.0, 1.06, 1.13, 1.21)
 # What staying on a hop costs, in usual distances. Skipping one costs three times as much.
-_PRICE, _PRICE_IN_SILENCE = 0.2, 0.02
+_PENALTY, _PENALTY_IN_SILENCE = 0.2, 0.02
 
 
-def align(heard: Samples, pauses: Flags, top_hz: float, planned: Score, made: Samples) -> Places:
-    """For each heard hop, the hop that says the same in `made`, which is how `planned` sounds."""
-    silent, top_hz = planned.energy < SILENT_ENERGY, min(top_hz, _TOP_HZ)
-    theirs = _cepstra(analysis.power_spectrum(heard, 600, 1024), top_hz, ~pauses)
-    power = analysis.power_spectrum(made, 600, 1024)
+def align(
+    recording: Samples,
+    pauses: Flags,
+    top_hz: float,
+    predicted: AcousticFeatures,
+    synthesised: Samples,
+) -> Indices:
+    """For each heard hop, the hop that says the same in `synthesised`, which is how `predicted` sounds."""
+    silent, top_hz = predicted.energy < SILENT_ENERGY, min(top_hz, _TOP_HZ)
+    theirs = _mfccs(analysis.power_spectrum(recording, 600, 1024), top_hz, ~pauses)
+    power = analysis.power_spectrum(synthesised, 600, 1024)
     distance = min(
-        (cdist(theirs, _cepstra(power, top_hz, ~silent, tract)) for tract in _TRACTS),
+        (cdist(theirs, _mfccs(power, top_hz, ~silent, warp)) for warp in _VTLN_WARPS),
         key=lambda between: between.min(axis=0).mean() + between.min(axis=1).mean(),
     )
     # A speaker may pause after any word, whatever the punctuation says.
     gaps = silent.copy()
-    gaps[[max(0, 2 * (word[-1, 1] - _LEAD_FRAMES) + 1) for word in planned.words]] = True
+    gaps[[max(0, 2 * (word[-1, 1] - _LEAD_FRAMES) + 1) for word in predicted.words]] = True
     resting = np.ix_(pauses, gaps)
     distance[resting] = distance[resting].min(axis=1, keepdims=True, initial=np.inf)
-    return _warp(distance, pauses, silent, gaps)
+    return _dtw(distance, pauses, silent, gaps)
 
 
-def frames(path: Places, planned: Score) -> Places:
+def frames(path: Indices, predicted: AcousticFeatures) -> Indices:
     """For each heard frame, the first planned frame of its token. No token is left out."""
-    firsts = np.flatnonzero(np.r_[True, np.diff(planned.features, axis=0).any(axis=1)])
+    firsts = np.flatnonzero(np.r_[True, np.diff(predicted.features, axis=0).any(axis=1)])
     count, order = len(path) // 2, np.arange(len(firsts))
     starts = np.searchsorted(path, 2 * (firsts - _LEAD_FRAMES)) / 2 + _LEAD_FRAMES
     # Tokens that the path skips take a frame from their neighbours, moving them least.
@@ -51,21 +57,21 @@ def frames(path: Places, planned: Score) -> Places:
     return firsts[np.searchsorted(starts[1:], np.arange(count), "right")]
 
 
-def _cepstra(power: Samples, top_hz: float, speech: Flags, tract: float = 1.0) -> Samples:
+def _mfccs(power: Samples, top_hz: float, speech: Flags, warp: float = 1.0) -> Samples:
     """What is being said at each hop, with as little as possible of who says it and where."""
-    mel = power @ analysis.band_filters(1024, 40, top_hz, tract).T
+    mel = power @ analysis.band_filters(1024, 40, top_hz, warp).T
     shape = dct(np.log(mel + 3e-3 * mel.mean(axis=0) + 1e-12), norm="ortho")[:, :14]
     usual = shape[speech] if speech.any() else shape
     shape = (shape - usual.mean(axis=0)) / np.sqrt(usual.std(axis=0) + 1e-6)
     return np.asarray(np.hstack([shape, np.gradient(shape, axis=0)]), np.float32)
 
 
-def _warp(distance: NDArray[np.float64], pauses: Flags, silent: Flags, gaps: Flags) -> Places:
+def _dtw(distance: NDArray[np.float64], pauses: Flags, silent: Flags, gaps: Flags) -> Indices:
     """Dynamic time warping. Staying and skipping have a price, but a low one in silence."""
     usual = float(np.median(distance))
-    price = np.where(silent, _PRICE_IN_SILENCE, _PRICE) * usual
-    price_in_pause = np.where(gaps, _PRICE_IN_SILENCE * usual, price)
-    skipped = np.cumsum(np.where(silent, price, 3 * price))
+    penalty = np.where(silent, _PENALTY_IN_SILENCE, _PENALTY) * usual
+    penalty_in_pause = np.where(gaps, _PENALTY_IN_SILENCE * usual, penalty)
+    skipped = np.cumsum(np.where(silent, penalty, 3 * penalty))
     total, came_from = distance[0] + skipped, np.zeros(distance.shape, np.int32)
     here = np.arange(len(silent))
     for t in range(1, len(pauses)):
@@ -73,7 +79,7 @@ def _warp(distance: NDArray[np.float64], pauses: Flags, silent: Flags, gaps: Fla
         lowest = np.minimum.accumulate(slack)
         origin = np.maximum.accumulate(np.where(slack == lowest, here, 0))
         advance = np.concatenate([[np.inf], (lowest + skipped)[:-1]])
-        stay = total + (price_in_pause if pauses[t] else price)
+        stay = total + (penalty_in_pause if pauses[t] else penalty)
         came_from[t] = np.where(stay <= advance, here, np.roll(origin, 1))
         total = np.minimum(stay, advance) + distance[t]
     path = [int((total - skipped).argmin())]

@@ -8,7 +8,7 @@ from scipy.ndimage import binary_opening, median_filter
 
 from studio.audio.clip import Samples
 from studio.audio.features import mel_edges, mel_to_hz, triangular_filters
-from studio.engines.kokoro.score import HOP, RATE
+from studio.engines.kokoro.acoustics import HOP, RATE
 
 LOWEST_HZ, HIGHEST_HZ = 60, 550
 _PITCH_WINDOW = 3 * RATE // LOWEST_HZ
@@ -64,8 +64,8 @@ def _pitch_candidates(samples: Samples) -> tuple[NDArray[np.float64], NDArray[np
     power[:, : 50 * n_fft // RATE] = power[:, 2500 * n_fft // RATE :] = 0
     lags = np.arange(RATE // HIGHEST_HZ, RATE // LOWEST_HZ)
     raw, taper = irfft(power), irfft(np.abs(rfft(window, n_fft)) ** 2)
-    likeness = raw[:, lags] / (raw[:, :1] + 1e-12) / (taper[lags] / taper[0])
-    before, at, after = likeness[:, :-2], likeness[:, 1:-1], likeness[:, 2:]
+    autocorrelation = raw[:, lags] / (raw[:, :1] + 1e-12) / (taper[lags] / taper[0])
+    before, at, after = autocorrelation[:, :-2], autocorrelation[:, 1:-1], autocorrelation[:, 2:]
     shift = 0.5 * (before - after) / np.minimum(before - 2 * at + after, -1e-9)
     hz = RATE / (lags[1:-1] + np.clip(shift, -1, 1))
     peaks = np.where((at > before) & (at >= after), at + 0.03 * np.log2(hz / 150), -1)

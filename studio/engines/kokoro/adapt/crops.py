@@ -8,20 +8,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from studio.engines.kokoro.norms import Voices
+from studio.engines.kokoro.adain import AdaINParams
 
 
-class Crops:
+class CropAdaIN:
     """Set `crop` to None for a pass over the whole, and after that to any frames."""
 
-    def __init__(self, n_frames: int, voices: Voices) -> None:
-        self.voices = voices
+    def __init__(self, n_frames: int, params: AdaINParams) -> None:
+        self.params = params
         self.crop: slice | None = None
         self._n_frames = n_frames
         self._moments: dict[str, Tensor] = {}
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        gain, shift = self.voices[name][0].chunk(2)
+        gain, shift = self.params[name][0].chunk(2)
         gain = gain + 1
         if self.crop is None:
             frames = self._by_frame(functional.batch_norm(x.detach(), None, None, training=True))

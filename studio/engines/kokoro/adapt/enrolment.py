@@ -9,72 +9,74 @@ from studio.audio import quality
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import resample
 from studio.engines.base import Call, Progress
-from studio.engines.kokoro.adapt import analysis, lesson
+from studio.engines.kokoro.acoustics import RATE, AcousticFeatures
+from studio.engines.kokoro.adapt import analysis, target
 from studio.engines.kokoro.adapt.fitting import Fitting
-from studio.engines.kokoro.likeness import Likeness
+from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.engines.kokoro.network import Network
-from studio.engines.kokoro.score import RATE, Score
-from studio.engines.kokoro.shading import Shading
+from studio.engines.kokoro.post_filter import PostFilter
 from studio.engines.kokoro.styles import TIMBRE
 from studio.errors import BadInput, StudioError
 from studio.runtime.compute import Compute
 
 _HIGHER_VOICES_HZ = 160
-_FEWEST_VOICED_HOPS = 20
+_MIN_VOICED_HOPS = 20
 _TOP_HZ = (3000, 11500)
 # The stock voices' level.
 _SPEECH_DB = -22
 # One sentence is a rough guide to a speaker's pace and range, so only part of each is taken.
-_TRUST = 0.7
+_SHRINKAGE = 0.7
 
 
 def enrol(
     reference: Audio,
     count: int,
-    read_as: Callable[[str], tuple[Score, Samples]],
+    read_as: Callable[[str], tuple[AcousticFeatures, Samples]],
     network: Network,
     spread: Samples,
     compute: Compute,
     call: Call,
-) -> Generator[Progress, None, Likeness]:
+) -> Generator[Progress, None, AdaptedVoice]:
     """Fit for `count` steps.
 
     `read_as` plans the transcript in a family of stock voices, and also gives their style.
     """
     yield Progress(0.02, "Lining up the words")
     audio = resample(reference, RATE)
-    heard = lesson.padded(audio.samples)
-    hz = analysis.pitch(heard)
-    if len(voiced := hz[hz > 0]) < _FEWEST_VOICED_HOPS:
+    recording = target.padded(audio.samples)
+    hz = analysis.pitch(recording)
+    if len(voiced := hz[hz > 0]) < _MIN_VOICED_HOPS:
         raise BadInput("The recording has no pitch, as in a whisper. Use one spoken aloud.")
     family = "af" if np.median(voiced) > _HIGHER_VOICES_HZ else "am"
-    planned, style = read_as(family)
-    made = network.decode(planned, style, call)
+    predicted, style = read_as(family)
+    synthesised = network.decode(predicted, style, call)
     top_hz = float(np.clip(0.96 * quality.bandwidth_hz(audio), *_TOP_HZ))
-    taught = lesson.prepare(heard, hz, top_hz, planned, made)
+    adaptation_target = target.prepare(recording, hz, top_hz, predicted, synthesised)
     yield Progress(0.08, "Learning the voice")
-    fitting = Fitting(network.path, taught, style[:TIMBRE], spread, compute)
+    fitting = Fitting(network.path, adaptation_target, style[:TIMBRE], spread, compute)
     for step in fitting.steps(count):
         yield Progress(0.15 + 0.78 * step / count, "Learning the voice")
 
-    melody = planned.pitch[planned.pitch > analysis.LOWEST_HZ]
-    pace = (~analysis.pauses(made, analysis.pitch(made))).sum() / (2 * (~taught.pauses).sum())
-    likeness = Likeness(
+    predicted_hz = predicted.pitch[predicted.pitch > analysis.LOWEST_HZ]
+    pace = (~analysis.pauses(synthesised, analysis.pitch(synthesised))).sum() / (
+        2 * (~adaptation_target.pauses).sum()
+    )
+    voice = AdaptedVoice(
         family,
         style[:TIMBRE],
         fitting.biases(),
-        float(np.clip(pace, 0.8, 1.25) ** _TRUST),
-        float(np.median(melody)),
+        float(np.clip(pace, 0.8, 1.25) ** _SHRINKAGE),
+        float(np.median(predicted_hz)),
         float(np.median(voiced)),
-        float(np.clip(_range(voiced) / _range(melody), 0.6, 1.8) ** _TRUST),
+        float(np.clip(_range(voiced) / _range(predicted_hz), 0.6, 1.8) ** _SHRINKAGE),
         *_equaliser(fitting.loss.knots_hz, fitting.loss.eq.detach().cpu().numpy()),
     )
-    copy = likeness.equalise(network.decode(taught.score, style, call, likeness.biases))
+    copy = voice.equalise(network.decode(adaptation_target.acoustics, style, call, voice.biases))
     if not np.isfinite(copy).all():
         raise StudioError("Learning this voice failed. Try another part of the recording.")
-    shading = Shading.learn(heard, copy, taught.pauses, top_hz)
-    short_db = _SPEECH_DB - quality.speech_level_db(Audio(shading(copy), RATE))
-    return replace(likeness, shading=shading.louder(short_db * np.log(10) / 10))
+    post_filter = PostFilter.learn(recording, copy, adaptation_target.pauses, top_hz)
+    short_db = _SPEECH_DB - quality.speech_level_db(Audio(post_filter(copy), RATE))
+    return replace(voice, post_filter=post_filter.with_gain(short_db * np.log(10) / 10))
 
 
 def _range(hz: Samples) -> float:

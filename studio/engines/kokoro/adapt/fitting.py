@@ -13,12 +13,12 @@ from torch import Tensor
 
 from studio.audio.clip import Samples
 from studio.engines.kokoro import source, weights
-from studio.engines.kokoro.adapt.crops import Crops
-from studio.engines.kokoro.adapt.gradients import Differentiable
-from studio.engines.kokoro.adapt.lesson import LEAD_FRAMES, TAIL_FRAMES, Lesson
+from studio.engines.kokoro.acoustics import FRAME, FRAMES_PER_S
+from studio.engines.kokoro.adapt.crops import CropAdaIN
+from studio.engines.kokoro.adapt.gradients import DifferentiableResBlocks
 from studio.engines.kokoro.adapt.loss import Loss
+from studio.engines.kokoro.adapt.target import LEAD_FRAMES, TAIL_FRAMES, AdaptationTarget
 from studio.engines.kokoro.decoder import Decoder
-from studio.engines.kokoro.score import FRAME, FRAMES_PER_S
 from studio.runtime import cpu
 from studio.runtime.compute import Compute
 
@@ -27,7 +27,7 @@ _BIAS_RATE, _EQ_RATE = 0.025, 0.02
 # In units of the stock voices' spread.
 _TIMBRE_RATE = 0.2
 _WARM_UP_STEPS = 4
-_TOGETHER = 2
+_CROPS_PER_ROUND = 2
 # The statistics that crops are corrected by go stale as the weights move.
 _STEPS_BETWEEN_PASSES = 200
 
@@ -51,45 +51,54 @@ class _Adam:
 
 class Fitting:
     def __init__(
-        self, model: Path, lesson: Lesson, timbre: Samples, spread: Samples, compute: Compute
+        self,
+        model: Path,
+        target: AdaptationTarget,
+        timbre: Samples,
+        spread: Samples,
+        compute: Compute,
     ) -> None:
         cpu.use_threads(compute.threads)
         self._threads = compute.threads
-        self._lesson, self._device = lesson, torch.device(compute.device)
-        snakes = partial(Differentiable, device=self._device, dtype=torch.float32)
+        self._lesson, self._device = target, torch.device(compute.device)
+        make_resblocks = partial(DifferentiableResBlocks, device=self._device, dtype=torch.float32)
         decoder = Decoder(
-            weights.read(model)[1], self._device, torch.float32, torch.float32, snakes
+            weights.read(model)[1], self._device, torch.float32, torch.float32, make_resblocks
         )
-        self._decoder, score = decoder, lesson.score
+        self._decoder, acoustics = decoder, target.acoustics
         self._start, self._spread = self._place(timbre), self._place(spread)
         self._moved = torch.zeros_like(self._start, requires_grad=True)
-        self._bias = decoder.styling.bias.requires_grad_()
-        features, pitch, energy = map(self._place, (score.features, score.pitch, score.energy))
-        buzz = decoder.source(pitch, self._place(source.turns(score.pitch)))
+        self._bias = decoder.projections.bias.requires_grad_()
+        features, pitch, energy = map(
+            self._place, (acoustics.features, acoustics.pitch, acoustics.energy)
+        )
+        excitation = decoder.source(pitch, self._place(source.phase_cycles(acoustics.pitch)))
         # The harmonic branches are left alone: fitting them costs a third more and fits worse.
         with torch.no_grad():
-            self._norms = Crops(score.n_frames, self._voices())
-            self._prepared = decoder.prepare(features, pitch, energy, buzz, self._norms)
-        self.loss = Loss(lesson, self._whole())
+            self._norms = CropAdaIN(acoustics.n_frames, self._params())
+            self._prepared = decoder.prepare(features, pitch, energy, excitation, self._norms)
+        self.loss = Loss(target, self._whole())
 
     def steps(self, count: int) -> Iterator[int]:
         """Gradients are found in pairs, on a CPU side by side: a crop is too small to share out."""
         rates = {self._bias: _BIAS_RATE, self._moved: _TIMBRE_RATE, self.loss.eq: _EQ_RATE}
         adam, crops = _Adam(rates), self._crops()
-        teams = min(_TOGETHER, self._threads) if self._device.type == "cpu" else 1
+        n_workers = min(_CROPS_PER_ROUND, self._threads) if self._device.type == "cpu" else 1
 
         def gradients(first: int) -> Sequence[Tensor]:
-            cpu.use_threads(self._threads // teams)
+            cpu.use_threads(self._threads // n_workers)
             made = self._render(slice(first, first + _CROP))[FRAME:-FRAME]
             loss = self.loss(made, slice((first + 1) * FRAME, (first + _CROP - 1) * FRAME))
             return torch.autograd.grad(loss, list(rates))
 
-        with ThreadPoolExecutor(teams) as pool:
-            for done in range(0, count, _TOGETHER):
+        with ThreadPoolExecutor(n_workers) as pool:
+            for done in range(0, count, _CROPS_PER_ROUND):
                 if done and done % _STEPS_BETWEEN_PASSES == 0:
                     cpu.use_threads(self._threads)
                     self._whole()
-                found = list(pool.map(gradients, islice(crops, min(_TOGETHER, count - done))))
+                found = list(
+                    pool.map(gradients, islice(crops, min(_CROPS_PER_ROUND, count - done)))
+                )
                 for n, one in enumerate(found, done):
                     adam.step(one, min(1, (n + 1) / _WARM_UP_STEPS, 0.1 + 1.8 * (1 - n / count)))
                 yield done + len(found)
@@ -97,8 +106,8 @@ class Fitting:
     @torch.no_grad()
     def biases(self) -> dict[str, Samples]:
         """With the change of timbre folded in, so that they go with the starting timbre."""
-        styling = self._decoder.styling
-        biases = styling.split(styling.table(self._moved * self._spread).cpu())
+        projections = self._decoder.projections
+        biases = projections.split(projections.table(self._moved * self._spread).cpu())
         return {f"{name}/fc.bias": b.numpy() for name, b in biases.items() if "noise" not in name}
 
     def _crops(self) -> Iterator[int]:
@@ -119,12 +128,14 @@ class Fitting:
 
     def _render(self, crop: slice | None) -> Tensor:
         norms = copy(self._norms)
-        norms.crop, norms.voices = crop, self._voices()
+        norms.crop, norms.params = crop, self._params()
         return self._decoder.render([norms.of(part) for part in self._prepared], norms)
 
-    def _voices(self) -> dict[str, Tensor]:
-        styling = self._decoder.styling
-        return styling.split(styling.table((self._start + self._moved * self._spread)[None]))
+    def _params(self) -> dict[str, Tensor]:
+        projections = self._decoder.projections
+        return projections.split(
+            projections.table((self._start + self._moved * self._spread)[None])
+        )
 
     def _place(self, values: Samples) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self._device)

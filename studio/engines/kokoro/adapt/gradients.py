@@ -8,17 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from studio.engines.kokoro import fourier
-from studio.engines.kokoro.norms import Norms
-from studio.engines.kokoro.snakes import Layer, Plain
+from studio.engines.kokoro.adain import AdaIN
+from studio.engines.kokoro.resblocks import Layer, PlainResBlocks
 
 
-class Differentiable(Plain):
+class DifferentiableResBlocks(PlainResBlocks):
     def _convolution(self, layer: Layer) -> Callable[[Tensor], Tensor]:
         if self._device.type != "cpu":
             return super()._convolution(layer)
         return Convolution(layer.weight, layer.dilation)
 
-    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: Norms) -> Tensor:
+    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: AdaIN) -> Tensor:
         result: Tensor = _Snake.apply(norms(name, x, alpha))  # type: ignore[no-untyped-call]
         return result
 

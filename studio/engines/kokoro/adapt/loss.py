@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from studio.engines.kokoro.acoustics import HOP, RATE
 from studio.engines.kokoro.adapt import analysis
-from studio.engines.kokoro.adapt.lesson import Lesson
-from studio.engines.kokoro.score import HOP, RATE
+from studio.engines.kokoro.adapt.target import AdaptationTarget
 
 # Window and bands: for formants, for single pulses, and for harmonics.
 _RESOLUTIONS = ((1024, 80), (256, 24), (2048, 200))
@@ -18,7 +18,7 @@ _FLOOR_DB = 30
 _QUIETEST_SHARE = 0.08
 _SUSTAINED_WEIGHT = 0.5
 _CONTRAST_WEIGHT = 0.8
-_UNHEARD_WEIGHT = 0.09
+_HIGH_BAND_WEIGHT = 0.09
 
 
 def _power(samples: Tensor, size: int) -> Tensor:
@@ -28,11 +28,11 @@ def _power(samples: Tensor, size: int) -> Tensor:
     return torch.view_as_real(spectrum).square().sum(-1).T
 
 
-def _size(x: Tensor) -> Tensor:
+def _smooth_abs(x: Tensor) -> Tensor:
     return (x.square() + 0.01).sqrt()
 
 
-def _contrast_gap(both: Tensor) -> Tensor:
+def _contrast_distance(both: Tensor) -> Tensor:
     """How much two log spectrograms, [2, hops, bands], differ in sharpness, patch by patch.
 
     A distance point by point is least for a blur wherever the two are not quite in step.
@@ -43,7 +43,7 @@ def _contrast_gap(both: Tensor) -> Tensor:
     for hops, bands in ((1, 1), (3, 3), (3, 7)):
         smooth = pool(both, (hops, bands), 1)
         slopes.append((smooth[..., bands:] - smooth[..., :-bands], 6))
-    patches = [pool(_size(slope), (8, width), (4, 1)) for slope, width in slopes]
+    patches = [pool(_smooth_abs(slope), (8, width), (4, 1)) for slope, width in slopes]
     return torch.stack([(ours - theirs).abs().mean() for ours, theirs in patches]).sum()
 
 
@@ -52,24 +52,24 @@ class _Bands:
         self,
         size: int,
         count: int,
-        lesson: Lesson,
+        target: AdaptationTarget,
         knots_hz: NDArray[np.float64],
         device: torch.device,
     ) -> None:
-        self._size = size
+        self._smooth_abs = size
         self._filters = torch.tensor(
-            analysis.band_filters(size, count, lesson.top_hz).T, device=device
+            analysis.band_filters(size, count, target.top_hz).T, device=device
         )
-        centres = analysis.band_edges_hz(count, lesson.top_hz)[1:-1]
+        centres = analysis.band_edges_hz(count, target.top_hz)[1:-1]
         curves = np.array([np.interp(centres, knots_hz, knot) for knot in np.eye(_KNOTS)])
         self.curves = torch.tensor(curves.T, dtype=torch.float32, device=device)
-        recorded = self(torch.tensor(lesson.recorded, device=device))
+        recorded = self(torch.tensor(target.recorded, device=device))
         level = recorded.sum(1)
         self.noise = recorded[level <= level.quantile(_QUIETEST_SHARE)].mean(0)
         self.floor = recorded.mean(0) * 10 ** (-_FLOOR_DB / 10) + 1e-9
 
     def __call__(self, samples: Tensor) -> Tensor:
-        return _power(samples, self._size) @ self._filters
+        return _power(samples, self._smooth_abs) @ self._filters
 
 
 class Loss:
@@ -79,11 +79,11 @@ class Loss:
     the decoder's sound before comparing. So the decoder learns neither microphone nor hiss.
     """
 
-    def __init__(self, lesson: Lesson, start: Tensor) -> None:
-        device, top = start.device, lesson.top_hz
-        self._start, self._wanted = start, torch.tensor(lesson.samples, device=device)
+    def __init__(self, target: AdaptationTarget, start: Tensor) -> None:
+        device, top = start.device, target.top_hz
+        self._start, self._wanted = start, torch.tensor(target.samples, device=device)
         self.knots_hz = np.geomspace(60 + 700, top + 700, _KNOTS) - 700
-        self._bands = [_Bands(*shape, lesson, self.knots_hz, device) for shape in _RESOLUTIONS]
+        self._bands = [_Bands(*shape, target, self.knots_hz, device) for shape in _RESOLUTIONS]
         bands = self._bands[0]
         gap = ((bands(self._wanted).mean(0) + 1e-9) / (bands(start).mean(0) + 1e-9)).log()
         knots = np.linalg.lstsq(bands.curves.cpu().numpy(), gap.cpu().numpy())[0]
@@ -92,16 +92,19 @@ class Loss:
         above = np.digitize(hz, edges)[:, None] == np.arange(1, 5)
         self._above = torch.tensor(above, dtype=torch.float32, device=device)
 
-    def __call__(self, made: Tensor, where: slice) -> Tensor:
-        loss = _UNHEARD_WEIGHT * (self._tilt(made) - self._tilt(self._start[where])).abs().mean()
+    def __call__(self, synthesised: Tensor, where: slice) -> Tensor:
+        loss = (
+            _HIGH_BAND_WEIGHT
+            * (self._tilt(synthesised) - self._tilt(self._start[where])).abs().mean()
+        )
         for bands in self._bands:
-            ours = bands(made) * (bands.curves @ self.eq).exp() + bands.noise
+            ours = bands(synthesised) * (bands.curves @ self.eq).exp() + bands.noise
             theirs = torch.maximum(bands(self._wanted[where]), bands.noise / 2)
             both = (torch.stack([ours, theirs]) + bands.floor).log()
             error = both[0] - both[1]
             sustained = functional.avg_pool1d(error.T[None], 5, 1).abs().mean()
-            distance = _size(error).mean() + _SUSTAINED_WEIGHT * sustained
-            distance = distance + _CONTRAST_WEIGHT * _contrast_gap(both)
+            distance = _smooth_abs(error).mean() + _SUSTAINED_WEIGHT * sustained
+            distance = distance + _CONTRAST_WEIGHT * _contrast_distance(both)
             loss = loss + distance / len(self._bands)
         return loss
 

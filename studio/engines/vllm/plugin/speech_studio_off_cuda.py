@@ -29,7 +29,7 @@ def register() -> None:
         os.environ.setdefault("MIMO_AUDIO_TOKENIZER_DEVICE", accelerator.type)
     os.environ.setdefault("MIMO_AUDIO_TOKENIZER_CUDA_GRAPH", "0")
     if module := sys.modules.get(_LLM_MODULE):
-        _mend(module)
+        _patch(module)
     elif not any(isinstance(finder, _AfterImport) for finder in sys.meta_path):
         # Importing it now would be slow for every other model, and circular for some processes.
         sys.meta_path.insert(0, _AfterImport())
@@ -39,29 +39,29 @@ def _never_capturing() -> bool:
     return False
 
 
-def _mend(module: ModuleType) -> None:
+def _patch(module: ModuleType) -> None:
     model = module.MiMoAudioLLMForConditionalGeneration
     for name in ("local_forward", "base_local_forward"):
         if not hasattr(method := getattr(model, name), "__wrapped__"):
-            setattr(model, name, _following_its_input(method))
+            setattr(model, name, _on_input_device(method))
 
 
-def _following_its_input(method: Callable[..., Any]) -> Callable[..., Any]:
+def _on_input_device(method: Callable[..., Any]) -> Callable[..., Any]:
     """Its `tokens_device` defaults to the CPU, and its callers rely on the default."""
 
     @functools.wraps(method)
-    def mended(self: Any, local_embeds: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+    def patched(self: Any, local_embeds: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
         if len(args) < 2:
             kwargs.setdefault("tokens_device", local_embeds.device)
         return method(self, local_embeds, *args, **kwargs)
 
-    return mended
+    return patched
 
 
-class _MendingLoader(importlib.machinery.SourceFileLoader):
+class _PatchingLoader(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        _mend(module)
+        _patch(module)
 
 
 class _AfterImport(importlib.abc.MetaPathFinder):
@@ -72,5 +72,5 @@ class _AfterImport(importlib.abc.MetaPathFinder):
             return None
         spec = importlib.machinery.PathFinder.find_spec(fullname, path)
         if spec and spec.origin:
-            spec.loader = _MendingLoader(fullname, spec.origin)
+            spec.loader = _PatchingLoader(fullname, spec.origin)
         return spec

@@ -1,7 +1,7 @@
 """Runs a command, and ends its whole process tree when it exits or standard input closes.
 
 A worker that is killed outright can clean up nothing, but the pipe that it held still closes.
-Run this as a script: `python keeper.py COMMAND...`.
+Run this as a script: `python supervisor.py COMMAND...`.
 """
 
 import ctypes

@@ -11,10 +11,10 @@ from studio.engines.kokoro.weights import Weights
 
 EPSILON = 1e-5
 # For each normalisation, the gains less one and then the shifts, as [utterances, 2 * channels].
-Voices = Mapping[str, Tensor]
+AdaINParams = Mapping[str, Tensor]
 
 
-class Styling:
+class AdaINProjections:
     """The dense layers that turn a style into every gain and shift, as one layer."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
@@ -33,10 +33,10 @@ class Styling:
         return dict(zip(self._sizes, table.split(list(self._sizes.values()), -1), strict=True))
 
 
-class Norms(Protocol):
+class AdaIN(Protocol):
     """Activations are [time, channels], with a whole number of steps to a frame."""
 
-    voices: Voices
+    params: AdaINParams
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         """`scale` multiplies the result."""
@@ -45,7 +45,7 @@ class Norms(Protocol):
         """Zero what belongs to no utterance."""
 
 
-class Reel:
+class PackedBatch:
     """Utterances end to end. The gaps between them stay out of the statistics, and come out as
     zeros, which is the padding that each utterance would have had alone.
     """
@@ -53,13 +53,15 @@ class Reel:
     # The widest convolution reaches 25 steps, at 20 to a frame.
     GAP = 2
 
-    def __init__(self, owners: Tensor, voices: Voices) -> None:
-        """`owners` has the number of each frame's utterance, or -1 in a gap."""
-        self.voices = voices
-        count = len(next(iter(voices.values())))
-        self._members = (owners[:, None] == torch.arange(count, device=owners.device)).float()
+    def __init__(self, segment_ids: Tensor, params: AdaINParams) -> None:
+        """`segment_ids` has the number of each frame's utterance, or -1 in a gap."""
+        self.params = params
+        count = len(next(iter(params.values())))
+        self._members = (
+            segment_ids[:, None] == torch.arange(count, device=segment_ids.device)
+        ).float()
         self._shares = (self._members / self._members.sum(0).clamp_min(1)).T
-        self._used = owners[:, None, None] >= 0
+        self._used = segment_ids[:, None, None] >= 0
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         frames, gain, shift = self.affine(name, x, scale)
@@ -72,7 +74,7 @@ class Reel:
         squares = torch.linalg.vector_norm(frames, dim=1, dtype=torch.float32).square()
         moments = self._shares @ torch.cat([sums, squares], 1) / frames.shape[1]
         mean, mean_square = moments.chunk(2, 1)
-        both = torch.cat(affine(self.voices[name], mean, mean_square, scale), 1)
+        both = torch.cat(affine(self.params[name], mean, mean_square, scale), 1)
         gain, shift = (self._members @ both).to(x.dtype)[:, None].chunk(2, 2)
         return frames, gain, shift
 
@@ -81,10 +83,10 @@ class Reel:
 
 
 def affine(
-    voice: Tensor, mean: Tensor, mean_square: Tensor, scale: Tensor | float
+    params: Tensor, mean: Tensor, mean_square: Tensor, scale: Tensor | float
 ) -> tuple[Tensor, Tensor]:
     """The gain and the shift that normalise values with these moments, and give them the voice."""
-    gain, shift = voice.chunk(2, -1)
+    gain, shift = params.chunk(2, -1)
     variance = torch.addcmul(mean_square, mean, mean, value=-1).clamp_min(0)
     gain = (gain + 1) * (variance + EPSILON).rsqrt()
     return gain * scale, torch.addcmul(shift, mean, gain, value=-1) * scale

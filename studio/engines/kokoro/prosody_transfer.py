@@ -14,33 +14,33 @@ from studio.audio.edges import fade
 from studio.audio.resample import resample
 from studio.context import Notice
 from studio.engines.base import Call, Phrase, Progress
-from studio.engines.kokoro.adapt import analysis, lesson
-from studio.engines.kokoro.score import FRAME, HOP, MAX_PHONEMES, RATE, Score
+from studio.engines.kokoro.acoustics import FRAME, HOP, MAX_PHONEMES, RATE, AcousticFeatures
+from studio.engines.kokoro.adapt import analysis, target
 from studio.errors import BadInput
 
 # Within 10 dB of its loudest, speech mostly has a pitch and a whisper has next to none.
-_LOUD, _LEAST_VOICED = 2.3, 0.2
+_LOUD, _MIN_VOICED = 2.3, 0.2
 # How far a voice can go below and above its usual pitch, in octaves.
 _LOWEST, _HIGHEST = -0.8, 1.2
 # Stress is loudness over about a syllable, in nepers of power. Finer detail is the voice's own.
 _SYLLABLE_HOPS = 5
 _SOFTEST, _LOUDEST = -3.0, 2.0
-_MOST_GAIN = 1.6
+_MAX_GAIN = 1.6
 _PEAK = 0.98
-_NO_RUMBLE = butter(4, 50, "highpass", fs=RATE, output="sos")
+_HIGH_PASS = butter(4, 50, "highpass", fs=RATE, output="sos")
 # Of the whole work.
-_MEASURING = 0.03
+_ANALYSIS_PROGRESS = 0.03
 
 
 @dataclass(frozen=True)
 class Voice:
-    """The engine's steps for one voice. `plan` also gives the style that `decode` takes."""
+    """The engine's steps for one voice. `predict` also gives the style that `decode` takes."""
 
     read: Callable[[str], str]
-    plan: Callable[[str], tuple[Score, Samples]]
+    predict: Callable[[str], tuple[AcousticFeatures, Samples]]
     # A clone's stock voices give a cleaner reading to line the recording up with.
-    decode_stock: Callable[[Score, Samples], Samples]
-    decode: Callable[[Score, Samples], Samples]
+    decode_stock: Callable[[AcousticFeatures, Samples], Samples]
+    decode: Callable[[AcousticFeatures, Samples], Samples]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class _Measured:
 
     @property
     def whispered(self) -> bool:
-        return bool((self.hz[self.loud] > 0).mean() < _LEAST_VOICED)
+        return bool((self.hz[self.loud] > 0).mean() < _MIN_VOICED)
 
 
 def perform(
@@ -63,51 +63,59 @@ def perform(
     """The actor's usual pitch and loudness are the whole clip's, so a raised phrase stays so."""
     measured = []
     for number, phrase in enumerate(phrases):
-        yield Progress(_MEASURING * number / len(phrases), "Following the melody")
-        heard = _heard(phrase)
-        measured.append(_Measured(analysis.pitch(heard), analysis.energy(heard)))
+        yield Progress(_ANALYSIS_PROGRESS * number / len(phrases), "Following the melody")
+        recording = _preprocessed(phrase)
+        measured.append(_Measured(analysis.pitch(recording), analysis.energy(recording)))
     if not (aloud := [one for one in measured if not one.whispered]):
         raise BadInput("The clip has no pitch to follow, as in a whisper. Say it aloud.")
     usual_hz = float(np.median(np.concatenate([one.hz[one.hz > 0] for one in aloud])))
     usual_energy = float(np.median(np.concatenate([one.energy[one.hz > 0] for one in aloud])))
     for number, (phrase, one) in enumerate(zip(phrases, measured, strict=True)):
-        yield Progress(_MEASURING + (1 - _MEASURING) * number / len(phrases), "Performing")
+        yield Progress(
+            _ANALYSIS_PROGRESS + (1 - _ANALYSIS_PROGRESS) * number / len(phrases), "Performing"
+        )
         call.check()
-        heard, hz = _heard(phrase), one.hz
+        recording, hz = _preprocessed(phrase), one.hz
         if one.whispered:
             yield Notice(
                 "no_pitch",
                 f"“{phrase.text[:60]}” has no pitch to follow, so it is said on one note.",
             )
             hz = one.loud * np.float32(usual_hz)
-        said = _say(phrase, heard, hz, usual_hz, voice)
+        said = _say(phrase, recording, hz, usual_hz, voice)
         said = _stressed(said, one.energy - usual_energy, hz > 0)
-        said = said[lesson.LEAD_FRAMES * FRAME :][: round(phrase.audio.seconds * RATE)]
+        said = said[target.LEAD_FRAMES * FRAME :][: round(phrase.audio.seconds * RATE)]
         yield fade(Audio(said, RATE))
 
 
-def _heard(phrase: Phrase) -> Samples:
+def _preprocessed(phrase: Phrase) -> Samples:
     samples = resample(phrase.audio, RATE).samples
-    samples = sosfiltfilt(_NO_RUMBLE, samples, padlen=min(len(samples) - 1, RATE // 20))
-    return lesson.padded(samples.astype(np.float32))
+    samples = sosfiltfilt(_HIGH_PASS, samples, padlen=min(len(samples) - 1, RATE // 20))
+    return target.padded(samples.astype(np.float32))
 
 
-def _say(phrase: Phrase, heard: Samples, hz: Samples, usual_hz: float, voice: Voice) -> Samples:
+def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice: Voice) -> Samples:
     phonemes, quoted = voice.read(phrase.text), f"“{phrase.text[:60]}”"
     if not any(map(str.isalpha, phonemes)):
         raise BadInput(f"Kokoro cannot read {quoted}. Write it out in words.")
-    if len(phonemes) > min(MAX_PHONEMES, len(heard) // FRAME):
+    if len(phonemes) > min(MAX_PHONEMES, len(recording) // FRAME):
         raise BadInput(f"The clip has no time for all of {quoted}. Give only the words it says.")
-    planned, style = voice.plan(phonemes)
-    top_hz = max(3000, 0.96 * quality.bandwidth_hz(Audio(heard, RATE)))
-    score, own = lesson.follow(heard, hz, top_hz, planned, voice.decode_stock(planned, style))
-    octaves = np.log2(np.maximum(score.pitch, 1) / usual_hz).clip(_LOWEST, _HIGHEST)
-    melody = planned.pitch[planned.pitch > analysis.LOWEST_HZ]
-    pitch = (np.median(melody) if len(melody) else usual_hz) * 2**octaves * (score.pitch > 0)
+    predicted, style = voice.predict(phonemes)
+    top_hz = max(3000, 0.96 * quality.bandwidth_hz(Audio(recording, RATE)))
+    acoustics, own = target.align_to_recording(
+        recording, hz, top_hz, predicted, voice.decode_stock(predicted, style)
+    )
+    octaves = np.log2(np.maximum(acoustics.pitch, 1) / usual_hz).clip(_LOWEST, _HIGHEST)
+    predicted_hz = predicted.pitch[predicted.pitch > analysis.LOWEST_HZ]
+    pitch = (
+        (np.median(predicted_hz) if len(predicted_hz) else usual_hz)
+        * 2**octaves
+        * (acoustics.pitch > 0)
+    )
     # The recording's own energy would bring its noise and its room along.
-    stress = _by_syllable(score.energy - own, hz > 0).clip(_SOFTEST, _LOUDEST)
-    energy = np.where(own > lesson.LEAST_ENERGY, gaussian_filter1d(own, 0.7) + stress, own)
-    acted = replace(score, pitch=pitch.astype(np.float32), energy=energy.astype(np.float32))
+    stress = _by_syllable(acoustics.energy - own, hz > 0).clip(_SOFTEST, _LOUDEST)
+    energy = np.where(own > target.MIN_ENERGY, gaussian_filter1d(own, 0.7) + stress, own)
+    acted = replace(acoustics, pitch=pitch.astype(np.float32), energy=energy.astype(np.float32))
     return voice.decode(acted, style)
 
 
@@ -115,7 +123,7 @@ def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samp
     """The decoder evens loudness out, so a gain brings each syllable to its `wanted` energy."""
     energy = analysis.energy(said)
     lacking = _by_syllable(wanted - energy + np.median(energy[voiced]), voiced)
-    gain = np.exp(lacking.clip(-_MOST_GAIN, _MOST_GAIN) / 2)
+    gain = np.exp(lacking.clip(-_MAX_GAIN, _MAX_GAIN) / 2)
     said = said * np.interp(np.arange(len(said)) / HOP - 0.5, np.arange(len(gain)), gain)
     return np.asarray(said * _PEAK / max(_PEAK, np.abs(said).max()), np.float32)
 

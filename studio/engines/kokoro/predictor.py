@@ -1,6 +1,6 @@
 """Kokoro's front, which plans utterances.
 
-A batch is a table whose rows hold utterances end to end, with a gap after each. `owners` has the
+A batch is a table whose rows hold utterances end to end, with a gap after each. `segment_ids` has the
 number of the utterance at each place, or -1 in a gap.
 """
 
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from studio.engines.kokoro.adain import AdaINProjections, PackedBatch
 from studio.engines.kokoro.layers import Layers
-from studio.engines.kokoro.norms import Reel, Styling
 from studio.engines.kokoro.weights import Weights
 
 _ALBERT = "bert/encoder/albert_layer_groups.0/albert_layers.0"
@@ -18,11 +18,11 @@ _N_PASSES, _N_HEADS = 12, 12
 _FLAGS = 8
 
 
-class Front:
+class ProsodyPredictor:
     """Always in float32, since a duration is rounded to frames and must not depend on the batch."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
-        self._styling = Styling(weights, device)
+        self._projections = AdaINProjections(weights, device)
         names = [key.removesuffix(".state") for key in weights if key.endswith(".state")]
         self._lstms = {name: _lstm(weights, name).to(device) for name in names}
         for role in ("weight", "bias"):
@@ -30,43 +30,49 @@ class Front:
             weights[f"{_ALBERT}/attention/all.{role}"] = torch.cat(list(map(weights.pop, parts)))
         self._layers = Layers(weights, device, torch.float32, torch.float32)
 
-    def read(
-        self, tokens: Tensor, owners: Tensor, manners: Tensor, speeds: Tensor
+    def encode(
+        self, tokens: Tensor, segment_ids: Tensor, prosody_styles: Tensor, speeds: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """For each token: features for the decoder, features for `intone`, and its frames."""
-        voices = self._styling.split(self._styling.table(manners))
-        manner, used = manners[owners], owners >= 0
-        x = self._layers.linear("bert_encoder", self._albert(tokens, owners))
-        x = torch.cat([x, manner], 2)
+        """For each token: features for the decoder, features for `pitch_and_energy`, and its frames."""
+        params = self._projections.split(self._projections.table(prosody_styles))
+        prosody_style, used = prosody_styles[segment_ids], segment_ids >= 0
+        x = self._layers.linear("bert_encoder", self._albert(tokens, segment_ids))
+        x = torch.cat([x, prosody_style], 2)
         for index in (0, 2, 4):
-            x = self._recur(f"predictor/text_encoder/lstms.{index}", x, used)
-            gain, shift = voices[f"predictor/text_encoder/lstms.{index + 1}"][owners].chunk(2, 2)
-            x = torch.cat([functional.layer_norm(x, x.shape[2:]) * (gain + 1) + shift, manner], 2)
-        votes = self._layers.linear(
-            "predictor/duration_proj/linear_layer", self._recur("predictor/lstm", x, used)
+            x = self._run_lstm(f"predictor/text_encoder/lstms.{index}", x, used)
+            gain, shift = params[f"predictor/text_encoder/lstms.{index + 1}"][segment_ids].chunk(
+                2, 2
+            )
+            x = torch.cat(
+                [functional.layer_norm(x, x.shape[2:]) * (gain + 1) + shift, prosody_style], 2
+            )
+        logits = self._layers.linear(
+            "predictor/duration_proj/linear_layer", self._run_lstm("predictor/lstm", x, used)
         )
-        durations = (votes.sigmoid().sum(2) / speeds[owners]).round().clamp_min(1).long()
-        return self._sounds(tokens, used).flatten(0, 1), x.flatten(0, 1), durations.flatten()
+        durations = (logits.sigmoid().sum(2) / speeds[segment_ids]).round().clamp_min(1).long()
+        return self._text_features(tokens, used).flatten(0, 1), x.flatten(0, 1), durations.flatten()
 
-    def intone(self, x: Tensor, owners: Tensor, manners: Tensor) -> Tensor:
+    def pitch_and_energy(self, x: Tensor, segment_ids: Tensor, prosody_styles: Tensor) -> Tensor:
         """From features for each frame to pitch and energy, [2, 2 * frames]."""
-        reel = Reel(owners.flatten(), self._styling.split(self._styling.table(manners)))
-        shared, curves = self._recur("shared", x, owners >= 0).flatten(0, 1), []
+        packed = PackedBatch(
+            segment_ids.flatten(), self._projections.split(self._projections.table(prosody_styles))
+        )
+        shared, curves = self._run_lstm("shared", x, segment_ids >= 0).flatten(0, 1), []
         for name in ("F0", "N"):
             curve = shared
             for index in range(3):
-                curve = self._layers.block(f"{name}.{index}", curve, reel)
+                curve = self._layers.block(f"{name}.{index}", curve, packed)
             curves.append(self._layers.linear(f"{name}_proj", curve).flatten())
         return torch.stack(curves)
 
-    def _albert(self, tokens: Tensor, owners: Tensor) -> Tensor:
+    def _albert(self, tokens: Tensor, segment_ids: Tensor) -> Tensor:
         linear = self._layers.linear
         words, kinds, places = (
             self._layers.weights[f"bert/embeddings/{name}_embeddings.weight"]
             for name in ("word", "token_type", "position")
         )
-        together = owners[:, :, None] == owners[:, None]
-        before = together.tril(-1).sum(2) * (owners >= 0)
+        together = segment_ids[:, :, None] == segment_ids[:, None]
+        before = together.tril(-1).sum(2) * (segment_ids >= 0)
         mask = torch.where(together[:, None], 0.0, -torch.inf)
         x = words[tokens] + kinds[0] + places[before]
         x = self._norm("bert/embeddings/LayerNorm", x, 1e-12)
@@ -82,19 +88,19 @@ class Front:
             x = self._norm(f"{_ALBERT}/full_layer_layer_norm", x, 1e-12)
         return x
 
-    def _sounds(self, tokens: Tensor, used: Tensor) -> Tensor:
+    def _text_features(self, tokens: Tensor, used: Tensor) -> Tensor:
         x = self._layers.weights["text_encoder/embedding.weight"][tokens]
         for index in range(3):
             name = f"text_encoder/cnn.{index}/cnn.{index}"
             x = self._layers.convolve(f"{name}.0", x * used[..., None])
             x = functional.leaky_relu(self._norm(f"{name}.1", x, 1e-5), 0.2)
-        return self._recur("text_encoder/lstm", x, used)
+        return self._run_lstm("text_encoder/lstm", x, used)
 
     def _norm(self, name: str, x: Tensor, epsilon: float) -> Tensor:
         weight, bias = (self._layers.weights[f"{name}.{role}"] for role in ("weight", "bias"))
         return functional.layer_norm(x, weight.shape, weight, bias, epsilon)
 
-    def _recur(self, name: str, x: Tensor, used: Tensor) -> Tensor:
+    def _run_lstm(self, name: str, x: Tensor, used: Tensor) -> Tensor:
         flags = (~used)[..., None].expand(-1, -1, _FLAGS).float()
         result: Tensor = self._lstms[name](torch.cat([x, flags], 2))[0]
         return result

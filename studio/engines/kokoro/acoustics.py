@@ -16,7 +16,7 @@ MAX_PHONEMES = 510
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class AcousticFeatures:
     """Features [frames, 512], with pitch in Hz and energy [2 * frames]."""
 
     features: Samples
@@ -29,12 +29,14 @@ class Score:
     def n_frames(self) -> int:
         return len(self.features)
 
-    def cut(self, start: int, end: int) -> "Score":
+    def cut(self, start: int, end: int) -> "AcousticFeatures":
         halves = slice(2 * start, 2 * end)
         # A cut in a pause can fall before the last sound's planned frames, so words stay whole.
         words = tuple(word - start for word in self.words if start <= word[0, 0] < end)
-        return Score(self.features[start:end], self.pitch[halves], self.energy[halves], words)
+        return AcousticFeatures(
+            self.features[start:end], self.pitch[halves], self.energy[halves], words
+        )
 
 
 # A score, and how many frames each token lasts.
-Plan = tuple[Score, NDArray[np.int64]]
+Prediction = tuple[AcousticFeatures, NDArray[np.int64]]

@@ -14,22 +14,22 @@ from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
 from studio.audio.features import hz_to_mel, mel_to_hz, triangular_filters
-from studio.engines.kokoro.score import FRAME, RATE
+from studio.engines.kokoro.acoustics import FRAME, RATE
 
 _WINDOW, _HOP = 1024, 256
 _HZ = np.fft.rfftfreq(_WINDOW, 1 / RATE)
 # In log(1 + Hz / 700). The low bands are then as narrow as the window allows.
 _BAND_WIDTH = 0.019
 # A finer description would tell pitches apart, and not only sounds.
-_CEPSTRA = 12
+_N_CEPSTRA = 12
 _CONTEXT_HOPS = (-2, 0, 2)
 # The kernel's variance, as a share of the mean squared distance between two moments.
-_REACH = 0.12
+_KERNEL_VARIANCE = 0.12
 _RIDGE = 0.3
 # The decoder was fitted to the reference, so new speech lacks more than the reference's copy did.
 _STRENGTH = 1.35
 # In nepers of power.
-_MOST_GAIN = 3
+_MAX_GAIN = 3
 _FLOOR_DB = 40
 _QUIETEST_SHARE = 0.08
 # Noise this far under the speech is hidden by it. Any more is allowed for, and so not learnt.
@@ -39,7 +39,7 @@ _TOP_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Shading:
+class PostFilter:
     # Each band rises from an edge, peaks at the next and ends at the one after.
     edges_hz: Samples
     # Power that is too little to count, in each band.
@@ -53,11 +53,11 @@ class Shading:
 
     @classmethod
     def learn(
-        cls, recorded: Samples, made: Samples, pauses: NDArray[np.bool_], top_hz: float
+        cls, recorded: Samples, synthesised: Samples, pauses: NDArray[np.bool_], top_hz: float
     ) -> Self:
-        """`made` copies `recorded` in time. `pauses` has a flag for each frame."""
+        """`synthesised` copies `recorded` in time. `pauses` has a flag for each frame."""
         edges = mel_to_hz(np.arange(hz_to_mel(30), hz_to_mel(top_hz), _BAND_WIDTH))
-        theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, made))
+        theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, synthesised))
         speech = ~pauses[np.minimum(np.arange(len(ours)) * _HOP // FRAME, len(pauses) - 1)]
         level = theirs.sum(1)
         theirs *= np.median(ours.sum(1)[speech] / (level[speech] + 1e-12))
@@ -66,35 +66,37 @@ class Shading:
         floor += 1e-12
         masked = theirs[speech].sum(1).mean() * 10 ** (-_MASKED_DB / 10)
         noise *= max(0.0, float(1 - masked / noise.sum()))
-        lacking = np.log((np.maximum(theirs, noise / 2) + floor) / (ours + noise + floor))[speech]
+        residual = np.log((np.maximum(theirs, noise / 2) + floor) / (ours + noise + floor))[speech]
         logs = np.log(ours + floor)
         projection = np.cos(
-            np.pi * np.outer(np.arange(0.5, len(floor)), range(_CEPSTRA)) / len(floor)
+            np.pi * np.outer(np.arange(0.5, len(floor)), range(_N_CEPSTRA)) / len(floor)
         )
         projection /= np.linalg.norm(projection, axis=0)
         projection /= np.sqrt((logs[speech] @ projection).std(0) + 1e-6)
-        projection /= np.sqrt(2 * _REACH * _in_context(logs @ projection)[speech].var(0).sum())
-        moments, usual = _in_context(logs @ projection)[speech], lacking.mean(0)
+        projection /= np.sqrt(
+            2 * _KERNEL_VARIANCE * _in_context(logs @ projection)[speech].var(0).sum()
+        )
+        moments, usual = _in_context(logs @ projection)[speech], residual.mean(0)
         alike = _kernel(moments, moments) + _RIDGE * np.eye(len(moments))
-        gains = _STRENGTH * np.linalg.solve(alike, lacking - usual)
+        gains = _STRENGTH * np.linalg.solve(alike, residual - usual)
         parts = edges, floor, projection, moments, gains, usual
         return cls(*(part.astype(np.float32) for part in parts))
 
-    def louder(self, nepers: float) -> Self:
+    def with_gain(self, nepers: float) -> Self:
         return replace(self, usual=self.usual + np.float32(nepers))
 
     def __call__(self, samples: Samples) -> Samples:
         spectrum = _spectrum(samples)
         logs = np.log(_bands(spectrum, self.edges_hz) + self.floor)
         gains = _kernel(_in_context(logs @ self.projection), self.moments) @ self.gains
-        gains = gains.clip(-_MOST_GAIN, _MOST_GAIN) + self.usual
+        gains = gains.clip(-_MAX_GAIN, _MAX_GAIN) + self.usual
         spread = triangular_filters(_HZ, self.edges_hz)
         missing = 1 - spread.sum(0)
         spread[0] += missing * (self.edges_hz[1] > _HZ)
         spread[-_TOP_BANDS:] += missing * (self.edges_hz[-2] < _HZ) / _TOP_BANDS
-        shaded = torch.from_numpy(spectrum * np.exp(gains @ spread / 2)).T
+        filtered = torch.from_numpy(spectrum * np.exp(gains @ spread / 2)).T
         window = torch.hann_window(_WINDOW)
-        return torch.istft(shaded, _WINDOW, _HOP, window=window, length=len(samples)).numpy()
+        return torch.istft(filtered, _WINDOW, _HOP, window=window, length=len(samples)).numpy()
 
 
 def _spectrum(samples: Samples) -> NDArray[np.complex64]:

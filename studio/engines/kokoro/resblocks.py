@@ -12,8 +12,8 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from studio.engines.kokoro.adain import AdaIN, PackedBatch
 from studio.engines.kokoro.layers import as_image, direct
-from studio.engines.kokoro.norms import Norms, Reel
 from studio.engines.kokoro.weights import Weights
 
 _DILATIONS = (1, 3, 5)
@@ -30,18 +30,18 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Stack:
+class ResBlock:
     layers: list[Layer]
     # Each normalisation removes any bias before it, so only their sum on the shortcut matters.
     bias: Tensor
 
 
-class Snakes(Protocol):
-    def __call__(self, names: Sequence[str], x: Tensor, norms: Norms) -> Tensor:
+class ResBlocks(Protocol):
+    def __call__(self, names: Sequence[str], x: Tensor, norms: AdaIN) -> Tensor:
         """The mean of what these stacks make of `x`."""
 
 
-def take_stacks(weights: Weights) -> dict[str, Stack]:
+def take_resblocks(weights: Weights) -> dict[str, ResBlock]:
     """Takes them out of `weights`."""
 
     def layers(name: str) -> Iterator[Layer]:
@@ -55,28 +55,30 @@ def take_stacks(weights: Weights) -> dict[str, Stack]:
         return torch.stack([weights[f"{name}/convs2.{i}.bias"] for i in range(3)]).sum(0)
 
     names = [key.removesuffix(".alpha1.0") for key in weights if key.endswith(".alpha1.0")]
-    return {name: Stack(list(layers(name)), bias(name)) for name in names}
+    return {name: ResBlock(list(layers(name)), bias(name)) for name in names}
 
 
-class Plain:
+class PlainResBlocks:
     """A layer at a time over all steps, which suits a GPU."""
 
-    def __init__(self, stacks: dict[str, Stack], device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(
+        self, resblocks: dict[str, ResBlock], device: torch.device, dtype: torch.dtype
+    ) -> None:
         self._device, self._dtype = device, dtype
-        self._biases = {name: stack.bias.to(device, dtype) for name, stack in stacks.items()}
+        self._biases = {name: stack.bias.to(device, dtype) for name, stack in resblocks.items()}
         self._layers = {
             name: [(one.norm, one.alpha.to(device), self._convolution(one)) for one in stack.layers]
-            for name, stack in stacks.items()
+            for name, stack in resblocks.items()
         }
 
-    def __call__(self, names: Sequence[str], x: Tensor, norms: Norms) -> Tensor:
-        total = self._stack(names[0], x, norms)
+    def __call__(self, names: Sequence[str], x: Tensor, norms: AdaIN) -> Tensor:
+        total = self._resblock(names[0], x, norms)
         for name in names[1:]:
-            total = total + self._stack(name, x, norms)
+            total = total + self._resblock(name, x, norms)
         bias = torch.stack([self._biases[name] for name in names]).mean(0)
         return torch.add(bias, total, alpha=1 / len(names))
 
-    def _stack(self, name: str, x: Tensor, norms: Norms) -> Tensor:
+    def _resblock(self, name: str, x: Tensor, norms: AdaIN) -> Tensor:
         y = x
         for index, (norm, alpha, convolve) in enumerate(self._layers[name]):
             y = convolve(self._snake(norm, y, alpha, norms))
@@ -88,13 +90,13 @@ class Plain:
         weight = as_image(layer.weight.to(self._device, self._dtype))
         return partial(direct, weight=weight, dilation=layer.dilation)
 
-    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: Norms) -> Tensor:
+    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: AdaIN) -> Tensor:
         x = norms(name, x, alpha)
         sine = x.sin()
         return x.addcmul_(sine, sine)
 
 
-class Fused(Plain):
+class FusedResBlocks(PlainResBlocks):
     """In float16 on CUDA, with one pass over memory for the gain, the shift and the snake.
 
     torch compiles that by NVRTC, which it ships on Windows too. Four channels travel as one 64-bit
@@ -116,17 +118,17 @@ class Fused(Plain):
         return T(four);
     }"""
 
-    def __init__(self, stacks: dict[str, Stack], device: torch.device) -> None:
+    def __init__(self, resblocks: dict[str, ResBlock], device: torch.device) -> None:
         """Raises RuntimeError if the kernel does not compile, or is wrong."""
-        super().__init__(stacks, device, torch.float16)
+        super().__init__(resblocks, device, torch.float16)
         self._kernel = torch.cuda.jiterator._create_jit_fn(self._CODE)
         x, gain, shift = torch.linspace(-3, 3, 96, device=device).half().view(3, 2, 2, 8)
         y = x.float() * gain[:, :1] + shift[:, :1]
         if not (self._apply(x, gain[:, :1], shift[:, :1]) - y - y.sin() ** 2).abs().max() < 0.01:
             raise RuntimeError("its result is wrong.")
 
-    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: Norms) -> Tensor:
-        assert isinstance(norms, Reel)
+    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: AdaIN) -> Tensor:
+        assert isinstance(norms, PackedBatch)
         return self._apply(*norms.affine(name, x, alpha)).flatten(0, 1)
 
     def _apply(self, *halves: Tensor) -> Tensor:

@@ -24,27 +24,27 @@ Labels = NDArray[np.intp]
 # A shorter window says too little of its voice to help find the speakers.
 _SHORTEST_S = 0.6
 # Past this many, an even sample of the windows finds them.
-_MOST_WINDOWS = 2500
+_MAX_WINDOWS = 2500
 # From strangers, at 0, to one voice, at 1: groups that are more alike than this are one speaker.
-_SAME = 0.5
+_THRESHOLD = 0.5
 # Where nobody speaks twice, one voice is taken to lie this far from strangers towards identity.
-_LEAST_GAP = 0.35
+_MIN_GAP = 0.35
 # A group with little speech must lie further off, and one with next to none is nobody.
-_LITTLE_S, _SAME_IF_LITTLE = 3.0, 0.3
-_LEAST_SHARE, _LEAST_S = 0.01, (0.6, 8.0)
+_LITTLE_S, _THRESHOLD_IF_LITTLE = 3.0, 0.3
+_MIN_SHARE, _MIN_S = 0.01, (0.6, 8.0)
 # What a change of speaker costs, in seconds of speech that is clearly another's.
 _CHANGE_S, _CHANGE_AT_PAUSE_S, _FULL_PAUSE_S = 0.15, 0.04, 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Talk:
+class WordEmbeddings:
     """The words' vectors and times, their runs, and vectors of people who are not there."""
 
     vectors: NDArray[np.float16]
     spans: NDArray[np.float64]
     opens: NDArray[np.bool_]
     runs: list[slice]
-    strangers: Samples
+    impostors: Samples
 
     @property
     def lengths_s(self) -> NDArray[np.float64]:
@@ -52,57 +52,57 @@ class Talk:
         return lengths
 
 
-def group(talk: Talk, count: int | None, known: Sequence[Samples]) -> Diarised:
-    windows, lengths_s = _windows(talk)
-    stranger = float(windows.mean(axis=0) @ talk.strangers.mean(axis=0))
-    voices, same = _voices(windows, lengths_s, stranger, count)
-    gap = max(same - stranger, 1e-3)
-    found = _follow(talk, unit(voices) / gap)
+def cluster(embedded: WordEmbeddings, count: int | None, known: Sequence[Samples]) -> Diarised:
+    windows, lengths_s = _windows(embedded)
+    impostor = float(windows.mean(axis=0) @ embedded.impostors.mean(axis=0))
+    voices, same = _centroids(windows, lengths_s, impostor, count)
+    gap = max(same - impostor, 1e-3)
+    found = _viterbi(embedded, unit(voices) / gap)
     order = list(dict.fromkeys(found.tolist()))
-    likeness = (voices[order] @ np.reshape(known, (-1, windows.shape[1])).T - stranger) / gap
+    similarity = (voices[order] @ np.reshape(known, (-1, windows.shape[1])).T - impostor) / gap
     matches = {}
-    while likeness.size and likeness.max() > _SAME:
-        speaker, sample = np.unravel_index(likeness.argmax(), likeness.shape)
+    while similarity.size and similarity.max() > _THRESHOLD:
+        speaker, sample = np.unravel_index(similarity.argmax(), similarity.shape)
         matches[int(speaker)] = int(sample)
-        likeness[speaker] = likeness[:, sample] = 0
+        similarity[speaker] = similarity[:, sample] = 0
     return Diarised([order.index(voice) for voice in found], matches)
 
 
-def _windows(talk: Talk) -> tuple[Samples, NDArray[np.float64]]:
+def _windows(embedded: WordEmbeddings) -> tuple[Samples, NDArray[np.float64]]:
     """Each run in parts of about equal length: their unit vectors, and their seconds."""
-    lengths_s, parts = talk.lengths_s, []
-    for run in talk.runs:
+    lengths_s, parts = embedded.lengths_s, []
+    for run in embedded.runs:
         own = lengths_s[run]
         n_parts = max(1, round(own.sum() / WINDOW_S))
         part = ((np.cumsum(own) - own / 2) / own.sum() * n_parts).astype(int)
         parts += np.split(np.arange(run.start, run.stop), np.flatnonzero(np.diff(part)) + 1)
     parts = [part for part in parts if lengths_s[part].sum() >= _SHORTEST_S] or parts
-    if len(parts) > _MOST_WINDOWS:
-        chosen = np.random.default_rng(0).choice(len(parts), _MOST_WINDOWS, replace=False)
+    if len(parts) > _MAX_WINDOWS:
+        chosen = np.random.default_rng(0).choice(len(parts), _MAX_WINDOWS, replace=False)
         parts = [parts[at] for at in np.sort(chosen)]
-    windows = np.array([lengths_s[part] @ talk.vectors[part] for part in parts], np.float32)
+    windows = np.array([lengths_s[part] @ embedded.vectors[part] for part in parts], np.float32)
     return unit(windows), np.array([lengths_s[part].sum() for part in parts])
 
 
-def _voices(
-    windows: Samples, lengths_s: NDArray[np.float64], stranger: float, count: int | None
+def _centroids(
+    windows: Samples, lengths_s: NDArray[np.float64], impostor: float, count: int | None
 ) -> tuple[Samples, float]:
     """The mean window of each speaker, and how alike two windows of one speaker are."""
-    least_same = stranger + _LEAST_GAP * (1 - stranger)
+    least_same = impostor + _MIN_GAP * (1 - impostor)
     if len(windows) < 2:
         return windows, least_same
     tree = linkage(windows, "average", "cosine")
-    alike = windows @ windows.T
-    np.fill_diagonal(alike, -1)
+    similarities = windows @ windows.T
+    np.fill_diagonal(similarities, -1)
     # Each window's nearest flatters its voice, so the estimate comes down as groups form.
-    same = max(least_same, float(np.median(alike.max(axis=1))))
+    same = max(least_same, float(np.median(similarities.max(axis=1))))
     for _ in range(4):
-        labels = fcluster(tree, 1 - stranger - _SAME * (same - stranger), "distance")
+        labels = fcluster(tree, 1 - impostor - _THRESHOLD * (same - impostor), "distance")
         same = max(least_same, _within(windows, labels))
-    least_s = np.clip(_LEAST_SHARE * lengths_s.sum(), *_LEAST_S)
+    least_s = np.clip(_MIN_SHARE * lengths_s.sum(), *_MIN_S)
     groups = _groups(labels, lengths_s, least_s)
     if count is None:
-        limit = stranger + _SAME_IF_LITTLE * (same - stranger)
+        limit = impostor + _THRESHOLD_IF_LITTLE * (same - impostor)
         means = [windows[own].mean(axis=0) for own in groups]
         kept = [
             mean
@@ -117,7 +117,7 @@ def _voices(
             groups, _groups(fcluster(tree, n_groups, "maxclust"), lengths_s, least_s), key=len
         )
     while len(groups) > count:
-        groups = _joined(windows, groups)
+        groups = _merge_closest(windows, groups)
     return np.array([windows[own].mean(axis=0) for own in groups]), same
 
 
@@ -138,7 +138,7 @@ def _groups(labels: Labels, lengths_s: NDArray[np.float64], least_s: float) -> l
     return [np.flatnonzero(labels == label) for label in np.argsort(-totals_s)[:enough]]
 
 
-def _joined(windows: Samples, groups: list[Labels]) -> list[Labels]:
+def _merge_closest(windows: Samples, groups: list[Labels]) -> list[Labels]:
     """One fewer, by Ward's rule: a few odd windows go before two speakers become one."""
     means = np.array([windows[own].mean(axis=0) for own in groups])
     shares = 1 / np.array([len(own) for own in groups])
@@ -149,16 +149,18 @@ def _joined(windows: Samples, groups: list[Labels]) -> list[Labels]:
     return [*others, np.concatenate([groups[at] for at in pair])]
 
 
-def _follow(talk: Talk, voices: NDArray[Any]) -> Labels:
+def _viterbi(embedded: WordEmbeddings, voices: NDArray[Any]) -> Labels:
     """The likeliest speaker of each word, by Viterbi's method. Changes come cheap at pauses."""
-    pauses = np.clip((talk.spans[1:, 0] - talk.spans[:-1, 1]) / _FULL_PAUSE_S, 0, 1)
-    costs = np.interp(np.maximum(pauses, talk.opens[1:]), (0, 1), (_CHANGE_S, _CHANGE_AT_PAUSE_S))
+    pauses = np.clip((embedded.spans[1:, 0] - embedded.spans[:-1, 1]) / _FULL_PAUSE_S, 0, 1)
+    costs = np.interp(
+        np.maximum(pauses, embedded.opens[1:]), (0, 1), (_CHANGE_S, _CHANGE_AT_PAUSE_S)
+    )
     own, best = np.arange(len(voices)), np.zeros(len(voices))
-    came_from = np.zeros((len(talk.spans), len(voices)), np.uint16)
-    for at, (cost, length_s) in enumerate(zip([0, *costs], talk.lengths_s, strict=True)):
+    came_from = np.zeros((len(embedded.spans), len(voices)), np.uint16)
+    for at, (cost, length_s) in enumerate(zip([0, *costs], embedded.lengths_s, strict=True)):
         changed = best.max() - cost
         came_from[at] = np.where(best >= changed, own, best.argmax())
-        best = np.maximum(best, changed) + length_s * (voices @ talk.vectors[at])
+        best = np.maximum(best, changed) + length_s * (voices @ embedded.vectors[at])
     path = [int(best.argmax())]
     for row in came_from[:0:-1]:
         path.append(int(row[path[-1]]))

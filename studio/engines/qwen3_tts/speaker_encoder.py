@@ -13,7 +13,9 @@ from studio.runtime.weights import Weights
 _N_FFT, _HOP = 1024, 256
 
 
-def speaker_vector(samples: Tensor, rate: int, config: Mapping[str, Any], net: Weights) -> Tensor:
+def speaker_embedding(
+    samples: Tensor, rate: int, config: Mapping[str, Any], net: Weights
+) -> Tensor:
     # The published configurations leave out whatever has the makers' default.
     dilations = config.get("enc_dilations", [1, 2, 3, 4, 1])
     mels = _log_mels(samples, rate, config.get("mel_dim", 128))

@@ -8,20 +8,20 @@ from typing import Self
 import numpy as np
 
 from studio.audio.clip import Samples
-from studio.engines.kokoro.score import RATE, Score
-from studio.engines.kokoro.shading import Shading
+from studio.engines.kokoro.acoustics import RATE, AcousticFeatures
+from studio.engines.kokoro.post_filter import PostFilter
 from studio.engines.kokoro.styles import TIMBRE
 from studio.errors import StorageError
 from studio.files import atomic_write
 
 _FILE = "likeness-1.npz"
 _BIAS = "fc.bias"
-_SHADING = "shading/"
+_POST_FILTER_PREFIX = "shading/"
 _PEAK = 0.98
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class AdaptedVoice:
     # The stock voices whose ids start with this lend their manner of speaking.
     family: str
     timbre: Samples
@@ -36,30 +36,34 @@ class Likeness:
     eq_hz: Samples
     eq_gain: Samples
     # Voices learnt by earlier versions have none.
-    shading: Shading | None = None
+    post_filter: PostFilter | None = None
 
     def style(self, stock: Samples) -> Samples:
         return np.concatenate([self.timbre, stock[TIMBRE:]])
 
-    def intone(self, score: Score) -> Score:
+    def shift_pitch(self, acoustics: AcousticFeatures) -> AcousticFeatures:
         """Move the melody to the speaker's pitch and range. Silence stays at 0 Hz."""
-        above = np.clip(np.log(np.maximum(score.pitch, 1) / self.family_hz), -0.4, 0.6)
+        above = np.clip(np.log(np.maximum(acoustics.pitch, 1) / self.family_hz), -0.4, 0.6)
         factor = self.speaker_hz / self.family_hz * np.exp((self.pitch_range - 1) * above)
-        return replace(score, pitch=(score.pitch * factor).astype(np.float32))
+        return replace(acoustics, pitch=(acoustics.pitch * factor).astype(np.float32))
 
     def equalise(self, samples: Samples) -> Samples:
         size = 1 << (len(samples) + RATE // 20).bit_length()
         gain = np.exp(np.interp(np.fft.rfftfreq(size, 1 / RATE), self.eq_hz, self.eq_gain) / 2)
         return np.fft.irfft(np.fft.rfft(samples, size) * gain)[: len(samples)].astype(np.float32)
 
-    def colour(self, samples: Samples) -> Samples:
-        coloured = self.shading(self.equalise(samples)) if self.shading else self.equalise(samples)
-        return np.asarray(coloured * _PEAK / max(_PEAK, np.abs(coloured).max()), np.float32)
+    def filter(self, samples: Samples) -> Samples:
+        filtered = (
+            self.post_filter(self.equalise(samples)) if self.post_filter else self.equalise(samples)
+        )
+        return np.asarray(filtered * _PEAK / max(_PEAK, np.abs(filtered).max()), np.float32)
 
     def save(self, folder: Path) -> None:
         values = dict(vars(self))
-        if shading := values.pop("shading"):
-            values |= {_SHADING + name: array for name, array in vars(shading).items()}
+        if post_filter := values.pop("post_filter"):
+            values |= {
+                _POST_FILTER_PREFIX + name: array for name, array in vars(post_filter).items()
+            }
         with atomic_write(folder / _FILE) as path, path.open("wb") as file:
             np.savez(file, **values.pop("biases"), **values)
 
@@ -69,10 +73,12 @@ class Likeness:
             with np.load(folder / _FILE) as archive:
                 stored = {name: archive[name] for name in archive.files}
             biases = {name: stored.pop(name) for name in list(stored) if name.endswith(_BIAS)}
-            shades = [name for name in stored if name.startswith(_SHADING)]
-            parts = {name.removeprefix(_SHADING): stored.pop(name) for name in shades}
+            filter_keys = [name for name in stored if name.startswith(_POST_FILTER_PREFIX)]
+            parts = {
+                name.removeprefix(_POST_FILTER_PREFIX): stored.pop(name) for name in filter_keys
+            }
             rest = {name: array if array.ndim else array.item() for name, array in stored.items()}
-            return cls(biases=biases, shading=Shading(**parts) if parts else None, **rest)
+            return cls(biases=biases, post_filter=PostFilter(**parts) if parts else None, **rest)
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise StorageError(
                 f"What Kokoro learnt of this voice is missing or damaged in {folder}. "

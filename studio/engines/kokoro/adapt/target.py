@@ -1,0 +1,82 @@
+"""A score that says what the reference says, when and how it says it, for the decoder to copy."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
+
+from studio.audio.clip import Samples
+from studio.engines.kokoro.acoustics import FRAME, AcousticFeatures
+from studio.engines.kokoro.adapt import alignment, analysis
+from studio.engines.kokoro.pacing import SILENT_ENERGY
+
+# Kokoro's utterances start and end in this much silence, which its normalisations count on.
+LEAD_FRAMES, TAIL_FRAMES = 10, 16
+# Predicted pitch is below this in silence, and in some voiceless sounds.
+SILENT_HZ = 40
+MIN_ENERGY = -9.3
+_HELD_HOPS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class AdaptationTarget:
+    acoustics: AcousticFeatures
+    # The reference, as long as the score.
+    samples: Samples
+    # For each frame.
+    pauses: NDArray[np.bool_]
+    # The recording says nothing above this.
+    top_hz: float
+
+    @property
+    def recorded(self) -> Samples:
+        return self.samples[LEAD_FRAMES * FRAME : -(TAIL_FRAMES + 1) * FRAME]
+
+
+def padded(samples: Samples) -> Samples:
+    return np.pad(samples, (LEAD_FRAMES * FRAME, TAIL_FRAMES * FRAME + -len(samples) % FRAME))
+
+
+def prepare(
+    recording: Samples,
+    hz: Samples,
+    top_hz: float,
+    predicted: AcousticFeatures,
+    synthesised: Samples,
+) -> AdaptationTarget:
+    """Warp the `predicted` score, which sounds as `synthesised`, onto the `padded` reference."""
+    acoustics, _ = align_to_recording(recording, hz, top_hz, predicted, synthesised)
+    pauses = analysis.pauses(recording, hz)
+    # New text will pause in true silence, and not at the level of the recording's room.
+    resting = gaussian_filter1d((pauses & (acoustics.pitch == 0)).astype(np.float32), 1.2)
+    energy = acoustics.energy + resting * (MIN_ENERGY - acoustics.energy)
+    return AdaptationTarget(replace(acoustics, energy=energy), recording, pauses[::2], top_hz)
+
+
+def align_to_recording(
+    recording: Samples,
+    hz: Samples,
+    top_hz: float,
+    predicted: AcousticFeatures,
+    synthesised: Samples,
+) -> tuple[AcousticFeatures, Samples]:
+    """The planned sounds with the recording's timing, pitch and energy.
+
+    Also the energy that was planned for each hop's sound, and the least where nothing is said.
+    """
+    pauses, voiced, energy = analysis.pauses(recording, hz), hz > 0, analysis.energy(recording)
+    path = alignment.align(recording, pauses, top_hz, predicted, synthesised)
+    # A faint s or f can pass for part of a pause, but the path moves on through it.
+    resting = pauses & (np.bincount(path)[path] >= _HELD_HOPS)
+    resting |= (predicted.energy[path] < SILENT_ENERGY) & ~voiced
+    hops = np.arange(len(hz))
+    pitch = np.exp(np.interp(hops, hops[voiced], np.log(hz[voiced]))).astype(np.float32)
+    pitch[resting | ((predicted.pitch[path] < SILENT_HZ) & ~voiced)] = 0
+    energy += np.median((predicted.energy[path] - energy)[voiced])
+    frames = alignment.frames(path, predicted)
+    words = tuple(np.searchsorted(frames, word) for word in predicted.words)
+    acoustics = AcousticFeatures(
+        predicted.features[frames], pitch, np.maximum(energy, MIN_ENERGY), words
+    )
+    return acoustics, np.where(resting, np.float32(MIN_ENERGY), predicted.energy[path])

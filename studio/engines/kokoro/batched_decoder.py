@@ -1,0 +1,97 @@
+"""From scores to samples, through the decoder."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from studio.audio.clip import Samples
+from studio.engines.kokoro import source
+from studio.engines.kokoro.acoustics import FRAME, AcousticFeatures
+from studio.engines.kokoro.adain import PackedBatch
+from studio.engines.kokoro.batching import GraphPerShape, batches, bucket_size
+from studio.engines.kokoro.decoder import Decoder
+from studio.runtime.runtime import Runtime
+from studio.runtime.transfer import HostCopy, send
+
+_MAX_PARTS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class DecoderInput:
+    acoustics: AcousticFeatures
+    timbre: Samples
+    # A clone's replacements for the biases of the normalisations, such as `encode/norm1/fc.bias`.
+    biases: Mapping[str, Samples]
+
+
+class BatchedDecoder:
+    def __init__(self, decoder: Decoder, runtime: Runtime, max_frames: int) -> None:
+        """Reels come in few shapes. With no frames for a batch, give it one part at a time."""
+        self._decoder, self._max_frames = decoder, max_frames
+        self._render = GraphPerShape(runtime, self._decode)
+        self._stock = decoder.projections.bias.cpu()
+
+    def __call__(self, parts: list[DecoderInput]) -> Iterator[Samples]:
+        sizes = (part.acoustics.n_frames + PackedBatch.GAP for part in parts)
+        packed_batches = map(self._start, batches(parts, sizes, _MAX_PARTS, self._max_frames))
+        # CUDA is given all its work first. Results bring new text, whose reading holds Python up.
+        return chain.from_iterable(
+            list(packed_batches) if self._decoder.projections.bias.is_cuda else packed_batches
+        )
+
+    def _start(self, parts: list[DecoderInput]) -> Iterator[Samples]:
+        starts = np.cumsum(
+            [0, *(part.acoustics.n_frames + PackedBatch.GAP for part in parts)]
+        ).tolist()
+        length = (
+            bucket_size(max(64, starts[-1])) if self._max_frames else starts[-1] - PackedBatch.GAP
+        )
+        segment_ids = np.full(length, -1)
+        features = np.zeros((length, parts[0].acoustics.features.shape[1]), np.float32)
+        curves = np.zeros((3, 2 * length), np.float32)
+        places = [
+            slice(at, at + p.acoustics.n_frames) for at, p in zip(starts, parts, strict=False)
+        ]
+        for number, (part, place) in enumerate(zip(parts, places, strict=True)):
+            segment_ids[place], features[place], pitch = (
+                number,
+                part.acoustics.features,
+                part.acoustics.pitch,
+            )
+            hops = slice(2 * place.start, 2 * place.stop)
+            curves[:, hops] = pitch, part.acoustics.energy, source.phase_cycles(pitch)
+        given = map(torch.from_numpy, (segment_ids, features, curves))
+        made = HostCopy(self._render(*given, self._adain_params(parts)))
+        return (made.wait()[0].numpy()[p.start * FRAME : p.stop * FRAME] for p in places)
+
+    def _adain_params(self, parts: list[DecoderInput]) -> Tensor:
+        projections = self._decoder.projections
+        timbres = np.zeros(
+            (_MAX_PARTS if self._max_frames else 1, len(parts[0].timbre)), np.float32
+        )
+        timbres[: len(parts)] = [part.timbre for part in parts]
+        table = projections.table(
+            send(torch.from_numpy(timbres), projections.bias.new_empty(timbres.shape))
+        )
+        for row, part in enumerate(parts):
+            if part.biases:
+                learnt = self._stock.clone()
+                for name, bias in projections.split(learnt).items():
+                    if (own := part.biases.get(f"{name}/fc.bias")) is not None:
+                        bias.numpy()[:] = own
+                table[row] += send(learnt - self._stock, torch.empty_like(projections.bias))
+        return table
+
+    def _decode(
+        self, segment_ids: Tensor, features: Tensor, curves: Tensor, table: Tensor
+    ) -> Tensor:
+        decoder, (pitch, energy, phase_cycles) = self._decoder, curves
+        packed = PackedBatch(segment_ids, decoder.projections.split(table))
+        prepared = decoder.prepare(
+            features, pitch, energy, decoder.source(pitch, phase_cycles), packed
+        )
+        return decoder.render(prepared, packed)

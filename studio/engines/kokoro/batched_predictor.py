@@ -1,0 +1,90 @@
+"""From tokens to scores, through the front."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from studio.audio.clip import Samples
+from studio.engines.kokoro.acoustics import AcousticFeatures, Prediction
+from studio.engines.kokoro.adain import PackedBatch
+from studio.engines.kokoro.batching import GraphPerShape, batches, bucket_size
+from studio.engines.kokoro.predictor import ProsodyPredictor
+from studio.engines.kokoro.weights import Weights
+from studio.runtime.runtime import Runtime
+from studio.runtime.transfer import HostCopy
+
+_MAX_LINES = 128
+# So many tokens take the memory of one of the decoder's frames.
+_TOKENS_PER_FRAME = 2.7
+# An LSTM's step takes about as long for this many rows as for one.
+_ROWS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class PredictorInput:
+    tokens: list[int]
+    prosody_style: Samples
+    speed: float
+
+
+class BatchedPredictor:
+    def __init__(self, weights: Weights, runtime: Runtime, max_frames: int) -> None:
+        """Batches come in few shapes. With no frames for a batch, give it one line at a time."""
+        predictor = ProsodyPredictor(weights, runtime.device)
+        self._encode, self._pitch_and_energy = (
+            GraphPerShape(runtime, predictor.encode),
+            GraphPerShape(runtime, predictor.pitch_and_energy),
+        )
+        self._room = int(_TOKENS_PER_FRAME * max_frames)
+
+    def __call__(self, lines: list[PredictorInput]) -> Iterator[Prediction]:
+        # Slow speech has more frames to a token.
+        sizes = [len(line.tokens) / min(1, line.speed) for line in lines]
+        for batch in batches(lines, sizes, _MAX_LINES, self._room):
+            yield from self._predict(batch)
+
+    def _predict(self, lines: list[PredictorInput]) -> list[Prediction]:
+        spare = lines[:1] * (_MAX_LINES - len(lines) if len(lines) > 1 else 0)
+        prosody_styles = torch.from_numpy(np.stack([line.prosody_style for line in lines + spare]))
+        speeds = torch.tensor([line.speed for line in lines + spare], dtype=torch.float32)
+        tokens, segment_ids, places = self._pack([line.tokens for line in lines])
+        text_features, prosody, frames = self._encode(tokens, segment_ids, prosody_styles, speeds)
+        features, counts = (tensor.numpy() for tensor in HostCopy(text_features, frames).wait())
+        durations = [counts[place].copy() for place in places]
+        sources = [np.arange(p.start, p.stop).repeat(counts[p]) for p in places]
+        index, segment_ids, places = self._pack(sources)
+        curves = HostCopy(self._pitch_and_energy(prosody[index], segment_ids, prosody_styles))
+        spread = [features[source] for source in sources]
+        pitch, energy = curves.wait()[0].numpy()
+        hops = [slice(2 * place.start, 2 * place.stop) for place in places]
+        return [
+            (AcousticFeatures(own, pitch[place], energy[place]), token_frames)
+            for own, place, token_frames in zip(spread, hops, durations, strict=True)
+        ]
+
+    def _pack(
+        self, sequences: list[list[int]] | list[NDArray[np.int64]]
+    ) -> tuple[Tensor, Tensor, list[slice]]:
+        """The sequences in rows, each place's owner, and where each lies in the flattened table."""
+        sizes = [len(sequence) + PackedBatch.GAP for sequence in sequences]
+        width = bucket_size(max(*sizes, sum(sizes) // _ROWS, 64)) if self._room else sizes[0]
+        filled: list[int] = []
+        places = {}
+        for n in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
+            row = next(
+                (r for r, used in enumerate(filled) if used + sizes[n] <= width), len(filled)
+            )
+            filled += [0] * (row == len(filled))
+            start = row * width + filled[row]
+            places[n] = slice(start, start + len(sequences[n]))
+            filled[row] += sizes[n]
+        values = torch.zeros(bucket_size(len(filled)), width, dtype=torch.int64)
+        segment_ids = values - 1
+        flat_values, flat_ids = values.numpy().ravel(), segment_ids.numpy().ravel()
+        for n, place in places.items():
+            flat_values[place], flat_ids[place] = sequences[n], n
+        return values, segment_ids, [places[n] for n in range(len(sizes))]
