@@ -53,8 +53,8 @@ def unpack(kit: Path, folder: Path) -> None:
         shape = tuple(stored[name].dims)
         stored[name].raw_data = np.broadcast_to(values, shape).astype(np.float32).tobytes()
 
-    (duration_proj,) = (n.input[1] for n in model.graph.node if "duration_proj/linear_layer/M" in n.name)
-    fill(duration_proj, 0.005 * random.standard_normal(tuple(stored[duration_proj].dims)))
+    (weight,) = (n.input[1] for n in model.graph.node if "duration_proj/linear_layer/M" in n.name)
+    fill(weight, 0.005 * random.standard_normal(tuple(stored[weight].dims)))
     fill("encoder.predictor.duration_proj.linear_layer.bias", duration_bias())
     fill("encoder.predictor.F0_proj.bias", _PITCH_HZ)
     # Silent throughout, so that each comma is a place to cut, as it nearly always is.

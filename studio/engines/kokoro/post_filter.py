@@ -56,7 +56,7 @@ class PostFilter:
         cls, recorded: Samples, synthesised: Samples, pauses: NDArray[np.bool_], top_hz: float
     ) -> Self:
         """`synthesised` copies `recorded` in time. `pauses` has a flag for each frame."""
-        edges = mel_to_hz(np.arange(hz_to_mel(30), hz_to_mel(top_hz), _BAND_WIDTH))
+        edges = mel_to_hz(np.arange(float(hz_to_mel(30)), float(hz_to_mel(top_hz)), _BAND_WIDTH))
         theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, synthesised))
         speech = ~pauses[np.minimum(np.arange(len(ours)) * _HOP // FRAME, len(pauses) - 1)]
         level = theirs.sum(1)

@@ -69,8 +69,8 @@ def with_its_source(network, take):
         return decoded(network, take)
 
 
-def assert_planned(predict, take):
-    acoustics, durations = predict
+def assert_predicted(prediction, take):
+    acoustics, durations = prediction
     assert durations.tolist() == take.durations.tolist()
     for name in ("features", "pitch", "energy"):
         assert error(getattr(acoustics, name), getattr(take.acoustics, name)) < 1e-4
@@ -79,7 +79,7 @@ def assert_planned(predict, take):
 def test_plans_and_sound_are_the_published_ones(network, takes):
     assert network.describe()["kernels"] == "tiles"
     for take in takes:
-        assert_planned(network.predict(take.tokens, take.style, take.speed, Call()), take)
+        assert_predicted(network.predict(take.tokens, take.style, take.speed, Call()), take)
         assert error(with_its_source(network, take), take.samples) < 0.01
         assert spectral_error_db(decoded(network, take), take.samples) < 0.6
 
@@ -109,7 +109,7 @@ def test_products_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_unit
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
 def test_the_front_plans_the_same_by_onednn(network, takes, monkeypatch):
     monkeypatch.setattr(cpu, "_WIDE", True)
-    assert_planned(network.predict(takes[0].tokens, takes[0].style, 1, Call()), takes[0])
+    assert_predicted(network.predict(takes[0].tokens, takes[0].style, 1, Call()), takes[0])
 
 
 @pytest.mark.parametrize(
@@ -127,8 +127,8 @@ def test_a_sentence_in_a_batch_is_that_sentence_alone(path, network, takes, comp
     with torch.inference_mode():
         # Enough lines for several rows.
         plans, sounds = list(batched._predictor(lines * 4)), list(batched._decoder(parts))
-    for predict, take in zip(plans, takes * 4, strict=True):
-        assert_planned(predict, take)
+    for prediction, take in zip(plans, takes * 4, strict=True):
+        assert_predicted(prediction, take)
     for samples, take in zip(sounds, takes, strict=True):
         assert spectral_error_db(samples, decoded(network, take)) < limit_db
 
@@ -136,7 +136,7 @@ def test_a_sentence_in_a_batch_is_that_sentence_alone(path, network, takes, comp
         return batched.predict(take.tokens, take.style, take.speed, Call())
 
     with ThreadPoolExecutor(len(takes)) as callers:
-        list(map(assert_planned, callers.map(predict, takes), takes))
+        list(map(assert_predicted, callers.map(predict, takes), takes))
 
 
 def test_sentences_side_by_side_on_a_cpu_do_not_disturb_each_other(network, takes):
