@@ -98,7 +98,7 @@ class Meter:
         while True:
             lines = subprocess.check_output(["nvidia-smi", *query], text=True).splitlines()
             used = {int(pid): int(mb) for pid, mb in (line.split(",") for line in lines)}
-            workers = studio.workers.status()
+            workers = studio.models.workers()
             self.peak_mb = max(self.peak_mb, sum(used.get(one.pid, 0) for one in workers))
             for one in workers:
                 self.processes[one.model].add(one.pid)
@@ -122,7 +122,7 @@ def trial(cap_gb: int, root: Path, recording: Path) -> str:
         meter, start = Meter(studio), time.perf_counter()
         notices = work(studio, decode(recording, 16000))
         lines = [f"== {cap_gb} GB: peak {meter.peak_mb} MB, in {time.perf_counter() - start:.0f} s"]
-        running = {worker.model: worker.running for worker in studio.workers.status()}
+        running = {worker.model: worker.running for worker in studio.models.workers()}
         for model, processes in meter.processes.items():
             size_mb = meter.each_mb[model]
             lines.append(f"{model}: {len(processes)} load, {size_mb} MB, {running.get(model)}")

@@ -111,7 +111,7 @@ def main() -> None:
                 take.write_bytes(client.post("/v1/audio/speech", json=body).content)
                 transcribe(studio, take, model="whisper-base")
             print(f"The page, Kokoro and Whisper base at work: {peak.mb:.0f} MB at the peak")
-            print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.workers.status()))
+            print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.models.workers()))
             studio.models.pull(piper).wait()
             peers = {
                 "kokoro": bare_kokoro(studio.models.weights.folder(kokoro), Path(name)),

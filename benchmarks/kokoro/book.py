@@ -19,7 +19,7 @@ from studio.tasks.studio import Studio
 
 def spent(studio: Studio) -> dict[str, float]:
     """Processor seconds so far, by model and in the studio itself."""
-    workers = {w.model: sum(psutil.Process(w.pid).cpu_times()[:2]) for w in studio.workers.status()}
+    workers = {w.model: sum(psutil.Process(w.pid).cpu_times()[:2]) for w in studio.models.workers()}
     return workers | {"studio": time.process_time()}
 
 
@@ -51,7 +51,7 @@ def main() -> None:
         print(f"{made.seconds:.0f} s of speech in {wall_s:.0f} s; {len(made.notices)} notices")
         for name, seconds in shares.items():
             print(f"  {name}: {seconds:.1f} s, {seconds / sum(whole.values()):.1%}", flush=True)
-        print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.workers.status()))
+        print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.models.workers()))
         if given.hear:
             round_trip(studio, given.text, out)
 

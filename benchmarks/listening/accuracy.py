@@ -41,7 +41,7 @@ def main() -> None:
     clips = english_clips(given.speech)[:: given.every]
     expected = [clip.text for clip in clips]
     with Studio(load_settings(threads=given.threads)) as studio:
-        spec = studio.launcher.launch(studio.models.card(given.model), "main").spec
+        spec = studio.models.engine_spec(studio.models.card(given.model))
     options = {**spec.options, "backend": "torch"} if given.torch else spec.options
     engine = Engine(replace(spec, options=options))
     print(f"{len(clips)} clips, {len(' '.join(expected).split())} words, {engine.describe()}")

@@ -32,7 +32,7 @@ def contestant(name: str, given: argparse.Namespace) -> Iterator[tuple[Hear, lis
                 yield theirs, [psutil.Process(pid)]
         else:
             ours(given.warm_up, False)
-            worker = psutil.Process(studio.workers.status(given.model)[0].pid)
+            worker = psutil.Process(studio.models.workers(given.model)[0].pid)
             yield ours, [psutil.Process(), worker]
 
 

@@ -81,7 +81,7 @@ def memory(studio: Studio, speech: Path, hours: Sequence[float]) -> None:
     heard = transcribe(studio, audio, model=MODEL, words=True)
     # Only the first load, which builds the graph, would count torch's memory.
     labelled(studio, Source(audio), replace(heard, segments=heard.segments[:1]), "auto")
-    spec = studio.launcher.launch(studio.models.card("campplus"), "main").spec
+    spec = studio.models.engine_spec(studio.models.card("campplus"))
     for length in hours:
         times = math.ceil(3600 * length / audio.seconds)
         with studio.scratch.file(".wav") as path:

@@ -90,9 +90,6 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         if time.monotonic() - self._kept_at < self.studio.settings.idle_s / 4:
             return
         self._kept_at = time.monotonic()
-        loaded = {(worker.model, worker.lane) for worker in self.studio.workers.status()}
         for model, lane in list(self.used):
             with suppress(StudioError):
-                card = self.studio.models.card(model)
-                if (model, self.studio.launcher.lane(card, lane)) in loaded:
-                    self.studio.workers.start(card, lane)
+                self.studio.models.keep_loaded(self.studio.models.card(model), lane)

@@ -1,6 +1,7 @@
 """Model cards: one TOML file says what a model is, what it can do and how it was checked."""
 
-from functools import reduce
+import re
+from functools import cache, reduce
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,12 +9,13 @@ from pydantic import Field, model_validator
 from studio.catalog.documents import Document, Strict
 from studio.paths import MODELS
 from studio.settings import read_toml
+from studio.text.language.scripts import base_language
 
 Job = Literal[
     "speak", "clone", "design", "transcribe", "live", "diarise", "chat", "understand", "converse"
 ]
 
-_COMMON = MODELS / "common"
+_COMMON, _ENGINES = MODELS / "common", MODELS / "engines"
 
 CHECKS = {
     "weights": "Run with its real weights",
@@ -28,11 +30,21 @@ class StockVoice(Strict):
     id: str
     name: str
     language: str
+    gender: Literal["female", "male", ""] = ""
     description: str = ""
     # Other names that select it, such as OpenAI's.
     aliases: list[str] = []
     # One of the card's optional files, without which this voice is not offered.
     file: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gender_from_description(cls, given: Any) -> Any:
+        """A card without `gender` may still say "female" or "male" in the description."""
+        if not isinstance(given, dict):
+            return given
+        found = re.search(r"\b(fe)?male\b", str(given.get("description", "")).casefold())
+        return {"gender": found[0] if found else "", **given}
 
 
 class Control(Strict):
@@ -56,6 +68,7 @@ class Card(Document):
     """`extends = ["NAME", ...]` starts a card from shipped files, models/common/NAME.toml.
 
     Later files win and the card wins last. Tables merge key by key; a list is replaced whole.
+    Beneath them all, models/engines/ENGINE.toml gives the capabilities of the card's engine.
     """
 
     name: str
@@ -104,13 +117,27 @@ class Card(Document):
     instructions: Literal["no", "optional", "required"] = "no"
     # A clone needs an `enrol` call before this model can speak with it.
     enrols: bool = False
+    # It can speak in a weighted mix of its stock voices.
     blends: bool = False
+    # It can transfer prosody: follow the timing and pitch of a recording.
+    performs: bool = False
+    # It is given phonemes rather than text, so it accepts phoneme overrides.
+    reads_phonemes: bool = False
+    # Languages for which a pronunciation dictionary is downloaded on first use.
+    dictionaries: list[Literal["ja"]] = []
     proof_by_default: bool = False
     # What `understand` and `converse` take beside text and audio.
     accepts: list[Literal["image", "video"]] = []
     # The first is the default.
     voices: list[StockVoice] = []
     controls: dict[str, Control] = {}
+
+    # It can transcribe other languages into English.
+    translates: bool = False
+    # Its translations are poor enough to need a notice.
+    rough_translation: bool = False
+    # Its transcripts have measured word times, rather than estimates.
+    word_times: bool = True
 
     # Passed to the engine as they are.
     options: dict[str, Any] = {}
@@ -120,10 +147,8 @@ class Card(Document):
         """Whether a vLLM server, and not a worker itself, holds the model."""
         return self.engine == "vllm"
 
-    @property
-    def reads_phonemes(self) -> bool:
-        """Whether the model is given phonemes, and not the text itself."""
-        return self.engine in ("kokoro", "piper")
+    def supports(self, language: str) -> bool:
+        return not self.languages or base_language(language) in map(base_language, self.languages)
 
     @model_validator(mode="before")
     @classmethod
@@ -132,13 +157,30 @@ class Card(Document):
         names, known = own.pop("extends", []), sorted(p.stem for p in _COMMON.glob("*.toml"))
         if not isinstance(names, list) or any(name not in known for name in names):
             raise ValueError(f"extends must be a list of some of these: {', '.join(known)}")
-        return reduce(_merged, [*(read_toml(_COMMON / f"{name}.toml") for name in names), own])
+        card = reduce(_merged, [*(read_toml(_COMMON / f"{name}.toml") for name in names), own])
+        return {**_engine_defaults().get(str(card.get("engine")), {}), **_in_options(card), **card}
 
     @model_validator(mode="after")
     def _ranks_name_jobs(self) -> Self:
         if extra := set(self.rank) - set(self.jobs):
             raise ValueError(f"rank names {', '.join(sorted(extra))}, which is not in jobs")
         return self
+
+
+@cache
+def _engine_defaults() -> dict[str, dict[str, Any]]:
+    return {path.stem: read_toml(path) for path in _ENGINES.glob("*.toml")}
+
+
+def _in_options(card: dict[str, Any]) -> dict[str, Any]:
+    """Capabilities that users' cards may declare under `options` or `options.requests`."""
+    found: dict[str, Any] = {}
+    table: Any = card
+    for name in ("options", "requests"):
+        if not isinstance(table := table.get(name), dict):
+            break
+        found |= {key: table[key] for key in ("translates", "rough_translation") if key in table}
+    return found
 
 
 def _merged(below: Any, above: Any) -> Any:

@@ -1,6 +1,6 @@
 """What `auto` takes for a job, and whether a named model can do it."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import takewhile
 
 from studio.catalog.cards import Card, Job
@@ -10,6 +10,7 @@ from studio.models.checks import Checks
 from studio.models.fitting import Fit, suits_cpu
 from studio.models.installed import Installed, size_text
 from studio.models.memory import Memory
+from studio.models.selection import NO_NEEDS, Needs, Selection
 from studio.models.verdicts import Verdicts
 
 _VERBS: dict[Job, str] = {
@@ -23,14 +24,6 @@ _VERBS: dict[Job, str] = {
     "understand": "answer questions about audio",
     "converse": "hold a spoken conversation",
 }
-
-
-@dataclass(frozen=True)
-class Choice:
-    """`notices` tell the user why a better model was passed over, or this one is doubtful."""
-
-    card: Card
-    notices: tuple[str, ...] = ()
 
 
 class Chooser:
@@ -47,15 +40,19 @@ class Chooser:
         self._memory = memory
         self._told: set[str] = set()
 
-    def ranked(self, job: Job) -> list[Card]:
+    def ranked(self, job: Job, needs: Needs = NO_NEEDS) -> list[Card]:
         """The models that suit this machine for a job, best first, downloaded or not."""
-        return self._ranked(job, self._installed.all(job), downloaded=False)
+        return self._ranked(job, self._capable(job, needs), downloaded=False)
 
-    def candidates(self, job: Job, live: bool = False) -> list[Card]:
-        """What `auto` tries, in order. `live` says that someone listens as the speech is made."""
-        cards = self._usable(job)
-        # Only a closer clone is worth a wait that nobody asked for.
-        return sorted(cards, key=self.is_slow) if live or job != "clone" else cards
+    def candidates(self, job: Job, needs: Needs = NO_NEEDS) -> list[Card]:
+        """The models that `auto` tries, in order."""
+        # A slow model comes last, except for cloning offline, where similarity is worth the wait.
+        wants_speed = needs.real_time or job != "clone"
+
+        def drawbacks(card: Card) -> tuple[bool, bool]:
+            return wants_speed and self.is_slow(card), needs.word_times and not card.word_times
+
+        return sorted(self._ranked(job, self._usable(job, needs)), key=drawbacks)
 
     def ready(self, job: Job) -> list[Card]:
         """Downloaded models for a job: those that `auto` would take, best first, then the rest."""
@@ -71,15 +68,37 @@ class Chooser:
         cost = self._verdicts.cost(card) if card.slow_on_cpu else None
         return cost is not None and cost > 1 and not self.has_failed(card)
 
-    def choose(self, job: Job, model: str = "auto", live: bool = False) -> Choice:
-        """The model for a job, downloaded and checked by the time this returns."""
+    def select(self, job: Job, needs: Needs, model: str) -> Selection:
         if model not in ("auto", ""):
-            return self._named(job, self._installed.card(model))
+            card = self._installed.card(model)
+            if lack := needs.unmet_by(card) if job in card.jobs else f"cannot {_VERBS[job]}":
+                others = ", ".join(other.id for other in self._capable(job, needs))
+                raise BadInput(f"{card.name} {lack}. Choose one of: {others}.")
+            return Selection(job, needs, card)
+        # With no candidate, select the model that is missing, so that `prepare` can name it.
+        cards = sorted(self.candidates(job, needs), key=self.has_failed)
+        if cards := cards or self._downloaded(job, needs) or self.ranked(job, needs):
+            return Selection(job, needs, cards[0], automatic=True)
+        choices = ", ".join(card.id for card in self._capable(job, needs))
+        raise ModelUnavailable(
+            f"No model suits this machine to {_VERBS[job]}. Name one: {choices}."
+        )
+
+    def prepare(self, selection: Selection) -> Selection:
+        if selection.automatic:
+            return self._prepare_best(selection)
+        self._installed.require(card := selection.card)
+        notices = self._checks.place(card), self._checks.fault(card)
+        return replace(selection, notices=tuple(filter(None, notices)))
+
+    def _prepare_best(self, selection: Selection) -> Selection:
+        """Try the candidates in order, until one passes its checks."""
+        job, needs = selection.job, selection.needs
         moves: list[str] = []
         faults: dict[str, str] = {}
 
         def best() -> Card | None:
-            return next((c for c in self.candidates(job, live) if c.id not in faults), None)
+            return next((c for c in self.candidates(job, needs) if c.id not in faults), None)
 
         while card := best():
             was_slow = self.is_slow(card)
@@ -98,47 +117,42 @@ class Chooser:
                 # The check has only now timed it.
                 continue
             if not fault:
-                passed_over = (*faults.values(), *self._too_slow(job, card))
+                passed_over = (*faults.values(), *self._too_slow(job, needs, card))
                 using = (f"{notice} Using {card.name} instead." for notice in passed_over)
-                return Choice(card, (*moves, *using, *self._crowded_out(job, card)))
+                notices = (*moves, *using, *self._crowded_out(job, needs, card))
+                return replace(selection, card=card, notices=notices)
             faults[card.id] = fault
         if faults or moves:
             raise ModelUnavailable(" ".join([*moves, *faults.values()]))
-        if ready := self._by_rank(job, self.ready(job)):
+        if ready := self._downloaded(job, needs):
             raise ModelUnavailable(
                 f"{self._too_large(ready[0])} Close other programs that use the GPU, or download "
                 "a smaller model on the System tab."
             )
-        if wanted := self.ranked(job):
-            raise self._installed.not_downloaded(wanted[0])
-        choices = ", ".join(card.id for card in self._installed.all(job))
-        raise ModelUnavailable(
-            f"No model suits this machine to {_VERBS[job]}. Name one: {choices}."
-        )
+        raise self._installed.not_downloaded(selection.card)
 
-    def _named(self, job: Job, card: Card) -> Choice:
-        if job not in card.jobs:
-            others = ", ".join(other.id for other in self._installed.all(job))
-            raise BadInput(f"{card.name} cannot {_VERBS[job]}. These can: {others}.")
-        self._installed.require(card)
-        notices = self._checks.place(card), self._checks.fault(card)
-        return Choice(card, tuple(filter(None, notices)))
-
-    def _too_slow(self, job: Job, card: Card) -> list[str]:
+    def _too_slow(self, job: Job, needs: Needs, card: Card) -> list[str]:
         """Why a better model that works was passed over."""
-        better = takewhile(lambda other: other != card, self._usable(job))
+        better = takewhile(lambda other: other != card, self._ranked(job, self._usable(job, needs)))
         return [
             f"{slow.name} is slower than real time here, so for this it speaks only when named."
             for slow in filter(self.is_slow, better)
         ]
 
-    def _usable(self, job: Job) -> list[Card]:
-        return self._ranked(job, list(filter(self._installed.is_usable, self._installed.all(job))))
+    def _capable(self, job: Job, needs: Needs) -> list[Card]:
+        return list(filter(needs.met_by, self._installed.all(job)))
 
-    def _crowded_out(self, job: Job, card: Card) -> list[str]:
+    def _usable(self, job: Job, needs: Needs) -> list[Card]:
+        return list(filter(self._installed.is_usable, self._capable(job, needs)))
+
+    def _downloaded(self, job: Job, needs: Needs) -> list[Card]:
+        """Best first, whether or not they fit in the GPU's memory."""
+        return self._by_rank(job, list(filter(self._installed.is_ready, self._capable(job, needs))))
+
+    def _crowded_out(self, job: Job, needs: Needs, card: Card) -> list[str]:
         """A notice, the first time, if a better model is here but has no room."""
-        best = self._by_rank(job, list(filter(self._installed.is_usable, self._installed.all(job))))
-        if best[0] in self.candidates(job) or best[0].id in self._told:
+        best = self._by_rank(job, self._usable(job, needs))
+        if best[0] in self.candidates(job, needs) or best[0].id in self._told:
             return []
         self._told.add(best[0].id)
         return [f"{self._too_large(best[0])} Using {card.name} instead."]
@@ -161,7 +175,7 @@ class Chooser:
         planned = memory.in_use(afresh=True) if downloaded else memory.fit(self._installed.all())
         if (chosen := planned.chosen.get(job)) and chosen.card in ranked:
             at = ranked.index(chosen.card)
-            # Those that failed their check stay, so that `choose` can say so.
+            # Those that failed their check stay, so that `prepare` can say so.
             failed = list(filter(self.has_failed, ranked[:at]))
             lesser = [card for card in ranked[at + 1 :] if self._has_room(card, planned)]
             return [*failed, chosen.card, *lesser]

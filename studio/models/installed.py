@@ -120,7 +120,7 @@ class Installed:
             and (self.weights.interrupted(card) or (card.default and not self.is_ready(card)))
         ]
 
-    def remove(self, card: Card, workers: Workers) -> None:
+    def _remove(self, card: Card, workers: Workers) -> None:
         if self.is_attached(card):
             raise BadInput(f"{card.name} is attached by URL. Detach it on the System tab first.")
         if job := self.pulling(card):

@@ -37,9 +37,6 @@ class Inventory:
         self._launcher, self._installed, self._workers = launcher, launcher.installed, workers
         self._chooser, self._preloader = chooser, preloader
 
-    def all(self) -> list[ModelInfo]:
-        return [self.info(card) for card in self._installed.all()]
-
     def info(self, card: Card) -> ModelInfo:
         downloaded = self._installed.is_ready(card)
         state, detail = self._state(card, downloaded)

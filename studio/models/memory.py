@@ -1,7 +1,7 @@
 """How much of the GPU the studio has, what each model needs of it, and what running out taught."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput, ModelUnavailable
@@ -14,6 +14,7 @@ from studio.models.verdicts import Verdicts
 from studio.paths import COMMAND
 from studio.serving.command import Servers
 from studio.settings import Settings
+from studio.workers.registry import Registry
 
 # Left to the driver, and for a desktop's use to vary.
 _MARGIN_MB = 300
@@ -40,11 +41,11 @@ class Memory:
         installed: Installed,
         servers: Servers,
         verdicts: Verdicts,
+        registry: Registry,
     ) -> None:
         self._settings, self._machine, self._installed = settings, machine, installed
         self._servers, self._verdicts = servers, verdicts
-        # What the studio's workers hold of the GPU. Whoever owns them sets this.
-        self.held_mb: Callable[[], int] = lambda: 0
+        self._held_mb = registry.gpu_memory_mb
         self._others_mb, self._measured_at = 0, -float("inf")
         self._fit: Fit | None = None
         self._moved_to_cpu: set[str] = set()
@@ -52,7 +53,7 @@ class Memory:
     @property
     def others_mb(self) -> int:
         """What other programs hold. The driver gives only a sum, so ask while we hold none."""
-        if time.monotonic() - self._measured_at > _MEASURE_EVERY_S and not self.held_mb():
+        if time.monotonic() - self._measured_at > _MEASURE_EVERY_S and not self._held_mb():
             self._measure()
         return self._others_mb
 
@@ -113,7 +114,7 @@ class Memory:
     def ran_out(self, card: Card, limit_mb: int) -> tuple[Card, str] | None:
         """Remember it, once the model's worker has gone. Returns what takes over, and a notice."""
         self._measure()
-        room_mb = max(0, min(self.budget_mb - self.held_mb(), limit_mb or 2**30))
+        room_mb = max(0, min(self.budget_mb - self._held_mb(), limit_mb or 2**30))
         fault = f"{card.name} ran out of memory with {size_text(room_mb)} of {self._gpu.name}"
         retry = f"`{COMMAND} models pull {card.id}` has it tried again."
         self._verdicts.remember(card, "memory", f"{fault}. {retry}", room_mb)
@@ -144,5 +145,5 @@ class Memory:
         return gpu
 
     def _measure(self) -> None:
-        self._others_mb = max(0, used_mb(self._gpu) - self.held_mb())
+        self._others_mb = max(0, used_mb(self._gpu) - self._held_mb())
         self._measured_at = time.monotonic()

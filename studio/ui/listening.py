@@ -43,7 +43,7 @@ def answer_choices(page: Page, job: Literal["live", "transcribe"]) -> None:
         return {
             "models": [(card.name, card.id) for card in cards],
             "missing": [download_offer(studio, c) for c in cards if not models.is_usable(c)],
-            "best": next((c.id for c in studio.chooser.ranked(job) if not c.served), None),
+            "best": next((c.id for c in studio.models.ranked(job) if not c.served), None),
             "languages": LANGUAGES,
             "longest_prompt": MAX_PROMPT_CHARS,
         }

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from studio.catalog.cards import Card, Job
-from studio.tasks.speak.voice_choice import stock_voices
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 from studio.ui.page import Page
@@ -48,7 +47,7 @@ def answer_voices(page: Page) -> None:
             if able[kind := "blend" if voice.blend else "clone"]
         }
         for card in cards:
-            for stock in stock_voices(studio, card):
+            for stock in studio.models.stock_voices(card):
                 about = " · ".join(
                     filter(None, [stock.description, card.name * (not card.default)])
                 )

@@ -23,6 +23,7 @@ from studio.errors import (
     WorkerCrashed,
 )
 from studio.settings import Settings
+from studio.workers.registry import Registry
 from studio.workers.stream import Stream
 from studio.workers.wire import Lane, Launch
 from studio.workers.worker import Worker
@@ -81,9 +82,11 @@ def _total(worker: Worker, measure: Callable[[psutil.Process], float]) -> float:
 
 
 class Workers:
-    def __init__(self, settings: Settings, launcher: Launcher) -> None:
+    def __init__(
+        self, settings: Settings, launcher: Launcher, registry: Registry | None = None
+    ) -> None:
         self._settings, self._launcher = settings, launcher
-        self._workers: dict[tuple[str, Lane], Worker] = {}
+        self._registry = registry or Registry()
         self._lock = threading.RLock()
         self._closed = threading.Event()
         # For each silent worker: its processor time, and when that last grew.
@@ -115,12 +118,9 @@ class Workers:
         relief = self._ran_out.get(card.id)
         return (self.relief(relief[0]) or relief) if relief and relief[0].id != card.id else relief
 
-    def gpu_memory_mb(self) -> int:
-        return sum(worker.gpu_memory_mb for worker in self._all())
-
     def start(self, card: Card, lane: Lane = "main") -> Worker:
         """The model's worker, started if need be. It may still be loading."""
-        for last in list(self._workers.values()):
+        for last in list(self._registry.latest.values()):
             # One that was loaded ahead of any call has had nobody to tell.
             if last.ended and not last.relieved:
                 self.relieve(last, last.ended)
@@ -135,8 +135,12 @@ class Workers:
             if not (worker := self._alive(key)):
                 self._make_room(launch)
                 worker = Worker(launch, self.log_path(card.id))
-                self._workers[key] = worker
+                self._registry.latest[key] = worker
             return worker
+
+    def running(self, card: Card, lane: Lane) -> Worker | None:
+        """The worker that would take such a call, if there is one. Its idle timer restarts."""
+        return self._alive((card.id, self._launcher.lane(card, lane)))
 
     def log_path(self, model: str) -> Path:
         return self._settings.home / "logs" / f"{model}.log"
@@ -151,7 +155,11 @@ class Workers:
 
     def loading_message(self, model: str) -> str:
         """An engine that is slow to load prints lines that start with `Status: `."""
-        starts = [worker.log_start for worker in self._all() if worker.launch.spec.model == model]
+        starts = [
+            worker.log_start
+            for worker in self._registry.alive()
+            if worker.launch.spec.model == model
+        ]
         lines = reversed(self.log_tail(model, max(starts)).splitlines() if starts else [])
         return next((line[8:] for line in lines if line.startswith("Status: ")), "")
 
@@ -167,28 +175,25 @@ class Workers:
                 calls=worker.calls,
                 running=worker.running,
             )
-            for worker in self._all()
+            for worker in self._registry.alive()
             if model in (None, worker.launch.spec.model)
         ]
 
     def unload(self, model: str, lane: Lane | None = None) -> None:
         """End a model's workers, or that of one lane, and return once their memory is back."""
         self._ran_out.pop(model, None)
-        for worker in self._all():
+        for worker in self._registry.alive():
             if worker.launch.spec.model == model and lane in (None, worker.launch.lane):
                 worker.stop(ModelUnavailable("The model was unloaded while in use. Try again."))
 
     def close(self) -> None:
         with self._lock:
             self._closed.set()
-        for worker in self._all():
+        for worker in self._registry.alive():
             worker.stop(Cancelled("The studio is shutting down."))
 
-    def _all(self) -> list[Worker]:
-        return [worker for worker in list(self._workers.values()) if not worker.ended]
-
     def _alive(self, key: tuple[str, Lane]) -> Worker | None:
-        worker = self._workers.get(key)
+        worker = self._registry.latest.get(key)
         if worker is None or worker.ended:
             return None
         if not worker.calls:
@@ -227,9 +232,9 @@ class Workers:
         """Unload idle models, longest idle first, until this one fits or none is left."""
         device, needed_mb = launch.spec.compute.device, launch.memory_mb
         while True:
-            rivals = [w for w in self._all() if w.launch.spec.compute.device == device]
+            rivals = [w for w in self._registry.alive() if w.launch.spec.compute.device == device]
             if launch.gpu_budget_mb is not None:
-                free_mb = launch.gpu_budget_mb - self.gpu_memory_mb()
+                free_mb = launch.gpu_budget_mb - self._registry.gpu_memory_mb()
             else:
                 free_mb = psutil.virtual_memory().available // 10**6 - _SPARE_MB
             idle = [worker for worker in rivals if worker.state == "ready"]
@@ -240,7 +245,7 @@ class Workers:
     def _watch(self) -> None:
         ticked_at = time.monotonic()
         while not self._closed.wait(_TICK_S):
-            workers, now = self._all(), time.monotonic()
+            workers, now = self._registry.alive(), time.monotonic()
             if now - ticked_at > _SLEPT_S:
                 for worker in workers:
                     worker.heard_at = worker.active_at = now

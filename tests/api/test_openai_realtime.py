@@ -176,14 +176,14 @@ def test_a_turn_outlives_its_detector_and_a_silent_client(studio, server, monkey
     monkeypatch.setattr("studio.tasks.listen.turn_transcriber.IDLE_S", 0.5)
 
     def calls(model):
-        return sum(worker.calls for worker in studio.workers.status(model))
+        return sum(worker.calls for worker in studio.models.workers(model))
 
     with agent(server, intent="transcription") as client:
         client.update()
         client.append(scene(studio, TRAIN, 0.2))
         client.until(f"{TEXT}.delta")
         wait_until(lambda: not calls(MODEL))
-        psutil.Process(studio.workers.status("voice-detector")[0].pid).kill()
+        psutil.Process(studio.models.workers("voice-detector")[0].pid).kill()
         client.append(scene(studio, THURSDAY, 1))
         assert words(client.until(f"{TEXT}.completed")["transcript"]) == words(TRAIN + THURSDAY)
     wait_until(lambda: not calls("voice-detector"))

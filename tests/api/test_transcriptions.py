@@ -123,7 +123,7 @@ def test_a_caller_that_leaves_frees_the_worker(studio, server, tmp_path):
     address = urlsplit(server)
 
     def busy():
-        return any(w.calls for w in studio.workers.status(MODEL) if w.lane == "main")
+        return any(w.calls for w in studio.models.workers(MODEL) if w.lane == "main")
 
     with socket.create_connection((address.hostname, address.port)) as caller:
         caller.sendall(f"POST /v1/audio/transcriptions HTTP/1.1\r\n{headers}\r\n".encode())

@@ -120,5 +120,5 @@ def test_a_model_that_was_used_stays_loaded(scripted_studio):
     with server.running():
         exchange(server.port, Synthesize("Hello.", SynthesizeVoice("tone")), "audio-stop")
         time.sleep(2.5)
-        assert studio.workers.status("scripted")
-    wait_until(lambda: not studio.workers.status("scripted"))
+        assert studio.models.workers("scripted")
+    wait_until(lambda: not studio.models.workers("scripted"))

@@ -134,4 +134,4 @@ def test_a_socks_proxy_carries_a_download_and_lets_the_page_load(hub, pull, sche
 
 def test_a_large_model_is_offered_and_not_fetched(local):
     with pytest.raises(ModelUnavailable, match=r"not downloaded \(900 MB\).*models pull tiny"):
-        local.chooser.choose("speak", "tiny")
+        local.models.prepare(local.models.select("speak", model="tiny"))

@@ -64,7 +64,7 @@ def test_bad_input_lists_the_choices(arguments, said):
 
 
 def test_it_lists_what_the_running_studio_really_uses(studio, server):
-    worker = studio.workers.start(studio.models.card("whisper-base"))
+    worker = studio.models._workers.start(studio.models.card("whisper-base"))
     wait_until(worker.loaded.is_set, 120)
     text = run_cli("doctor", home=studio.settings.home, check=True).stdout
     line = next(line for line in text.splitlines() if f"process {worker.pid}" in line)

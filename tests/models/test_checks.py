@@ -18,14 +18,14 @@ BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
 
 def test_auto_passes_over_a_model_that_says_the_wrong_words(studio, scripted_studio):
     local = scripted_studio(BEST)
-    local.launcher.verdicts.forget(local.models.card("scripted"))
-    choice = local.chooser.choose("speak")
+    local.models._verdicts.forget(local.models.card("scripted"))
+    choice = local.models.prepare(local.models.select("speak"))
     assert choice.card.id == "kokoro"
     (notice,) = choice.notices
     assert "Scripted failed its first-load check" in notice and "Using Kokoro" in notice
-    local.workers.close()
-    assert local.chooser.choose("speak") == choice
-    named = local.chooser.choose("speak", "scripted")
+    local.models._workers.close()
+    assert local.models.prepare(local.models.select("speak")) == choice
+    named = local.models.prepare(local.models.select("speak", model="scripted"))
     assert named.card.id == "scripted" and "first-load check" in named.notices[0]
 
 
@@ -34,8 +34,8 @@ def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
     clock = iter([0, 0.1, 0, 600])
     monkeypatch.setattr(trial, "perf_counter", lambda: next(clock))
     for slow in (False, True):
-        fault = studio.checks.fault(card)
-        studio.launcher.verdicts.forget(card)
+        fault = studio.models._checks.fault(card)
+        studio.models._verdicts.forget(card)
         assert "slower than real time" in fault if slow else fault == ""
 
 
@@ -50,7 +50,9 @@ def copiers(fresh_studio, tmp_path, monkeypatch):
         for name in studio.models.card(BASE).files:
             (folders[BASE] / name).parent.mkdir(parents=True, exist_ok=True)
             (folders[BASE] / name).touch()
-        monkeypatch.setattr(studio.checks, "_first_load", lambda card: trial.Result(cost=cost))
+        monkeypatch.setattr(
+            studio.models._checks, "_first_load", lambda card: trial.Result(cost=cost)
+        )
         monkeypatch.setattr(voice_choice, "await_enrolment", lambda *_: [])
         if not studio.library.voices.all():
             studio.library.voices.add(Voice("Mine", "en", "Hi."), Audio(np.ones(8, "f4"), 24000))
@@ -75,7 +77,9 @@ def test_a_slow_copier_passes_and_is_left_out_of_live_speech_alone(studio, copie
     # The pace in 8 bits says nothing of the pace without them.
     plain = copiers(1.6, dtype="float32")
     assert "not measured yet" in copying.describe(plain, copying.copier(plain))
-    launches = (one.launcher.launch(one.models.card(BASE), "main") for one in (local, plain))
+    launches = (
+        one.models._launcher.launch(one.models.card(BASE), "main") for one in (local, plain)
+    )
     assert [launch.spec.compute.int8 for launch in launches] == [True, False]
 
 
@@ -96,7 +100,7 @@ def test_a_clone_is_told_of_the_download_that_speaks_its_language(fresh_studio):
 @pytest.mark.parametrize("cost", [0.5, 2.0])
 def test_a_slow_model_is_heard_a_whole_sentence_at_a_time(scripted_studio, cost):
     local = scripted_studio()
-    local.launcher.verdicts.remember(local.models.card("scripted"), "first-load", "", cost=cost)
+    local.models._verdicts.remember(local.models.card("scripted"), "first-load", "", cost=cost)
     options, heard = SpeechOptions(model="scripted"), []
     assert Audio.join(speak(local, options, "One thing. And another.")).seconds == 1
     with pytest.raises(StudioError, match="halfway"):

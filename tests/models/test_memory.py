@@ -28,7 +28,7 @@ def on_card(fresh_studio, tmp_path, monkeypatch):
         studio.models.is_ready = lambda card: (
             card.default or card.id in models or not (models or card.served)
         )
-        studio.checks.fault = lambda card: ""
+        studio.models._checks.fault = lambda card: ""
         monkeypatch.setattr("studio.models.memory.used_mb", lambda gpu: others_mb)
         return studio
 
@@ -37,13 +37,13 @@ def on_card(fresh_studio, tmp_path, monkeypatch):
 
 def launches(studio):
     """By worker, for everything that a conversation and a proofed text use."""
-    uses = [(studio.chooser.choose(job).card, "main") for job in TOGETHER]
+    uses = [(studio.models.prepare(studio.models.select(job)).card, "main") for job in TOGETHER]
     uses += [
-        (studio.chooser.choose("live").card, "live"),
+        (studio.models.prepare(studio.models.select("live")).card, "live"),
         (studio.models.card("whisper-base"), "main"),
     ]
-    keys = {(card.id, studio.launcher.lane(card, lane)): card for card, lane in uses}
-    return [studio.launcher.launch(card, lane) for (_, lane), card in keys.items()]
+    keys = {(card.id, studio.models._launcher.lane(card, lane)): card for card, lane in uses}
+    return [studio.models._launcher.launch(card, lane) for (_, lane), card in keys.items()]
 
 
 @pytest.mark.parametrize("capability", ["7.5", "8.6"])
@@ -69,7 +69,7 @@ def test_the_cards_size_its_precision_and_other_programs_count(
     on_card, machine, others_mb, speaker
 ):
     studio = on_card(machine, LARGE, SMALL, others_mb=others_mb)
-    first, second = (studio.chooser.choose("speak") for _ in range(2))
+    first, second = (studio.models.prepare(studio.models.select("speak")) for _ in range(2))
     assert first.card.id == second.card.id == speaker
     assert len(first.notices) == (speaker != LARGE) and not second.notices
     assert all("1.7B CustomVoice needs" in notice for notice in first.notices)
@@ -79,24 +79,25 @@ def test_a_listener_that_is_crowded_onto_the_cpu_keeps_a_copy_for_the_microphone
     for size_gb, lanes in ((5, {"main", "live"}), (12, {"live"})):
         studio = on_card("cuda:9.0", SMALL, gpu_memory_gb=size_gb)
         card = studio.models.card("whisper-base")
-        assert {studio.launcher.lane(card, wanted) for wanted in ("main", "live")} == lanes
+        assert {studio.models._launcher.lane(card, wanted) for wanted in ("main", "live")} == lanes
 
 
 def test_the_download_that_is_offered_fits_too(on_card):
-    assert on_card("cuda:8.6,8GB", "kokoro").inventory.offers()["speak"].id == SMALL
-    assert on_card("cuda:8.6,24GB", "kokoro").inventory.offers()["speak"].id == LARGE
+    assert on_card("cuda:8.6,8GB", "kokoro").models.offers()["speak"].id == SMALL
+    assert on_card("cuda:8.6,24GB", "kokoro").models.offers()["speak"].id == LARGE
 
 
 def test_a_setting_keeps_the_studio_to_part_of_the_card(on_card):
     studio = on_card("cuda:9.0", LARGE, SMALL, gpu_memory_gb=5.5)
-    card = studio.chooser.choose("speak").card
+    card = studio.models.prepare(studio.models.select("speak")).card
     assert card.id == SMALL
-    assert 0 < studio.launcher.launch(card, "main").spec.compute.memory_mb < 5.5 * 1024
+    assert 0 < studio.models._launcher.launch(card, "main").spec.compute.memory_mb < 5.5 * 1024
 
 
 def test_a_model_too_large_for_the_card_is_not_tried(on_card):
+    models = on_card("cuda:8.6,4GB", "qwen3-1.7b").models
     with pytest.raises(ModelUnavailable, match=r"needs 4\.\d GB of the GPU.*smaller model"):
-        on_card("cuda:8.6,4GB", "qwen3-1.7b").chooser.choose("chat")
+        models.prepare(models.select("chat"))
 
 
 def test_a_server_is_counted_at_what_it_reserves(on_card):
@@ -104,7 +105,9 @@ def test_a_server_is_counted_at_what_it_reserves(on_card):
     card = studio.models.card("voxtral-tts")
     if obstacle := studio.models.obstacle(card):
         pytest.skip(obstacle)
-    assert card.memory_mb < 0.85 * 24 * 1024 < studio.launcher.launch(card, "main").memory_mb
+    assert (
+        card.memory_mb < 0.85 * 24 * 1024 < studio.models._launcher.launch(card, "main").memory_mb
+    )
 
 
 def test_doctor_takes_a_size(capsys):
@@ -139,7 +142,7 @@ def exhausted(scripted_studio, tmp_path):
 
 
 def ask(studio, card):
-    outputs = list(studio.workers.call(card, ChatEngine.chat, ChatRequest((Turn("user", "Hi"),))))
+    outputs = list(studio.models.call(card, ChatEngine.chat, ChatRequest((Turn("user", "Hi"),))))
     answer = "".join(one.text for one in outputs if isinstance(one, TextDelta))
     return answer, [one.message for one in outputs if isinstance(one, Notice)]
 
@@ -147,17 +150,17 @@ def ask(studio, card):
 @pytest.mark.parametrize("when", ["on_gpu", "loading_on_gpu"])
 def test_running_out_takes_a_smaller_model_says_so_and_is_remembered(exhausted, when):
     studio = exhausted(fault=when)
-    card = studio.chooser.choose("chat").card
+    card = studio.models.prepare(studio.models.select("chat")).card
     assert card.id == "scripted"
     for _ in range(2):
         answer, (notice,) = ask(studio, card)
         assert answer == "Paris, says cuda:0." and "so Small is used instead" in notice
-    assert [worker.model for worker in studio.workers.status()] == ["small"]
+    assert [worker.model for worker in studio.models.workers()] == ["small"]
     later = exhausted()
-    assert later.chooser.choose("chat").card.id == "small"
-    assert "ran out of memory" in later.inventory.info(card).detail
-    later.launcher.verdicts.forget(card)
-    assert later.chooser.choose("chat").card.id == "scripted"
+    assert later.models.prepare(later.models.select("chat")).card.id == "small"
+    assert "ran out of memory" in later.models.info(card).detail
+    later.models._verdicts.forget(card)
+    assert later.models.prepare(later.models.select("chat")).card.id == "scripted"
 
 
 def test_a_render_that_runs_out_in_mid_sentence_goes_on_and_says_with_what(exhausted):
@@ -171,9 +174,9 @@ def test_a_render_that_runs_out_in_mid_sentence_goes_on_and_says_with_what(exhau
 
 def test_a_model_that_ran_out_while_warming_up_is_not_loaded_again(exhausted):
     studio = exhausted(fault="loading_on_gpu")
-    first = studio.workers.start(card := studio.models.card("scripted"))
+    first = studio.models._workers.start(card := studio.models.card("scripted"))
     wait_until(lambda: first.ended)
-    assert studio.workers.start(card).launch.spec.model == "small"
+    assert studio.models._workers.start(card).launch.spec.model == "small"
 
 
 def test_a_model_that_suits_a_cpu_moves_there(exhausted):
@@ -186,4 +189,4 @@ def test_with_nothing_smaller_the_request_fails_and_the_memory_is_given_back(exh
     studio = exhausted(smaller=False)
     with pytest.raises(OutOfMemory, match="out of memory"):
         ask(studio, studio.models.card("scripted"))
-    assert not studio.workers.status()
+    assert not studio.models.workers()

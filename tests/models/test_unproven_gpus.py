@@ -33,9 +33,9 @@ def with_gpu(scripted_studio, tmp_path):
 
 def ask(studio, text="Hello"):
     """The answer, and every notice."""
-    choice = studio.chooser.choose("chat", "scripted")
+    choice = studio.models.prepare(studio.models.select("chat", model="scripted"))
     outputs = list(
-        studio.workers.call(choice.card, ChatEngine.chat, ChatRequest((Turn("user", text),)))
+        studio.models.call(choice.card, ChatEngine.chat, ChatRequest((Turn("user", text),)))
     )
     notices = [*choice.notices, *(one.message for one in outputs if isinstance(one, Notice))]
     return "".join(one.text for one in outputs if isinstance(one, TextDelta)), notices
@@ -52,7 +52,7 @@ def test_a_gpu_that_loses_is_left_with_one_notice_and_is_not_tried_again(
     assert answer == "Paris, says cpu." and "runs on the CPU" in notice and why in notice
     later = with_gpu("on_cpu=slow", machine)
     assert ask(later) == ("Paris, says cpu.", [])
-    shown = later.inventory.describe(later.models.card("scripted"))
+    shown = later.models.describe(later.models.card("scripted"))
     assert (shown["detail"], shown["device"]) == (notice, "cpu")
 
 
@@ -93,10 +93,10 @@ def test_a_failure_halfway_is_not_papered_over_and_the_next_try_works(with_gpu):
 
 def test_a_model_that_has_left_the_gpu_ranks_as_on_a_cpu(with_gpu):
     studio = with_gpu()
-    best = studio.chooser.ranked("live")
+    best = studio.models.ranked("live")
     for card in best:
-        studio.launcher.fall_back(card, "live", "it failed.")
-    assert best[0].id != studio.chooser.ranked("live")[0].id == "whisper-base"
+        studio.models._launcher.fall_back(card, "live", "it failed.")
+    assert best[0].id != studio.models.ranked("live")[0].id == "whisper-base"
 
 
 @pytest.fixture
@@ -115,14 +115,14 @@ def test_whisper_still_hears_when_its_gpu_fails(studio, absent_gpu):
 
 def test_a_voice_is_learnt_on_the_cpu_when_its_gpu_fails(absent_gpu):
     kokoro = absent_gpu.models.card("kokoro")
-    assert "learns voices on the CPU" in absent_gpu.checks.place(kokoro, "background")
-    assert absent_gpu.launcher.launch(kokoro, "background").spec.compute.device == "cpu"
+    assert "learns voices on the CPU" in absent_gpu.models._checks.place(kokoro, "background")
+    assert absent_gpu.models._launcher.launch(kokoro, "background").spec.compute.device == "cpu"
 
 
 def test_a_helper_s_failure_is_not_held_against_the_gpu(studio, with_gpu):
     local = with_gpu()
     cards, whisper = local.catalog.cards, local.models.card("whisper-base")
     cards["kokoro"] = cards["kokoro"].model_copy(update={"options": {"model": "missing.onnx"}})
-    assert "uses the CPU for now" in local.checks.place(whisper)
-    assert local.launcher.verdicts.known(whisper, "gpu") is None
-    assert local.launcher.plan(whisper) is None
+    assert "uses the CPU for now" in local.models._checks.place(whisper)
+    assert local.models._verdicts.known(whisper, "gpu") is None
+    assert local.models._launcher.plan(whisper) is None

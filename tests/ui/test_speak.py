@@ -140,9 +140,9 @@ def test_sound_starts_early_stop_frees_the_model_and_refusals_are_plain(page, ta
     text.fill(f"{TWO_LINES} " * 100)
     button(tab, "Speak").click()
     expect(tab.locator(".speak-words")).to_contain_text("The morning train")
-    assert any(worker.calls for worker in studio.workers.status("kokoro"))
+    assert any(worker.calls for worker in studio.models.workers("kokoro"))
     button(tab, "Stop").click()
-    wait_until(lambda: not any(worker.calls for worker in studio.workers.status("kokoro")), 30)
+    wait_until(lambda: not any(worker.calls for worker in studio.models.workers("kokoro")), 30)
 
     text.fill("It is $5.")
     button(tab, "Show what will be said").click()

@@ -14,8 +14,8 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
 
     monkeypatch.setattr(installed, "download", endless)
     card = studio.models.card("whisper-base")
-    studio.workers.start(card)
-    live = studio.workers.start(card, "live")
+    studio.models._workers.start(card)
+    live = studio.models._workers.start(card, "live")
     page = open_page(tab="System")
     tab = page.locator("#tab-system")
     expect(tab.locator(".system-outlook")).to_contain_text("This computer can speak")
@@ -23,7 +23,7 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     tab.get_by_text("More models", exact=True).click()
     info = next(
         one
-        for one in studio.inventory.all()
+        for one in map(studio.models.info, studio.models.all())
         if one.state == "available" and not studio.models.card(one.id).served
     )
     row = tab.locator(f'li[data-id="{info.id}"]')
@@ -38,14 +38,14 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     tab.get_by_text("Running now").click()
     tab.get_by_role("button", name=f"Unload {card.name}", exact=True).click()
     expect(tab.get_by_role("button", name=f"Unload {card.name}", exact=True)).to_be_hidden()
-    assert [worker.pid for worker in studio.workers.status(card.id)] == [live.pid]
-    studio.workers.unload(card.id)
+    assert [worker.pid for worker in studio.models.workers(card.id)] == [live.pid]
+    studio.models._workers.unload(card.id)
 
 
 def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monkeypatch):
     monkeypatch.setattr(studio.settings, "idle_s", studio.settings.idle_s)
     monkeypatch.setattr(installed, "download", lambda *_: None)
-    verdicts, card = studio.launcher.verdicts, studio.models.card("kokoro")
+    verdicts, card = studio.models._verdicts, studio.models.card("kokoro")
     monkeypatch.setattr(verdicts, "_folder", studio.scratch.folder)
     (studio.scratch.folder / card.id).mkdir(exist_ok=True)
     verdicts.remember(card, "gpu", "It runs on the CPU. `speech-studio models pull x` tries again.")

@@ -33,7 +33,7 @@ def test_mypy_refuses_a_wrong_request_and_a_misread_output(tmp_path):
 
 def test_a_busy_worker_outlasts_the_computer_s_sleep(scripted_studio, monkeypatch):
     studio = scripted_studio()
-    stream = studio.workers.call(studio.models.card("scripted"), Engine.stall, None)
+    stream = studio.models.call(studio.models.card("scripted"), Engine.stall, None)
     next(stream)
     readings = []
 
@@ -42,8 +42,8 @@ def test_a_busy_worker_outlasts_the_computer_s_sleep(scripted_studio, monkeypatc
         return time.monotonic() + 3600
 
     monkeypatch.setattr(pool, "time", SimpleNamespace(monotonic=an_hour_later))
-    wait_until(lambda: len(readings) > 6 or not studio.workers.status())
-    assert [worker.state for worker in studio.workers.status()] == ["busy"]
+    wait_until(lambda: len(readings) > 6 or not studio.models.workers())
+    assert [worker.state for worker in studio.models.workers()] == ["busy"]
 
 
 def test_ctrl_c_reaches_a_caller_whose_worker_is_silent():

@@ -11,13 +11,13 @@ from tests.support import ROOT, is_gone, wait_until
 
 
 def call(studio, method, request=None, lane="main"):
-    return studio.workers.call(
+    return studio.models.call(
         studio.models.card("scripted"), getattr(Engine, method), request, lane
     )
 
 
 def pids(studio):
-    return [worker.pid for worker in studio.workers.status()]
+    return [worker.pid for worker in studio.models.workers()]
 
 
 def test_calls_share_one_worker_and_keep_their_own_outputs(scripted_studio):
@@ -77,7 +77,7 @@ def test_cancelling_frees_the_worker_and_keeps_it(scripted_studio):
     stream.cancel()
     with pytest.raises(Cancelled):
         next(stream)
-    wait_until(lambda: studio.workers.status()[0].state == "ready")
+    wait_until(lambda: studio.models.workers()[0].state == "ready")
     assert pids(studio) == before
 
 
@@ -86,7 +86,7 @@ def test_the_microphone_is_served_while_the_main_lane_is_full(scripted_studio):
     assert [next(call(studio, "stall")) for _ in range(2)] == ["started"] * 2
     assert list(call(studio, "count", 1, "live")) == [0]
     if sys.platform != "win32":
-        nice = {w.lane: psutil.Process(w.pid).nice() for w in studio.workers.status()}
+        nice = {w.lane: psutil.Process(w.pid).nice() for w in studio.models.workers()}
         assert nice["live"] < nice["main"] or nice["live"] == 19
 
 
@@ -97,7 +97,7 @@ def test_an_ended_worker_leaves_no_process(scripted_studio, how):
     (worker,) = pids(studio)
     (child,) = stream
     if how == "unload":
-        studio.workers.unload("scripted")
+        studio.models._workers.unload("scripted")
     elif how == "kill":
         psutil.Process(worker).kill()
     wait_until(lambda: is_gone(worker) and is_gone(child) and not pids(studio))
@@ -128,4 +128,4 @@ def test_a_failed_load_gives_its_cause_and_logs_the_trace(scripted_studio):
     studio = scripted_studio("options = { broken = true }")
     with pytest.raises(ModelUnavailable, match="RuntimeError: bad weights"):
         list(call(studio, "count", 1))
-    assert "Traceback" in studio.workers.log_tail("scripted")
+    assert "Traceback" in studio.models.log_tail("scripted")

@@ -18,7 +18,7 @@ _ALIASES = (*OPENAI_SPEAKERS, *OPENAI_LISTENERS)
 @router.get("/health", summary="Show the workers")
 def health(studio: TheStudio) -> dict[str, Any]:
     """Each worker has its `model`, `pid`, `state` and `device`."""
-    return {"status": "healthy", "workers": [asdict(each) for each in studio.workers.status()]}
+    return {"status": "healthy", "workers": [asdict(each) for each in studio.models.workers()]}
 
 
 @router.get("/docs", include_in_schema=False)
@@ -31,7 +31,10 @@ def list_models(studio: TheStudio) -> dict[str, Any]:
     """Every model with its `state` and `jobs`, then OpenAI's names, which all mean `auto`."""
     return {
         "object": "list",
-        "data": [*map(_model, studio.inventory.all()), *map(_alias, _ALIASES)],
+        "data": [
+            *(_model(studio.models.info(card)) for card in studio.models.all()),
+            *map(_alias, _ALIASES),
+        ],
     }
 
 
@@ -40,7 +43,7 @@ def get_model(model: str, studio: TheStudio) -> dict[str, Any]:
     own = own_model(studio, own_model(studio, model, "speak")[0], "transcribe")[0]
     if own is None and model in _ALIASES:
         return _alias(model)
-    return _model(studio.inventory.info(studio.models.card(own or model)))
+    return _model(studio.models.info(studio.models.card(own or model)))
 
 
 def _model(info: ModelInfo) -> dict[str, Any]:

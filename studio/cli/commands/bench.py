@@ -25,7 +25,7 @@ def bench(
     with open_studio() as studio:
         for card in [studio.models.card(model) for model in models or ()] or default_cards(studio):
             progress(0.0, f"Measuring {card.name}")
-            studio.workers.unload(card.id)
+            studio.models.unload(card)
             results[card.id] = {key: round(value, 1) for key, value in measure(studio, card, voice)}
     if as_json:
         return print_json([{"id": model, **figures} for model, figures in results.items()])

@@ -29,7 +29,7 @@ def models(
     with open_studio() as studio:
         tell(*studio.catalog.problems())
         cards = offered(studio, language) if language else studio.models.all()
-        infos = list(map(studio.inventory.info, cards))
+        infos = list(map(studio.models.info, cards))
     if as_json:
         return print_json([asdict(info) for info in infos])
     rows = ((m.id, ", ".join(m.jobs), size_text(m.size_mb), m.licence, m.state) for m in infos)
@@ -53,7 +53,7 @@ def remove(model: ModelId) -> None:
     """Delete a model's files. Voices and takes stay."""
     with open_studio() as studio:
         card = studio.models.card(model)
-        studio.models.remove(card, studio.workers)
+        studio.models.remove(card)
         print(f"{card.id} is removed.")
 
 
@@ -65,7 +65,7 @@ def show(
 ) -> None:
     """Describe a model and, if a server holds it, how that is started. Installs nothing."""
     with open_studio() as studio:
-        facts = studio.inventory.describe(studio.models.card(model), assume)
+        facts = studio.models.describe(studio.models.card(model), assume)
     if as_json:
         return print_json(facts)
     for key, value in facts.items():

@@ -94,11 +94,11 @@ def _prepare(studio: "Studio") -> None:
             tell(str(error))
     try:
         tell(*map(str, studio.machine.plan.problems))
-        if studio.chooser.ready("speak"):
-            studio.workers.start(studio.chooser.choose("speak").card)
-        for listener in studio.chooser.ready("live")[:1]:
-            tell(*filter(None, [studio.checks.place(listener)]))
+        if studio.models.ready("speak"):
+            studio.models.start(studio.models.prepare(studio.models.select("speak")).card)
+        for listener in studio.models.ready("live")[:1]:
+            tell(*filter(None, [studio.models.choose_device(listener)]))
             if studio.settings.wyoming_port is not None:
-                studio.workers.start(listener, "live")
+                studio.models.start(listener, "live")
     except StudioError as error:
         tell(str(error))

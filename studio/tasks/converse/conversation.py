@@ -92,7 +92,7 @@ class Conversation:
                     route = choose_route(self._studio, options)
                     _warm_up(self._studio, route)
                     if not route.hears:
-                        self._studio.workers.start(quick_listener(self._studio, options.language))
+                        self._studio.models.start(quick_listener(self._studio, options.language))
             finally:
                 self._preparing.release()
 
@@ -216,7 +216,7 @@ class Answer:
         request = ChatRequest(turns, system, options.max_tokens, options.seed, route.voice, values)
         if not isinstance(card, Card):
             return card.chat(request, self._call)
-        stream = self._studio.workers.call(card, _METHODS[route.job], request)
+        stream = self._studio.models.call(card, _METHODS[route.job], request)
         self._on_cancel(stream.cancel)
         return stream
 
@@ -257,9 +257,9 @@ class Answer:
 def _warm_up(studio: Studio, route: Route) -> None:
     """Refuse a wrong voice now, and let the later models load while the earlier ones work."""
     if route.speech is not None:
-        studio.workers.start(resolve(studio, route.speech, live=True).card)
+        studio.models.start(resolve(studio, route.speech, live=True).card)
     if isinstance(route.answerer, Card):
-        studio.workers.start(route.answerer)
+        studio.models.start(route.answerer)
 
 
 def _showable(error: Exception) -> StudioError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from studio.catalog.cards import Card, Job
 from studio.engines.remote.chat import ChatServer
 from studio.errors import BadInput, Cancelled, StudioError
+from studio.models.selection import Needs
 from studio.tasks.speak.options import MAX_SEED, SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
@@ -68,7 +69,7 @@ def answerers(studio: Studio) -> list[Card]:
 def omni_models(studio: Studio) -> list[Card]:
     """Those that hear for themselves and could run now, best first."""
     models = studio.models
-    cards = {card.id: card for job in _JOBS[:2] for card in studio.chooser.ready(job)}
+    cards = {card.id: card for job in _JOBS[:2] for card in studio.models.ready(job)}
     return [card for card in cards.values() if not models.obstacle(card)]
 
 
@@ -87,15 +88,17 @@ def choose_route(studio: Studio, options: ConverseOptions) -> Route:
             raise
         except StudioError as error:
             notices.append(f"{error} Another model answers instead.")
-    choice = studio.chooser.choose("chat")
+    choice = studio.models.prepare(studio.models.select("chat"))
     return Route(choice.card, options.speech, notices=(*notices, *choice.notices))
 
 
 def quick_listener(studio: Studio, language: str) -> Card:
     """Someone is waiting on a spoken question, so it goes to the live model if that can take it."""
-    card, code = studio.chooser.choose("live").card, language_code(language)
-    knows = not (code and card.languages) or code in card.languages
-    return card if knows and "transcribe" in card.jobs else studio.chooser.choose("transcribe").card
+    card, code = studio.models.prepare(studio.models.select("live")).card, language_code(language)
+    if "transcribe" in card.jobs and (not code or card.supports(code)):
+        return card
+    needs = Needs(languages=(code,) if code else ())
+    return studio.models.prepare(studio.models.select("transcribe", needs)).card
 
 
 def _server(studio: Studio) -> ChatServer:
@@ -111,7 +114,7 @@ def _through(studio: Studio, card: Card, options: ConverseOptions, *notices: str
     job: Job = "understand" if "understand" in card.jobs else "chat"
     if voice is not None:
         job = "converse"
-    choice = studio.chooser.choose(job, card.id)
+    choice = studio.models.prepare(studio.models.select(job, model=card.id))
     speech = options.speech if voice is None else None
     return Route(choice.card, speech, job, voice or "", (*notices, *choice.notices))
 

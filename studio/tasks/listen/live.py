@@ -118,7 +118,7 @@ class Captioner:
 
     def _refuse_when_full(self) -> None:
         card = self.setup.card
-        for worker in self._studio.workers.status():
+        for worker in self._studio.models.workers():
             if (worker.model, worker.lane) == (
                 card.id,
                 "live",
@@ -130,7 +130,7 @@ class Captioner:
 
     def _open(self) -> Stream[LiveUpdate | Notice]:
         request = LiveRequest(self.setup.hints, self.setup.delay_s)
-        return self._studio.workers.call(self.setup.card, Listener.live, request, "live")
+        return self._studio.models.call(self.setup.card, Listener.live, request, "live")
 
     def _has_room(self) -> bool:
         return self._ended or self.seconds - self._heard_s < MAX_BACKLOG_S

@@ -1,12 +1,13 @@
 """What a user can ask of listening, and the model and hints that follow from it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from studio.catalog.cards import Card, Job
 from studio.engines.protocols.asr import Hints
-from studio.errors import BadInput, TooLarge
+from studio.errors import TooLarge
+from studio.models.selection import Needs, Selection
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES, language_code
 from studio.text.transcript import chinese
@@ -36,14 +37,18 @@ class ListenOptions:
 
 
 @dataclass(frozen=True)
-class Setup:
-    """Options with every choice made."""
+class ListenPlan:
+    """The model, and the hints that it will be given."""
 
-    card: Card
+    selection: Selection
     hints: Hints
     characters: Characters
     delay_s: float | None
     notices: tuple[str, ...]
+
+    @property
+    def card(self) -> Card:
+        return self.selection.card
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -57,7 +62,17 @@ class Setup:
         return not self.hints.translate and (self.hints.language or heard) in chinese.LANGUAGES
 
 
-def set_up(studio: Studio, job: Job, options: ListenOptions) -> Setup:
+def set_up(studio: Studio, job: Job, options: ListenOptions, words: bool = False) -> ListenPlan:
+    """Plan, and then download and check the plan's model."""
+    plan = plan_listening(studio, job, options, words)
+    selection = studio.models.prepare(plan.selection)
+    return replace(plan, selection=selection, notices=(*selection.notices, *plan.notices))
+
+
+def plan_listening(
+    studio: Studio, job: Job, options: ListenOptions, words: bool = False
+) -> ListenPlan:
+    """Nothing is downloaded or loaded. `words` says that word times are wanted."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
     if name := given.pop("preset", ""):
         given = studio.catalog.presets.get(name, "listen").model_dump() | given
@@ -69,18 +84,14 @@ def set_up(studio: Studio, job: Job, options: ListenOptions) -> Setup:
     codes = tuple(dict.fromkeys(filter(None, map(language_code, given.get("languages", ())))))
     language = language_code(tag) or (codes[0] if len(codes) == 1 else "")
     hints = Hints(language, prompt, given.get("translate", False), () if language else codes)
-    choice = studio.chooser.choose(job, given.get("model") or "auto")
-    known = {code.partition("-")[0] for code in choice.card.languages}
-    for code in (hints.language, *hints.languages):
-        if code and known and code not in known:
-            raise BadInput(
-                f"{choice.card.name} does not know {NAMES[code]}. Choose a Whisper model."
-            )
+    languages = (language,) if language else codes
+    needs = Needs(languages, translation=hints.translate, word_times=words)
+    selection = studio.models.select(job, needs, given.get("model") or "auto")
     characters = given.get("chinese", "simplified")
     if options.chinese is None and tag.lower().replace("_", "-").startswith(_TRADITIONAL):
         characters = "traditional"
-    notices = choice.notices
+    notices: tuple[str, ...] = ()
     if language and set(codes) - {language}:
         whose = "`language`" if options.language else "the preset"
         notices += (f"`languages` has no effect, since {whose} names {NAMES[language]}.",)
-    return Setup(choice.card, hints, characters, given.get("delay_s"), notices)
+    return ListenPlan(selection, hints, characters, given.get("delay_s"), notices)

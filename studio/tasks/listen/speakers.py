@@ -47,7 +47,7 @@ class SpeakerSearch:
         self, studio: Studio, speakers: int | str, known: Mapping[str, Audio] | None = None
     ) -> None:
         self._studio, self._count, self._known = studio, speaker_count(speakers), known
-        self._card = studio.chooser.choose("diarise", "campplus").card
+        self._card = studio.models.prepare(studio.models.select("diarise", model="campplus")).card
         self._stream: Stream[Progress | Diarised] | None = None
         self._call = Call()
         self.transcript = Transcript(())
@@ -69,7 +69,7 @@ class SpeakerSearch:
             self._count,
             tuple(resample(audio, RATE) for audio in known.values()),
         )
-        with self._studio.workers.call(self._card, Diariser.diarise, request) as self._stream:
+        with self._studio.models.call(self._card, Diariser.diarise, request) as self._stream:
             self._call.check()
             for output in self._stream:
                 if isinstance(output, Progress):

@@ -50,18 +50,18 @@ class Transcription:
     ) -> None:
         options = options or ListenOptions()
         self._source = _source(source, name, options.track)
-        self.setup = set_up(studio, "transcribe", options)
+        self.setup = set_up(studio, "transcribe", options, words or options.speakers is not None)
         self.transcript = Transcript((), self.setup.hints.language)
         self.notices = list(self.setup.notices)
         card, speakers = self.setup.card, options.speakers
-        if self.setup.hints.translate and card.options.get("rough_translation"):
+        if self.setup.hints.translate and card.rough_translation:
             self.notices.append(
                 f"{card.name} is too small to translate well, so check the result against the "
                 "speech. Whisper small makes far fewer errors."
             )
         self._search = None if speakers is None else SpeakerSearch(studio, speakers, known)
         request = TranscribeRequest(self._source, self.setup.hints, words or bool(self._search))
-        self._stream = studio.workers.call(card, Transcriber.transcribe, request, lane)
+        self._stream = studio.models.call(card, Transcriber.transcribe, request, lane)
 
     @property
     def likenesses(self) -> dict[str, str]:
@@ -140,10 +140,10 @@ def find_speech(
 ) -> tuple[list[Span], Survey]:
     """When each stretch of speech starts and ends, and how loud the file is throughout."""
     source = _source(path, name)
-    card = studio.chooser.choose("transcribe", _DETECTOR).card
+    card = studio.models.prepare(studio.models.select("transcribe", model=_DETECTOR)).card
     regions: list[Span] = []
     surveys: list[Survey] = []
-    with studio.workers.call(card, SpeechFinder.regions, source) as outputs:
+    with studio.models.call(card, SpeechFinder.regions, source) as outputs:
         for output in outputs:
             if isinstance(output, tuple):
                 regions.append(output)

@@ -54,7 +54,7 @@ class Turns:
     def configure(self, options: ListenOptions, rule: PauseRule | None, store: bool) -> list[str]:
         """Start what is needed, and return any notices. Options apply from the next turn on."""
         setup = set_up(self._studio, "live", options)
-        self._studio.workers.start(setup.card, "live")
+        self._studio.models.start(setup.card, "live")
         if rule and not self._voicing:
             self._voicing = Voicing(self._studio)
         self._options, self._rule = options, rule

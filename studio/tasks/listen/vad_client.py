@@ -16,7 +16,7 @@ class Voicing:
     """One stream's detector."""
 
     def __init__(self, studio: Studio) -> None:
-        self._open = partial(studio.workers.call, DETECTOR, vad.Engine.judge, None, "live")
+        self._open = partial(studio.models.call, DETECTOR, vad.Engine.judge, None, "live")
         self._stream = self._open()
 
     def chances(self, frames: Samples) -> list[float]:

@@ -18,7 +18,7 @@ from studio.library.store import new_id
 from studio.tasks.perform.clip import Clip, check_words, hear
 from studio.tasks.perform.phrases import phrases
 from studio.tasks.speak.language import follow_text
-from studio.tasks.speak.language_support import fetch_dictionary, language_name, speaks
+from studio.tasks.speak.language_support import language_name, speaks
 from studio.tasks.speak.mixes import mix_weights, redirected
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
@@ -87,7 +87,7 @@ def perform(
     on_progress(0.0, "Getting the voice ready")
     setup = resolve(studio, options)
     notices += [*setup.notices, *_accent(card, language)]
-    fetch_dictionary(studio, card, language)
+    studio.models.require_dictionary(card, language)
     reader = Reader(
         language, _WHOLE_CHARS, bool(setup.options.normalise), studio.library.dictionary.entries()
     )
@@ -100,7 +100,7 @@ def perform(
     request = PerformRequest(replace(setup.request, language=language), acted)
     rate, starts = card.sample_rate, (cue.start_s for cue in cues)
     samples = np.zeros(round(clip.audio.seconds * rate), np.float32)
-    with studio.workers.call(card, Performer.perform, request) as stream:
+    with studio.models.call(card, Performer.perform, request) as stream:
         on_cancel(stream.cancel)
         for output in stream:
             if isinstance(output, Progress):

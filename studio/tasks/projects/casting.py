@@ -15,7 +15,7 @@ from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
 from studio.tasks.speak.language import follow_text
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.voice_choice import likely_card, stock_voices
+from studio.tasks.speak.voice_choice import likely_card
 from studio.tasks.studio import Studio
 from studio.text.language.scripts import base_language
 
@@ -133,9 +133,9 @@ def company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
         card = likely_card(studio, "auto", "")
     if card is None:
         return None, []
-    voices = stock_voices(studio, card)
+    voices = studio.models.stock_voices(card)
     wanted = base_language(narrator.language or "en")
     voices = [voice for voice in voices if base_language(voice.language) == wanted] or voices
-    women = [voice.id for voice in voices if "female" in voice.description]
+    women = [voice.id for voice in voices if voice.gender == "female"]
     others = [voice.id for voice in voices if voice.id not in women]
     return card, [voice for pair in zip_longest(women, others) for voice in pair if voice]

@@ -58,7 +58,7 @@ class TakeMaker:
     @property
     def concurrency(self) -> int:
         cards = (proofer.setup.card for proofer in self._proofers.values())
-        return max(map(self._studio.launcher.concurrency, cards), default=1)
+        return max(map(self._studio.models.concurrency, cards), default=1)
 
     def make(self, row: Row, *, again: bool = False) -> None:
         """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""

@@ -8,7 +8,6 @@ from studio.engines.base import Enroller, EnrolRequest
 from studio.files import private_folder, write_text
 from studio.jobs import Job, OnProgress, ignore_progress, in_turn
 from studio.library.voices import Voice
-from studio.tasks.speak.language_support import fetch_dictionary
 from studio.tasks.studio import Studio
 
 LEARNING = "Learning the voice"
@@ -56,17 +55,17 @@ def enrol(
     if not refine and is_enrolled(studio, voice, card):
         return []
     reference = studio.library.voices.reference(voice, card.id)
-    fetch_dictionary(studio, card, reference.language)
+    studio.models.require_dictionary(card, reference.language)
     # One enrolment runs at a time across processes, as each takes every core.
     lock = private_folder(studio.library.store.root / "voices") / ".enrolling"
     with in_turn(lock, on_progress, "Waiting for another voice to finish"):
         studio.library.voices.get(voice.id)
         if not refine and is_enrolled(studio, voice, card):
             return []
-        notices = [studio.checks.place(card, "background")]
+        notices = [studio.models.choose_device(card, "background")]
         private_folder(reference.cache_dir)
         request = EnrolRequest(reference, refine)
-        with studio.workers.call(card, Enroller.enrol, request, "background") as stream:
+        with studio.models.call(card, Enroller.enrol, request, "background") as stream:
             for output in stream:
                 if isinstance(output, Notice):
                     notices.append(output.message)

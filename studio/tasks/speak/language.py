@@ -8,7 +8,7 @@ from studio.errors import BadInput
 from studio.tasks.speak.language_support import able, advice, cloners, language_name, speaks
 from studio.tasks.speak.mixes import redirected
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, stock_voices, voice_id
+from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, voice_id
 from studio.tasks.studio import Studio
 from studio.text.language.detect import detect
 from studio.text.language.scripts import base_language, script_languages, unreadable_script
@@ -53,7 +53,7 @@ def follow_text(
 def _like(studio: Studio, card: Card, model: StockVoice, language: str) -> str:
     """A voice of the language, a woman's for a woman's if there is one."""
     wanted, female = base_language(language), "female" in model.description
-    voices = [v for v in stock_voices(studio, card) if base_language(v.language) == wanted]
+    voices = [v for v in studio.models.stock_voices(card) if base_language(v.language) == wanted]
     voices.sort(key=lambda voice: ("female" in voice.description) != female)
     return voices[0].id if voices else ""
 

@@ -23,5 +23,5 @@ def phonemes(studio: Studio, setup: SpeechSetup, spoken: Iterable[str]) -> Itera
         raise BadInput(f"{setup.card.name} reads letters, not phonemes. Choose Kokoro or Piper.")
     for text in spoken:
         request = replace(setup.request, text=text)
-        with studio.workers.call(setup.card, G2PEngine.phonemes, request) as stream:
+        with studio.models.call(setup.card, G2PEngine.phonemes, request) as stream:
             yield from stream

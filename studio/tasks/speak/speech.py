@@ -103,7 +103,7 @@ class Speech:
         # Splitting the first sentence for an early start helps only if it is heard at once.
         self._urgent = not (whole or self._proofer)
         # Played as it came, a slow model's sound would break up within words.
-        self._by_sentence = (studio.launcher.verdicts.cost(setup.card) or 0) > 1
+        self._by_sentence = (studio.models.real_time_factor(setup.card) or 0) > 1
 
     @property
     def seconds(self) -> float:
@@ -169,7 +169,7 @@ class Speech:
     def _audio(self) -> Iterator[Audio]:
         waiting = deque(self.pieces)
         # One more than the model runs at once, so that it never waits for us.
-        window = self._studio.launcher.concurrency(self.setup.card) + 1
+        window = self._studio.models.concurrency(self.setup.card) + 1
 
         def start(count: int, urgent: bool = False) -> None:
             while waiting and len(self._underway) < count and not self._cancelled:

@@ -48,7 +48,7 @@ class Utterance:
         self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent, timed=timed)
-        self._stream = studio.workers.call(setup.card, TTSEngine.speak, request)
+        self._stream = studio.models.call(setup.card, TTSEngine.speak, request)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate

@@ -11,14 +11,13 @@ from studio.catalog.cards import Card, StockVoice
 from studio.engines.base import SpeakRequest
 from studio.errors import BadInput, ModelUnavailable
 from studio.library.voices import Voice
-from studio.models.choice import Choice
+from studio.models.selection import Needs, Selection
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import await_enrolment
 from studio.tasks.speak.language_support import (
     able,
     advice,
     cloners,
-    fetch_dictionary,
     language_name,
     speaks,
 )
@@ -38,12 +37,6 @@ class SpeechSetup:
     notices: tuple[str, ...] = ()
 
 
-def stock_voices(studio: Studio, card: Card) -> list[StockVoice]:
-    """The card's voices, less those whose optional file is not here."""
-    folder = studio.models.weights.folder(card)
-    return [v for v in card.voices if not v.file or (folder and (folder / v.file).is_file())]
-
-
 def likely_card(studio: Studio, model: str, voice: str, live: bool = False) -> Card | None:
     """The model that would speak, found without downloading, checking or loading any."""
     models = studio.models
@@ -52,9 +45,11 @@ def likely_card(studio: Studio, model: str, voice: str, live: bool = False) -> C
     own = studio.library.voices.find(voice) if voice else None
     if voice and not own:
         return _best_holder(studio, voice)
-    cards = studio.chooser.candidates("clone" if own and not own.blend else "speak", live)
+    cards = studio.models.candidates(
+        "clone" if own and not own.blend else "speak", Needs(real_time=live)
+    )
     cards = [card for card in cards if card.blends or not (own and own.blend)]
-    return next((c for c in cards if not studio.chooser.has_failed(c)), None)
+    return next((c for c in cards if not studio.models.has_failed(c)), None)
 
 
 def voice_id(studio: Studio, card: Card | None, name: str, language: str = "") -> str:
@@ -84,7 +79,7 @@ def resolve(studio: Studio, given: SpeechOptions, live: bool = False) -> SpeechS
     language = (
         _language(studio, card, options.language, bool(request.reference)) or request.language
     )
-    fetch_dictionary(studio, card, language if request.reference else request.language)
+    studio.models.require_dictionary(card, language if request.reference else request.language)
     instructions = options.instructions.encode(errors="ignore").decode().strip()
     if card.instructions == "required" and not instructions:
         raise BadInput(f"{card.name} needs instructions: describe the voice that you want.")
@@ -125,7 +120,7 @@ def _mix(studio: Studio, name: str) -> Voice | None:
     """A blend that is not stored. Its id is the way it was written."""
     if not (parts := mix_weights(name)):
         return None
-    card = studio.chooser.choose("speak", next(c.id for c in studio.models.all() if c.blends)).card
+    card = studio.models.prepare(studio.models.select("speak", Needs(blending=True))).card
     weights: dict[str, float] = {}
     for part, weight in parts:
         if not _match(card, part) and (studio.library.voices.find(part) or _holder(studio, part)):
@@ -138,10 +133,12 @@ def _mix(studio: Studio, name: str) -> Voice | None:
 
 def _own_voice(
     studio: Studio, voice: Voice, model: str, language: str, live: bool
-) -> tuple[Choice, SpeakRequest]:
+) -> tuple[Selection, SpeakRequest]:
     if voice.blend:
         blenders = [card for card in studio.models.all("speak") if card.blends]
-        choice = studio.chooser.choose("speak", blenders[0].id if model == "auto" else model)
+        choice = studio.models.prepare(
+            studio.models.select("speak", model=blenders[0].id if model == "auto" else model)
+        )
         if not choice.card.blends:
             raise BadInput(f"'{voice.name}' is a blend, which needs {_some(studio, blenders)}")
         return choice, SpeakRequest("", blend=voice.blend, language=voice.language)
@@ -149,9 +146,9 @@ def _own_voice(
         # The closest model may lack a language that another has.
         cards, usual = cloners(studio, language, live), likely_card(studio, model, voice.id, live)
         model = cards[0].id if cards and cards[0] != usual else model
-    choice = studio.chooser.choose("clone", model, live)
+    choice = studio.models.prepare(studio.models.select("clone", Needs(real_time=live), model))
     card = choice.card
-    choice = Choice(card, (*choice.notices, *await_enrolment(studio, voice, card)))
+    choice = replace(choice, notices=(*choice.notices, *await_enrolment(studio, voice, card)))
     reference = studio.library.voices.reference(voice, card.id)
     language = voice.language if speaks(card, voice.language) else "en"
     language = "" if card.detects_language else language
@@ -160,7 +157,7 @@ def _own_voice(
 
 def _stock_voice(
     studio: Studio, name: str, model: str, language: str
-) -> tuple[Choice, SpeakRequest]:
+) -> tuple[Selection, SpeakRequest]:
     models = studio.models
     if model == "auto" and name:
         model = _holder(studio, name).id
@@ -169,10 +166,12 @@ def _stock_voice(
         model = cards[0].id if cards and cards[0] != usual else model
     if model != "auto" and "speak" not in (jobs := models.card(model).jobs):
         if "design" in jobs:
-            return studio.chooser.choose("design", model), SpeakRequest("")
+            return studio.models.prepare(studio.models.select("design", model=model)), SpeakRequest(
+                ""
+            )
         if "clone" in jobs:
             raise BadInput(f"{models.card(model).name} speaks only in clones. Choose one of yours.")
-    choice = studio.chooser.choose("speak", model)
+    choice = studio.models.prepare(studio.models.select("speak", model=model))
     card = choice.card
     if not card.voices and not name:
         return choice, SpeakRequest("")
@@ -196,7 +195,7 @@ def _best_holder(studio: Studio, name: str) -> Card | None:
     models = studio.models
     holders = [card for card in models.all("speak") if _match(card, name)]
     if len(holders) > 1:
-        holders = [card for card in studio.chooser.ranked("speak") if card in holders] + holders
+        holders = [card for card in studio.models.ranked("speak") if card in holders] + holders
     return max(holders, key=models.is_usable, default=None) or piper_index.find(name)
 
 
@@ -217,7 +216,7 @@ def _named(studio: Studio, card: Card, name: str) -> StockVoice:
         if (holder := _holder(studio, name)) == card:
             raise BadInput(f"{card.name} has no voice '{name[:80]}'. Try '{card.voices[0].id}'.")
         raise BadInput(f"{card.name} has no voice '{name}'; {holder.name} has. Choose that model.")
-    if voice not in stock_voices(studio, card):
+    if voice not in studio.models.stock_voices(card):
         raise ModelUnavailable(
             f"The voice '{name}' needs the file {voice.file}, which has not been downloaded. "
             f"Run `{COMMAND} models pull {card.id}`; some mirrors of the hub lack it."
@@ -226,7 +225,7 @@ def _named(studio: Studio, card: Card, name: str) -> StockVoice:
 
 
 def _default(studio: Studio, card: Card, language: str) -> StockVoice:
-    voices = stock_voices(studio, card)
+    voices = studio.models.stock_voices(card)
     if not voices:
         return _named(studio, card, card.voices[0].id)
     exact = [v for v in voices if v.language.casefold() == language.casefold()]

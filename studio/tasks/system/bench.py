@@ -23,7 +23,9 @@ _LONGEST_COMPILE_S = 300
 
 
 def default_cards(studio: Studio) -> list[Card]:
-    return [studio.chooser.choose(job).card for job in ("speak", "transcribe")]
+    return [
+        studio.models.prepare(studio.models.select(job)).card for job in ("speak", "transcribe")
+    ]
 
 
 def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:
@@ -36,7 +38,7 @@ def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:
         yield from _listening(studio, card)
     else:
         raise BadInput(f"{card.name} neither speaks nor transcribes. Choose a model that does.")
-    yield "memory_mb", sum(worker.memory_mb for worker in studio.workers.status(card.id))
+    yield "memory_mb", sum(worker.memory_mb for worker in studio.models.workers(card.id))
 
 
 def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Figure]:
@@ -55,7 +57,7 @@ def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Fi
     firsts, speeds = zip(*(once() for _ in range(_ROUNDS)), strict=True)
     yield "first_sound_ms", 1000 * median(firsts)
     yield "times_real_time", median(speeds)
-    if (count := studio.launcher.concurrency(card)) > 1:
+    if (count := studio.models.concurrency(card)) > 1:
         yield "long_text_times_real_time", once(f"{_TEXT} " * 4 * count)[1]
         count = min(count, _MOST_STREAMS)
         with ThreadPoolExecutor(count) as threads:
@@ -64,7 +66,7 @@ def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Fi
 
 
 def _compiling(studio: Studio, card: Card) -> bool:
-    return any("compiling" in w.running.get("kernels", "") for w in studio.workers.status(card.id))
+    return any("compiling" in w.running.get("kernels", "") for w in studio.models.workers(card.id))
 
 
 def _listening(studio: Studio, card: Card) -> Iterator[Figure]:

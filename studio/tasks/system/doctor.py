@@ -56,13 +56,13 @@ def _memory(studio: Studio, planned: Plan, assumed: bool) -> dict[str, Any] | No
         return None
     if assumed:
         cards = [card for card in studio.models.all() if not card.served]
-        needs_mb = {c.id: gpu_need_mb(c, planned.compute) * c.accelerated for c in cards}
-        together = fit(cards, needs_mb, budget_mb(planned.gpu, studio.settings))
+        needs_mb = {c.id: gpu_need_mb(c, planned.compute) if c.accelerated else 0 for c in cards}
+        together, others_mb = fit(cards, needs_mb, budget_mb(planned.gpu, studio.settings)), 0
     else:
-        together = studio.memory.in_use(afresh=True)
+        together, others_mb = studio.models.gpu_allocation()
     return {
         "card_mb": planned.gpu.memory_mb,
-        "other_programs_mb": 0 if assumed else studio.memory.others_mb,
+        "other_programs_mb": others_mb,
         "budget_mb": together.budget_mb,
         "models": {
             job: {"model": one.card.id, "gpu_memory_mb": together.on_gpu.get(one.card.id, 0)}

@@ -25,7 +25,7 @@ class Outlook:
 
 
 def outlook(studio: Studio) -> Outlook:
-    models, offers, gpu = studio.models, studio.inventory.offers(), studio.machine.plan.gpu
+    models, offers, gpu = studio.models, studio.models.offers(), studio.machine.plan.gpu
     able = [job for job in _JOBS if any(map(models.is_usable, models.all(job)))]
     if studio.settings.chat_url:
         able += ["chat"] if "chat" not in able else []

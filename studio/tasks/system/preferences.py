@@ -71,7 +71,7 @@ def change(studio: Studio, given: Mapping[str, Any]) -> list[str]:
             setattr(settings, name, SecretStr(value) if name == "chat_key" and value else value)
     if values.get("auto_download"):
         studio.models.pull_missing()
-    if "threads" in values and studio.workers.status():
+    if "threads" in values and studio.models.workers():
         notices.append("Models that are loaded keep their threads until they are unloaded.")
     return notices
 

@@ -9,6 +9,7 @@ from studio.errors import BadInput
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.store import now
 from studio.library.voices import Voice
+from studio.models.selection import Needs
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import LEARNING, enrol, in_background
 from studio.tasks.speak.language_support import cloning_advice, speaks
@@ -85,7 +86,7 @@ def keep(
         raise BadInput("No words were made out in the kept part. Give its transcript yourself.")
     if len(draft.transcript) > MAX_TRANSCRIPT_CHARS:
         raise BadInput("The transcript is too long for 8 s. Give only the words that were kept.")
-    choice = studio.chooser.choose("clone", model)
+    choice = studio.models.prepare(studio.models.select("clone", model=model))
     voice = Voice(
         name,
         draft.language,
@@ -104,7 +105,12 @@ def start_learning(studio: Studio, voice: Voice) -> Job[list[str]]:
         if voice.blend:
             return []
         # A slower model needs no learning, and a conversation should not have to wait for it.
-        return enrol(studio, voice, studio.chooser.choose("clone", live=True).card, on_progress)
+        return enrol(
+            studio,
+            voice,
+            studio.models.prepare(studio.models.select("clone", Needs(real_time=True))).card,
+            on_progress,
+        )
 
     return in_background(studio, voice, LEARNING, work)
 
@@ -122,7 +128,7 @@ def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progre
     """
     if voice.blend:
         raise BadInput(f"'{voice.name}' is a blend, which has no recording to learn from.")
-    adapting = [card for card in studio.chooser.ready("clone") if card.options.get("refines")]
+    adapting = [card for card in studio.models.ready("clone") if card.options.get("refines")]
     if not adapting:
         raise BadInput("Refining adapts Kokoro, which is not downloaded. Download it first.")
     notices = enrol(studio, voice, adapting[0], on_progress, refine=True)

@@ -12,7 +12,7 @@ from studio.files import discard, safe_name
 from studio.library.voices import Voice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import resolve, stock_voices
+from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
 from studio.text.language.scripts import base_language
@@ -58,7 +58,7 @@ def list_voices(studio: Studio, language: str = "") -> list[Listed]:
         Listed(voice.id, "stock", voice.language, f"{voice.name}. {voice.description}", card.id)
         for card in studio.models.all("speak")
         if studio.models.is_usable(card)
-        for voice in stock_voices(studio, card)
+        for voice in studio.models.stock_voices(card)
     ]
     wanted = language_code(language)
     return [voice for voice in own + stock if wanted in ("", base_language(voice.language))]
@@ -93,7 +93,9 @@ def rename(studio: Studio, name: str, new_name: str) -> Voice:
 def blendable(studio: Studio) -> dict[str, str]:
     """The language of each stock voice that can go into a blend."""
     cards = (card for card in studio.models.all("speak") if card.blends)
-    return {voice.id: voice.language for card in cards for voice in stock_voices(studio, card)}
+    return {
+        voice.id: voice.language for card in cards for voice in studio.models.stock_voices(card)
+    }
 
 
 def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:

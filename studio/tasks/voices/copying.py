@@ -8,7 +8,7 @@ from studio.tasks.studio import Studio
 
 def copier(studio: Studio) -> Card | None:
     """The best that suits this machine, and rather one that is here."""
-    cards = [card for card in studio.chooser.ranked("clone") if card.first_load_check]
+    cards = [card for card in studio.models.ranked("clone") if card.first_load_check]
     return max((c for c in cards if not c.served), key=studio.models.is_ready, default=None)
 
 
@@ -18,8 +18,8 @@ def prepare(studio: Studio, card: Card) -> Job[None]:
     def work(job: Job[None]) -> None:
         if not studio.models.is_ready(card):
             studio.models.pull(card).wait(job.report)
-        studio.launcher.verdicts.forget(card, "first-load")
-        studio.chooser.choose("clone", card.id)
+        studio.models.forget_first_load(card)
+        studio.models.prepare(studio.models.select("clone", model=card.id))
 
     return studio.jobs.start(f"Preparing {card.name}", work, _key(card))
 
@@ -30,16 +30,16 @@ def preparing(studio: Studio, card: Card) -> Job[None] | None:
 
 def describe(studio: Studio, card: Card) -> str:
     """What it gives and what it costs on this computer, as far as that is known."""
-    cost, chooser = studio.launcher.verdicts.cost(card), studio.chooser
+    cost = studio.models.real_time_factor(card)
     if cost is not None:
         pace = f"On this computer, ten seconds of speech took it {10 * cost:.0f} s."
     elif studio.machine.plan.gpu:
         pace = "Its pace on this computer is not measured yet."
     else:
         pace = "Its pace on this computer is not measured yet; two cores fall behind speech."
-    if chooser.has_failed(card):
+    if studio.models.has_failed(card):
         use = "It speaks only when you name it."
-    elif chooser.is_slow(card):
+    elif studio.models.is_slow(card):
         use = "Your clones speak with it, except in Converse and in the API's streams."
     elif cost is None:
         use = "Once it has passed its check, your clones speak with it."

@@ -20,8 +20,10 @@ def design(studio: Studio, description: str, text: str = "", seed: int | None = 
             f"Describe the voice in up to {_MAX_DESCRIPTION_CHARS} characters, "
             "such as its age, accent, pitch and mood."
         )
-    ready = studio.chooser.ready("design")
-    card = studio.chooser.choose("design", ready[0].id if ready else "auto").card
+    ready = studio.models.ready("design")
+    card = studio.models.prepare(
+        studio.models.select("design", model=ready[0].id if ready else "auto")
+    ).card
     text = text.strip() or SAMPLE_TEXT
     speech = speak(studio, SpeechOptions(model=card.id, instructions=description, seed=seed), text)
     with studio.scratch.file(".wav") as path:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from studio.errors import BadInput
-from studio.serving import attach as attaching
 from studio.tasks.system import preferences
 from studio.ui.page import Page
 from studio.ui.system import views
@@ -29,28 +28,28 @@ def answer_system(page: Page) -> None:
         download(model)
 
     def load(model: str) -> None:
-        studio.preloader.load(models.card(model))
+        studio.models.load(models.card(model))
 
     def unload(model: str) -> None:
-        studio.preloader.unload(models.card(model))
+        studio.models.unload(models.card(model))
 
     def unload_worker(model: str, lane: Lane) -> None:
-        studio.workers.unload(model, lane)
+        models.unload(models.card(model), lane)
 
     def remove(model: str) -> None:
-        models.remove(models.card(model), studio.workers)
+        models.remove(models.card(model))
 
     def log(model: str) -> str:
-        return studio.workers.log_tail(models.card(model).id)
+        return studio.models.log_tail(models.card(model).id)
 
     def attach(model: str, urls: str, key: str) -> list[str]:
         if not model:
             raise BadInput("Choose the model that the server runs.")
         given = urls.replace(",", " ").split()
-        return attaching.attach(studio.settings, studio.workers, models.card(model), given, key)
+        return studio.models.attach(models.card(model), given, key)
 
     def detach(model: str) -> None:
-        attaching.detach(studio.settings, studio.workers, models.card(model))
+        studio.models.detach(models.card(model))
 
     def settings() -> views.View:
         return {"now": preferences.preferences(studio.settings), "gpus": views.gpus(studio)}

@@ -29,10 +29,10 @@ _PURPOSES = {
 
 def state(studio: Studio, language: str = "") -> View:
     """`language` adds Piper's voices for it to the models."""
-    infos = {info.id: info for info in studio.inventory.all()}
+    infos = {info.id: info for info in map(studio.models.info, studio.models.all())}
     indexed = [card for card in piper_index.speaking(language) if card.id not in infos]
-    infos |= {card.id: studio.inventory.info(card) for card in indexed}
-    plan, offers = studio.machine.plan, studio.inventory.offers()
+    infos |= {card.id: studio.models.info(card) for card in indexed}
+    plan, offers = studio.machine.plan, studio.models.offers()
     problems = list(map(str, plan.problems))
     return asdict(outlook(studio)) | {
         "machine": summary(studio.machine.facts),
@@ -49,7 +49,7 @@ def state(studio: Studio, language: str = "") -> View:
                 "memory": size_text(worker.memory_mb),
                 "runs": really_runs(worker.running),
             }
-            for worker in studio.workers.status()
+            for worker in studio.models.workers()
         ],
         "models": [
             _model(studio, info)
@@ -83,7 +83,7 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "checked": "Tested with its real weights" if card.checked == "weights" else info.checked,
         "detail": info.detail.removesuffix(ATTACH_ADVICE),
         "before": studio.models.download_note(card) if info.state == "available" else "",
-        "error": (failed or studio.preloader.error(card)) if idle else "",
+        "error": (failed or studio.models.load_error(card)) if idle else "",
         "fraction": pull.fraction if pull and info.state == "downloading" else 0,
-        "hasLog": bool(studio.workers.log_tail(info.id).strip()),
+        "hasLog": bool(studio.models.log_tail(info.id).strip()),
     }

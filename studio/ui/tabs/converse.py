@@ -60,7 +60,7 @@ def _answerer(studio: Studio, model: str) -> Card | None:
         return None
     if model != "auto":
         return studio.models.card(model)
-    chatters = filter(studio.models.is_ready, studio.chooser.candidates("chat"))
+    chatters = filter(studio.models.is_ready, studio.models.candidates("chat"))
     return next(iter([*omni_models(studio), *chatters]), None)
 
 
@@ -77,7 +77,7 @@ def _about(card: Card | None, served: bool) -> str:
 
 def _offers(studio: Studio) -> list[Card]:
     """The best chat model that is not here, the next if that failed, and the smallest."""
-    ranked = studio.chooser.ranked("chat")
+    ranked = studio.models.ranked("chat")
     better = list(takewhile(lambda card: not studio.models.is_ready(card), ranked))
     offers = []
     for card in better:

@@ -18,9 +18,9 @@ def build(page: Page) -> None:
 
     def warm_up() -> None:
         # Only the default model is small enough to load for someone who may just be looking.
-        for card in studio.chooser.ready("live")[:1]:
+        for card in studio.models.ready("live")[:1]:
             if card.default:
-                studio.workers.start(card, "live")
+                studio.models.start(card, "live")
 
     def latest(since: str) -> dict[str, Any] | None:
         """What a page was captioning when it was closed, or lost the studio."""

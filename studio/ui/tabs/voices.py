@@ -126,7 +126,7 @@ def _copier_offer(studio: Studio, card: Card) -> dict[str, Any]:
     offer |= {"name": f"{closer}: {card.name}", "about": copying.describe(studio, card)}
     if not studio.models.is_ready(card):
         return offer | {"running": offer["running"] or bool(job and job.state == "running")}
-    fault = studio.launcher.verdicts.known(card, "first-load")
+    fault = studio.models.first_load_fault(card)
     return offer | {
         "running": bool(job and job.state == "running"),
         "doing": "Checking it and measuring its pace, which takes a minute or two…",

@@ -72,7 +72,7 @@ def attached(fresh_studio, stand_in, tmp_path, monkeypatch):
             behind = [stand_in(card.repo, **options) for _ in range(count)]
             entry = {"urls": [one.url for one in behind], "key": "secret", "timeout_s": timeout_s}
             studio = fresh_studio(servers={model: entry})
-            options = {"served": studio.launcher.servers.spec(studio.models.card(model))}
+            options = {"served": studio.models._launcher.servers.spec(studio.models.card(model))}
             engine = Engine(EngineSpec(model, tmp_path, tmp_path, options=options))
             stack.callback(engine.close)
             return engine, *behind

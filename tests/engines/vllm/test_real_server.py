@@ -28,7 +28,7 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
         return words(transcribe(own, clip, model=MODEL, language="en").text)
 
     def family():
-        return psutil.Process(own.workers.status(MODEL)[0].pid).children(recursive=True)
+        return psutil.Process(own.models.workers(MODEL)[0].pid).children(recursive=True)
 
     assert heard() == words(TWO_LINES)
     long = scene(studio, *[audio, 1, THURSDAY, 1] * 8)
@@ -36,7 +36,7 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
     server = [process for process in first if "--port" in process.cmdline()][-1]
     with ThreadPoolExecutor(1) as pool:
         request = pool.submit(heard, long)
-        wait_until(lambda: own.workers.status(MODEL)[0].calls)
+        wait_until(lambda: own.models.workers(MODEL)[0].calls)
         time.sleep(1)
         assert not request.done()
         server.kill()
@@ -46,5 +46,5 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
     assert heard() == words(TWO_LINES)
     second = family()
     assert server not in second
-    own.workers.unload(MODEL)
+    own.models._workers.unload(MODEL)
     wait_until(lambda: all(is_gone(process.pid) for process in first + second))

@@ -70,7 +70,7 @@ def use_every_job(engine, card):
         for request in chat_requests(card):
             list(getattr(engine, job)(request, Call()))
     if "transcribe" in card.jobs:
-        translates = card.options["requests"].get("translates", True)
+        translates = card.translates
         for hints in (Hints(), Hints("de", "Köln"), Hints("de", translate=translates)):
             reader = Reader(engine._servers, engine._usable(hints)[0], Call())
             assert reader.words(speech_tape()) and reader.text(speech_tape())

@@ -100,7 +100,7 @@ def test_what_cannot_be_dubbed_is_refused_before_any_work(fresh_studio, tmp_path
         with pytest.raises(BadInput, match=why):
             dub_file(studio, Video(path, path.name), tmp_path / out, DubOptions(), ignore_progress)
     assert source.read_bytes() == before and not list(tmp_path.glob("b.*"))
-    assert studio.workers.status() == []
+    assert studio.models.workers() == []
 
 
 @pytest.mark.parametrize(

@@ -71,5 +71,5 @@ def test_english_is_whisper_s_with_a_notice_of_its_size_and_the_speakers_stay(st
     studio.library.projects.delete(project.id)
     transcripts.delete(talk)
     assert line.speaker == "Ana" and "thank" in line.written.lower()
-    small = studio.chooser.choose("transcribe").card.id == "whisper-base"
+    small = studio.models.prepare(studio.models.select("transcribe")).card.id == "whisper-base"
     assert any("too small to translate" in notice for notice in notices) == small

@@ -57,7 +57,7 @@ def test_a_crashed_worker_is_replaced_and_no_word_is_lost(studio, fresh_studio):
     with captioning(own) as (captioner, outputs):
         send(captioner, scene(studio, THURSDAY, 1.5))
         wait_until(lambda: words(settled(outputs)) == words(THURSDAY))
-        os.kill(own.workers.status(MODEL)[0].pid, signal.SIGTERM)
+        os.kill(own.models.workers(MODEL)[0].pid, signal.SIGTERM)
         send(captioner, scene(studio, TWO_LINES))
     assert words(own.library.transcripts.search()[0].text) == words(f"{THURSDAY} {TWO_LINES}")
     assert any("crashed" in output.message for output in outputs if isinstance(output, Notice))

@@ -57,7 +57,7 @@ def test_speakers_are_renamed_merged_and_reassigned_with_no_model(kept):
     assert [one.speaker for one in lines()] == ["Zoë K", "Tom", "Zoë K"]
     with pytest.raises(BadInput, match="1 to 32 characters"):
         editing.rename_speaker(studio, talk, "Tom", " ")
-    assert studio.workers.status() == []
+    assert studio.models.workers() == []
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)

@@ -42,7 +42,7 @@ def held(fresh_studio, monkeypatch):
     setup = SimpleNamespace(card=None, settings={}, notices=())
     monkeypatch.setattr("studio.tasks.listen.turn_transcriber.Captioner", Captioner)
     monkeypatch.setattr("studio.tasks.listen.turns.set_up", lambda *_: setup)
-    monkeypatch.setattr(studio.workers, "start", lambda *_: None)
+    monkeypatch.setattr(studio.models._workers, "start", lambda *_: None)
     others = set(threading.enumerate())
     turns = Turns(studio, lambda step, turn: step == "done" and done.put(turn.text))
     (scribe,) = set(threading.enumerate()) - others

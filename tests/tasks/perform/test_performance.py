@@ -50,7 +50,7 @@ def test_a_whisper_is_refused(studio, recordings):
     phrase = Phrase("He was not an ill disposed young man.", Audio(breath, 24000))
     request = PerformRequest(SpeakRequest(""), (phrase,))
     with pytest.raises(BadInput, match="as in a whisper"):
-        list(studio.workers.call(studio.models.card("kokoro"), Performer.perform, request))
+        list(studio.models.call(studio.models.card("kokoro"), Performer.perform, request))
 
 
 def test_a_clip_without_speech_is_refused(studio):

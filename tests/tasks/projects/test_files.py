@@ -19,7 +19,7 @@ def file(tmp_path):
 
 def test_the_spoken_words_need_no_model_and_leave_no_project(desk, file):
     assert spoken_lines(desk.studio, file, SpeechOptions()) == ["It cost five dollars.", "We paid."]
-    assert (desk.studio.workers.status(), desk.projects.all()) == ([], [])
+    assert (desk.studio.models.workers(), desk.projects.all()) == ([], [])
 
 
 def test_a_second_run_makes_only_what_is_new(desk, file, tmp_path):

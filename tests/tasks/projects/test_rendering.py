@@ -115,9 +115,9 @@ def test_a_render_that_the_studio_left_goes_on_at_the_next_start(open_desk):
 def test_a_model_that_batches_is_kept_full(open_desk):
     desk = open_desk("concurrency = 6\n")
     render(desk.studio, project := desk.create(" ".join(f"Dawdle {n}." for n in range(40))))
-    wait_until(lambda: [worker.calls for worker in desk.studio.workers.status()] == [12])
+    wait_until(lambda: [worker.calls for worker in desk.studio.models.workers()] == [12])
     pause(desk.studio, project)
-    wait_until(lambda: [worker.calls for worker in desk.studio.workers.status()] == [0])
+    wait_until(lambda: [worker.calls for worker in desk.studio.models.workers()] == [0])
 
 
 @pytest.mark.parametrize(("word", "cause"), [("Babble", "did not stop"), ("Mute", "no sound")])

@@ -8,7 +8,7 @@ import pytest
 from studio.catalog import piper_index
 from studio.engines.g2p import japanese_dictionary
 from studio.errors import BadInput, ModelUnavailable
-from studio.tasks.speak.language_support import fetch_dictionary, offered
+from studio.tasks.speak.language_support import offered
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.speech import speak
@@ -123,12 +123,12 @@ def test_the_dictionary_is_fetched_where_there_is_no_pip(fresh_studio, tmp_path,
     studio, bare = fresh_studio(cache_dir=tmp_path / "cache", auto_download=True), tmp_path / "bare"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare], check=True)
     monkeypatch.setattr(sys, "executable", str(next(bare.glob("[bS]*/python*"))))
-    monkeypatch.setattr("studio.tasks.speak.language_support.find_spec", lambda name: None)
+    monkeypatch.setattr("studio.models.dictionaries.find_spec", lambda name: None)
     monkeypatch.setattr(japanese_dictionary, "find_spec", lambda name: None)
     monkeypatch.setattr(japanese_dictionary, "PACKAGES", ("kana==1",))
     wheel(tmp_path, "kana", 1)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
-    fetch_dictionary(studio, studio.models.card("kokoro"), "ja")
+    studio.models.require_dictionary(studio.models.card("kokoro"), "ja")
     folder = japanese_dictionary.folder(tmp_path / "cache" / "models" / "kokoro")
     assert (folder / "kana.py").is_file() and not any(studio.scratch.folder.iterdir())

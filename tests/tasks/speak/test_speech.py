@@ -80,8 +80,8 @@ def test_a_language_may_be_named(studio, given, code):
 @pytest.mark.parametrize(("text", "n_takes"), [("Raise it.", 1), ("Mute it.", 2)])
 def test_only_a_bad_take_is_made_again(scripted_studio, monkeypatch, text, n_takes):
     studio, calls = scripted_studio(), []
-    call = studio.workers.call
-    monkeypatch.setattr(studio.workers, "call", lambda *given: calls.append(given) or call(*given))
+    call = studio.models.call
+    monkeypatch.setattr(studio.models, "call", lambda *given: calls.append(given) or call(*given))
     with pytest.raises(StudioError):
         list(speak(studio, SpeechOptions(model="scripted", proof=True), text))
     assert len(calls) == n_takes

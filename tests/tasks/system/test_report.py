@@ -22,8 +22,8 @@ def test_it_has_each_models_round_trip_and_nothing_of_the_users(scripted_studio,
     studio = scripted_studio("[options]\nbroken = true\n", api_key="open sesame")
     cards = [need_model(studio, "whisper-base"), studio.models.card("scripted")]
     studio.models.is_ready = lambda card: card.default or card in cards
-    studio.workers.log_path("kokoro").parent.mkdir(exist_ok=True)
-    studio.workers.log_path("kokoro").write_text(EARLIER)
+    studio.models._workers.log_path("kokoro").parent.mkdir(exist_ok=True)
+    studio.models._workers.log_path("kokoro").write_text(EARLIER)
     plan = {"reasons": [f"open sesame in {studio.settings.home}"]}
     write_report(studio, plan, path := tmp_path / "report.json", lambda *_: None)
     report = json.loads(text := path.read_text("utf-8"))

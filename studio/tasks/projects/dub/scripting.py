@@ -91,7 +91,7 @@ def like_voices(
 ) -> dict[str, str]:
     """A stock voice for each speaker who has none yet: a higher or a lower one, as theirs is."""
     card, offered = company(studio, role(studio, {NARRATOR: stored(studio, options)}, NARRATOR))
-    women = {voice.id for voice in (card.voices if card else ()) if "female" in voice.description}
+    women = {voice.id for voice in (card.voices if card else ()) if voice.gender == "female"}
     named, segments = set(map(str.casefold, taken)), words.segments()
     chosen: dict[str, str] = {}
     for speaker in dict.fromkeys(line.speaker for line in words.lines):

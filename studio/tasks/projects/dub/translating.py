@@ -78,5 +78,5 @@ class Translator:
             yield from answerer.chat(request, Call())
             return
         method = AudioChatEngine.understand if self._route.hears else ChatEngine.chat
-        with self._studio.workers.call(answerer, method, request) as stream:
+        with self._studio.models.call(answerer, method, request) as stream:
             yield from stream
