@@ -182,8 +182,8 @@ def scripted_studio(fresh_studio, tmp_path, monkeypatch):
         own = card.engine == "scripted"
         return tmp_path / f"{card.id}-{check}.json" if own else real_path(self, card, check)
 
-    def launch(self, card, lane):
-        how = real(self, card, lane)
+    def launch(self, card, priority):
+        how = real(self, card, priority)
         if card.engine != "scripted":
             return how
         return replace(how, module="tests.scripted_engine", env={"PYTHONPATH": str(ROOT)})

@@ -33,7 +33,7 @@ from studio.tasks.listen.turns import Turns
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.wordless import speak_or_pause
 from studio.tasks.studio import Studio
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 MAX_EVENT_MB = 15
 _SILENCE_S = 300
@@ -58,7 +58,9 @@ class _Bounded(io.BufferedReader):
 class Caller:
     """Wyoming has no event for a notice, so those go to the studio's terminal."""
 
-    def __init__(self, studio: Studio, line: socket.socket, used: set[tuple[str, Lane]]) -> None:
+    def __init__(
+        self, studio: Studio, line: socket.socket, used: set[tuple[str, Priority]]
+    ) -> None:
         self._studio, self._used = studio, used
         line.settimeout(_SILENCE_S)
         line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -14,7 +14,7 @@ from typing import Any
 from studio.bridges.wyoming_caller import Caller
 from studio.errors import BadInput, Busy, StudioError
 from studio.tasks.studio import Studio
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         self._places = threading.BoundedSemaphore(studio.settings.max_queue)
         self._refused = ""
         # The workers that callers have used, and when they were last kept from idling out.
-        self.used: set[tuple[str, Lane]] = set()
+        self.used: set[tuple[str, Priority]] = set()
         self._kept_at = 0.0
         try:
             super().__init__((host, port), socketserver.BaseRequestHandler)
@@ -90,6 +90,6 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         if time.monotonic() - self._kept_at < self.studio.settings.idle_s / 4:
             return
         self._kept_at = time.monotonic()
-        for model, lane in list(self.used):
+        for model, priority in list(self.used):
             with suppress(StudioError):
-                self.studio.models.keep_loaded(self.studio.models.card(model), lane)
+                self.studio.models.keep_loaded(self.studio.models.card(model), priority)

@@ -17,7 +17,7 @@ from studio.models.trial import NoVerdict, Result, Trial
 from studio.models.verdicts import gpu_check
 from studio.paths import COMMAND
 from studio.workers.pool import Workers
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 
 class Checks:
@@ -28,31 +28,31 @@ class Checks:
         self._installed, self._verdicts = launcher.installed, launcher.verdicts
         self._lock = threading.Lock()
 
-    def place(self, card: Card, lane: Lane = "main") -> str:
+    def choose_device(self, card: Card, priority: Priority = "main") -> str:
         """Race an unproven GPU against the CPU. Returns a notice if the GPU has just lost."""
 
         def undecided() -> bool:
-            return self._verdicts.known(card, gpu_check(lane)) is None
+            return self._verdicts.known(card, gpu_check(priority)) is None
 
-        if not self._launcher.must_prove(card, lane) or not undecided():
+        if not self._launcher.needs_gpu_trial(card, priority) or not undecided():
             return ""
         with self._lock:
             if not undecided():
                 return ""
             # A model that works on the CPU is not worth a wait for another one's download.
-            needed = [] if card.first_load_check else self._partners(card, lane)
+            needed = [] if card.first_load_check else self._partners(card, priority)
             if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
                 return f"{card.name} is tried on the GPU once {missing[0]} is downloaded."
             self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
             try:
-                why = self._against_gpu(card, lane)
+                why = self._against_gpu(card, priority)
             except (NoVerdict, StorageError) as error:
                 return (
                     f"{card.name} could not be tried on the GPU, and uses the CPU for now. {error}"
                 )
             if why:
-                return self._launcher.fall_back(card, lane, why)
-            self._verdicts.remember(card, gpu_check(lane), "")
+                return self._launcher.move_to_cpu(card, priority, why)
+            self._verdicts.remember(card, gpu_check(priority), "")
         return ""
 
     def fault(self, card: Card) -> str:
@@ -62,13 +62,15 @@ class Checks:
         if (fault := self._verdicts.known(card, "first-load")) is None:
             with self._lock:
                 if (fault := self._verdicts.known(card, "first-load")) is None:
-                    result = Result() if self._workers.relief(card) else self._first_load(card)
-                    if relief := self._workers.relief(card):
+                    result = (
+                        Result() if self._workers.oom_fallback(card) else self._first_load(card)
+                    )
+                    if fallback := self._workers.oom_fallback(card):
                         # It ran out of memory, so a trial is of whatever took over.
-                        return relief[1]
+                        return fallback[1]
                     fault = _fault_in(result, card)
-                    cost = result.cost if math.isfinite(result.cost) else None
-                    self._verdicts.remember(card, "first-load", fault, cost=cost)
+                    rtf = result.rtf if math.isfinite(result.rtf) else None
+                    self._verdicts.remember(card, "first-load", fault, rtf=rtf)
         return fault
 
     def _first_load(self, card: Card) -> Result:
@@ -81,12 +83,12 @@ class Checks:
             except StudioError as error:
                 return Result(str(error))
 
-    def _against_gpu(self, card: Card, lane: Lane) -> str:
+    def _against_gpu(self, card: Card, priority: Priority) -> str:
         def result(side: Literal["cpu", "gpu"]) -> Result:
             with self._workers_on(side) as workers:
-                return trial.run(card, workers, lane)
+                return trial.run(card, workers, priority)
 
-        with self.trial(card, lane) as trial:
+        with self.trial(card, priority) as trial:
             gpu, cpu = None, Result()
             try:
                 gpu = result("gpu")
@@ -100,23 +102,23 @@ class Checks:
         # Words that the CPU gets wrong too are the model's fault.
         if gpu.fault and not cpu.fault:
             return gpu.fault
-        return f"it took {gpu.cost / cpu.cost:.1f} times as long." if gpu.cost > cpu.cost else ""
+        return f"it took {gpu.rtf / cpu.rtf:.1f} times as long." if gpu.rtf > cpu.rtf else ""
 
     @contextmanager
-    def trial(self, card: Card, lane: Lane = "main") -> Iterator[Trial]:
+    def trial(self, card: Card, priority: Priority = "main") -> Iterator[Trial]:
         """The partners judge from the CPU, where a fault of the GPU cannot reach them."""
-        for partner in self._partners(card, lane):
+        for partner in self._partners(card, priority):
             self._installed.require(partner)
         with self._workers_on("cpu") as helpers:
             speaker, listener = self._default("speak"), self._default("transcribe")
             yield Trial(speaker, listener, helpers, self._scratch.path())
 
     def _workers_on(self, side: Literal["cpu", "gpu"]) -> closing[Workers]:
-        return closing(Workers(self._launcher.settings, replace(self._launcher, held_to=side)))
+        return closing(Workers(self._launcher.settings, replace(self._launcher, fixed_device=side)))
 
-    def _partners(self, card: Card, lane: Lane) -> list[Card]:
+    def _partners(self, card: Card, priority: Priority) -> list[Card]:
         """The models that a trial needs beside the one that is tried."""
-        if lane == "background" or "transcribe" in card.jobs:
+        if priority == "background" or "transcribe" in card.jobs:
             return [self._default("speak")]
         return [] if "chat" in card.jobs else [self._default("transcribe")]
 
@@ -125,9 +127,9 @@ class Checks:
 
 
 def _fault_in(result: Result, card: Card) -> str:
-    if not result.fault and (result.cost <= 1 or card.slow_on_cpu):
+    if not result.fault and (result.rtf <= 1 or card.slow_on_cpu):
         return ""
-    why = result.fault or f"it is {result.cost:.1f} times slower than real time here."
+    why = result.fault or f"it is {result.rtf:.1f} times slower than real time here."
     return (
         f"{card.name} failed its first-load check: {why} "
         f"`{COMMAND} models pull {card.id}` has it checked again."

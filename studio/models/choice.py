@@ -65,8 +65,8 @@ class Chooser:
 
     def is_slow(self, card: Card) -> bool:
         """Whether it passed its first-load check although it was slower than real time."""
-        cost = self._verdicts.cost(card) if card.slow_on_cpu else None
-        return cost is not None and cost > 1 and not self.has_failed(card)
+        rtf = self._verdicts.rtf(card) if card.slow_on_cpu else None
+        return rtf is not None and rtf > 1 and not self.has_failed(card)
 
     def select(self, job: Job, needs: Needs, model: str) -> Selection:
         if model not in ("auto", ""):
@@ -88,7 +88,7 @@ class Chooser:
         if selection.automatic:
             return self._prepare_best(selection)
         self._installed.require(card := selection.card)
-        notices = self._checks.place(card), self._checks.fault(card)
+        notices = self._checks.choose_device(card), self._checks.fault(card)
         return replace(selection, notices=tuple(filter(None, notices)))
 
     def _prepare_best(self, selection: Selection) -> Selection:
@@ -104,7 +104,7 @@ class Chooser:
             was_slow = self.is_slow(card)
             try:
                 self._installed.require(card)
-                if (move := self._checks.place(card)) and move not in moves:
+                if (move := self._checks.choose_device(card)) and move not in moves:
                     # On the CPU it ranks otherwise, so the choice is made again.
                     moves.append(move)
                     continue

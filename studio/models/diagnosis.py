@@ -22,7 +22,7 @@ def diagnose(launcher: Launcher, checks: Checks, card: Card) -> dict[str, Any]:
     entry: dict[str, Any] = {"model": card.id, "fault": ""}
     entry["verdicts"] = launcher.verdicts.faults(card)
     # With its device fixed, it is neither replaced nor moved to the CPU if it fails.
-    fixed = replace(launcher, held_to="gpu" if launcher.plan(card) else "cpu")
+    fixed = replace(launcher, fixed_device="gpu" if launcher.plan(card) else "cpu")
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
         closing(Workers(fixed.settings.model_copy(update={"home": Path(home)}), fixed)) as workers,
@@ -38,7 +38,7 @@ def diagnose(launcher: Launcher, checks: Checks, card: Card) -> dict[str, Any]:
                     result = trial.run(card, workers)
                 unit = "times_real_time" if _AUDIO_JOBS & set(card.jobs) else "letters_per_s"
                 entry |= {"fault": result.fault, "heard": result.heard}
-                entry[unit] = round(1 / result.cost, 2)
+                entry[unit] = round(1 / result.rtf, 2)
             entry["running"] = worker.running
         except Cancelled:
             raise

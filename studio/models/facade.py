@@ -30,7 +30,7 @@ from studio.settings import Settings
 from studio.workers.pool import Output, Request, Workers, WorkerStatus
 from studio.workers.registry import Registry
 from studio.workers.stream import Stream
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 
 class Models(Installed):
@@ -65,10 +65,10 @@ class Models(Installed):
         card: Card,
         method: Callable[[Any, Request, Call], Iterator[Output]],
         request: Request,
-        lane: Lane = "main",
+        priority: Priority = "main",
     ) -> Stream[Output]:
         """Start a protocol's method, such as `Speaker.speak`, in the model's worker."""
-        return self._workers.call(card, method, request, lane)
+        return self._workers.call(card, method, request, priority)
 
     def close(self) -> None:
         self._workers.close()
@@ -113,7 +113,7 @@ class Models(Installed):
 
     def real_time_factor(self, card: Card) -> float | None:
         """Seconds of work for each second of audio, if the first-load check has measured it."""
-        return self._verdicts.cost(card)
+        return self._verdicts.rtf(card)
 
     def is_slow(self, card: Card) -> bool:
         return self._chooser.is_slow(card)
@@ -134,9 +134,9 @@ class Models(Installed):
 
     # Further preparation.
 
-    def choose_device(self, card: Card, lane: Lane = "main") -> str:
+    def choose_device(self, card: Card, priority: Priority = "main") -> str:
         """Time an untested kind of GPU against the CPU, once. Returns a notice if the CPU wins."""
-        return self._checks.place(card, lane)
+        return self._checks.choose_device(card, priority)
 
     def forget_first_load(self, card: Card) -> None:
         """Make the next `prepare` run the first-load check again."""
@@ -152,13 +152,13 @@ class Models(Installed):
 
     # Workers.
 
-    def start(self, card: Card, lane: Lane = "main") -> None:
+    def start(self, card: Card, priority: Priority = "main") -> None:
         """Start the model's worker, and do not wait for it to load."""
-        self._workers.start(card, lane)
+        self._workers.start(card, priority)
 
-    def keep_loaded(self, card: Card, lane: Lane) -> None:
+    def keep_loaded(self, card: Card, priority: Priority) -> None:
         """Restart the idle timer of the model's worker, if it has one."""
-        self._workers.running(card, lane)
+        self._workers.running(card, priority)
 
     def load(self, card: Card) -> BackgroundJob[None]:
         return self._preloader.load(card)
@@ -166,12 +166,12 @@ class Models(Installed):
     def load_error(self, card: Card) -> str:
         return self._preloader.error(card)
 
-    def unload(self, card: Card, lane: Lane | None = None) -> None:
+    def unload(self, card: Card, priority: Priority | None = None) -> None:
         """End the model's workers, or only that of one priority class."""
-        if lane is None:
+        if priority is None:
             self._preloader.unload(card)
         else:
-            self._workers.unload(card.id, lane)
+            self._workers.unload(card.id, priority)
 
     def workers(self, model: str | None = None) -> list[WorkerStatus]:
         return self._workers.status(model)

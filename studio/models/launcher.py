@@ -16,7 +16,7 @@ from studio.paths import COMMAND
 from studio.runtime.compute import Compute
 from studio.serving.command import Servers
 from studio.settings import Settings
-from studio.workers.wire import Lane, Launch
+from studio.workers.wire import Launch, Priority
 
 # A model up to this size may be loaded twice, so that the microphone has a copy of its own.
 _SMALL_MB = 1500
@@ -27,7 +27,7 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
 }
 # The studio has not been measured on these, so each model has to show that it gains there.
-_UNPROVEN_GPUS = ("mps", "xpu", "rocm")
+_UNTESTED_GPUS = ("mps", "xpu", "rocm")
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,9 @@ class Launcher:
     verdicts: Verdicts
     memory: Memory
     # For trials: keep to this side, whatever is known and whatever fails.
-    held_to: Literal["cpu", "gpu"] | None = None
+    fixed_device: Literal["cpu", "gpu"] | None = None
 
-    def lane(self, card: Card, wanted: Lane) -> Lane:
+    def priority(self, card: Card, wanted: Priority) -> Priority:
         # An NVIDIA card has no memory to spare for a copy, and is quick enough to need none.
         on_nvidia = not card.served and (plan := self.plan(card)) and plan.kind == "cuda"
         small = card.memory_mb <= _SMALL_MB and not on_nvidia
@@ -49,15 +49,15 @@ class Launcher:
             return wanted
         return "live" if "live" in card.jobs else "main"
 
-    def launch(self, card: Card, lane: Lane) -> Launch:
+    def launch(self, card: Card, priority: Priority) -> Launch:
         self.installed.require(card)
-        plan = self.plan(card, lane)
+        plan = self.plan(card, priority)
         on_gpu = plan is not None and plan.gpu is not None
         compute = plan.compute if plan else Compute(threads=usable_cores())
         compute = replace(
             compute,
             threads=self.settings.threads or compute.threads,
-            memory_mb=self.memory.limit_mb(card) if on_gpu and lane != "background" else 0,
+            memory_mb=self.memory.limit_mb(card) if on_gpu and priority != "background" else 0,
             fused=compute.fused and self.settings.fused,
             mixed=self.settings.dtype in ("auto", "bfloat16"),
             int8=self.settings.dtype == "auto" and not on_gpu,
@@ -66,9 +66,9 @@ class Launcher:
         return Launch(
             module=f"studio.engines.{card.engine}",
             spec=self._spec(card, compute),
-            lane=lane,
-            concurrency=self.concurrency(card, lane),
-            env=env | _KEEP_FREED_MEMORY if lane == "background" else env,
+            priority=priority,
+            concurrency=self.concurrency(card, priority),
+            env=env | _KEEP_FREED_MEMORY if priority == "background" else env,
             memory_mb=self.memory.need_mb(card) if on_gpu else card.memory_mb,
             gpu_budget_mb=self.memory.budget_mb if on_gpu else None,
         )
@@ -84,49 +84,55 @@ class Launcher:
             companion = self._spec(other.model_copy(update={"companion": ""}), compute)
         return EngineSpec(card.id, folder, cache_dir, compute, options, companion)
 
-    def concurrency(self, card: Card, lane: Lane = "main") -> int:
+    def concurrency(self, card: Card, priority: Priority = "main") -> int:
         """How many requests the model works on at once. A CPU may have cores for fewer."""
         if not (each := card.options.get("cores_each")) or (
-            (plan := self.plan(card, lane)) and plan.gpu
+            (plan := self.plan(card, priority)) and plan.gpu
         ):
             return card.concurrency
         cores = self.settings.threads or usable_cores()
         return max(1, min(card.concurrency, int(cores // each)))
 
-    def plan(self, card: Card, lane: Lane = "main") -> Plan | None:
+    def plan(self, card: Card, priority: Priority = "main") -> Plan | None:
         """The hardware plan that the model follows, or None if it keeps to the CPU."""
         if card.served:
             return None if self.installed.is_attached(card) else self.machine.plan
-        if self.held_to == "cpu" or not self._can_use_gpu(card, lane):
+        if self.fixed_device == "cpu" or not self._can_use_gpu(card, priority):
             return None
-        if self.must_prove(card, lane) and self.verdicts.known(card, gpu_check(lane)) != "":
+        if (
+            self.needs_gpu_trial(card, priority)
+            and self.verdicts.known(card, gpu_check(priority)) != ""
+        ):
             return None
-        plan, free = self.machine.plan, self.held_to is None and lane != "background"
+        plan, free = self.machine.plan, self.fixed_device is None and priority != "background"
         return None if plan.gpu and free and self.memory.keeps_to_cpu(card) else plan
 
-    def must_prove(self, card: Card, lane: Lane) -> bool:
+    def needs_gpu_trial(self, card: Card, priority: Priority) -> bool:
         """Whether the GPU is used only after a trial. A device that the user names needs none."""
-        free = self.held_to is None and self.settings.device.strip().lower() == "auto"
-        return free and self._can_use_gpu(card, lane) and self.machine.plan.kind in _UNPROVEN_GPUS
+        free = self.fixed_device is None and self.settings.device.strip().lower() == "auto"
+        return (
+            free and self._can_use_gpu(card, priority) and self.machine.plan.kind in _UNTESTED_GPUS
+        )
 
-    def fall_back(self, card: Card, lane: Lane, why: str) -> str:
-        if not self.must_prove(card, lane):
+    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> str:
+        if not self.needs_gpu_trial(card, priority):
             return ""
-        gpu, check = self.machine.plan.gpu, gpu_check(lane)
+        gpu, check = self.machine.plan.gpu, gpu_check(priority)
         assert gpu
+        does = "learns voices" if priority == "background" else "runs"
         notice = (
-            f"{card.name} {'learns voices' if lane == 'background' else 'runs'} on the CPU and not "
-            f"on {gpu.name}: {why} `{COMMAND} models pull {card.id}` has that tried again."
+            f"{card.name} {does} on the CPU and not on {gpu.name}: {why} "
+            f"To try the GPU again, run `{COMMAND} models pull {card.id}`."
         )
         self.verdicts.remember(card, check, notice)
         # It may have been quick enough only on the GPU.
         self.verdicts.forget(card, "first-load")
         return notice
 
-    def relieve(self, launch: Launch) -> tuple[Card, str] | None:
-        if self.held_to or launch.lane == "background":
+    def handle_oom(self, launch: Launch) -> tuple[Card, str] | None:
+        if self.fixed_device or launch.priority == "background":
             return None
-        return self.memory.ran_out(
+        return self.memory.record_oom(
             self.installed.card(launch.spec.model), launch.spec.compute.memory_mb
         )
 
@@ -143,8 +149,8 @@ class Launcher:
             )
         return error
 
-    def _can_use_gpu(self, card: Card, lane: Lane) -> bool:
+    def _can_use_gpu(self, card: Card, priority: Priority) -> bool:
         # A first word does not wait seconds for a probe that can find nothing.
         if card.served or (card.default and self.machine.lacks_gpu):
             return False
-        return card.accelerated or lane == "background"
+        return card.accelerated or priority == "background"

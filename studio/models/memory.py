@@ -111,7 +111,7 @@ class Memory:
         spare_mb = max(0, planned.room_mb(card) - need_mb) / max(1, sharing)
         return min(need_mb + round(_BATCH_SHARE * spare_mb), max(1, self.budget_mb))
 
-    def ran_out(self, card: Card, limit_mb: int) -> tuple[Card, str] | None:
+    def record_oom(self, card: Card, limit_mb: int) -> tuple[Card, str] | None:
         """Remember it, once the model's worker has gone. Returns what takes over, and a notice."""
         self._measure()
         room_mb = max(0, min(self.budget_mb - self._held_mb(), limit_mb or 2**30))

@@ -15,7 +15,7 @@ class Preloader:
         """The job ends once the worker is warm."""
 
         def work(job: Job[None]) -> None:
-            self._checks.place(card)
+            self._checks.choose_device(card)
             job.report(0.0)
             worker = self._workers.start(card)
             while not worker.loaded.wait(0.2):
@@ -23,7 +23,7 @@ class Preloader:
                     self._workers.unload(card.id)
                 job.report(0.0)
                 if worker.ended:
-                    self._workers.relieve(worker, worker.ended)
+                    self._workers.handle_oom(worker, worker.ended)
                     raise self._launcher.diagnose(card, worker.ended)
 
         return self._jobs.start(f"Loading {card.name}", work, _key(card))

@@ -17,7 +17,7 @@ from studio.errors import BadTake, Cancelled, ModelUnavailable, StudioError
 from studio.text.compare.alignment import compare
 from studio.text.transcript import Segment
 from studio.workers.pool import Workers
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 _SENTENCE = "The morning train left the station a little before the rain began."
 _REFERENCE = "Please bring a warm coat, because the evenings here are often cold."
@@ -34,10 +34,10 @@ class NoVerdict(ModelUnavailable):
 
 @dataclass(frozen=True)
 class Result:
-    """For a model that speaks or listens, `cost` is seconds of work for each second of audio."""
+    """For a model that speaks or listens, `rtf` is seconds of work for each second of audio."""
 
     fault: str = ""
-    cost: float = math.inf
+    rtf: float = math.inf
     # The words that came back.
     heard: str = ""
 
@@ -51,8 +51,8 @@ class Trial:
     helpers: Workers
     scratch: Path
 
-    def run(self, card: Card, workers: Workers, lane: Lane = "main") -> Result:
-        if lane == "background":
+    def run(self, card: Card, workers: Workers, priority: Priority = "main") -> Result:
+        if priority == "background":
             return self._enrolling(card, workers)
         if "transcribe" in card.jobs:
             return self._listening(card, workers)
@@ -65,9 +65,9 @@ class Trial:
         _say(card, workers, self._request(card, "Ready."))
         start = perf_counter()
         audio = _say(card, workers, request)
-        cost = (perf_counter() - start) / audio.seconds
+        rtf = (perf_counter() - start) / audio.seconds
         with _helping():
-            return _judged(_hear(self.listener, self.helpers, audio), cost)
+            return _judged(_hear(self.listener, self.helpers, audio), rtf)
 
     def _listening(self, card: Card, workers: Workers) -> Result:
         audio = self._stock_speech(_SENTENCE)
@@ -80,7 +80,7 @@ class Trial:
         with workers.call(card, Enroller.enrol, EnrolRequest(self._reference()), "background") as s:
             times = (perf_counter() for output in s if isinstance(output, Progress))
             timed = list(islice(times, _PREPARING, _PREPARING + _TIMED_STEPS))
-        return Result(cost=timed[-1] - timed[0] if timed else 0.0)
+        return Result(rtf=timed[-1] - timed[0] if timed else 0.0)
 
     def _request(self, card: Card, text: str) -> SpeakRequest:
         if "speak" in card.jobs:
@@ -118,10 +118,10 @@ def _chatting(card: Card, workers: Workers) -> Result:
     return Result(fault, (perf_counter() - start) / max(1, len(answer)), answer)
 
 
-def _judged(heard: str, cost: float) -> Result:
+def _judged(heard: str, rtf: float) -> Result:
     wrong = compare(_SENTENCE, heard, "en").n_errors > _ALLOWED_ERRORS
     how = f"as '{heard[:120]}'" if heard else "with no words"
-    return Result(f"a test sentence came back {how}." if wrong else "", cost, heard)
+    return Result(f"a test sentence came back {how}." if wrong else "", rtf, heard)
 
 
 def _say(card: Card, workers: Workers, request: SpeakRequest) -> Audio:

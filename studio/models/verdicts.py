@@ -7,14 +7,14 @@ from typing import Any, Literal, get_args
 from studio.catalog.cards import Card
 from studio.files import write_text
 from studio.hardware.machine import Machine
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 Check = Literal["first-load", "gpu", "gpu-enrolment", "memory"]
 
 
-def gpu_check(lane: Lane) -> Check:
+def gpu_check(priority: Priority) -> Check:
     """Learning a voice needs gradients, which a GPU may lack although it runs the model."""
-    return "gpu-enrolment" if lane == "background" else "gpu"
+    return "gpu-enrolment" if priority == "background" else "gpu"
 
 
 class Verdicts:
@@ -31,10 +31,10 @@ class Verdicts:
         room_mb = self._read(card, "memory").get("room_mb")
         return room_mb if isinstance(room_mb, int) else None
 
-    def cost(self, card: Card) -> float | None:
+    def rtf(self, card: Card) -> float | None:
         """Seconds of work for each second of audio, as the first-load check timed it."""
-        cost = self._read(card, "first-load").get("cost")
-        return cost if isinstance(cost, float) else None
+        rtf = self._read(card, "first-load").get("cost")
+        return rtf if isinstance(rtf, float) else None
 
     def faults(self, card: Card) -> list[str]:
         return [fault for check in get_args(Check) if (fault := self.known(card, check))]
@@ -45,9 +45,9 @@ class Verdicts:
         check: Check,
         fault: str,
         room_mb: int | None = None,
-        cost: float | None = None,
+        rtf: float | None = None,
     ) -> None:
-        verdict = {"machine": self._signature(), "fault": fault, "room_mb": room_mb, "cost": cost}
+        verdict = {"machine": self._signature(), "fault": fault, "room_mb": room_mb, "cost": rtf}
         write_text(self._path(card, check), json.dumps(verdict))
 
     def forget(self, card: Card, *checks: Check) -> None:

@@ -17,7 +17,7 @@ import psutil
 from studio.context import Notice
 from studio.engines.base import Call
 from studio.errors import ModelUnavailable, OutOfMemory, StudioError
-from studio.workers.wire import Lane, Launch, Message, pack, read
+from studio.workers.wire import Launch, Message, Priority, pack, read
 
 _BEAT_S = 0.5
 _CLOSE_S = 10
@@ -25,17 +25,19 @@ _CLOSE_S = 10
 log = logging.getLogger(__name__)
 
 
-def _yield_to_the_microphone(lane: Lane) -> None:
-    if lane == "live":
+def _set_os_priority(priority: Priority) -> None:
+    if priority == "live":
         return
     if sys.platform == "win32":
-        low = psutil.BELOW_NORMAL_PRIORITY_CLASS if lane == "main" else psutil.IDLE_PRIORITY_CLASS
+        low = (
+            psutil.BELOW_NORMAL_PRIORITY_CLASS if priority == "main" else psutil.IDLE_PRIORITY_CLASS
+        )
         psutil.Process().nice(low)
     else:
-        os.nice(6 if lane == "main" else 12)
+        os.nice(6 if priority == "main" else 12)
 
 
-def _take_children_along() -> None:
+def _kill_children_on_exit() -> None:
     """Have Windows end all that this process starts when it dies, as a process group allows."""
     if sys.platform == "win32":
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -153,8 +155,8 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("studio").setLevel(logging.INFO)
     if start := read(requests):
-        _take_children_along()
-        _yield_to_the_microphone(start.body.lane)
+        _kill_children_on_exit()
+        _set_os_priority(start.body.priority)
         Host(start.body, replies).serve(requests)
 
 

@@ -25,7 +25,7 @@ from studio.errors import (
 from studio.settings import Settings
 from studio.workers.registry import Registry
 from studio.workers.stream import Stream
-from studio.workers.wire import Lane, Launch
+from studio.workers.wire import Launch, Priority
 from studio.workers.worker import Worker
 
 Request = TypeVar("Request")
@@ -41,19 +41,19 @@ _LOG_TAIL_BYTES = 6000
 
 
 class Launcher(Protocol):
-    def lane(self, card: Card, wanted: Lane) -> Lane:
-        """The lane that really serves this model: some have one worker for everything."""
+    def priority(self, card: Card, wanted: Priority) -> Priority:
+        """The priority that really serves this model: some have one worker for everything."""
 
-    def launch(self, card: Card, lane: Lane) -> Launch:
+    def launch(self, card: Card, priority: Priority) -> Launch:
         """How to start a worker for this model."""
 
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         """A better account of why the model did not load, or the same error."""
 
-    def fall_back(self, card: Card, lane: Lane, why: str) -> str:
+    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> str:
         """Move a model that failed on its GPU to the CPU, if it may go, and return a notice."""
 
-    def relieve(self, launch: Launch) -> tuple[Card, str] | None:
+    def handle_oom(self, launch: Launch) -> tuple[Card, str] | None:
         """After a model ran out of memory: what takes over its work, if any can, and a notice."""
 
     def waiting(self, message: str) -> None:
@@ -63,6 +63,7 @@ class Launcher(Protocol):
 @dataclass(frozen=True)
 class WorkerStatus:
     model: str
+    # The worker's priority class, under the name that /health gives it.
     lane: str
     pid: int
     state: str
@@ -91,8 +92,8 @@ class Workers:
         self._closed = threading.Event()
         # For each silent worker: its processor time, and when that last grew.
         self._cpu: dict[Worker, tuple[float, float]] = {}
-        # For each model that ran out of memory: what `relieve` gave.
-        self._ran_out: dict[str, tuple[Card, str] | None] = {}
+        # For each model that ran out of memory: what `handle_oom` gave.
+        self._oom_fallbacks: dict[str, tuple[Card, str] | None] = {}
         threading.Thread(target=self._watch, daemon=True).start()
 
     def call(
@@ -100,35 +101,39 @@ class Workers:
         card: Card,
         method: Callable[[Any, Request, Call], Iterator[Output]],
         request: Request,
-        lane: Lane = "main",
+        priority: Priority = "main",
     ) -> Stream[Output]:
         """Run a protocol's method, such as `TTSEngine.speak`, in the model's worker, unawaited."""
-        relief = self.relief(card)
+        fallback = self.oom_fallback(card)
         return Stream(
-            lambda: self.start(card, lane),
+            lambda: self.start(card, priority),
             method.__name__,
             request,
             lambda error: self._launcher.diagnose(card, error),
             lambda worker, error: self._fall_back(card, worker, error),
-            relief[1] if relief and relief[0].id != card.id else "",
+            fallback[1] if fallback and fallback[0].id != card.id else "",
         )
 
-    def relief(self, card: Card) -> tuple[Card, str] | None:
+    def oom_fallback(self, card: Card) -> tuple[Card, str] | None:
         """What does a model's work since it ran out of memory, and the notice of that."""
-        relief = self._ran_out.get(card.id)
-        return (self.relief(relief[0]) or relief) if relief and relief[0].id != card.id else relief
+        fallback = self._oom_fallbacks.get(card.id)
+        return (
+            (self.oom_fallback(fallback[0]) or fallback)
+            if fallback and fallback[0].id != card.id
+            else fallback
+        )
 
-    def start(self, card: Card, lane: Lane = "main") -> Worker:
+    def start(self, card: Card, priority: Priority = "main") -> Worker:
         """The model's worker, started if need be. It may still be loading."""
         for last in list(self._registry.latest.values()):
             # One that was loaded ahead of any call has had nobody to tell.
-            if last.ended and not last.relieved:
-                self.relieve(last, last.ended)
-        card = relief[0] if (relief := self.relief(card)) else card
-        key = (card.id, lane := self._launcher.lane(card, lane))
+            if last.ended and not last.oom_handled:
+                self.handle_oom(last, last.ended)
+        card = fallback[0] if (fallback := self.oom_fallback(card)) else card
+        key = (card.id, priority := self._launcher.priority(card, priority))
         if worker := self._alive(key):
             return worker
-        launch = self._launcher.launch(card, lane)
+        launch = self._launcher.launch(card, priority)
         with self._lock:
             if self._closed.is_set():
                 raise Cancelled("The studio is shutting down.")
@@ -138,9 +143,9 @@ class Workers:
                 self._registry.latest[key] = worker
             return worker
 
-    def running(self, card: Card, lane: Lane) -> Worker | None:
+    def running(self, card: Card, priority: Priority) -> Worker | None:
         """The worker that would take such a call, if there is one. Its idle timer restarts."""
-        return self._alive((card.id, self._launcher.lane(card, lane)))
+        return self._alive((card.id, self._launcher.priority(card, priority)))
 
     def log_path(self, model: str) -> Path:
         return self._settings.home / "logs" / f"{model}.log"
@@ -167,7 +172,7 @@ class Workers:
         return [
             WorkerStatus(
                 model=worker.launch.spec.model,
-                lane=worker.launch.lane,
+                lane=worker.launch.priority,
                 pid=worker.pid,
                 state=worker.state,
                 device=worker.running.get("device", worker.launch.spec.compute.device),
@@ -179,11 +184,11 @@ class Workers:
             if model in (None, worker.launch.spec.model)
         ]
 
-    def unload(self, model: str, lane: Lane | None = None) -> None:
-        """End a model's workers, or that of one lane, and return once their memory is back."""
-        self._ran_out.pop(model, None)
+    def unload(self, model: str, priority: Priority | None = None) -> None:
+        """End a model's workers, or that of one priority, and return once their memory is back."""
+        self._oom_fallbacks.pop(model, None)
         for worker in self._registry.alive():
-            if worker.launch.spec.model == model and lane in (None, worker.launch.lane):
+            if worker.launch.spec.model == model and priority in (None, worker.launch.priority):
                 worker.stop(ModelUnavailable("The model was unloaded while in use. Try again."))
 
     def close(self) -> None:
@@ -192,7 +197,7 @@ class Workers:
         for worker in self._registry.alive():
             worker.stop(Cancelled("The studio is shutting down."))
 
-    def _alive(self, key: tuple[str, Lane]) -> Worker | None:
+    def _alive(self, key: tuple[str, Priority]) -> Worker | None:
         worker = self._registry.latest.get(key)
         if worker is None or worker.ended:
             return None
@@ -205,28 +210,28 @@ class Workers:
         worker.stop(WorkerCrashed("The worker left just as it was needed. Try again."))
 
     def _fall_back(self, card: Card, worker: Worker, error: StudioError) -> str:
-        if relief := self.relieve(worker, error):
-            return relief[1]
+        if fallback := self.handle_oom(worker, error):
+            return fallback[1]
         blameless = isinstance(error, BadInput | Cancelled | StorageError) or (
-            worker.dismissed and error is worker.ended
+            worker.stopped_cleanly and error is worker.ended
         )
         if blameless or worker.launch.spec.compute.device == "cpu":
             return ""
-        if notice := self._launcher.fall_back(card, worker.launch.lane, str(error)):
+        if notice := self._launcher.move_to_cpu(card, worker.launch.priority, str(error)):
             worker.stop(WorkerCrashed(notice))
         return notice
 
-    def relieve(self, worker: Worker, error: StudioError) -> tuple[Card, str] | None:
+    def handle_oom(self, worker: Worker, error: StudioError) -> tuple[Card, str] | None:
         """Act on a lack of GPU memory. All of a worker's calls come here, and the first decides."""
         if worker.launch.gpu_budget_mb is None or not isinstance(error, OutOfMemory):
             return None
         with self._lock:
             model = worker.launch.spec.model
-            if not worker.relieved:
+            if not worker.oom_handled:
                 worker.stop(error)
-                self._ran_out[model] = self._launcher.relieve(worker.launch)
-                worker.relieved = True
-            return self._ran_out.get(model)
+                self._oom_fallbacks[model] = self._launcher.handle_oom(worker.launch)
+                worker.oom_handled = True
+            return self._oom_fallbacks.get(model)
 
     def _make_room(self, launch: Launch) -> None:
         """Unload idle models, longest idle first, until this one fits or none is left."""
@@ -248,18 +253,20 @@ class Workers:
             workers, now = self._registry.alive(), time.monotonic()
             if now - ticked_at > _SLEPT_S:
                 for worker in workers:
-                    worker.heard_at = worker.active_at = now
+                    worker.heartbeat_at = worker.active_at = now
             ticked_at = now
             self._cpu = {worker: cpu for worker, cpu in self._cpu.items() if worker in workers}
             for worker in workers:
-                self._tend(worker)
+                self._supervise(worker)
 
-    def _tend(self, worker: Worker) -> None:
+    def _supervise(self, worker: Worker) -> None:
         settings, launch = self._settings, worker.launch
         quiet_s = time.monotonic() - worker.active_at
-        idle_s = _SETTLE_S if launch.lane == "background" else settings.idle_s
+        idle_s = _SETTLE_S if launch.priority == "background" else settings.idle_s
         # A live stream says nothing for as long as its speaker does.
-        stalled = worker.state == "busy" and launch.lane != "live" and quiet_s > settings.stall_s
+        stalled = (
+            worker.state == "busy" and launch.priority != "live" and quiet_s > settings.stall_s
+        )
         if stalled or self._frozen(worker):
             message = (
                 f"The worker for {launch.spec.model} stopped answering and was ended. "
@@ -274,7 +281,7 @@ class Workers:
     def _frozen(self, worker: Worker) -> bool:
         """Silence alone proves nothing: native code can hold Python's lock while it works."""
         now = time.monotonic()
-        if now - worker.heard_at < 4 * _TICK_S:
+        if now - worker.heartbeat_at < 4 * _TICK_S:
             self._cpu.pop(worker, None)
             return False
         cpu_s = _total(worker, lambda process: sum(process.cpu_times()[:2]))

@@ -7,7 +7,7 @@ from typing import IO, Any, Literal, NamedTuple
 
 from studio.engines.base import EngineSpec
 
-Lane = Literal["live", "main", "background"]
+Priority = Literal["live", "main", "background"]
 ToWorker = Literal["start", "call", "input", "cancel"]
 FromWorker = Literal["ready", "failed", "output", "done", "error", "beat"]
 
@@ -26,7 +26,7 @@ class Launch:
 
     module: str
     spec: EngineSpec
-    lane: Lane = "main"
+    priority: Priority = "main"
     concurrency: int = 1
     env: dict[str, str] = field(default_factory=dict)
     # What the worker needs, and what all workers together may have of its GPU, if it uses one.

@@ -57,10 +57,10 @@ class Worker:
         # Why it takes no more calls.
         self.ended: StudioError | None = None
         # Whether it was sent away in good health.
-        self.dismissed = False
+        self.stopped_cleanly = False
         # Whether its lack of memory has been acted on.
-        self.relieved = False
-        self.heard_at = self.active_at = time.monotonic()
+        self.oom_handled = False
+        self.heartbeat_at = self.active_at = time.monotonic()
         self._inboxes: dict[int, Inbox] = {}
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
@@ -124,7 +124,7 @@ class Worker:
     def stop(self, why: StudioError, *, kill: bool = False) -> None:
         """End the process and all its descendants. Open calls fail with `why`."""
         family = self.family()
-        self.dismissed = self.dismissed or not (kill or self.ended)
+        self.stopped_cleanly = self.stopped_cleanly or not (kill or self.ended)
         self._end(why)
         if not kill:
             with suppress(subprocess.TimeoutExpired):
@@ -171,10 +171,10 @@ class Worker:
         )
 
     def _route(self, message: Message) -> None:
-        self.heard_at = time.monotonic()
+        self.heartbeat_at = time.monotonic()
         if message.kind == "beat":
             return
-        self.active_at = self.heard_at
+        self.active_at = self.heartbeat_at
         if message.kind in ("ready", "done"):
             self.running = message.body
             self.loaded.set()

@@ -43,7 +43,7 @@ def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
 def copiers(fresh_studio, tmp_path, monkeypatch):
     """A CPU on which Qwen3-TTS 0.6B says the right words, at a cost that the test gives."""
 
-    def made(cost, **settings):
+    def made(rtf, **settings):
         folders = dict.fromkeys([BASE, STOCK], tmp_path / "weights")
         studio = fresh_studio(model_folders=folders, cache_dir=tmp_path / "cache", **settings)
         studio.machine.facts = assume("cpu")
@@ -51,7 +51,7 @@ def copiers(fresh_studio, tmp_path, monkeypatch):
             (folders[BASE] / name).parent.mkdir(parents=True, exist_ok=True)
             (folders[BASE] / name).touch()
         monkeypatch.setattr(
-            studio.models._checks, "_first_load", lambda card: trial.Result(cost=cost)
+            studio.models._checks, "_first_load", lambda card: trial.Result(rtf=rtf)
         )
         monkeypatch.setattr(voice_choice, "await_enrolment", lambda *_: [])
         if not studio.library.voices.all():
@@ -97,12 +97,12 @@ def test_a_clone_is_told_of_the_download_that_speaks_its_language(fresh_studio):
     assert advice(local, "pl", cloned=True) == advice(local, "pl")
 
 
-@pytest.mark.parametrize("cost", [0.5, 2.0])
-def test_a_slow_model_is_heard_a_whole_sentence_at_a_time(scripted_studio, cost):
+@pytest.mark.parametrize("rtf", [0.5, 2.0])
+def test_a_slow_model_is_heard_a_whole_sentence_at_a_time(scripted_studio, rtf):
     local = scripted_studio()
-    local.models._verdicts.remember(local.models.card("scripted"), "first-load", "", cost=cost)
+    local.models._verdicts.remember(local.models.card("scripted"), "first-load", "", rtf=rtf)
     options, heard = SpeechOptions(model="scripted"), []
     assert Audio.join(speak(local, options, "One thing. And another.")).seconds == 1
     with pytest.raises(StudioError, match="halfway"):
         heard.extend(speak(local, options, "Raise."))
-    assert len(heard) == (cost < 1)
+    assert len(heard) == (rtf < 1)

@@ -42,8 +42,10 @@ def launches(studio):
         (studio.models.prepare(studio.models.select("live")).card, "live"),
         (studio.models.card("whisper-base"), "main"),
     ]
-    keys = {(card.id, studio.models._launcher.lane(card, lane)): card for card, lane in uses}
-    return [studio.models._launcher.launch(card, lane) for (_, lane), card in keys.items()]
+    keys = {
+        (card.id, studio.models._launcher.priority(card, priority)): card for card, priority in uses
+    }
+    return [studio.models._launcher.launch(card, priority) for (_, priority), card in keys.items()]
 
 
 @pytest.mark.parametrize("capability", ["7.5", "8.6"])
@@ -76,10 +78,12 @@ def test_the_cards_size_its_precision_and_other_programs_count(
 
 
 def test_a_listener_that_is_crowded_onto_the_cpu_keeps_a_copy_for_the_microphone(on_card):
-    for size_gb, lanes in ((5, {"main", "live"}), (12, {"live"})):
+    for size_gb, priorities in ((5, {"main", "live"}), (12, {"live"})):
         studio = on_card("cuda:9.0", SMALL, gpu_memory_gb=size_gb)
         card = studio.models.card("whisper-base")
-        assert {studio.models._launcher.lane(card, wanted) for wanted in ("main", "live")} == lanes
+        assert {
+            studio.models._launcher.priority(card, wanted) for wanted in ("main", "live")
+        } == priorities
 
 
 def test_the_download_that_is_offered_fits_too(on_card):

@@ -95,7 +95,7 @@ def test_a_model_that_has_left_the_gpu_ranks_as_on_a_cpu(with_gpu):
     studio = with_gpu()
     best = studio.models.ranked("live")
     for card in best:
-        studio.models._launcher.fall_back(card, "live", "it failed.")
+        studio.models._launcher.move_to_cpu(card, "live", "it failed.")
     assert best[0].id != studio.models.ranked("live")[0].id == "whisper-base"
 
 
@@ -115,7 +115,9 @@ def test_whisper_still_hears_when_its_gpu_fails(studio, absent_gpu):
 
 def test_a_voice_is_learnt_on_the_cpu_when_its_gpu_fails(absent_gpu):
     kokoro = absent_gpu.models.card("kokoro")
-    assert "learns voices on the CPU" in absent_gpu.models._checks.place(kokoro, "background")
+    assert "learns voices on the CPU" in absent_gpu.models._checks.choose_device(
+        kokoro, "background"
+    )
     assert absent_gpu.models._launcher.launch(kokoro, "background").spec.compute.device == "cpu"
 
 
@@ -123,6 +125,6 @@ def test_a_helper_s_failure_is_not_held_against_the_gpu(studio, with_gpu):
     local = with_gpu()
     cards, whisper = local.catalog.cards, local.models.card("whisper-base")
     cards["kokoro"] = cards["kokoro"].model_copy(update={"options": {"model": "missing.onnx"}})
-    assert "uses the CPU for now" in local.models._checks.place(whisper)
+    assert "uses the CPU for now" in local.models._checks.choose_device(whisper)
     assert local.models._verdicts.known(whisper, "gpu") is None
     assert local.models._launcher.plan(whisper) is None

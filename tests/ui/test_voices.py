@@ -125,7 +125,7 @@ def test_the_closer_copy_is_offered_with_its_size_and_then_its_pace(
     weights = tmp_path / "weights"
     local = fresh_studio(model_folders={"qwen3-tts-0.6b-base": weights}, cache_dir=tmp_path / "c")
     local.machine.facts = assume("cpu")
-    results = [Result("a test sentence came back as 'hiss'.", 2.1), Result(cost=2.1)]
+    results = [Result("a test sentence came back as 'hiss'.", 2.1), Result(rtf=2.1)]
     monkeypatch.setattr(local.models._checks, "_first_load", lambda card: results.pop(0))
     for name in local.models.card("qwen3-tts-0.6b-base").files:
         (weights / name).parent.mkdir(parents=True, exist_ok=True)

@@ -10,9 +10,9 @@ from tests.scripted_engine import Engine
 from tests.support import ROOT, is_gone, wait_until
 
 
-def call(studio, method, request=None, lane="main"):
+def call(studio, method, request=None, priority="main"):
     return studio.models.call(
-        studio.models.card("scripted"), getattr(Engine, method), request, lane
+        studio.models.card("scripted"), getattr(Engine, method), request, priority
     )
 
 

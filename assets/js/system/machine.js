@@ -6,15 +6,15 @@ import { list } from "../kit/list.js";
 import { call } from "../kit/server.js";
 
 /** @type {Record<string, string>} */
-const LANES = { live: "for the microphone", background: "in the background" };
+const PRIORITIES = { live: "for the microphone", background: "in the background" };
 
 /** @param {() => Promise<void>} refresh */
 export function machinePanel(refresh) {
   let drawn = "";
   const [problems, details, problem] = [h("div"), h("div.studio-stack"), noteBox()];
-  const workers = list("Running now", (/** @type {any} */ { model, lane, name, state }) => {
-    const title = [name, LANES[lane]].filter(Boolean).join(", ");
-    const unload = () => call("system/unload_worker", { model, lane }).then(refresh);
+  const workers = list("Running now", (/** @type {any} */ { model, priority, name, state }) => {
+    const title = [name, PRIORITIES[priority]].filter(Boolean).join(", ");
+    const unload = () => call("system/unload_worker", { model, priority }).then(refresh);
     const detail = "It is in use, and that work will stop.";
     const onclick = state === "busy" ? () => ask(`Unload ${title}?`, "Unload", unload, { detail }) : unload;
     return {

@@ -16,7 +16,7 @@ from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.listen.speakers import SpeakerSearch
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 # Only Whisper's worker holds the voice detector; this is the one that every studio has.
 _DETECTOR = "whisper-base"
@@ -45,7 +45,7 @@ class Transcription:
         *,
         words: bool = False,
         name: str | None = None,
-        lane: Lane = "main",
+        priority: Priority = "main",
         known: Mapping[str, Audio] | None = None,
     ) -> None:
         options = options or ListenOptions()
@@ -61,7 +61,7 @@ class Transcription:
             )
         self._search = None if speakers is None else SpeakerSearch(studio, speakers, known)
         request = TranscribeRequest(self._source, self.setup.hints, words or bool(self._search))
-        self._stream = studio.models.call(card, Transcriber.transcribe, request, lane)
+        self._stream = studio.models.call(card, Transcriber.transcribe, request, priority)
 
     @property
     def likenesses(self) -> dict[str, str]:
@@ -126,12 +126,12 @@ def transcribe(
     prompt: str = "",
     words: bool = False,
     name: str | None = None,
-    lane: Lane = "main",
+    priority: Priority = "main",
     on_progress: OnProgress = ignore_progress,
 ) -> Transcript:
     """The whole transcript of a file or a clip, with word times if asked. Nothing is stored."""
     options = ListenOptions(model=model, language=language, prompt=prompt)
-    work = Transcription(studio, source, options, words=words, name=name, lane=lane)
+    work = Transcription(studio, source, options, words=words, name=name, priority=priority)
     return work.collect(on_progress)
 
 

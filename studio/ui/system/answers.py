@@ -6,7 +6,7 @@ from studio.errors import BadInput
 from studio.tasks.system import preferences
 from studio.ui.page import Page
 from studio.ui.system import views
-from studio.workers.wire import Lane
+from studio.workers.wire import Priority
 
 
 def answer_system(page: Page) -> None:
@@ -33,8 +33,8 @@ def answer_system(page: Page) -> None:
     def unload(model: str) -> None:
         studio.models.unload(models.card(model))
 
-    def unload_worker(model: str, lane: Lane) -> None:
-        models.unload(models.card(model), lane)
+    def unload_worker(model: str, priority: Priority) -> None:
+        models.unload(models.card(model), priority)
 
     def remove(model: str) -> None:
         models.remove(models.card(model))

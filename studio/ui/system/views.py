@@ -44,7 +44,7 @@ def state(studio: Studio, language: str = "") -> View:
                 "id": worker.pid,
                 "model": worker.model,
                 "name": studio.models.card(worker.model).name,
-                "lane": worker.lane,
+                "priority": worker.lane,
                 "state": worker.state,
                 "memory": size_text(worker.memory_mb),
                 "runs": really_runs(worker.running),
