@@ -22,7 +22,7 @@ from studio.documents.script import Chapter, Script, build_chapters
 from studio.documents.structure import MAX_CHARS as MAX_CHARS
 from studio.documents.structure import Document, Part, check_length
 from studio.errors import BadInput, TooLarge
-from studio.text.encoding import decode_text
+from studio.text.encoding import decode
 from studio.text.language.codes import language_code
 from studio.text.language.detect import detect
 from studio.text.lines import clean
@@ -93,7 +93,9 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
         data = path.read_bytes()
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror or error}.") from None
-    return read_text(decode_text(data, name), name=name, **how)
+    decoded = decode(data, name)
+    script = read_text(decoded.text, name=name, **how)
+    return replace(script, notices=(*decoded.notices(name), *script.notices))
 
 
 def read_text(text: str, *, name: str = "", **how: Unpack[Reading]) -> Script:
@@ -139,10 +141,15 @@ def _read_archive(path: Path, name: str, check: Callable[[], None]) -> Document:
 
     with open_archive(path, name) as archive:
         if "META-INF/container.xml" in archive.members:
-            return read_epub(archive, check)
-        if member := main_member(archive):
-            return read_docx(archive, member)
-    raise BadInput(f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text.")
+            document = read_epub(archive, check)
+        elif member := main_member(archive):
+            document = read_docx(archive, member)
+        else:
+            raise BadInput(
+                f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text."
+            )
+    document.notices += archive.notices
+    return document
 
 
 def _script(document: Document, name: str, reading: _Reading) -> Script:

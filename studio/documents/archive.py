@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from studio.errors import BadInput, TooLarge
-from studio.text.encoding import decode_text
+from studio.text.encoding import decode
 
 MAX_EXPANDED_MB = 50
 MAX_MEMBERS = 10_000
@@ -45,13 +45,18 @@ class Archive:
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.name = name
         self.members = set(archive.namelist())
+        self.notices: list[str] = []
         self._archive = archive
         self._budget = MAX_EXPANDED_MB * 2**20
         if len(self.members) > MAX_MEMBERS:
             raise TooLarge(f"{name} holds over {MAX_MEMBERS:,} files. Split it into parts.")
 
     def text(self, member: str) -> str:
-        return decode_text(self.data(member), f"{member} in {self.name}")
+        decoded = decode(self.data(member), f"{member} in {self.name}")
+        # Style sheets are not read aloud, so their encoding does not matter.
+        if not member.endswith(".css"):
+            self.notices = self.notices or decoded.notices(self.name)
+        return decoded.text
 
     def data(self, member: str) -> bytes:
         if member not in self.members:

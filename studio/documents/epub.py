@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 from studio.documents.archive import Archive, resolve
+from studio.documents.copyright import boilerplate_share
 from studio.documents.headings import follow_contents
 from studio.documents.html import Reader, parse, roles_of, words_of
 from studio.documents.structure import Block, Document, Part
@@ -50,8 +51,13 @@ def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
         links = (resolve(member, link.get("href", "")) for link in page.iter("link"))
         sheets = [sheet(x) for x in links if x.endswith(".css") and x in archive.members]
         apply_styles(page, [*sheets, *(style.text or "" for style in page.iter("style"))])
-        extra |= member in guide and len(words_of(page)) < guide[member]
-        part: Part | None = "front-matter" if extra else None
+        is_matter = _has(item, "nav")
+        if extra or member in guide:
+            text = words_of(page)
+            # A page outside the reading order may be a cover, but also an appendix.
+            is_matter |= len(text) < max(guide.get(member, 0), _GUIDE["cover"] if extra else 0)
+            is_matter |= extra and boilerplate_share(text) > 0.5
+        part: Part | None = "front-matter" if is_matter else None
         reader.read(page, member, part)
     document.blocks = follow_contents(document.blocks)
     named = {meta.get("content") for meta in package.iter("meta") if meta.get("name") == "cover"}

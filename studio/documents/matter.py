@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
+from studio.documents.copyright import boilerplate_share
 from studio.documents.structure import Block, Document, Part
 from studio.paths import COMMAND
 from studio.text.lines import unwrap
@@ -40,13 +41,30 @@ def mark_matter(document: Document) -> None:
             _mark(blocks, index, _end_of_contents(blocks, index + 1), "front-matter")
         elif block.level and (end := _end_of_matter(blocks, index)):
             _mark(blocks, index, end, "front-matter")
-        elif LEADER.search(block.text[-30:]):
-            _mark(blocks, index, index + 1, "front-matter")
+    _mark_leader_lines(blocks)
     _mark_notes(document)
 
 
 def _mark(blocks: list[Block], start: int, end: int, part: Part) -> None:
     blocks[start:end] = [replace(block, part=block.part or part) for block in blocks[start:end]]
+
+
+def _mark_leader_lines(blocks: list[Block]) -> None:
+    """Lines such as "Ebb ..... 12" are contents if their numbers rise, unlike a list of prices."""
+    runs: list[list[int]] = []
+    for index, block in enumerate(blocks):
+        if LEADER.search(block.text[-30:]):
+            if not runs or index - runs[-1][-1] > 4:
+                runs.append([])
+            runs[-1].append(index)
+    for run in runs:
+        pages = [int(n) for at in run for n in re.findall(r"(?m)(?<!\d)\d{1,5}$", blocks[at].text)]
+        rising = len(pages) > 2 and sum(a <= b for a, b in pairwise(pages)) >= 0.75 * len(pages) - 1
+        rising = rising and pages[0] == min(pages) and pages[-1] > pages[0]
+        # A run may also continue the list under a "Contents" heading.
+        if rising or any(b.part == "front-matter" for b in blocks[max(0, run[0] - 1) : run[0] + 1]):
+            for index in run:
+                _mark(blocks, index, index + 1, "front-matter")
 
 
 def _mark_licence(document: Document) -> None:
@@ -105,7 +123,7 @@ def _end_of_matter(blocks: list[Block], start: int) -> int:
     if is_index:
         return end if sum(bool(re.search(r"\d\W*$", x)) for x in lines) > len(lines) / 2 else 0
     size, inner = sum(map(len, lines)), any(b.silent for b in blocks[start + 1 : end])
-    rights = "copyright" in title.casefold() and re.search(r"©|ISBN|reserved", " ".join(lines))
+    rights = "copyright" in title.casefold() and boilerplate_share(" ".join(lines)) > 1 / 3
     return end if not inner and size < (4000 if rights else 300 * blocks[start].silent) else 0
 
 

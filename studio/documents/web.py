@@ -4,15 +4,16 @@ import email
 import email.policy
 import re
 import warnings
+from collections import Counter
 from dataclasses import replace
 
 from lxml.etree import _Element
 
-from studio.documents.html import Reader, parse, roles_of
+from studio.documents.html import Reader, parse, roles_of, words_of
 from studio.documents.structure import Block, Document
 from studio.documents.styles import apply_styles
 from studio.errors import BadInput
-from studio.text.encoding import decode_text
+from studio.text.encoding import decode
 
 _AROUND = {"nav", "aside", "footer", "dialog", "button", "label", "figcaption"}
 _AROUND_ROLES = {"navigation", "banner", "contentinfo", "complementary", "dialog", "search"}
@@ -20,25 +21,27 @@ _CLUTTER = re.compile(
     r"(?:^|[-_])(?:ads?|advert\w*|share|sharing|social|cookies?|consent|newsletter|subscribe|promo"
     r"|caption|related|comments|breadcrumbs?|editsection|skip|sr-only|visually-?hidden)(?:$|[-_])"
 )
+# In a class or an id, these words may just as well name the subject of the text.
+_AMBIGUOUS = re.compile(r"share|sharing|social|consent|related")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _SHINGLE = 4
 
 
 def read_mhtml(data: bytes, name: str) -> Document:
     """A page that a browser saved as one file, with its style sheets."""
-    texts: dict[str, list[str]] = {"text/html": [], "text/css": []}
+    contents: dict[str, list[bytes]] = {"text/html": [], "text/css": []}
     lines = b"\n".join(line.rstrip() for line in data.splitlines())
     for part in email.message_from_bytes(lines, policy=email.policy.default).walk():
         kind, content = part.get_content_type(), part.get_payload(decode=True)
-        if (
-            kind in texts
-            and isinstance(content, bytes)
-            and not (kind == "text/html" and texts[kind])
-        ):
-            is_page = kind == "text/html"
-            texts[kind].append(decode_text(content, name) if is_page else content.decode("latin-1"))
-    if not texts["text/html"]:
+        if kind in contents and isinstance(content, bytes):
+            contents[kind].append(content)
+    if not contents["text/html"]:
         raise BadInput(f"{name} holds no web page. Save the page again.")
-    return read_html(texts["text/html"][0], name, texts["text/css"])
+    page = decode(contents["text/html"][0], name)
+    sheets = [sheet.decode("latin-1") for sheet in contents["text/css"]]
+    document = read_html(page.text, name, sheets)
+    document.notices += page.notices(name)
+    return document
 
 
 def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Document:
@@ -64,8 +67,12 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
         return document
     article = _extracted(markup)
     main = _main(root, sizes, set(_shingles(_letters(article))))
-    _mark_surroundings(root, main, sizes)
+    sections = _article_sections(root, main, sizes)
+    _mark_surroundings(root, main, sections, sizes)
     Reader(document).read(root)
+    # trafilatura also discards elements for one word of their id, so the sections are added back.
+    parts = {part for one in sections for part in one.iter(*_HEADINGS, "p", "li", "dt", "dd", "tr")}
+    article = "\n".join([article, *(words_of(part) for part in sizes if part in parts)])
     _keep_article(document, article, main.tag == "article")
     return document
 
@@ -111,14 +118,69 @@ def _main(root: _Element, sizes: dict[_Element, int], article: set[tuple[str, ..
     return main
 
 
-def _mark_surroundings(root: _Element, main: _Element, sizes: dict[_Element, int]) -> None:
+def _names(element: _Element) -> set[str]:
+    return roles_of(element) | {element.get("id", "").lower()}
+
+
+def _is_prose(element: _Element, sizes: dict[_Element, int]) -> bool:
+    """Whether it holds a sentence, few links and no form."""
+    if next(element.iter("form", "input", "textarea"), None) is not None:
+        return False
+    linked = sum(sizes[link] for link in element.iter("a", "button"))
+    texts = (words_of(one) for one in element.iter("p", "li", "dd", "td"))
+    return linked < sizes[element] / 2 and any(re.search(r"[.!?。](?:\W|$)", x) for x in texts)
+
+
+def _article_sections(root: _Element, main: _Element, sizes: dict[_Element, int]) -> set[_Element]:
+    """Elements that open with a heading and hold part of the article, whatever their id or class.
+
+    Authoring tools make ids from headings, so `id="related-work"` is no sign of clutter.
+    """
+    opened: dict[_Element, _Element] = {}
+    for heading in main.iter(*_HEADINGS):
+        element = heading
+        # Climb out of any wrapper that holds only the heading.
+        while (parent := element.getparent()) is not None and sizes[parent] == sizes[heading]:
+            element = parent
+        if parent is not None and not any(map(sizes.get, element.itersiblings(preceding=True))):
+            opened[parent] = heading
+    series = Counter((one.getparent(), one.tag, heading.tag) for one, heading in opened.items())
+    sections = set()
+    for element, heading in opened.items():
+        title = set(_letters(words_of(heading)))
+        names = [set(_letters(name)) - {"sec", "section"} for name in _names(element)]
+        n_title_words = max((len(name) for name in names if name <= title), default=0)
+        if series[element.getparent(), element.tag, heading.tag] > 1:
+            is_section = n_title_words > 0 or (element.tag == "section" and main is not root)
+        else:
+            # One word, as in `id="comments"`, is too little to go by.
+            is_section = n_title_words > 1 and main is not root
+        if is_section and element.tag not in _AROUND and _is_prose(element, sizes):
+            sections.add(element)
+    return sections
+
+
+def _is_named_as_clutter(element: _Element, sizes: dict[_Element, int]) -> bool:
+    parent = element.getparent()
+    in_heading = element.tag in _HEADINGS or (parent is not None and parent.tag in _HEADINGS)
+    # The id of a heading is made from its words.
+    names = roles_of(element) if in_heading else _names(element)
+    found = [match[0] for name in names for match in _CLUTTER.finditer(name)]
+    if found and all(map(_AMBIGUOUS.search, found)) and sizes[element] > 100:
+        return not _is_prose(element, sizes)
+    return bool(found or names & _AROUND_ROLES)
+
+
+def _mark_surroundings(
+    root: _Element, main: _Element, sections: set[_Element], sizes: dict[_Element, int]
+) -> None:
     """What the page itself says is not its article."""
     inside = {*main.iter(), *main.iterancestors()}
     titles = {one for h1 in root.iter("h1") for one in (h1, *h1.iterancestors(), *h1.iter())}
     has_title = main.find(".//h1") is not None
     for element, size in sizes.items():
-        roles = roles_of(element) | {element.get("id", "").lower()}
-        around = element.tag in _AROUND or roles & _AROUND_ROLES or any(map(_CLUTTER.search, roles))
+        named = element not in sections and _is_named_as_clutter(element, sizes)
+        around = named or element.tag in _AROUND
         around = around or (element.tag == "header" and main is root and element not in titles)
         outside = element not in inside and (has_title or element not in titles)
         if outside or (around and size < sizes[main] / 2 and element not in titles):
@@ -150,6 +212,7 @@ def _keep_article(document: Document, article: str, is_marked: bool) -> None:
         likely = block.level or re.search(r"[.!?:。]\W*$", block.text) or not _letters(block.text)
         near = not kept.isdisjoint(range(n - 2, n + 3))
         stays = n == title or n in kept or (prose[0] < n < prose[-1] and likely and near)
+        stays = stays or (bool(block.level) and n == prose[0] - 1)
         if not block.part and (not stays or n > prose[-1] or n < (title or 0) <= prose[0]):
             blocks[n] = replace(block, part="whole-page")
     if title is not None:

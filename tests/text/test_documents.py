@@ -126,6 +126,13 @@ def test_epub_follows_its_spine_and_contents(tmp_path):
     ]
 
 
+def test_an_appendix_outside_the_reading_order_is_read(tmp_path):
+    package = """<package><item id="1" href="z%201.xhtml"/><item id="2" href="a.xhtml"/>
+        <itemref idref="1"/><itemref idref="2" linear="no"/></package>"""
+    changed = {"b/book.opf": package, "b/a.xhtml": f"<p>{PROSE}</p><p>{PROSE}</p>"}
+    assert PROSE.endswith(read_document(epub(tmp_path / "a.epub", **changed)).lines[-1].written)
+
+
 def test_docx_reads_as_with_changes_accepted(tmp_path):
     heading = '<w:p><w:pPr><w:pStyle w:val="Titre1"/></w:pPr><w:r><w:t>{}</w:t></w:r></w:p>'
     body = (

@@ -1,12 +1,15 @@
 import gzip
+import re
 import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from studio.documents import read_document
 from studio.errors import BadInput
-from studio.text.encoding import decode_text
+from studio.text.encoding import decode, decode_text
+from tests.document_files import archive, said
 
 LATIN = "“Café” isn’t naïve — it’s €5.\nThe second line.\n"
 
@@ -81,3 +84,36 @@ def test_what_is_not_text_is_refused_by_name(data):
 
 def test_a_short_price_from_windows_keeps_its_sign():
     assert decode_text("It costs £5.".encode("cp1252"), "a.txt") == "It costs £5."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", ["", "a", "Peña", "OTTO: Grüß dich."])
+def test_unicode_is_no_guess(text, encoding):
+    assert decode(text.encode(encoding), "a.txt").guess == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("a.txt", "{}"),
+        ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n{}\n"),
+        ("a.html", "<p>{}</p>"),
+        (
+            "a.mhtml",
+            "Content-Type: multipart/related; boundary=b\n\n--b\nContent-Type: text/html\n\n{}",
+        ),
+    ],
+)
+@pytest.mark.parametrize("text", ["Très bien, merci.", "Il est né à Nîmes.", "Perché no?"])
+def test_a_guess_is_named_with_the_remedy(tmp_path, name, layout, text):
+    (path := tmp_path / name).write_bytes(layout.format(text).encode("cp1252"))
+    script = read_document(path)
+    (notice,) = script.notices
+    used = re.search(r"read as ([\w-]+), which is a guess.*save it as UTF-8", notice)[1]
+    assert said(script) == [text.encode("cp1252").decode(used)]
+
+
+def test_a_guess_inside_an_archive_is_named(tmp_path):
+    xml = "<document><p><r><t>Très bien.</t></r></p></document>".encode("cp1252")
+    script = read_document(archive(tmp_path / "a.docx", {"word/document.xml": xml}))
+    assert "a.docx is not UTF-8" in script.notices[0]

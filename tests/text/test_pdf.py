@@ -121,3 +121,28 @@ def test_a_scanned_or_locked_file_says_so(read):
         read(
             [lines(["Hello."])], trailer=f"/Encrypt << /Filter /Standard /V 1 /R 2 {keys} /P -4 >>"
         )
+
+
+def book_with(second_page):
+    rest = [lines([SENTENCES[n]]) for n in range(10, 18)]
+    return [[(60, 60, 18, "Tides")], second_page, *rest]
+
+
+@pytest.mark.parametrize("body", [SENTENCES[:4], ["Bring a torch"], ["Ebb", "Flood", "Slack"]])
+def test_a_copyright_footer_does_not_take_its_page_with_it(read, body):
+    footer = (60, 760, 8, "Copyright 2026 Acme. All rights reserved.")
+    page = [(60, 100 + 40 * n, 10, text) for n, text in enumerate(body)]
+    assert said(read(book_with([*page, footer])))[1 : len(body) + 2] == [*body, SENTENCES[10]]
+
+
+def test_a_copyright_page_is_left_out_but_for_its_dedication(read):
+    texts = [
+        "Copyright 2026 Mara Linde. All rights reserved.",
+        "No part of this book may be copied without the written permission of the publisher.",
+        "Ford Press, 1 Mill Lane, Leeds",
+        "ISBN 978-0-00-000000-0",
+        "For Piet.",
+    ]
+    script = read(book_with([(60, 100 + 40 * n, 10, text) for n, text in enumerate(texts)]))
+    assert said(script)[:3] == ["Tides", "For Piet.", SENTENCES[10]]
+    assert "--include front-matter" in script.notices[0]

@@ -326,3 +326,52 @@ def test_words_in_one_run_with_a_notes_reference_are_read(docx):
 
 def test_a_tagged_mark_in_plain_text_is_counted():
     assert read_text("It rained.<sup>†</sup>").notices == ("Left out of the text: 1 note mark.",)
+
+
+SECTIONS = {
+    "Introduction": "We counted the herons at forty ponds, on every morning of one spring. " * 3,
+    "Related work": "Two earlier surveys counted only the nests that can be seen from a road.",
+    "Informed consent": "Each farmer signed a form.",
+    "Results": "Ponds with reeds had three times as many birds as the ponds without them. " * 3,
+    "Social impact": "The village now has a club of watchers, which meets on Sundays.",
+    "Search": "Nobody found a nest after the middle of June.",
+    "Author contributions": "Mara did the counting and Jo did the sums.",
+    "Data sharing": "Ask us for the counts.",
+}
+
+
+@pytest.mark.parametrize("holder", ["main", "article", "div"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '<section id="{id}"><h2>{title}</h2><p>{text}</p></section>',
+        '<div class="section {id}"><div><h2>{title}</h2></div><p>{text}</p></div>',
+        '<h2 id="{id}">{title}</h2><p>{text}</p>',
+    ],
+)
+def test_a_section_is_not_clutter_because_of_its_name(holder, layout):
+    body = "".join(
+        layout.format(id=title.lower().replace(" ", "-"), title=title, text=text)
+        for title, text in SECTIONS.items()
+    )
+    clutter = (
+        '<div class="social-share"><a href="/f">Share this.</a></div>'
+        '<div id="comments"><h3>Comments</h3><p>First! What a lovely paper this is.</p></div>'
+    )
+    page = f"<html><{holder}><h1>Herons</h1>{body}{clutter}</{holder}><footer>Privacy</footer>"
+    wanted = " ".join(f"{title} {text.strip()}" for title, text in SECTIONS.items())
+    assert " ".join(said(read_text(page))) == f"Herons {wanted}"
+
+
+@pytest.mark.parametrize(("numbers", "is_read"), [((12, 4, 9), True), ((1, 9, 30), False)])
+def test_lines_with_dot_leaders_are_contents_only_if_their_numbers_rise(numbers, is_read):
+    rows = [f"{name} ........ {n}" for name, n in zip(("Soup", "Tea", "Pie"), numbers, strict=True)]
+    text = " ".join(said(read_text("\n\n".join([*rows, "That is all."]))))
+    assert ("Soup" in text) == is_read
+
+
+def test_a_section_about_copyright_is_read():
+    about = "Authors often ask who owns a poem. The answer depends on what they signed."
+    text = f"# Pay\n\nIt is low.\n\n# Copyright\n\n{about} Some uses are reserved."
+    assert titles(read_text(text)) == ["Pay", "Copyright"]
+    assert titles(read_text("# Copyright\n\n© 2026 Jo Berg\n\n# Pay\n\nIt is low.")) == ["Pay"]

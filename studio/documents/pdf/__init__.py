@@ -14,6 +14,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from studio.documents.copyright import copyright_paragraphs
 from studio.documents.headings import CHAPTER, follow_contents
 from studio.documents.pdf import flow, layout
 from studio.documents.pdf.flow import Paragraph
@@ -193,11 +194,11 @@ def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[
         if one.size > 1.12 * size and len(text) < 150 and re.search(r"\w[^.,]?$|^\w+\.$", text)
     }
     sizes = sorted({round(paragraphs[n].size) for n in large}, reverse=True)
-    rights = _copyright_pages(paragraphs, texts) if n_pages > 8 else set()
+    rights = _copyright_notices(paragraphs, texts) - large if n_pages > 8 else set()
     for n, (paragraph, text) in enumerate(zip(paragraphs, texts, strict=True)):
         for title, depth in paragraph.entries:
             yield Block(title, depth, silent=True)
-        part: Part | None = "front-matter" if paragraph.page in rights else None
+        part: Part | None = "front-matter" if n in rights else None
         level = min(sizes.index(round(paragraph.size)) + 1, 9) if n in large else 0
         yield Block(text, level, part="notes" if paragraph.is_note else part)
 
@@ -210,13 +211,10 @@ def _run_on(text: str) -> str:
     )
 
 
-def _copyright_pages(paragraphs: list[Paragraph], texts: list[str]) -> set[int]:
-    opening: dict[int, str] = {}
-    for paragraph, text in zip(paragraphs, texts, strict=True):
-        if 0 < paragraph.page < 6:
-            opening[paragraph.page] = f"{opening.get(paragraph.page, '')} {text}"
-    return {
-        page
-        for page, text in opening.items()
-        if len(text) < 2000 and re.search("©|Copyright", text) and re.search("ISBN|reserved", text)
-    }
+def _copyright_notices(paragraphs: list[Paragraph], texts: list[str]) -> set[int]:
+    """The indices of copyright paragraphs on the five pages after the first."""
+    found = set()
+    for page in range(1, 6):
+        indices = [n for n, paragraph in enumerate(paragraphs) if paragraph.page == page]
+        found |= {indices[at] for at in copyright_paragraphs([texts[n] for n in indices])}
+    return found
