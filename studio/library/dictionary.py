@@ -10,7 +10,7 @@ from studio.library.store import Store
 from studio.text.lines import clean
 from studio.text.overrides import sounds
 from studio.text.pronounce.dictionary import Entry, match_key, phonemes_of
-from studio.text.pronounce.dictionary_file import MAX_BYTES, read_entries, write_entries
+from studio.text.pronounce.dictionary_file import MAX_BYTES, line_error, read_entries, write_entries
 
 MAX_CHARS = 100
 MAX_ENTRIES = 20_000
@@ -19,14 +19,24 @@ MAX_ENTRIES = 20_000
 @dataclass(frozen=True)
 class Imported:
     count: int
-    # Entries that were said otherwise before.
+    # The earlier entries whose pronunciation has changed.
     replaced: list[Entry]
+    # Words that the file gives more than one pronunciation.
+    repeated: list[str]
+    # The line numbers of the file's title and comments.
+    skipped: list[int]
 
     def describe(self) -> str:
-        replaced = ", ".join(entry.written for entry in self.replaced[:10])
-        more = f" and {len(self.replaced) - 10} more" if len(self.replaced) > 10 else ""
-        done = f"{self.count:,} {'entry is' if self.count == 1 else 'entries are'} imported."
-        return done + f" Said otherwise now: {replaced}{more}." * bool(replaced)
+        parts = [f"Imported {self.count:,} {'entry' if self.count == 1 else 'entries'}."]
+        for label, items in (
+            ("Pronunciation changed", [entry.written for entry in self.replaced]),
+            ("Listed more than once, so the last line was used", self.repeated),
+            ("Lines skipped as a title or comment", list(map(str, self.skipped))),
+        ):
+            if items:
+                more = f" and {len(items) - 10:,} more" if len(items) > 10 else ""
+                parts.append(f"{label}: {', '.join(items[:10])}{more}.")
+        return " ".join(parts)
 
 
 class Dictionary:
@@ -50,18 +60,23 @@ class Dictionary:
                 raise NotFound(f"The dictionary has no entry for {written!r}.")
 
     def import_data(self, data: bytes, name: str) -> Imported:
-        """All of a file's entries, or none. Of two for one word, the later counts."""
-        new = {}
-        for number, entry in read_entries(data, name):
+        """Import all of a file's entries, or none. Of two lines for one word, the later wins."""
+        table = read_entries(data, name)
+        new: dict[str, Entry] = {}
+        repeated: dict[str, str] = {}
+        for number, entry in table.entries.items():
             try:
                 entry = _checked(entry)
             except StudioError as error:
-                raise BadInput(f"Line {number} of {name}: {error} Nothing was imported.") from error
-            new[match_key(entry.written)] = entry
+                raise line_error(number, name, str(error)) from error
+            key = match_key(entry.written)
+            if new.get(key, entry).spoken != entry.spoken:
+                repeated[key] = entry.written
+            new[key] = entry
         before = self.entries()
         self._put_all(new.values())
         changed = [e for e in before if new.get(match_key(e.written), e).spoken != e.spoken]
-        return Imported(len(new), changed)
+        return Imported(len(new), changed, list(repeated.values()), table.skipped)
 
     def import_file(self, path: Path) -> Imported:
         try:

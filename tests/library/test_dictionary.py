@@ -1,7 +1,14 @@
+import csv
+import io
+
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from studio.errors import BadInput, NotFound
 from studio.library.library import Library
+from studio.text.pronounce.dictionary import Entry
+from studio.text.pronounce.dictionary_file import read_entries, write_entries
 
 
 def test_entries_are_saved_replaced_and_removed(tmp_path):
@@ -42,7 +49,8 @@ def test_an_export_imports_whole_and_runs_nothing_in_a_spreadsheet(tmp_path):
     "data",
     [
         "café,caff-ay\nSQL,sequel".encode(),
-        "My words;\r\n;\r\nWord;Say it as\r\ncafé;caff-ay\r\n\r\nSQL;sequel\r\n".encode("cp1252"),
+        "My words;\r\n;\r\nWord;Say it as\r\ncafé;caff-ay\r\n\r\nSQL;sequel\r\n".encode(),
+        "sep=;\nWort;Aussprache\ncafé;caff-ay\nSQL;sequel".encode(),
         "Note\tSPOKEN\tWritten\nx\tcaff-ay\tcafé\n\tsequel\tSQL\n".encode("utf-16"),
         "café = caff-ay\nSQL = sequel\n".encode("utf-8-sig"),
     ],
@@ -59,3 +67,58 @@ def test_one_bad_line_is_named_and_nothing_is_imported(tmp_path, line):
     with pytest.raises(BadInput, match=r"Line 2 of words\.csv"):
         dictionary.import_data(f"SQL,sequel\n{line}\ngif,jif".encode(), "words.csv")
     assert dictionary.entries() == []
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("Siobhan shiv-awn\nNiamh neev\nAoife,ee-fa\nSean,shawn", 1),
+        ("SQL,sequel\ngif,jif\nword,say\nSean,shawn", 3),
+        ("written,spoken\nSQL,sequel\nwritten,spoken\ngif,jif", 3),
+        ("written,spoken\nSmith, Jo,smith joe", 2),
+        ('gif,jif\nSQL,"sequel\nSean,shawn\nAoife,ee-fa', 2),
+    ],
+)
+def test_a_line_that_would_be_lost_or_misread_is_named(tmp_path, text, line):
+    dictionary = Library(tmp_path).dictionary
+    with pytest.raises(BadInput, match=rf"Line {line} of words\.csv"):
+        dictionary.import_data(text.encode(), "words.csv")
+    assert dictionary.entries() == []
+
+
+@pytest.mark.parametrize("separator", ",;\t|=")
+def test_entries_that_look_like_directives_are_imported(separator):
+    entries = [("sep", "September"), ("# of", "number of"), ("oct", "October")]
+    data = "\n".join(map(separator.join, entries)).encode()
+    assert list(read_entries(data, "words.csv").entries.values()) == entries
+
+
+def test_skipped_and_repeated_lines_are_reported(tmp_path):
+    data = b"My words\nword,say\ngif,jif\n# for work\nGif,ghif"
+    assert Library(tmp_path).dictionary.import_data(data, "words.csv").describe() == (
+        "Imported 1 entry. Listed more than once, so the last line was used: Gif. "
+        "Lines skipped as a title or comment: 1, 4."
+    )
+
+
+def test_a_file_whose_encoding_is_a_guess_is_not_stored(tmp_path):
+    dictionary = Library(tmp_path).dictionary
+    with pytest.raises(BadInput, match=r"may be Windows-125\d.*CSV UTF-8"):
+        dictionary.import_data("Núñez,noon-yez\nPeña,pen-ya".encode("cp1252"), "words.csv")
+    assert dictionary.entries() == []
+
+
+PIECES = st.sampled_from([*"a1é ,;|=+-@'\"#", "sep", "```", "word", "say"])
+CELLS = st.lists(PIECES, min_size=1, max_size=5).map("".join).map(str.strip).filter(bool)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.builds(Entry, CELLS, CELLS), min_size=1, max_size=4))
+@example([Entry("sep", "September"), Entry("# of", "number of"), Entry("word", "say")])
+@example([Entry("a;=1+1;", "b;=1+1;")])
+def test_any_export_imports_unchanged_and_has_no_formula(entries):
+    data = write_entries(entries)
+    assert list(read_entries(data, "words.csv").entries.values()) == entries
+    for separator in ",;":
+        rows = csv.reader(io.StringIO(data.decode("utf-8-sig")), delimiter=separator)
+        assert not any(cell.strip().startswith(tuple("=+-@")) for row in rows for cell in row)

@@ -23,7 +23,7 @@ def test_speak_follows_the_text_until_a_voice_is_chosen_and_imports_a_dictionary
     file = {"name": "words.csv", "mimeType": "text/csv", "buffer": "Siobhan,/ʃˈuːn/".encode()}
     page.get_by_label("Import entries").set_input_files(file)
     try:
-        expect(page.get_by_text("1 entry is imported.")).to_be_visible()
+        expect(page.get_by_text("Imported 1 entry.")).to_be_visible()
         with page.expect_download() as download:
             page.get_by_role("dialog").get_by_role("link", name="Export").click()
         assert "Siobhan,/ʃˈuːn/" in download.value.path().read_text("utf-8")
