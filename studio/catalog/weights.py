@@ -42,9 +42,11 @@ class Receipt:
 
     required: list[RemoteFile] = field(default_factory=list)
     finished: bool = False
-    # The receipts of version 0.1.0 have neither of these.
+    # Stored receipts may lack any of the fields below.
     commit: str = ""
     optional: list[str] = field(default_factory=list)
+    # The card's `revision` at the time of the download. None if that is not known.
+    revision: str | None = None
 
 
 def selects(patterns: list[str], name: str) -> bool:
@@ -168,8 +170,8 @@ class Weights:
         """The commits that may serve this card, best first."""
         repo, fetched = self.repo_dir(card), receipt.commit if receipt else ""
         found = sorted(repo.glob("snapshots/*"), key=lambda path: -path.stat().st_mtime)
-        # What was downloaded before receipts named a commit stays in use, whichever it is.
-        if not card.revision or (receipt and not fetched):
+        # A download that may predate the card's pinned revision stays in use until the next pull.
+        if not card.revision or (receipt and receipt.revision is None):
             return sorted(found, key=lambda path: path.name != fetched)
         ref = repo / "refs" / card.revision
         commit = ref.read_text("utf-8") if ref.is_file() else card.revision
