@@ -31,7 +31,10 @@ def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
             f"{named} does not hold {card.name}. It needs: {', '.join(card.files)}. "
             "Put them there, or remove the model from the model_folders setting."
         )
-    commit, listed = hub.list_files(card, lambda: on_progress(0.0, f"Downloading {card.name}"))
+    title = f"Downloading {card.name}"
+    commit, listed = hub.list_files(
+        card, lambda reason: on_progress(0.0, f"{title}: {reason}" if reason else title)
+    )
     for pattern in card.files:
         if not any(selects([pattern], file.name) for file in listed):
             raise ModelUnavailable(
@@ -57,7 +60,8 @@ class _Download:
         weights, card = self._weights, self._card
         required = [file for file in self._files if selects(card.files, file.name)]
         optional = [file for file in self._files if file not in required]
-        receipt = Receipt(required, False, self._commit, [file.name for file in optional])
+        optional_names = [file.name for file in optional]
+        receipt = Receipt(required, False, self._commit, optional_names, card.revision)
         self._check_room()
         (self._repo / "snapshots").mkdir(parents=True, exist_ok=True)
         # A model that works goes on working until its new files are all here.
@@ -77,10 +81,10 @@ class _Download:
         weights.write_receipt(card, receipt)
         shutil.rmtree(weights.partial_dir(card), ignore_errors=True)
 
-    def _advance(self, n_bytes: int = 0) -> None:
+    def _advance(self, n_bytes: int = 0, reason: str = "") -> None:
         self._shown = at = max(self._shown, self._done + n_bytes)
         megabytes = f"{at / 1e6:.0f} of {self._total / 1e6:.0f} MB"
-        self._report(at / self._total, f"Downloading {self._card.name}: {megabytes}")
+        self._report(at / self._total, f"Downloading {self._card.name}: {reason or megabytes}")
 
     def _check_room(self) -> None:
         root = self._weights.root
@@ -140,7 +144,13 @@ class _Download:
         """Complete the partial file. One that turns out damaged is deleted."""
         with (partial := self._partial(file)).open("ab") as out:
             self._advance(min(out.tell(), file.size))
-            chunks = hub.read(self._card, self._commit, file, out.tell(), self._advance)
+            chunks = hub.read(
+                self._card,
+                self._commit,
+                file,
+                out.tell(),
+                lambda reason: self._advance(reason=reason),
+            )
             with closing(chunks):
                 for chunk in chunks:
                     out.write(chunk)

@@ -5,9 +5,10 @@ import json
 import select
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import StreamRequestHandler, ThreadingTCPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 COMMIT, LATER = "1" * 40, "2" * 40
 
@@ -33,6 +34,11 @@ class Hub(_Running, ThreadingHTTPServer):
         self.status, self.garbled, self.stalls, self.drops = 200, None, None, None
         self.ranges, self.storage, self.on_fetch = True, None, lambda: None
         self.stalled, self.released = threading.Event(), threading.Event()
+        # Like a mirror's, its links to a listing's next page name `upstream`.
+        self.page_size, self.upstream, self.listed = 1000, self, []
+        self.bad_token, self.private, self.stalls_listing = None, False, False
+        # The kind of request that is rate-limited, and for how long after the first one.
+        self.limited, self.limit_s, self.limit_ends, self.n_limited = None, 1, None, 0
         super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
 
@@ -61,20 +67,49 @@ class _Handler(BaseHTTPRequestHandler):
             "/"
         )
         self.commit = hub.refs.get(revision, revision)
+        token = self.headers["Authorization"]
         if hub.status != 200:
             self._answer(hub.status)
+        elif token == f"Bearer {hub.bad_token}" or (hub.private and not token):
+            self._answer(401)
+        elif kind == hub.limited and self._within_limit_window():
+            hub.n_limited += 1
+            self._answer(429, RateLimit=f'"api";r=0;t={hub.limit_s}')
         elif (files := hub.commits.get(self.commit)) is None:
             self._answer(404, **{"X-Error-Code": "RevisionNotFound"})
         elif kind == "revision":
             self._answer(200, json.dumps({"id": "tests/tiny", "sha": self.commit}).encode())
         elif kind == "tree":
-            self._answer(200, json.dumps([_entry(*file) for file in files.items()]).encode())
+            self._tree("/".join([*rest, ""]), files)
         elif hub.storage:
             self._answer(302, Location=hub.storage.url + self.path)
         else:
             self._file(name := "/".join(rest), files[name])
 
     do_HEAD = do_GET
+
+    def _within_limit_window(self):
+        hub = self.server
+        hub.limit_ends = hub.limit_ends or time.monotonic() + hub.limit_s
+        return time.monotonic() < hub.limit_ends
+
+    def _tree(self, folder, files):
+        hub, url = self.server, urlsplit(self.path)
+        if hub.stalls_listing:
+            hub.released.wait()
+            return
+        query = parse_qs(url.query)
+        assert query["recursive"] == ["true"]
+        start = int(query.get("cursor", [0])[0])
+        hub.listed.append((folder, start))
+        entries = [_entry(*file) for file in files.items() if file[0].startswith(folder)]
+        if not entries:
+            self._answer(404, **{"X-Error-Code": "EntryNotFound"})
+            return
+        end = start + hub.page_size
+        link = f'<{hub.upstream.url}{url.path}?recursive=true&cursor={end}>; rel="next"'
+        headers = {"Link": link} if end < len(entries) else {}
+        self._answer(200, json.dumps(entries[start:end]).encode(), **headers)
 
     def _file(self, name, data):
         hub, entry = self.server, _entry(name, data)

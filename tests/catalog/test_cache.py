@@ -14,6 +14,7 @@ from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
 from studio.catalog import hub as client
 from studio.catalog.cards import Card
+from studio.catalog.catalog import Catalog
 from studio.catalog.download import download
 from studio.catalog.weights import Weights
 from studio.errors import Cancelled, ModelUnavailable
@@ -159,6 +160,90 @@ def test_the_token_goes_to_the_hub_and_not_where_it_redirects(hub, weights):
     assert ("a.bin", 100_000) in hub.storage.fetched
 
 
+def test_every_page_of_a_listing_comes_from_the_mirror(hub, weights):
+    hub.page_size, hub.upstream = 1, Hub(FILES)
+    try:
+        pull(weights, card())
+    finally:
+        hub.upstream.stop()
+    assert hub.listed == [("", 0), ("", 1), ("", 2)] and not hub.upstream.tokens
+    assert stored(weights, card()) == WANTED
+
+
+def test_a_listing_that_never_advances_is_refused(hub, weights):
+    hub.page_size = 0
+    with pytest.raises(ModelUnavailable, match="repeats a page"):
+        pull(weights, card())
+
+
+@pytest.mark.parametrize(
+    ("files", "optional", "folder"),
+    [
+        (["he/low/x.onnx"], ["he/low/CARD"], "he/low/"),
+        (["he/low/x.onnx"], ["he/lower/*"], "he/"),
+        (["he/l*/x.onnx"], [], "he/"),
+        (["he/low/x.onnx"], ["*.json"], ""),
+    ],
+)
+def test_only_the_folder_that_a_card_needs_is_listed(hub, weights, files, optional, folder):
+    hub.push({"he/low/x.onnx": b"x", "he/low/CARD": b"y", "he/lower/z": b"z"})
+    pull(weights, voice := card(files=files, optional_files=optional))
+    assert hub.listed == [(folder, 0)] and weights.folder(voice)
+
+
+def test_a_missing_folder_is_reported_as_a_missing_file(weights):
+    with pytest.raises(ModelUnavailable, match=r"the hub has no 'gone/a\.bin'"):
+        pull(weights, card(files=["gone/a.bin"]))
+
+
+def test_a_stalled_listing_times_out(hub, weights, monkeypatch):
+    monkeypatch.setattr(client, "_LISTING_TIMEOUT_S", 1)
+    hub.stalls_listing = True
+    with pytest.raises(ModelUnavailable, match=r"could not be reached .*Timeout"):
+        pull(weights, card())
+
+
+def test_an_expired_token_does_not_stop_a_public_download(hub, weights):
+    hub.bad_token = "hf_secret"
+    pull(weights, card())
+    assert stored(weights, card()) == WANTED
+
+
+def test_an_expired_token_is_named_when_the_model_needs_one(hub, weights, monkeypatch):
+    hub.bad_token, hub.private = "hf_secret", True
+    with pytest.raises(ModelUnavailable, match="refused your saved token"):
+        pull(weights, card())
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    with pytest.raises(ModelUnavailable, match=r"answered 401.*gated"):
+        pull(weights, card())
+
+
+@pytest.mark.parametrize("request_kind", ["revision", "tree", "resolve"])
+def test_a_rate_limit_is_waited_out_and_shown(hub, weights, request_kind):
+    hub.limited, messages = request_kind, []
+    download(weights, card(revision="main"), lambda _, message: messages.append(message))
+    assert hub.n_limited == 1 and stored(weights, card()) == WANTED
+    assert any("waiting 2 s" in message and "HF_TOKEN" in message for message in messages)
+    assert "waiting" not in messages[-1]
+
+
+def test_a_wait_for_the_rate_limit_can_be_cancelled(hub, weights):
+    def report(fraction, message):
+        if "waiting 301 s" in message:
+            raise Cancelled("Stopped.")
+
+    hub.limited, hub.limit_s = "resolve", 300
+    with pytest.raises(Cancelled):
+        download(weights, card(), report)
+
+
+def test_a_rate_limit_beyond_the_hubs_window_fails_at_once(hub, weights):
+    hub.limited, hub.limit_s = "tree", 3600
+    with pytest.raises(ModelUnavailable, match=r"rate limit.*HF_TOKEN"):
+        pull(weights, card())
+    assert hub.n_limited == 1
+
+
 def test_a_name_outside_the_repository_is_refused(hub, weights):
     hub.push({"../../out.bin": b"x"})
     with pytest.raises(ModelUnavailable, match="outside the repository"):
@@ -217,6 +302,26 @@ def test_a_released_download_stays_ready_and_a_pull_fetches_only_changes(
     assert hub.fetched[2:] == [("deep/b.json", 0), ("deep/b.json", 100_000)]
     weights.remove(pinned)
     assert not weights.repo_dir(pinned).exists()
+
+
+def test_a_download_survives_an_upgrade_that_pins_its_card(hub, weights):
+    pull(weights, card())
+    hub.push({"deep/b.json": b"newer"})
+    assert not weights.folder(card(revision=LATER))
+    (path,) = weights.repo_dir(card()).glob("speech-studio-*.json")
+    receipt = json.loads(path.read_text())
+    del receipt["revision"]
+    path.write_text(json.dumps(receipt))
+    assert stored(weights, card(revision=LATER)) == WANTED
+
+
+def test_shipped_cards_are_pinned_to_one_commit_for_each_repository(tmp_path):
+    revisions = {(each.repo, each.revision) for each in Catalog(tmp_path).cards.values()}
+    assert len(revisions) == len(dict(revisions))
+    assert {repo for repo, revision in revisions if len(revision) != 40} == {
+        "XiaomiMiMo/MiMo-Audio-7B-Instruct",
+        "Jonathan1909/Ming-flash-omni-2.0",
+    }
 
 
 def test_a_damaged_released_download_is_mended_and_leaves_no_bad_copy(weights):
