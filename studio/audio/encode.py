@@ -43,6 +43,8 @@ FORMATS = {
     "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
 }
 _MP3_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+# Ogg's chapter tags are numbered with three digits.
+_MAX_OGG_CHAPTERS = 999
 _SUFFIXES = {"ogg": "opus", "m4a": "m4b"}
 # Windows shows no cover from a later version of ID3.
 _FILE_OPTIONS = {"wav": {"rf64": "auto"}, "mp3": {"id3v2_version": "3"}}
@@ -167,10 +169,27 @@ def write_audio(
         av.open(f"file:{temporary}", "w", kind.container, options=options) as container,
     ):
         container.metadata.update(tags)
-        if chapters:
+        if kind.container == "ogg":
+            container.metadata.update(_ogg_chapter_tags(chapters))
+        elif chapters:
             container.set_chapters([_chapter(n, chapter) for n, chapter in enumerate(chapters)])
         for _ in _encode(container, chunks, kind, rate, cover):
             pass
+
+
+def _ogg_chapter_tags(chapters: Sequence[Chapter]) -> dict[str, str]:
+    """FFmpeg's Ogg muxer rounds a start to whole seconds and then adds its milliseconds again."""
+    if len(chapters) > _MAX_OGG_CHAPTERS:
+        raise BadInput(
+            f"An Opus file holds at most {_MAX_OGG_CHAPTERS} chapters, and this one has "
+            f"{len(chapters)}. Export it as M4B or MP3."
+        )
+    tags = {}
+    for number, chapter in enumerate(chapters, 1):
+        minutes, ms = divmod(round(chapter.start_s * 1000), 60_000)
+        tags[f"CHAPTER{number:03}"] = f"{minutes // 60:02}:{minutes % 60:02}:{ms / 1000:06.3f}"
+        tags[f"CHAPTER{number:03}NAME"] = chapter.title
+    return tags
 
 
 def _chapter(number: int, chapter: Chapter) -> Any:

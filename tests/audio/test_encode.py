@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
-from studio.audio.encode import encode_stream, format_of, write_audio
+from studio.audio.encode import Chapter, encode_stream, format_of, write_audio
 from studio.audio.resample import resample, resample_stream
 from studio.audio.stretch import stretch
 from studio.errors import BadInput, StudioError
@@ -43,6 +43,27 @@ def test_a_file_is_whole_and_says_that_it_is_synthetic(tmp_path, format):
     assert pitches(decode(path)) == list(NOTES)
     with av.open(str(path)) as file:
         assert "Synthetic" in str([file.metadata, file.streams[0].metadata])
+
+
+@pytest.mark.parametrize("format", ["opus", "mp3", "m4b"])
+def test_chapters_start_where_they_were_put(tmp_path, format):
+    starts = [0, 1.7, 3.2, 59.9996, 61.5]
+    ends = [*starts[1:], 62]
+    chapters = [Chapter(f"Où = {at}", at, end) for at, end in zip(starts, ends, strict=True)]
+    write_audio(
+        path := tmp_path / "book", [Audio.silence(62, 8000)], format, 8000, chapters=chapters
+    )
+    with av.open(str(path)) as file:
+        read = file.chapters()
+    assert [one["metadata"]["title"] for one in read] == [one.title for one in chapters]
+    read_starts = [float(one["start"] * one["time_base"]) for one in read]
+    assert read_starts == pytest.approx(starts, abs=0.001)
+
+
+def test_more_chapters_than_ogg_can_number_are_refused(tmp_path):
+    chapters = [Chapter("A", at, at + 1) for at in range(1000)]
+    with pytest.raises(BadInput, match="at most 999 chapters"):
+        write_audio(tmp_path / "book", [tone(1)], "opus", RATE, chapters=chapters)
 
 
 def test_a_saved_wav_states_its_true_length(tmp_path):
