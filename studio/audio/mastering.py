@@ -11,7 +11,7 @@ from studio.audio.clip import Audio, Samples
 
 RATE, KBPS = 44_100, 192
 QUIETEST_DB, LOUDEST_DB, PEAK_DB, NOISE_DB = -23.0, -18.0, -3.0, -60.0
-HEAD_S, TAIL_S, LONGEST_S = (0.5, 1.0), (1.0, 5.0), 120 * 60
+HEAD_S, TAIL_S, LONGEST_S = (1.0, 5.0), (1.0, 5.0), 120 * 60
 
 _ROOM_DB, _ROOM_S = -72.0, 20
 _STEP_S, _SOUND_DB = 0.01, -55.0

@@ -23,7 +23,7 @@ from studio.jobs import OnProgress
 LOUDNESS = -19.5
 _MARGIN_DB, _MOST_DB = 1.0, 9.0
 _CEILING_DB = -3.6
-_HEAD_S, _TAIL_S = 0.72, 2.5
+_HEAD_S, _TAIL_S = 1.5, 2.5
 _TRIES = 3
 
 Table = tuple[tuple[str, ...], ...]
