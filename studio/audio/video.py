@@ -70,7 +70,7 @@ def check(video: Video, out: Path) -> None:
     spare_source(video.path, video.name, out)
     if refusal := _refusal(video, kind):
         able = [f".{name}" for name, other in KINDS.items() if not _refusal(video, other)]
-        advice = f"Choose {' or '.join(able)}." if able else "Convert it to H.264 first."
+        advice = f"Choose {' or '.join(able)}." if able else "Convert it to an H.264 MP4 first."
         raise BadInput(f"{refusal} {advice}")
 
 
@@ -136,6 +136,9 @@ def picture_of(source: InputContainer) -> av.VideoStream | None:
 def _refusal(video: Video, kind: Kind) -> str:
     """Why the picture cannot go into this kind of file, as a short trial shows."""
     with _opened(video) as (source, picture):
+        if _lacks_presentation_times(source, picture):
+            container = source.format.name.upper()
+            return f"{video.name} has B-frames, and {container} does not store when to show them."
         try:
             with av.open(io.BytesIO(), "w", kind.container) as target:
                 packets = list(islice(_copied(source, picture, target), _TRIED_PACKETS))
@@ -144,6 +147,14 @@ def _refusal(video: Video, kind: Kind) -> str:
             codec = picture.codec_context.codec.canonical_name if picture.codec_context else "?"
             return f"The picture of {video.name} ({codec}) cannot be copied into {kind.container}."
     return "" if packets else f"The picture of {video.name} is empty."
+
+
+def _lacks_presentation_times(source: InputContainer, picture: av.VideoStream) -> bool:
+    """AVI and ASF store decode order only. FFmpeg recovers display order for older codecs alone."""
+    codec = picture.codec_context
+    if source.format.name not in ("avi", "asf") or codec is None:
+        return False
+    return codec.name in ("h264", "hevc") and codec.has_b_frames
 
 
 def _copied(
