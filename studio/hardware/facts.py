@@ -54,6 +54,8 @@ class Gpu:
 @dataclass(frozen=True)
 class Facts:
     system: str = "Linux"
+    # Such as 15.1. Empty on other systems.
+    macos_version: str = ""
     cores: int = 1
     memory_mb: int = 0
     torch_version: str = ""

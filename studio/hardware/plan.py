@@ -52,6 +52,12 @@ def plan(facts: Facts, overrides: Overrides | None = None) -> Plan:
     return _Planner(facts, overrides or Overrides()).plan()
 
 
+def _limits_convolutions(facts: Facts) -> bool:
+    """A short trial sentence stays under the limit, so it has to be known from the version."""
+    version = tuple(int(part) for part in facts.macos_version.split(".") if part.isdecimal())
+    return () < version < (15, 1)
+
+
 class _Planner:
     def __init__(self, facts: Facts, overrides: Overrides) -> None:
         # These are no problem to report at each start, since nothing would mend them.
@@ -133,6 +139,12 @@ class _Planner:
         if wanted != "auto" and not named:
             choices = ", ".join([*(gpu.device for gpu in usable), "cpu"])
             self._refuse("device", f"the usable devices are {choices}")
+        if not named and usable and _limits_convolutions(self.facts):
+            self.reasons.append(
+                "Device: the CPU. Before macOS 15.1, Apple's GPU fails on convolutions of over "
+                "65,536 steps, which a long sentence needs. Update macOS to use the GPU."
+            )
+            return None
         if not usable:
             self.reasons.append(f"Device: the CPU ({self.facts.cores} cores); no GPU is usable.")
             return None

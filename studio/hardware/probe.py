@@ -50,6 +50,7 @@ def probe(cache_dir: Path, *, refresh: bool = False, timeout_s: float = 120) -> 
     return replace(
         facts,
         system=platform.system(),
+        macos_version=platform.mac_ver()[0],
         cores=usable_cores(),
         memory_mb=psutil.virtual_memory().total // 2**20,
         environ=planned_environ(),

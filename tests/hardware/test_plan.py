@@ -247,3 +247,14 @@ def test_no_plan_asks_for_what_the_machine_lacks(facts, overrides):
     assert chosen.dtype in DTYPES
     if planned.kind != "cuda":
         assert (chosen.graphs, chosen.sampler) == (False, "torch")
+
+
+@pytest.mark.parametrize(
+    ("macos", "device"), [("14.7.1", "cpu"), ("15.0.1", "cpu"), ("15.1", "mps"), ("26.0", "mps")]
+)
+def test_apples_gpu_is_left_out_while_macos_limits_convolutions(macos, device):
+    facts = machine(m.APPLE, macos_version=macos)
+    planned = plan(facts)
+    assert (planned.compute.device, planned.problems) == (device, ())
+    assert ("Update macOS" in planned.reasons[0]) == (device == "cpu")
+    assert plan(facts, Overrides(device="mps")).compute.device == "mps"
