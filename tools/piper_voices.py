@@ -13,6 +13,10 @@ from studio.catalog.piper_index import INDEX
 
 # These need phonemisers that the studio does not carry.
 UNREADABLE = re.compile(r"ja_|th_|zh_CN-(?!huayan)|lt_")
+# Piper files this voice under Serbian, but its speakers are Lower and Upper Sorbian.
+CORRECTIONS = {
+    "sr_RS-serbski_institut-medium": {"language": "Sorbian", "country": "Germany", "code": "hsb"}
+}
 
 
 def licence(folder: Path, voice: dict) -> str:
@@ -36,6 +40,6 @@ if __name__ == "__main__":
                 "size_mb": round(sum(file["size_bytes"] for file in voice["files"].values()) / 1e6),
                 "licence": licence(folder, voice),
                 "speakers": list(voice["speaker_id_map"]) if voice["num_speakers"] > 1 else [],
-            }
+            } | CORRECTIONS.get(key, {})
             lines.append(json.dumps({key: facts}, ensure_ascii=False)[1:-1])
     INDEX.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")

@@ -24,9 +24,14 @@ def _index() -> dict[str, dict[str, Any]]:
     }
 
 
+def _language_code(key: str) -> str:
+    """The start of the voice's name, unless the index corrects it."""
+    return str(_index()[key].get("code") or key.partition("_")[0])
+
+
 def languages() -> dict[str, str]:
     """Names by code."""
-    return {key.partition("_")[0]: facts["language"] for key, facts in _index().items()}
+    return {_language_code(key): facts["language"] for key, facts in _index().items()}
 
 
 def find(name: str) -> Card | None:
@@ -47,7 +52,7 @@ def speaking(language: str) -> list[Card]:
         abroad = not key.startswith(f"{language}_{language.upper()}")
         return bool(facts["speakers"]), bool(bound), quality, abroad
 
-    keys = (key for key in _index() if key.startswith(f"{language}_"))
+    keys = (key for key in _index() if _language_code(key) == language)
     return list(map(_card, sorted(keys, key=order)))
 
 
@@ -55,8 +60,8 @@ def speaking(language: str) -> list[Card]:
 def _card(key: str) -> Card:
     facts = _index()[key]
     locale, dataset, quality = key.split("-")
-    language, name = locale.partition("_")[0], dataset.replace("_", " ").title()
-    folder = f"{language}/{locale}/{dataset}/{quality}"
+    language, name = _language_code(key), dataset.replace("_", " ").title()
+    folder = f"{locale.partition('_')[0]}/{locale}/{dataset}/{quality}"
     about = f"{facts['language']} ({facts['country']}), {quality.replace('x_', 'very ')} quality"
     licence = facts["licence"] or f"see huggingface.co/{REPO}/blob/main/{folder}/MODEL_CARD"
     names = {f"{key}-{speaker}": f"{name} {speaker}" for speaker in facts["speakers"]}

@@ -3,24 +3,29 @@
 import json
 import re
 from collections.abc import Iterator
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 import numpy as np
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 from piper.config import PhonemeType
 
 from studio.audio.clip import Audio
+from studio.context import Notice
 from studio.engines.base import Call, EngineSpec, G2PEngine, SpeakRequest, TTSEngine
 from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
 from studio.engines.g2p.phoneme_runs import split_phonemes
+from studio.engines.g2p.spelling import spell_numbers
 from studio.errors import BadInput
 from studio.runtime.onnx_session import open_session
+from studio.text.language.scripts import base_language
 from studio.text.overrides import has_phonemes
 
 # Piper sets no limit, but its attention blurs on runs far longer than its training sentences.
 MAX_PHONEMES = 400
 SENTENCE_PAUSE_S = 0.25
 PEAK = 0.7
+_HEBREW_LETTER = re.compile("[א-ת]")
+_MAX_LISTED_WORDS = 8
 
 
 class Engine(TTSEngine, G2PEngine):
@@ -28,6 +33,8 @@ class Engine(TTSEngine, G2PEngine):
         model = spec.folder / spec.options["model"]
         config = json.loads(model.with_suffix(".onnx.json").read_text("utf-8"))
         self._key = model.stem
+        language = config.get("language", {}).get("family") or config["espeak"]["voice"]
+        self._language = base_language(language)
         session = open_session(model, spec.compute.threads)
         self._voice = PiperVoice(
             session, PiperConfig.from_dict(config), espeak_data_dir=enter_data_folder()
@@ -38,13 +45,20 @@ class Engine(TTSEngine, G2PEngine):
     def describe(self) -> dict[str, str]:
         return {"device": "cpu", "dtype": "float32"}
 
-    def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio]:
+    def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
         config = self._voice.config
         settings = SynthesisConfig(
             speaker_id=config.speaker_id_map.get(request.voice.removeprefix(f"{self._key}-")),
             length_scale=config.length_scale / request.speed,
         )
         pause = Audio.silence(SENTENCE_PAUSE_S / request.speed, config.sample_rate)
+        if skipped := self._unreadable_words(request.text):
+            listed = ", ".join(f"“{word}”" for word in skipped[:_MAX_LISTED_WORDS])
+            more = " and more" if len(skipped) > _MAX_LISTED_WORDS else ""
+            yield Notice(
+                "unreadable_text",
+                f"This voice cannot read {listed}{more}. Spell such words in its own alphabet.",
+            )
         for sentence in self._sentences(request.text):
             for run in _runs(sentence):
                 call.check()
@@ -56,6 +70,22 @@ class Engine(TTSEngine, G2PEngine):
     def phonemes(self, request: SpeakRequest, call: Call) -> Iterator[str]:
         yield " ".join(" ".join(map("".join, self._sentences(request.text))).split())
 
+    def _unreadable_words(self, text: str) -> list[str]:
+        """Words with a letter, digit or symbol that is dropped. espeak-ng reads them all."""
+        config = self._voice.config
+        if config.phoneme_type not in (PhonemeType.TEXT, PhonemeType.HEBREW):
+            return []
+
+        def is_dropped(char: str) -> bool:
+            kind = category(char)
+            is_spoken = (kind[0] in "LNS" and kind != "Lm") or char in "%&@"
+            if config.phoneme_type == PhonemeType.HEBREW:
+                return is_spoken and not _HEBREW_LETTER.match(char)
+            return is_spoken and char not in config.phoneme_id_map
+
+        words = dict.fromkeys(spell_numbers(text, self._language).split())
+        return [word for word in words if any(map(is_dropped, normalize("NFD", word.lower())))]
+
     def _sentences(self, text: str) -> list[list[str]]:
         config = self._voice.config
         if config.phoneme_type != PhonemeType.ESPEAK:
@@ -63,8 +93,9 @@ class Engine(TTSEngine, G2PEngine):
                 raise BadInput(
                     "This Piper voice takes no phonemes. Give a spelling in their place."
                 )
-            # Voices that read letters were trained on small ones.
-            return self._voice.phonemize(text.lower())
+            # Voices that read letters were trained on lower case, with ASCII apostrophes.
+            spelled = spell_numbers(text, self._language).lower().replace("ʼ", "'")
+            return self._voice.phonemize(spelled)
         overruled = Overruled(text, config.espeak_voice)
         # Piper would read whatever stands in double brackets as phonemes.
         read = self._voice.phonemize(overruled.text.replace("[", "[ "))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+from zlib import crc32
 
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
@@ -32,6 +33,8 @@ PREVIEW_TEXT = {
     "pl": "Dzień dobry! Tak brzmi mój głos, kiedy czytam na głos.",
     "nl": "Hallo! Zo klink ik als ik iets voorlees.",
     "ar": "مرحبا! هكذا يبدو صوتي عندما أقرأ لك.",
+    "he": "שלום! כך נשמע הקול שלי בקריאה.",
+    "uk": "Вітаю! Так звучить мій голос, коли я читаю вголос.",
 }
 # Any other language has words for these.
 _COUNTING = "1, 2, 3, 4, 5, 6, 7."
@@ -121,7 +124,7 @@ def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = Fa
             path, text = path.with_stem("preview-same-words"), own.transcript
     else:
         folder = studio.settings.cache_dir / "models" / setup.card.id / "previews"
-        path = folder / f"{safe_name(setup.options.voice)}.wav"
+        path = folder / f"{safe_name(setup.options.voice)}-{crc32(text.encode()):08x}.wav"
     if not path.exists():
         speech = speak(studio, setup.options, text)
         write_audio(path, speech, "wav", speech.rate)
