@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studio.text.normalise.english import normalise
+from studio.text.normalise.english.numbers import cardinal, ordinal
 from studio.text.pieces import prepare
 
 
@@ -53,3 +54,23 @@ _BITS = [*"0123456789$£€%.,:/-– ", "km", "st", "am", "May ", "Dr. ", "IV", 
 @given(st.lists(st.sampled_from(_BITS), max_size=30).map("".join))
 def test_no_digit_is_left_and_nothing_raises(text):
     assert not any(char.isdigit() for char in normalise(text))
+
+
+@pytest.mark.parametrize(
+    ("value", "words", "last_word"),
+    [
+        (0, "zero", "zeroth"),
+        (40, "forty", "fortieth"),
+        (112, "one hundred twelve", "twelfth"),
+        (2_000_300, "two million three hundred", "hundredth"),
+        (10**15, "one quadrillion", "quadrillionth"),
+        (999 * 10**15 + 1, "nine hundred ninety-nine quadrillion one", "first"),
+    ],
+)
+def test_cardinals_and_ordinals(value, words, last_word):
+    assert cardinal(value) == words
+    assert ordinal(value).split() == [*words.split()[:-1], last_word]
+
+
+def test_the_largest_number_is_not_rounded():
+    assert cardinal(10**18 - 1).count("nine hundred ninety-nine") == 6

@@ -1,8 +1,8 @@
 """Spell out one number, in each of the ways that English says them."""
 
 import re
-
-from num2words import num2words
+from functools import cache, lru_cache
+from typing import Any
 
 # Grouped as 1,234,567 or 12,34,567, or not at all; then any decimals.
 INTEGER = r"(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d)|\d+)"
@@ -16,16 +16,30 @@ _ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 
-def _plain(words: str) -> str:
-    return words.replace(",", "").replace(" and ", " ")
+@cache
+def _engine() -> Any:
+    # Imported at the first number, which keeps it out of start-up.
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language("en")
+
+
+@lru_cache(maxsize=4096)
+def _spell(value: int, rule_set: str) -> str:
+    """Spell a number below 10¹⁸ by one of CLDR's rule sets."""
+    # unicode-rbnf picks its rule with a float, which can round more than 15 digits up.
+    rest = value % 10**15
+    if value > 10**15 and rest:
+        return f"{cardinal(value - rest)} {_spell(rest, rule_set)}"
+    return str(_engine().format_number(value, ruleset_names=[rule_set]).text)
 
 
 def cardinal(value: int) -> str:
-    return _plain(num2words(value))
+    return _spell(value, "spellout-numbering")
 
 
 def ordinal(value: int) -> str:
-    return _plain(num2words(value, to="ordinal"))
+    return _spell(value, "spellout-ordinal")
 
 
 def digits(text: str, zero: str = "zero") -> str:
