@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from studio.sdk import SpeechStudio
 from studio.text.compare.alignment import units
-from studio.text.pieces import Reader
+from studio.text.pieces import Normaliser
 from studio.text.transcript.chinese import convert
 
 LISTENER = "whisper-small"
@@ -26,7 +26,7 @@ def sentences(path):
 
 def characters(text, language):
     text = convert(text, "simplified") if language == "zh" else text
-    return "".join(unit.key for unit in units(Reader(language, 300, True).say(text.strip())))
+    return "".join(unit.key for unit in units(Normaliser(language, 300, True).say(text.strip())))
 
 
 def main():

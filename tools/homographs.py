@@ -100,8 +100,8 @@ def prose(texts, tags):
     for group in GROUPS:
         for role in group:
             for grammar in found[role]:
-                rivals = [[(name, grammar), (f"prose {name}", ["any"])] for name in group]
-                yield rivals, group.index(role), PROSE_WEIGHT
+                candidates = [[(name, grammar), (f"prose {name}", ["any"])] for name in group]
+                yield candidates, group.index(role), PROSE_WEIGHT
 
 
 def labelled(examples, tags, weight):
@@ -110,44 +110,48 @@ def labelled(examples, tags, weight):
         sentence, choices = Sentence(text, tags), readings()[reading.partition("_")[0]]
         at = next(n for n, token in enumerate(sentence.tokens) if token.end() > start)
         grammar, topic = sentence.grammar(at), sentence.topic(at)
-        rivals = [[(c.reading, grammar + topic), (c.role, grammar * bool(c.role))] for c in choices]
-        yield rivals, [choice.reading for choice in choices].index(reading), weight
+        candidates = [
+            [(c.reading, grammar + topic), (c.role, grammar * bool(c.role))] for c in choices
+        ]
+        yield candidates, [choice.reading for choice in choices].index(reading), weight
 
 
 def fit(examples):
     """Softmax regression over each example's rivals."""
     index, columns, ends, owners, right, weights = {}, [], [0], [], [], []
-    for number, (rivals, answer, weight) in enumerate(examples):
+    for number, (candidates, answer, weight) in enumerate(examples):
         right.append(len(owners) + answer)
         weights.append(weight)
-        for rival in rivals:
-            columns += [index.setdefault((name, f), len(index)) for name, fs in rival for f in fs]
+        for candidate in candidates:
+            columns += [
+                index.setdefault((name, f), len(index)) for name, fs in candidate for f in fs
+            ]
             ends.append(len(columns))
             owners.append(number)
     own = {choice.reading for choices in readings().values() for choice in choices}
-    spread = np.sqrt(
+    prior_std = np.sqrt(
         [
             BIAS_VARIANCE if feature == "any" else OWN_VARIANCE if name in own else ROLE_VARIANCE
             for name, feature in index
         ]
     )
-    matrix = sparse.csr_matrix((spread[columns], columns, ends))
+    matrix = sparse.csr_matrix((prior_std[columns], columns, ends))
     owners, weights = np.array(owners), np.array(weights)
 
     def loss(values):
         scores = matrix @ values
-        totals = np.bincount(owners, odds := np.exp(scores))
-        errors = odds / totals[owners]
+        totals = np.bincount(owners, exponentials := np.exp(scores))
+        errors = exponentials / totals[owners]
         errors[right] -= 1
-        cost = weights @ (np.log(totals) - scores[right]) + values @ values / 2
-        return cost, matrix.T @ (errors * weights[owners]) + values
+        objective = weights @ (np.log(totals) - scores[right]) + values @ values / 2
+        return objective, matrix.T @ (errors * weights[owners]) + values
 
     options = {"maxiter": 80, "maxcor": 5}
     best = optimize.minimize(
         loss, np.zeros(len(index)), jac=True, method="L-BFGS-B", options=options
     )
     model = defaultdict(dict)
-    for (name, feature), value in zip(index, best.x * spread / UNIT, strict=True):
+    for (name, feature), value in zip(index, best.x * prior_std / UNIT, strict=True):
         if abs(value) >= 2 and not name.startswith("prose "):
             model[name][feature] = round(value)
     return model

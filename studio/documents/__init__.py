@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path, PurePath
 from typing import TypedDict, Unpack, get_args
 
-from studio.documents import matter
+from studio.documents import omissions
 from studio.documents.archive import open_archive
 from studio.documents.cover import as_jpeg
 from studio.documents.cues import TIMING, read_cues
@@ -26,7 +26,7 @@ from studio.text.encoding import decode
 from studio.text.language.codes import language_code
 from studio.text.language.detect import detect
 from studio.text.lines import clean
-from studio.text.normalise.hyphens import mend_hyphens
+from studio.text.normalise.hyphens import dehyphenate
 
 MAX_FILE_MB = 200
 MAX_HTML_MB = 50
@@ -42,7 +42,7 @@ _MHTML = re.compile(rb"(?is)(?=[\w-]+:)(?:(?!\n\r?\n).){0,3000}?content-type:\s*
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Options:
     language: str = ""
     usual_language: str = ""
     speakers: Collection[str] = ()
@@ -68,25 +68,25 @@ class Reading(TypedDict, total=False):
 
 def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Script:
     """Read a file of any format that the studio knows. `name` is its owner's name for it."""
-    name, reading = name or path.name, _Reading(**how)
+    name, options = name or path.name, _Options(**how)
     try:
         if path.stat().st_size > MAX_FILE_MB * 2**20:
             raise TooLarge(f"{name} is over the limit of {MAX_FILE_MB} MB. Split it into parts.")
         with path.open("rb") as file:
             head = file.read(4096)
         if head.startswith(b"PK\x03\x04"):
-            return _script(_read_archive(path, name, reading.check), name, reading)
+            return _build_script(_read_archive(path, name, options.check), name, options)
         if re.match(rb"(?s)\s*%PDF-", head) or (b"%PDF-" in head and _suffix(name) == ".pdf"):
             from studio.documents.pdf import read_pdf
 
-            return _script(read_pdf(path, name, reading.check), name, reading)
+            return _build_script(read_pdf(path, name, options.check), name, options)
         for signature, kind in _OTHER_FORMATS.items():
             if head.startswith(signature):
                 raise BadInput(f"{name} is {kind}. Save it as text, DOCX, EPUB or PDF.")
         if _MHTML.match(head.removeprefix(b"\xef\xbb\xbf").lstrip()):
             from studio.documents.web import read_mhtml
 
-            return _script(read_mhtml(path.read_bytes(), name), name, reading)
+            return _build_script(read_mhtml(path.read_bytes(), name), name, options)
         is_html = _is_html(head.decode(errors="ignore"), name)
         # No encoding takes more than four bytes for a character.
         _check_size(path.stat().st_size // (1 if is_html else 4), name, is_html)
@@ -100,24 +100,24 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
 
 def read_text(text: str, *, name: str = "", **how: Unpack[Reading]) -> Script:
     """Read text that was pasted, or that came from the file `name`."""
-    called, suffix, reading = name or "The text", _suffix(name), _Reading(**how)
+    called, suffix, options = name or "The text", _suffix(name), _Options(**how)
     _check_size(len(text), called, is_html := _is_html(text, name))
     if is_html:
         from studio.documents.web import read_html
 
-        return _script(read_html(text, called), name, reading)
+        return _build_script(read_html(text, called), name, options)
     opening = "\n".join(clean(text[:2000]).lstrip().split("\n")[:8])
     if suffix in (".srt", ".vtt") or TIMING.search(opening) or opening.startswith("WEBVTT"):
-        lines, document = read_cues(clean(text), called, reading.speakers)
-        notices = tuple(matter.notice(name, [], document.dropped))
+        lines, document = read_cues(clean(text), called, options.speakers)
+        notices = tuple(omissions.notices(name, [], document.dropped))
         language = _stated_language(document)
         return Script(PurePath(name).stem, [Chapter("", lines)], notices, language=language)
-    text = mend_hyphens(clean(re.sub("\xad[ \t]*\r?\n[ \t]*", "", text)))
+    text = dehyphenate(clean(re.sub("\xad[ \t]*\r?\n[ \t]*", "", text)))
     if suffix in (".md", ".markdown"):
         from studio.documents.markdown import read_markdown
 
-        return _script(read_markdown(text, called), name, reading)
-    return _script(read_plain(text), name, reading)
+        return _build_script(read_markdown(text, called), name, options)
+    return _build_script(read_plain(text), name, options)
 
 
 def _suffix(name: str) -> str:
@@ -152,23 +152,23 @@ def _read_archive(path: Path, name: str, check: Callable[[], None]) -> Document:
     return document
 
 
-def _script(document: Document, name: str, reading: _Reading) -> Script:
-    reading.check()
+def _build_script(document: Document, name: str, options: _Options) -> Script:
+    options.check()
     check_length(sum(len(block.text) for block in document.blocks), name or "The text")
     document.blocks = [replace(block, text=clean(block.text)) for block in document.blocks]
-    matter.mark_matter(document)
+    omissions.mark_parts(document)
     document.blocks = find_headings(document.blocks)
-    blocks, left = matter.chosen(document, reading.include)
+    blocks, left = omissions.select_blocks(document, options.include)
     # Word states the language of its template, whatever is typed, so the words have a say too.
     stated, words = _stated_language(document), " ".join(block.text for block in blocks)
-    own = reading.language or detect(words, stated or reading.usual_language) or stated
-    language = own or reading.usual_language
+    own = options.language or detect(words, stated or options.usual_language) or stated
+    language = own or options.usual_language
     if not blocks and document.dropped["picture"]:
         raise BadInput(f"{name} has only pictures. Have its text recognised first (OCR).")
     blocks = with_title_joined(blocks, document.title)
-    chapters = build_chapters(blocks, language, reading.speakers, document.dropped, reading.check)
-    cover = _cover(document)
-    notices = (*matter.notice(name, left, document.dropped), *document.notices)
+    chapters = build_chapters(blocks, language, options.speakers, document.dropped, options.check)
+    cover = _cover_jpeg(document)
+    notices = (*omissions.notices(name, left, document.dropped), *document.notices)
     title, author = (" ".join(clean(x).split()) for x in (document.title, document.author))
     return Script(title or PurePath(name).stem, chapters, notices, author, own, cover)
 
@@ -180,7 +180,7 @@ def _stated_language(document: Document) -> str:
     return ""
 
 
-def _cover(document: Document) -> bytes:
+def _cover_jpeg(document: Document) -> bytes:
     try:
         return document.cover and as_jpeg(BytesIO(document.cover), "The book's cover")
     except BadInput as error:

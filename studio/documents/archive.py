@@ -47,7 +47,7 @@ class Archive:
         self.members = set(archive.namelist())
         self.notices: list[str] = []
         self._archive = archive
-        self._budget = MAX_EXPANDED_MB * 2**20
+        self._bytes_left = MAX_EXPANDED_MB * 2**20
         if len(self.members) > MAX_MEMBERS:
             raise TooLarge(f"{name} holds over {MAX_MEMBERS:,} files. Split it into parts.")
 
@@ -67,8 +67,8 @@ class Archive:
         # Deflate is all that these formats allow, and the one method that is read in bounded steps.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _damaged(self.name, f"{member} has an unknown compression")
-        self._budget -= info.file_size
-        if self._budget < 0:
+        self._bytes_left -= info.file_size
+        if self._bytes_left < 0:
             raise TooLarge(
                 f"{self.name} expands to over {MAX_EXPANDED_MB} MB of text. Split it into parts."
             )
@@ -77,7 +77,7 @@ class Archive:
 
     def picture(self, member: str) -> bytes:
         """Nothing, if it is missing or would use up the budget."""
-        fits = member in self.members and self._archive.getinfo(member).file_size < self._budget
+        fits = member in self.members and self._archive.getinfo(member).file_size < self._bytes_left
         return self.data(member) if fits else b""
 
     def xml(self, member: str) -> Element:

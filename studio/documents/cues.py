@@ -10,7 +10,7 @@ from studio.documents.script import Line
 from studio.documents.speakers import LABEL, find_cast
 from studio.documents.structure import Document
 from studio.errors import BadInput, TooLarge
-from studio.text.lines import glue
+from studio.text.lines import separator_between
 from studio.text.normalise.superscripts import without_tags
 from studio.text.pieces import sentences
 
@@ -27,15 +27,17 @@ _SOUND = re.compile(
     re.M,
 )
 # Rolling captions show a line again in the cue that follows at once.
-_ROLLS_S = 0.05
+_MAX_ROLLING_GAP_S = 0.05
 
 
 def read_cues(text: str, name: str, known: Collection[str]) -> tuple[list[Line], Document]:
     """One line for each cue that has words, in order of time, and what else the file says."""
     stated = re.search(r"(?im)^Language: *(\S+)", text[:300].partition("-->")[0])
     document = Document(language=stated[1] if stated else "")
-    timed = sorted(_cues(text, name), key=lambda cue: cue[0].start_s or 0)
-    cues = [_spoken(line, rows, document.dropped) for line, rows in _unrolled(timed)]
+    timed = sorted(_parse_cues(text, name), key=lambda cue: cue[0].start_s or 0)
+    cues = [
+        _spoken_text(line, rows, document.dropped) for line, rows in _without_rolling_repeats(timed)
+    ]
     cast = find_cast([body for _, body in cues], known)
     lines = []
     for line, body in cues:
@@ -52,12 +54,12 @@ def cue_lines(text: str, name: str, known: Collection[str]) -> list[Line]:
     return read_cues(text, name, known)[0]
 
 
-def _unrolled(cues: list[tuple[Line, list[str]]]) -> list[tuple[Line, list[str]]]:
+def _without_rolling_repeats(cues: list[tuple[Line, list[str]]]) -> list[tuple[Line, list[str]]]:
     """Each row once, if the cues roll. A line that is really said twice stays in other files."""
     shown = [[_STYLING.sub("", row).split() for row in rows] for _, rows in cues]
     repeats = [0] * len(cues)
     for at in range(1, len(cues)):
-        if (cues[at][0].start_s or 0) - (cues[at - 1][0].end_s or 0) < _ROLLS_S:
+        if (cues[at][0].start_s or 0) - (cues[at - 1][0].end_s or 0) < _MAX_ROLLING_GAP_S:
             counts = range(len(shown[at]), 0, -1)
             repeats[at] = next((n for n in counts if shown[at][:n] == shown[at - 1][-n:]), 0)
     grows = any(0 < n < len(rows) for n, rows in zip(repeats, shown, strict=True))
@@ -66,7 +68,7 @@ def _unrolled(cues: list[tuple[Line, list[str]]]) -> list[tuple[Line, list[str]]
     return [(line, rows[n:]) for (line, rows), n in zip(cues, repeats, strict=True)]
 
 
-def _cues(text: str, name: str) -> list[tuple[Line, list[str]]]:
+def _parse_cues(text: str, name: str) -> list[tuple[Line, list[str]]]:
     cues: list[tuple[Line, list[str]]] = []
     rows = [row.strip() for row in text.split("\n")]
     filled = [(number, row) for number, row in enumerate(rows, 1) if row]
@@ -74,7 +76,7 @@ def _cues(text: str, name: str) -> list[tuple[Line, list[str]]]:
     for (number, row), (_, following) in zip(filled, [*filled[1:], (0, "")], strict=False):
         after_blank = not rows[number - 2]
         if timing := TIMING.match(row):
-            cues.append((_timed(timing, f"{name}, line {number}"), []))
+            cues.append((_parse_timing(timing, f"{name}, line {number}"), []))
             in_note = False
         elif re.search(r"\d\s*-->|-->\s*-?\d|^\d+:\d\d:\d\d[,.]\d+\W+\d+:", row):
             raise BadInput(
@@ -92,7 +94,7 @@ def _cues(text: str, name: str) -> list[tuple[Line, list[str]]]:
     return cues
 
 
-def _spoken(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Line, str]:
+def _spoken_text(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Line, str]:
     voice = _VOICE.search(" ".join(rows))
     untagged = list(map(without_tags, rows))
     dropped["note mark"] += sum(n_marks for _, n_marks in untagged)
@@ -110,11 +112,11 @@ def _spoken(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Line, s
 def _join(parts: list[str]) -> str:
     text = ""
     for part in parts:
-        text += glue(text, part) + part
+        text += separator_between(text, part) + part
     return text
 
 
-def _timed(timing: re.Match[str], where: str) -> Line:
+def _parse_timing(timing: re.Match[str], where: str) -> Line:
     start_s, end_s = (
         int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds) + float(f"0.{part or 0}")
         for hours, minutes, seconds, part in (timing.groups()[:4], timing.groups()[4:])

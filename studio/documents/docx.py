@@ -8,10 +8,10 @@ from xml.etree.ElementTree import Element
 
 from studio.documents.archive import Archive, resolve
 from studio.documents.structure import Block, Document, Part, table_row
-from studio.text.normalise.superscripts import lowered, raised
+from studio.text.normalise.superscripts import subscript, superscript
 
-_SIGNS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_UNREAD = ("p", "pPr", "del", "moveFrom", "rt", "Fallback")
+_SPECIAL_CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_SKIPPED_TAGS = ("p", "pPr", "del", "moveFrom", "rt", "Fallback")
 _ON = ("on", "1", "true")
 
 
@@ -24,7 +24,7 @@ def main_member(archive: Archive) -> str:
 
 
 def read_docx(archive: Archive, member: str) -> Document:
-    reader = _Reader(archive)
+    reader = _DocxParser(archive)
     document = reader.document
     document.blocks = list(reader.blocks(archive.xml(member)))
     core = _optional(archive, "docProps/core.xml")
@@ -47,7 +47,7 @@ def _value(element: Element, path: str) -> str:
     return "" if found is None else found.get("val", "on")
 
 
-class _Reader:
+class _DocxParser:
     def __init__(self, archive: Archive) -> None:
         self.document = Document()
         # How many characters are marked as being in each language.
@@ -61,7 +61,7 @@ class _Reader:
             for note in _optional(archive, f"word/{kind}s.xml").iter(kind)
         }
         self._cited: list[Element] = []
-        self._initial = ""
+        self._drop_cap = ""
 
     def blocks(self, element: Element, part: Part | None = None) -> Iterator[Block]:
         for child in element:
@@ -80,14 +80,14 @@ class _Reader:
     def _paragraph(self, paragraph: Element, part: Part | None) -> Iterator[Block]:
         style_id = _value(paragraph, "pPr/pStyle")
         # Style ids are translated with Word, but their names are not.
-        names = [_value(style, "name").lower() for style in self._lineage(style_id)]
+        names = [_value(style, "name").lower() for style in self._style_chain(style_id)]
         names = names or [style_id.lower()]
-        parts = [self._initial]
-        self._gather(paragraph, style_id, parts)
-        text, self._initial = "".join(parts), ""
+        parts = [self._drop_cap]
+        self._collect_text(paragraph, style_id, parts)
+        text, self._drop_cap = "".join(parts), ""
         frame = paragraph.find("pPr/framePr")
         if frame is not None and frame.get("dropCap") in ("drop", "margin"):
-            self._initial = text
+            self._drop_cap = text
             return
         text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
         levels = [int(m[1]) for name in names if (m := re.fullmatch(r"heading ?([1-9])", name))]
@@ -106,16 +106,16 @@ class _Reader:
             key = f"{note.tag} {note.get('id')}"
             yield from (replace(block, note=key) for block in self.blocks(note, "notes"))
 
-    def _gather(self, element: Element, style_id: str, parts: list[str]) -> None:
+    def _collect_text(self, element: Element, style_id: str, parts: list[str]) -> None:
         for child in element:
-            if child.tag in _UNREAD:
+            if child.tag in _SKIPPED_TAGS:
                 continue
             if (note := self._notes.pop((child.tag, child.get("id")), None)) is not None:
                 self._cited.append(note)
             inner: list[str] = [
-                (child.text or "") if child.tag == "t" else _SIGNS.get(child.tag, "")
+                (child.text or "") if child.tag == "t" else _SPECIAL_CHARACTERS.get(child.tag, "")
             ]
-            self._gather(child, style_id, inner)
+            self._collect_text(child, style_id, inner)
             if text := "".join(inner):
                 parts.append(self._styled(child, style_id, text, parts))
 
@@ -135,10 +135,10 @@ class _Reader:
             language = self._property(element, own or style_id, "rPr/lang")
             self.languages[language if len(language) > 2 else self._language] += len(text)
         if shift == "superscript":
-            return raised(text, "".join(before[-3:]) or "x" * (element.tag == "sup"))
-        return lowered(text) if shift == "subscript" else text
+            return superscript(text, "".join(before[-3:]) or "x" * (element.tag == "sup"))
+        return subscript(text) if shift == "subscript" else text
 
-    def _lineage(self, style_id: str) -> Iterator[Element]:
+    def _style_chain(self, style_id: str) -> Iterator[Element]:
         for _ in range(10):
             if (style := self._styles.get(style_id)) is None:
                 return
@@ -146,5 +146,5 @@ class _Reader:
             style_id = _value(style, "basedOn")
 
     def _property(self, element: Element, style_id: str, path: str) -> str:
-        values = (_value(one, path) for one in (element, *self._lineage(style_id)))
+        values = (_value(one, path) for one in (element, *self._style_chain(style_id)))
         return next(filter(None, values), "")

@@ -9,13 +9,13 @@ from xml.etree.ElementTree import Element
 from studio.documents.archive import Archive, resolve
 from studio.documents.copyright import boilerplate_share
 from studio.documents.headings import follow_contents
-from studio.documents.html import Reader, parse, roles_of, words_of
+from studio.documents.html import HtmlConverter, parse, roles_of, text_of
 from studio.documents.structure import Block, Document, Part
 from studio.documents.styles import apply_styles
 from studio.errors import BadInput
 
 # The pages that an EPUB 2's guide names, and the most characters that such a page has.
-_GUIDE = {"cover": 300, "title-page": 1000, "copyright-page": 4000, "colophon": 4000}
+_GUIDE_MAX_CHARS = {"cover": 300, "title-page": 1000, "copyright-page": 4000, "colophon": 4000}
 
 
 def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
@@ -25,7 +25,7 @@ def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
     items = {item.get("id"): item for item in package.iter("item")}
     members = {item: resolve(base, item.get("href", "")) for item in items.values()}
     guide = {
-        resolve(base, one.get("href", "")): _GUIDE.get(one.get("type", ""), 0)
+        resolve(base, one.get("href", "")): _GUIDE_MAX_CHARS.get(one.get("type", ""), 0)
         for one in package.iter("reference")
     }
     document = Document(
@@ -33,15 +33,15 @@ def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
         author=", ".join(_authors(package)),
         language=package.findtext(".//language") or "",
     )
-    locked, sheet = _locked(archive), cache(archive.text)
-    reader = Reader(document, _contents(archive, members))
+    encrypted, sheet = _encrypted_members(archive), cache(archive.text)
+    reader = HtmlConverter(document, _contents(archive, members))
     for reference in package.iter("itemref"):
         check()
         if (item := items.get(reference.get("idref"))) is None:
             continue
-        if (member := members[item]) in locked:
+        if (member := members[item]) in encrypted:
             raise BadInput(f"{archive.name} is copy-protected (DRM). Use a copy without it.")
-        extra = reference.get("linear") == "no" or _has(item, "nav")
+        extra = reference.get("linear") == "no" or _has_property(item, "nav")
         if "html" not in item.get("media-type", "html") or (
             extra and member not in archive.members
         ):
@@ -51,22 +51,28 @@ def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
         links = (resolve(member, link.get("href", "")) for link in page.iter("link"))
         sheets = [sheet(x) for x in links if x.endswith(".css") and x in archive.members]
         apply_styles(page, [*sheets, *(style.text or "" for style in page.iter("style"))])
-        is_matter = _has(item, "nav")
+        is_matter = _has_property(item, "nav")
         if extra or member in guide:
-            text = words_of(page)
+            text = text_of(page)
             # A page outside the reading order may be a cover, but also an appendix.
-            is_matter |= len(text) < max(guide.get(member, 0), _GUIDE["cover"] if extra else 0)
+            is_matter |= len(text) < max(
+                guide.get(member, 0), _GUIDE_MAX_CHARS["cover"] if extra else 0
+            )
             is_matter |= extra and boilerplate_share(text) > 0.5
         part: Part | None = "front-matter" if is_matter else None
         reader.read(page, member, part)
     document.blocks = follow_contents(document.blocks)
     named = {meta.get("content") for meta in package.iter("meta") if meta.get("name") == "cover"}
-    covers = (i for i in members if _has(i, "cover-image") or named & {i.get("id"), i.get("href")})
+    covers = (
+        i
+        for i in members
+        if _has_property(i, "cover-image") or named & {i.get("id"), i.get("href")}
+    )
     document.cover = next((archive.picture(members[i]) for i in covers), b"")
     return document
 
 
-def _has(item: Element, wanted: str) -> bool:
+def _has_property(item: Element, wanted: str) -> bool:
     return wanted in item.get("properties", "").split()
 
 
@@ -83,7 +89,7 @@ def _authors(package: Element) -> list[str]:
     return [(one.text or "").strip() for one in authors or creators]
 
 
-def _locked(archive: Archive) -> set[str]:
+def _encrypted_members(archive: Archive) -> set[str]:
     if "META-INF/encryption.xml" not in archive.members:
         return set()
     references = archive.xml("META-INF/encryption.xml").iter("CipherReference")
@@ -93,7 +99,7 @@ def _locked(archive: Archive) -> set[str]:
 def _contents(archive: Archive, members: dict[Element, str]) -> dict[str, list[Block]]:
     """The entries of the table of contents, as silent headings, by the place that they lead to."""
     present = {item: member for item, member in members.items() if member in archive.members}
-    navs = (_nav(archive, member) for item, member in present.items() if _has(item, "nav"))
+    navs = (_nav(archive, member) for item, member in present.items() if _has_property(item, "nav"))
     older = (
         _ncx(archive.xml(member).find("navMap"), member, 1)
         for item, member in present.items()
@@ -116,7 +122,7 @@ def _nav(archive: Archive, member: str) -> Iterator[tuple[str, str, int]]:
     for nav in sorted(navs, key=lambda nav: "toc" not in roles_of(nav))[:1]:
         for link in nav.iter("a"):
             depth = sum(1 for _ in link.iterancestors("li")) or 1
-            yield resolve(member, link.get("href", "")), words_of(link), depth
+            yield resolve(member, link.get("href", "")), text_of(link), depth
 
 
 def _ncx(parent: Element | None, member: str, depth: int) -> Iterator[tuple[str, str, int]]:

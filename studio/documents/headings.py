@@ -26,7 +26,7 @@ _NUMBERED = re.compile(r"(\d{1,3}|[IVXLC]{1,7})(?:\.?|[.:)]? +(?:[—–-] )?(\W
 _NUMERAL = re.compile(r"(?:\d{1,3}|[IVXLC]{1,7})\.?")
 _ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 # Its headings lie below every entry of a table of contents.
-_UNDER_CONTENTS = 100
+_BELOW_CONTENTS_LEVEL = 100
 _TITLE_PAGE_BLOCKS = 20
 
 
@@ -35,21 +35,21 @@ def find_headings(blocks: list[Block]) -> list[Block]:
     levels = [block.level for block in blocks if block.level and not block.part]
     if any(block.silent for block in blocks):
         return blocks
-    blocks = [one for block in blocks for one in _named(block)]
+    blocks = [one for block in blocks for one in _split_at_chapter_lines(block)]
     if len(levels) > 1:
         return blocks
     named = sum(bool(CHAPTER.fullmatch(b.text)) for b in blocks if b.level and not b.part)
     for (_, titled), series in _series(blocks).items():
         for index in series:
             blocks[index] = replace(blocks[index], level=2 + (named > 2) + (not titled))
-    apart = [b.apart and not b.part for b in blocks]
+    apart = [b.set_apart and not b.part for b in blocks]
     n_found = sum(bool(b.level and not b.part) for b in blocks)
     if n_found < 3 and sum(apart) > 1 + 2 * n_found:
         return [replace(b, level=2) if x else b for b, x in zip(blocks, apart, strict=True)]
     return blocks
 
 
-def _named(block: Block) -> list[Block]:
+def _split_at_chapter_lines(block: Block) -> list[Block]:
     if block.level or block.part or block.speaker:
         return [block]
     blocks: list[Block] = []
@@ -108,7 +108,7 @@ def follow_contents(blocks: list[Block]) -> list[Block]:
     if n_entries < 2 or n_headings > 2 * n_entries or (n_entries < 4 and n_large > 3 * n_entries):
         return heard
     return [
-        replace(b, level=b.level + _UNDER_CONTENTS) if b.level and not b.silent else b
+        replace(b, level=b.level + _BELOW_CONTENTS_LEVEL) if b.level and not b.silent else b
         for b in blocks
     ]
 
@@ -126,7 +126,7 @@ def chapter_starts(blocks: list[Block]) -> set[int]:
     """The outermost headings, and those inside a book's title or one of its parts."""
     path = [root := _Section(-1, Block(""))]
     for index, block in enumerate(blocks):
-        if 0 < block.level < _UNDER_CONTENTS:
+        if 0 < block.level < _BELOW_CONTENTS_LEVEL:
             while path[-1].heading.level >= block.level:
                 path.pop()
             path[-1].sections.append(section := _Section(index, block))
@@ -146,10 +146,10 @@ def chapter_starts(blocks: list[Block]) -> set[int]:
                 not one.own_chars and len(one.sections) > 1 for one in divided
             )
             waiting += [one for one in divided if _holds_chapters(one, root, bare)]
-    return starts - {n for at in starts if at + 1 in starts for n in _repeated(blocks, at)}
+    return starts - {n for at in starts if at + 1 in starts for n in _redundant_heading(blocks, at)}
 
 
-def _repeated(blocks: list[Block], at: int) -> list[int]:
+def _redundant_heading(blocks: list[Block], at: int) -> list[int]:
     """Which of two headings in a row starts nothing: a subtitle, or a title page's line."""
     first, second = blocks[at : at + 2]
     kinds = CHAPTER, PART, _NUMERAL
@@ -190,5 +190,7 @@ def with_title_joined(blocks: list[Block], title: str) -> list[Block]:
         return blocks
     first = blocks[at]
     heard = [*opening, *([] if first.silent else [first])]
-    lesser = [replace(block, level=2 * _UNDER_CONTENTS * bool(block.level)) for block in heard]
+    lesser = [
+        replace(block, level=2 * _BELOW_CONTENTS_LEVEL * bool(block.level)) for block in heard
+    ]
     return [replace(first, silent=True), *lesser, *blocks[at + 1 :]]

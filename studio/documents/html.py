@@ -11,7 +11,7 @@ from studio.documents.archive import MAX_TAGS, resolve
 from studio.documents.structure import Block, Document, Part, table_row
 from studio.documents.styles import style_of
 from studio.errors import TooLarge
-from studio.text.normalise.superscripts import lowered, raised
+from studio.text.normalise.superscripts import subscript, superscript
 
 
 def _names(text: str) -> frozenset[str]:
@@ -23,12 +23,12 @@ _BLOCKS = _names(
     figcaption caption pre hr body center address details summary dialog form button ul ol dl table
     hgroup h1 h2 h3 h4 h5 h6"""
 )
-_UNREAD = _names(
+_SKIPPED_TAGS = _names(
     """title script style rt rp svg template noscript iframe object audio video select textarea
     canvas del annotation annotation-xml epub:case"""
 )
 # By EPUB's and ARIA's names, and the classes that converters give.
-_MATTER = _names(
+_FRONT_MATTER_ROLES = _names(
     """toc landmarks page-list pagelist loi lot cover titlepage halftitlepage imprint
     copyright-page colophon index other-credits pg-boilerplate"""
 )
@@ -39,8 +39,8 @@ _NUMBER = {
     "line number": re.compile(r"l(?:ine)?[-_]?n(?:o|r|um|umber)|verse[-_]?num(?:ber)?"),
 }
 _LABEL = re.compile(r"[\[({]?(?:(?:note |n\. ?)?\d{1,4}[a-z]?|[a-zA-Z]|[ivx]+|[*†‡§¶]+)[\])}.]?")
-_INITIAL = re.compile(r"(?:(?i:.*(?:cap|capital|letter|initial))\W+)?([\"“‘']?[A-ZÀ-ÞА-Я])")
-_SHORT = 60
+_DROP_CAP_ALT = re.compile(r"(?:(?i:.*(?:cap|capital|letter|initial))\W+)?([\"“‘']?[A-ZÀ-ÞА-Я])")
+_MAX_LABEL_CHARS = 60
 
 
 def parse(markup: str, name: str) -> _Element:
@@ -57,7 +57,7 @@ def parse(markup: str, name: str) -> _Element:
     return etree.Element("html") if root is None else root
 
 
-def words_of(element: _Element, limit: int = 10_000) -> str:
+def text_of(element: _Element, limit: int = 10_000) -> str:
     """Its text, or at least `limit` characters of it."""
     text = ""
     for piece in element.itertext():
@@ -72,39 +72,39 @@ def roles_of(element: _Element) -> set[str]:
 
 
 @dataclass
-class _Open:
+class _OpenElement:
     """An element that has started. `form` is what its paragraphs will be, but for their text."""
 
-    form: Block
+    template: Block
     start: int = 0
     is_block: bool = False
     verbatim: bool = False
     cell_starts: list[int] = field(default_factory=list)
 
 
-class Reader:
+class HtmlConverter:
     """Adds pages to a document. `contents` has the headings that a place is listed under."""
 
     def __init__(self, document: Document, contents: Mapping[str, list[Block]] | None = None):
         self._blocks, self._dropped = document.blocks, document.dropped
         self._contents = dict(contents or {})
         self._member = ""
-        self._open: list[_Open] = []
+        self._open: list[_OpenElement] = []
         # Of the paragraph being gathered.
         self._text: list[str] = []
         self._cites: list[str] = []
-        self._asides: list[Block] = []
-        self._initial = self._speaker = self._note = ""
+        self._inline_notes: list[Block] = []
+        self._drop_cap = self._speaker = self._note = ""
         # The label of each mark by the place that it leads to, and where the last note ended.
         self._marks: dict[str, str] = {}
         self._notes_end = 0
 
     def read(self, root: _Element, member: str = "", part: Part | None = None) -> None:
-        self._member, self._open, self._notes_end = member, [_Open(Block("", part=part))], 0
+        self._member, self._open, self._notes_end = member, [_OpenElement(Block("", part=part))], 0
         self._blocks += self._contents.pop(member, [])
         if self._contents:
             # An entry whose anchor is missing leads to the top of its file, as in any reader.
-            places = set(map(self._place, root.iter()))
+            places = set(map(self._anchor, root.iter()))
             for place in [x for x in self._contents if x.startswith(f"{member}#")][:1]:
                 self._blocks += [] if place in places else self._contents.pop(place)
         walk = etree.iterwalk(root, events=("start", "end"))
@@ -117,85 +117,91 @@ class Reader:
             else:
                 walk.skip_subtree()
                 for inner in element.iterdescendants() if self._contents else ():
-                    self._blocks += self._contents.pop(self._place(inner), [])
+                    self._blocks += self._contents.pop(self._anchor(inner), [])
         self._flush()
 
     def _start(self, element: _Element) -> bool:
         """Whether its content is still to be read."""
         tag, roles, outer = element.tag, roles_of(element), self._open[-1]
-        is_block = tag in _BLOCKS or ("stage-direction" in roles and bool(outer.form.speaker))
+        is_block = tag in _BLOCKS or ("stage-direction" in roles and bool(outer.template.speaker))
         if is_block:
             self._flush()
         if tag in ("td", "th"):
             outer.cell_starts.append(len(self._blocks))
-        self._blocks += self._contents.pop(self._place(element), [])
-        form = self._form(element, roles, outer.form)
-        self._open.append(_Open(form, len(self._blocks), is_block, outer.verbatim or tag == "pre"))
-        if tag in _UNREAD or "backlink" in roles or self._is_apparatus(element, roles):
+        self._blocks += self._contents.pop(self._anchor(element), [])
+        template = self._block_template(element, roles, outer.template)
+        self._open.append(
+            _OpenElement(template, len(self._blocks), is_block, outer.verbatim or tag == "pre")
+        )
+        if tag in _SKIPPED_TAGS or "backlink" in roles or self._is_mark_or_number(element, roles):
             return False
-        if form.part == "notes" != outer.form.part and not is_block:
-            self._asides.append(replace(form, text=words_of(element).strip(), level=0))
+        if template.part == "notes" != outer.template.part and not is_block:
+            self._inline_notes.append(replace(template, text=text_of(element).strip(), level=0))
             return False
         style = style_of(element)
         hidden = style.get("display") == "none" or style.get("visibility") == "hidden"
         hidden |= element.get("hidden", "until-found") != "until-found"
-        if hidden and form.part != "notes" and tag not in ("html", "body"):
-            self._dropped["hidden passage"] += not form.part and len(words_of(element, 3)) > 3
+        if hidden and template.part != "notes" and tag not in ("html", "body"):
+            self._dropped["hidden passage"] += not template.part and len(text_of(element, 3)) > 3
             return False
         return not self._is_speaker(element, roles) and self._inline(element, style)
 
-    def _place(self, element: _Element) -> str:
+    def _anchor(self, element: _Element) -> str:
         name = element.get("id") or (element.tag == "a" and element.get("name"))
         return f"{self._member}#{name or ''}"
 
-    def _form(self, element: _Element, roles: set[str], form: Block) -> Block:
-        tag, place = element.tag, self._place(element)
+    def _block_template(self, element: _Element, roles: set[str], template: Block) -> Block:
+        tag, place = element.tag, self._anchor(element)
         if re.fullmatch(r"h[1-6]", tag):
-            form = replace(form, level=int(tag[1]))
-        elif tag in ("td", "li") and form.level:
-            form = replace(form, level=0)
+            template = replace(template, level=int(tag[1]))
+        elif tag in ("td", "li") and template.level:
+            template = replace(template, level=0)
         if "stage-direction" in roles:
-            form = replace(form, speaker="")
+            template = replace(template, speaker="")
         labelled = tag not in ("a", "sup") and any(map(_NOTE.fullmatch, roles))
-        if place in self._marks and (labelled or self._is_note(element, place, form)):
+        if place in self._marks and (labelled or self._is_note(element, place, template)):
             if tag not in _BLOCKS and not labelled:
                 self._note = place
-                return form
-            return replace(form, part="notes", note=place)
+                return template
+            return replace(template, part="notes", note=place)
         if labelled:
-            return replace(form, part="notes")
-        if element.get("data-part") and form.part != "notes":
-            return replace(form, part="whole-page")
-        if not form.part and tag in _BLOCKS and (tag == "nav" or roles & _MATTER):
+            return replace(template, part="notes")
+        if element.get("data-part") and template.part != "notes":
+            return replace(template, part="whole-page")
+        if not template.part and tag in _BLOCKS and (tag == "nav" or roles & _FRONT_MATTER_ROLES):
             # A class called "cover" or "index" may be anything.
             stated = f"{element.get('epub:type')} {element.get('role')}"
-            if tag == "nav" or "toc" in roles or any(role in stated for role in roles & _MATTER):
-                return replace(form, part="front-matter")
-        return form
+            if (
+                tag == "nav"
+                or "toc" in roles
+                or any(role in stated for role in roles & _FRONT_MATTER_ROLES)
+            ):
+                return replace(template, part="front-matter")
+        return template
 
-    def _is_note(self, element: _Element, place: str, form: Block) -> bool:
+    def _is_note(self, element: _Element, place: str, template: Block) -> bool:
         """Whether what a mark leads to is a note, and no chapter or verse that it refers to."""
-        if form.level or next(element.iter("h1", "h2", "h3"), None) is not None:
+        if template.level or next(element.iter("h1", "h2", "h3"), None) is not None:
             return False
-        opening = (words_of(element, 9) + (element.tail or "")).lstrip("[({ \n")
+        opening = (text_of(element, 9) + (element.tail or "")).lstrip("[({ \n")
         named = re.search(r"(?i)note|fn|ftn|edn|^n\d", place.rpartition("#")[2])
         leads_back = "#" in element.get("href", "") and not self._text
-        listed = form.part == "notes" or element.tag in ("li", "aside") or leads_back
+        listed = template.part == "notes" or element.tag in ("li", "aside") or leads_back
         return bool(listed or named or opening.startswith(self._marks[place].strip("[](){}")))
 
-    def _is_apparatus(self, element: _Element, roles: set[str]) -> bool:
+    def _is_mark_or_number(self, element: _Element, roles: set[str]) -> bool:
         """Whether it is a note's mark, or the number of a page or a line."""
         tag, style = element.tag, style_of(element)
         if not (roles or style or tag in ("a", "sup")):
             return False
-        label = words_of(element, _SHORT).strip()
-        counted = not self._open[-1].form.part
+        label = text_of(element, _MAX_LABEL_CHARS).strip()
+        counted = not self._open[-1].template.part
         for name, pattern in _NUMBER.items():
             in_margin = name == "line number" and style.get("float") == "right" and label.isdigit()
             if len(label) < 20 and (in_margin or any(map(pattern.fullmatch, roles))):
                 self._dropped[name] += counted and bool(label)
                 return True
-        if tag in _BLOCKS or len(label) > _SHORT:
+        if tag in _BLOCKS or len(label) > _MAX_LABEL_CHARS:
             return False
         links = [link for link in element.iter("a") if link.get("href")]
         if tag == "a" and label.strip("\ufe0e\ufe0f") in ("↩", "↵", "^", "↑", "¶", "#"):
@@ -203,12 +209,12 @@ class Reader:
         high = any(
             one.tag == "sup" or style_of(one).get("vertical-align") == "super"
             for one in element.iter()
-            if words_of(one, _SHORT).strip() == label
+            if text_of(one, _MAX_LABEL_CHARS).strip() == label
         )
         before = "".join(self._text[-3:])
         attached = bool(before[-1:].strip()) and before[-1] not in "([“\"'-–—/§#"
         linked = bool(links and before.strip()) and all(
-            _LABEL.fullmatch(words_of(link).strip()) for link in links
+            _LABEL.fullmatch(text_of(link).strip()) for link in links
         )
         bare = tag == "a" and "#" in element.get("href", "") and (attached or label[:1] in "[{")
         if not (any(map(_MARK.fullmatch, roles)) or (linked and (high or bare))):
@@ -224,11 +230,11 @@ class Reader:
         in_cell = element.tag in ("td", "th")
         if self._text or not (roles & {"speaker", "character"} or (in_cell and "persona" in roles)):
             return False
-        name = " ".join(words_of(element, _SHORT).replace(":", " ").split()).rstrip(".")
+        name = " ".join(text_of(element, _MAX_LABEL_CHARS).replace(":", " ").split()).rstrip(".")
         if not name[:1].isalpha() or len(name) > 40:
             return False
         if in_cell:
-            self._open[-2].form = replace(self._open[-2].form, speaker=name)
+            self._open[-2].template = replace(self._open[-2].template, speaker=name)
         else:
             self._speaker = name
         return True
@@ -243,18 +249,18 @@ class Reader:
             self._text.append("\n")
         elif tag == "break":
             self._text.append(f'<break time="{element.get("time", "1s")}"/>')
-        elif tag == "img" and self._open[-1].form.level and not self._text:
-            self._initial = f"{element.get('alt', '')}\n"
-        elif tag == "img" and (initial := _INITIAL.fullmatch(element.get("alt", "").strip())):
-            self._initial = "" if self._text else initial[1]
+        elif tag == "img" and self._open[-1].template.level and not self._text:
+            self._drop_cap = f"{element.get('alt', '')}\n"
+        elif tag == "img" and (initial := _DROP_CAP_ALT.fullmatch(element.get("alt", "").strip())):
+            self._drop_cap = "" if self._text else initial[1]
         elif tag in ("sup", "sub") or (shift in ("super", "sub") and tag not in _BLOCKS):
-            if len(text := words_of(element, _SHORT)) > _SHORT:
+            if len(text := text_of(element, _MAX_LABEL_CHARS)) > _MAX_LABEL_CHARS:
                 return True
             before = "".join(self._text[-3:])
-            new = lowered(text) if "sub" in (tag, shift) else raised(text, before)
-            self._dropped["note mark"] += not (new.strip() or self._open[-1].form.part) and bool(
-                text.strip()
-            )
+            new = subscript(text) if "sub" in (tag, shift) else superscript(text, before)
+            self._dropped["note mark"] += not (
+                new.strip() or self._open[-1].template.part
+            ) and bool(text.strip())
             self._add(new)
             return False
         return True
@@ -275,15 +281,15 @@ class Reader:
             ]
 
     def _add(self, text: str | None) -> None:
-        if text and (self._text or text.strip() or (self._initial and text == " ")):
+        if text and (self._text or text.strip() or (self._drop_cap and text == " ")):
             self._text.append(text if self._open[-1].verbatim else re.sub(r"\s+", " ", text))
 
     def _flush(self) -> None:
-        text, form, initial = "".join(self._text), self._open[-1].form, self._initial
+        text, template, initial = "".join(self._text), self._open[-1].template, self._drop_cap
         self._text = []
         if initial.endswith("\n"):
             # A heading that is a picture, or starts with one.
-            initial, self._initial = initial.strip(), ""
+            initial, self._drop_cap = initial.strip(), ""
             text = text or initial
         if not text.strip():
             return
@@ -291,20 +297,20 @@ class Reader:
         if len(initial) < 3 and not word.startswith(initial) and not word.istitle():
             text = initial + text
         if self._note:
-            form = replace(form, part="notes", note=self._note)
-        if form.note and self._notes_end:
+            template = replace(template, part="notes", note=self._note)
+        if template.note and self._notes_end:
             # What lies between two notes is more of the first.
-            first, *between = self._blocks[self._notes_end - 1 :] or [form]
+            first, *between = self._blocks[self._notes_end - 1 :] or [template]
             if len(between) < 10 and not any(block.level for block in between):
                 more = (replace(block, part="notes", note=first.note) for block in between)
                 self._blocks[self._notes_end :] = more
-        if self._speaker and not form.level:
-            form, text = replace(form, speaker=self._speaker), text.lstrip(".: ")
-        for paragraph in re.split(r"\n\s*\n", text) if not form.level else [text]:
+        if self._speaker and not template.level:
+            template, text = replace(template, speaker=self._speaker), text.lstrip(".: ")
+        for paragraph in re.split(r"\n\s*\n", text) if not template.level else [text]:
             lines = (" ".join(line.split()) for line in paragraph.split("\n"))
             if paragraph := "\n".join(filter(None, lines)):
-                self._blocks.append(replace(form, text=paragraph, cites=tuple(self._cites)))
-        self._blocks += self._asides
-        self._notes_end = len(self._blocks) if form.note else self._notes_end
-        self._cites, self._asides = [], []
-        self._initial = self._speaker = self._note = ""
+                self._blocks.append(replace(template, text=paragraph, cites=tuple(self._cites)))
+        self._blocks += self._inline_notes
+        self._notes_end = len(self._blocks) if template.note else self._notes_end
+        self._cites, self._inline_notes = [], []
+        self._drop_cap = self._speaker = self._note = ""

@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from studio.documents.html import Reader, parse
-from studio.documents.plain import without_settings
+from studio.documents.html import HtmlConverter, parse
+from studio.documents.plain import split_metadata
 from studio.documents.speakers import LABEL
 from studio.documents.structure import Document
 from studio.errors import TooLarge
@@ -16,13 +16,13 @@ from studio.text.overrides import OVERRIDE
 
 _MAX_NESTING = 100
 # As a word in a sentence, one of these would swallow all that follows it.
-_SWALLOWING = re.compile(
+_RAW_TEXT_TAG = re.compile(
     r"(?i)<(?:title|script|style|textarea|select|iframe|object|template|svg)\b"
 )
 
 
 def read_markdown(text: str, name: str) -> Document:
-    text, document = without_settings(text)
+    text, document = split_metadata(text)
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).use(footnote_plugin)
     # A file that is indented throughout is not one long code block.
     parser.enable(["table", "strikethrough"]).disable("code")
@@ -37,18 +37,18 @@ def read_markdown(text: str, name: str) -> Document:
         )
     document.dropped["code block"] = sum(token.type == "fence" for token in tokens)
     for token in tokens:
-        _adapt(token.children or [])
+        _adapt_inline(token.children or [])
     prose = [token for token in tokens if token.type != "fence"]
-    Reader(document).read(parse(parser.renderer.render(prose, parser.options, notes), name))
+    HtmlConverter(document).read(parse(parser.renderer.render(prose, parser.options, notes), name))
     return document
 
 
-def _adapt(children: list[Token]) -> None:
+def _adapt_inline(children: list[Token]) -> None:
     for at, child in enumerate(children):
         if child.type == "softbreak":
             if LABEL.match("".join(one.content for one in children[at + 1 : at + 6])):
                 child.type = "hardbreak"
-        elif child.type == "html_inline" and _SWALLOWING.match(child.content):
+        elif child.type == "html_inline" and _RAW_TEXT_TAG.match(child.content):
             child.type = "text"
         elif child.type == "text":
             # Pandoc's 2^10^ and H~2~O, and the {#name} of a heading.

@@ -9,7 +9,7 @@ from studio.documents.structure import Block, Document
 from studio.text.normalise.superscripts import without_tags
 
 _HASHES = re.compile(r"(#{1,6}) +(\S.*?)[ #]*")
-_SETTINGS = re.compile(
+_METADATA = re.compile(
     r"\A\s*(?:---[ \t]*\n(?=(?:[ \t]*(?:#.*)?\n)*+[\w-]+:)"
     r"((?:(?>[\w\"' -]{1,40}:|[ \t#]|- ).*\n|\n)*?)(?:---|\.\.\.)"
     r"|\+\+\+[ \t]*\n((?:.*\n)*?)\+\+\+)[ \t]*(?:\n|\Z)"
@@ -17,9 +17,9 @@ _SETTINGS = re.compile(
 _LINE_NUMBER = re.compile(r"(?<=\S)(?: {3,}|\t+)(\d{0,3}[05]) *$")
 
 
-def without_settings(text: str) -> tuple[str, Document]:
+def split_metadata(text: str) -> tuple[str, Document]:
     """The text after any YAML or TOML at its top, and a document with what that says of it."""
-    if not (found := _SETTINGS.match(text)):
+    if not (found := _METADATA.match(text)):
         return text, Document()
 
     def value(key: str) -> str:
@@ -34,7 +34,7 @@ def without_settings(text: str) -> tuple[str, Document]:
 def read_plain(text: str) -> Document:
     """Paragraphs, with a line that starts with `#` or is underlined as a heading."""
     text, n_marks = without_tags(text)
-    text, document = without_settings(text)
+    text, document = split_metadata(text)
     document.dropped["note mark"] = n_marks
     text, document.dropped["line number"] = _without_line_numbers(text)
     gaps_and_paragraphs = re.split(r"(\n\s*\n)", f"\n\n\n{text.strip()}")[1:]
@@ -52,7 +52,7 @@ def read_plain(text: str) -> Document:
         document.title = document.title or _book_title(document.blocks[0].text)
     if wide <= len(gaps) / 2:
         for index in set_apart:
-            document.blocks[index] = replace(document.blocks[index], apart=True)
+            document.blocks[index] = replace(document.blocks[index], set_apart=True)
     return document
 
 

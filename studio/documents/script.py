@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from studio.documents.headings import chapter_starts
-from studio.documents.speakers import find_cast, turns, with_colons
+from studio.documents.speakers import find_cast, normalise_play_labels, turns
 from studio.documents.structure import Block
 from studio.errors import BadInput
 from studio.text.language.scripts import looks_english
 from studio.text.normalise.markup import strip_markdown
-from studio.text.pieces import PARAGRAPH_PAUSE_S, Reader, sentences
+from studio.text.pieces import PARAGRAPH_PAUSE_S, Normaliser, sentences
 
 HEADING_PAUSE_S = 0.8
 CHAPTER_PAUSE_S = 1.5
@@ -65,7 +65,7 @@ def split_lines(text: str, language: str, speaker: str = "") -> list[Line]:
         pieces = [sentence]
         if len(sentence.written) > LONGEST_LINE:
             reading = language or ("en" if looks_english(sentence.written) else "")
-            pieces = Reader(reading, LONGEST_LINE, normalise=True).pieces(sentence)
+            pieces = Normaliser(reading, LONGEST_LINE, normalise=True).pieces(sentence)
         lines += [Line(p.written, speaker, p.pause_s, p.lead_s) for p in pieces if p.written]
     return lines
 
@@ -78,7 +78,7 @@ def build_chapters(
     check: Callable[[], None] = lambda: None,
 ) -> list[Chapter]:
     """Group blocks under their headings. Any name in `known` counts as a speaker."""
-    blocks = _notes_last(with_colons(blocks))
+    blocks = _notes_last(normalise_play_labels(blocks))
     cast = find_cast([b.text for b in blocks if not (b.level or b.speaker or b.part)], known)
     starts = chapter_starts(blocks)
     chapters = [Chapter("", [])]
@@ -87,24 +87,24 @@ def build_chapters(
     for index, block in enumerate(blocks):
         check()
         if index in starts:
-            _rest(lines, CHAPTER_PAUSE_S)
+            _extend_pause(lines, CHAPTER_PAUSE_S)
             chapters.append(Chapter(strip_markdown(" ".join(block.text.split())), []))
         whole = [(cast.setdefault(block.speaker.casefold(), block.speaker), block.text)]
         spoken = whole if block.level or block.speaker else turns(block.text, cast, dropped)
         for speaker, text in () if block.silent else spoken:
             if said := split_lines(f"{carried} {text}", language, speaker):
-                _rest(lines, PARAGRAPH_PAUSE_S)
+                _extend_pause(lines, PARAGRAPH_PAUSE_S)
                 lines, carried = chapters[-1].lines, ""
                 lines += said
             else:
                 # A pause on a line of its own belongs to the next sentence.
                 carried += f"\n\n{text}\n\n" if re.search(r"[\[<]", text) else ""
         if block.level and not block.silent:
-            _rest(lines, HEADING_PAUSE_S)
+            _extend_pause(lines, HEADING_PAUSE_S)
     if not lines:
         raise BadInput("Nothing to say: the text has no words or numbers.")
     if carried:
-        _rest(lines, split_lines(f"end {carried}", language)[0].pause_s)
+        _extend_pause(lines, split_lines(f"end {carried}", language)[0].pause_s)
     return [chapter for chapter in chapters if chapter.lines]
 
 
@@ -116,6 +116,6 @@ def _notes_last(blocks: list[Block]) -> list[Block]:
     return [block for _, block in ordered]
 
 
-def _rest(lines: list[Line], seconds: float) -> None:
+def _extend_pause(lines: list[Line], seconds: float) -> None:
     if lines and lines[-1].pause_s in (0, PARAGRAPH_PAUSE_S, HEADING_PAUSE_S):
         lines[-1] = replace(lines[-1], pause_s=max(seconds, lines[-1].pause_s))

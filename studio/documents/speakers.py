@@ -8,15 +8,15 @@ from dataclasses import replace
 from studio.documents.structure import Block
 
 # As in "Tom (whispering): Be quiet."
-MANNER = r"(?: ?[(\[][^()\[\]\n\d]{1,60}[)\]])"
+STAGE_DIRECTION = r"(?: ?[(\[][^()\[\]\n\d]{1,60}[)\]])"
 LABEL = re.compile(
     r"\s*(?:\*\*|__)?(?P<name>[^\W\d_][\w.'’-]{0,24}(?: [\w.'’-]{1,24}){0,2})(?:\*\*|__)?"
-    rf"(?P<manner>{MANNER})?(?:\*\*|__)? ?(?::(?:\*\*|__)?(?:\s+|$)|：|:(?=[^\W\d_]))"
+    rf"(?P<direction>{STAGE_DIRECTION})?(?:\*\*|__)? ?(?::(?:\*\*|__)?(?:\s+|$)|：|:(?=[^\W\d_]))"
 )
 # As printed plays have it: "NORA. Who is there?", or the name on a line of its own.
-_PRINTED = re.compile(
+_PLAY_LABEL = re.compile(
     r"(?P<name>(?:(?:MRS?|MS|DR|ST)\. )?[A-ZÀ-Þ][A-ZÀ-Þ'’-]+(?: [A-ZÀ-Þ][A-ZÀ-Þ'’-]+){0,2})"
-    rf"(?P<manner>{MANNER})?(?:\.\s+|\n|\.?\Z)"
+    rf"(?P<direction>{STAGE_DIRECTION})?(?:\.\s+|\n|\.?\Z)"
 )
 _NOT_NAMES = re.compile(
     r"(?:note|warning|caution|tip|hint|example|step|chapter|part|book|act|scene|section|figure|"
@@ -27,12 +27,12 @@ _NOT_NAMES = re.compile(
     r"(?!\w)|(?:.* (?:said|asked|wrote)|mrs?|dr|(?-i:[IVXLC]{2,}))$",
     re.IGNORECASE,
 )
-_FEW = 5
+_MAX_ONE_OFF_NAMES = 5
 
 
-def with_colons(blocks: list[Block]) -> list[Block]:
+def normalise_play_labels(blocks: list[Block]) -> list[Block]:
     """A printed play's labels, as `NAME:`. Any other text comes back as it is."""
-    labels = [None if b.level or b.speaker else _PRINTED.match(b.text) for b in blocks]
+    labels = [None if b.level or b.speaker else _PLAY_LABEL.match(b.text) for b in blocks]
     counts = Counter(one["name"] for one in labels if one and not _NOT_NAMES.match(one["name"]))
     returning = [count for count in counts.values() if count > 1]
     if len(returning) < 2 or sum(returning) < len(blocks) / 4:
@@ -43,7 +43,7 @@ def with_colons(blocks: list[Block]) -> list[Block]:
         # Capitals on a title page are no names.
         begun = begun or bool(label and counts[label["name"]] > max(returning) / 5)
         if label and label["name"] in counts and begun:
-            waiting, text = f"{label['name']}{label['manner'] or ''}: ", text[label.end() :]
+            waiting, text = f"{label['name']}{label['direction'] or ''}: ", text[label.end() :]
         if text or not waiting:
             done.append(block if block.level else replace(block, text=waiting + text))
             waiting = ""
@@ -65,7 +65,7 @@ def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
     unlabelled = sum(not LABEL.match(paragraph) for paragraph in paragraphs)
     # A manual lists its parameters in this way.
     if (
-        len({name for name, _ in labels if name[0].islower()}) > _FEW
+        len({name for name, _ in labels if name[0].islower()}) > _MAX_ONE_OFF_NAMES
         and len(labels) < 4 * unlabelled
     ):
         labels = [label for label in labels if not label[0][0].islower()]
@@ -74,7 +74,7 @@ def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
     said = sum(bool(re.search(r"^\W*[^\Wa-z].*[.!?…。！？]\W*$", words)) for _, words in labels)
     if n_returning > 1:
         is_dialogue = len(labels) >= unlabelled / 4
-    elif len(counts) > _FEW * (1 + n_returning):
+    elif len(counts) > _MAX_ONE_OFF_NAMES * (1 + n_returning):
         is_dialogue = False
     else:
         exchange = len(counts) > 1 and (n_returning or said == len(labels))
@@ -99,6 +99,6 @@ def turns(paragraph: str, cast: dict[str, str], dropped: Counter[str]) -> Iterat
             yield speaker, (" " if speaker else "\n").join(said)
             speaker, said = cast[label["name"].casefold()], []
             line = line[label.end() :]
-            dropped["stage direction"] += bool(label["manner"])
+            dropped["stage direction"] += bool(label["direction"])
         said.append(line)
     yield speaker, (" " if speaker else "\n").join(said)

@@ -22,7 +22,7 @@ class Block:
     # It starts a chapter, however deep it lies.
     opens: bool = False
     # It is set apart as a title would be, and serves as one where nothing better does.
-    apart: bool = False
+    set_apart: bool = False
     speaker: str = ""
     part: Part | None = None
     # The keys of the notes that it refers to, and its own if it is a note.

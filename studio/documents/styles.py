@@ -10,7 +10,7 @@ import tinycss2
 from lxml.etree import _Element
 
 _PROPERTIES = ("display", "visibility", "vertical-align", "float")
-_MATTERS = re.compile(r"display:none|visibility:hidden|vertical-align:(?:super|sub)|float:right")
+_RELEVANT = re.compile(r"display:none|visibility:hidden|vertical-align:(?:super|sub)|float:right")
 
 
 def apply_styles(root: _Element, sheets: Iterable[str]) -> None:
@@ -18,7 +18,9 @@ def apply_styles(root: _Element, sheets: Iterable[str]) -> None:
     if (matcher := _matcher(tuple(sheets))) is None:
         return
     for wrapper in cssselect2.ElementWrapper.from_html_root(root).iter_subtree():
-        if found := [said for *_, pseudo, said in matcher.match(wrapper) if not pseudo]:
+        if found := [
+            declarations for *_, pseudo, declarations in matcher.match(wrapper) if not pseudo
+        ]:
             element = wrapper.etree_element
             element.set("style", ";".join([*found, element.get("style", "")]))
 
@@ -30,13 +32,13 @@ def style_of(element: _Element) -> dict[str, str]:
 @lru_cache(maxsize=1)
 def _matcher(sheets: tuple[str, ...]) -> Any:
     rules = [rule for sheet in sheets for rule in _rules(tinycss2.parse_stylesheet(sheet), False)]
-    if not any(_MATTERS.search(said) for _, said in rules):
+    if not any(_RELEVANT.search(declarations) for _, declarations in rules):
         return None
     matcher = cssselect2.Matcher()
-    for prelude, said in rules:
+    for prelude, declarations in rules:
         try:
             for selector in cssselect2.compile_selector_list(prelude):
-                matcher.add_selector(selector, said)
+                matcher.add_selector(selector, declarations)
         except cssselect2.SelectorError:
             continue  # As a browser does.
     return matcher
@@ -48,11 +50,11 @@ def _rules(nodes: Iterable[Any], conditional: bool) -> Iterator[tuple[Any, str]]
         if node.type == "at-rule" and node.lower_at_keyword == "media" and not conditional:
             yield from _rules(tinycss2.parse_rule_list(node.content or []), True)
         elif node.type == "qualified-rule":
-            said = ";".join(
+            declarations = ";".join(
                 f"{one.lower_name}:{value}"
                 for one in tinycss2.parse_blocks_contents(node.content)
                 if one.type == "declaration" and one.lower_name in _PROPERTIES
                 for value in [token.lower_value for token in one.value if token.type == "ident"][:1]
             )
-            if said and not (conditional and _MATTERS.search(said)):
-                yield node.prelude, said
+            if declarations and not (conditional and _RELEVANT.search(declarations)):
+                yield node.prelude, declarations

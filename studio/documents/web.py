@@ -9,22 +9,22 @@ from dataclasses import replace
 
 from lxml.etree import _Element
 
-from studio.documents.html import Reader, parse, roles_of, words_of
+from studio.documents.html import HtmlConverter, parse, roles_of, text_of
 from studio.documents.structure import Block, Document
 from studio.documents.styles import apply_styles
 from studio.errors import BadInput
 from studio.text.encoding import decode
 
-_AROUND = {"nav", "aside", "footer", "dialog", "button", "label", "figcaption"}
-_AROUND_ROLES = {"navigation", "banner", "contentinfo", "complementary", "dialog", "search"}
-_CLUTTER = re.compile(
+_BOILERPLATE_TAGS = {"nav", "aside", "footer", "dialog", "button", "label", "figcaption"}
+_BOILERPLATE_ROLES = {"navigation", "banner", "contentinfo", "complementary", "dialog", "search"}
+_BOILERPLATE_NAME = re.compile(
     r"(?:^|[-_])(?:ads?|advert\w*|share|sharing|social|cookies?|consent|newsletter|subscribe|promo"
     r"|caption|related|comments|breadcrumbs?|editsection|skip|sr-only|visually-?hidden)(?:$|[-_])"
 )
 # In a class or an id, these words may just as well name the subject of the text.
 _AMBIGUOUS = re.compile(r"share|sharing|social|consent|related")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_SHINGLE = 4
+_SHINGLE_WORDS = 4
 
 
 def read_mhtml(data: bytes, name: str) -> Document:
@@ -55,7 +55,7 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
         author=stated.get("author") or stated.get("dc.creator", ""),
         language=root.get("lang") or root.get("xml:lang", ""),
     )
-    sizes = _sizes(root)
+    sizes = _text_lengths(root)
     apply_styles(root, [*(sheets or ()), *(style.text or "" for style in root.iter("style"))])
     for element, size in sizes.items():
         # What hides most of a page does so only until its scripts have run.
@@ -63,21 +63,21 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
             element.set("style", "")
             element.attrib.pop("hidden", "")
     if not _is_site(root, sizes[root]):
-        Reader(document).read(root)
+        HtmlConverter(document).read(root)
         return document
-    article = _extracted(markup)
-    main = _main(root, sizes, set(_shingles(_letters(article))))
+    article = _extract_article(markup)
+    main = _main_element(root, sizes, set(_shingles(_words(article))))
     sections = _article_sections(root, main, sizes)
-    _mark_surroundings(root, main, sections, sizes)
-    Reader(document).read(root)
+    _mark_boilerplate(root, main, sections, sizes)
+    HtmlConverter(document).read(root)
     # trafilatura also discards elements for one word of their id, so the sections are added back.
     parts = {part for one in sections for part in one.iter(*_HEADINGS, "p", "li", "dt", "dd", "tr")}
-    article = "\n".join([article, *(words_of(part) for part in sizes if part in parts)])
+    article = "\n".join([article, *(text_of(part) for part in sizes if part in parts)])
     _keep_article(document, article, main.tag == "article")
     return document
 
 
-def _sizes(root: _Element) -> dict[_Element, int]:
+def _text_lengths(root: _Element) -> dict[_Element, int]:
     """How much text each element holds."""
     sizes: dict[_Element, int] = {}
     for element in reversed(list(root.iter())):
@@ -95,7 +95,7 @@ def _is_site(root: _Element, size: int) -> bool:
     return n_links > 2 + size / 1500
 
 
-def _extracted(markup: str) -> str:
+def _extract_article(markup: str) -> str:
     """Only a guide to what is kept: it has lost which figures were raised, and which marks."""
     # urllib3 warns that it cannot use a SOCKS proxy, though nothing is fetched here.
     with warnings.catch_warnings(action="ignore"):
@@ -104,14 +104,16 @@ def _extracted(markup: str) -> str:
     return trafilatura.extract(markup, include_comments=False) or ""
 
 
-def _main(root: _Element, sizes: dict[_Element, int], article: set[tuple[str, ...]]) -> _Element:
+def _main_element(
+    root: _Element, sizes: dict[_Element, int], article: set[tuple[str, ...]]
+) -> _Element:
     """The element that the page calls its main part, unless that is only a teaser."""
     main = root
     for wanted in ("main", "article"):
         found = [one for one in main.iter() if wanted in (one.tag, one.get("role"))]
         best = max(found, key=sizes.__getitem__, default=main)
         others = sum(sizes[one] for one in found if one.getparent() is best.getparent())
-        held = article.intersection(_shingles(_letters(" ".join(map(str, best.itertext())))))
+        held = article.intersection(_shingles(_words(" ".join(map(str, best.itertext())))))
         alone = best.find(".//h1") is not None or sizes[best] > others / 2
         if alone and len(held) >= 0.4 * len(article):
             main = best
@@ -127,7 +129,7 @@ def _is_prose(element: _Element, sizes: dict[_Element, int]) -> bool:
     if next(element.iter("form", "input", "textarea"), None) is not None:
         return False
     linked = sum(sizes[link] for link in element.iter("a", "button"))
-    texts = (words_of(one) for one in element.iter("p", "li", "dd", "td"))
+    texts = (text_of(one) for one in element.iter("p", "li", "dd", "td"))
     return linked < sizes[element] / 2 and any(re.search(r"[.!?。](?:\W|$)", x) for x in texts)
 
 
@@ -147,31 +149,31 @@ def _article_sections(root: _Element, main: _Element, sizes: dict[_Element, int]
     series = Counter((one.getparent(), one.tag, heading.tag) for one, heading in opened.items())
     sections = set()
     for element, heading in opened.items():
-        title = set(_letters(words_of(heading)))
-        names = [set(_letters(name)) - {"sec", "section"} for name in _names(element)]
+        title = set(_words(text_of(heading)))
+        names = [set(_words(name)) - {"sec", "section"} for name in _names(element)]
         n_title_words = max((len(name) for name in names if name <= title), default=0)
         if series[element.getparent(), element.tag, heading.tag] > 1:
             is_section = n_title_words > 0 or (element.tag == "section" and main is not root)
         else:
             # One word, as in `id="comments"`, is too little to go by.
             is_section = n_title_words > 1 and main is not root
-        if is_section and element.tag not in _AROUND and _is_prose(element, sizes):
+        if is_section and element.tag not in _BOILERPLATE_TAGS and _is_prose(element, sizes):
             sections.add(element)
     return sections
 
 
-def _is_named_as_clutter(element: _Element, sizes: dict[_Element, int]) -> bool:
+def _has_boilerplate_name(element: _Element, sizes: dict[_Element, int]) -> bool:
     parent = element.getparent()
     in_heading = element.tag in _HEADINGS or (parent is not None and parent.tag in _HEADINGS)
     # The id of a heading is made from its words.
     names = roles_of(element) if in_heading else _names(element)
-    found = [match[0] for name in names for match in _CLUTTER.finditer(name)]
+    found = [match[0] for name in names for match in _BOILERPLATE_NAME.finditer(name)]
     if found and all(map(_AMBIGUOUS.search, found)) and sizes[element] > 100:
         return not _is_prose(element, sizes)
-    return bool(found or names & _AROUND_ROLES)
+    return bool(found or names & _BOILERPLATE_ROLES)
 
 
-def _mark_surroundings(
+def _mark_boilerplate(
     root: _Element, main: _Element, sections: set[_Element], sizes: dict[_Element, int]
 ) -> None:
     """What the page itself says is not its article."""
@@ -179,26 +181,28 @@ def _mark_surroundings(
     titles = {one for h1 in root.iter("h1") for one in (h1, *h1.iterancestors(), *h1.iter())}
     has_title = main.find(".//h1") is not None
     for element, size in sizes.items():
-        named = element not in sections and _is_named_as_clutter(element, sizes)
-        around = named or element.tag in _AROUND
-        around = around or (element.tag == "header" and main is root and element not in titles)
+        named = element not in sections and _has_boilerplate_name(element, sizes)
+        is_boilerplate = named or element.tag in _BOILERPLATE_TAGS
+        is_boilerplate = is_boilerplate or (
+            element.tag == "header" and main is root and element not in titles
+        )
         outside = element not in inside and (has_title or element not in titles)
-        if outside or (around and size < sizes[main] / 2 and element not in titles):
+        if outside or (is_boilerplate and size < sizes[main] / 2 and element not in titles):
             element.set("data-part", "around")
 
 
 def _keep_article(document: Document, article: str, is_marked: bool) -> None:
     """Keep the extracted stretch and its title, and any long paragraph of a marked article."""
-    lines = {_letters(line) for line in article.split("\n")}
-    shingles = set(_shingles(_letters(article)))
+    lines = {_words(line) for line in article.split("\n")}
+    shingles = set(_shingles(_words(article)))
 
     def is_taken(block: Block) -> bool:
-        own = _shingles(words := _letters(block.text))
+        own = _shingles(words := _words(block.text))
         long = is_marked and len(block.text) > 250
         return long or words in lines or sum(one in shingles for one in own) > len(own) / 2
 
     blocks = document.blocks
-    body = [n for n, block in enumerate(blocks) if not block.part and _letters(block.text)]
+    body = [n for n, block in enumerate(blocks) if not block.part and _words(block.text)]
     taken = [n for n in body if is_taken(blocks[n])]
     if not (prose := [n for n in taken if not blocks[n].level]):
         return
@@ -209,7 +213,7 @@ def _keep_article(document: Document, article: str, is_marked: bool) -> None:
     for n in range(len(blocks)):
         block = blocks[n]
         # Within the article, a heading or a whole sentence is given the benefit of the doubt.
-        likely = block.level or re.search(r"[.!?:。]\W*$", block.text) or not _letters(block.text)
+        likely = block.level or re.search(r"[.!?:。]\W*$", block.text) or not _words(block.text)
         near = not kept.isdisjoint(range(n - 2, n + 3))
         stays = n == title or n in kept or (prose[0] < n < prose[-1] and likely and near)
         stays = stays or (bool(block.level) and n == prose[0] - 1)
@@ -219,9 +223,9 @@ def _keep_article(document: Document, article: str, is_marked: bool) -> None:
         document.title = blocks[title].text
 
 
-def _letters(text: str) -> tuple[str, ...]:
+def _words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W\d_⁰¹²³⁴-₎]+", text.casefold()))
 
 
 def _shingles(words: tuple[str, ...]) -> list[tuple[str, ...]]:
-    return [words[at : at + _SHINGLE] for at in range(len(words) - _SHINGLE + 1)]
+    return [words[at : at + _SHINGLE_WORDS] for at in range(len(words) - _SHINGLE_WORDS + 1)]

@@ -8,7 +8,7 @@ from studio.errors import BadInput, NotFound, StudioError, TooLarge
 from studio.files import atomic_write
 from studio.library.store import Store
 from studio.text.lines import clean
-from studio.text.overrides import sounds
+from studio.text.overrides import normalise_phonemes
 from studio.text.pronounce.dictionary import Entry, match_key, phonemes_of
 from studio.text.pronounce.dictionary_file import MAX_BYTES, line_error, read_entries, write_entries
 
@@ -106,5 +106,5 @@ def _checked(given: Entry) -> Entry:
         raise BadInput("An entry needs the word as written, and a spelling of how to say it.")
     if max(map(len, entry)) > MAX_CHARS:
         raise TooLarge(f"Each side of an entry may have {MAX_CHARS} characters. Shorten it.")
-    sounds(phonemes_of(entry.spoken))
+    normalise_phonemes(phonemes_of(entry.spoken))
     return entry

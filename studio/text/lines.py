@@ -6,7 +6,7 @@ import unicodedata
 from studio.text.language.scripts import is_unspaced
 
 # Files are wrapped somewhere between these widths.
-_NARROWEST, _WIDEST = 32, 160
+_MIN_WRAP_WIDTH, _MAX_WRAP_WIDTH = 32, 160
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _ITEM = re.compile(r"(?:[-*+•◦▪‣]|\d{1,3}[.)]|#{1,6})\s|\|")
@@ -38,13 +38,13 @@ def unwrap(raw: list[str]) -> list[str]:
     joined: list[list[str]] = []
     for before, line in zip(["", *lines], lines, strict=False):
         if before and _continues(before, line, width):
-            joined[-1] += [glue(before, line), line]
+            joined[-1] += [separator_between(before, line), line]
         else:
             joined.append([line])
     return ["".join(parts) for parts in joined]
 
 
-def glue(before: str, after: str) -> str:
+def separator_between(before: str, after: str) -> str:
     """What goes between two stretches of running text: a space, or nothing."""
     if not before or not after or (is_unspaced(before[-1]) and is_unspaced(after[0])):
         return ""
@@ -56,7 +56,7 @@ def _continues(before: str, line: str, width: int) -> bool:
         return False
     next_word = line[0] if is_unspaced(line[0]) else line.split(" ", 1)[0]
     # The slack allows for indents and doubled spaces, which are gone by now.
-    full = _NARROWEST <= width <= _WIDEST and len(before) + len(next_word) + 4 >= width
+    full = _MIN_WRAP_WIDTH <= width <= _MAX_WRAP_WIDTH and len(before) + len(next_word) + 4 >= width
     if _ITEM.match(line):
         in_list = _ITEM.match(before) or before[-1] in ".:!?"
         return full and not in_list and line[0].isdigit()

@@ -9,12 +9,12 @@ from studio.errors import BadInput, TooLarge
 from studio.text.language.detect import detect
 from studio.text.language.locale_rules import LANGUAGES
 from studio.text.language.scripts import base_language, looks_english
-from studio.text.lines import clean, glue, paragraphs
+from studio.text.lines import clean, paragraphs, separator_between
 from studio.text.normalise import cjk, english, european
-from studio.text.normalise.hyphens import mend_hyphens
+from studio.text.normalise.hyphens import dehyphenate
 from studio.text.normalise.markup import strip_emoji, strip_markdown
 from studio.text.normalise.superscripts import drop_note_marks, without_tags
-from studio.text.overrides import OVERRIDE, around, respelled, shown
+from studio.text.overrides import OVERRIDE, apply_respellings, outside_overrides, strip_overrides
 from studio.text.pauses import split_pauses
 from studio.text.pronounce.dictionary import Entry, respeller
 from studio.text.sentences import break_points, split_sentences
@@ -47,13 +47,13 @@ def prepare(
     dictionary: Iterable[Entry] = (),
 ) -> list[Piece]:
     """Split a text into pieces of at most `max_chars`. An empty `language` is guessed."""
-    text = tidied(text)[0] if normalise else text
+    text = preprocess(text)[0] if normalise else text
     language = language or detect(text) or ("en" if looks_english(text) else "")
-    reader = Reader(language, max_chars, normalise, dictionary)
+    normaliser = Normaliser(language, max_chars, normalise, dictionary)
     pieces = [
-        replace(piece, written=shown(piece.written))
+        replace(piece, written=strip_overrides(piece.written))
         for sentence in sentences(text, language, markdown=normalise)
-        for piece in reader.pieces(sentence)
+        for piece in normaliser.pieces(sentence)
     ]
     if not pieces:
         raise Wordless("Nothing to say: the text has no words or numbers.")
@@ -62,12 +62,12 @@ def prepare(
     return pieces
 
 
-def tidied(text: str) -> tuple[str, list[str]]:
+def preprocess(text: str) -> tuple[str, list[str]]:
     """A text without what pasting from a page brings along, and notices of what it lost."""
-    mended = mend_hyphens(text := clean(text))
-    untagged, n_tagged = without_tags(mended)
+    joined = dehyphenate(text := clean(text))
+    untagged, n_tagged = without_tags(joined)
     plain, n_marks = drop_note_marks(untagged)
-    notices = ["Words broken by a hyphen at the end of a line were joined."] * (mended != text)
+    notices = ["Words broken by a hyphen at the end of a line were joined."] * (joined != text)
     if n_tagged or n_marks:
         notices.append("Note marks, such as [1] after a sentence, were not read.")
     return plain, notices
@@ -77,16 +77,18 @@ def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[P
     """Whole sentences with their pauses, still as written. Each has a letter or a digit."""
     found: list[Piece] = []
     lead_s, opening = 0.0, ""
-    for written, pause_s in _stretches(text, language, markdown):
-        if _sayable(written):
-            written, opening = opening + glue(opening, written) + written, ""
+    for written, pause_s in _sentences_and_pauses(text, language, markdown):
+        if _is_speakable(written):
+            written, opening = opening + separator_between(opening, written) + written, ""
             found.append(Piece(written, written, lead_s=0.0 if found else lead_s))
         elif found and written:
             # Stray punctuation stays in the written text, so that the pieces rejoin.
             last = found[-1].written
-            found[-1] = replace(found[-1], written=last + glue(last, written) + written)
+            found[-1] = replace(
+                found[-1], written=last + separator_between(last, written) + written
+            )
         elif written:
-            opening += glue(opening, written) + written
+            opening += separator_between(opening, written) + written
         if not found:
             lead_s += pause_s or 0.0
         elif pause_s is None:
@@ -96,7 +98,9 @@ def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[P
     return found
 
 
-def _stretches(text: str, language: str, markdown: bool) -> Iterator[tuple[str, float | None]]:
+def _sentences_and_pauses(
+    text: str, language: str, markdown: bool
+) -> Iterator[tuple[str, float | None]]:
     """Sentences and pauses in order. A pause of None is the gap before a new paragraph."""
     gap = False
     for lines in paragraphs(clean(text)):
@@ -111,7 +115,7 @@ def _stretches(text: str, language: str, markdown: bool) -> Iterator[tuple[str, 
         gap = True
 
 
-class Reader:
+class Normaliser:
     """Decides how sentences are said, and breaks those that are past a model's limit."""
 
     def __init__(
@@ -123,8 +127,8 @@ class Reader:
         self._respell = respeller(dictionary)
 
     def say(self, written: str) -> str:
-        text = respelled(around(written, self._respell))
-        return around(text, self._spell_out) if self._normalise else text
+        text = apply_respellings(outside_overrides(written, self._respell))
+        return outside_overrides(text, self._spell_out) if self._normalise else text
 
     def _spell_out(self, text: str) -> str:
         text = strip_emoji(text)
@@ -138,14 +142,14 @@ class Reader:
         pieces: list[Piece] = []
         unsaid = ""
         for written, spoken in self._fit(sentence.written):
-            unsaid += glue(unsaid, written) + written
-            if _sayable(spoken):
+            unsaid += separator_between(unsaid, written) + written
+            if _is_speakable(spoken):
                 pieces.append(Piece(unsaid, spoken))
                 unsaid = ""
         if pieces:
             pieces[0] = replace(pieces[0], lead_s=sentence.lead_s)
             last = pieces[-1].written
-            written = last + glue(last, unsaid) + unsaid
+            written = last + separator_between(last, unsaid) + unsaid
             pieces[-1] = replace(pieces[-1], written=written, pause_s=sentence.pause_s)
         return pieces
 
@@ -154,7 +158,7 @@ class Reader:
         if spoken is not None and len(spoken) <= self._max_chars:
             yield written, spoken
             return
-        at = self._cut(written)
+        at = self._break_point(written)
         if at is None and spoken is not None:
             # One word, such as a link, that is too long to say at once.
             for index, part in enumerate(textwrap.wrap(spoken, self._max_chars)):
@@ -164,7 +168,7 @@ class Reader:
         yield from self._fit(written[:at].rstrip())
         yield from self._fit(written[at:])
 
-    def _cut(self, written: str) -> int | None:
+    def _break_point(self, written: str) -> int | None:
         """The best break that changes no reading, as one inside "$4 million" would."""
         whole = [found.span() for found in OVERRIDE.finditer(written)] if "](" in written else []
         free = (at for at in break_points(written) if not any(a < at < b for a, b in whole))
@@ -177,5 +181,5 @@ class Reader:
         return candidates[0] if candidates else None
 
 
-def _sayable(text: str) -> bool:
+def _is_speakable(text: str) -> bool:
     return any(char.isalnum() for char in strip_emoji(text))

@@ -13,7 +13,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 # These lead into a name or another word, so they never end a sentence.
-_LEADING = _words(
+_NEVER_FINAL = _words(
     """Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Lt Sgt
     Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl
     Sra Srta
@@ -24,12 +24,14 @@ _BEFORE_NUMBER = _words(
     ver v jan feb mar apr jun jul aug sep sept oct nov dec pág núm стр"""
 )
 # These end a sentence only before a word that usually starts one.
-_EITHER = _words(
+_SOMETIMES_FINAL = _words(
     """Dr St Jr Sr Esq Inc Ltd Co Corp Bros Dept Univ Assn Ave Blvd Rd Ln Hwy Ct Pl Sq Mon Tue
     Tues Wed Thu Thur Thurs Fri Sat Sun Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Ph.D"""
 )
 # These end a sentence before any capital.
-_TRAILING = _words("etc al usw ft in oz lb lbs min hr hrs sec mi yd sq tsp tbsp misc dept govt no")
+_USUALLY_FINAL = _words(
+    "etc al usw ft in oz lb lbs min hr hrs sec mi yd sq tsp tbsp misc dept govt no"
+)
 STARTERS = _words(
     """A An The I It He She We They You This That These Those There Here His Her Its Our Their My
     Your But And So Then Yet Now When While If As In On At For After Before What Who Why How
@@ -49,7 +51,7 @@ _END = re.compile(
     r"(?: |(?=[\u3040-\u30ff\u3400-\u9fff]))"
 )
 _NEXT = re.compile(r"\W{0,4}(\w*)")
-_JOINERS = re.compile(
+_CONJUNCTIONS = re.compile(
     r"(?:and|but|or|so|yet|because|which|who|that|when|while|where|if|although|though|until)\b"
 )
 
@@ -58,17 +60,17 @@ def split_sentences(line: str, language: str = "") -> list[str]:
     """Split one line, with single spaces, in any language. Only the spaces between are lost."""
     sentences, start, language = [], 0, base_language(language)
     for end in _END.finditer(line):
-        inside = end.end() == len(line) or _abbreviates(line, end.start(), language)
+        inside = end.end() == len(line) or _in_abbreviation(line, end.start(), language)
         if not inside and _ends_here(line, start, end, language):
             sentences.append(line[start : end.end()].strip())
             start = end.end()
     return [*sentences, line[start:]] if line else []
 
 
-def _abbreviates(line: str, at: int, language: str) -> bool:
+def _in_abbreviation(line: str, at: int, language: str) -> bool:
     if line[at] != "." or language not in ("", *locale_rules.LANGUAGES):
         return False
-    near = locale_rules.unfinished(language).finditer(line, max(0, at - 12), at + 16)
+    near = locale_rules.non_final_abbreviations(language).finditer(line, max(0, at - 12), at + 16)
     return any(found.start() < at < found.end() for found in near)
 
 
@@ -91,15 +93,15 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
     if language == "de" and re.fullmatch(r"[IVX]+|\w+str", word):
         return after in _GERMAN_STARTERS
     numeral = word in ("Vol", "Ch", "Chap", "Art", "Sec") and re.fullmatch("[IVXL]{2,}|[VX]", after)
-    if word in _LEADING or numeral or (word.lower() in _BEFORE_NUMBER and after[:1].isdigit()):
+    if word in _NEVER_FINAL or numeral or (word.lower() in _BEFORE_NUMBER and after[:1].isdigit()):
         return False
     if re.search(r"(?i)(?<![a-z.])[ap]\.m$", word):
         return after[:1].isupper() and not _AFTER_TIME.match(after)
     initial = len(word) == 1 and word.isupper() and (word != "I" or before == word)
-    if initial or word in _EITHER or re.fullmatch(r"(?:[^\W\d]{1,2}\.)+[^\W\d]", word):
+    if initial or word in _SOMETIMES_FINAL or re.fullmatch(r"(?:[^\W\d]{1,2}\.)+[^\W\d]", word):
         another_initial = len(after) == 1 and line[end.end() + 1 : end.end() + 2] == "."
         return after in STARTERS and not another_initial
-    if word in _TRAILING or (len(word) == 1 and word.islower()):
+    if word in _USUALLY_FINAL or (len(word) == 1 and word.islower()):
         return not (after[:1].islower() or after[:1].isdigit())
     return True
 
@@ -130,4 +132,4 @@ def _break_cost(text: str, at: int) -> float | None:
         return 0.0
     if mark and mark in ",،":
         return 0.2
-    return 0.65 if _JOINERS.match(text, at) else 0.95
+    return 0.65 if _CONJUNCTIONS.match(text, at) else 0.95

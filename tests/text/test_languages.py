@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from studio.text.language.detect import detect
 from studio.text.language.locale_rules import LANGUAGES
-from studio.text.pieces import Reader, prepare
+from studio.text.pieces import Normaliser, prepare
 
 # Model-labelled: a language, a text, and how it is said.
 with Path(__file__).with_name("other_languages.tsv").open(encoding="utf-8") as file:
@@ -41,7 +41,7 @@ FRAGMENTS = [*"0123456789 .,:/-€$%°ºª²₂½", "000000", " km", " h ", "XIV
 @pytest.mark.parametrize("language", [*LANGUAGES, "zh"])
 @given(parts=st.lists(st.sampled_from(FRAGMENTS), max_size=14))
 def test_no_digit_is_left_whatever_stands_around_it(language, parts):
-    assert not set(Reader(language, 300, True).say("".join(parts))) & set("0123456789")
+    assert not set(Normaliser(language, 300, True).say("".join(parts))) & set("0123456789")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from studio.errors import BadInput
-from studio.text.overrides import sounds
+from studio.text.overrides import normalise_phonemes
 from studio.text.pieces import prepare
 from studio.text.pronounce import homographs
 from studio.text.pronounce.dictionary import Entry
@@ -43,7 +43,7 @@ def test_a_long_sentence_is_never_cut_inside_an_override():
 
 @pytest.mark.parametrize("written", ["ˈɡɹeɪ.tə", "'gɹAtə", "ɡɹˈeɪtə"])
 def test_dictionaries_and_kokoro_write_the_same_sounds(written):
-    assert sounds(written) == "ɡɹˈeɪtə"
+    assert normalise_phonemes(written) == "ɡɹˈeɪtə"
 
 
 def test_a_sign_that_is_no_phoneme_is_named():

@@ -21,8 +21,8 @@ from studio.documents.pdf.flow import Paragraph
 from studio.documents.pdf.glyphs import Run, page_runs
 from studio.documents.structure import Block, Document, Part, check_length
 from studio.errors import BadInput, TooLarge
-from studio.text.lines import glue
-from studio.text.normalise.hyphens import mend_hyphens
+from studio.text.lines import separator_between
+from studio.text.normalise.hyphens import dehyphenate
 
 MAX_PAGES = 5000
 
@@ -34,7 +34,7 @@ _COVER_PIXELS = 1400
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Bookmark:
     title: str
     depth: int
     y: float | None
@@ -46,7 +46,7 @@ def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
         try:
             with closing(pypdfium2.PdfDocument(file)) as pdf:
                 pages, outline = _pages(pdf, name, document, check), _outline(pdf)
-                _describe(pdf, document, pages)
+                _read_metadata(pdf, document, pages)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
                 raise BadInput(
@@ -58,18 +58,18 @@ def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
         sizes[run.size] += len(run.text)
     size = sizes.most_common(1)[0][0]
     ordered = []
-    for runs in layout.without_margins(pages, size, document.dropped):
+    for runs in layout.without_headers_and_footers(pages, size, document.dropped):
         check()
         ordered.append(layout.columns(runs))
-    leading = flow.usual_leading(ordered)
+    leading = flow.usual_line_spacing(ordered)
     paragraphs: list[Paragraph] = []
-    waiting: list[_Entry] = []
+    waiting: list[_Bookmark] = []
     for number, page in enumerate(ordered):
         check()
         found = list(flow.page_paragraphs(number, page, size, leading, document.dropped))
-        waiting = _place([*waiting, *outline.get(number, ())], found)
+        waiting = _attach_bookmarks([*waiting, *outline.get(number, ())], found)
         paragraphs += found
-    blocks = list(_blocks(flow.rejoined(paragraphs), size, len(pages)))
+    blocks = list(_blocks(flow.join_split_paragraphs(paragraphs), size, len(pages)))
     if blocks and blocks[0].level == 1 and not (blocks[0].silent or CHAPTER.match(blocks[0].text)):
         is_unique = sum(block.level == 1 and not block.silent for block in blocks) == 1
         document.title = document.title or blocks[0].text * is_unique
@@ -90,25 +90,25 @@ def _pdfium_lock(check: Callable[[], None]) -> Iterator[None]:
 def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -> list[list[Run]]:
     if len(pdf) > MAX_PAGES:
         raise TooLarge(f"{name} is over the limit of {MAX_PAGES:,} pages. Split it into parts.")
-    pages, pictured, n_chars = [], [], 0
+    pages, unreadable, n_chars = [], [], 0
     for number in range(len(pdf)):
         check()
         with closing(pdf[number]) as page, closing(page.get_textpage()) as text_page:
             check_length(n_chars := n_chars + text_page.count_chars(), name)
-            runs, n_askew = page_runs(text_page)
+            runs, n_rotated = page_runs(text_page)
             text = "".join(run.text for run in runs)
             garbled = len(_UNREADABLE.findall(text)) > len(text) / 3
             if garbled or (len(text) < 100 and _is_picture(page)):
-                pictured.append(number + 1)
+                unreadable.append(number + 1)
             for run in runs:
                 run.text = _UNREADABLE.sub("", run.text).strip()
         pages.append([] if garbled else [run for run in runs if run.text])
-        document.dropped["sideways label"] += n_askew
+        document.dropped["sideways label"] += n_rotated
     advice = "Have its text recognised first (OCR), as OCRmyPDF and most scanner programs can."
-    if len(pictured) == len(pages) or not any(pages):
+    if len(unreadable) == len(pages) or not any(pages):
         raise BadInput(f"{name} has no text that can be read: it may be scanned. {advice}")
-    if pictured and pictured != [1]:
-        listed = ", ".join(map(str, pictured[:10])) + "…" * (len(pictured) > 10)
+    if unreadable and unreadable != [1]:
+        listed = ", ".join(map(str, unreadable[:10])) + "…" * (len(unreadable) > 10)
         document.notices.append(
             f"{name} has scanned or pictured pages, which cannot be read: {listed}. {advice}"
         )
@@ -122,8 +122,8 @@ def _is_picture(page: Any) -> bool:
     return bool(area > 0.5 * page.get_width() * page.get_height())
 
 
-def _outline(pdf: Any) -> dict[int, list[_Entry]]:
-    outline: dict[int, list[_Entry]] = {}
+def _outline(pdf: Any) -> dict[int, list[_Bookmark]]:
+    outline: dict[int, list[_Bookmark]] = {}
     for bookmark in pdf.get_toc():
         place = bookmark.get_dest()
         if place and (page := place.get_index()) is not None:
@@ -131,11 +131,11 @@ def _outline(pdf: Any) -> dict[int, list[_Entry]]:
             tops = {pdfium.PDFDEST_VIEW_XYZ: at[1:2], pdfium.PDFDEST_VIEW_FITH: at[:1]}.get(mode)
             y = -tops[0] if tops and tops[0] else None
             title = " ".join(bookmark.get_title().split())
-            outline.setdefault(page, []).append(_Entry(title, min(bookmark.level + 1, 9), y))
+            outline.setdefault(page, []).append(_Bookmark(title, min(bookmark.level + 1, 9), y))
     return outline
 
 
-def _describe(pdf: Any, document: Document, pages: list[list[Run]]) -> None:
+def _read_metadata(pdf: Any, document: Document, pages: list[list[Run]]) -> None:
     def stated(function: Any, *key: bytes) -> str:
         buffer = (ctypes.c_ushort * 500)()
         function(pdf, *key, buffer, ctypes.sizeof(buffer))
@@ -156,7 +156,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W\d]", "", text.casefold())
 
 
-def _place(entries: list[_Entry], paragraphs: list[Paragraph]) -> list[_Entry]:
+def _attach_bookmarks(entries: list[_Bookmark], paragraphs: list[Paragraph]) -> list[_Bookmark]:
     """Put each entry on the paragraph that has its title, or that lies where it points.
 
     Those that point past the page's text are given back, for the next page.
@@ -180,14 +180,14 @@ def _place(entries: list[_Entry], paragraphs: list[Paragraph]) -> list[_Entry]:
         if found := found or next(iter(below), None):
             found.entries.append((entry.title, entry.depth))
         else:
-            left.append(_Entry(entry.title, entry.depth, None))
+            left.append(_Bookmark(entry.title, entry.depth, None))
     return left
 
 
 def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[Block]:
     # As one text, since how a word is spelt elsewhere decides about its hyphen.
     whole = "\0".join("\n".join(line.text for line in one.lines) for one in paragraphs)
-    texts = [_run_on(text) for text in mend_hyphens(whole).split("\0")]
+    texts = [_join_lines(text) for text in dehyphenate(whole).split("\0")]
     large = {
         n
         for n, (one, text) in enumerate(zip(paragraphs, texts, strict=True))
@@ -203,11 +203,12 @@ def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[
         yield Block(text, level, part="notes" if paragraph.is_note else part)
 
 
-def _run_on(text: str) -> str:
+def _join_lines(text: str) -> str:
     text = re.sub(r"(?<=\S[–—/@])\n|\n(?=—\w)", "", text)
     lines = re.sub(r"(?<=[,:;])\t", " ", text).replace("\t", ", ").split("\n")
     return "".join(
-        glue(before, line) + line for before, line in zip(["", *lines], lines, strict=False)
+        separator_between(before, line) + line
+        for before, line in zip(["", *lines], lines, strict=False)
     )
 
 

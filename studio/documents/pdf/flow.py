@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from studio.documents.matter import LEADER
+from studio.documents.omissions import DOT_LEADER
 from studio.documents.pdf.glyphs import Run
 from studio.documents.pdf.layout import Column
 from studio.documents.speakers import LABEL
-from studio.text.normalise.superscripts import drop_note_marks, raised
+from studio.text.normalise.superscripts import drop_note_marks, superscript
 
-_ENDS = re.compile(r"[.!?:…。！？][\"'”’»)\]]*[⁰¹²³⁴-⁹]*$")
-_SHOUTS = re.compile(r"[A-Z]{3,} [A-Z]{3,}")
+_SENTENCE_END = re.compile(r"[.!?:…。！？][\"'”’»)\]]*[⁰¹²³⁴-⁹]*$")
+_ALL_CAPS = re.compile(r"[A-Z]{3,} [A-Z]{3,}")
 _ITEM = re.compile(r"[•◦▪‣●■–*-] |\d{1,2}[.)] |\[\d{1,3}\] |\([a-z\d]\) ")
 _NOTE = re.compile(r"(\d{1,3}|[*∗†‡]+)[.)]?\s?(?=[^\W\da-z]|[“\"]|http)")
 _CAPTION = re.compile(
     r"(?i:fig(?:ure|ura|\.)?|table|tabl[ae]u?|tabelle|abbildung) ?[\dIVX.-]+[.:]? "
 )
 # How many figures and captions may come between the halves of a sentence.
-_MOST_FLOATS = 40
+_MAX_FLOATS = 40
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Paragraph:
         return max(self.lines[:3], key=lambda line: len(line.text)).size
 
 
-def usual_leading(pages: list[list[Column]]) -> dict[float, float]:
+def usual_line_spacing(pages: list[list[Column]]) -> dict[float, float]:
     """For each size of type, the step between lines where a sentence goes on."""
     steps = Counter(
         (line.size, round(line.y - before.y, 1))
@@ -48,7 +48,7 @@ def usual_leading(pages: list[list[Column]]) -> dict[float, float]:
         for before, line in pairwise(column)
         if line.size == before.size
         and not line.text[0].isupper()
-        and not _ENDS.search(before.text)
+        and not _SENTENCE_END.search(before.text)
         and len(before.text) > 15
     )
     return dict(step for step, _ in reversed(steps.most_common()))
@@ -101,13 +101,17 @@ def _is_cited(column: Column, at: int, page: list[Column]) -> bool:
     text = " ".join(line.text for other in page for line in other)
     number = next(filter(str.isdigit, labels))
     alone = at and len(labels) < 4 and column[at].y - column[at - 1].y > 3 * column[at].size
-    return bool(alone or raised(number, "") in text or f"[{number}]" in text)
+    return bool(alone or superscript(number, "") in text or f"[{number}]" in text)
 
 
 def _notes(page: int, lines: list[Run]) -> list[Paragraph]:
     notes: list[Paragraph] = []
     for line in lines:
-        if not notes or line.label or (_label(line) and _ENDS.search(notes[-1].lines[-1].text)):
+        if (
+            not notes
+            or line.label
+            or (_label(line) and _SENTENCE_END.search(notes[-1].lines[-1].text))
+        ):
             notes.append(Paragraph(page, [], is_note=True))
         notes[-1].lines.append(line)
     return notes
@@ -120,7 +124,7 @@ def _drop_mark(note: Paragraph, lines: list[Run], dropped: Counter[str]) -> None
     first.text = first.text if first.label else _NOTE.sub("", first.text, 1 if label else -1)
     if not label.isdigit():
         return
-    mark = re.compile(rf"(?<=[^\s⁰¹²³⁴-⁻]) ?{raised(label, '')}(?![⁰¹²³⁴-⁹])")
+    mark = re.compile(rf"(?<=[^\s⁰¹²³⁴-⁻]) ?{superscript(label, '')}(?![⁰¹²³⁴-⁹])")
     marked = [line for line in lines if mark.search(line.text)]
     if marked and all(mark.search(drop_note_marks(line.text)[0]) for line in marked):
         marked[0].text = mark.sub("", marked[0].text, 1)
@@ -135,18 +139,18 @@ def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Itera
         room = (edge - line.right) / (line.right - line.left + 1) * len(line.text)
         return room < len(word) + 4 and line.right - line.left > 8 * line.size
 
-    def goes_on(before: Run, line: Run) -> bool:
+    def continues(before: Run, line: Run) -> bool:
         step = leading.get(line.size, 1.25 * line.size)
-        is_open = not _ENDS.search(before.text)
+        is_open = not _SENTENCE_END.search(before.text)
         # Small capitals make a line seem smaller.
         slack = (
             0.3
-            if is_open and is_full(before, "word") and _SHOUTS.search(before.text + line.text)
+            if is_open and is_full(before, "word") and _ALL_CAPS.search(before.text + line.text)
             else 0.07
         )
         if abs(line.size - before.size) > slack * line.size or "\t" in before.text + line.text:
             return False
-        if line.y - before.y > 1.2 * step + 0.5 or LEADER.search(before.text[-30:]):
+        if line.y - before.y > 1.2 * step + 0.5 or DOT_LEADER.search(before.text[-30:]):
             return False
         if before.bold != line.bold and not line.text[0].islower():
             return False
@@ -161,7 +165,7 @@ def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Itera
 
     groups = [[column[0]]]
     for before, line in pairwise(column):
-        if goes_on(before, line):
+        if continues(before, line):
             groups[-1].append(line)
         else:
             groups.append([line])
@@ -170,7 +174,7 @@ def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Itera
         yield Paragraph(page, lines, is_full(lines[-1], "a long word"), indented)
 
 
-def rejoined(paragraphs: list[Paragraph]) -> list[Paragraph]:
+def join_split_paragraphs(paragraphs: list[Paragraph]) -> list[Paragraph]:
     """Mend the sentences that a column's end, a page's end or a figure has cut."""
     done: list[Paragraph] = []
     for paragraph in paragraphs:
@@ -187,7 +191,7 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
     if second.entries or second.is_note or "\t" in start.text or _is_float(second):
         return None
     lower, skipped = start.text[0].islower(), False
-    for first in done[: -_MOST_FLOATS - 1 : -1]:
+    for first in done[: -_MAX_FLOATS - 1 : -1]:
         end = first.lines[-1]
         alike = abs(first.size - second.size) < 0.07 * second.size
         if first.is_note:
@@ -198,7 +202,7 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
             and not (skipped and len(end.text) < 25 > len(first.lines))
         ):
             turned = first.page != second.page or end.y > start.y
-            ended = _ENDS.search(end.text) or "\t" in end.text
+            ended = _SENTENCE_END.search(end.text) or "\t" in end.text
             if lower:
                 return first if not ended and (turned or first.full or not skipped) else None
             title = start.bold != end.bold or _ITEM.match(start.text) or LABEL.match(start.text)
@@ -206,7 +210,11 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
             return (
                 first
                 if cut
-                and (second.full or _ENDS.search(second.lines[-1].text) or len(second.lines) > 1)
+                and (
+                    second.full
+                    or _SENTENCE_END.search(second.lines[-1].text)
+                    or len(second.lines) > 1
+                )
                 else None
             )
         if first.entries or (first.size > second.size and not lower):

@@ -13,15 +13,15 @@ from typing import Any
 import pypdfium2.raw as pdfium
 
 from studio.text.language import lexicon
-from studio.text.normalise.superscripts import lowered, raised
+from studio.text.normalise.superscripts import subscript, superscript
 
 # In ems: a gap that parts columns or cells, one that parts words, and the widest typed space.
-_APART, _SPACE, _JUSTIFIED = 0.8, 0.13, 2.5
+_COLUMN_GAP_EM, _WORD_GAP_EM, _MAX_TYPED_SPACE_EM = 0.8, 0.13, 2.5
 # PDFium has codes of its own for a hyphen that ends a line.
 _HYPHENS = (2, 0xAD, 0x2010, 0x2011, 0xFFFE)
 # Accents that TeX sets as characters of their own, before the letter.
 _ACCENTS = dict(zip("´`ˆ˜¨˚ˇ¸", "\u0301\u0300\u0302\u0303\u0308\u030a\u030c\u0327", strict=True))
-_INITIAL = re.compile(r"[“\"‘]?[^\W\da-z]")
+_DROP_CAP = re.compile(r"[“\"‘]?[^\W\da-z]")
 _ACCENTED = re.compile(r"([´ˆ˜¨˚ˇ¸]|(?<=\w)`) ?([a-zA-Zı])")
 
 
@@ -40,29 +40,29 @@ class Run:
 
 def page_runs(text_page: Any) -> tuple[list[Run], int]:
     """The runs in the order of their drawing, and how many lay across them, as stamps do."""
-    pieces = _pieces(text_page.raw)
-    turns = Counter[int]()
-    for turn, piece in pieces:
-        turns[turn] += len(piece.text)
-    upright = max(turns, key=turns.__getitem__, default=0)
+    pieces = _fragments(text_page.raw)
+    angles = Counter[int]()
+    for angle, piece in pieces:
+        angles[angle] += len(piece.text)
+    upright = max(angles, key=angles.__getitem__, default=0)
     groups: list[list[Run]] = []
-    for piece in (piece for turn, piece in pieces if turn == upright):
+    for piece in (piece for angle, piece in pieces if angle == upright):
         if groups and _follows(groups[-1][-1], piece):
             groups[-1].append(piece)
         else:
             groups.append([piece])
-    runs = [run for group in _with_strays(groups) if (run := _joined(group)).text]
-    return _with_initials(runs), len(turns) - bool(turns)
+    runs = [run for group in _attach_superscripts(groups) if (run := _join_fragments(group)).text]
+    return _attach_drop_caps(runs), len(angles) - bool(angles)
 
 
 def _follows(last: Run, piece: Run) -> bool:
     size = max(piece.size, last.size)
-    is_initial = _INITIAL.fullmatch(last.text) and last.size > 1.6 * piece.size
-    near = abs(piece.y - last.y) < 0.7 * size and _gap(last, piece) < _APART * size
+    is_initial = _DROP_CAP.fullmatch(last.text) and last.size > 1.6 * piece.size
+    near = abs(piece.y - last.y) < 0.7 * size and _gap(last, piece) < _COLUMN_GAP_EM * size
     return near and not (is_initial and len(piece.text) > 4)
 
 
-def _with_strays(groups: list[list[Run]]) -> Iterator[list[Run]]:
+def _attach_superscripts(groups: list[list[Run]]) -> Iterator[list[Run]]:
     """Some programs draw superscripts apart from their lines."""
     ends = {(group[-1].right // 8, group[-1].y // 8): group for group in groups}
     for group in groups:
@@ -76,10 +76,10 @@ def _with_strays(groups: list[list[Run]]) -> Iterator[list[Run]]:
     return filter(None, groups)
 
 
-def _with_initials(runs: list[Run]) -> list[Run]:
+def _attach_drop_caps(runs: list[Run]) -> list[Run]:
     """A drop cap stands on the second or third line, and belongs to the first."""
     usual = median(run.size for run in runs) if runs else 0
-    for cap in [run for run in runs if run.size > 1.6 * usual and _INITIAL.fullmatch(run.text)]:
+    for cap in [run for run in runs if run.size > 1.6 * usual and _DROP_CAP.fullmatch(run.text)]:
         beside = [
             run
             for run in runs
@@ -104,12 +104,12 @@ def _gap(one: Run, other: Run) -> float:
     return max(other.left - one.right, one.left - other.right)
 
 
-def _pieces(page: Any) -> list[tuple[int, Run]]:
+def _fragments(page: Any) -> list[tuple[int, Run]]:
     """Stretches of one size and baseline, each turned upright from its angle in degrees."""
     box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     pieces: list[tuple[int, Run]] = []
     last, owner, space = Run("", 0, 0, math.inf, 0), None, ""
-    size, turn, bold, typed = 0.0, 0, False, False
+    size, angle, bold, typed = 0.0, 0, False, False
     for index in range(pdfium.FPDFText_CountChars(page)):
         code = pdfium.FPDFText_GetUnicode(page, index)
         if code in (9, 10, 13, 32, 0xA0):
@@ -118,26 +118,26 @@ def _pieces(page: Any) -> list[tuple[int, Run]]:
             continue
         address = ctypes.cast(pdfium.FPDFText_GetTextObject(page, index), ctypes.c_void_p).value
         if address != owner:
-            owner, (size, turn, bold) = address, _font(page, index)
+            owner, (size, angle, bold) = address, _font(page, index)
         pdfium.FPDFText_GetLooseCharBox(page, index, box)
         pdfium.FPDFText_GetCharOrigin(page, index, x, y)
-        if turn == 90:
+        if angle == 90:
             left, right, base = box.bottom, box.top, x.value
-        elif turn == 180:
+        elif angle == 180:
             left, right, base = -box.right, -box.left, y.value
-        elif turn == 270:
+        elif angle == 270:
             left, right, base = -box.top, -box.bottom, -x.value
         else:
             left, right, base = box.left, box.right, -y.value
         char = "-" if code in _HYPHENS else chr(code) if 31 < code < 0x110000 else "\ufffd"
         gap = max(left - last.right, last.left - right)
-        widest = _JUSTIFIED if typed else _APART
+        widest = _MAX_TYPED_SPACE_EM if typed else _COLUMN_GAP_EM
         if abs(base - last.y) < 0.1 * size and size == last.size and gap < widest * size:
             last.text += space + char
             last.left, last.right = min(last.left, left), max(last.right, right)
             last.bold &= bold
         else:
-            pieces.append((turn, last := Run(char, left, right, base, size, bold)))
+            pieces.append((angle, last := Run(char, left, right, base, size, bold)))
         space, typed = "", False
     return pieces
 
@@ -147,24 +147,24 @@ def _font(page: Any, index: int) -> tuple[float, int, bool]:
     pdfium.FPDFText_GetMatrix(page, index, matrix)
     pdfium.FPDFText_GetFontInfo(page, index, name, len(name), None)
     size = pdfium.FPDFText_GetFontSize(page, index)
-    turn = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + 180 * (size < 0)
+    angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + 180 * (size < 0)
     bold = bool(re.search(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi", name.value))
-    return max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1)), turn % 360, bold
+    return max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1)), angle % 360, bold
 
 
-def _joined(pieces: list[Run]) -> Run:
+def _join_fragments(pieces: list[Run]) -> Run:
     main = max(pieces, key=lambda piece: len(piece.text) * piece.size**2)
     main = max(pieces, key=lambda piece: piece.size) if len(main.text) < 4 else main
     text, label = "", ""
     for before, piece in zip([None, *pieces], pieces, strict=False):
-        text += " " * bool(before and _gap(before, piece) > _SPACE * main.size)
+        text += " " * bool(before and _gap(before, piece) > _WORD_GAP_EM * main.size)
         rise = (main.y - piece.y) / main.size * (piece.size < 0.9 * main.size)
         if rise > 0.15 and not before:
             label = piece.text
         if rise > 0.15:
-            text += raised(piece.text, text)
+            text += superscript(piece.text, text)
         else:
-            text += lowered(piece.text) if rise < -0.08 else piece.text
+            text += subscript(piece.text) if rise < -0.08 else piece.text
     text = _ACCENTED.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], text)
     # Characters past 16 bits come in halves, and a symbol font's bullets have private codes.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

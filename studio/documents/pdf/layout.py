@@ -17,7 +17,7 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:/|of|von|de|di|sur) ?\d{1,4})?\W*"
 )
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u06ff\ufb1d-\ufeff]")
-_MOST_COLUMNS = 5
+_MAX_COLUMNS = 5
 
 
 def rows(runs: list[Run]) -> list[list[Run]]:
@@ -31,12 +31,16 @@ def rows(runs: list[Run]) -> list[list[Run]]:
     return [sorted(row, key=lambda run: run.left) for row in found]
 
 
-def without_margins(pages: list[list[Run]], size: float, dropped: Counter[str]) -> list[list[Run]]:
+def without_headers_and_footers(
+    pages: list[list[Run]], size: float, dropped: Counter[str]
+) -> list[list[Run]]:
     """Drop page numbers, and the lines that come again at the top or foot of the pages."""
     tables = [rows(page) for page in pages]
     for edge in (0, -1, 0, -1):
-        outer = {n: table[edge] for n, table in enumerate(tables) if _stands_off(table, edge, size)}
-        keys = {n: _keys(row, n) for n, row in outer.items()}
+        outer = {
+            n: table[edge] for n, table in enumerate(tables) if _is_margin_row(table, edge, size)
+        }
+        keys = {n: _running_head_keys(row, n) for n, row in outer.items()}
         seen: dict[str, list[int]] = defaultdict(list)
         for n in outer:
             for key in keys[n]:
@@ -52,7 +56,9 @@ def without_margins(pages: list[list[Run]], size: float, dropped: Counter[str]) 
         # Where most pages have their running head, so has a chapter of two pages.
         heights = Counter(round(outer[n][0].y) for n in repeated)
         for n, row in outer.items():
-            usual = heights[round(row[0].y)] > max(2, len(pages) / 2) and _apart(tables[n], edge, 2)
+            usual = heights[round(row[0].y)] > max(2, len(pages) / 2) and _has_gap(
+                tables[n], edge, 2
+            )
             number = len(row) == 1 and _PAGE_NUMBER.fullmatch(row[0].text)
             if n in repeated or usual or (number and (edge or row[0].text.strip("IVX."))):
                 dropped["page number" if number else "running head"] += 1
@@ -60,7 +66,7 @@ def without_margins(pages: list[list[Run]], size: float, dropped: Counter[str]) 
     return [[run for row in table for run in row] for table in tables]
 
 
-def _stands_off(table: list[list[Run]], edge: int, size: float) -> bool:
+def _is_margin_row(table: list[list[Run]], edge: int, size: float) -> bool:
     if not table or min(run.size for run in table[edge]) > 1.25 * size:
         return False
     text = " ".join(run.text for run in table[edge])
@@ -68,17 +74,17 @@ def _stands_off(table: list[list[Run]], edge: int, size: float) -> bool:
         return bool(_PAGE_NUMBER.fullmatch(text))
     inner = table[1 if edge == 0 else -2]
     # Two lines of a foot may lie close together, and apart from the text.
-    pair = len(table) > 3 and _apart(table[1:] if edge == 0 else table[:-1], edge, 3)
+    pair = len(table) > 3 and _has_gap(table[1:] if edge == 0 else table[:-1], edge, 3)
     small = max(run.size for run in (*table[edge], *inner)) < size
-    return _apart(table, edge, 1.55) or (pair and small)
+    return _has_gap(table, edge, 1.55) or (pair and small)
 
 
-def _apart(table: list[list[Run]], edge: int, ems: float) -> bool:
+def _has_gap(table: list[list[Run]], edge: int, ems: float) -> bool:
     outer, inner = table[edge][0], table[(1 if edge == 0 else -2) % len(table)][0]
     return abs(outer.y - inner.y) > ems * min(outer.size, inner.size)
 
 
-def _keys(row: list[Run], page: int) -> set[str]:
+def _running_head_keys(row: list[Run], page: int) -> set[str]:
     """What it shares with a running head on another page: its words, or a number in step."""
     text = " ".join(run.text for run in row)
     if CHAPTER.fullmatch(text) or PART.fullmatch(text) or row[0].label:
@@ -91,10 +97,10 @@ def _keys(row: list[Run], page: int) -> set[str]:
 
 def columns(runs: list[Run], depth: int = 1) -> list[Column]:
     """What spans a gutter is read where it stands, and between such lines one side at a time."""
-    if depth < _MOST_COLUMNS and (rest := _last_words(runs)):
+    if depth < _MAX_COLUMNS and (rest := _short_last_column(runs)):
         kept = [run for run in runs if run.left < rest[0].left]
-        return columns(kept, depth + 1) + columns(rest, _MOST_COLUMNS)
-    gutter = _gutter(runs) if depth < _MOST_COLUMNS else None
+        return columns(kept, depth + 1) + columns(rest, _MAX_COLUMNS)
+    gutter = _gutter(runs) if depth < _MAX_COLUMNS else None
     if gutter is None:
         table = rows(runs)
         near = ([*table[max(0, n - 2) : n], *table[n + 1 : n + 3]] for n in range(len(table)))
@@ -102,7 +108,9 @@ def columns(runs: list[Run], depth: int = 1) -> list[Column]:
     bands: list[tuple[bool, list[Run]]] = []
     table = rows(runs)
     for n, row in enumerate(table):
-        spans = any(run.left < gutter < run.right for run in row) or _heads_both(table, n, gutter)
+        spans = any(run.left < gutter < run.right for run in row) or _is_spanning_heading(
+            table, n, gutter
+        )
         if not bands or bands[-1][0] != spans:
             bands.append((spans, []))
         bands[-1][1].extend(row)
@@ -120,7 +128,7 @@ def columns(runs: list[Run], depth: int = 1) -> list[Column]:
     return found + columns(whole, depth + 2)
 
 
-def _last_words(runs: list[Run]) -> list[Run]:
+def _short_last_column(runs: list[Run]) -> list[Run]:
     """A last column of a line or two, which is too short to be known by its gutter."""
     table = rows(runs)
     if len(table) < 4 or len(table[0]) < 2 or _is_right_to_left(runs):
@@ -132,7 +140,7 @@ def _last_words(runs: list[Run]) -> list[Run]:
     return rest if alone and _is_prose(others) else []
 
 
-def _heads_both(table: list[list[Run]], at: int, gutter: float) -> bool:
+def _is_spanning_heading(table: list[list[Run]], at: int, gutter: float) -> bool:
     """Whether a short heading has white space across the page, and both columns start under it."""
     if not 0 < at < len(table) - 1 or len(table[at]) > 1:
         return False

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 
 from studio.errors import BadInput
-from studio.text.overrides import OVERRIDE, VOWELS, shown, sounds
+from studio.text.overrides import OVERRIDE, VOWELS, normalise_phonemes, strip_overrides
 from studio.text.pronounce import homographs
 
 # espeak-ng takes no phonemes by this route. So it reads a made-up word in the place of ours, which
@@ -59,11 +59,13 @@ class Overruled:
 
     def _given(self, text: str, american: bool) -> Iterator[tuple[int, int, str]]:
         for found in OVERRIDE.finditer(text):
-            phonemes = sounds(found["sounds"] or "")
+            phonemes = normalise_phonemes(found["sounds"] or "")
             yield *found.span(), phonemes.replace("r", "ɹ") if self._english else phonemes
         if self._english:
             # Of the same length, so that the places of the other words stay.
-            masked = OVERRIDE.sub(lambda found: shown(found[0]).ljust(len(found[0])), text)
+            masked = OVERRIDE.sub(
+                lambda found: strip_overrides(found[0]).ljust(len(found[0])), text
+            )
             for word, reading in homographs.shipped().find(masked):
                 if not _is_given(text, word.start()):
                     yield *word.span(), reading.american if american else reading.british
@@ -80,7 +82,7 @@ def _plural_ending(phonemes: str) -> str:
 def check_sounds(phonemes: str, known: Container[str], text: str) -> None:
     """Refuse a phoneme that the writer gave and the model lacks, since it would be left out."""
     for found in OVERRIDE.finditer(text):
-        for symbol in sounds(found["sounds"] or ""):
+        for symbol in normalise_phonemes(found["sounds"] or ""):
             if symbol in phonemes and symbol not in known:
                 raise BadInput(
                     f"This voice has no sound “{symbol}”, as in “{found['word']}”. Use a near one."

@@ -10,7 +10,7 @@ from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
 
 from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
 from studio.errors import BadInput
-from studio.text.overrides import OVERRIDE, sounds
+from studio.text.overrides import OVERRIDE, normalise_phonemes
 
 # A stock voice's id starts with its dialect.
 DIALECTS = {"a": "en-us", "b": "en", "e": "es", "f": "fr", "h": "hi", "i": "it", "p": "pt-br"}
@@ -79,7 +79,10 @@ class Phonemiser:
     def _unspaced(self, text: str, dialect: str) -> str:
         parts, done = [], 0
         for found in OVERRIDE.finditer(text):
-            parts += [self._words(text[done : found.start()], dialect), sounds(found["sounds"])]
+            parts += [
+                self._words(text[done : found.start()], dialect),
+                normalise_phonemes(found["sounds"]),
+            ]
             done = found.end()
         spoken = " ".join([*parts, self._words(text[done:], dialect)])
         spoken = re.sub(r"([,.!?:;”)…—]+)", r"\1 ", spoken.replace("...", "…"))

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from studio.engines.base import Timing
 from studio.engines.kokoro.acoustics import FRAMES_PER_S, RATE, AcousticFeatures
 from studio.engines.kokoro.pacing import SILENT_ENERGY
-from studio.text.overrides import OVERRIDE, shown
+from studio.text.overrides import OVERRIDE, strip_overrides
 from studio.text.transcript import Word
 from studio.text.transcript.segments import spread
 
@@ -62,7 +62,7 @@ class WordTimer:
             start_s, next_end_s = self._spans.get(number, (end_s, end_s))
             start_s = max(start_s, end_s)
             end_s = max(start_s, next_end_s)
-            words.append(Word(shown(text), start_s, end_s))
+            words.append(Word(strip_overrides(text), start_s, end_s))
         return Timing(tuple(words))
 
 

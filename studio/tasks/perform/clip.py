@@ -15,7 +15,7 @@ from studio.tasks.studio import Studio
 from studio.text.compare.alignment import compare, units
 from studio.text.language.scripts import base_language
 from studio.text.normalise import english
-from studio.text.overrides import shown
+from studio.text.overrides import strip_overrides
 from studio.text.transcript import Segment, Transcript, Word
 from studio.text.transcript.segments import timed_words
 
@@ -89,5 +89,9 @@ def _is_speech(segment: Segment) -> bool:
 
 
 def _letters(text: str, language: str) -> str:
-    text = english.normalise(shown(text)) if base_language(language) == "en" else shown(text)
+    text = (
+        english.normalise(strip_overrides(text))
+        if base_language(language) == "en"
+        else strip_overrides(text)
+    )
     return "".join(unit.key for unit in units(text))

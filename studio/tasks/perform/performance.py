@@ -26,9 +26,9 @@ from studio.tasks.studio import Studio
 from studio.text.language.detect import detect
 from studio.text.language.scripts import base_language
 from studio.text.lines import clean
-from studio.text.overrides import shown
+from studio.text.overrides import strip_overrides
 from studio.text.pauses import split_pauses
-from studio.text.pieces import Reader
+from studio.text.pieces import Normaliser
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import corrected
 
@@ -88,7 +88,7 @@ def perform(
     setup = resolve(studio, options)
     notices += [*setup.notices, *_accent(card, language)]
     studio.models.require_dictionary(card, language)
-    reader = Reader(
+    reader = Normaliser(
         language, _WHOLE_CHARS, bool(setup.options.normalise), studio.library.dictionary.entries()
     )
     cues = phrases(clip.audio, clip.words, text)
@@ -110,7 +110,7 @@ def perform(
             else:
                 span = samples[round(next(starts) * rate) :][: len(output.samples)]
                 span[:] = output.samples[: len(span)]
-    cues = [corrected(cue, shown(cue.text)) for cue in cues]
+    cues = [corrected(cue, strip_overrides(cue.text)) for cue in cues]
     return Performance(Audio(samples, rate), text, cues, setup, notices)
 
 

@@ -20,7 +20,7 @@ from studio.tasks.projects.planning import plan
 from studio.tasks.projects.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.speak.voice_choice import voice_id
 from studio.tasks.studio import Studio
-from studio.text.overrides import shown
+from studio.text.overrides import strip_overrides
 from studio.text.transcript import Segment, Transcript, subtitles
 
 LOUDNESS = -16.0
@@ -203,7 +203,9 @@ class _Mix:
     def transcript(self) -> Transcript:
         segments = (
             Segment(
-                f" {shown(one.line.written)}", one.at(one.take.onset_s), one.at(one.take.offset_s)
+                f" {strip_overrides(one.line.written)}",
+                one.at(one.take.onset_s),
+                one.at(one.take.offset_s),
             )
             for one in self._placed
         )

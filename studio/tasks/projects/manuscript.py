@@ -18,10 +18,10 @@ from studio.documents.script import (
     Script,
     split_lines,
 )
-from studio.documents.speakers import MANNER, find_cast
+from studio.documents.speakers import STAGE_DIRECTION, find_cast
 from studio.documents.structure import MAX_CHARS
 from studio.errors import BadInput, TooLarge
-from studio.text.lines import clean, glue
+from studio.text.lines import clean, separator_between
 from studio.text.pauses import LONGEST_S, split_pauses
 from studio.text.pieces import PARAGRAPH_PAUSE_S
 
@@ -214,7 +214,9 @@ def _title(heading: _Paragraph) -> str:
 
 def _label(names: Iterable[str]) -> re.Pattern[str]:
     known = sorted({"Narrator", *filter(None, names)})
-    return re.compile(rf"({'|'.join(map(re.escape, known))}){MANNER}? ?[:：]\s*", re.IGNORECASE)
+    return re.compile(
+        rf"({'|'.join(map(re.escape, known))}){STAGE_DIRECTION}? ?[:：]\s*", re.IGNORECASE
+    )
 
 
 def _labelled(speaker: str, row: str, label: re.Pattern[str]) -> str:
@@ -226,7 +228,7 @@ def _labelled(speaker: str, row: str, label: re.Pattern[str]) -> str:
 def _run_on(parts: Iterable[str]) -> str:
     text = ""
     for part in parts:
-        text += glue(text, part) + part
+        text += separator_between(text, part) + part
     return text
 
 

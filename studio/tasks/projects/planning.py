@@ -10,7 +10,7 @@ from studio.tasks.studio import Studio
 from studio.text.compare.alignment import units
 from studio.text.language.detect import detect
 from studio.text.language.scripts import looks_english
-from studio.text.pieces import Piece, Reader
+from studio.text.pieces import Normaliser, Piece
 from studio.text.pronounce.dictionary import respeller
 
 _SAMPLE_LINES = 200
@@ -33,7 +33,7 @@ class Planner:
         }
         # What is detected stays out of the digests, so that a better detector undoes no takes.
         readers = {
-            rule: Reader(rule[0] or detect(sample), *rule[1:], entries)
+            rule: Normaliser(rule[0] or detect(sample), *rule[1:], entries)
             for rule in set(rules.values())
         }
         self._readers = {speaker: readers[rule] for speaker, rule in rules.items()}

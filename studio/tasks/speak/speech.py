@@ -19,7 +19,7 @@ from studio.tasks.speak.utterance import Utterance
 from studio.tasks.speak.verify import RETAKES, Proofer
 from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
 from studio.tasks.studio import Studio
-from studio.text.pieces import Piece, prepare, tidied
+from studio.text.pieces import Piece, prepare, preprocess
 from studio.text.transcript import Segment
 
 _PREVIEW_CHARS = 300
@@ -47,7 +47,7 @@ def speak(
     live = not (whole or keep)
     setup = resolve(studio, follow_text(studio, options, text, live=live), live)
     filled, notices = setup.options, check_language(studio, setup, text)
-    notices += tidied(text)[1] if filled.normalise else []
+    notices += preprocess(text)[1] if filled.normalise else []
     setup = replace(setup, notices=(*setup.notices, *notices))
     pieces = _pieces(studio, text, filled.language, setup.card.max_chars, bool(filled.normalise))
     return Speech(studio, setup, text, pieces, keep, whole)

@@ -11,7 +11,7 @@ from studio.engines.base import Timing, TTSEngine
 from studio.errors import BadTake
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
-from studio.text.overrides import has_phonemes, shown
+from studio.text.overrides import has_phonemes, strip_overrides
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import corrected
 
@@ -41,7 +41,7 @@ class Utterance:
         self.said: tuple[Word, ...] = ()
         self._card, self._spoken = setup.card, spoken
         if not setup.card.reads_phonemes and has_phonemes(spoken):
-            spoken = shown(spoken)
+            spoken = strip_overrides(spoken)
             self.notices.append(f"{setup.card.name} takes no phonemes, so they were not used.")
         request = setup.request
         self._engine_speed = request.speed

@@ -16,7 +16,7 @@ from studio.tasks.speak.utterance import Utterance
 from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 from studio.text.compare.alignment import units
-from studio.text.compare.verdict import Verdict, beats, judge
+from studio.text.compare.verdict import Verdict, expected_length, judge
 from studio.text.language.codes import NAMES
 from studio.text.language.scripts import base_language, looks_english
 from studio.text.transcript import Transcript
@@ -96,7 +96,10 @@ class Proofer:
         if len(words) < _FEWEST_TIMED_WORDS:
             return ""
         times = [0.0, *(word.start_s for word in words[1:]), audio.seconds]
-        taken, due = voiced_between(audio, times), np.array([beats(word.text) for word in words])
+        taken, due = (
+            voiced_between(audio, times),
+            np.array([expected_length(word.text) for word in words]),
+        )
         excess = taken / max(np.median(taken / due), 1e-3) - due
         for at in np.argsort(-excess)[:_SUSPECTS]:
             if excess[at] > _LONG_BEATS:

@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 
 from studio.text.language.scripts import base_language, looks_english
 from studio.text.normalise import english
-from studio.text.overrides import shown
+from studio.text.overrides import strip_overrides
 
 _HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_HAN_KANA}]|[\u0300-\u036f\u0900-\u0963])"
@@ -54,7 +54,7 @@ def compare(expected: str, heard: str, language: str = "") -> Comparison:
 
     Case, punctuation, spacing ("any one") and, in English, the way numbers are written are ignored.
     """
-    expected = shown(expected)
+    expected = strip_overrides(expected)
     if base_language(language) == "en" or (not language and looks_english(expected)):
         expected = english.normalise(expected)
         heard = english.normalise(_with_times(heard, expected))

@@ -9,8 +9,8 @@ from rapidfuzz.distance import Levenshtein
 
 from studio.text.compare.alignment import units
 
-_SLACK = 5
-_ALIKE = 0.55
+_SEARCH_WORDS = 5
+_MIN_SIMILARITY = 0.55
 
 
 def matching_part(text: str, heard: str) -> str | None:
@@ -27,8 +27,12 @@ def matching_part(text: str, heard: str) -> str | None:
     before = before if len(units(before)) > 1 and not units(text[: span[0]]) else ""
     after = after if len(units(after)) > 1 and not units(text[span[1] :]) else ""
     whole = " ".join(f"{before} {part} {after}".split())
-    alike = Levenshtein.normalized_similarity(_letters(whole), _letters(heard))
-    return whole if alike >= _ALIKE and 3 * len(_letters(part)) >= len(_letters(heard)) else None
+    similarity = Levenshtein.normalized_similarity(_letters(whole), _letters(heard))
+    return (
+        whole
+        if similarity >= _MIN_SIMILARITY and 3 * len(_letters(part)) >= len(_letters(heard))
+        else None
+    )
 
 
 def _letters(text: str) -> str:
@@ -45,8 +49,8 @@ def _locate(text: str, wanted: str) -> tuple[int, int] | None:
     first, last = bisect_left(offsets, rough.dest_start), bisect_left(offsets, rough.dest_end)
     _, _, i, j = min(
         (Levenshtein.distance(letters[offsets[i] : offsets[j]], target), i - j, i, j)
-        for i in range(max(0, first - _SLACK), min(len(words), first + _SLACK))
-        for j in range(max(i + 1, last - _SLACK), min(len(words), last + _SLACK) + 1)
+        for i in range(max(0, first - _SEARCH_WORDS), min(len(words), first + _SEARCH_WORDS))
+        for j in range(max(i + 1, last - _SEARCH_WORDS), min(len(words), last + _SEARCH_WORDS) + 1)
     )
     closing = re.match(r"[^\w\s]*", text[words[j - 1].end :])
     return words[i].start, words[j - 1].end + (closing.end() if closing else 0)

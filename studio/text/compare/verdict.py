@@ -11,9 +11,11 @@ from studio.text.language.scripts import is_unspaced
 from studio.text.normalise import english
 
 # Unstressed, so that a listener adds and loses them in perfectly good speech.
-_FAINT = frozenset(["a", "an", "the", "and", "of", "to", "in", "is", "it", "i", "had", "oh", "o"])
+_FUNCTION_WORDS = frozenset(
+    ["a", "an", "the", "and", "of", "to", "in", "is", "it", "i", "had", "oh", "o"]
+)
 # Spellings of one sound, then sounds that are easily confused.
-_SOUNDS = (
+_PHONETIC_RULES = (
     (r"^[kg](?=n)|^w(?=r)|(?<=[aeiou])gh|(?<=m)b$|(?<=[^aeiou])e$", ""),
     (r"ph|v|th", "f"),
     (r"x", "ks"),
@@ -70,10 +72,10 @@ def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) 
     return Verdict(comparison.text, heard, marks, problems, penalty)
 
 
-def beats(word: str) -> int:
+def expected_length(word: str) -> int:
     """Roughly how long an English word takes, counted in sounds. A mark after it draws it out."""
     spoken = tuple(unit.key for unit in units(english.normalise(word)))
-    return 1 + len(_sound(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
+    return 1 + len(_phonetic_key(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
 
 
 def _explain(difference: Difference) -> str:
@@ -98,14 +100,14 @@ def _is_mistake(difference: Difference) -> bool:
         slack = 2 if expected and heard else 0
         return abs(len(expected) - len(heard)) > slack or min(len(expected), len(heard)) > 4
     if not expected or not heard:
-        return len(expected + heard) > 1 or both not in _FAINT
-    wanted, found = _sound(expected), _sound(heard)
+        return len(expected + heard) > 1 or both not in _FUNCTION_WORDS
+    wanted, found = _phonetic_key(expected), _phonetic_key(heard)
     distance, longer = Levenshtein.distance(wanted, found), max(len(wanted), len(found))
     lost_words = len(expected) != len(heard) and abs(len(wanted) - len(found)) > 2
     return lost_words or (distance > 2 and distance > longer / 2)
 
 
-def _sound(words: tuple[str, ...]) -> str:
-    for pattern, sound in _SOUNDS:
+def _phonetic_key(words: tuple[str, ...]) -> str:
+    for pattern, sound in _PHONETIC_RULES:
         words = tuple(re.sub(pattern, sound, word) for word in words)
     return re.sub(r"(.)\1+", r"\1", "".join(words))

@@ -11,7 +11,7 @@ from studio.text.language.scripts import (
     base_language,
     script_languages,
 )
-from studio.text.overrides import shown
+from studio.text.overrides import strip_overrides
 
 _SAMPLE_CHARS = 3000
 # How much likelier than a rare one a language is taken to be, before a word of it is read.
@@ -20,7 +20,7 @@ _PRIOR |= dict.fromkeys(["nl", "pl", "tr", "sv", "id", "vi", "uk", "fa"], 3.0) |
 _EXPECTED_PRIOR = 40.0
 _LATIN = """en es fr de it pt nl pl tr sv id vi af ca cs cy da et eu fi hr hu is lb lt lv no ro sk
     sl sq sw tl uz"""
-_SURE, _FAIR = 0.6, 0.4
+_MIN_PROBABILITY, _RELAXED_PROBABILITY = 0.6, 0.4
 _FEW_WORDS = 5
 _PARTICLES = ("de", "da", "di", "del", "do", "la", "van", "von", "der")
 _NOT_WORDS = re.compile(r"\S*(?:[@/\\_=]|\w\.\w)\S*|\[(?:pause|break|silence)[^\]]*\]|<[^<>]*>")
@@ -30,7 +30,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 def detect(text: str, expected: str = "") -> str:
     """A code such as `de`, or nothing. It takes more to overturn a language that is `expected`."""
     expected = base_language(expected)
-    text = shown(_sample(text))
+    text = strip_overrides(_sample(text))
     if written_in := script_languages(text):
         # Chinese characters alone may be Japanese too, but only the voice can say so.
         if len(written_in) == 1 or written_in[0] == "zh":
@@ -38,14 +38,14 @@ def detect(text: str, expected: str = "") -> str:
         if re.search("[іїєґјўѓќђћ]", text):
             written_in = [code for code in written_in if code != "ru"]
         usual = expected if expected in written_in else written_in[0]
-        return _likeliest(text, written_in, expected) or usual
+        return _most_probable(text, written_in, expected) or usual
     text = " ".join(re.sub(r"\d+", " ", _NOT_WORDS.sub(" ", text)).split())
     words = _WORD.findall(text)
     if _plainly_english(words) and (expected not in _LATIN.split()[1:] or len(words) > 3):
         return "en"
     if len(words) < _FEW_WORDS and _may_be_borrowed(words):
         return ""
-    return _likeliest(text, _LATIN.split(), expected)
+    return _most_probable(text, _LATIN.split(), expected)
 
 
 def _sample(text: str) -> str:
@@ -57,13 +57,13 @@ def _sample(text: str) -> str:
 
 def _plainly_english(words: list[str]) -> bool:
     """This spares most users the time and memory that the detector takes to load."""
-    small = [word.lower() for word in words]
-    english = sum(word in ENGLISH_WORDS for word in small)
-    foreign = sum(word in FOREIGN_WORDS for word in small)
+    lower = [word.lower() for word in words]
+    english = sum(word in ENGLISH_WORDS for word in lower)
+    foreign = sum(word in FOREIGN_WORDS for word in lower)
     if foreign > english / 2:
         return False
     # Capitals may be names, which can come from anywhere.
-    plain = [word for word in words if word.islower() and len(word) > 1] or small
+    plain = [word for word in words if word.islower() and len(word) > 1] or lower
     known = sum(word in lexicon.tags() for word in plain)
     return bool(plain) and known >= len(plain) * (0.7 if english > 1 else 1)
 
@@ -75,16 +75,20 @@ def _may_be_borrowed(words: list[str]) -> bool:
     return (name and (len(words) != 1 or words[0].isascii())) or any(len(v) > 5 for v in verbs)
 
 
-def _likeliest(text: str, codes: list[str], expected: str) -> str:
-    odds = {
-        code: chance * (_EXPECTED_PRIOR if code == expected else _PRIOR.get(code, 1.0))
-        for code, chance in _detector().rank(text)
+def _most_probable(text: str, codes: list[str], expected: str) -> str:
+    scores = {
+        code: probability * (_EXPECTED_PRIOR if code == expected else _PRIOR.get(code, 1.0))
+        for code, probability in _detector().rank(text)
         if code in codes
     }
-    best = max(odds, key=odds.__getitem__, default="")
+    best = max(scores, key=scores.__getitem__, default="")
     # Where English is out of the question, a fair guess is better than none.
-    needed = _SURE if odds.get(best, 0) < 8 * odds.get(expected or "en", 1) else _FAIR
-    return best if best and odds[best] > needed * sum(odds.values()) else ""
+    needed = (
+        _MIN_PROBABILITY
+        if scores.get(best, 0) < 8 * scores.get(expected or "en", 1)
+        else _RELAXED_PROBABILITY
+    )
+    return best if best and scores[best] > needed * sum(scores.values()) else ""
 
 
 @cache

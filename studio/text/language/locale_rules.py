@@ -13,7 +13,7 @@ BEFORE_NUMBER = r"(?= ?[\dIVX]+\b)"
 
 
 @dataclass(frozen=True)
-class Habits:
+class LocaleRules:
     """Lists are words with spaces between. Tables are `written,written=spoken; ...`."""
 
     point: str
@@ -62,8 +62,8 @@ class Habits:
 
 
 @cache
-def habits(language: str) -> Habits:
-    return Habits(**tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8")))
+def locale_rules(language: str) -> LocaleRules:
+    return LocaleRules(**tomllib.loads((_FOLDER / f"{language}.toml").read_text("utf-8")))
 
 
 def table(text: str) -> dict[str, str]:
@@ -79,10 +79,10 @@ def abbreviation(written: str) -> str:
 
 
 @cache
-def unfinished(language: str) -> re.Pattern[str]:
+def non_final_abbreviations(language: str) -> re.Pattern[str]:
     """Finds abbreviations whose full stops end no sentence. With no language, those of all."""
     patterns = []
-    for one in map(habits, [language] if language else LANGUAGES):
+    for one in map(locale_rules, [language] if language else LANGUAGES):
         for text, follows in ((one.titles, ""), (one.before_number, BEFORE_NUMBER)):
             patterns += [abbreviation(key) + follows for key in table(text)]
         for key in table(one.anywhere):

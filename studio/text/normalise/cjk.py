@@ -14,7 +14,7 @@ from studio.text.normalise.english.rules import Match, after, before, one_of, ta
 _Rule = tuple[str, str | Callable[[Match], str]]
 
 _NUMBER = r"\d+(?:\.\d+)?"
-_WIDE = str.maketrans("０１２３４５６７８９％＄￥", "0123456789%$¥")
+_FROM_FULL_WIDTH = str.maketrans("０１２３４５６７８９％＄￥", "0123456789%$¥")
 # Mandarin, then Japanese.
 _UNITS = table(
     """km=公里/キロメートル; m=米/メートル; cm=厘米/センチ; mm=毫米/ミリ;
@@ -24,12 +24,12 @@ _UNITS = table(
 )
 _MONEY = table("$=美元/ドル; ¥=元/円; €=欧元/ユーロ; £=英镑/ポンド")
 # Two of these is 两, and not 二.
-_MEASURES = "个個只隻本张張条條件位名次天周週岁歲点點种種家台辆輛"
-_MEASURES += "杯瓶块塊元米斤克倍份双雙小分秒公美万萬千亿億年人"
+_MEASURE_WORDS = "个個只隻本张張条條件位名次天周週岁歲点點种種家台辆輛"
+_MEASURE_WORDS += "杯瓶块塊元米斤克倍份双雙小分秒公美万萬千亿億年人"
 
 
 def normalise(text: str, language: str) -> str:
-    text = text.translate(_WIDE)
+    text = text.translate(_FROM_FULL_WIDTH)
     for pattern, say in _rules(language) if re.search(r"\d", text) else ():
         text = re.sub(pattern, say, text)
     return text
@@ -68,7 +68,9 @@ def _mandarin(match: Match) -> str:
     year = len(whole) == 4 and re.match(r" ?(?:到\d{4})?年", after(match))
     if year or len(whole.rstrip("0")) > 8 or len(whole) > 15 or (whole[0] == "0" and whole != "0"):
         words = _digits(whole)
-    elif match[0] == "2" and following and following in _MEASURES and before(match)[-1:] != "第":
+    elif (
+        match[0] == "2" and following and following in _MEASURE_WORDS and before(match)[-1:] != "第"
+    ):
         words = "两"
     else:
         words = re.sub("^二(?=[千万亿])", "两", _speller().format_number(int(whole)).text)

@@ -15,7 +15,7 @@ _COMPOUND = re.compile(
 )
 
 
-def mend_hyphens(text: str) -> str:
+def dehyphenate(text: str) -> str:
     """Join `rec-` and `ord`, but keep the hyphen of `well-` and `known`.
 
     How the rest of the text spells the word decides, and failing that a list of English words.
@@ -25,7 +25,7 @@ def mend_hyphens(text: str) -> str:
     words = set(_WORD.findall(_BROKEN.sub(" ", text).casefold()))
     is_english = looks_english(text[:5000])
 
-    def mend(match: re.Match[str]) -> str:
+    def join(match: re.Match[str]) -> str:
         left, right = match[1].casefold(), match[2].casefold()
         if f"{left}-{right}" in words or (match[2][0].isupper() and not match[1].isupper()):
             return match[0]
@@ -37,4 +37,4 @@ def mend_hyphens(text: str) -> str:
             return match[0]
         return match[1] + match[2]
 
-    return _BROKEN.sub(mend, text)
+    return _BROKEN.sub(join, text)

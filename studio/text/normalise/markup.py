@@ -3,7 +3,7 @@
 import html
 import re
 
-from studio.text.overrides import around
+from studio.text.overrides import outside_overrides
 
 _RULE = re.compile(r"(?:[-*_=~#] ?){3,}|(?:```|~~~)[\w+-]*|(?=.*---)[-:| ]+")
 _PREFIX = re.compile(r"^(?:> ?)*(?:#{1,6} |[-*+•◦▪‣] (?:\[[ xX]\] )?)?")
@@ -33,7 +33,7 @@ def strip_markdown(line: str) -> str:
         line = ", ".join(filter(None, (cell.strip() for cell in line.split("|"))))
     if line.startswith("#"):
         line = re.sub(r" #+$", "", line)
-    return around(_PREFIX.sub("", line), _strip_inline)
+    return outside_overrides(_PREFIX.sub("", line), _strip_inline)
 
 
 def _strip_inline(line: str) -> str:

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Container
 
-_PLAIN, _HIGH = "0123456789+-−=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ"
-_RAISE = str.maketrans(_PLAIN, _HIGH)
-_LOWER = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
-_LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
+_PLAIN, _SUPERSCRIPTS = "0123456789+-−=()ni", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾ⁿⁱ"
+_TO_SUPERSCRIPT = str.maketrans(_PLAIN, _SUPERSCRIPTS)
+_TO_SUBSCRIPT = str.maketrans("0123456789+-−=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
+_TO_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇₈₉", "0123456789" * 2)
 
-_FIGURES = "[⁰¹²³⁴-⁹]"
-_RUN = re.compile(rf"(?<![⁰¹²³⁴-ⁿ]){_FIGURES}{{1,3}}(?:[,˒–⁻] ?{_FIGURES}{{1,3}})*+(?![⁰¹²³⁴-ⁿ])")
+_DIGIT = "[⁰¹²³⁴-⁹]"
+_RUN = re.compile(rf"(?<![⁰¹²³⁴-ⁿ]){_DIGIT}{{1,3}}(?:[,˒–⁻] ?{_DIGIT}{{1,3}})*+(?![⁰¹²³⁴-ⁿ])")
 _BRACKETED = re.compile(r"( ?)((?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])++)(?!\()")
 _TAGGED = re.compile(r"(?i)<(su[pb])(?: [^<>]{0,100})?>(.{0,200}?)</\1>")
-_FRACTION = re.compile(rf"({_FIGURES}+)[/⁄]([₀-₉]+)")
+_FRACTION = re.compile(rf"({_DIGIT}+)[/⁄]([₀-₉]+)")
 _STOP = r"[.,;:!?…\"”’»。，、！？」』]"
 # Words that take a power.
-_POWERED = re.compile(
+_TAKES_EXPONENT = re.compile(
     r"(?i)(?<![^\W\d])(?:(?:in|ft|yd|mi|[cmk]?m)\.|\w*met(?:er|re|ro)s?|\w*mètres?|inch(?:es)?|"
     r"f[eo]{2}t|yards?|miles?|units?|sec(?:onds?)?|min|mol|rad|(?:sin|cos|tan|cot|csc)h?|log|chi|"
     r"pi|radius|height|velocity|speed|distance|length|side)$"
@@ -26,7 +26,7 @@ _ENDS_PROSE = re.compile(
 )
 
 
-def raised(text: str, before: str) -> str:
+def superscript(text: str, before: str) -> str:
     """What was set as a superscript after `before`, as plain text. A note's sign leaves nothing."""
     core = text.strip()
     if re.fullmatch(r"[*∗†‡§¶]+|\[.*\]", core) or (
@@ -38,7 +38,7 @@ def raised(text: str, before: str) -> str:
     elif core in ("o", "a") and re.search(r"(?:\d|\b[nN])$", before):
         new = "º" if core == "o" else "ª"
     elif re.fullmatch(r"[\d+\-−=()ni]+|\d+(?:[,–] ?\d+)+", core):
-        new = core.translate(_RAISE)
+        new = core.translate(_TO_SUPERSCRIPT)
     elif core in ("TM", "SM"):
         new = "™" if core == "TM" else "℠"
     elif re.fullmatch(r"\W*|[^\W\d]{2,}.*|[erdt]", core) or not before[-1:].strip():
@@ -49,8 +49,8 @@ def raised(text: str, before: str) -> str:
     return text.replace(core, new)
 
 
-def lowered(text: str) -> str:
-    return text.translate(_LOWER) if re.fullmatch(r"[\d+\-−=() ]*", text) else f" {text}"
+def subscript(text: str) -> str:
+    return text.translate(_TO_SUBSCRIPT) if re.fullmatch(r"[\d+\-−=() ]*", text) else f" {text}"
 
 
 def without_tags(text: str) -> tuple[str, int]:
@@ -61,9 +61,11 @@ def without_tags(text: str) -> tuple[str, int]:
         nonlocal count
         inner = re.sub(r"<[^<>]*>", "", match[2])
         if match[1].lower() == "sub":
-            return lowered(inner)
+            return subscript(inner)
         is_link = re.search(r"(?i)<a |\]\(", match[2])
-        new = "" if is_link else raised(inner, text[max(0, match.start() - 30) : match.start()])
+        new = (
+            "" if is_link else superscript(inner, text[max(0, match.start() - 30) : match.start()])
+        )
         count += bool(inner.strip()) and not new.strip()
         return new
 
@@ -83,19 +85,19 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
         joins = match.string[match.end() : match.end() + 1].isupper() and match.start() > 0
         return " " * (joins and match.string[match.start() - 1] != " ") if is_mark else match[0]
 
-    def around(match: re.Match[str]) -> tuple[str, str]:
+    def context(match: re.Match[str]) -> tuple[str, str]:
         start, end = match.span()
         return match.string[max(0, start - 30) : start], match.string[end : end + 3]
 
-    def figures(match: re.Match[str]) -> str:
-        before, after = around(match)
+    def superscript_digits(match: re.Match[str]) -> str:
+        before, after = context(match)
         # A verse's number opens its sentence, and an isotope's stands before one or two letters.
         if re.search(rf"(?:^|{_STOP}\s+)$", before):
             return drop(match, not re.match(r"[A-Z][a-z]?\b", after) or after[:2] in ("I ", "In"))
-        return drop(match, bool(_ENDS_PROSE.search(before)) and not _POWERED.search(before))
+        return drop(match, bool(_ENDS_PROSE.search(before)) and not _TAKES_EXPONENT.search(before))
 
     def bracketed(match: re.Match[str]) -> str:
-        before, after = around(match)
+        before, after = context(match)
         numbers = re.findall(r"\d+", match[2])
         if not match[1]:
             return drop(match, "0" not in numbers and bool(_ENDS_PROSE.search(before)))
@@ -104,5 +106,5 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
         ends = re.search(r"[.!?”]$", before) and len(numbers) == 1
         return drop(match, bool(cited or ends) and not named)
 
-    text = _FRACTION.sub(lambda m: f" {m[1]}/{m[2]}".translate(_LEVEL), text)
-    return _BRACKETED.sub(bracketed, _RUN.sub(figures, text)), count
+    text = _FRACTION.sub(lambda m: f" {m[1]}/{m[2]}".translate(_TO_PLAIN), text)
+    return _BRACKETED.sub(bracketed, _RUN.sub(superscript_digits, text)), count

@@ -20,7 +20,7 @@ WEIGHTS = _READINGS.with_suffix(".json.gz")
 
 TOKEN = re.compile(r"[^\W\d_]+|(?<=\w)['’](?:s|t|d|ll|re|ve|m)\b|\d+|[^\w\s]")
 # Words further off than this say little, and leaving them out keeps a long text cheap.
-_REACH = 25
+_CONTEXT_WORDS = 25
 _ENDINGS = {"ly": "RB", "ing": "VBG", "ed": "VBN", "al": "JJ", "ic": "JJ", "ous": "JJ", "s": "NNS"}
 
 
@@ -47,22 +47,22 @@ class Sentence:
     def __init__(self, text: str, tags: Mapping[str, str]) -> None:
         self.tokens = list(TOKEN.finditer(text))
         self.words = [token[0].lower().replace("’", "'") for token in self.tokens]
-        self._shouted = text.isupper()
-        self._opens = [
+        self._all_caps = text.isupper()
+        self._starts_sentence = [
             not before[0].isalnum() and before not in (",", "-", "'s", "&", "(")
             for before in [".", *self.words]
         ]
         self._tags = [self._tag(at, tags) for at in range(len(self.words))]
 
     def _capital(self, at: int) -> bool:
-        return self.tokens[at][0][0].isupper() and not self._shouted
+        return self.tokens[at][0][0].isupper() and not self._all_caps
 
     def _tag(self, at: int, tags: Mapping[str, str]) -> str:
         word = self.words[at]
         if not word[-1].isalpha():
             return "CD" if word.isdigit() else {"“": '"', "”": '"', "!": "."}.get(word, word)
         tag = tags.get(word)
-        if self._capital(at) and word != "i" and not (tag and self._opens[at]):
+        if self._capital(at) and word != "i" and not (tag and self._starts_sentence[at]):
             return "NNP"
         return tag or next((t for end, t in _ENDINGS.items() if word.endswith(end)), "NN")
 
@@ -73,11 +73,13 @@ class Sentence:
             return " ".join(items[at + n] if 0 <= at + n < len(items) else "|" for n in steps)
 
         words, tags = self.words, self._tags
-        shape = "opens" if self._opens[at] else "capital" if self._capital(at) else "small"
-        earlier = range(at - 1, max(-1, at - _REACH), -1)
+        shape = (
+            "opens" if self._starts_sentence[at] else "capital" if self._capital(at) else "small"
+        )
+        earlier = range(at - 1, max(-1, at - _CONTEXT_WORDS), -1)
         head = next((words[n] for n in earlier if tags[n] != "RB"), "|")
         verbs = [tags[n] for n in earlier if tags[n].startswith(("VB", "MD"))]
-        later = [tag for tag in tags[at + 1 : at + _REACH] if tag.startswith(("VB", "MD"))]
+        later = [tag for tag in tags[at + 1 : at + _CONTEXT_WORDS] if tag.startswith(("VB", "MD"))]
         verb, next_verb = (found[0] if found else "" for found in (verbs, later))
         spans = ((-1,), (1,), (-2,), (2,), (-2, -1), (1, 2), (-1, 1))
         return [
@@ -96,7 +98,7 @@ class Sentence:
 
     def topic(self, at: int) -> list[str]:
         """What tells a word's meaning: the stems of the words around it."""
-        around = range(max(0, at - _REACH), min(len(self.words), at + _REACH))
+        around = range(max(0, at - _CONTEXT_WORDS), min(len(self.words), at + _CONTEXT_WORDS))
         stems = {
             n: self.words[n].removesuffix("s")[:6]
             for n in around

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from studio.documents.script import LONGEST_LINE, Line
-from studio.text.lines import glue
+from studio.text.lines import separator_between
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import ends_sentence
 
@@ -33,7 +33,7 @@ def whole_sentences(lines: Sequence[Line]) -> list[Line]:
             before, after = last.written, line.written
             for dots in _DOTS:
                 before, after = before.removesuffix(dots), after.removeprefix(dots)
-            written = before.rstrip() + glue(before, after) + after.lstrip()
+            written = before.rstrip() + separator_between(before, after) + after.lstrip()
             joined[-1] = replace(last, written=written, end_s=max(span(last)[1], span(line)[1]))
         else:
             joined.append(line)

@@ -18,17 +18,17 @@ _NUMBER_RULES = (
     *figures.REST,
 )
 # A sentence without any of these is plain prose, and is spared the number rules.
-_WORTH_A_LOOK = re.compile(
+_NEEDS_NUMBER_RULES = re.compile(
     r"[\d%+=^¹²³⁰-ₜ]|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Feb|Apr|Aug|Sep|Oct|Nov|Dec)"
 )
 
 
 def normalise(text: str) -> str:
     opens_with_letter = text[:1].isalpha()
-    text = amounts.open_signs(figures.level_endings(text))
+    text = amounts.expand_symbols(figures.plain_ordinal_suffixes(text))
     for rule in _WORD_RULES:
         text = rule.apply(text)
-    if _WORTH_A_LOOK.search(text):
+    if _NEEDS_NUMBER_RULES.search(text):
         for rule in _NUMBER_RULES:
             text = rule.apply(text)
     return text if opens_with_letter else text[:1].upper() + text[1:]

@@ -170,7 +170,7 @@ def _continental(match: Match) -> str:
     return match[0].replace(".", "").replace(",", ".")
 
 
-def open_signs(text: str) -> str:
+def expand_symbols(text: str) -> str:
     """Rewrite ½ as 1/2 and ㎡ as m2, for the rules to read."""
     text = re.sub("[\u3380-\u33df]", lambda m: unicodedata.normalize("NFKC", m[0]), text)
     return re.sub(

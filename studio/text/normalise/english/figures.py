@@ -52,7 +52,7 @@ def _terms(text: str) -> str:
     return " ".join(number(term) if term[0].isdigit() else signs.get(term, term) for term in terms)
 
 
-def level_endings(text: str) -> str:
+def plain_ordinal_suffixes(text: str) -> str:
     """Rewrite 1ˢᵗ as 1st."""
     return re.sub("(?<=\\d)(?:ˢᵗ|ⁿᵈ|ʳᵈ|ᵗʰ)", lambda m: unicodedata.normalize("NFKC", m[0]), text)
 

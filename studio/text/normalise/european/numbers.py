@@ -3,9 +3,9 @@
 import re
 from decimal import Decimal
 
-from studio.text.language.locale_rules import habits
+from studio.text.language.locale_rules import locale_rules
 
-_MOST_DIGITS = 15
+_MAX_DIGITS = 15
 _GERMAN_DATIVE = "ab an aus bei in mit nach seit von vor zu unter auf"
 _GERMAN_OBLIQUE = re.compile(
     rf"(?:am|im|vom|zum|zur|beim|de[mns]|bis|ab|seit|(?:[mdsk]?ein|ihr|unser|jed|dies)e[mnrs]"
@@ -19,15 +19,15 @@ class Speller:
         from babel import Locale
         from unicode_rbnf import RbnfEngine
 
-        self.language, self.habits = language, habits(language)
+        self.language, self.locale_rules = language, locale_rules(language)
         self.locale = Locale(language)
-        self._rules = RbnfEngine.for_language(language)
+        self._engine = RbnfEngine.for_language(language)
         self.months: list[str] = list(self.locale.months["format"]["wide"].values())
 
     def _spell(self, value: int, *rule_sets: str) -> str:
         """By the first of these rule sets that the language has."""
-        name = next(n for one in rule_sets if (n := f"spellout-{one}") in self._rules.rulesets)
-        words = self._rules.format_number(value, ruleset_names=[name]).text
+        name = next(n for one in rule_sets if (n := f"spellout-{one}") in self._engine.rulesets)
+        words = self._engine.format_number(value, ruleset_names=[name]).text
         return words.replace("\xad", "").replace("-et-", " et ")
 
     def plain(self, value: int) -> str:
@@ -40,17 +40,17 @@ class Speller:
         return " ".join(self.plain(int(digit)) for digit in text)
 
     def gendered(self, value: int, feminine: bool) -> str:
-        if self.habits.only_one_agrees and value != 1:
+        if self.locale_rules.only_one_agrees and value != 1:
             return self.plain(value)
         return self._spell(value, f"cardinal-{'feminine' if feminine else 'masculine'}")
 
     def number(self, text: str, noun: str = "", before: str = "") -> str:
         """Say `12` or `1,5`, as a count of `noun` if there is one."""
         whole, _, decimals = text.partition(",")
-        if len(whole) > _MOST_DIGITS or len(whole.rstrip("0")) > 9 or re.match(r"0\d", whole):
+        if len(whole) > _MAX_DIGITS or len(whole.rstrip("0")) > 9 or re.match(r"0\d", whole):
             words = self.digits(whole)
         elif noun and not decimals:
-            words = self.gendered(int(whole), feminine := self.habits.is_feminine(noun))
+            words = self.gendered(int(whole), feminine := self.locale_rules.is_feminine(noun))
             if self.language == "it" and words == "un" and re.match("s[^aeiou]|z|gn|ps", noun):
                 words = "uno"
             if words in ("ein", "eine") and before.lower() in _GERMAN_DATIVE.split():
@@ -61,7 +61,7 @@ class Speller:
             return words
         singly = self.language == "de" or len(decimals) > 2 or decimals[0] == "0"
         rest = self.digits(decimals) if singly else self.plain(int(decimals))
-        return f"{words} {self.habits.point} {rest}"
+        return f"{words} {self.locale_rules.point} {rest}"
 
     def ordinal(self, value: int, feminine: bool = False, before_noun: bool = False) -> str:
         gender = "ordinal-feminine" if feminine else "ordinal-masculine"
@@ -72,7 +72,7 @@ class Speller:
         last = before.lower().split()
         if any(_GERMAN_OBLIQUE.fullmatch(" ".join(last[-n:])) for n in (1, 2)):
             return self._spell(value, "ordinal-n")
-        weak = last[-1:] in (["der"], ["die"], ["das"]) or self.habits.is_feminine(noun)
+        weak = last[-1:] in (["der"], ["die"], ["das"]) or self.locale_rules.is_feminine(noun)
         return self._spell(value, "ordinal" if weak else "ordinal-r")
 
     def unit(self, unit: str, amount: str) -> str:
@@ -93,4 +93,4 @@ class Speller:
 
 
 def _value(amount: str) -> Decimal:
-    return Decimal(amount[-_MOST_DIGITS:].replace(",", "."))
+    return Decimal(amount[-_MAX_DIGITS:].replace(",", "."))

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from studio.text.language.locale_rules import BEFORE_NUMBER, abbreviation, table
-from studio.text.normalise.english.amounts import open_signs
+from studio.text.normalise.english.amounts import expand_symbols
 from studio.text.normalise.english.numbers import roman
 from studio.text.normalise.english.rules import Match, Rule, after, before, one_of
 from studio.text.normalise.european.numbers import Speller
@@ -39,10 +39,14 @@ _LAST = re.compile(r"[\"'”’»)\] ]*$")
 class Rules:
     def __init__(self, language: str) -> None:
         self._say = say = Speller(language)
-        self._habits = habits = say.habits
-        self._german, self._signs = language == "de", table(habits.signs)
-        self._endings = {e: g for g, some in habits.ordinal_endings.items() for e in some.split()}
-        scale = rf"(?: (?P<scale>{one_of(habits.scales.split())})\b(?: {habits.of}\b)?)?"
+        self._locale_rules = locale_rules = say.locale_rules
+        self._german, self._signs = language == "de", table(locale_rules.signs)
+        self._endings = {
+            e: g for g, some in locale_rules.ordinal_endings.items() for e in some.split()
+        }
+        scale = (
+            rf"(?: (?P<scale>{one_of(locale_rules.scales.split())})\b(?: {locale_rules.of}\b)?)?"
+        )
         amount = rf"(?P<amount>{_NUMBER}){scale}"
         self.all = (
             *self._abbreviations(),
@@ -87,11 +91,11 @@ class Rules:
                 abbreviation(written) + r"(?![^\W\d])" * written[-1].isalpha() + follows, said
             )
 
-        habits = self._habits
-        follows = {habits.titles: r"(?= ?[^\W_])", habits.before_number: BEFORE_NUMBER}
+        locale_rules = self._locale_rules
+        follows = {locale_rules.titles: r"(?= ?[^\W_])", locale_rules.before_number: BEFORE_NUMBER}
         rules = {
             written: rule(written, spoken, follows.get(kind, ""), closes=kind not in follows)
-            for kind in (*follows, habits.anywhere)
+            for kind in (*follows, locale_rules.anywhere)
             for written, spoken in table(kind).items()
         }
         return [rules[written] for written in sorted(rules, key=len, reverse=True)]
@@ -104,10 +108,12 @@ class Rules:
         def date(day: str, month: str, year: str) -> str | None:
             if not (1 <= int(day) <= 31 and 1 <= int(month) <= 12):
                 return None
-            return self._habits.date.format(day=int(day), month=months[int(month) - 1], year=year)
+            return self._locale_rules.date.format(
+                day=int(day), month=months[int(month) - 1], year=year
+            )
 
         def first(match: Match) -> str | None:
-            return self._say.ordinal(1) if self._habits.first_day_is_ordinal else None
+            return self._say.ordinal(1) if self._locale_rules.first_day_is_ordinal else None
 
         return [
             Rule(rf"{_START}(\d{{4}})-(\d\d)-(\d\d)\b", lambda m: date(m[3], m[2], m[1])),
@@ -145,25 +151,25 @@ class Rules:
         hour, minute, say = int(match[1]), int(match[2]), self._say
         if hour > 24:
             return None
-        return (self._habits.time if minute else self._habits.full_hour).format(
+        return (self._locale_rules.time if minute else self._locale_rules.full_hour).format(
             hour=say.gendered(hour, feminine=not self._german),
             hours=say.unit("duration-hour", str(hour)),
             minute=say.plain(minute),
         )
 
     def _dotted_time(self, match: Match) -> str | None:
-        timed = _last_word(match) in self._habits.before_time.split()
+        timed = _last_word(match) in self._locale_rules.before_time.split()
         return self._time(match) if timed else None
 
     def _range(self, match: Match) -> str:
-        between = _last_word(match) in self._habits.between.split()
+        between = _last_word(match) in self._locale_rules.between.split()
         return f"{match[1]} {self._signs['&' if between else '–']} "
 
     def _counting(self, amount: str, scale: str | None, noun: str) -> str:
         """`2 millones de euros`: the digits, and what stands between them and their noun."""
-        millions = scale not in (None, self._habits.scales.split()[0])
-        of = self._habits.of if millions or re.fullmatch(r"\d+000000", amount) else ""
-        if of and self._habits.elides and noun[0] in "aeéiouh":
+        millions = scale not in (None, self._locale_rules.scales.split()[0])
+        of = self._locale_rules.of if millions or re.fullmatch(r"\d+000000", amount) else ""
+        if of and self._locale_rules.elides and noun[0] in "aeéiouh":
             of, noun = "", f"d'{noun}"
         return " ".join(filter(None, (amount, scale, of, noun)))
 
@@ -177,10 +183,14 @@ class Rules:
         if scale or len(decimals) > 2:
             return self._counting(amount, scale, name("5"))
         words, cents = self._counting(whole, None, name(whole)), int(decimals.ljust(2, "0"))
-        cent = self._habits.cent.split("/")[cents != 1]
+        cent = self._locale_rules.cent.split("/")[cents != 1]
         if cents and not whole.strip("0"):
             return f"{cents} {cent}"
-        return self._habits.cents.format(amount=words, cents=cents, cent=cent) if cents else words
+        return (
+            self._locale_rules.cents.format(amount=words, cents=cents, cent=cent)
+            if cents
+            else words
+        )
 
     def _measure(self, match: Match) -> str:
         amount, scale = match["amount"], match["scale"]
@@ -193,11 +203,11 @@ class Rules:
         word = found[1] if found and found[1] not in self._say.months else ""
         if self._german:
             return word if word[:1].isupper() else ""
-        return "" if word.lower() in self._habits.not_nouns.split() else word
+        return "" if word.lower() in self._locale_rules.not_nouns.split() else word
 
     def _article(self, match: Match) -> bool:
         last = re.search(rf"({_WORD})[ '’]$", before(match))
-        return bool(last and last[1].lower() in self._habits.articles.split())
+        return bool(last and last[1].lower() in self._locale_rules.articles.split())
 
     def _ordinal(self, match: Match) -> str | None:
         noun = self._noun(match)
@@ -211,7 +221,7 @@ class Rules:
         )
 
     def _roman(self, match: Match) -> str | None:
-        value, say, habits = roman(match[1]), self._say, self._habits
+        value, say, locale_rules = roman(match[1]), self._say, self._locale_rules
         previous = re.search(rf"({_WORD}) $", before(match))
         word, noun, stop = previous[1] if previous else "", self._noun(match), match[3]
         if value is None or match[1] in ("XL", "XXL"):
@@ -221,30 +231,30 @@ class Rules:
             marked = len(match[1]) > 1 or self._article(match) or match[0].startswith("Ier")
             feminine = self._endings[match[2]] == "feminine"
             return say.ordinal(value, feminine) + stop if marked else None
-        if word.lower() in habits.counted.split():
+        if word.lower() in locale_rules.counted.split():
             return say.plain(value) + stop
         named = word[:1].isupper() and not self._article(match)
         ruler = named and len(word) > 2 and _is_ruler(match)
-        if len(match[1]) == 1 and not (ruler or noun in habits.counted.split()):
+        if len(match[1]) == 1 and not (ruler or noun in locale_rules.counted.split()):
             return None
-        feminine = habits.is_feminine(word) and word not in ("Philippe", "Alexandre")
+        feminine = locale_rules.is_feminine(word) and word not in ("Philippe", "Alexandre")
         if named and self._german:
             title = f"{'die' if feminine else 'der'} {say.german_ordinal(value, 'der', '').title()}"
             return title + stop * bool(_LAST.match(match.string, match.end()))
-        if named and value <= habits.last_ordinal_ruler:
+        if named and value <= locale_rules.last_ordinal_ruler:
             return say.ordinal(value, feminine) + stop
         if noun and not stop and self._article(match):
-            return say.ordinal(value, habits.is_feminine(noun), before_noun=True)
+            return say.ordinal(value, locale_rules.is_feminine(noun), before_noun=True)
         return say.plain(value) + stop
 
     def _fraction(self, match: Match) -> str | None:
         top, bottom = int(match[1]), int(match[2])
         if (top, bottom) == (1, 2) and (noun := self._noun(match)):
-            half = self._habits.half.split("/")[self._habits.is_feminine(noun)]
+            half = self._locale_rules.half.split("/")[self._locale_rules.is_feminine(noun)]
             return (
                 half if not before(match).rstrip()[-1:].isdigit() else f"{self._signs['&']} {half}"
             )
-        part = self._habits.parts.split()[bottom - 2].split("/")[top != 1]
+        part = self._locale_rules.parts.split()[bottom - 2].split("/")[top != 1]
         return f"{self._say.gendered(top, feminine=False)} {part}" if top < bottom else None
 
     def _raised(self, digits: str) -> str:
@@ -254,7 +264,7 @@ class Rules:
         noun = self._noun(match)
         words = self._say.number(match[0], noun, _last_word(match))
         millions = len(noun) > 1 and re.fullmatch(r"[1-9]\d*000000", match[0])
-        return f"{words} {self._habits.of}".strip() if millions else words
+        return f"{words} {self._locale_rules.of}".strip() if millions else words
 
 
 def _last_word(match: Match) -> str:
@@ -283,7 +293,7 @@ _rules = cache(Rules)
 def normalise(text: str, language: str) -> str:
     """Text that no rule recognises is left exactly as it was."""
     opens_with_letter = text[:1].isalpha()
-    text = re.sub("[\u00a0\u2009\u202f]", " ", open_signs(text)).translate(_RAISED_LETTERS)
+    text = re.sub("[\u00a0\u2009\u202f]", " ", expand_symbols(text)).translate(_RAISED_LETTERS)
     for rule in _rules(language).all:
         text = rule.apply(text)
     return text if opens_with_letter else text[:1].upper() + text[1:]

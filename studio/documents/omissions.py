@@ -12,8 +12,8 @@ from studio.paths import COMMAND
 from studio.text.lines import unwrap
 from studio.text.normalise.superscripts import drop_note_marks
 
-_START = re.compile(r"\*+ ?START OF TH\w+ PROJECT GUTENBERG|\*END\*THE SMALL PRINT")
-_END = re.compile(r"(?i)\W*END OF (?:TH\w+ )?PROJECT GUTENBERG")
+_GUTENBERG_START = re.compile(r"\*+ ?START OF TH\w+ PROJECT GUTENBERG|\*END\*THE SMALL PRINT")
+_GUTENBERG_END = re.compile(r"(?i)\W*END OF (?:TH\w+ )?PROJECT GUTENBERG")
 _CONTENTS = re.compile(
     r"(?i)\W*(?:(?:brief |table of )?contents|(?:list of )?illustrations|list of (?:figures|tables)"
     r"|inhalt(?:sverzeichnis)?|sommaire|table des matières|[íi]ndice|sumário|inhoud|содержание"
@@ -22,15 +22,15 @@ _CONTENTS = re.compile(
 _SHORT_MATTER = re.compile(r"(?i)\W*(?:cover|(?:half[ -]?)?title ?page|copyright(?: page)?)\W*")
 _NOTES = re.compile(r"(?i)\W*(?:(?:foot|end) ?notes?|notes|anmerkungen|notas|note)\W*")
 _NOTE = re.compile(r"\[(\^?\d{1,3}|\^\w+)\]:?\s|\[Footnote(?: (\w+))?:|[⁰¹²³⁴-⁹]+ \w")
-LEADER = re.compile(r"(?:[.·…] ?){5}[\s,]*[\divxlc]{1,5}$")
-_UNREAD = {
+DOT_LEADER = re.compile(r"(?:[.·…] ?){5}[\s,]*[\divxlc]{1,5}$")
+_PLACEHOLDERS = {
     "picture": re.compile(r"\[Illustration(?:[:.][^\[\]]{0,600})?\]"),
     "page number": re.compile(r"\[(?:Pg|Page|pg) [\divxlc]+\]"),
 }
-_MOST_NAMED = 5
+_MAX_EXAMPLES = 5
 
 
-def mark_matter(document: Document) -> None:
+def mark_parts(document: Document) -> None:
     """Give their part to the blocks whose format did not say what they are."""
     blocks = document.blocks
     _mark_licence(document)
@@ -53,7 +53,7 @@ def _mark_leader_lines(blocks: list[Block]) -> None:
     """Lines such as "Ebb ..... 12" are contents if their numbers rise, unlike a list of prices."""
     runs: list[list[int]] = []
     for index, block in enumerate(blocks):
-        if LEADER.search(block.text[-30:]):
+        if DOT_LEADER.search(block.text[-30:]):
             if not runs or index - runs[-1][-1] > 4:
                 runs.append([])
             runs[-1].append(index)
@@ -70,7 +70,9 @@ def _mark_leader_lines(blocks: list[Block]) -> None:
 def _mark_licence(document: Document) -> None:
     """Project Gutenberg puts a header and a licence around each of its books."""
     blocks = document.blocks
-    if start := next((n + 1 for n, b in enumerate(blocks[:200]) if _START.search(b.text)), 0):
+    if start := next(
+        (n + 1 for n, b in enumerate(blocks[:200]) if _GUTENBERG_START.search(b.text)), 0
+    ):
         header = "\n".join(block.text for block in blocks[:start])
         stated = dict(re.findall(r"(?m)^(Title|Author|Language) ?: *(.+)", header))
         document.title = stated.get("Title", document.title)
@@ -78,7 +80,9 @@ def _mark_licence(document: Document) -> None:
         document.language = document.language or stated.get("Language", "")
         credit = any(re.match("Produced by|E-text prep", b.text) for b in blocks[start : start + 1])
         _mark(blocks, 0, start + credit, "front-matter")
-        end = next((n for n, b in enumerate(blocks) if n > start and _END.match(b.text)), None)
+        end = next(
+            (n for n, b in enumerate(blocks) if n > start and _GUTENBERG_END.match(b.text)), None
+        )
         _mark(blocks, end or len(blocks), len(blocks), "front-matter")
 
 
@@ -153,7 +157,7 @@ def _mark_notes(document: Document) -> None:
     for index, block in enumerate(blocks):
         text, n_marks = drop_note_marks(block.text, numbers)
         dropped["note mark"] += n_marks * (not block.part and not block.silent)
-        for name, pattern in _UNREAD.items():
+        for name, pattern in _PLACEHOLDERS.items():
             text, count = pattern.subn("", text)
             dropped[name] += count
         if block.part == "notes":
@@ -162,7 +166,7 @@ def _mark_notes(document: Document) -> None:
         blocks[index] = replace(block, text=text.strip())
 
 
-def chosen(document: Document, include: Collection[Part]) -> tuple[list[Block], list[Block]]:
+def select_blocks(document: Document, include: Collection[Part]) -> tuple[list[Block], list[Block]]:
     """The blocks to read, with each note after the one that refers to it, and those left out."""
     blocks = list(_with_their_headings(document.blocks))
     if not any(block.text and not block.part and not block.silent for block in blocks):
@@ -193,7 +197,7 @@ def _with_their_headings(blocks: list[Block]) -> Iterator[Block]:
         yield replace(block, part=part)
 
 
-def notice(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str]:
+def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str]:
     """What the listener will not hear, and how to hear it."""
     notes = [block for block in left if block.part == "notes"]
     n_notes = sum(1 if key else len(list(same)) for key, same in groupby(notes, lambda b: b.note))
@@ -216,4 +220,4 @@ def _examples(blocks: list[Block]) -> str:
     named = [b for b in blocks if b.silent] or [blocks[0], *(b for b in blocks if b.level)]
     titles = list(dict.fromkeys(" ".join(b.text.split()[:6])[:50] for b in named))
     size = sum(len(block.text.split()) for block in blocks if not block.silent)
-    return f"{size:,} words, with " + ", ".join(f"“{title}”" for title in titles[:_MOST_NAMED])
+    return f"{size:,} words, with " + ", ".join(f"“{title}”" for title in titles[:_MAX_EXAMPLES])
