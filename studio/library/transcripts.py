@@ -141,6 +141,12 @@ class Transcripts:
             )
             return [(text.strip(), start_s, end_s) for text, start_s, end_s in rows]
 
+    def attributed_lines(self, transcript_id: str) -> list[tuple[float, str, str]]:
+        """Each segment's start, speaker and text."""
+        query = "SELECT start_s, speaker, text FROM segments WHERE transcript = ? ORDER BY position"
+        with self._store.read() as db:
+            return list(map(tuple, db.execute(query, (transcript_id,))))
+
     def line(self, transcript_id: str, position: int) -> Segment | None:
         with self._store.read() as db:
             row = db.execute(

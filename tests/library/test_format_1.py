@@ -52,7 +52,7 @@ def test_takes_and_transcripts(old):
     (segment,) = old.library.transcripts.load(stored.id).segments
     assert [word.text.strip() for word in segment.words] == ["Send", "it", "on", "Thursday."]
     assert (segment.speaker, segment.avg_logprob, segment.words[0].probability) == ("", None, None)
-    editing.split(old, stored.id, 0, segment.start_s, "Send it")
+    editing.split(old, stored.id, 0, "Send it")
     editing.history(old).step(stored.id, forward=False)
     assert old.library.transcripts.load(stored.id).segments == (segment,)
 

@@ -32,7 +32,7 @@ def test_a_corrected_transcript_is_whole_and_can_be_edited(old):
     before = old.library.transcripts.load(stored.id)
     assert (before.text, before.language) == ("Call Siobhan. It is late.", "en")
     assert [word.end_s for word in before.segments[1].words] == [1.3, 1.5, 2.0]
-    editing.split(old, stored.id, 1, 1.2, "It is")
+    editing.split(old, stored.id, 1, "It is")
     assert len(old.library.transcripts.load(stored.id).segments) == 3
     editing.history(old).step(stored.id, forward=False)
     assert old.library.transcripts.load(stored.id) == before

@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from studio.audio.decode import decode
 from studio.library.voices import Voice
+from studio.tasks.listen import editing
 from studio.text.transcript import Segment, Transcript, Word
 from studio.text.transcript.segments import join_words
 from tests.listening import RATE, scene, video
@@ -64,6 +65,48 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
     with page.expect_download() as download:
         press("Download DOCX")
     assert download.value.suggested_filename == "Plans.docx"
+    library.delete(talk)
+
+
+def test_a_stale_window_overwrites_nothing(open_page, studio):
+    library = studio.library.transcripts
+    said = Segment(" Ask the cook.", 0, 2, speaker="Ann"), Segment(" See the sea.", 3, 4)
+    talk = library.add("Stale", Transcript(said), {})
+    page = open_page(tab="Transcribe")
+    tab = page.locator("#tab-transcribe")
+    lines = tab.get_by_role("list", name="Lines").get_by_role("textbox")
+
+    def press(name):
+        tab.get_by_role("button", name=name, exact=True).click()
+
+    def refused(action, text, message="changed in another window"):
+        editing.reword(studio, talk, {0: text})
+        before = library.load(talk)
+        action()
+        expect(lines.first).to_have_text(text)
+        expect(tab).to_contain_text(message)
+        assert library.load(talk) == before
+
+    press("Stale")
+    press("Replace")
+    tab.get_by_label("Search this transcript").fill("the")
+    tab.get_by_label("Replace with").fill("thy")
+    refused(lambda: press("Replace all"), "Ask the chef.")
+    tab.get_by_label("Search this transcript").fill("")
+    refused(lambda: press("Undo"), "Ask the baker.")
+    press("Undo")
+    expect(lines.first).to_have_text("Ask the chef.")
+    refused(lambda: press("Redo"), "Ask the maid.")
+    refused(lambda: lines.first.press("Shift+Enter"), "Ask the boy.")
+    lines.last.focus()
+    refused(lambda: press("Join"), "Ask the girl.")
+    refused(lambda: tab.get_by_label("Speaker at 0:00").select_option("Nobody"), "Ask the man.")
+    refused(lambda: lines.first.fill("Mine."), "Ask the host.", "correction of it was: “Mine.”")
+
+    lines.first.fill("")
+    lines.first.press_sequentially("Now  it saves.")
+    wait_until(lambda: library.line(talk, 0).text == " Now it saves.")
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
     library.delete(talk)
 
 

@@ -17,7 +17,7 @@ export function changes({ lines, problem, status, edit, replaced }) {
     (/** @type {(given?: any) => Promise<unknown>} */ work) =>
     (/** @type {any} */ given = null) =>
       (last = last.then(() => guarded(problem, work)(given)));
-  const current = () => ({ number: lines.touched, start: lines.all[lines.touched].start });
+  const current = () => ({ number: lines.touched });
 
   const split = inTurn(async () => {
     const line = current();
@@ -31,7 +31,7 @@ export function changes({ lines, problem, status, edit, replaced }) {
     lines.visit(line.number - 1, above.length);
   });
   const replace = inTurn(async (/** @type {number[]} */ numbers) => {
-    const texts = numbers.map((number) => [number, [lines.all[number].start, replaced(lines.all[number].text)]]);
+    const texts = numbers.map((number) => [number, replaced(lines.all[number].text)]);
     await edit("reword", { texts: Object.fromEntries(texts) });
     status.textContent = `Replaced in ${numbers.length} ${numbers.length === 1 ? "line" : "lines"}.`;
   });

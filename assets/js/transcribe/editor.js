@@ -17,6 +17,9 @@ import { describe } from "./shelf.js";
 import { speakerBar } from "./speakers.js";
 
 const KEY = "transcribe open";
+const STALE = "stale_edit";
+// How many of a line's earliest and latest unconfirmed texts are sent with a correction.
+const KEPT_VERSIONS = 40;
 const EMPTY = "Drop a file, or choose a transcript. It shows here, to hear, search, correct and export.";
 
 /** @param {{ onChange: () => unknown, onRunAgain: (opened: any) => unknown, languages: () => any }} handlers */
@@ -25,13 +28,14 @@ export function editor({ onChange, onRunAgain, languages }) {
   let opened = null;
   // Counts openings and corrections, so that an answer that either has overtaken is not shown.
   let turn = 0;
+  let reloading = false;
   const [title, about] = [h("h2", { dir: "auto", tabIndex: -1 }), h("p.studio-muted")];
   const [notices, problem, unsaved] = [h("div"), noteBox(), noteBox()];
   const status = h("p.studio-muted", { role: "status" });
   const corrections = new Saving("transcribe unsaved", showSaving);
   const lines = new Lines({
     onPlay: (number, alone) => sound.play(number, alone),
-    onEdit: (number) => correct(number, lines.all[number]),
+    onEdit: onTyped,
     onSpeaker: guarded(problem, (_, speaker) => (speaker === NEW_SPEAKER ? speakers.add() : change.assign(speaker))),
     onReplace: (number) => change.replace([number]),
     onSplit: () => change.split(),
@@ -56,9 +60,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     else if (now?.result?.project) status.textContent = "The voice-over is on the Script tab.";
   });
   const again = button("Run again", () => onRunAgain(opened));
-  const dub = button("Voice-over", () =>
-    askForVoiceOver(opened.title, languages(), (values) => start("voice_over", values)),
-  );
+  const dub = button("Voice-over", () => askForVoiceOver(opened.title, languages(), (values) => voiceOver(values)));
   const panel = h(
     "section.studio-card.studio-stack.transcript",
     { ariaLabel: "Transcript", hidden: true, onkeydown: change.onKey },
@@ -83,13 +85,32 @@ export function editor({ onChange, onRunAgain, languages }) {
   addEventListener("pagehide", () => opened && remember(`${KEY} at`, [opened.id, lines.touched]));
 
   /**
+   * A correction names the texts that it may replace, so that it never replaces another window's.
+   * Until a save is confirmed, the stored text may be any of those typed since the last one.
+   * @param {number} number
+   * @param {string} previous the line's text before this keystroke
+   */
+  function onTyped(number, previous) {
+    const pending = unsavedHere().find(({ values }) => values.number === number && values.text === previous);
+    const seen = [...(pending?.values.seen ?? []), previous];
+    if (seen.length > 2 * KEPT_VERSIONS) seen.splice(KEPT_VERSIONS, 1);
+    correct(number, lines.all[number], seen, pending?.field);
+  }
+
+  function unsavedHere() {
+    return corrections.waiting().filter(({ values }) => values.transcript === opened.id);
+  }
+
+  /**
    * @param {number} number
    * @param {{ text: string, start: number }} line
+   * @param {string[]} seen
+   * @param {string} [field] its key in the queue, which all windows share
    */
-  function correct(number, { text, start }) {
+  function correct(number, { text, start }, seen, field = `${opened.id} ${Math.random()}`) {
     turn += 1;
-    const values = { transcript: opened.id, number, start, text };
-    corrections.add({ field: `${opened.id} ${number}`, name: "transcribe/correct", values });
+    const values = { transcript: opened.id, number, start, text, seen };
+    corrections.add({ field, name: "transcribe/correct", values });
     change.show({ undo: "typing", redo: "" });
   }
 
@@ -99,14 +120,18 @@ export function editor({ onChange, onRunAgain, languages }) {
   }
 
   /**
-   * Change the stored transcript, and show the result.
+   * Change the stored transcript, and show the result. It is refused if another window changed it first.
    * @param {string} name
    * @param {Record<string, unknown>} values
    */
   async function edit(name, values) {
     const transcript = opened.id;
+    const shown = lines.all.map(({ start, speaker, text }) => [start, speaker, text]);
     await settle();
-    const answer = await call(`transcribe/${name}`, { transcript, ...values });
+    const answer = await call(`transcribe/${name}`, { transcript, shown, ...values }).catch(async (error) => {
+      if (error.code === STALE) await load();
+      throw error;
+    });
     // The caller puts the caret back, and no key may come between the drawing and that.
     await load();
     return answer;
@@ -120,6 +145,13 @@ export function editor({ onChange, onRunAgain, languages }) {
   async function start(name, values) {
     await edit(name, values);
     job.watch({ transcript: opened.id }, true);
+  }
+
+  async function voiceOver(/** @type {Record<string, unknown>} */ values) {
+    const transcript = opened.id;
+    await settle();
+    await call("transcribe/voice_over", { transcript, ...values });
+    job.watch({ transcript }, true);
   }
 
   function rename() {
@@ -156,6 +188,14 @@ export function editor({ onChange, onRunAgain, languages }) {
     if (state === "saving") status.textContent = "Saving…";
     else if (state instanceof Error) status.textContent = "Kept here, and saved when the studio is back.";
     else status.textContent = !showRefused() && state === "saved" ? "Correction saved." : "";
+    const stale = corrections.refused.some(
+      ({ values, error }) => error.code === STALE && values.transcript === opened?.id,
+    );
+    if (!stale || reloading) return;
+    reloading = true;
+    load()
+      .catch((error) => note(problem, error.message))
+      .finally(() => (reloading = false));
   }
 
   /** With no id, the one that is open already is brought up to date. */
@@ -211,20 +251,25 @@ export function editor({ onChange, onRunAgain, languages }) {
   }
 
   /**
-   * Put in the corrections that still wait. Another window may have moved or joined their lines.
+   * Apply the unsaved corrections. One whose line another window has changed is quoted in a message instead.
    * @param {import("./lines.js").Line[]} all
    */
   function withUnsaved(all) {
-    for (const { field, values } of corrections.waiting().filter(({ values }) => values.transcript === opened.id)) {
-      const { text, start } = values;
-      const number =
-        all[values.number]?.start === start ? values.number : all.findIndex((line) => line.start === start);
+    const normalised = (/** @type {string} */ text) => text.trim().replace(/\s+/g, " ");
+    const conflicts = [];
+    for (const { field, values } of unsavedHere()) {
+      const { text, start, seen = [] } = values;
+      const expected = [...seen, text].map(normalised);
+      const fits = (/** @type {import("./lines.js").Line | undefined} */ line) =>
+        line !== undefined && line.start === start && expected.includes(normalised(line.text));
+      const number = fits(all[values.number]) ? values.number : all.findIndex(fits);
       if (number >= 0) all[number].text = text;
       if (number === values.number) continue;
       corrections.forget((change) => change.field === field);
-      if (number >= 0) correct(number, all[number]);
-      else note(problem, `Another window joined the line at ${clock(start)}. Your correction of it was: “${text}”`);
+      if (number >= 0) correct(number, all[number], seen);
+      else conflicts.push(`Another window changed the line at ${clock(start)}. Your correction of it was: “${text}”`);
     }
+    if (conflicts.length) note(problem, conflicts.join(" "));
   }
 
   return {

@@ -20,7 +20,7 @@ export const NEW_SPEAKER = "\n";
 /**
  * @typedef {object} Handlers
  * @property {(number: number, alone: boolean) => unknown} onPlay
- * @property {(number: number) => unknown} onEdit
+ * @property {(number: number, previous: string) => unknown} onEdit
  * @property {(number: number, speaker: string) => unknown} onSpeaker
  * @property {(number: number) => unknown} onReplace
  * @property {() => unknown} onSplit
@@ -212,10 +212,11 @@ export class Lines {
     box.onfocus = () => Object.assign(this, { before: line.text, touched: number });
     box.oninput = () => {
       if (line.text === box.textContent) return;
+      const previous = line.text;
       line.text = box.textContent;
       this.touched = number;
       this.highlight();
-      this.handlers.onEdit(number);
+      this.handlers.onEdit(number, previous);
     };
     box.onkeydown = (/** @type {KeyboardEvent} */ event) => {
       if (composing(event)) return;

@@ -1,6 +1,6 @@
 """Changing a stored transcript: its words, its lines and its speakers. All can be undone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,31 @@ from studio.text.transcript.speakers import speakers_of, tidy_name
 
 MAX_LINE_CHARS = 2000
 
-_ELSEWHERE = "The lines were changed in another window. Reload the page, and try again."
+# A line as a window shows it: its start, speaker and text.
+ShownLine = tuple[float, str, str]
+
+
+class StaleEdit(BadInput):
+    """The edit was made on text that has changed since."""
+
+    code = "stale_edit"
+
+    def __init__(self) -> None:
+        super().__init__("The transcript was changed in another window. Check it, and try again.")
+
+
+@contextmanager
+def if_unchanged(studio: Studio, transcript_id: str, shown: Sequence[ShownLine]) -> Iterator[None]:
+    """A transaction that is refused unless the stored lines are the ones that the caller shows."""
+    with studio.library.store.write():
+        stored = studio.library.transcripts.attributed_lines(transcript_id)
+        if _is_live(studio, transcript_id):
+            # Live captions extend the last line and add more, which is no conflict.
+            shown = shown[:-1]
+            stored = stored[: len(shown)]
+        if _comparable(stored) != _comparable(shown):
+            raise StaleEdit
+        yield
 
 
 def history(studio: Studio) -> TranscriptEdits:
@@ -28,55 +52,60 @@ def history(studio: Studio) -> TranscriptEdits:
 
 
 def correct(
-    studio: Studio, transcript_id: str, line: int, text: str, start_s: float | None = None
+    studio: Studio, transcript_id: str, line: int, text: str, start_s: float, seen: Sequence[str]
 ) -> Segment:
     """Replace the text of one line, counted from 0. An emptied line keeps its place.
 
-    Here and below, `start_s` makes sure that the line is the one that the caller sees.
+    The stored line must start at `start_s` and have one of the texts in `seen`: the one that the
+    caller loaded, or one that it has typed since and that may already be saved.
     """
     library = studio.library
     with library.store.write():
-        old = _line(studio, transcript_id, line, start_s)
+        is_live = _is_live(studio, transcript_id)
+        old = library.transcripts.line(transcript_id, line)
+        expected = {_normalised(version) for version in (*seen, text)}
+        if old is None or old.start_s != start_s or _normalised(old.text) not in expected:
+            raise StaleEdit
         last = library.transcripts.line(transcript_id, line + 1) is None
-        if last and _is_live(studio, transcript_id):
+        if last and is_live:
             raise Busy("That line is still being captioned. Correct it once it has ended.")
         if (new := _reworded(old, text)).text != old.text:
             history(studio).apply(transcript_id, "typing", [Splice(line, 1, [new])], runs_on=True)
     return new
 
 
-def reword(studio: Studio, transcript_id: str, texts: Mapping[int, tuple[float, str]]) -> None:
-    """Many lines' texts in one step, each with the line's start."""
+def reword(studio: Studio, transcript_id: str, texts: Mapping[int, str]) -> None:
+    """Replace the texts of several lines as one undo step."""
     with _changing(studio, transcript_id, "replacing") as splices:
-        for line, (start_s, text) in texts.items():
-            old = _line(studio, transcript_id, line, start_s)
+        for line, text in texts.items():
+            old = _line(studio, transcript_id, line)
             splices.append(Splice(line, 1, [_reworded(old, text)]))
 
 
-def split(studio: Studio, transcript_id: str, line: int, start_s: float, before: str) -> None:
+def split(studio: Studio, transcript_id: str, line: int, before: str) -> None:
     """`before` is the line's text as far as the place to split."""
     with _changing(studio, transcript_id, "the split") as splices:
-        old = _line(studio, transcript_id, line, start_s)
+        old = _line(studio, transcript_id, line)
         splices.append(Splice(line, 1, split_at(old, before)))
 
 
-def join(studio: Studio, transcript_id: str, line: int, start_s: float) -> None:
+def join(studio: Studio, transcript_id: str, line: int) -> None:
     """Add a line to the one above, whose speaker it takes."""
     if not line:
         raise BadInput("The first line has none above it to join.")
     with _changing(studio, transcript_id, "the join") as splices:
-        below = _line(studio, transcript_id, line, start_s)
+        below = _line(studio, transcript_id, line)
         both = joined(_line(studio, transcript_id, line - 1), below)
         if len(both.text) > MAX_LINE_CHARS:
             raise TooLarge(f"A line may hold {MAX_LINE_CHARS} characters, so these stay apart.")
         splices.append(Splice(line - 1, 2, [both]))
 
 
-def assign(studio: Studio, transcript_id: str, line: int, start_s: float, speaker: str) -> None:
+def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
     """Give a line to a speaker, new or not, or with no name to nobody."""
     with _changing(studio, transcript_id, "the change of speaker") as splices:
         name = speaker and _spelt(speaker, studio.library.transcripts.speakers(transcript_id))
-        old = _line(studio, transcript_id, line, start_s)
+        old = _line(studio, transcript_id, line)
         splices.append(Splice(line, 1, [replace(old, speaker=name)]))
 
 
@@ -85,7 +114,7 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
     with _changing(studio, transcript_id, "the renaming") as splices:
         lines = studio.library.transcripts.load(transcript_id).segments
         if speaker not in (names := speakers_of(lines)):
-            raise BadInput(_ELSEWHERE)
+            raise StaleEdit
         name = _spelt(name, [other for other in names if other != speaker])
         splices += [
             Splice(at, 1, [replace(line, speaker=name)])
@@ -134,21 +163,25 @@ def _is_live(studio: Studio, transcript_id: str) -> bool:
     return is_writing(studio, studio.library.transcripts.get(transcript_id).notes.get("writer", ""))
 
 
-def _line(studio: Studio, transcript_id: str, line: int, start_s: float | None = None) -> Segment:
-    found = studio.library.transcripts.line(transcript_id, line)
-    if start_s is not None and (found is None or found.start_s != start_s):
-        # This raises if the whole transcript has gone.
-        studio.library.transcripts.get(transcript_id)
-        raise BadInput(_ELSEWHERE)
-    if found is None:
+def _line(studio: Studio, transcript_id: str, line: int) -> Segment:
+    if (found := studio.library.transcripts.line(transcript_id, line)) is None:
         raise NotFound("That line is no longer in the library.")
     return found
+
+
+def _comparable(lines: Sequence[ShownLine]) -> list[ShownLine]:
+    return [(start_s, speaker, _normalised(text)) for start_s, speaker, text in lines]
+
+
+def _normalised(text: str) -> str:
+    """Typed text as it is stored: single spaces, and no lone surrogates."""
+    return " ".join(text.encode(errors="ignore").decode().split())
 
 
 def _reworded(line: Segment, text: str) -> Segment:
     if len(text) > MAX_LINE_CHARS:
         raise TooLarge(f"A line may hold {MAX_LINE_CHARS} characters. Shorten it.")
-    return corrected(line, text.encode(errors="ignore").decode())
+    return corrected(line, _normalised(text))
 
 
 def _spelt(name: str, others: list[str]) -> str:

@@ -22,6 +22,7 @@ from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_picker import language_name
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
+_Shown = list[editing.ShownLine]
 
 
 def build(page: Page) -> None:
@@ -102,26 +103,32 @@ def _answer_transcripts(page: Page) -> None:
 def _answer_edits(page: Page) -> None:
     studio = page.studio
 
-    def correct(transcript: str, number: _Count, text: str, start: float | None = None) -> None:
-        editing.correct(studio, transcript, number, text, start)
+    def correct(transcript: str, number: _Count, text: str, start: float, seen: list[str]) -> None:
+        editing.correct(studio, transcript, number, text, start, seen)
 
-    def reword(transcript: str, texts: dict[_Count, tuple[float, str]]) -> None:
-        editing.reword(studio, transcript, texts)
+    def reword(transcript: str, shown: _Shown, texts: dict[_Count, str]) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.reword(studio, transcript, texts)
 
-    def split(transcript: str, number: _Count, start: float, before: str) -> None:
-        editing.split(studio, transcript, number, start, before)
+    def split(transcript: str, shown: _Shown, number: _Count, before: str) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.split(studio, transcript, number, before)
 
-    def join(transcript: str, number: _Count, start: float) -> None:
-        editing.join(studio, transcript, number, start)
+    def join(transcript: str, shown: _Shown, number: _Count) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.join(studio, transcript, number)
 
-    def assign(transcript: str, number: _Count, start: float, speaker: str) -> None:
-        editing.assign(studio, transcript, number, start, speaker)
+    def assign(transcript: str, shown: _Shown, number: _Count, speaker: str) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.assign(studio, transcript, number, speaker)
 
-    def rename_speaker(transcript: str, speaker: str, name: str) -> None:
-        editing.rename_speaker(studio, transcript, speaker, name)
+    def rename_speaker(transcript: str, shown: _Shown, speaker: str, name: str) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.rename_speaker(studio, transcript, speaker, name)
 
-    def step(transcript: str, forward: bool) -> int | None:
-        return editing.history(studio).step(transcript, forward)
+    def step(transcript: str, shown: _Shown, forward: bool) -> int | None:
+        with editing.if_unchanged(studio, transcript, shown):
+            return editing.history(studio).step(transcript, forward)
 
     page.answer("transcribe", correct, reword, split, join, assign, rename_speaker, step)
 
@@ -137,8 +144,9 @@ def _answer_jobs(page: Page) -> None:
             raise Busy(f"{job.title} is under way. Wait for that, or stop it.")
         studio.jobs.start(title, work, key)
 
-    def find_speakers(transcript: str, speakers: str) -> None:
-        work = partial(editing.find_speakers, studio, transcript, speakers)
+    def find_speakers(transcript: str, shown: _Shown, speakers: str) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            work = partial(editing.find_speakers, studio, transcript, speakers)
         start(transcript, "Finding the speakers", work)
 
     def voice_over(transcript: str, to: str, upload: str = "", name: str = "") -> None:

@@ -33,7 +33,7 @@ def test_another_track_makes_a_new_transcript_with_that_tracks_sound(studio, tmp
     first = stored(studio, dropped(studio, video(tmp_path / "film.webm", *tracks)))
     assert words(first.text) == words(THURSDAY)
     assert (first.notes["tracks"], first.notes["picture"]) == (["eng", "mul"], True)
-    editing.correct(studio, first.id, 0, "Send it on Friday.")
+    editing.reword(studio, first.id, {0: "Send it on Friday."})
 
     options = ListenOptions(model=MODEL, track=2)
     second = stored(studio, file_queue.run_again(studio, first.id, options))
@@ -111,7 +111,7 @@ def test_a_stream_under_way_is_left_alone_and_outlasts_a_deletion(studio):
     recovery.start(studio).wait()
     assert library.get(written.transcript_id).recording is None
     with pytest.raises(Busy):
-        editing.correct(studio, written.transcript_id, 1, "Two")
+        editing.correct(studio, written.transcript_id, 1, "Two", 1, ["Too"])
 
     library.delete(written.transcript_id)
     written.save([Word(" To", 1, 2)], 3, False)

@@ -24,18 +24,18 @@ def kept(fresh_studio):
 
 def test_a_split_falls_between_words_at_their_times_and_a_join_reverses_it(kept):
     studio, talk, lines = kept
-    editing.split(studio, talk, 0, 0.0, "Ask Catheri")
+    editing.split(studio, talk, 0, "Ask Catheri")
     assert [(one.text, one.start_s, one.end_s, one.speaker) for one in lines()[:2]] == [
         (" Ask Catherine", 0.0, 1.2, "Speaker 1"),
         (" now.", 1.6, 2.0, "Speaker 1"),
     ]
     with pytest.raises(BadInput, match="another window"):
-        editing.correct(studio, talk, 1, "No.", start_s=3.0)
+        editing.correct(studio, talk, 1, "No.", 3.0, ["Yes I will."])
     with pytest.raises(BadInput, match="between two words"):
-        editing.split(studio, talk, 0, 0.0, "")
-    editing.join(studio, talk, 1, 1.6)
+        editing.split(studio, talk, 0, "")
+    editing.join(studio, talk, 1)
     assert lines() == LINES
-    editing.split(studio, talk, 2, 5.0, "好的")
+    editing.split(studio, talk, 2, "好的")
     assert [one.text for one in lines()[2:]] == ["好的", "谢谢。"]
 
 
@@ -43,7 +43,7 @@ def test_a_corrected_word_is_no_longer_doubtful_and_typing_is_one_step(kept):
     studio, talk, lines = kept
     assert doubts(lines()[0]) == [("Catherine", 0)]
     for text in ("Ask K now.", "Ask Kathryn now."):
-        editing.correct(studio, talk, 0, text)
+        editing.correct(studio, talk, 0, text, 0.0, [LINES[0].text, "Ask K now."])
     assert doubts(lines()[0]) == []
     assert editing.history(studio).step(talk, forward=False) == 0
     assert (lines(), editing.history(studio).labels(talk)) == (LINES, ["", "typing"])
@@ -53,11 +53,40 @@ def test_speakers_are_renamed_merged_and_reassigned_with_no_model(kept):
     studio, talk, lines = kept
     editing.rename_speaker(studio, talk, "Speaker 1", " Zoë  K ")
     editing.rename_speaker(studio, talk, "Speaker 3", "zoë k")
-    editing.assign(studio, talk, 1, 3.0, "Tom")
+    editing.assign(studio, talk, 1, "Tom")
     assert [one.speaker for one in lines()] == ["Zoë K", "Tom", "Zoë K"]
     with pytest.raises(BadInput, match="1 to 32 characters"):
         editing.rename_speaker(studio, talk, "Tom", " ")
     assert studio.models.workers() == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "values"),
+    [
+        (editing.correct, (1, "No.", 3.0, ["Yes I will."])),
+        (editing.reword, ({1: "No."},)),
+        (editing.split, (1, "Yes")),
+        (editing.join, (1,)),
+        (editing.assign, (1, "Tom")),
+        (editing.rename_speaker, ("Speaker 2", "Tom")),
+    ],
+)
+def test_any_edit_makes_another_window_s_view_stale(kept, edit, values):
+    studio, talk, _ = kept
+    shown = [(line.start_s, line.speaker, f"{line.text.strip()}  ") for line in LINES]
+    with editing.if_unchanged(studio, talk, shown):
+        edit(studio, talk, *values)
+    with pytest.raises(editing.StaleEdit), editing.if_unchanged(studio, talk, shown):
+        pass
+
+
+def test_typing_may_be_sent_twice_but_never_replaces_unseen_text(kept):
+    studio, talk, lines = kept
+    for _ in range(2):
+        editing.correct(studio, talk, 1, "Yes  I can. ", 3.0, ["Yes I will."])
+    with pytest.raises(editing.StaleEdit):
+        editing.correct(studio, talk, 1, "Yes I will go.", 3.0, ["Yes I will."])
+    assert lines()[1].text == " Yes I can."
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)
@@ -68,8 +97,7 @@ def test_any_edits_are_undone_and_done_again_exactly(kept, steps):
     for kind, place in steps:
         line = states[-1][at := place % len(states[-1])]
         act = (editing.split, editing.join, editing.assign, editing.reword)[kind]
-        here = (at, line.start_s)
-        values = ((*here, line.text[:4]), here, (*here, "Ann"), ({at: (here[1], "New words.")},))
+        values = ((at, line.text[:4]), (at,), (at, "Ann"), ({at: "New words."},))
         try:
             act(studio, talk, *values[kind])
         except BadInput:
