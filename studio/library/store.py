@@ -8,12 +8,13 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 from studio.errors import StorageError
 from studio.files import private_folder, storage_error
+from studio.library.backups import Backups
 
 FORMAT = 3
 _FORMATS = Path(__file__).with_name("formats")
@@ -52,6 +53,7 @@ class Store:
         self.root = private_folder(root)
         self.path = root / "library.db"
         self._lock = threading.RLock()
+        self._backups = Backups(root)
         try:
             # SQLite would make it readable by everyone.
             if not self.path.exists():
@@ -68,6 +70,7 @@ class Store:
             self._db.execute("PRAGMA secure_delete = ON")
             if self._format() != FORMAT:
                 self._migrate()
+            self._backups.watch(self._db)
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -84,6 +87,7 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             with db:
                 yield db
+                self._backups.remove_if_outdated()
 
     def close(self) -> None:
         with self._lock:
@@ -100,9 +104,7 @@ class Store:
 
     def _migrate(self) -> None:
         if found := self._format():
-            path = private_folder(self.root / "backups") / f"library-format-{found}.db"
-            with closing(sqlite3.connect(path)) as backup:
-                self._db.backup(backup)
+            self._backups.create(self._db, found)
         with self.write() as db:
             # Read again, since another process may have got here first.
             for format in range(self._format() + 1, FORMAT + 1):
