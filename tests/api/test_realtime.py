@@ -11,6 +11,7 @@ from tests.support import wait_until, words
 
 
 def test_a_client_written_for_vllm(studio, server):
+    before = studio.library.transcripts.search()
     with realtime(server) as client:
         assert client.events[0]["id"]
         # vLLM's clients name the model by its repository.
@@ -22,6 +23,15 @@ def test_a_client_written_for_vllm(studio, server):
     assert "".join(deltas) == done["text"]
     usage = done["usage"]
     assert usage["total_tokens"] == usage["prompt_tokens"] + usage["completion_tokens"] > 0
+    assert done["transcript_id"] is None
+    assert studio.library.transcripts.search() == before
+
+
+def test_speech_is_stored_when_asked(studio, server):
+    with realtime(server) as client:
+        client.start(store=True)
+        client.append(scene(studio, THURSDAY))
+        done = client.finish()
     assert studio.library.transcripts.get(done["transcript_id"]).text == done["text"]
 
 

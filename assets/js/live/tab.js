@@ -86,6 +86,7 @@ async function start() {
   try {
     const session = {
       ...(await settings.read()),
+      store: true,
       keep_recording: keepRecording.input.checked,
       device: devices.onComputer(),
     };

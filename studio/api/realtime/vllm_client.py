@@ -41,10 +41,15 @@ class Session(BaseModel):
     translate: bool | None = None
     chinese: Characters | None = None
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
-    store: bool = True
+    store: bool | None = None
     keep_recording: bool = False
     # One of the microphones of the studio's computer, in place of audio from the client.
     device: str | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        """Only on request. Asking to keep the recording is one, since it needs its transcript."""
+        return self.keep_recording if self.store is None else self.store
 
     def options(self, model: str | None) -> ListenOptions:
         shared = {"preset", "language", "prompt", "translate", "chinese", "delay_s"}
@@ -67,7 +72,7 @@ class Stream:
         self.captioner = Captioner(
             studio,
             session.options(model),
-            save=session.store,
+            save=session.is_stored,
             keep_recording=session.keep_recording,
         )
         self._parts: list[str] = []
@@ -196,7 +201,7 @@ class Connection:
         """The client has gone. A stream that is being stored is still heard to its end."""
         if stream := self._stream:
             stream.finish()
-            if not stream.session.store:
+            if not stream.session.is_stored:
                 stream.captioner.cancel()
 
     def _update(self, event: Event) -> None:
