@@ -20,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class WyomingServer(socketserver.ThreadingTCPServer):
-    """On 127.0.0.1, unless the settings list addresses. Then it hangs up on every other."""
+    """Accepts the addresses in `wyoming_allow`, and this computer too if no API key is set.
+
+    It binds 127.0.0.1 unless another computer is listed.
+    """
 
     daemon_threads = True
     # On Windows this would let it share a port that another program has.
@@ -35,6 +38,15 @@ class WyomingServer(socketserver.ThreadingTCPServer):
             raise BadInput(
                 f"wyoming_allow: {error}. List addresses such as 192.168.1.20, or 172.17.0.0/16."
             ) from error
+        self._trusts_loopback = not studio.settings.api_key
+        if not (self._allowed or self._trusts_loopback):
+            raise BadInput(
+                "An API key is set, but Wyoming cannot check one. List who may connect without "
+                "it, such as `--wyoming-allow 127.0.0.1` for every program on this computer."
+            )
+        self.callers = list(studio.settings.wyoming_allow)
+        if self._trusts_loopback:
+            self.callers.insert(0, "this computer")
         outside = {network.version for network in self._allowed if not network.is_loopback}
         host = "::" if 6 in outside else "0.0.0.0" if outside else "127.0.0.1"
         self.address_family = socket.AF_INET6 if 6 in outside else socket.AF_INET
@@ -68,7 +80,9 @@ class WyomingServer(socketserver.ThreadingTCPServer):
     def verify_request(self, request: Any, client_address: Any) -> bool:
         address = ipaddress.ip_address(client_address[0])
         address = getattr(address, "ipv4_mapped", None) or address
-        if address.is_loopback or any(address in network for network in self._allowed):
+        if address.is_loopback and self._trusts_loopback:
+            return True
+        if any(address in network for network in self._allowed):
             return True
         if self._refused != str(address):
             self._refused = str(address)

@@ -114,6 +114,16 @@ def test_only_listed_addresses_get_in(fresh_studio):
         WyomingServer(fresh_studio(wyoming_allow="homeassistant.local"), 0)
 
 
+def test_with_a_key_even_this_computer_must_be_listed(fresh_studio):
+    key = {"api_key": "a long secret"}
+    with pytest.raises(BadInput, match="--wyoming-allow 127"):
+        WyomingServer(fresh_studio(**key), 0)
+    for listed, admitted in (("127.0.0.2", False), ("127.0.0.1", True)):
+        with WyomingServer(fresh_studio(wyoming_allow=listed, **key), 0) as server:
+            assert server.verify_request(None, ("127.0.0.1", 1)) is admitted
+            assert server.callers == [listed]
+
+
 def test_a_model_that_was_used_stays_loaded(scripted_studio):
     studio = scripted_studio(idle_s=1.5)
     server = WyomingServer(studio, 0)

@@ -61,9 +61,9 @@ def _wyoming(studio: "Studio") -> Iterator[list[str]]:
         return
     from studio.bridges.wyoming_server import WyomingServer
 
-    bridge, callers = WyomingServer(studio, port), ["this computer", *studio.settings.wyoming_allow]
+    bridge = WyomingServer(studio, port)
     with bridge.running():
-        yield [f"Wyoming is on port {bridge.port}, for {', '.join(callers)}."]
+        yield [f"Wyoming is on port {bridge.port}, for {', '.join(bridge.callers)}."]
 
 
 def _open_webui(studio: "Studio", port: int) -> list[str]:
