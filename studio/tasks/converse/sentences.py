@@ -1,9 +1,12 @@
 """Handing on an answer's sentences as soon as each is known to be whole."""
 
+import re
+
 from studio.text.sentences import split_sentences
 
 # Past this, a sentence that has not ended is said as far as it has come.
 _LONGEST_CHARS = 300
+_FENCE = "```"
 
 
 class SentenceFeed:
@@ -14,15 +17,19 @@ class SentenceFeed:
     def push(self, text: str) -> list[str]:
         *lines, self._held = (self._held + text).split("\n")
         ready = [sentence for line in lines for sentence in self._line(line)]
-        if self._in_code or self._held.lstrip().startswith("`"):
+        # Every push rereads the held text, so it must stay short whatever is sent.
+        self._held = re.sub(r"\s+", " ", self._held).lstrip()
+        start = self._held[: len(_FENCE)]
+        if self._in_code or _FENCE.startswith(start):
+            self._held = start
             return ready
         # Only the start of the next sentence shows that a full stop was not an abbreviation's.
-        *whole, rest = split_sentences(" ".join(self._held.split())) or [""]
-        if len(rest) > _LONGEST_CHARS and " " in rest:
-            part, _, rest = rest.rpartition(" ")
+        *whole, rest = split_sentences(self._held.rstrip()) or [""]
+        if len(rest) > _LONGEST_CHARS:
+            part, _, rest = rest.rpartition(" ") if " " in rest else (rest, "", "")
             whole.append(part)
         if whole:
-            self._held = rest + " " * self._held[-1].isspace()
+            self._held = f"{rest} " if self._held.endswith(" ") else rest
         return ready + _sayable(whole)
 
     def flush(self) -> list[str]:
@@ -30,7 +37,7 @@ class SentenceFeed:
 
     def _line(self, line: str) -> list[str]:
         """A block of code is shown but not read out."""
-        if line.lstrip().startswith("```"):
+        if line.lstrip().startswith(_FENCE):
             self._in_code = not self._in_code
             return []
         return [] if self._in_code else _sayable(split_sentences(" ".join(line.split())))

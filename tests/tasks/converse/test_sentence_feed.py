@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,3 +32,12 @@ def test_a_sentence_that_never_ends_is_spoken_in_parts():
     parts = [sentence for ready in fed([" on and"] * 200) for sentence in ready]
     assert len(parts) > 3
     assert " ".join(parts).split() == ["on", "and"] * 200
+
+
+@pytest.mark.parametrize("start", ["", "Well", "`", "```", "```\n"])
+@pytest.mark.parametrize("filler", [" ", "\t\u3000", ".", ". ", "a", "\u200b"])
+def test_held_text_stays_short_so_that_work_is_linear(start, filler):
+    feed = SentenceFeed()
+    for part in [start, *[filler * 100] * 30]:
+        feed.push(part)
+        assert len(feed._held) < 600
