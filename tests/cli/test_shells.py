@@ -18,6 +18,17 @@ def test_transcribe_expands_patterns(studio, tmp_path):
     assert done.returncode == 1 and "Could not open *.mp3" in done.stderr
 
 
+def test_transcribe_replaces_a_file_that_it_named_only_with_overwrite(studio, tmp_path):
+    write_audio(talk := tmp_path / "talk.wav", [scene(studio, 0.5, THURSDAY, 0.5)], "wav", RATE)
+    (corrected := tmp_path / "talk.txt").write_text("Corrected.")
+    command = "transcribe", talk, "--model", MODEL, "-o", tmp_path
+    done = run_cli(*command, home=tmp_path / "home")
+    assert (done.returncode, corrected.read_text()) == (0, "Corrected.")
+    assert "--overwrite" in done.stderr
+    run_cli(*command, "--overwrite", home=tmp_path / "home")
+    assert words(corrected.read_text()) == words(THURSDAY)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_ask_reads_a_pipe_whatever_the_code_page(tmp_path, encoding):
     (piped := tmp_path / "piped").write_bytes("Où est 北京?\r\n\r\nÇa va?\r\n".encode(encoding))

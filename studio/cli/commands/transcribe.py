@@ -1,6 +1,7 @@
 """`transcribe`: files to text or subtitles."""
 
 import glob
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -29,6 +30,9 @@ def transcribe(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file, or a folder for several.")
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace transcripts already in the -o folder.")
+    ] = False,
     language: Language = None,
     model: Model = None,
     preset: Preset = None,
@@ -58,15 +62,20 @@ def transcribe(
     options = replace(options, track=track, speakers=speakers)
     if speakers is not None:
         speaker_count(speakers)
-    failed = False
+    failed, may_replace = False, overwrite or to_file
     with open_studio() as studio:
         set_up(studio, "transcribe", options)
         for file, target in zip(files, targets, strict=True):
+            if not may_replace and _skip_existing(file, target):
+                continue
             try:
                 transcript = _listen(studio, file, options, words=kind != "txt")
             except BadInput as error:
                 tell(f"Error: {error}")
                 failed = True
+                continue
+            # Checked again, since the file may have been created during a long transcription.
+            if not may_replace and _skip_existing(file, target):
                 continue
             if target:
                 with atomic_write(target) as temporary:
@@ -77,6 +86,14 @@ def transcribe(
                 print(subtitles.render(transcript, kind), end="", flush=True)
     if failed:
         raise typer.Exit(1)
+
+
+def _skip_existing(file: Path, target: Path | None) -> bool:
+    """Report a target that exists, which may hold the user's corrections."""
+    if target is None or not os.path.lexists(target):
+        return False
+    tell(f"Skipped {file.name}: {target} already exists. Add --overwrite to replace it.")
+    return True
 
 
 def _matches(file: Path) -> list[Path]:
