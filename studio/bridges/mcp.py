@@ -1,15 +1,20 @@
 """The studio's tools for an assistant, by the Model Context Protocol."""
 
 import os
+import signal
+import socket
+import sys
+import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import uuid
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
-import anyio.to_thread
 import httpx
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -18,6 +23,7 @@ from pydantic import Field
 
 from studio.audio import devices
 from studio.audio.clip import Audio
+from studio.bridges.mcp_calls import Call, Calls
 from studio.bridges.reach import Reach
 from studio.bridges.utterance import hear, lost
 from studio.errors import BadInput, StudioError
@@ -27,14 +33,23 @@ from studio.settings import load_settings
 _FORMATS = {f".{name}": name for name in ("wav", "mp3", "flac", "opus", "aac")} | {".ogg": "opus"}
 _RATE = 24000
 _BLOCK_BYTES = 4800
+_KEEP_RESULT_S = 3600
+# Any longer, and an old utterance could be taken for the answer to a new question.
+_KEEP_UTTERANCE_S = 60
+_CALL_AGAIN = "Call this tool again with the same arguments to get the result."
 
-T = TypeVar("T")
 Language = Annotated[str, Field(description="A code such as de. Left out, it is worked out.")]
 
 
 class Tools:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
+        self._calls = Calls()
+        # Speech that outlasts its call must not be talked over by the next.
+        self._loudspeaker = threading.Lock()
+
+    def close(self) -> None:
+        self._calls.close()
 
     async def speak(
         self,
@@ -45,12 +60,20 @@ class Tools:
         language: Language = "",
         preset: str = "",
     ) -> str:
-        """Say a text aloud on this computer. With `path`, write it to a new file instead."""
+        """Say a text aloud on this computer. With `path`, write it to a new file instead.
+
+        Long speech goes on after the call returns. An empty `text` stops it.
+        """
+        if not (text or path):
+            self._calls.cancel(lambda key: isinstance(key, tuple) and key[0] == "play")
+            return "Nothing is being said now."
         body = {"input": text, "voice": voice, "speed": speed, "language": language}
-        body["preset"], stopped = preset, threading.Event()
+        body["preset"] = preset
         if path:
-            return await _run(lambda: self._write(body, _absolute(path)))
-        return await _run(lambda: self._play(body, stopped), stopped.set)
+            written = await self._run(("write", path, *body.values()), self._write, body, path)
+            return written or f"The file is still being made. {_CALL_AGAIN}"
+        said = await self._run(("play", *body.values()), self._play, body, keep_s=0)
+        return said or "It is still being said, and will go on to the end. Do not repeat it."
 
     async def transcribe(
         self,
@@ -61,7 +84,9 @@ class Tools:
     ) -> str:
         """Write down the speech in a file, as plain text or as subtitles with times."""
         form = {"language": language, "response_format": format, "prompt": prompt}
-        return await _run(lambda: self._transcribe(_absolute(path), form))
+        key = ("transcribe", path, _version(path), *form.values())
+        text = await self._run(key, self._transcribe, path, form)
+        return text or f"The file is still being transcribed. {_CALL_AGAIN}"
 
     async def listen(
         self,
@@ -69,18 +94,27 @@ class Tools:
         pause: Annotated[float, Field(ge=0.2, le=20, description="Seconds that end it.")] = 1.5,
     ) -> str:
         """Hear one utterance through the microphone, if the user has allowed that."""
-        recorder = await _run(_allowed_microphone)
-        return await _run(lambda: self._listen(recorder, language, pause), recorder.stop)
+        key = ("listen", language, pause)
+        text = await self._run(key, self._listen, language, pause, keep_s=_KEEP_UTTERANCE_S)
+        return text or f"Still listening. {_CALL_AGAIN}"
 
     async def voices(self, language: Language = "") -> str:
         """List the voices that `speak` takes, with the user's own first."""
-        return await _run(lambda: self._voices(language))
+        listed = await self._run(("voices", language), self._voices, language, keep_s=0)
+        return listed or f"The studio is still starting. {_CALL_AGAIN}"
 
-    def _play(self, body: dict[str, Any], stopped: threading.Event) -> str:
-        with self._call(
-            "POST", "/v1/audio/speech", json=body | {"response_format": "pcm"}
-        ) as reply:
-            blocks = takewhile(lambda _: not stopped.is_set(), reply.iter_bytes(_BLOCK_BYTES))
+    async def _run(
+        self, key: Hashable, work: Callable[..., str], *values: object, keep_s: int = _KEEP_RESULT_S
+    ) -> str | None:
+        try:
+            return await self._calls.run(key, lambda call: work(call, *values), keep_s)
+        except (StudioError, OSError) as error:
+            raise ToolError(str(error)) from error
+
+    def _play(self, call: Call, body: dict[str, Any]) -> str:
+        body = body | {"response_format": "pcm"}
+        with self._loudspeaker, self._request(call, "POST", "/v1/audio/speech", json=body) as reply:
+            blocks = takewhile(lambda _: not call.cancelled, reply.iter_bytes(_BLOCK_BYTES))
             try:
                 devices.play(Audio.from_pcm16(block, _RATE) for block in blocks)
             except devices.DeviceError as error:
@@ -88,61 +122,71 @@ class Tools:
                 raise StudioError(f"{cause.strip()} Give `path` to write a file.") from error
             return _with_notice("It has been said.", reply)
 
-    def _write(self, body: dict[str, Any], path: Path) -> str:
+    def _write(self, call: Call, body: dict[str, Any], name: str) -> str:
+        path = _absolute(name)
         if not (format := _FORMATS.get(path.suffix.lower())):
             raise BadInput(f"End the file's name with one of: {', '.join(_FORMATS)}.")
         body = body | {"response_format": format, "stream": False}
-        with _new_file(path) as write, self._call("POST", "/v1/audio/speech", json=body) as reply:
-            for block in reply.iter_bytes():
-                write(block)
+        _check_new(path)
+        with self._request(call, "POST", "/v1/audio/speech", json=body) as reply:
+            _write_new(path, reply.iter_bytes(), call)
         return _with_notice(f"Wrote {path}.", reply)
 
-    def _transcribe(self, path: Path, form: dict[str, str]) -> str:
-        if not path.is_file():
+    def _transcribe(self, call: Call, name: str, form: dict[str, str]) -> str:
+        if not (path := _absolute(name)).is_file():
             raise BadInput(f"There is no file {path}. Give its full path.")
         with path.open("rb") as file:
             upload = {"file": (path.name, file)}
-            with self._call("POST", "/v1/audio/transcriptions", data=form, files=upload) as reply:
+            with self._request(
+                call, "POST", "/v1/audio/transcriptions", data=form, files=upload
+            ) as reply:
                 text = reply.read().decode().strip()
         return _with_notice(text or "No speech was found in it.", reply)
 
-    def _listen(self, recorder: devices.Recorder, language: str, pause_s: float) -> str:
+    def _listen(self, call: Call, language: str, pause_s: float) -> str:
+        recorder = _allowed_microphone()
+        call.on_cancel(recorder.stop)
         with recorder.begun() as blocks:
             heard = hear(self._reach.address(), recorder, blocks, pause_s, {"language": language})
         return "\n\nNotice: ".join([heard.text, *heard.notices])
 
-    def _voices(self, language: str) -> str:
-        with self._call(
-            "GET", "/open-webui/v1/audio/voices", params={"language": language}
+    def _voices(self, call: Call, language: str) -> str:
+        with self._request(
+            call, "GET", "/open-webui/v1/audio/voices", params={"language": language}
         ) as reply:
             reply.read()
         lines = ("{name} ({language})".format(**voice) for voice in reply.json()["voices"])
         return "\n".join(lines) or "No voice is here for that."
 
     @contextmanager
-    def _call(self, method: str, route: str, **request: Any) -> Iterator[httpx.Response]:
+    def _request(
+        self, call: Call, method: str, route: str, **request: Any
+    ) -> Iterator[httpx.Response]:
         address = self._reach.address()
-        # It is this machine's own address, which its certificate need not name.
-        request |= {"headers": address.headers, "verify": False, "trust_env": False}
+        # The address is this machine's own, which its certificate need not name.
+        client = httpx.Client(headers=address.headers, verify=False, trust_env=False, timeout=None)
+        request["extensions"] = {"trace": partial(_disconnect_on_cancel, call)}
         try:
-            with httpx.stream(method, address.url + route, timeout=None, **request) as reply:
+            with client, client.stream(method, address.url + route, **request) as reply:
                 if reply.is_error:
                     reply.read()
                     raise StudioError(reply.json()["error"]["message"])
                 yield reply
         except httpx.HTTPError as error:
+            call.raise_if_cancelled()
             raise lost(address, error) from error
 
 
-async def _run(work: Callable[[], T], stop: Callable[[], None] = lambda: None) -> T:
-    """Blocking work, whose errors the assistant may read. `stop` runs if the call is dropped."""
-    try:
-        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
-    except (StudioError, OSError) as error:
-        raise ToolError(str(error)) from error
-    except anyio.get_cancelled_exc_class():
-        stop()
-        raise
+def _disconnect_on_cancel(call: Call, event: str, info: dict[str, Any]) -> None:
+    """An httpx trace hook. Shutting the socket ends a blocked read and the server's work."""
+    if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
+        connection = info["return_value"].get_extra_info("socket")
+
+        def disconnect() -> None:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+        call.on_cancel(disconnect)
 
 
 def _allowed_microphone() -> devices.Recorder:
@@ -160,21 +204,43 @@ def _absolute(path: str) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
-@contextmanager
-def _new_file(path: Path) -> Iterator[Callable[[bytes], object]]:
-    """The system refuses a name that is taken, even by a link. A failure leaves no file."""
+def _version(name: str) -> tuple[int, int] | None:
+    """Changes with the file, so that an earlier version's transcript is not collected."""
     try:
-        file = path.open("xb")
-    except FileExistsError:
-        raise BadInput(f"{path} exists, and is never overwritten. Choose another name.") from None
+        status = _absolute(name).stat()
+    except (OSError, BadInput):
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def _check_new(path: Path) -> None:
+    """Refuse a name that is taken, even by a broken link, or a folder that cannot be written."""
+    if os.path.lexists(path):
+        raise BadInput(f"{path} exists, and is never overwritten. Choose another name.")
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise storage_error(error, path) from error
+
+
+def _write_new(path: Path, blocks: Iterable[bytes], call: Call) -> None:
+    """The file gets its name only once it is complete."""
+    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with file:
-            yield file.write
-    except BaseException:
-        discard(path)
-        raise
+        with temporary.open("wb") as file:
+            file.writelines(blocks)
+        call.raise_if_cancelled()
+        try:
+            # Unlike a rename, this fails if the name has been taken meanwhile.
+            path.hardlink_to(temporary)
+        except OSError:
+            # Some file systems, such as FAT, have no hard links.
+            _check_new(path)
+            temporary.rename(path)
+    except OSError as error:
+        raise storage_error(error, path) from error
+    finally:
+        discard(temporary)
 
 
 def _with_notice(text: str, reply: httpx.Response) -> str:
@@ -182,11 +248,31 @@ def _with_notice(text: str, reply: httpx.Response) -> str:
     return f"{text}\n\nNotice: {notice}" if notice else text
 
 
+def default_runtime_dir(parent: Path = Path("/run/user")) -> None:
+    """MCP clients do not pass XDG_RUNTIME_DIR on, and PipeWire needs it to find its socket."""
+    if sys.platform == "linux" and (folder := parent / str(os.getuid())).is_dir():
+        os.environ.setdefault("XDG_RUNTIME_DIR", str(folder))
+
+
+def _close_on_signals(tools: Tools) -> None:
+    """An exception would not end the server, which waits for its thread that reads stdin."""
+
+    def stop(number: int, _frame: object) -> None:
+        tools.close()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    signal.signal(signal.SIGTERM, stop)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, stop)
+
+
 def serve() -> None:
+    default_runtime_dir()
     about = "Speech and transcription on the user's own computer."
     server = MCPServer("speech-studio", "Speech Studio", instructions=about, log_level="WARNING")
-    with Reach() as reach:
-        tools = Tools(reach)
+    with Reach() as reach, closing(Tools(reach)) as tools:
+        _close_on_signals(tools)
         for tool in (tools.speak, tools.transcribe, tools.listen, tools.voices):
             # Clients may not ask the user before a tool that only reads, so `listen` is none.
             reads = tool.__name__ in ("transcribe", "voices")
