@@ -1,8 +1,8 @@
-"""What every engine is given, and one small protocol per job.
+"""The engine interface: what every engine is given, and one small protocol per job.
 
-A job is a generator method that takes a request and a `Call`. The worker runs each call in a
-thread of its own, at most the card's `concurrency` at once, and closes the generator when the
-caller leaves. Requests and outputs cross the process boundary by pickle.
+A job is a generator method that takes a request and a `Call`. The worker runs each call in its own
+thread, at most the card's `concurrency` at once, and closes the generator if the caller cancels or
+disconnects. Requests and outputs cross the process boundary by pickle.
 """
 
 import queue
@@ -34,7 +34,7 @@ class EngineSpec:
 
 @dataclass(frozen=True)
 class Progress:
-    """How far long work has come, from 0 to 1. It also shows that the worker is not hung."""
+    """The progress of long work, from 0 to 1. It is also a heartbeat: the worker has not hung."""
 
     fraction: float
     message: str = ""
@@ -42,13 +42,13 @@ class Progress:
 
 @dataclass(frozen=True)
 class Timing:
-    """Every word of a piece, timed from its first sample. Those not yet said take no time."""
+    """Word timestamps from a piece's first sample. Words not yet spoken have zero duration."""
 
     words: tuple[Word, ...]
 
 
 class Call:
-    """An engine's view of one request: whether it is still wanted, and what the caller feeds it."""
+    """An engine's handle on one request: its cancellation, its streamed input and its notices."""
 
     def __init__(self, tell: Callable[[str], None] = lambda notice: None) -> None:
         # Sends the caller a notice from code that cannot yield one.
@@ -62,12 +62,14 @@ class Call:
         self.inputs.put(None)
 
     def check(self) -> None:
-        """Raise if the caller has left. For long stretches between outputs."""
+        """Raise `Cancelled` if the caller has cancelled. Call it during long work
+        between outputs.
+        """
         if self.cancelled.is_set():
             raise Cancelled("Stopped.")
 
     def feed(self) -> Iterator[Any]:
-        """Yield what the caller sends, waiting for each item, until it finishes."""
+        """Yield the caller's streamed input, blocking for each item, until it ends."""
         while (item := self.inputs.get()) is not None:
             yield item
         self.check()
@@ -97,9 +99,9 @@ class SpeakRequest:
     instructions: str = ""
     # Values for the card's controls, such as temperature.
     options: Mapping[str, float] = field(default_factory=dict)
-    # Someone is waiting for the first sound, which is worth a little throughput.
+    # A listener is waiting, so favour time to first audio over throughput.
     urgent: bool = False
-    # An engine that knows its words' times then yields a `Timing` before each piece of audio.
+    # Ask for a `Timing` before each chunk of audio, if the engine has word timestamps.
     timed: bool = False
 
 
@@ -113,7 +115,7 @@ class Phrase:
 
 @dataclass(frozen=True)
 class PerformRequest:
-    """`voice` has no text, and its language is the actor's."""
+    """A request for prosody transfer. `voice` has no text, and its language is the recording's."""
 
     voice: SpeakRequest
     phrases: tuple[Phrase, ...]
@@ -126,10 +128,10 @@ class EnrolRequest:
 
 
 class Engine(Protocol):
-    """Built once per worker, as `Engine(spec)`, and warm by the time that returns."""
+    """Built once per worker, as `Engine(spec)`, which loads the model and warms it up."""
 
     def describe(self) -> dict[str, str]:
-        """What really runs: always `device`; also dtype, attention, sampler, graphs, notes."""
+        """The configuration in use: always `device`; perhaps dtype, attention, graphs or notes."""
 
 
 class TTSEngine(Engine, Protocol):
@@ -139,12 +141,12 @@ class TTSEngine(Engine, Protocol):
 
 class G2PEngine(Engine, Protocol):
     def phonemes(self, request: SpeakRequest, call: Call) -> Iterator[str]:
-        """Yield, once, what `speak` would give the model."""
+        """Yield one string: the phonemes that `speak` would give the model."""
 
 
 class Performer(Engine, Protocol):
     def perform(self, request: PerformRequest, call: Call) -> Iterator[Audio | Notice | Progress]:
-        """Yield one `Audio` for each phrase, as long as it is and delivered as it is."""
+        """Yield one `Audio` for each phrase, with that phrase's duration and prosody."""
 
 
 class Enroller(Engine, Protocol):

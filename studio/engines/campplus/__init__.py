@@ -1,4 +1,4 @@
-"""CAM++: a vector for the voice in each word, and from those, who said what."""
+"""Speaker diarisation with CAM++: a speaker embedding for each word, then clustering."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -16,9 +16,10 @@ from studio.engines.campplus.network import SIZE, Network
 from studio.engines.protocols.asr import RATE
 from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
 
-# The network hears a run of words at a time: up to a pause, a sentence's end or this length.
+# The network embeds a run of words at a time. A run ends at a pause, at the end of a sentence or at
+# the maximum length.
 _PAUSE_S, _LONGEST_S, _MARGIN_S = 0.1, 8.0, 0.03
-# Some runs are heard again, faster or slower, which makes them another person's.
+# Speed perturbation of some runs gives impostors: the same room and words in another voice.
 _N_IMPOSTORS, _IMPOSTOR_EVERY_S, _SPEEDS = (4, 48), 12.0, (1.3, 0.75)
 _PROGRESS_EVERY_S = 10.0
 
@@ -40,11 +41,11 @@ class Engine(Diariser):
     def hear(
         self, request: DiariseRequest, call: Call, pool: ThreadPoolExecutor
     ) -> Generator[Progress, None, WordEmbeddings]:
-        """Only the vectors are kept, in half precision: 4 MB for an hour."""
+        """Embed every word. The audio is not kept, and an hour's float16 embeddings take 4 MB."""
         spans, runs = request.spans, _runs(request)
         edges = np.array([(spans[run.start, 0], spans[run, 1].max()) for run in runs])
         edges = np.maximum(0, edges + [-_MARGIN_S, _MARGIN_S])  # noqa: RUF005
-        # No model gives a word so long, but a person may leave one in a whole line's place.
+        # No ASR model gives a word this long, but an edited transcript may span a line with one.
         edges[:, 1] = np.minimum(edges[:, 1], edges[:, 0] + 2 * _LONGEST_S)
         vectors, impostors = np.zeros((len(spans), SIZE), np.float16), []
         perturbed, reported_s = _runs_to_perturb(edges[:, 1] - edges[:, 0]), 0.0
@@ -53,7 +54,7 @@ class Engine(Diariser):
         def keep(run: slice, samples: Samples, start_s: float) -> None:
             vectors[run] = self._network.along(samples, spans[run] - start_s)
 
-        # Damage was told of when the words were heard.
+        # A new `Call` discards notices of damaged audio, which transcription has already given.
         clips = _cut(request.source.chunks(Call()), edges, call)
         for number, (run, (start_s, _), samples) in enumerate(zip(runs, edges, clips, strict=True)):
             running.append(pool.submit(keep, run, samples, start_s))
@@ -76,7 +77,7 @@ class Engine(Diariser):
         return self._embed_clip(Audio(changed, RATE))
 
     def _embed_clip(self, audio: Audio) -> Samples:
-        """The mean of a clip's windows."""
+        """The mean embedding of a clip's windows."""
         edges = np.linspace(0, audio.seconds, max(1, round(audio.seconds / WINDOW_S)) + 1)
         mean: Samples = self._network.along(audio.samples, np.array([*pairwise(edges)])).mean(0)
         return mean
@@ -92,7 +93,7 @@ def _runs(request: DiariseRequest) -> list[slice]:
 
 
 def _runs_to_perturb(lengths_s: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The runs that make the strangers, spread evenly over the speech."""
+    """The indices of the runs to make impostors from, spread evenly over the speech."""
     n = int(np.clip(lengths_s.sum() / _IMPOSTOR_EVERY_S, *_N_IMPOSTORS))
     places_s = (np.arange(n) + 0.5) / n * lengths_s.sum()
     return np.asarray(np.searchsorted(np.cumsum(lengths_s), places_s))
@@ -101,7 +102,7 @@ def _runs_to_perturb(lengths_s: NDArray[np.float64]) -> NDArray[np.intp]:
 def _cut(
     chunks: Iterator[Audio], edges: Iterable[Iterable[float]], call: Call
 ) -> Iterator[Samples]:
-    """The samples between each pair of times, holding no more than the pair needs."""
+    """Yield the samples between each pair of times, buffering only what that pair needs."""
     held, at = np.zeros(0, np.float32), 0
     for pair in edges:
         start, end = (round(seconds * RATE) for seconds in pair)

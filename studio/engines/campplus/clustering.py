@@ -1,8 +1,8 @@
-"""From a vector for each word to its speaker.
+"""Cluster word embeddings into speakers.
 
-How alike two stretches of one voice are depends on the checkpoint, the room and the language, and
-so does how alike two people are. Both are measured in the recording itself, and voices are told
-apart by where they lie between the two.
+Cosine similarities depend on the checkpoint, the room and the language, so a fixed threshold fails.
+The same-speaker and the impostor similarity are both measured in the recording itself, and
+thresholds are fractions of the way from the impostor value (0) to the same-speaker value (1).
 """
 
 from collections.abc import Sequence
@@ -21,24 +21,26 @@ WINDOW_S = 1.5
 
 Labels = NDArray[np.intp]
 
-# A shorter window says too little of its voice to help find the speakers.
+# A shorter window's embedding is too noisy to cluster.
 _SHORTEST_S = 0.6
-# Past this many, an even sample of the windows finds them.
+# With more windows than this, a random sample of them is clustered.
 _MAX_WINDOWS = 2500
-# From strangers, at 0, to one voice, at 1: groups that are more alike than this are one speaker.
+# Clusters that are more similar than this are one speaker.
 _THRESHOLD = 0.5
-# Where nobody speaks twice, one voice is taken to lie this far from strangers towards identity.
+# The same-speaker similarity is at least this far from the impostor value towards a cosine of 1.
+# This matters when nobody speaks twice.
 _MIN_GAP = 0.35
-# A group with little speech must lie further off, and one with next to none is nobody.
+# A cluster with little speech must be less similar to count as a speaker, and one with almost none
+# is discarded.
 _LITTLE_S, _THRESHOLD_IF_LITTLE = 3.0, 0.3
 _MIN_SHARE, _MIN_S = 0.01, (0.6, 8.0)
-# What a change of speaker costs, in seconds of speech that is clearly another's.
+# The Viterbi penalty for a change of speaker, in seconds of clearly mismatched speech.
 _CHANGE_S, _CHANGE_AT_PAUSE_S, _FULL_PAUSE_S = 0.15, 0.04, 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class WordEmbeddings:
-    """The words' vectors and times, their runs, and vectors of people who are not there."""
+    """Each word's embedding and times, the runs of words, and the impostors' embeddings."""
 
     vectors: NDArray[np.float16]
     spans: NDArray[np.float64]
@@ -69,7 +71,7 @@ def cluster(embedded: WordEmbeddings, count: int | None, known: Sequence[Samples
 
 
 def _windows(embedded: WordEmbeddings) -> tuple[Samples, NDArray[np.float64]]:
-    """Each run in parts of about equal length: their unit vectors, and their seconds."""
+    """Split each run into windows of about equal length. Return unit embeddings and durations."""
     lengths_s, parts = embedded.lengths_s, []
     for run in embedded.runs:
         own = lengths_s[run]
@@ -87,14 +89,14 @@ def _windows(embedded: WordEmbeddings) -> tuple[Samples, NDArray[np.float64]]:
 def _centroids(
     windows: Samples, lengths_s: NDArray[np.float64], impostor: float, count: int | None
 ) -> tuple[Samples, float]:
-    """The mean window of each speaker, and how alike two windows of one speaker are."""
+    """Cluster by average linkage. Return the centroids and the same-speaker similarity."""
     least_same = impostor + _MIN_GAP * (1 - impostor)
     if len(windows) < 2:
         return windows, least_same
     tree = linkage(windows, "average", "cosine")
     similarities = windows @ windows.T
     np.fill_diagonal(similarities, -1)
-    # Each window's nearest flatters its voice, so the estimate comes down as groups form.
+    # Nearest neighbours overestimate the same-speaker similarity, so refine it from the clusters.
     same = max(least_same, float(np.median(similarities.max(axis=1))))
     for _ in range(4):
         labels = fcluster(tree, 1 - impostor - _THRESHOLD * (same - impostor), "distance")
@@ -122,7 +124,7 @@ def _centroids(
 
 
 def _within(windows: Samples, labels: Labels) -> float:
-    """The mean likeness of a window to the others in its group. 0 if each is alone."""
+    """The mean similarity of a window to the rest of its cluster. 0 if all are singletons."""
     total, n = 0.0, 0
     for label in np.flatnonzero(np.bincount(labels) > 1):
         own = windows[labels == label]
@@ -132,14 +134,14 @@ def _within(windows: Samples, labels: Labels) -> float:
 
 
 def _groups(labels: Labels, lengths_s: NDArray[np.float64], least_s: float) -> list[Labels]:
-    """The windows of each group that has enough speech, the largest first."""
+    """The window indices of each cluster that has enough speech, largest first."""
     totals_s = np.bincount(labels, lengths_s)
     enough = max(1, int(np.sum(totals_s >= least_s)))
     return [np.flatnonzero(labels == label) for label in np.argsort(-totals_s)[:enough]]
 
 
 def _merge_closest(windows: Samples, groups: list[Labels]) -> list[Labels]:
-    """One fewer, by Ward's rule: a few odd windows go before two speakers become one."""
+    """Merge two clusters by Ward's criterion, which absorbs outliers before it joins speakers."""
     means = np.array([windows[own].mean(axis=0) for own in groups])
     shares = 1 / np.array([len(own) for own in groups])
     costs = np.sum((means[:, None] - means) ** 2, axis=2) / (shares[:, None] + shares)
@@ -150,7 +152,7 @@ def _merge_closest(windows: Samples, groups: list[Labels]) -> list[Labels]:
 
 
 def _viterbi(embedded: WordEmbeddings, voices: NDArray[Any]) -> Labels:
-    """The likeliest speaker of each word, by Viterbi's method. Changes come cheap at pauses."""
+    """The most likely speaker of each word. A change of speaker costs less at a pause."""
     pauses = np.clip((embedded.spans[1:, 0] - embedded.spans[:-1, 1]) / _FULL_PAUSE_S, 0, 1)
     costs = np.interp(
         np.maximum(pauses, embedded.opens[1:]), (0, 1), (_CHANGE_S, _CHANGE_AT_PAUSE_S)

@@ -1,4 +1,4 @@
-"""From speech to a vector for its voice."""
+"""CAM++ speaker embeddings, from Kaldi filter-bank features."""
 
 import hashlib
 from pathlib import Path
@@ -16,14 +16,15 @@ from studio.runtime.onnx_session import open_session
 
 SIZE = 192
 
-# The network gives a frame for every two of the filter bank's.
+# The network outputs one frame for every two feature frames.
 _FRAME_S = 0.02
 _SHORTEST = RATE // 5
 
 _WINDOW, _HOP, _N_FFT, _N_MELS = 400, 160, 512, 80
 _POVEY = (np.hanning(_WINDOW) ** 0.85).astype(np.float32)
 _PART_FRAMES = 100
-# What a moment is heard against, how often that is taken anew, and the least that is pooled.
+# The width of the local context, the frames between its updates, and the shortest span of
+# statistics pooling.
 _CONTEXT_S, _CONTEXT_STEP, _MIN_POOLED_S = 1.5, 5, 0.6
 
 
@@ -33,12 +34,12 @@ _FILTERS = triangular_filters(
 
 
 def filter_bank(samples: Samples) -> Samples:
-    """Kaldi's, as [80, frames]."""
+    """Kaldi's log-mel `fbank` features, as [80, frames]."""
     rows = sliding_window_view(samples, _WINDOW)[::_HOP]
     rows = rows - rows.mean(axis=1, keepdims=True)
     rows -= 0.97 * np.hstack([rows[:, :1], rows[:, :-1]])
     power = np.abs(np.fft.rfft(rows * _POVEY, _N_FFT)) ** 2
-    # Unlike `@`, this starts no threads of its own beside the network's.
+    # Unlike `@`, einsum starts no BLAS threads to compete with the network's.
     bank: Samples = np.log(np.maximum(np.einsum("mf,tf->mt", _FILTERS, power), 1.19e-7))
     return bank
 
@@ -49,7 +50,7 @@ def unit(vectors: Samples) -> Samples:
 
 
 def _around(n_frames: int, centres: NDArray[Any], width: float | NDArray[Any]) -> Samples:
-    """Weights, as [frames, centres], that average about each centre. They slide in at the ends."""
+    """Moving-average weights, [frames, centres]. Windows at the ends are shifted to fit."""
     reach = np.minimum(width, n_frames) / 2
     distances = np.arange(n_frames)[:, None] + 0.5 - np.clip(centres, reach, n_frames - reach)
     inside = (np.abs(distances) <= reach).astype(np.float32)
@@ -58,14 +59,14 @@ def _around(n_frames: int, centres: NDArray[Any], width: float | NDArray[Any]) -
 
 
 def _members(n_frames: int, size: int) -> Samples:
-    """Ones, as [parts, frames], where a frame lies in a part."""
+    """A [segments, frames] matrix that is 1 where the frame lies in the segment."""
     part = np.arange(n_frames) // size
     members: Samples = (part == np.unique(part)[:, None]).astype(np.float32)
     return members
 
 
 def _graph(checkpoint: Path, cache_dir: Path) -> Path:
-    """Only the first load imports torch, to read the checkpoint."""
+    """The cached ONNX graph. Only the first load imports torch, to read the checkpoint."""
     facts = checkpoint.stat().st_size, checkpoint.stat().st_mtime_ns
     path = cache_dir / f"graph-{hashlib.sha256(repr(facts).encode()).hexdigest()[:12]}.onnx"
     if not path.is_file():
@@ -77,7 +78,7 @@ def _graph(checkpoint: Path, cache_dir: Path) -> Path:
 
 
 class Network:
-    """Each call takes one core, and any number may run at once."""
+    """Thread-safe. Each call uses one core."""
 
     def __init__(self, checkpoint: Path, cache_dir: Path) -> None:
         self._session = open_session(_graph(checkpoint, cache_dir), threads=1)
@@ -86,16 +87,17 @@ class Network:
         self._weight, self._bias = self._session.run(["weight", "bias"], given)
 
     def whole(self, samples: Samples) -> Samples:
-        """One voice's unit vector, exactly as the makers' network gives it."""
+        """One unit embedding for the clip, exactly as the reference implementation gives it."""
         bank = filter_bank(samples)
         parts = _members(n_frames := (bank.shape[1] + 1) // 2, _PART_FRAMES)
         gather = parts.T / parts.sum(axis=1) + 1 / n_frames
         return self._pooled(self._frames(bank - bank.mean(axis=1, keepdims=True), gather, parts))
 
     def along(self, samples: Samples, spans: NDArray[np.float64]) -> Samples:
-        """A unit vector for each span of a few seconds' speech, in which the voice may change.
+        """A unit embedding for each span of a short clip, in which the speaker may change.
 
-        Wherever the makers average over the whole clip, this averages over what is near.
+        The reference implementation takes its mean normalisation, context and pooling over the
+        whole clip. This takes them over a sliding window.
         """
         bank = filter_bank(np.pad(samples, (0, max(0, _SHORTEST - len(samples)))))
         n_rows, width = bank.shape[1], _CONTEXT_S / _FRAME_S

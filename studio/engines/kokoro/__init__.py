@@ -1,4 +1,4 @@
-"""Kokoro 82M in torch, with cloning by adapting its decoder."""
+"""Kokoro 82M (StyleTTS 2 with an iSTFT vocoder) in torch, with cloning by speaker adaptation."""
 
 from studio.engines.kokoro.engine import Engine
 

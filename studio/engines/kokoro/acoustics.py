@@ -1,4 +1,6 @@
-"""What Kokoro's front plans and its decoder performs."""
+"""The acoustic features that Kokoro's prosody predictor outputs and its decoder
+turns into audio.
+"""
 
 from dataclasses import dataclass
 
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 from studio.audio.clip import Samples
 
 RATE = 24000
-# Text features come once a frame; pitch and energy come twice.
+# In samples. Text features have one value per frame; pitch and energy have one per hop.
 FRAME = 600
 HOP = FRAME // 2
 FRAMES_PER_S = RATE // FRAME
@@ -17,12 +19,12 @@ MAX_PHONEMES = 510
 
 @dataclass(frozen=True, eq=False)
 class AcousticFeatures:
-    """Features [frames, 512], with pitch in Hz and energy [2 * frames]."""
+    """Text features [frames, 512], with pitch (F0 in Hz) and log energy, each [2 * frames]."""
 
     features: Samples
     pitch: Samples
     energy: Samples
-    # For each word of phonemes: each sound's first frame, and that after its last.
+    # For each word, [phonemes, 2]: each phoneme's start frame and exclusive end frame.
     words: tuple[NDArray[np.int64], ...] = ()
 
     @property
@@ -31,12 +33,12 @@ class AcousticFeatures:
 
     def cut(self, start: int, end: int) -> "AcousticFeatures":
         halves = slice(2 * start, 2 * end)
-        # A cut in a pause can fall before the last sound's planned frames, so words stay whole.
+        # A cut in a pause can fall inside a word's last phoneme. The word goes where it starts.
         words = tuple(word - start for word in self.words if start <= word[0, 0] < end)
         return AcousticFeatures(
             self.features[start:end], self.pitch[halves], self.energy[halves], words
         )
 
 
-# A score, and how many frames each token lasts.
+# The acoustic features, and each token's duration in frames.
 Prediction = tuple[AcousticFeatures, NDArray[np.int64]]

@@ -1,4 +1,8 @@
-"""Kokoro normalises each channel over a whole utterance, then applies a voice's gain and shift."""
+"""Adaptive instance normalisation (AdaIN).
+
+Each channel is normalised over the whole utterance, then given a gain and a shift that are
+projected from the voice's style vector.
+"""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -10,15 +14,15 @@ from torch.nn import functional
 from studio.engines.kokoro.weights import Weights
 
 EPSILON = 1e-5
-# For each normalisation, the gains less one and then the shifts, as [utterances, 2 * channels].
+# For each AdaIN layer by name, [utterances, 2 * channels]: the gains minus 1, then the shifts.
 AdaINParams = Mapping[str, Tensor]
 
 
 class AdaINProjections:
-    """The dense layers that turn a style into every gain and shift, as one layer."""
+    """Every AdaIN layer's projection from the style vector, concatenated into one linear layer."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
-        """Takes its layers out of `weights`."""
+        """Removes its layers from `weights`."""
         names = [key.removesuffix("/fc.bias") for key in weights if key.endswith("/fc.bias")]
         self._sizes = {name: len(weights[f"{name}/fc.bias"]) for name in names}
         self.weight, self.bias = (
@@ -34,27 +38,29 @@ class AdaINProjections:
 
 
 class AdaIN(Protocol):
-    """Activations are [time, channels], with a whole number of steps to a frame."""
+    """Activations are [time, channels], with a whole number of time steps per frame."""
 
     params: AdaINParams
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        """`scale` multiplies the result."""
+        """Apply the layer called `name`, and multiply the result by `scale`."""
 
     def mask(self, x: Tensor) -> Tensor:
-        """Zero what belongs to no utterance."""
+        """Zero the padding between utterances."""
 
 
 class PackedBatch:
-    """Utterances end to end. The gaps between them stay out of the statistics, and come out as
-    zeros, which is the padding that each utterance would have had alone.
+    """AdaIN for utterances packed into one sequence, with separate statistics for each.
+
+    The gaps between utterances are left out of the statistics and set to zero, so they act as the
+    zero padding that each utterance would have had alone.
     """
 
-    # The widest convolution reaches 25 steps, at 20 to a frame.
+    # In frames. The widest convolution reaches 25 steps, and a frame there has 20.
     GAP = 2
 
     def __init__(self, segment_ids: Tensor, params: AdaINParams) -> None:
-        """`segment_ids` has the number of each frame's utterance, or -1 in a gap."""
+        """`segment_ids` holds the index of each frame's utterance, or -1 in a gap."""
         self.params = params
         count = len(next(iter(params.values())))
         self._members = (
@@ -85,7 +91,7 @@ class PackedBatch:
 def affine(
     params: Tensor, mean: Tensor, mean_square: Tensor, scale: Tensor | float
 ) -> tuple[Tensor, Tensor]:
-    """The gain and the shift that normalise values with these moments, and give them the voice."""
+    """Fold the normalisation by these moments and the AdaIN `params` into one gain and shift."""
     gain, shift = params.chunk(2, -1)
     variance = torch.addcmul(mean_square, mean, mean, value=-1).clamp_min(0)
     gain = (gain + 1) * (variance + EPSILON).rsqrt()

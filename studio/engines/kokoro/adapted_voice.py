@@ -1,4 +1,4 @@
-"""What Kokoro keeps of a cloned voice, and how that changes an utterance."""
+"""A cloned voice's adapted parameters: how they are stored, and how they are applied."""
 
 import zipfile
 from dataclasses import dataclass, replace
@@ -22,27 +22,29 @@ _PEAK = 0.98
 
 @dataclass(frozen=True, eq=False)
 class AdaptedVoice:
-    # The stock voices whose ids start with this lend their manner of speaking.
+    """The field names, but for `post_filter`, are keys in stored clones and must not change."""
+
+    # The id prefix of the stock voices that supply the prosody style.
     family: str
     timbre: Samples
-    # Replacements for the biases of the decoder's normalisations.
+    # Replacements for the biases of the decoder's AdaIN projections.
     biases: dict[str, Samples]
     speed: float
-    # The family's median pitch, the speaker's, and how much wider the speaker's range is.
+    # The median pitch of the stock family and of the speaker, and the ratio of their pitch ranges.
     family_hz: float
     speaker_hz: float
     pitch_range: float
-    # The equaliser: frequencies, and the gain at each in nepers of power.
+    # The equaliser: frequencies, and the natural log of the power gain at each.
     eq_hz: Samples
     eq_gain: Samples
-    # Voices learnt by earlier versions have none.
+    # None during enrolment, and in stored clones that were made without one.
     post_filter: PostFilter | None = None
 
     def style(self, stock: Samples) -> Samples:
         return np.concatenate([self.timbre, stock[TIMBRE:]])
 
     def shift_pitch(self, acoustics: AcousticFeatures) -> AcousticFeatures:
-        """Move the melody to the speaker's pitch and range. Silence stays at 0 Hz."""
+        """Map the pitch contour to the speaker's median and range. Silence stays at 0 Hz."""
         above = np.clip(np.log(np.maximum(acoustics.pitch, 1) / self.family_hz), -0.4, 0.6)
         factor = self.speaker_hz / self.family_hz * np.exp((self.pitch_range - 1) * above)
         return replace(acoustics, pitch=(acoustics.pitch * factor).astype(np.float32))
@@ -81,6 +83,6 @@ class AdaptedVoice:
             return cls(biases=biases, post_filter=PostFilter(**parts) if parts else None, **rest)
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise StorageError(
-                f"What Kokoro learnt of this voice is missing or damaged in {folder}. "
+                f"Kokoro's data for this cloned voice is missing or damaged in {folder}. "
                 "Refine the voice to learn it again from its recording."
             ) from error

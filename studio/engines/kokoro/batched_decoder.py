@@ -1,4 +1,4 @@
-"""From scores to samples, through the decoder."""
+"""Run the decoder on packed batches: acoustic features in, samples out."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -24,13 +24,13 @@ _MAX_PARTS = 32
 class DecoderInput:
     acoustics: AcousticFeatures
     timbre: Samples
-    # A clone's replacements for the biases of the normalisations, such as `encode/norm1/fc.bias`.
+    # A clone's replacements for AdaIN biases, by names such as `encode/norm1/fc.bias`.
     biases: Mapping[str, Samples]
 
 
 class BatchedDecoder:
     def __init__(self, decoder: Decoder, runtime: Runtime, max_frames: int) -> None:
-        """Reels come in few shapes. With no frames for a batch, give it one part at a time."""
+        """Batches are padded to bucket sizes. If `max_frames` is 0, pass one input at a time."""
         self._decoder, self._max_frames = decoder, max_frames
         self._render = GraphPerShape(runtime, self._decode)
         self._stock = decoder.projections.bias.cpu()
@@ -38,7 +38,8 @@ class BatchedDecoder:
     def __call__(self, parts: list[DecoderInput]) -> Iterator[Samples]:
         sizes = (part.acoustics.n_frames + PackedBatch.GAP for part in parts)
         packed_batches = map(self._start, batches(parts, sizes, _MAX_PARTS, self._max_frames))
-        # CUDA is given all its work first. Results bring new text, whose reading holds Python up.
+        # On CUDA, queue every batch before returning a result. Callers answer a result with new
+        # text, whose G2P holds the GIL and would leave the GPU idle.
         return chain.from_iterable(
             list(packed_batches) if self._decoder.projections.bias.is_cuda else packed_batches
         )

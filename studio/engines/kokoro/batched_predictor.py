@@ -1,4 +1,4 @@
-"""From tokens to scores, through the front."""
+"""Run the prosody predictor on packed batches: phoneme tokens in, acoustic features out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from studio.runtime.runtime import Runtime
 from studio.runtime.transfer import HostCopy
 
 _MAX_LINES = 128
-# So many tokens take the memory of one of the decoder's frames.
+# This many tokens need as much memory as one decoder frame.
 _TOKENS_PER_FRAME = 2.7
 # An LSTM's step takes about as long for this many rows as for one.
 _ROWS = 32
@@ -33,7 +33,7 @@ class PredictorInput:
 
 class BatchedPredictor:
     def __init__(self, weights: Weights, runtime: Runtime, max_frames: int) -> None:
-        """Batches come in few shapes. With no frames for a batch, give it one line at a time."""
+        """Batches are padded to bucket sizes. If `max_frames` is 0, pass one input at a time."""
         predictor = ProsodyPredictor(weights, runtime.device)
         self._encode, self._pitch_and_energy = (
             GraphPerShape(runtime, predictor.encode),
@@ -42,7 +42,7 @@ class BatchedPredictor:
         self._room = int(_TOKENS_PER_FRAME * max_frames)
 
     def __call__(self, lines: list[PredictorInput]) -> Iterator[Prediction]:
-        # Slow speech has more frames to a token.
+        # Slower speech has more frames per token.
         sizes = [len(line.tokens) / min(1, line.speed) for line in lines]
         for batch in batches(lines, sizes, _MAX_LINES, self._room):
             yield from self._predict(batch)
@@ -69,7 +69,10 @@ class BatchedPredictor:
     def _pack(
         self, sequences: list[list[int]] | list[NDArray[np.int64]]
     ) -> tuple[Tensor, Tensor, list[slice]]:
-        """The sequences in rows, each place's owner, and where each lies in the flattened table."""
+        """Pack sequences into rows, first-fit decreasing.
+
+        Returns the values, the segment ids, and each sequence's slice of the flattened rows.
+        """
         sizes = [len(sequence) + PackedBatch.GAP for sequence in sequences]
         width = bucket_size(max(*sizes, sum(sizes) // _ROWS, 64)) if self._room else sizes[0]
         filled: list[int] = []
@@ -78,7 +81,8 @@ class BatchedPredictor:
             row = next(
                 (r for r, used in enumerate(filled) if used + sizes[n] <= width), len(filled)
             )
-            filled += [0] * (row == len(filled))
+            if row == len(filled):
+                filled.append(0)
             start = row * width + filled[row]
             places[n] = slice(start, start + len(sequences[n]))
             filled[row] += sizes[n]

@@ -1,4 +1,4 @@
-"""Sharing a GPU between calls: what waits goes in one batch, in a shape that has been seen."""
+"""Dynamic batching on a GPU, with shapes padded to buckets so that CUDA graphs are reused."""
 
 import queue
 from collections.abc import Callable, Iterable, Iterator
@@ -15,18 +15,18 @@ from studio.runtime.transfer import send
 
 T = TypeVar("T")
 R = TypeVar("R")
-# Does several items at once, and yields their results in order.
+# Processes a batch, and yields the results in order.
 Work = Callable[[list[T]], Iterable[R]]
 
-# Graphs share their memory, but only in blocks that are large enough. So batches start from one
-# block that suits them all.
+# CUDA graphs share a memory pool, but can reuse only blocks that are large enough. So the first
+# batch reserves one block that fits any batch.
 _BYTES_PER_FRAME = 300_000
-# A new shape first runs beside the graphs' memory, so its peak is more than twice that.
+# A new shape first runs eagerly, outside that pool, so peak memory is more than double the above.
 _RESTING_MB, _PEAK_MB_PER_FRAME = 1300, 0.8
 
 
 def max_frames(compute: Compute) -> int:
-    """In one batch of the decoder, by the worker's share of the GPU: 10 s to 102 s of speech."""
+    """The largest decoder batch that fits the worker's GPU memory: 10 s to 102 s of speech."""
     if not compute.memory_mb:
         return 1536
     room = (compute.memory_mb - _RESTING_MB) / _PEAK_MB_PER_FRAME
@@ -34,13 +34,16 @@ def max_frames(compute: Compute) -> int:
 
 
 def bucket_size(length: int) -> int:
-    """The next of 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
+    """Round up to the next of 1, 2, 3, 4, 6, 8, 12, 16 and so on."""
     power = 1 << (length - 1).bit_length()
     return power * 3 // 4 if length <= power * 3 // 4 else power
 
 
 def batches(items: list[T], sizes: Iterable[float], most: int, room: int) -> Iterator[list[T]]:
-    """In order. An item that is larger than `room` goes alone."""
+    """Split in order into batches of at most `most` items and `room` total size.
+
+    An item that is larger than `room` gets a batch of its own.
+    """
     batch: list[T] = []
     used = 0.0
     for item, size in zip(items, sizes, strict=True):
@@ -53,7 +56,7 @@ def batches(items: list[T], sizes: Iterable[float], most: int, room: int) -> Ite
 
 
 class Batcher:
-    """One thread that does all waiting items of the first kind of work that has any."""
+    """One thread that runs all queued items of a kind as a batch. Earlier `kinds` have priority."""
 
     def __init__(self, runtime: Runtime, frames: int, *kinds: Work[Any, Any]) -> None:
         self._runtime, self._frames, self._reserved = runtime, frames, not runtime.graphs
@@ -87,7 +90,7 @@ class Batcher:
 
 
 class GraphPerShape(Generic[R]):
-    """A function of tensors, with a CUDA graph for each set of shapes where graphs are on."""
+    """Wraps a function of tensors in one CUDA graph per set of input shapes, if graphs are on."""
 
     def __init__(self, runtime: Runtime, function: Callable[..., R]) -> None:
         self._runtime, self._function = runtime, function
@@ -105,6 +108,6 @@ class GraphPerShape(Generic[R]):
             send(tensor, place) if tensor.is_cpu else place.copy_(tensor)
         result = graphed()
         if new:
-            # That run was outside the graphs' memory.
+            # Free what the eager first run allocated outside the graphs' memory pool.
             self._runtime.release_memory()
         return result

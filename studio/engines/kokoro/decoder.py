@@ -1,4 +1,7 @@
-"""Kokoro's decoder, for speaking and for fitting. Activations are [time, channels]."""
+"""Kokoro's decoder and iSTFTNet vocoder, for synthesis and for adaptation.
+
+Activations are [time, channels].
+"""
 
 from collections.abc import Callable
 
@@ -17,7 +20,7 @@ _ISTFT_GAIN = 4
 
 
 class Decoder:
-    """`render` takes what `prepare` returns, or the same frames of each of its parts."""
+    """`render` takes the tensors that `prepare` returns, whole or cropped to the same frames."""
 
     def __init__(
         self,
@@ -27,7 +30,7 @@ class Decoder:
         matmul_dtype: torch.dtype,
         make_resblocks: Callable[[dict[str, ResBlock]], ResBlocks],
     ) -> None:
-        """It takes `weights` apart, so that each is freed once it has a new form."""
+        """Consumes `weights`, so that each tensor is freed once it has been converted."""
         self.projections, self.source = (
             AdaINProjections(weights, device),
             HarmonicSource(weights, device),
@@ -39,7 +42,7 @@ class Decoder:
             name = f"generator/ups.{stage}"
             weights[f"{name}.weight"] = _transposed_as_dense(weights[f"{name}.weight"], factor)
             weights[f"{name}.bias"] = weights[f"{name}.bias"].repeat(factor)
-        # With 22 outputs, cuDNN leaves its matrix units unused.
+        # Pad 22 output channels to 24, or cuDNN does not use the tensor cores.
         last = functional.pad(weights.pop("generator/conv_post.weight"), (0, 0, 0, 0, 0, 2))
         self._last = as_image(last).to(device, dtype)
         self._layers = Layers(weights, device, dtype, matmul_dtype)
@@ -47,14 +50,14 @@ class Decoder:
     def prepare(
         self, features: Tensor, pitch: Tensor, energy: Tensor, source: Tensor, norms: AdaIN
     ) -> list[Tensor]:
-        """What fitting leaves alone: the prosody and the harmonic branches."""
+        """The part that adaptation freezes: the pitch and energy inputs and the source branches."""
         convolve, dtype = self._layers.convolve, self._layers.dtype
         curves = [
             convolve(f"{name}_conv", curve[:, None].to(dtype), 2)
             for name, curve in (("F0", pitch), ("N", energy))
         ]
         source = source.to(dtype)
-        # The published graph has one step more, which it makes up by reflection.
+        # The published graph has one more time step, which it fills by reflection padding.
         branches = [
             convolve("generator/noise_convs.0", norms.mask(source[:-1]), _UPSAMPLING[1]),
             self._layers.linear("generator/noise_convs.1", source[1:]),
@@ -78,7 +81,7 @@ class Decoder:
         return self.generate(x, branches, norms)
 
     def generate(self, x: Tensor, branches: list[Tensor], norms: AdaIN) -> Tensor:
-        """The generator: from two steps a frame to samples, in float32."""
+        """The vocoder: upsample, predict magnitude and phase, and take the iSTFT in float32."""
         for stage, factor in enumerate(_UPSAMPLING):
             x = _windows(norms.mask(functional.leaky_relu(x, 0.1)), 2)
             x = self._layers.linear(f"generator/ups.{stage}", x).view(len(x) * factor, -1)
@@ -95,12 +98,12 @@ class Decoder:
 
 
 def _transposed_as_dense(weight: Tensor, factor: int) -> Tensor:
-    """A transposed convolution's weight, as a dense layer from `_windows` to `factor` steps."""
+    """A transposed convolution's weight as a linear layer from `_windows` to `factor` steps."""
     parts = torch.unflatten(weight, 2, (-1, factor)).flip(2)
     return parts.permute(3, 1, 2, 0).flatten(0, 1).flatten(1).contiguous()
 
 
 def _windows(x: Tensor, count: int) -> Tensor:
-    """Each step beside those before it, running past the end until none is left."""
+    """Concatenate each `count` consecutive steps, with full zero padding at both ends."""
     padded = functional.pad(x, (0, 0, count - 1, count - 1))
     return padded.unfold(0, count, 1).mT.flatten(1).contiguous()

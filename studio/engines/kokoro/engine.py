@@ -1,4 +1,4 @@
-"""Speaking with Kokoro, in stock voices, blends and clones."""
+"""The Kokoro engine: synthesis in stock voices, blends and clones, and prosody transfer."""
 
 import json
 import time
@@ -32,10 +32,10 @@ from studio.engines.kokoro.styles import Styles
 from studio.errors import BadInput
 
 DEFAULT_VOICE = "af_heart"
-# Plan as if decoding were this much slower than it has lately been.
+# When choosing chunks, assume that decoding is this much slower than recently measured.
 RTF_MARGIN = 1.2
 LEAD_IN_S = 0.05
-# How long a voice is learnt for. A card's options may say otherwise.
+# Training steps for a clone. A card's options can override them.
 _STEPS = {"steps": 150, "refining_steps": 600}
 
 
@@ -82,7 +82,7 @@ class Engine(TTSEngine, Performer, Enroller):
         yield self._phonemiser.phonemes(request.text, dialect)
 
     def perform(self, request: PerformRequest, call: Call) -> Iterator[Audio | Notice | Progress]:
-        # Imported late, as for `enrol`.
+        # Imported late, since it needs scipy and synthesis does not.
         from studio.engines.kokoro import prosody_transfer
 
         clone, blend, dialect = self._voice(request.voice)
@@ -102,7 +102,7 @@ class Engine(TTSEngine, Performer, Enroller):
         yield from prosody_transfer.perform(request.phrases, voice, call)
 
     def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
-        # Imported late, since it brings scipy, which speaking does without.
+        # Imported late, since it needs scipy and synthesis does not.
         from studio.engines.kokoro.adapt.enrolment import enrol
 
         reference = request.reference
@@ -123,7 +123,7 @@ class Engine(TTSEngine, Performer, Enroller):
         voice.save(reference.cache_dir)
 
     def _voice(self, request: SpeakRequest) -> tuple[AdaptedVoice | None, dict[str, float], str]:
-        """Any clone, the stock voices that plan for it, and their dialect."""
+        """The clone if any, the blend of stock voices that supplies the style, and the dialect."""
         if request.reference:
             clone = AdaptedVoice.load(request.reference.cache_dir)
             return clone, self._styles.family(clone.family), dialect_of(request.language) or "a"
@@ -149,7 +149,7 @@ class Engine(TTSEngine, Performer, Enroller):
 
 
 def _trim_lead_in(samples: Samples) -> Samples:
-    """Kokoro opens with a third of a second of silence, which a listener would wait through."""
+    """Kokoro starts with a third of a second of silence, which would only add latency."""
     loudness = np.abs(samples)
     onset = int((loudness > 0.02 * loudness.max()).argmax())
     return samples[max(0, onset - round(LEAD_IN_S * RATE)) :]

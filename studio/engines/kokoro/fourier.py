@@ -1,7 +1,7 @@
-"""Convolution by short Fourier transforms, which takes a third of the multiplications.
+"""Overlap-save FFT convolution as matrix multiplications, at a third of the direct cost.
 
-A block of `size` inputs gives `stride` outputs. Each complex product is three real ones, so the
-whole is `synthesis @ ((analysis @ block) @ weights)`, all in real numbers.
+A block of `size` inputs gives `stride` outputs. Each complex multiplication is done as three real
+ones, so the whole is `synthesis @ ((analysis @ block) @ weights)`, all in real numbers.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-# By taps. Longer blocks save little more work, and their weights take more memory.
+# The block size for each kernel size. Longer blocks save little more, and need more memory.
 _SIZES = {3: 8, 7: 16, 11: 24}
 
 
@@ -21,7 +21,7 @@ class Transformed(NamedTuple):
 
 
 def transform(weight: Tensor) -> Transformed:
-    """From a convolution's weight, [outputs, inputs, taps]."""
+    """Transform a convolution's weight, [outputs, inputs, taps]."""
     taps = weight.shape[2]
     size = _SIZES[taps]
     angles = 2 * np.pi * np.outer(np.arange(size // 2 + 1), np.arange(size)) / size

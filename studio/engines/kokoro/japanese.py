@@ -1,4 +1,4 @@
-"""Japanese to the phonemes that Kokoro was trained on, by way of Open JTalk's kana."""
+"""Japanese G2P: Open JTalk's kana readings, mapped to Kokoro's phonemes."""
 
 import re
 import sys
@@ -23,12 +23,12 @@ _KANA = {
 }
 _MORA = re.compile("([ァ-ヶー])((?<![ンッー])[ァィゥェォャュョ])?")
 _SMALL_Y = {"ャ": "a", "ュ": "ɨ", "ョ": "o"}
-# ン takes the place of the consonant after it.
+# The moraic nasal ン assimilates to the place of articulation of the next consonant.
 _NASALS = (("[mpb]", "m"), ("[kɡ]", "ŋ"), ("[ɲʨʥ]", "ɲ"), ("[ntdɾz]", "n"))
 
 
 def phonemes(text: str, cache_dir: Path) -> str:
-    """Punctuation is passed on."""
+    """Punctuation is kept."""
     words: list[str] = []
     for word in _open_jtalk(cache_dir).run_frontend(text) if text.strip() else ():
         said = "".join(_mora(*found) for found in _MORA.findall(word["pron"]))
@@ -45,7 +45,7 @@ def phonemes(text: str, cache_dir: Path) -> str:
 
 
 def _mark(written: str) -> str:
-    """Open JTalk gives every mark in its wide form."""
+    """Open JTalk returns punctuation in full-width form. Convert it to ASCII."""
     return "".join(chr(ord(c) - 0xFEE0) if "！" <= c <= "～" else c for c in written)
 
 
@@ -55,7 +55,7 @@ def _mora(kana: str, small: str) -> str:
     consonant = {"イ": "j", "ウ": "β", "ク": "kᵝ", "グ": "ɡᵝ"}.get(kana, _KANA[kana][:-1])
     vowel = _SMALL_Y.get(small) or _KANA[small]
     soft = (small in _SMALL_Y or vowel == "i") and consonant in ("t", "d", "ɸ", "v", "ʦ")
-    return consonant + "ʲ" * soft + vowel
+    return consonant + ("ʲ" if soft else "") + vowel
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The layers that Kokoro's front and decoder share. Activations are [time, channels]."""
+"""Layers shared by the prosody predictor and the decoder. Activations are [time, channels]."""
 
 import math
 
@@ -30,7 +30,7 @@ class Layers:
         return cpu.linear(x.to(weight.dtype), weight.flatten(1), bias).to(x.dtype)
 
     def convolve(self, name: str, x: Tensor, stride: int = 1) -> Tensor:
-        """As one dense layer, which suits few steps or few channels."""
+        """Convolve by im2col and one linear layer, which is fastest for few steps or channels."""
         taps = self.weights[f"{name}.weight"].shape[2]
         edge = (taps - stride + 1) // 2
         return self.linear(
@@ -38,7 +38,7 @@ class Layers:
         )
 
     def block(self, name: str, x: Tensor, norms: AdaIN) -> Tensor:
-        """Two convolutions beside a shortcut. One that has a `pool` doubles the steps."""
+        """An AdaIN residual block of two convolutions. With a `pool` weight it upsamples by 2."""
         shortcut = self.linear(f"{name}/conv1x1", x) if self._has(f"{name}/conv1x1") else x
         x = functional.leaky_relu(norms(f"{name}/norm1", x), 0.2)
         if self._has(f"{name}/pool"):
@@ -56,8 +56,9 @@ class Layers:
 
 
 def direct(x: Tensor, weight: Tensor, dilation: int = 1) -> Tensor:
-    """The library's own convolution, on [time, channels], with a weight from `as_image`."""
-    # A dilated convolution is plain ones side by side, and cuDNN is slow at some dilated shapes.
+    """torch's own convolution on [time, channels], with a weight from `as_image`."""
+    # cuDNN is slow at some dilated shapes, so fold the dilation into image columns if it divides
+    # the length.
     columns = 1 if len(x) % dilation else dilation
     spacing = dilation // columns
     image = x.contiguous().view(1, -1, columns, x.shape[1]).permute(0, 3, 1, 2)

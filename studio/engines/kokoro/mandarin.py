@@ -1,4 +1,4 @@
-"""Mandarin to the phonemes that Kokoro was trained on, by way of pinyin."""
+"""Mandarin G2P: pinyin, mapped to Kokoro's phonemes."""
 
 import re
 
@@ -14,7 +14,7 @@ def _table(text: str) -> dict[str, str]:
 
 
 _INITIALS = _table("""b=p p=pʰ d=t t=tʰ g=k k=kʰ h=x j=ʨ q=ʨʰ x=ɕ zh=ꭧ ch=ꭧʰ sh=ʂ r=ɻ z=ʦ c=ʦʰ""")
-# Those that are not written as in pinyin. The tone follows the last vowel.
+# The finals whose phonemes differ from their pinyin spelling. The tone follows the last vowel.
 _FINALS = _table(
     """ao=au e=ɤ en=ən eng=əŋ er=ɚ ang=aŋ ong=ʊŋ o=wo ia=ja ian=jɛn iang=jaŋ iao=jau ie=je ing=iŋ
     iou=jou iong=jʊŋ ua=wa uai=wai uan=wan uang=waŋ uei=wei uen=wən ueng=wəŋ uo=wo v=y ve=ɥe
@@ -22,13 +22,13 @@ _FINALS = _table(
 )
 _INTERJECTIONS = _table("o=ɔ yo=jɔ n=ən ng=əŋ m=mu hm=xən hng=xəŋ ê=ɛ")
 _TONES = {"1": "→", "2": "↗", "3": "↓", "4": "↘", "5": ""}
-# Alone, as a word of their own, these are not read as a dictionary first gives them.
+# Polyphonic characters whose reading as a single word is not the dictionary's first.
 _ALONE = _table("地=de5 得=de5 长=chang2 只=zhi3 都=dou1 还=hai2 谁=shei2")
 _HAN = re.compile("([\u3007\u3400-\u9fff\U00020000-\U0002ffff]+)")
 
 
 def phonemes(text: str) -> str:
-    """Whatever is not a Chinese character is passed on."""
+    """Anything but Chinese characters is kept unchanged."""
     parts = _HAN.split(convert(text, "simplified"))
     return "".join(_words(part) if index % 2 else part for index, part in enumerate(parts))
 

@@ -1,4 +1,4 @@
-"""Kokoro's two halves on the planned device: a front that plans, and a decoder that sounds."""
+"""Kokoro's prosody predictor and decoder, loaded on the chosen device."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -28,13 +28,13 @@ from studio.runtime.runtime import Runtime
 T = TypeVar("T")
 R = TypeVar("R")
 
-# Outside the generator, more threads than this for one sentence mostly wait for each other.
+# Outside the vocoder, further threads on one sentence mostly wait for each other.
 _THREADS_PER_SENTENCE = 4
 _ADVICE = "Close other programs that use the GPU, or set STUDIO_DEVICE=cpu."
 
 
 class Network:
-    """Any number of threads may use it. A GPU takes them in batches; a CPU, side by side."""
+    """Thread-safe. Concurrent calls are batched on a GPU, and run in parallel on a CPU."""
 
     def __init__(self, path: Path, compute: Compute, *, batched: bool | None = None) -> None:
         self.path, self._compute = path, compute
@@ -42,18 +42,19 @@ class Network:
         self._frames = max_frames(compute) if batched else 0
         self._runtime = runtime = Runtime(replace(compute, attention=("torch",)))
         self._calls = threading.local()
-        # The decoder is well within float16's range, and bfloat16 has three bits less.
+        # The decoder fits float16's range, and bfloat16 has three fewer bits of precision.
         self._dtype = torch.float32 if compute.dtype == "float32" else torch.float16
         if compute.device == "cpu":
             self._dtype = torch.bfloat16 if compute.mixed and cpu.has_bfloat16() else torch.float32
-        # cuDNN would otherwise round the front's LSTMs to ten bits.
+        # cuDNN would otherwise run the predictor's LSTMs in TF32, with a 10-bit mantissa.
         torch.backends.cudnn.allow_tf32 = False
         predictor, decoder = weights.read(path)
         with runtime.memory_guard("Kokoro", _ADVICE):
             self._predictor = BatchedPredictor(predictor, runtime, self._frames)
             del predictor
             self._decoder = self._new_decoder(decoder)
-        # Sound comes first. Meanwhile lines gather, and many are planned for the price of few.
+        # Decoding has priority. Meanwhile predictor inputs queue up, and a large batch of them
+        # costs little more than a small one.
         kinds = self._decoded, self._predictor
         self._batcher = Batcher(runtime, self._frames, *kinds) if batched else None
 
@@ -72,7 +73,7 @@ class Network:
         call: Call,
         biases: Mapping[str, Samples] | None = None,
     ) -> Samples:
-        """`biases` stand in for those of the model's normalisations."""
+        """`biases` replace those of the model's AdaIN projections."""
         return self._run(self._decoded, DecoderInput(acoustics, style[:TIMBRE], biases or {}), call)
 
     def _run(self, work: Work[T, R], item: T, call: Call) -> R:
@@ -88,9 +89,9 @@ class Network:
 
     def _decoded(self, parts: list[DecoderInput]) -> Iterator[Samples]:
         for index, samples in enumerate(self._decoder(parts)):
-            # Some cards, such as the GTX 16 series, spoil convolutions in half precision.
+            # Some cards, such as the GTX 16 series, give NaNs from float16 convolutions.
             if self._dtype == torch.float16 and not np.isfinite(samples).all():
-                self._runtime.note("Half precision gave no sound here, so float32 is used.")
+                self._runtime.note("Half precision gave invalid audio on this GPU. Using float32.")
                 self._dtype = torch.float32
                 self._decoder = self._new_decoder(weights.read(self.path)[1])
                 yield from self._decoder(parts[index:])
@@ -99,7 +100,7 @@ class Network:
 
     def _new_decoder(self, stored: weights.Weights) -> BatchedDecoder:
         runtime = self._runtime
-        # On a CPU only the large products are in low precision.
+        # On a CPU, activations stay in float32 and only large matrix multiplications do not.
         between = torch.float32 if runtime.device.type == "cpu" else self._dtype
         decoder = Decoder(
             stored, runtime.device, between, self._dtype, partial(self._new_resblocks, between)

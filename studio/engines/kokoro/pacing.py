@@ -1,4 +1,4 @@
-"""Where to cut an utterance so that sound starts early and then never runs dry."""
+"""Split an utterance into chunks for streaming, for low latency without playback underruns."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -9,20 +9,23 @@ from numpy.typing import NDArray
 from studio.engines.kokoro.acoustics import FRAMES_PER_S, AcousticFeatures, Prediction
 
 PAUSE_MARKS = ",;:.!?—…"
-# The decoder normalises over whatever it is given, and a shorter stretch would change timbre.
+# AdaIN takes its statistics over the chunk, so a shorter chunk would change the timbre.
 MIN_FRAMES = FRAMES_PER_S
 # Predicted energy is about 8 in a vowel and -9 in silence.
 SILENT_ENERGY = -1.5
-# Sound runs a little ahead of the token that it belongs to.
+# A pause can start up to this many frames before its punctuation token.
 _LEAD_FRAMES = 5
 _PHONEMES_PER_S = 16
-# An opening runs this many phonemes past its pause, so that it does not sound like an ending.
+# The first chunk is predicted with this many more phonemes, to avoid sentence-final intonation.
 _LOOK_AHEAD = 24
 _HALF_LIFE_S = 6
 
 
 class RealTimeFactor:
-    """What a second of sound has lately taken. A short utterance, being dearer, counts less."""
+    """A moving average of seconds of work per second of audio.
+
+    It is weighted by duration, since fixed overheads inflate the figure for a short utterance.
+    """
 
     def __init__(self) -> None:
         self._work_s = self._sound_s = 1e-3
@@ -40,11 +43,11 @@ class RealTimeFactor:
 def chunks(
     phonemes: str, predict: Callable[[str], Prediction], rtf: float, share: float
 ) -> Iterator[AcousticFeatures]:
-    """The parts to decode in turn. A second of sound takes `rtf` seconds, and its plan a `share`
-    of that on top.
+    """Yield the chunks to decode, in order.
 
-    A long utterance's first part is planned from its opening words alone, so that it can be heard
-    while the whole is planned.
+    `rtf` is the decoder's real-time factor, and `share` is the predictor's time as a fraction of
+    the decoder's. A long utterance's first chunk is predicted from its opening words alone, so that
+    it can play while the whole is predicted.
     """
     marks = [n for n in _marks(phonemes) if n >= _PHONEMES_PER_S]
     mark = first_cut(marks, len(phonemes), rtf, share * len(phonemes))
@@ -76,7 +79,7 @@ def chunks(
 def find_pauses(
     phonemes: str, durations: NDArray[np.int64], acoustics: AcousticFeatures
 ) -> dict[int, int]:
-    """The quietest frame at each punctuation mark where the voice really falls silent."""
+    """Map the index of each punctuation mark with a real pause to its quietest frame."""
     starts = np.cumsum(durations)  # of each phoneme, since a padding token comes first
     energy = acoustics.energy.reshape(-1, 2).max(axis=1)
     pauses, last = {}, 0
@@ -92,9 +95,9 @@ def find_pauses(
 
 
 def first_cut(pauses: list[int], length: int, rtf: float, delay: float = 0) -> int:
-    """The earliest after which every later stretch is ready before it is due.
+    """The earliest cut that lets every later chunk be decoded before it is due to play.
 
-    `delay` is other work that comes before the second stretch, in the same units.
+    `delay` is other work that precedes the second chunk, in the same units as `length`.
     """
     ends = [*pauses, length]
     return next(

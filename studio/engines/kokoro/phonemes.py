@@ -1,4 +1,4 @@
-"""Text to the phoneme alphabet that Kokoro was trained on, mostly by way of espeak-ng."""
+"""Grapheme-to-phoneme conversion (G2P) into Kokoro's alphabet, mostly by espeak-ng."""
 
 import re
 import threading
@@ -12,7 +12,7 @@ from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
 from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, normalise_phonemes
 
-# A stock voice's id starts with its dialect.
+# The first letter of a stock voice's id is its dialect. This maps it to an espeak-ng voice.
 DIALECTS = {"a": "en-us", "b": "en", "e": "es", "f": "fr", "h": "hi", "i": "it", "p": "pt-br"}
 _DIALECT_OF = {"en": "a", "en-gb": "b", "es": "e", "fr": "f", "hi": "h", "it": "i", "pt": "p"}
 _DIALECT_OF |= {"ja": "j", "zh": "z", "cmn": "z"}
@@ -30,10 +30,10 @@ _ELSEWHERE = _JOINED | {"dz": "ʣ", "ts": "ʦ", "iʲ": "i"}
 # espeak-ng holds global state.
 _ESPEAK_LOCK = threading.Lock()
 
-# Kokoro pauses at these, but espeak-ng does not report them.
+# Kokoro pauses at this punctuation, but espeak-ng drops it.
 _UNREPORTED = re.compile(r"\s*(—|…|\.{3,}|--+|\s[–-]\s)\s*")
 _LANGUAGE_SWITCH = re.compile(r"\([^)]*\)")
-# Mandarin borrows English words as they are written.
+# Latin-script words in Mandarin text are read as English.
 _BORROWED = re.compile(r"([A-Za-z]+(?:[ '’.-]+[A-Za-z]+)*)")
 _WIDE_MARKS = str.maketrans(
     dict.fromkeys("、､", ",")
@@ -48,7 +48,7 @@ def dialect_of(language: str) -> str | None:
 
 
 class Phonemiser:
-    """`cache_dir` is the model's, where the Japanese dictionary is put."""
+    """`cache_dir` is the model's cache folder, which holds the Japanese dictionary."""
 
     def __init__(self, vocabulary: dict[str, int], cache_dir: Path = Path()) -> None:
         espeakbridge.initialize(str(enter_data_folder()))
@@ -64,7 +64,7 @@ class Phonemiser:
         return " ".join("".join(s for s in "".join(known) if s in self._vocabulary).split())
 
     def transcribe(self, text: str, language: str) -> str:
-        """The nearest sounds that Kokoro has, even for a language that it does not speak."""
+        """The nearest phonemes that Kokoro has, even for a language that it does not speak."""
         try:
             return self.phonemes(text, dialect_of(language) or language or "a")
         except RuntimeError as error:
@@ -105,7 +105,7 @@ class Phonemiser:
 
 @lru_cache(maxsize=1)
 def _set_voice(voice: str) -> None:
-    """espeak-ng reads its dictionary again each time, even for the voice that it has."""
+    """Cached, since espeak-ng reloads its dictionary on every call, even for the same voice."""
     _set_voice.cache_clear()
     espeakbridge.set_voice(voice)
 

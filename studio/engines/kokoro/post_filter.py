@@ -1,8 +1,7 @@
-"""A filter that moves with the sound, to give a clone what fitting the decoder left out.
+"""A time-varying spectral post-filter that corrects what adapting the decoder left wrong.
 
-The fitted decoder says the reference again. What each moment of that lacks, band by band, is known
-from the recording, and a moment of new speech is given what like moments lacked: kernel ridge
-regression on cepstra.
+The adapted decoder resynthesises the reference, which gives a log-spectral residual for each frame.
+Kernel ridge regression on cepstra then predicts the residual for each frame of new speech.
 """
 
 from dataclasses import dataclass, replace
@@ -18,35 +17,37 @@ from studio.engines.kokoro.acoustics import FRAME, RATE
 
 _WINDOW, _HOP = 1024, 256
 _HZ = np.fft.rfftfreq(_WINDOW, 1 / RATE)
-# In log(1 + Hz / 700). The low bands are then as narrow as the window allows.
+# In units of `hz_to_mel`. The lowest bands are then as narrow as the window can resolve.
 _BAND_WIDTH = 0.019
-# A finer description would tell pitches apart, and not only sounds.
+# More coefficients would capture pitch as well as the spectral envelope.
 _N_CEPSTRA = 12
 _CONTEXT_HOPS = (-2, 0, 2)
-# The kernel's variance, as a share of the mean squared distance between two moments.
+# The RBF kernel's variance, as a fraction of the mean squared distance between two frames.
 _KERNEL_VARIANCE = 0.12
 _RIDGE = 0.3
-# The decoder was fitted to the reference, so new speech lacks more than the reference's copy did.
+# The decoder was fitted to the reference, so its residual on new speech is larger.
 _STRENGTH = 1.35
-# In nepers of power.
+# The natural log of a power ratio.
 _MAX_GAIN = 3
 _FLOOR_DB = 40
 _QUIETEST_SHARE = 0.08
-# Noise this far under the speech is hidden by it. Any more is allowed for, and so not learnt.
+# Noise this far below the speech is masked by it. Louder noise is left out of the residual.
 _MASKED_DB = 25
-# Above the recording's band, the gain is the mean of this many highest bands.
+# Above the recording's bandwidth, the gain is the mean of this many of the highest bands.
 _TOP_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class PostFilter:
-    # Each band rises from an edge, peaks at the next and ends at the one after.
+    """The field names are keys in stored clones, and must not change."""
+
+    # The edges of the triangular mel bands.
     edges_hz: Samples
-    # Power that is too little to count, in each band.
+    # Added to each band's power before taking its log.
     floor: Samples
     # From log bands to cepstra, scaled so that the kernel's variance is 1.
     projection: Samples
-    # The reference's moments, and what each adds to the `usual` gain of a moment just like it.
+    # The reference's frames as stacked cepstra, their regression weights, and the mean residual.
     moments: Samples
     gains: Samples
     usual: Samples
@@ -55,7 +56,7 @@ class PostFilter:
     def learn(
         cls, recorded: Samples, synthesised: Samples, pauses: NDArray[np.bool_], top_hz: float
     ) -> Self:
-        """`synthesised` copies `recorded` in time. `pauses` has a flag for each frame."""
+        """`synthesised` is time-aligned with `recorded`. `pauses` has a flag for each frame."""
         edges = mel_to_hz(np.arange(float(hz_to_mel(30)), float(hz_to_mel(top_hz)), _BAND_WIDTH))
         theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, synthesised))
         speech = ~pauses[np.minimum(np.arange(len(ours)) * _HOP // FRAME, len(pauses) - 1)]
@@ -92,8 +93,8 @@ class PostFilter:
         gains = gains.clip(-_MAX_GAIN, _MAX_GAIN) + self.usual
         spread = triangular_filters(_HZ, self.edges_hz)
         missing = 1 - spread.sum(0)
-        spread[0] += missing * (self.edges_hz[1] > _HZ)
-        spread[-_TOP_BANDS:] += missing * (self.edges_hz[-2] < _HZ) / _TOP_BANDS
+        spread[0] += np.where(self.edges_hz[1] > _HZ, missing, 0)
+        spread[-_TOP_BANDS:] += np.where(self.edges_hz[-2] < _HZ, missing, 0) / _TOP_BANDS
         filtered = torch.from_numpy(spectrum * np.exp(gains @ spread / 2)).T
         window = torch.hann_window(_WINDOW)
         return torch.istft(filtered, _WINDOW, _HOP, window=window, length=len(samples)).numpy()

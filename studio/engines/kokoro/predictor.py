@@ -1,7 +1,7 @@
-"""Kokoro's front, which plans utterances.
+"""Kokoro's text encoders and prosody predictor: duration, pitch and energy from phonemes.
 
-A batch is a table whose rows hold utterances end to end, with a gap after each. `segment_ids` has the
-number of the utterance at each place, or -1 in a gap.
+Each row of a batch holds several utterances, packed with a gap after each. `segment_ids` holds the
+index of the utterance at each position, or -1 in a gap.
 """
 
 import torch
@@ -14,12 +14,12 @@ from studio.engines.kokoro.weights import Weights
 
 _ALBERT = "bert/encoder/albert_layer_groups.0/albert_layers.0"
 _N_PASSES, _N_HEADS = 12, 12
-# Inputs to an LSTM that say "this step is a gap". One would do, but eight keep rows aligned.
+# Extra LSTM inputs that are 1 in a gap. One would do, but eight keep rows aligned in memory.
 _FLAGS = 8
 
 
 class ProsodyPredictor:
-    """Always in float32, since a duration is rounded to frames and must not depend on the batch."""
+    """Always in float32: durations are rounded to frames, and must not vary with the batch."""
 
     def __init__(self, weights: Weights, device: torch.device) -> None:
         self._projections = AdaINProjections(weights, device)
@@ -33,7 +33,7 @@ class ProsodyPredictor:
     def encode(
         self, tokens: Tensor, segment_ids: Tensor, prosody_styles: Tensor, speeds: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """For each token: features for the decoder, features for `pitch_and_energy`, and its frames."""
+        """For each token: text features, the input of `pitch_and_energy`, and the duration."""
         params = self._projections.split(self._projections.table(prosody_styles))
         prosody_style, used = prosody_styles[segment_ids], segment_ids >= 0
         x = self._layers.linear("bert_encoder", self._albert(tokens, segment_ids))
@@ -53,7 +53,7 @@ class ProsodyPredictor:
         return self._text_features(tokens, used).flatten(0, 1), x.flatten(0, 1), durations.flatten()
 
     def pitch_and_energy(self, x: Tensor, segment_ids: Tensor, prosody_styles: Tensor) -> Tensor:
-        """From features for each frame to pitch and energy, [2, 2 * frames]."""
+        """Predict both curves, [2, 2 * frames], from features repeated for each frame."""
         packed = PackedBatch(
             segment_ids.flatten(), self._projections.split(self._projections.table(prosody_styles))
         )
@@ -72,7 +72,7 @@ class ProsodyPredictor:
             for name in ("word", "token_type", "position")
         )
         together = segment_ids[:, :, None] == segment_ids[:, None]
-        before = together.tril(-1).sum(2) * (segment_ids >= 0)
+        before = torch.where(segment_ids >= 0, together.tril(-1).sum(2), 0)
         mask = torch.where(together[:, None], 0.0, -torch.inf)
         x = words[tokens] + kinds[0] + places[before]
         x = self._norm("bert/embeddings/LayerNorm", x, 1e-12)
@@ -107,10 +107,10 @@ class ProsodyPredictor:
 
 
 def _lstm(weights: Weights, name: str) -> torch.nn.LSTM:
-    """Takes the layer out of `weights`.
+    """Build a bidirectional LSTM, removing its tensors from `weights`.
 
-    A gap shuts the input and forget gates, so both directions reach each utterance with an empty
-    state. Unlike a packed sequence, that keeps shapes fixed, as a CUDA graph needs.
+    The gap flags close the input and forget gates, so both directions enter each utterance with a
+    zero state. Unlike torch's `PackedSequence`, this keeps shapes fixed, as a CUDA graph needs.
     """
     inputs, states, biases = (weights.pop(f"{name}.{role}") for role in ("input", "state", "bias"))
     width = states.shape[2]

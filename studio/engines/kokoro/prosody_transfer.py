@@ -1,4 +1,4 @@
-"""Saying a recording's words in a Kokoro voice, with the recording's timing, stress and melody."""
+"""Prosody transfer: speak a recording's words in a Kokoro voice, with its timing, stress and F0."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,27 +18,27 @@ from studio.engines.kokoro.acoustics import FRAME, HOP, MAX_PHONEMES, RATE, Acou
 from studio.engines.kokoro.adapt import analysis, target
 from studio.errors import BadInput
 
-# Within 10 dB of its loudest, speech mostly has a pitch and a whisper has next to none.
+# Of the hops within 10 dB of the peak, most are voiced in normal speech and few in a whisper.
 _LOUD, _MIN_VOICED = 2.3, 0.2
-# How far a voice can go below and above its usual pitch, in octaves.
+# The limits of pitch below and above the voice's median, in octaves.
 _LOWEST, _HIGHEST = -0.8, 1.2
-# Stress is loudness over about a syllable, in nepers of power. Finer detail is the voice's own.
+# Stress is log power smoothed over about a syllable. Finer detail comes from the target voice.
 _SYLLABLE_HOPS = 5
 _SOFTEST, _LOUDEST = -3.0, 2.0
 _MAX_GAIN = 1.6
 _PEAK = 0.98
 _HIGH_PASS = butter(4, 50, "highpass", fs=RATE, output="sos")
-# Of the whole work.
+# The fraction of the progress bar that analysis takes.
 _ANALYSIS_PROGRESS = 0.03
 
 
 @dataclass(frozen=True)
 class Voice:
-    """The engine's steps for one voice. `predict` also gives the style that `decode` takes."""
+    """The engine's steps for one voice. `predict` also returns the style that `decode` takes."""
 
     read: Callable[[str], str]
     predict: Callable[[str], tuple[AcousticFeatures, Samples]]
-    # A clone's stock voices give a cleaner reading to line the recording up with.
+    # Alignment uses a clone's stock voices, whose audio is cleaner than the clone's own.
     decode_stock: Callable[[AcousticFeatures, Samples], Samples]
     decode: Callable[[AcousticFeatures, Samples], Samples]
 
@@ -60,10 +60,12 @@ class _Measured:
 def perform(
     phrases: Sequence[Phrase], voice: Voice, call: Call
 ) -> Iterator[Audio | Notice | Progress]:
-    """The actor's usual pitch and loudness are the whole clip's, so a raised phrase stays so."""
+    """Pitch and energy are relative to the whole clip's medians, so a raised phrase
+    stays raised.
+    """
     measured = []
     for number, phrase in enumerate(phrases):
-        yield Progress(_ANALYSIS_PROGRESS * number / len(phrases), "Following the melody")
+        yield Progress(_ANALYSIS_PROGRESS * number / len(phrases), "Analysing the pitch")
         recording = _preprocessed(phrase)
         measured.append(_Measured(analysis.pitch(recording), analysis.energy(recording)))
     if not (aloud := [one for one in measured if not one.whispered]):
@@ -81,7 +83,7 @@ def perform(
                 "no_pitch",
                 f"“{phrase.text[:60]}” has no pitch to follow, so it is said on one note.",
             )
-            hz = one.loud * np.float32(usual_hz)
+            hz = np.where(one.loud, np.float32(usual_hz), np.float32(0))
         said = _say(phrase, recording, hz, usual_hz, voice)
         said = _stressed(said, one.energy - usual_energy, hz > 0)
         said = said[target.LEAD_FRAMES * FRAME :][: round(phrase.audio.seconds * RATE)]
@@ -99,7 +101,7 @@ def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice
     if not any(map(str.isalpha, phonemes)):
         raise BadInput(f"Kokoro cannot read {quoted}. Write it out in words.")
     if len(phonemes) > min(MAX_PHONEMES, len(recording) // FRAME):
-        raise BadInput(f"The clip has no time for all of {quoted}. Give only the words it says.")
+        raise BadInput(f"The clip is too short for {quoted}. Give only the words that it says.")
     predicted, style = voice.predict(phonemes)
     top_hz = max(3000, 0.96 * quality.bandwidth_hz(Audio(recording, RATE)))
     acoustics, own = target.align_to_recording(
@@ -107,12 +109,9 @@ def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice
     )
     octaves = np.log2(np.maximum(acoustics.pitch, 1) / usual_hz).clip(_LOWEST, _HIGHEST)
     predicted_hz = predicted.pitch[predicted.pitch > analysis.LOWEST_HZ]
-    pitch = (
-        (np.median(predicted_hz) if len(predicted_hz) else usual_hz)
-        * 2**octaves
-        * (acoustics.pitch > 0)
-    )
-    # The recording's own energy would bring its noise and its room along.
+    voice_hz = np.median(predicted_hz) if len(predicted_hz) else usual_hz
+    pitch = np.where(acoustics.pitch > 0, voice_hz * 2**octaves, 0)
+    # Add only the smoothed stress, since the raw energy would carry noise and reverberation.
     stress = _by_syllable(acoustics.energy - own, hz > 0).clip(_SOFTEST, _LOUDEST)
     energy = np.where(own > target.MIN_ENERGY, gaussian_filter1d(own, 0.7) + stress, own)
     acted = replace(acoustics, pitch=pitch.astype(np.float32), energy=energy.astype(np.float32))
@@ -120,7 +119,9 @@ def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice
 
 
 def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samples:
-    """The decoder evens loudness out, so a gain brings each syllable to its `wanted` energy."""
+    """The decoder flattens loudness, so apply a gain that gives each syllable its
+    `wanted` energy.
+    """
     energy = analysis.energy(said)
     lacking = _by_syllable(wanted - energy + np.median(energy[voiced]), voiced)
     gain = np.exp(lacking.clip(-_MAX_GAIN, _MAX_GAIN) / 2)
@@ -129,6 +130,6 @@ def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samp
 
 
 def _by_syllable(values: Samples, voiced: NDArray[np.bool_]) -> Samples:
-    """A running mean over the voiced hops, which falls to 0 far from any."""
+    """A Gaussian moving average over the voiced hops. It falls to 0 far from any of them."""
     weights = gaussian_filter1d(voiced.astype(np.float32), _SYLLABLE_HOPS)
-    return np.asarray(gaussian_filter1d(values * voiced, _SYLLABLE_HOPS) / (weights + 0.05))
+    return np.asarray(gaussian_filter1d(np.where(voiced, values, 0), _SYLLABLE_HOPS) / (weights + 0.05))

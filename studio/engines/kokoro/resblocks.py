@@ -1,7 +1,7 @@
-"""The generator's stacks of snake layers, which are nine tenths of Kokoro's work.
+"""The vocoder's residual blocks, which are 90% of Kokoro's compute.
 
-A layer normalises, applies x + sin²(αx) / α and convolves. Three pairs of them, each pair beside a
-shortcut, make a stack.
+A layer is AdaIN, the Snake activation x + sin²(αx) / α, and a convolution. A block is three pairs
+of layers, with a residual connection around each pair.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +21,7 @@ _DILATIONS = (1, 3, 5)
 
 @dataclass(frozen=True)
 class Layer:
-    """With α folded into the normalisation and the weight, what is left is x + sin²(x)."""
+    """α is folded into the AdaIN gain and the weight, which reduces Snake to x + sin²(x)."""
 
     norm: str
     alpha: Tensor
@@ -32,17 +32,17 @@ class Layer:
 @dataclass(frozen=True)
 class ResBlock:
     layers: list[Layer]
-    # Each normalisation removes any bias before it, so only their sum on the shortcut matters.
+    # Instance norm cancels a bias before it, so only the biases on the residual path matter.
     bias: Tensor
 
 
 class ResBlocks(Protocol):
     def __call__(self, names: Sequence[str], x: Tensor, norms: AdaIN) -> Tensor:
-        """The mean of what these stacks make of `x`."""
+        """The mean of the named blocks' outputs for `x`."""
 
 
 def take_resblocks(weights: Weights) -> dict[str, ResBlock]:
-    """Takes them out of `weights`."""
+    """Build every block, removing its tensors from `weights`."""
 
     def layers(name: str) -> Iterator[Layer]:
         for index, dilation in enumerate(_DILATIONS):
@@ -59,7 +59,7 @@ def take_resblocks(weights: Weights) -> dict[str, ResBlock]:
 
 
 class PlainResBlocks:
-    """A layer at a time over all steps, which suits a GPU."""
+    """Runs each layer over the whole sequence, which suits a GPU."""
 
     def __init__(
         self, resblocks: dict[str, ResBlock], device: torch.device, dtype: torch.dtype
@@ -97,10 +97,10 @@ class PlainResBlocks:
 
 
 class FusedResBlocks(PlainResBlocks):
-    """In float16 on CUDA, with one pass over memory for the gain, the shift and the snake.
+    """For float16 on CUDA: one kernel applies the AdaIN gain and shift and the Snake activation.
 
-    torch compiles that by NVRTC, which it ships on Windows too. Four channels travel as one 64-bit
-    integer, since a kernel that broadcasts would otherwise read two bytes at a time.
+    torch compiles it with NVRTC, which it also ships on Windows. Four channels are packed into one
+    64-bit integer, since a broadcasting kernel would otherwise read two bytes at a time.
     """
 
     _CODE = """template <typename T> T snake(T x, T gain, T shift) {
@@ -119,7 +119,7 @@ class FusedResBlocks(PlainResBlocks):
     }"""
 
     def __init__(self, resblocks: dict[str, ResBlock], device: torch.device) -> None:
-        """Raises RuntimeError if the kernel does not compile, or is wrong."""
+        """Raises RuntimeError if the kernel does not compile, or gives a wrong result."""
         super().__init__(resblocks, device, torch.float16)
         self._kernel = torch.cuda.jiterator._create_jit_fn(self._CODE)
         x, gain, shift = torch.linspace(-3, 3, 96, device=device).half().view(3, 2, 2, 8)

@@ -1,4 +1,4 @@
-"""The harmonic buzz that Kokoro's decoder shapes, as a short-time spectrum in float32."""
+"""The vocoder's harmonic excitation (as in a neural source-filter model), as a float32 STFT."""
 
 import math
 
@@ -14,19 +14,19 @@ from studio.engines.kokoro.weights import Weights
 WINDOW, STEP = 20, 5
 _VOICED_HZ = 10
 _MIX = "generator/m_source/l_linear"
-# In silence the buzz is constant, so its upper bins hold only rounding errors. The decoder hears
-# their angles all the same, and stored clones were fitted to those of the published graph.
+# In silence the excitation is constant, so the phases of its upper bins are rounding noise. The
+# decoder still depends on them, and stored clones were fitted with the published graph's values.
 _SILENT_ANGLES = (math.pi, 0, 2.49, -2.125, 0.794, -2.129, 0.173, 2.927, -1.345, 2.736, -1.547)
 
 
 def phase_cycles(pitch: Samples) -> Samples:
-    """The fundamental's phase in the middle of each hop. Summing it needs float64."""
+    """The fundamental's phase in cycles, at the middle of each hop. The sum needs float64."""
     return (np.cumsum(pitch, dtype=np.float64) * (HOP / RATE) % 1).astype(np.float32)
 
 
 class HarmonicSource:
     def __init__(self, weights: Weights, device: torch.device) -> None:
-        """Takes its layer out of `weights`."""
+        """Removes its layer from `weights`."""
         self._levels = 0.1 * weights.pop(f"{_MIX}.weight").flatten().to(device)
         self._bias = weights.pop(f"{_MIX}.bias").to(device)
         self._harmonics = 2 * math.pi * torch.arange(1, len(self._levels) + 1, device=device)
@@ -34,12 +34,13 @@ class HarmonicSource:
         waves = np.fft.rfft(np.diag(np.hanning(WINDOW + 1)[:-1]))
         self._basis = torch.tensor(np.hstack([waves.real, waves.imag]).astype("f4"), device=device)
         self._silent_angles = torch.tensor(_SILENT_ANGLES, device=device)
-        # The lowest and highest bins are real, so their angle is 0 or, as published, these.
+        # The DC and Nyquist bins are real. These tiny imaginary parts choose between a phase of π
+        # and -π as the published graph does.
         signs = [1e-20, *[0] * (WINDOW // 2 - 1), -1e-20]
         self._nudges = torch.tensor(signs, device=device)
 
     def __call__(self, pitch: Tensor, phase_cycles: Tensor) -> Tensor:
-        """Sizes and then angles, [steps + 1, 22]. What lies beyond the ends is silence."""
+        """Magnitudes and then phases, [steps + 1, 22]. The signal is zero-padded at both ends."""
         following = functional.pad(pitch[1:], (0, 1))
         hz = torch.where(self._offsets_s < 0, pitch[:, None], following[:, None])
         phase = torch.addcmul(phase_cycles[:, None], hz, self._offsets_s)

@@ -1,4 +1,8 @@
-"""Stock voices. A voice is a style vector for each length of text: 128 of timbre, 128 of manner."""
+"""The stock voices' style vectors.
+
+A voice has one for each phoneme count: 128 values of timbre for the decoder, then 128 of prosody
+style for the predictor.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +16,7 @@ from studio.paths import ASSETS, COMMAND
 BUNDLED = ASSETS / "kokoro" / "styles.npz"
 WIDTH = 256
 TIMBRE = 128
-# The bundled styles are averages over these bands of phoneme counts.
+# The bundled styles are averaged over these ranges of phoneme counts.
 BAND_EDGES = (0, 6, 12, 24, 48, 96, 192, 510)
 
 
@@ -38,7 +42,7 @@ class Styles:
         return {voice: 1.0 for voice in self.bundled if voice.startswith(prefix)}
 
     def timbre_spread(self) -> Samples:
-        # Cloning was tuned on the spread without the Japanese and Mandarin voices.
+        # Cloning's learning rate was tuned without the Japanese and Mandarin voices.
         voices = [bands for name, bands in self.bundled.items() if name[0] not in "jz"]
         return np.asarray(np.std([bands[-2, :TIMBRE] for bands in voices], axis=0))
 

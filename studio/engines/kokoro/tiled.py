@@ -1,8 +1,8 @@
-"""The snake stacks on a CPU, for one utterance.
+"""The vocoder's residual blocks on a CPU, cache-blocked, for one utterance.
 
-Each layer is done in tiles that stay in the cache from its normalisation to the next one's
-statistics. Threads take whole tiles, and sleep when they have none: a team that splits every small
-operation would spin between them, and take cores from a live microphone.
+Each layer runs in tiles that stay in the CPU cache from its AdaIN to the next layer's statistics.
+Threads take whole tiles and sleep when idle. torch's intra-op threads would spin between small
+operations, and take cores from live transcription.
 """
 
 import math
@@ -19,12 +19,12 @@ from studio.engines.kokoro.layers import as_image
 from studio.engines.kokoro.resblocks import Layer, ResBlock
 from studio.runtime import cpu
 
-# Blocks in a tile. Fewer spend their time reading weights, and more leave the cache.
+# Convolution blocks per tile. With fewer, reading weights dominates; more overflow the cache.
 _MIN_BLOCKS, _MAX_BLOCKS = 24, 96
 
 
 class TiledResBlocks:
-    """`dtype` is for the products alone. Shortcuts and statistics stay in float32."""
+    """`dtype` is for the convolutions alone. Residuals and statistics stay in float32."""
 
     def __init__(
         self,
@@ -38,7 +38,7 @@ class TiledResBlocks:
         self._pool = ThreadPoolExecutor(threads, initializer=cpu.use_threads, initargs=(1,))
         convolution = _Direct if dtype == torch.bfloat16 and cpu.has_matrix_units() else _Fourier
         self._biases = {name: stack.bias for name, stack in resblocks.items()}
-        # Each stack's memory serves the next.
+        # Popping frees each block's original weights before the next is converted.
         self._layers: dict[str, list[_TileConvolution]] = {
             name: [convolution(layer, dtype) for layer in resblocks.pop(name).layers]
             for name in list(resblocks)
@@ -69,7 +69,7 @@ class TiledResBlocks:
         shortcut: Tensor | None,
         out: Tensor,
     ) -> Tensor:
-        """Fill `out`, and return its moments."""
+        """Run one layer into `out`. Return the sums of the output and of its squares."""
         self._check()
         mean, mean_square = moments / len(x)
         gain, shift = affine(
@@ -92,9 +92,9 @@ class TiledResBlocks:
 
 
 class _TileConvolution:
-    """A way to convolve a tile. It keeps only its own form of the layer's weight."""
+    """A convolution over one tile. It keeps only its own transformed copy of the weight."""
 
-    # Steps of output in a block.
+    # Output steps per block.
     stride = 16
 
     def __init__(self, layer: Layer) -> None:
@@ -106,7 +106,7 @@ class _TileConvolution:
 
 
 class _Direct(_TileConvolution):
-    """The library's convolution, which suits a CPU with matrix units."""
+    """torch's convolution, which is fastest on a CPU with AMX."""
 
     def __init__(self, layer: Layer, dtype: torch.dtype) -> None:
         super().__init__(layer)
@@ -128,7 +128,7 @@ class _Fourier(_TileConvolution):
         self.stride = len(parts.synthesis)
 
     def convolve(self, rows: Tensor, sines: Tensor) -> Tensor:
-        """A dilated convolution is several plain ones, interleaved."""
+        """A dilated convolution is several undilated ones, interleaved."""
         width, size = rows.shape[1], self._analysis.shape[1]
         plain, sine = (
             part.view(-1, self.dilation * width).unfold(0, size, self.stride).permute(2, 0, 1)
@@ -143,7 +143,7 @@ class _Fourier(_TileConvolution):
 def _tile(
     convolution: _TileConvolution, x: Tensor, place: slice, gain: Tensor, shift: Tensor
 ) -> Tensor:
-    """These steps of the layer's output."""
+    """The layer's output for the time steps in `place`."""
     count, dilation, reach = place.stop - place.start, convolution.dilation, convolution.reach
     rows = x.new_empty(count + -count % (convolution.stride * dilation) + 2 * reach, x.shape[1])
     first = place.start - reach

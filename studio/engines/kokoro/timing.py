@@ -1,4 +1,4 @@
-"""When each word is said, from the frames that Kokoro plans for each phoneme."""
+"""Word timestamps, from the durations that Kokoro predicts for each phoneme."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from studio.text.overrides import OVERRIDE, strip_overrides
 from studio.text.transcript import Word
 from studio.text.transcript.segments import spread
 
-# Sound runs this far ahead of the token that it belongs to.
+# A phoneme is audible this many frames before its token's predicted start.
 _LEAD_FRAMES = 2
 
 
@@ -26,14 +26,14 @@ def word_frames(phonemes: str, durations: NDArray[np.int64]) -> tuple[NDArray[np
 
 
 class WordTimer:
-    """Told of a text's sounds in order, it knows the times of its words.
+    """Accumulates word timestamps from an utterance's chunks, given in order.
 
-    In a sentence, words run together and change their sounds. So the sentence's phonemes are
-    matched with those that each word has alone.
+    In a sentence, words merge and change their pronunciation. So the sentence's phonemes are
+    aligned by edit distance with those of each word on its own.
     """
 
     def __init__(self, text: str, phonemes: str, read: Callable[[str], str]) -> None:
-        # An override stays in one piece, whatever spaces it has.
+        # A pronunciation override counts as one word, even if it contains spaces.
         held = OVERRIDE.sub(lambda found: found[0].replace(" ", "\0"), f" {text.strip()}")
         self._texts = [word.text.replace("\0", " ") for word in spread(held, 0, 0)]
         alone = [_letters(read(word)) for word in self._texts]
@@ -47,12 +47,12 @@ class WordTimer:
         self._seconds = 0.0
 
     def add(self, acoustics: AcousticFeatures, n_samples: int) -> Timing:
-        """Take the next stretch, of which `n_samples` are left once its start is trimmed."""
+        """Add the next chunk. `n_samples` is its length after any leading silence was trimmed."""
         self._seconds += n_samples / RATE
         frames = np.concatenate([np.zeros((0, 2), np.int64), *acoustics.words]) - _LEAD_FRAMES
-        # The last sound before a pause is planned to last well into it.
+        # The phoneme before a pause is predicted to last well into it, so end it with its energy.
         loud = acoustics.energy.reshape(-1, 2).max(axis=1) > SILENT_ENERGY
-        loud_until = np.maximum.accumulate(np.r_[0, loud * np.arange(1, len(loud) + 1)])
+        loud_until = np.maximum.accumulate(np.r_[0, np.where(loud, np.arange(len(loud)) + 1, 0)])
         frames[:, 1] = np.maximum(frames[:, 0] + 1, loud_until[frames[:, 1].clip(0, len(loud))])
         sounds_s = (self._seconds + (frames - acoustics.n_frames) / FRAMES_PER_S).tolist()
         for (start_s, end_s), owner in zip(sounds_s, self._owners, strict=False):

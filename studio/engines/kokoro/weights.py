@@ -25,7 +25,7 @@ _N_CONVOLUTIONS = 88
 
 
 def read(path: Path) -> tuple[Weights, Weights]:
-    """The front's and the decoder's, by layer, such as `encode/conv1.weight`."""
+    """The prosody predictor's and the decoder's weights, by names such as `encode/conv1.weight`."""
     graph = onnx.load(path).graph
     stored = {tensor.name: tensor for tensor in graph.initializer}
     convolutions = [node for node in graph.node if node.op_type == "Conv"]
@@ -41,7 +41,7 @@ def read(path: Path) -> tuple[Weights, Weights]:
 def _half(
     graph: onnx.GraphProto, stored: dict[str, onnx.TensorProto], prefix: str
 ) -> Iterator[tuple[str, Tensor]]:
-    """The export folded weight normalisation, so nodes' names say more than the weights' own."""
+    """Name weights after their nodes: folding weight normalisation lost their own names."""
     seen = set()
     for node in graph.node:
         if not node.name.startswith(prefix):

@@ -1,6 +1,6 @@
 """The protocols of the `chat`, `understand` and `converse` jobs.
 
-All three take the whole conversation each time, so an engine keeps nothing that it cannot lose.
+Each request carries the whole conversation, so an engine's state is only ever a cache.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,7 +14,7 @@ from studio.engines.base import Call, Engine
 
 @dataclass(frozen=True)
 class Media:
-    """An image or a video as its file holds it. `mime` looks like `image/png`."""
+    """The bytes of an image or video file. `mime` is its type, such as `image/png`."""
 
     data: bytes = field(repr=False)
     mime: str
@@ -28,7 +28,7 @@ class Media:
 
 @dataclass(frozen=True)
 class Turn:
-    """One message. An assistant's turn is only its text, as far as it was given."""
+    """One message. An assistant's turn holds only text, which is partial if it was interrupted."""
 
     role: Literal["user", "assistant"]
     text: str = ""

@@ -1,4 +1,4 @@
-"""The protocol of the `diarise` job: which of the words that were heard share a voice."""
+"""The protocol of the `diarise` job: assigning a speaker to each transcribed word."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ class DiariseRequest:
     # Each word's start and end, in order, as [words, 2]; and whether a sentence begins with it.
     spans: NDArray[np.float64]
     opens: NDArray[np.bool_]
-    # How many people speak. None means find out.
+    # The number of speakers, or None to estimate it.
     count: int | None = None
-    # Samples of voices to look for, at `RATE`.
+    # Clips of known voices to identify, at `RATE`.
     known: tuple[Audio, ...] = ()
 
 
@@ -28,7 +28,7 @@ class DiariseRequest:
 class Diarised:
     # For each word. Speakers count from 0, in the order in which they first speak.
     speakers: list[int]
-    # The place in `known` of each speaker who is among them.
+    # Maps each identified speaker to an index in `known`.
     matches: dict[int, int]
 
 

@@ -9,19 +9,20 @@ from pydantic import BaseModel, ConfigDict
 
 _FOLDER = Path(__file__).resolve().parents[1] / "vllm"
 PLUGIN_FOLDER, TEMPLATE_FOLDER = _FOLDER / "plugin", _FOLDER / "templates"
-# A large model on a slow disk outlasts vLLM-Omni's own limits of five and ten minutes.
+# Loading a large model from a slow disk exceeds vLLM-Omni's own timeouts of 5 and 10 minutes.
 START_TIMEOUT_S = 1800
 
 
 class Prompts(BaseModel):
-    """The wording that a model was tuned on, for jobs that go through chat completions."""
+    """The prompts that a model was tuned on, for jobs that go through chat completions."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     # Comes before the user's own system prompt, and `system_end` after it.
     system: str = ""
     system_end: str = ""
-    # The model speaks only with `system` unchanged, so the user's then opens the first question.
+    # The model speaks only if `system` is unchanged, so the user's system prompt is prepended to
+    # the first message instead.
     system_is_fixed: bool = False
     # Comes before the text to speak. The `_zh` form is for Chinese text.
     speak: str = ""
@@ -29,7 +30,7 @@ class Prompts(BaseModel):
     # Comes before a clone's reference, in the system message.
     clone: str = ""
     transcribe: str = ""
-    # Asked about an attachment that came without a question.
+    # The prompt for an attachment that came without a question.
     understand: str = "Describe this."
 
 
@@ -47,19 +48,19 @@ class Dialect(BaseModel):
     task_type: Literal["CustomVoice", "VoiceDesign", "Base"] | None = None
     # The server's name for each language code. Without any, no language is sent.
     languages: dict[str, str] = {}
-    # Codec frames in a second of speech, which lets the server stop a take that never ends.
+    # Codec frames per second of speech, from which a token limit stops runaway generation.
     frames_per_s: float = 0
     # Whether the chat route lets a request choose the voice.
     chat_voice: bool = False
     # Whether the chat template ends the prompt differently for a spoken answer.
     template_modalities: bool = False
-    # The most tokens that the vocoder may get, and how many one generated token becomes.
+    # The vocoder's input limit in tokens, and how many of those each generated token becomes.
     vocoder_tokens: int = 0
     vocoder_tokens_per_step: int = 1
-    # The server cuts a longer recording, and a longer spoken answer, without a word. 0 is no limit.
+    # The server silently truncates longer input audio and longer spoken answers. 0 is no limit.
     longest_audio_s: float = 0
     longest_speech_s: float = 0
-    # Whether the server can take a video's sound from its file, in step with the picture.
+    # Whether the server can read a video's soundtrack from its file, in sync with the frames.
     audio_in_video: bool = False
     prompts: Prompts = Prompts()
 
@@ -88,7 +89,7 @@ class ServerSpec:
     dialect: Dialect = field(default_factory=Dialect)
     voices: tuple[str, ...] = ()
     sample_rate: int = 24000
-    # Requests worth keeping in flight for one long file.
+    # How many concurrent requests to send for one long file.
     in_flight: int = 1
     urls: tuple[str, ...] = ()
     key: str = field(default="", repr=False)
@@ -97,9 +98,9 @@ class ServerSpec:
 
 
 def served_name(listed: Sequence[Mapping[str, Any]], repo: str, card_id: str) -> str | None:
-    """What a server calls a model, from its /v1/models.
+    """The server's name for a model, from its /v1/models, or None if it does not serve it.
 
-    One that was started from a folder, or given a name, lists a single model by that.
+    A server started from a folder or with a custom name lists one model, which is taken to match.
     """
     wanted = {repo.casefold(), card_id}
     named = [m for m in listed if wanted & {m["id"].casefold(), str(m.get("root")).casefold()}]

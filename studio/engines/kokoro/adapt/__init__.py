@@ -1,1 +1,1 @@
-"""Cloning with Kokoro: fitting its decoder to a few seconds of one speaker."""
+"""Voice cloning by speaker adaptation: fitting Kokoro's decoder to a few seconds of speech."""

@@ -1,4 +1,4 @@
-"""Lining a recording up with Kokoro's own reading of the same words."""
+"""Forced alignment by dynamic time warping (DTW) between a recording and Kokoro's synthesis."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,13 @@ from studio.engines.kokoro.pacing import SILENT_ENERGY
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int64]
 
-# Sound runs this far ahead of the token that it belongs to.
+# A phoneme is audible this many frames before its token's predicted start.
 _LEAD_FRAMES = 2
 _TOP_HZ = 7000
-# How much higher the reading's formants may lie than the speaker's.
+# Vocal tract length normalisation: candidate ratios of the synthetic formants to the speaker's.
 _VTLN_WARPS = (0.82, 0.88, 0.94, 1.0, 1.06, 1.13, 1.21)
-# What staying on a hop costs, in usual distances. Skipping one costs three times as much.
+# The DTW penalty for repeating a hop, relative to the median distance. Skipping a hop of speech
+# costs three times as much.
 _PENALTY, _PENALTY_IN_SILENCE = 0.2, 0.02
 
 
@@ -30,7 +31,7 @@ def align(
     predicted: AcousticFeatures,
     synthesised: Samples,
 ) -> Indices:
-    """For each heard hop, the hop that says the same in `synthesised`, which is how `predicted` sounds."""
+    """For each hop of `recording`, the matching hop of `synthesised` (the audio of `predicted`)."""
     silent, top_hz = predicted.energy < SILENT_ENERGY, min(top_hz, _TOP_HZ)
     theirs = _mfccs(analysis.power_spectrum(recording, 600, 1024), top_hz, ~pauses)
     power = analysis.power_spectrum(synthesised, 600, 1024)
@@ -47,18 +48,19 @@ def align(
 
 
 def frames(path: Indices, predicted: AcousticFeatures) -> Indices:
-    """For each heard frame, the first planned frame of its token. No token is left out."""
+    """For each recorded frame, the first predicted frame of its token. Every token gets a frame."""
     firsts = np.flatnonzero(np.r_[True, np.diff(predicted.features, axis=0).any(axis=1)])
     count, order = len(path) // 2, np.arange(len(firsts))
     starts = np.searchsorted(path, 2 * (firsts - _LEAD_FRAMES)) / 2 + _LEAD_FRAMES
-    # Tokens that the path skips take a frame from their neighbours, moving them least.
+    # A token that the path skips takes a frame from its neighbours. Isotonic regression finds the
+    # start times that move least.
     slack = isotonic_regression(starts - order).x.clip(0, max(0, count - len(firsts)))
     starts = np.floor(slack + 0.25) + order
     return firsts[np.searchsorted(starts[1:], np.arange(count), "right")]
 
 
 def _mfccs(power: Samples, top_hz: float, speech: Flags, warp: float = 1.0) -> Samples:
-    """What is being said at each hop, with as little as possible of who says it and where."""
+    """MFCCs and their deltas. Normalising mean and variance suppresses speaker and channel."""
     mel = power @ analysis.band_filters(1024, 40, top_hz, warp).T
     shape = dct(np.log(mel + 3e-3 * mel.mean(axis=0) + 1e-12), norm="ortho")[:, :14]
     usual = shape[speech] if speech.any() else shape
@@ -67,7 +69,7 @@ def _mfccs(power: Samples, top_hz: float, speech: Flags, warp: float = 1.0) -> S
 
 
 def _dtw(distance: NDArray[np.float64], pauses: Flags, silent: Flags, gaps: Flags) -> Indices:
-    """Dynamic time warping. Staying and skipping have a price, but a low one in silence."""
+    """The best DTW path. Repeating or skipping a hop has a penalty, which is low in silence."""
     usual = float(np.median(distance))
     penalty = np.where(silent, _PENALTY_IN_SILENCE, _PENALTY) * usual
     penalty_in_pause = np.where(gaps, _PENALTY_IN_SILENCE * usual, penalty)

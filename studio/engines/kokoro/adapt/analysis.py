@@ -1,4 +1,4 @@
-"""Measuring a recording at the decoder's hop: spectrum, energy, pitch and pauses."""
+"""Spectrum, energy, pitch and pauses of a recording, with one value per decoder hop."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -41,26 +41,27 @@ def band_filters(n_fft: int, n_bands: int, top_hz: float, warp: float = 1.0) -> 
 
 
 def energy(samples: Samples) -> Samples:
-    """The log norm of a mel power spectrum, which is the energy that Kokoro's front predicts."""
+    """The log norm of the mel power spectrum, which is the energy that Kokoro predicts."""
     mel = power_spectrum(samples, 1200, 2048) @ band_filters(2048, 80, RATE / 2).T
     return np.asarray(np.log(np.linalg.norm(mel + 1e-5, axis=1)), np.float32)
 
 
 def pitch(samples: Samples) -> Samples:
-    """Hertz at each hop, or 0: the best path through peaks of the normalised autocorrelation."""
+    """F0 in Hz for each hop, or 0 if unvoiced: Viterbi over normalised autocorrelation peaks."""
     hz, strength = _pitch_candidates(samples)
     rough = _best_path(hz, strength)
     if not rough.any():
         return rough
-    # A second pass distrusts whatever lies an octave from the speaker's usual pitch.
+    # The second pass penalises candidates far from the median pitch, to avoid octave errors.
     octaves = np.abs(np.log2(np.maximum(hz, 1) / np.median(rough[rough > 0])))
-    return _best_path(hz, strength - 0.6 * np.maximum(octaves - 0.6, 0) * (hz > 0))
+    penalty = np.where(hz > 0, 0.6 * np.maximum(octaves - 0.6, 0), 0)
+    return _best_path(hz, strength - penalty)
 
 
 def _pitch_candidates(samples: Samples) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     n_fft, window = 2 * _PITCH_WINDOW, np.hanning(_PITCH_WINDOW)
     power = power_spectrum(samples, _PITCH_WINDOW, n_fft).astype(np.float64)
-    # Rumble and hiss say nothing about pitch.
+    # Keep 50 to 2500 Hz, since rumble and hiss carry no pitch.
     power[:, : 50 * n_fft // RATE] = power[:, 2500 * n_fft // RATE :] = 0
     lags = np.arange(RATE // HIGHEST_HZ, RATE // LOWEST_HZ)
     raw, taper = irfft(power), irfft(np.abs(rfft(window, n_fft)) ** 2)
@@ -93,7 +94,7 @@ def _best_path(hz: NDArray[np.float64], strength: NDArray[np.float64]) -> Sample
 
 
 def pauses(samples: Samples, hz: Samples) -> NDArray[np.bool_]:
-    """Hops in a gap that is longer than any consonant. A breath counts as part of the gap."""
+    """Flag the hops of silences that are longer than any consonant. Breaths count as silence."""
     level_db = 10 * np.log10(power_spectrum(samples, 600, 1024)[:, 8:].sum(axis=1) + 1e-12)
     floor_db, speech_db = np.percentile(level_db, [5, 90])
     threshold_db = min(max(speech_db - 24, floor_db + 5), speech_db - 12)

@@ -1,7 +1,7 @@
-"""Normalising a short crop as the whole utterance would have been.
+"""AdaIN for a short training crop, with the statistics of the whole utterance.
 
-A step of fitting can afford only a crop. So a pass over the whole remembers how each frame's
-statistics relate to the utterance's, and a crop is corrected by them.
+Each training step decodes only a crop, whose own statistics differ from the utterance's. A pass
+over the whole utterance records the moments of each normalised frame, which then correct a crop.
 """
 
 import torch
@@ -12,7 +12,7 @@ from studio.engines.kokoro.adain import AdaINParams
 
 
 class CropAdaIN:
-    """Set `crop` to None for a pass over the whole, and after that to any frames."""
+    """Run once with `crop` as None to record the moments, then set it to any slice of frames."""
 
     def __init__(self, n_frames: int, params: AdaINParams) -> None:
         self.params = params
@@ -35,7 +35,7 @@ class CropAdaIN:
         return x
 
     def of(self, x: Tensor) -> Tensor:
-        """The crop's part of something as long as the utterance."""
+        """The crop's slice of a tensor that spans the utterance."""
         return self._by_frame(x)[self.crop or slice(None)].flatten(0, 1)
 
     def _by_frame(self, x: Tensor) -> Tensor:

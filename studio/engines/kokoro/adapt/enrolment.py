@@ -1,4 +1,4 @@
-"""From a reference to a likeness: read its words in a stock voice, align the two, and fit."""
+"""Enrol a voice: synthesise its transcript in a stock voice, align the two, and fit the decoder."""
 
 from collections.abc import Callable, Generator
 from dataclasses import replace
@@ -22,9 +22,10 @@ from studio.runtime.compute import Compute
 _HIGHER_VOICES_HZ = 160
 _MIN_VOICED_HOPS = 20
 _TOP_HZ = (3000, 11500)
-# The stock voices' level.
+# The speech level of the stock voices, in dBFS.
 _SPEECH_DB = -22
-# One sentence is a rough guide to a speaker's pace and range, so only part of each is taken.
+# One sentence gives a noisy estimate of speaking rate and pitch range, so both ratios are shrunk
+# towards 1 by this exponent.
 _SHRINKAGE = 0.7
 
 
@@ -39,9 +40,10 @@ def enrol(
 ) -> Generator[Progress, None, AdaptedVoice]:
     """Fit for `count` steps.
 
-    `read_as` plans the transcript in a family of stock voices, and also gives their style.
+    `read_as(family)` returns the transcript's acoustic features in that family of stock voices, and
+    their style vector. `spread` is the standard deviation of the stock voices' timbre.
     """
-    yield Progress(0.02, "Lining up the words")
+    yield Progress(0.02, "Aligning the words")
     audio = resample(reference, RATE)
     recording = target.padded(audio.samples)
     hz = analysis.pitch(recording)
@@ -84,7 +86,7 @@ def _range(hz: Samples) -> float:
 
 
 def _equaliser(knots_hz: np.ndarray, gains: Samples) -> tuple[Samples, Samples]:
-    """Above the recording's band, return to the gain that the voice itself is given."""
+    """Centre the gains on their median, and return towards it above the recording's bandwidth."""
     usual = np.median(gains)
     hz = np.append(knots_hz, 1.15 * knots_hz[-1])
     return hz.astype(np.float32), np.append(gains, min(usual, gains[-1] + 2)) - usual

@@ -1,4 +1,4 @@
-"""Gradient descent on the decoder's timbre and the biases of its normalisations."""
+"""Gradient descent on the timbre vector and on the biases of the decoder's AdaIN projections."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,16 +24,16 @@ from studio.runtime.compute import Compute
 
 _CROP = FRAMES_PER_S // 2
 _BIAS_RATE, _EQ_RATE = 0.025, 0.02
-# In units of the stock voices' spread.
+# In standard deviations of the stock voices' timbre.
 _TIMBRE_RATE = 0.2
 _WARM_UP_STEPS = 4
 _CROPS_PER_ROUND = 2
-# The statistics that crops are corrected by go stale as the weights move.
+# The moments that `CropAdaIN` recorded go stale as the parameters change.
 _STEPS_BETWEEN_PASSES = 200
 
 
 class _Adam:
-    """torch's own first imports its compiler, which takes seconds."""
+    """Adam with a rate for each tensor. `torch.optim` takes seconds to import torch's compiler."""
 
     def __init__(self, rates: dict[Tensor, float]) -> None:
         self._rates, self._count = rates, 0
@@ -73,14 +73,18 @@ class Fitting:
             self._place, (acoustics.features, acoustics.pitch, acoustics.energy)
         )
         excitation = decoder.source(pitch, self._place(source.phase_cycles(acoustics.pitch)))
-        # The harmonic branches are left alone: fitting them costs a third more and fits worse.
+        # The harmonic source branches are frozen: fitting them costs a third more and fits worse.
         with torch.no_grad():
             self._norms = CropAdaIN(acoustics.n_frames, self._params())
             self._prepared = decoder.prepare(features, pitch, energy, excitation, self._norms)
         self.loss = Loss(target, self._whole())
 
     def steps(self, count: int) -> Iterator[int]:
-        """Gradients are found in pairs, on a CPU side by side: a crop is too small to share out."""
+        """Train, yielding the number of steps done.
+
+        Each round takes the gradients of two crops. A CPU computes them in parallel, since one crop
+        is too small to keep all its threads busy.
+        """
         rates = {self._bias: _BIAS_RATE, self._moved: _TIMBRE_RATE, self.loss.eq: _EQ_RATE}
         adam, crops = _Adam(rates), self._crops()
         n_workers = min(_CROPS_PER_ROUND, self._threads) if self._device.type == "cpu" else 1
@@ -105,13 +109,15 @@ class Fitting:
 
     @torch.no_grad()
     def biases(self) -> dict[str, Samples]:
-        """With the change of timbre folded in, so that they go with the starting timbre."""
+        """The fitted biases. They absorb the change of timbre, so use them with the initial one."""
         projections = self._decoder.projections
         biases = projections.split(projections.table(self._moved * self._spread).cpu())
         return {f"{name}/fc.bias": b.numpy() for name, b in biases.items() if "noise" not in name}
 
     def _crops(self) -> Iterator[int]:
-        """First frames, in rounds that each cover the speech once."""
+        """Yield the crops' start frames in shuffled epochs, skipping crops that are
+        mostly silent.
+        """
         pauses, random = self._lesson.pauses, np.random.default_rng(0)
         first, last = LEAD_FRAMES - 2, len(pauses) - TAIL_FRAMES + 4 - _CROP
         quiet = np.convolve(pauses, np.ones(_CROP) / _CROP, "valid")

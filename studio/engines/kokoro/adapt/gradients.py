@@ -1,4 +1,4 @@
-"""The snake stacks in a form whose gradients cost little more than their values."""
+"""The vocoder's residual blocks with custom backward passes, which make fitting faster."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +24,9 @@ class DifferentiableResBlocks(PlainResBlocks):
 
 
 class Convolution:
-    """With frozen weights, "same" padding and no bias. Its gradient is its transpose."""
+    """FFT convolution with frozen weights, "same" padding and no bias. Backward is
+    its transpose.
+    """
 
     def __init__(self, weight: Tensor, dilation: int) -> None:
         self._taps, self._dilation = weight.shape[2], dilation
@@ -42,7 +44,7 @@ class Convolution:
         n_steps, width = x.shape
         n_blocks = -(-n_steps // (self._stride * self._dilation))
         after = (n_blocks + 1) * self._stride * self._dilation - n_steps - self._before
-        # A dilated convolution is several plain ones, interleaved.
+        # A dilated convolution is several undilated ones, interleaved.
         rows = functional.pad(x, (0, 0, self._before, after)).view(-1, self._dilation * width)
         blocks = rows.unfold(0, self._size, self._stride).transpose(1, 2)
         spectra = self._analysis @ blocks.transpose(0, 1).flatten(1)
@@ -75,7 +77,7 @@ class _Convolve(torch.autograd.Function):
 
 
 class _Snake(torch.autograd.Function):
-    """x + sin²(x), in half the passes over memory that autograd would make."""
+    """The Snake activation x + sin²(x), in half the memory passes that autograd would make."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:

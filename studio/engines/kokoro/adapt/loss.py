@@ -1,4 +1,4 @@
-"""How far a stretch of the decoder's sound is from the same stretch of the reference."""
+"""The adaptation loss: multi-resolution log-mel distance and spectral contrast."""
 
 import numpy as np
 import torch
@@ -10,10 +10,10 @@ from studio.engines.kokoro.acoustics import HOP, RATE
 from studio.engines.kokoro.adapt import analysis
 from studio.engines.kokoro.adapt.target import AdaptationTarget
 
-# Window and bands: for formants, for single pulses, and for harmonics.
+# FFT size and mel bands, chosen to resolve formants, glottal pulses and harmonics.
 _RESOLUTIONS = ((1024, 80), (256, 24), (2048, 200))
 _KNOTS = 12
-# What is this far below a band's mean level does not count.
+# Power this far below a band's mean is ignored.
 _FLOOR_DB = 30
 _QUIETEST_SHARE = 0.08
 _SUSTAINED_WEIGHT = 0.5
@@ -33,9 +33,9 @@ def _smooth_abs(x: Tensor) -> Tensor:
 
 
 def _contrast_distance(both: Tensor) -> Tensor:
-    """How much two log spectrograms, [2, hops, bands], differ in sharpness, patch by patch.
+    """How much two log spectrograms, [2, hops, bands], differ in local contrast.
 
-    A distance point by point is least for a blur wherever the two are not quite in step.
+    A pointwise distance alone rewards over-smoothing wherever the two are slightly misaligned.
     """
     pool = functional.avg_pool2d
     smooth = pool(both, (1, 3), 1)
@@ -73,10 +73,11 @@ class _Bands:
 
 
 class Loss:
-    """`start` is the whole lesson as the decoder sounds before any fitting.
+    """`start` is the decoder's audio for the whole target, before any fitting.
 
-    A smooth equaliser, `eq`, is fitted along with the decoder, and the room's noise is added to
-    the decoder's sound before comparing. So the decoder learns neither microphone nor hiss.
+    A smooth equaliser, `eq`, is fitted along with the decoder, and the recording's noise floor is
+    added to the decoder's output before comparing. So the decoder learns neither the microphone's
+    response nor the noise.
     """
 
     def __init__(self, target: AdaptationTarget, start: Tensor) -> None:
@@ -109,6 +110,10 @@ class Loss:
         return loss
 
     def _tilt(self, samples: Tensor) -> Tensor:
-        """The bands that the recording lacks, against its highest. Left free, they go dull."""
+        """The levels above the recording's bandwidth, relative to its top band.
+
+        The loss holds these to the stock voice's. Unconstrained, they fade and the clone sounds
+        dull.
+        """
         levels = (_power(samples, 1024) @ self._above + 1e-4).log()
         return levels[:, 1:] - levels[:, :1]

@@ -1,4 +1,4 @@
-"""A score that says what the reference says, when and how it says it, for the decoder to copy."""
+"""The training pair for adaptation: a recording, and acoustic features aligned to it."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from studio.engines.kokoro.acoustics import FRAME, AcousticFeatures
 from studio.engines.kokoro.adapt import alignment, analysis
 from studio.engines.kokoro.pacing import SILENT_ENERGY
 
-# Kokoro's utterances start and end in this much silence, which its normalisations count on.
+# Kokoro's utterances start and end with this much silence, which its AdaIN statistics assume.
 LEAD_FRAMES, TAIL_FRAMES = 10, 16
 # Predicted pitch is below this in silence, and in some voiceless sounds.
 SILENT_HZ = 40
@@ -22,11 +22,11 @@ _HELD_HOPS = 6
 @dataclass(frozen=True, eq=False)
 class AdaptationTarget:
     acoustics: AcousticFeatures
-    # The reference, as long as the score.
+    # The padded reference, as long as `acoustics`.
     samples: Samples
-    # For each frame.
+    # Whether each frame lies in a pause.
     pauses: NDArray[np.bool_]
-    # The recording says nothing above this.
+    # The recording's bandwidth.
     top_hz: float
 
     @property
@@ -45,10 +45,10 @@ def prepare(
     predicted: AcousticFeatures,
     synthesised: Samples,
 ) -> AdaptationTarget:
-    """Warp the `predicted` score, which sounds as `synthesised`, onto the `padded` reference."""
+    """Align `predicted`, whose audio is `synthesised`, to a recording that has been `padded`."""
     acoustics, _ = align_to_recording(recording, hz, top_hz, predicted, synthesised)
     pauses = analysis.pauses(recording, hz)
-    # New text will pause in true silence, and not at the level of the recording's room.
+    # Pauses get the energy of true silence, as in synthesis, and not that of the room's noise.
     resting = gaussian_filter1d((pauses & (acoustics.pitch == 0)).astype(np.float32), 1.2)
     energy = acoustics.energy + resting * (MIN_ENERGY - acoustics.energy)
     return AdaptationTarget(replace(acoustics, energy=energy), recording, pauses[::2], top_hz)
@@ -61,13 +61,13 @@ def align_to_recording(
     predicted: AcousticFeatures,
     synthesised: Samples,
 ) -> tuple[AcousticFeatures, Samples]:
-    """The planned sounds with the recording's timing, pitch and energy.
+    """The predicted text features with the recording's timing, pitch and energy.
 
-    Also the energy that was planned for each hop's sound, and the least where nothing is said.
+    Also returns the predicted energy on the recording's timeline, with `MIN_ENERGY` in pauses.
     """
     pauses, voiced, energy = analysis.pauses(recording, hz), hz > 0, analysis.energy(recording)
     path = alignment.align(recording, pauses, top_hz, predicted, synthesised)
-    # A faint s or f can pass for part of a pause, but the path moves on through it.
+    # A faint s or f can be mistaken for a pause. In a real pause the DTW path stays on one hop.
     resting = pauses & (np.bincount(path)[path] >= _HELD_HOPS)
     resting |= (predicted.energy[path] < SILENT_ENERGY) & ~voiced
     hops = np.arange(len(hz))
