@@ -62,9 +62,7 @@ class Call:
         self.inputs.put(None)
 
     def check(self) -> None:
-        """Raise `Cancelled` if the caller has cancelled. Call it during long work
-        between outputs.
-        """
+        """Raise if the caller has cancelled. Call this during long work between outputs."""
         if self.cancelled.is_set():
             raise Cancelled("Stopped.")
 

@@ -1,4 +1,4 @@
-"""The one attention function, and the proof that picks its kernel."""
+"""One interface to attention, and the start-up check that chooses its backend."""
 
 import importlib
 from collections.abc import Callable, Iterable
@@ -54,7 +54,7 @@ def visible(
 
 
 def as_mask(seen: Tensor, group: int, dtype: torch.dtype) -> Tensor:
-    """For `masked_attention`, where `group` heads share a key head."""
+    """The additive mask for `masked_attention`, where `group` query heads share a KV head."""
     seen = seen.repeat_interleave(group, dim=1)[:, None]
     return torch.zeros_like(seen, dtype=dtype).masked_fill_(~seen, -torch.inf)
 
@@ -62,8 +62,8 @@ def as_mask(seen: Tensor, group: int, dtype: torch.dtype) -> Tensor:
 def masked_attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
     rows, n_queries, heads, dim = q.shape
     group = heads // k.shape[2]
-    # The heads that share a key head go in as further queries. That copies no keys, and keeps
-    # torch on its fused kernels, most of which refuse a mask together with grouped heads.
+    # Fold the heads that share a KV head into the query axis. That copies no keys, and keeps torch
+    # on its fused kernels, most of which refuse a mask with grouped-query attention.
     folded = q.unflatten(2, (-1, group)).transpose(1, 2).flatten(2, 3)
     out = functional.scaled_dot_product_attention(
         folded, k.transpose(1, 2), v.transpose(1, 2), attn_mask=mask
@@ -99,7 +99,7 @@ def flash_attention(
     window: int | None = None,
     lengths: Tensor | None = None,
 ) -> Tensor:
-    """Every flash source takes these keywords, although their order differs."""
+    """Calls by keyword, since the FlashAttention packages order their arguments differently."""
     rows, n_queries, n_keys = q.shape[0], q.shape[1], k.shape[1]
     options = {"causal": causal, "window_size": (window - 1, 0) if causal and window else (-1, -1)}
     if dense and lengths is None:
@@ -108,8 +108,8 @@ def flash_attention(
         steps = torch.arange(rows + 1, device=q.device, dtype=torch.int32)
         starts_q, starts_k = steps * n_queries, steps * n_keys
         if lengths is not None:
-            # Not every source takes a count of used keys. So each row's unused keys become a
-            # sequence of their own, which has no queries.
+            # Not every package accepts a count of used keys. So each row's unused keys become a
+            # separate sequence, which has no queries.
             starts_q = starts_q.repeat_interleave(2)[1:].contiguous()
             starts_k = starts_k.repeat_interleave(2)[:-1].contiguous()
             starts_k[1::2] += lengths.to(torch.int32)
@@ -119,7 +119,7 @@ def flash_attention(
             v=v.flatten(0, 1),
             cu_seqlens_q=starts_q,
             cu_seqlens_k=starts_k,
-            # Given 1, FlashAttention 2 takes every sequence to have exactly one query.
+            # Given 1, FlashAttention 2 assumes that every sequence has exactly one query.
             max_seqlen_q=max(n_queries, 2),
             max_seqlen_k=n_keys,
             **options,
@@ -148,7 +148,7 @@ def plain_attention(
     window: int | None = None,
     lengths: Tensor | None = None,
 ) -> Tensor:
-    """The definition, in float32, that kernels are held to."""
+    """The float32 reference implementation that the backends are checked against."""
     group = q.shape[2] // k.shape[2]
     k, v = (x.float().repeat_interleave(group, dim=2) for x in (k, v))
     scores = torch.einsum("bqhd,bkhd->bhqk", q.float(), k) * q.shape[-1] ** -0.5
@@ -160,12 +160,12 @@ def plain_attention(
 def without_windows(
     attention: Attention, q: Tensor, k: Tensor, v: Tensor, **options: Any
 ) -> Tensor:
-    """For a build that leaves sliding windows out, as the prebuilt FlashAttention 3 does."""
+    """For a build without sliding-window attention, such as the prebuilt FlashAttention 3."""
     return (torch_attention if options.get("window") else attention)(q, k, v, **options)
 
 
 def verify(attention: Attention, device: torch.device, dtype: torch.dtype) -> None:
-    """Raise unless real calls of each kind that models make agree with the definition."""
+    """Raise unless each kind of call that the models make matches `plain_attention`."""
     generator = torch.Generator().manual_seed(0)
     ragged = torch.tensor([23, 9])
     for n_queries, causal, window, lengths in (
@@ -190,7 +190,7 @@ def verify(attention: Attention, device: torch.device, dtype: torch.dtype) -> No
 def choose(
     candidates: Iterable[str], device: torch.device, dtype: torch.dtype, notes: list[str]
 ) -> tuple[str, Attention]:
-    """The first source that passes its proof. Each rejection adds a line to `notes`."""
+    """The first backend that passes `verify`. Each rejection adds a line to `notes`."""
     for source in candidates:
         if source == "torch":
             break

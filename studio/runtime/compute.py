@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Compute:
-    """Where and how a model runs. `attention` lists candidates, best first, still to be proved."""
+    """Where and how a model runs. `attention` lists backends to try, best first."""
 
     device: str = "cpu"
     dtype: str = "float32"
@@ -13,11 +13,11 @@ class Compute:
     sampler: str = "torch"
     graphs: bool = False
     threads: int = 1
-    # Our own kernels, in place of the library's plain layers.
+    # Use the studio's optimised kernels in place of plain torch layers.
     fused: bool = True
-    # Large products may be in bfloat16 on a CPU that is faster in it.
+    # Allow large matrix multiplications in bfloat16 on a CPU where that is faster.
     mixed: bool = False
-    # On a CPU, an engine that can do so keeps its weights in 8 bits.
+    # On a CPU, quantise the weights to int8 if the engine supports it.
     int8: bool = False
-    # The most that the worker may take of a CUDA or ROCm card. 0 is no limit.
+    # The worker's memory limit on a CUDA or ROCm card. 0 is no limit.
     memory_mb: int = 0

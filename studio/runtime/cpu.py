@@ -1,4 +1,4 @@
-"""What this CPU is good at, and how torch is to use it."""
+"""CPU feature detection, and torch's CPU threads and kernels."""
 
 import torch
 from torch import Tensor
@@ -15,12 +15,12 @@ def has_bfloat16() -> bool:
 
 
 def has_matrix_units() -> bool:
-    """Intel's AMX, on which a plain convolution in bfloat16 is faster than any shortcut."""
+    """Whether it has Intel AMX, where direct bfloat16 convolution beats FFT convolution."""
     return torch.cpu._is_amx_tile_supported()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """With AVX-512, by oneDNN, since torch's usual library leaves that unused on AMD's chips."""
+    """Uses oneDNN if the CPU has AVX-512, which torch's BLAS leaves unused on AMD processors."""
     if _WIDE and x.is_cpu and x.dtype == torch.float32 and not x.requires_grad:
         result: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
         return result
@@ -28,6 +28,6 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def use_threads(count: int) -> None:
-    """For the calling thread. Asking first keeps torch from resetting it at its next operation."""
+    """Set the calling thread's count. Reading it first stops torch's lazy set-up resetting it."""
     if torch.get_num_threads() != count:
         torch.set_num_threads(count)

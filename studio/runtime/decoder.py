@@ -19,11 +19,11 @@ NORMS = ("input_layernorm", "post_attention_layernorm")
 
 @dataclass(frozen=True)
 class Cache:
-    """Keys and values for a batch. It changes in place, so a graph can hold it."""
+    """The KV cache for a batch. Updated in place, as CUDA graphs require."""
 
     # [layers, 2, rows, slots, key heads, head size]. Position p is in slot p % slots.
     entries: Tensor
-    # [rows]: the positions that each row has been through. Set one to 0 to reuse its row.
+    # [rows]: how many positions each row has processed. Set one to 0 to reuse its row.
     lengths: Tensor
 
     @property
@@ -35,7 +35,7 @@ class Cache:
         return type(self)(self.entries[:, :, start:stop], self.lengths[start:stop])
 
     def copy_(self, other: Self) -> None:
-        """Take over as many rows. Unless they have wrapped, the two may differ in slots."""
+        """Copy a cache with as many rows. The slot counts may differ if neither has wrapped."""
         slots = min(self.slots, other.slots)
         self.entries[:, :, :, :slots] = other.entries[:, :, :, :slots]
         self.lengths.copy_(other.lengths)
@@ -60,17 +60,18 @@ class Decoder:
         self._layers = [Layer(part, shape, norms) for part in parts]
         self.norm = weights["norm.weight"]
         exponents = torch.arange(0, shape.head_dim, 2).double() / shape.head_dim
-        # In 2**-32 turns a position. Integers keep the angles exact in a stream of many hours.
+        # RoPE frequencies in fixed point, 2**-32 turns per position. Integers keep the angles exact
+        # in a stream of many hours.
         turns = shape.rope_theta**-exponents / math.tau
         self._frequencies = (turns * 2**32).round().long().to(runtime.device)
-        # Never emptied, since graphs read what it holds.
+        # Never evicted, since CUDA graphs read the cached tensors.
         self._fixed_attention = lru_cache(None)(self._attention_from)
 
     def new_cache(self, rows: int, slots: int) -> Cache:
-        """A row must stay within `slots` positions, unless they cover the model's window.
+        """A row must stay within `slots` positions, unless `slots` covers the sliding window.
 
-        Then it is a ring and a row can go on for ever. `window + n - 1` slots take n positions in
-        one pass; longer inputs are split.
+        In that case the cache is a ring buffer and a row can be any length. `window + n - 1` slots
+        take n positions in one pass; longer inputs are split.
         """
         shape, runtime = self.shape, self._runtime
         size = (shape.layers, 2, rows, slots, shape.kv_heads, shape.head_dim)
@@ -91,12 +92,12 @@ class Decoder:
         """Append x [rows, positions, hidden] to each row of the cache; return its hidden states.
 
         `mlp_scale` [layers, hidden] multiplies the output of the norm before each MLP. Without
-        `normed` the final norm is left to the caller, who can pass `self.norm` to `linear`.
-        To pad a prompt, pad its end and then set the row's length back. Where every row's length
-        is always one of a few, giving it as `start` spares working out its rotation and mask anew.
+        `normed` the final norm is left to the caller, who can pass `self.norm` to `linear`. To pad
+        a prompt, pad its end and then set the row's length back. If all rows have one length and it
+        takes few values, pass it as `start`, so that the RoPE tables and the mask are cached.
         """
         runtime, shape, count = self._runtime, self.shape, x.shape[1]
-        # A graph must serve every length. Elsewhere, slots that no row has reached are skipped.
+        # A CUDA graph must work for every length. Without one, unused slots are skipped.
         reach = None if runtime.graphs else int(cache.lengths.max()) + count
         wraps = reach is None or reach > cache.slots
         ring = shape.window is not None and cache.slots >= shape.window and wraps

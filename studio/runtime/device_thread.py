@@ -1,4 +1,4 @@
-"""One thread that does all of a torch engine's work, for however many calls."""
+"""One thread that runs all of a torch engine's device work, for any number of calls."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,9 +12,9 @@ T = TypeVar("T")
 
 
 class DeviceThread:
-    """Work is done in the order asked, which a lock would not promise.
+    """Runs work first in, first out, which a lock would not guarantee.
 
-    So a call that asks for one step at a time is never held up by more than one step of each other.
+    So a call that submits one step at a time waits for at most one step of each other call.
     """
 
     def __init__(self, runtime: Runtime, model: str, advice: str) -> None:

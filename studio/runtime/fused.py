@@ -1,7 +1,7 @@
 """Launches the Triton kernels. Import this only on an NVIDIA card.
 
-At one row a decoding step is bound by the number of launches, so a layer here is five kernels.
-From Hopper on, each kernel also starts loading its weights while those before it still run.
+At batch size 1 a decoding step is bound by kernel launches, so a layer is fused into five kernels.
+From Hopper on, programmatic dependent launch lets each load its weights while earlier ones run.
 """
 
 import math
@@ -17,7 +17,7 @@ from studio.runtime.layer import Shape
 from studio.runtime.plain import Taps
 from studio.runtime.sampler import NOISE, Draws
 
-# Past this many rows, cuBLAS's matrix units beat a loop over the rows.
+# With more rows than this, cuBLAS on tensor cores beats a loop over the rows.
 _FEW_ROWS = 2
 _FEW_POSITIONS = 4
 _FEW_HEADS = 256
@@ -89,7 +89,7 @@ class Kernels:
         rows, positions, _ = qkv.shape
         slots = entries.shape[2]
         out = qkv.new_empty(rows, positions, shape.heads * shape.head_dim)
-        # A lone row is soonest done by wide programs. Many rows fill the card with narrow ones.
+        # Wide programs finish a single row soonest. With many rows, narrow ones fill the GPU.
         if slots <= 16:
             keys, warps = 16, 1
         else:

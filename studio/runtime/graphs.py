@@ -1,4 +1,4 @@
-"""CUDA graphs behind one wrapper, which is a plain call wherever they are off."""
+"""A wrapper for CUDA graph capture and replay, which is a plain call if graphs are off."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,11 +12,11 @@ T = TypeVar("T")
 
 
 class Graphed(Generic[T]):
-    """A step that reads and changes only tensors that outlive it, and never waits for the device.
+    """`step` must use only tensors that outlive it, and must never synchronise with the device.
 
-    The first call runs eagerly and is then recorded; later calls replay it. So each call takes
+    The first call runs eagerly and is then captured; later calls replay it. So each call takes
     effect exactly once. Fill the inputs in place beforehand, and copy what you keep of the result
-    before this or any other graph of the runtime runs again, since they share their memory.
+    before any graph of the runtime runs again, since they share a memory pool.
     """
 
     def __init__(self, runtime: Runtime, step: Callable[[], T]) -> None:
@@ -33,7 +33,7 @@ class Graphed(Generic[T]):
             return self._recorded[2]
         self._recorded = None
         result = self._step()
-        # torch cannot free what it has cached while it records, so that is done for a second try.
+        # torch cannot free cached memory during capture, so free it and try once more.
         for _ in range(2):
             try:
                 self._recorded = (runtime.revision, *self._record())
@@ -53,7 +53,7 @@ class Graphed(Generic[T]):
     def _record(self) -> tuple[torch.cuda.CUDAGraph, T]:
         graph = torch.cuda.CUDAGraph()
         pool, stream = self._runtime.capture_place()
-        # Not `torch.cuda.graph`, which waits for the whole device and collects garbage each time.
+        # Not `torch.cuda.graph`, which synchronises the device and collects garbage each time.
         with torch.cuda.stream(stream):
             graph.capture_begin(pool, capture_error_mode="thread_local")
             try:
@@ -64,7 +64,7 @@ class Graphed(Generic[T]):
 
 
 def _leave_capture() -> None:
-    """After a failed capture, torch's random numbers refuse to work until another has ended."""
+    """After a failed capture, torch's CUDA generator fails until another capture completes."""
     graph = torch.cuda.CUDAGraph()
     with suppress(RuntimeError), torch.cuda.stream(torch.cuda.Stream()):
         graph.capture_begin(capture_error_mode="thread_local")

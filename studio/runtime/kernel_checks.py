@@ -1,8 +1,8 @@
-"""Holding each fused kernel to its plain form, by itself.
+"""Check each fused kernel separately against its plain torch implementation.
 
-A fault in one kernel can all but vanish in a deep model's output. So each kind of call that a
-model makes is repeated on random inputs, which reach what a short rehearsal does not: long and
-wrapped caches, and the sampler's every setting.
+An error in one kernel can all but vanish in a deep model's output. So each kind of call that a
+model makes is repeated on random inputs, which cover what a short dry run does not: long and
+wrapped KV caches, and every sampler setting.
 """
 
 from collections.abc import Callable
@@ -20,16 +20,16 @@ from studio.runtime.sampler import Draws, Sampling
 if TYPE_CHECKING:
     from studio.runtime.fused import Kernels
 
-# Rounding to bfloat16 gives under 1% in one operation.
+# The relative error allowed. Rounding to bfloat16 gives under 1% in one operation.
 _ALLOWED = 0.02
-# Rounding moves a draw that falls on the border between two tokens.
+# The fraction of sampled tokens that may differ, since rounding can flip a borderline draw.
 _OTHER_DRAWS = 0.04
 _LONG_CACHE, _SHORT_CACHE = 300, 16
 _SAMPLINGS = (Sampling(), Sampling(0.6), Sampling(1.4, 5), Sampling(0.9, 50, 0.6, 1.5))
 
 
 class CheckedKernels:
-    """Stands in for the kernels during a rehearsal, and raises at the first that is wrong."""
+    """Wraps the kernels during a dry run, and raises at the first that gives a wrong result."""
 
     def __init__(self, kernels: "Kernels", device: torch.device) -> None:
         self._kernels, self._device = kernels, device
@@ -58,7 +58,7 @@ class CheckedKernels:
         layer = weight, bias, norm, eps, gated
         wanted = plain.linear(x, *layer)
         if residual is not None:
-            # Of the product's size, so that neither hides the other.
+            # Scaled to match the layer's output, so that neither hides an error in the other.
             residual = self._random(residual) * wanted.std()
             wanted = wanted + residual
         _compare("linear layer", self._kernels.linear(x, *layer, residual), wanted)
@@ -122,7 +122,7 @@ class CheckedKernels:
 
 
 def _kind(argument: object) -> object:
-    """What of an argument can choose another kernel."""
+    """The properties of an argument that can select a different kernel specialisation."""
     if isinstance(argument, Tensor):
         return argument.shape
     if isinstance(argument, plain.Taps):

@@ -1,12 +1,12 @@
 # mypy: disable-error-code="untyped-decorator,no-untyped-def,no-untyped-call"
 """Triton kernels for a decoding step. `fused.py` launches them.
 
-Triton reads parameter annotations as its own types, so only the constants have any. A tensor
-given as None removes its part of a kernel. All arithmetic is in float32.
+Triton reads parameter annotations as its own types, so only the constants have any. A tensor given
+as None removes its part of a kernel. All arithmetic is in float32.
 
-With EARLY, a kernel may start before those ahead of it have finished, back to the last of torch's.
-Until `_await_inputs` it must write nothing, and read only what they do not write, such as weights.
-Loading those early matters even for a norm's gain, which would otherwise be a wait for memory.
+EARLY is programmatic dependent launch: a kernel may start before any of the Triton kernels ahead of
+it have finished. Until `_await_inputs` it must write nothing, and read only what they do not write,
+such as weights. Even a norm's gain is worth loading early, to hide the memory latency.
 """
 
 import triton
@@ -75,7 +75,7 @@ def finish(
     x_ptr, residual_ptr, out_ptr,
     N_OUT: tl.constexpr, OUTPUTS: tl.constexpr, GATED: tl.constexpr, EARLY: tl.constexpr,
 ):  # fmt: skip
-    """What follows the product in `linear`, for a product made elsewhere."""
+    """The epilogue of `linear` (SwiGLU and the residual), for a matmul done by cuBLAS."""
     row, outputs = tl.program_id(0), tl.program_id(1) * OUTPUTS + tl.arange(0, OUTPUTS)
     wanted = outputs < N_OUT
     _await_inputs(EARLY)
@@ -91,7 +91,7 @@ def finish(
 
 @triton.jit
 def _halves(head_ptr, DIM: tl.constexpr):
-    """A head as [1, DIM], and each value's partner in the rotation."""
+    """A head as [1, DIM], and the value that RoPE pairs with each of its values."""
     dims = tl.arange(0, DIM)[None, :]
     x, partner = tl.load(head_ptr + dims), tl.load(head_ptr + (dims + DIM // 2) % DIM)
     return x.to(tl.float32), partner.to(tl.float32)
@@ -99,7 +99,7 @@ def _halves(head_ptr, DIM: tl.constexpr):
 
 @triton.jit
 def _turning(position, frequencies, gains_ptr, head, DIM: tl.constexpr):
-    """What a head and its partners are multiplied by: the rotation, and the norm's gain."""
+    """RoPE's cosines and signed sines, multiplied by the gains of any query or key norm."""
     turns = (position.to(tl.int64) * frequencies).to(tl.int32)
     angles = turns.to(tl.float32) * 1.4629180792671596e-9
     cos = tl.cos(angles)
@@ -126,10 +126,10 @@ def attend(
     POSITIONS: tl.constexpr, HEADS: tl.constexpr, KV_HEADS: tl.constexpr, DIM: tl.constexpr,
     KEYS: tl.constexpr, EARLY: tl.constexpr,
 ):  # fmt: skip
-    """Norms, rotation, the cache's update and attention, for one head of one new position.
+    """QK norm, RoPE, the KV cache update and attention, for one head of one new position.
 
-    The new keys are computed by every program that needs them, so none waits for another. The
-    cache and its lengths are read early: torch has moved the lengths on since the cache changed.
+    Every program computes the new keys that it needs, so none waits for another. Reading the cache
+    and its lengths early is safe: a torch kernel has updated the lengths since the last write.
     """
     row, new = tl.program_id(0) // POSITIONS, tl.program_id(0) % POSITIONS
     head = tl.program_id(1)
@@ -152,7 +152,7 @@ def attend(
     STRIDE: tl.constexpr = (HEADS + 2 * KV_HEADS) * DIM
     own = qkv_ptr + tl.program_id(0) * STRIDE
     own_key = own + (HEADS + kv_head) * DIM
-    # All loads come before the first sum, which they could not overtake.
+    # Issue all loads before the first reduction, since they cannot be reordered across it.
     q_halves, k_halves = _halves(own + head * DIM, DIM), _halves(own_key, DIM)
     value = tl.load(own_key + KV_HEADS * DIM + dims)
     q = _turned(q_halves, q_turning, eps, NORMED) * DIM**-0.5
@@ -162,7 +162,7 @@ def attend(
         tl.store(keys_ptr + place, key)
         tl.store(values_ptr + place, value)
 
-    # Each of the KEYS lanes keeps a softmax of its own, so that the loop needs no reduction
+    # Each of the KEYS lanes keeps its own online softmax, so that the loop needs no reduction
     # across them. All start from the position's own key, and share its weight.
     best = tl.zeros([KEYS, 1], tl.float32) + tl.sum(q * key.to(tl.float32))
     total = tl.full([KEYS, 1], 1.0 / KEYS, tl.float32)
@@ -202,7 +202,7 @@ def windows(
     CHANNELS: tl.constexpr, TAPS: tl.constexpr, BLOCK: tl.constexpr, ALIGN: tl.constexpr,
     EARLY: tl.constexpr,
 ):  # fmt: skip
-    """Each input is activated once, and written to every window that holds it."""
+    """im2col for a causal convolution, with Snake applied once to each input."""
     row = tl.program_id(1).to(tl.int64)
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     time, channel = at // CHANNELS, at % CHANNELS
@@ -230,7 +230,7 @@ def sample(
     VOCABULARY: tl.constexpr, WIDTH: tl.constexpr, SUPPRESS_STRIDE: tl.constexpr,
     NOISE: tl.constexpr, EARLY: tl.constexpr,
 ):  # fmt: skip
-    """The torch path of `sampler.py`, with the same noise. Bisection stands in for its sort."""
+    """Matches the torch path of `sampler.py`, with the same noise, by bisection and not sorting."""
     row, ids = tl.program_id(0), tl.arange(0, WIDTH)
     real = ids < VOCABULARY
     _await_inputs(EARLY)
@@ -246,7 +246,7 @@ def sample(
         scores = tl.where(barred != 0, -float("inf"), scores)
     best = tl.max(scores)
     if temperature > 0:
-        # Anything further than this below the best has no weight in float32.
+        # A score more than 128 below the best has zero probability in float32.
         below = tl.minimum((best - scores) / tl.maximum(temperature, 1e-4), 128.0)
         weights = tl.where(below < 128.0, tl.exp(-below), 0.0)
         if top_k > 0:
@@ -269,7 +269,7 @@ def sample(
         chosen = mass > noise * tl.max(mass)
     else:
         chosen = scores == best
-    # Logits that are not numbers choose nothing; the token must still be a valid index.
+    # With NaN logits nothing is chosen, but the token must still be a valid index.
     token = tl.min(tl.where(chosen, ids, VOCABULARY)) % VOCABULARY
     tl.store(tokens_ptr + row, token)
     tl.store(seen_ptr + row * VOCABULARY + token, True)

@@ -19,7 +19,7 @@ class Shape:
     head_dim: int
     eps: float
     rope_theta: float
-    # How many positions each one sees, itself included.
+    # The sliding attention window, including the current position.
     window: int | None = None
 
     @classmethod
@@ -45,13 +45,13 @@ class Shape:
 
 
 class Layer:
-    """One layer's weights, with the projections that share an input joined."""
+    """One layer's weights, with the projections that share an input concatenated."""
 
     def __init__(self, weights: Weights, shape: Shape, norms: tuple[str, str]) -> None:
         self.attention_norm, self.mlp_norm = (weights[f"{name}.weight"] for name in norms)
         attention, mlp = weights.under("self_attn"), weights.under("mlp")
         self.qkv = _joined(attention, "q_proj", "k_proj", "v_proj")
-        # [query and key heads, head size]: the gain of each one's norm.
+        # [query and key heads, head size]: the gains of the per-head RMSNorm (QK norm).
         self.gains = None
         if "q_norm.weight" in attention:
             q, k = attention["q_norm.weight"], attention["k_norm.weight"]

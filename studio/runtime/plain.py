@@ -1,6 +1,6 @@
-"""A model's steps in torch operations. They run anywhere, and the fused kernels are held to them.
+"""Plain torch operations that run on any device, and are the fused kernels' reference.
 
-Under a graph each operation costs a launch however small it is, so they are kept few.
+In a CUDA graph each operation costs a kernel launch however small it is, so they are kept few.
 """
 
 import math
@@ -28,7 +28,7 @@ def linear(
     gated: bool = False,
     residual: Tensor | None = None,
 ) -> Tensor:
-    """See `Runtime.linear`. A lone row's residual goes in as the bias, at no further launch."""
+    """See `Runtime.linear`. A single row's residual is passed as the bias, to save a launch."""
     if bias is None and not gated and residual is not None and residual.numel() == len(weight):
         bias, residual = residual.flatten(), None
     if norm is not None:
@@ -42,16 +42,16 @@ def linear(
 
 @dataclass(frozen=True)
 class Taps:
-    """What a causal convolution reads for one output."""
+    """A causal convolution's kernel size and dilation, and the activation before it."""
 
     count: int
     dilation: int
-    # The frequency and the height of a Snake activation ahead of it.
+    # The frequency and the amplitude of a Snake activation.
     snake: tuple[Tensor, Tensor] | None
 
 
 def after_past(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
-    """x [rows, time, channels], activated, after the inputs before it. `past` is moved on."""
+    """Activate x [rows, time, channels] and prepend the left context `past`, updating it."""
     if taps.snake:
         frequency, height = taps.snake
         x = torch.addcmul(x, (x * frequency).sin_().square_(), height)
@@ -63,7 +63,7 @@ def after_past(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
 
 
 def windows(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
-    """[rows, time, taps * channels], oldest tap first: see `after_past`."""
+    """im2col of `after_past`: [rows, time, taps * channels], oldest tap first."""
     joined = after_past(x, past, taps)
     if taps.count == 1:
         return joined
@@ -72,10 +72,11 @@ def windows(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
 
 
 class CachedAttention:
-    """What all layers share when `count` positions follow each row's `lengths`.
+    """Attention over a KV cache, with the RoPE tables and the mask that all layers share.
 
-    Slots from `reach` on are known to be unused. In a `ring`, positions may have wrapped.
-    `start` is the length of every row, for one that is kept and used again.
+    `count` new positions follow each row's `lengths`. Slots from `reach` on are known to be unused.
+    With `ring`, positions may have wrapped. Give `start`, the length of every row, if the instance
+    will be cached and reused.
     """
 
     def __init__(
@@ -95,7 +96,7 @@ class CachedAttention:
         positions = lengths[:, None] + torch.arange(count, device=device)
         angles = (positions[:, :, None, None] * frequencies % 2**32).float() * (math.tau / 2**32)
         cos, sin = angles.cos().to(dtype), angles.sin().to(dtype)
-        # [2, rows, count, 1, 2, half a head]: what each half of a head adds to both halves.
+        # [2, rows, count, 1, 2, half a head]: the RoPE rotation between a head's two halves.
         self._rotation = torch.stack(
             [torch.stack([cos, sin], dim=3), torch.stack([-sin, cos], dim=3)]
         )
@@ -105,7 +106,7 @@ class CachedAttention:
         self._slots = positions % slots
         ends = lengths + count
         held = ends.clamp(max=slots)
-        # A ring is read oldest first, unless its one query sees all of it.
+        # A ring buffer is reordered oldest first, unless its one query attends to all of it.
         self._order = None
         if ring and slots != shape.window:
             self._order = ((ends - held)[:, None] + torch.arange(slots, device=device)) % slots
@@ -117,7 +118,7 @@ class CachedAttention:
             self._attend = partial(attention.masked_attention, mask=mask)
 
     def __call__(self, qkv: Tensor, gains: Tensor | None, entries: Tensor) -> Tensor:
-        """`gains` norm each query and key head. The new keys and values go into `entries`."""
+        """`gains` are the QK norm's. The new keys and values are written to `entries`."""
         shape = self._shape
         heads = qkv.unflatten(-1, (-1, shape.head_dim))
         self._rotate(heads, gains)
@@ -133,13 +134,13 @@ class CachedAttention:
         return self._attend(heads[:, :, : shape.heads], keys, values).flatten(2)
 
     def _rotate(self, heads: Tensor, gains: Tensor | None) -> None:
-        """The queries and keys, in place."""
+        """Apply any QK norm and RoPE to the queries and keys, in place."""
         shape, rotation = self._shape, self._rotation
         x = rotated = heads[:, :, : shape.heads + shape.kv_heads].unflatten(3, (2, -1))
         if gains is None:
             torch.add(x[..., :1, :] * rotation[0], x[..., 1:, :] * rotation[1], out=rotated)
             return
-        # Norming the values too, in vain, spares a copy of the rest.
+        # The values are normalised too and discarded, which is cheaper than copying the rest.
         normed = functional.rms_norm(heads, (shape.head_dim,), eps=shape.eps)
         x, halves = normed[:, :, : len(gains)].unflatten(3, (2, -1)), gains.unflatten(1, (2, -1))
         if self._start is None:

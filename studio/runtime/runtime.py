@@ -1,4 +1,4 @@
-"""What a worker really runs on: the plan's choices, each proved on this machine."""
+"""A worker's device, precision and kernels, each verified on this machine before use."""
 
 import importlib
 import importlib.util
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _RELOAD_S = 8
-# What a process holds of a card beside torch's tensors: the driver's context, and kernels.
+# The GPU memory that a process holds outside torch's tensors: the CUDA context and kernels.
 _OUTSIDE_TORCH_MB = 750
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Compiled:
-    """The parts that need a compiler, and so arrive after the model has started."""
+    """The kernels that are compiled in the background, after the model has started."""
 
     kernels: "Kernels | None" = None
     flashinfer: sampler.FlashInfer | None = None
@@ -49,9 +49,9 @@ class Runtime:
         self._nvidia = self.device.type == "cuda" and not torch.version.hip
         self.graphs = compute.graphs and self._nvidia
         self.threads = compute.threads
-        # Whether our own faster steps for a CPU may be taken.
+        # Whether to use the optimised float32 CPU paths, such as Winograd convolution.
         self.shortcuts = compute.fused and self.device.type == "cpu" and self.dtype == torch.float32
-        # Graphs recorded at an earlier revision are recorded again.
+        # Incremented when the kernels change, so that CUDA graphs are captured again.
         self.revision = 0
         self._compute = compute
         self._notes: list[str] = []
@@ -63,7 +63,7 @@ class Runtime:
         torch.set_num_threads(compute.threads)
         self.enter_thread()
         if compute.memory_mb and self.device.type == "cuda":
-            # Windows would otherwise go on into the computer's memory, many times slower.
+            # Without a limit, Windows spills into system memory, which is many times slower.
             total_mb = torch.cuda.get_device_properties(self.device).total_memory / 2**20
             share = (compute.memory_mb - _OUTSIDE_TORCH_MB) / total_mb
             torch.cuda.set_per_process_memory_fraction(min(1.0, max(0.0, share)))
@@ -72,7 +72,7 @@ class Runtime:
         )
 
     def enter_thread(self) -> None:
-        """Call this first in any further thread: CUDA keeps the current device for each."""
+        """Call this first in every other thread, since CUDA's current device is per thread."""
         if self.device.type == "cuda" and self.device.index is not None:
             torch.cuda.set_device(self.device)
 
@@ -119,15 +119,15 @@ class Runtime:
         gated: bool = False,
         residual: Tensor | None = None,
     ) -> Tensor:
-        """A linear layer with its neighbours, which can then share one kernel.
+        """A linear layer with its neighbouring operations, so that they can be fused.
 
-        In order: RMS norm with the gain `norm`; the product; if `gated`, SiLU of the first half
-        times the second; the sum with `residual`.
+        In order: RMSNorm with the gain `norm`; the matrix multiplication; if `gated`, SwiGLU (SiLU
+        of the first half times the second); the sum with `residual`.
         """
         return (self.kernels or plain).linear(x, weight, bias, norm, eps, gated, residual)
 
     def windows(self, x: Tensor, past: Tensor, taps: plain.Taps) -> Tensor:
-        """What a causal convolution reads, which makes it a matrix product: see `plain.windows`."""
+        """im2col for a causal convolution: see `plain.windows`."""
         return (self.kernels or plain).windows(x, past, taps)
 
     @property
@@ -140,18 +140,18 @@ class Runtime:
 
     @property
     def compiling(self) -> bool:
-        """Whether other kernels may yet take over."""
+        """Whether kernels are still compiling, or are compiled but not yet in use."""
         busy = self._compiler is not None and self._compiler.is_alive()
         return busy or self._active is not self._verified
 
     def compile(self, rehearse: Callable[[], Tensor], cache_dir: Path | None = None) -> None:
-        """Compile Triton's and FlashInfer's kernels in the background, while torch's serve.
+        """Compile Triton's and FlashInfer's kernels in the background, using torch's meanwhile.
 
-        `rehearse` runs the model's steps on state of its own, with fixed inputs, and returns
-        their outputs. It runs with and without the fused kernels, which are kept if the two
-        agree and each kernel passes a proof of its own. Nothing changes until `adopt`. But if
-        `cache_dir` shows that an earlier run compiled them, they only need loading, so they are
-        waited for and adopted at once.
+        `rehearse` runs the model's steps on a separate state with fixed inputs, and returns their
+        outputs. It runs with and without the fused kernels, which are kept if the two agree and
+        each kernel passes its own check. Nothing changes until `adopt`. But if `cache_dir` shows
+        that an earlier run compiled them, they only need loading, so this waits and activates them
+        at once.
         """
         if not self._nvidia:
             return
@@ -169,7 +169,7 @@ class Runtime:
             self._compiler.join(timeout_s)
 
     def adopt(self) -> bool:
-        """Take up what has compiled, and say if there was any. Call this between requests."""
+        """Switch to newly compiled kernels, and say if there were any. Call between requests."""
         if self._active is self._verified:
             return False
         self._active = self._verified
@@ -178,10 +178,10 @@ class Runtime:
         return True
 
     def capture_place(self) -> tuple[Any, torch.cuda.Stream]:
-        """The memory pool and the stream that all graphs are recorded with."""
+        """The memory pool and the stream with which all CUDA graphs are captured."""
         if self._capture is None:
             pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
-            # A pool cannot be used again once its last graph is gone, so one graph stays.
+            # A pool cannot be reused once its last graph is freed, so keep one graph alive.
             keeper = torch.cuda.CUDAGraph()
             with torch.cuda.stream(stream):
                 square = torch.ones(8, 8, device=self.device, dtype=self.dtype)
@@ -193,9 +193,10 @@ class Runtime:
         return self._capture[:2]
 
     def overlap(self, first: Callable[[], T], second: Callable[[], object]) -> T:
-        """Run two independent steps, side by side under graphs, and return the first's result.
+        """Run two independent steps, on two CUDA streams if graphs are on.
 
-        The first has priority, so it should be the one with many small kernels.
+        Returns the first's result. The first has priority, so it should be the one with many small
+        kernels.
         """
         if not self.graphs or self.on_trial:
             result = first()
@@ -219,7 +220,7 @@ class Runtime:
 
     @contextmanager
     def memory_guard(self, model: str, advice: str) -> Iterator[None]:
-        """Turn running out of memory, on any kind of device, into a message with `advice`."""
+        """Turn an out-of-memory error on any device into a message for users, with `advice`."""
         try:
             yield
         except (RuntimeError, MemoryError) as error:

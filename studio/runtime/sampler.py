@@ -1,4 +1,4 @@
-"""The one sampler. Every row has its own settings and noise, and nothing waits for the device."""
+"""Batched token sampling, with settings and a seed for each row, and no host synchronisation."""
 
 import importlib
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from torch import Tensor
 from studio.runtime.transfer import send
 
 _LOW_32 = 0xFFFFFFFF
-# A row's noise is made when it starts, and repeats after this many draws.
+# A row's random numbers are generated when it starts, and repeat after this many draws.
 NOISE = 8192
 
 
@@ -28,15 +28,15 @@ class Sampling:
 
 @dataclass(frozen=True)
 class Draws:
-    """The sampler's state for a batch. It changes in place, so a graph can hold it."""
+    """The sampler's state for a batch. Updated in place, as CUDA graphs require."""
 
     # [rows, 4]: temperature, top-k, top-p, repetition penalty.
     settings: Tensor
-    # [rows, 2]: the seed, and how many draws it has given.
+    # [rows, 2]: the seed, and the number of draws so far.
     counters: Tensor
-    # [rows, vocabulary]: the tokens that the penalty applies to. Each draw marks its own.
+    # [rows, vocabulary]: the tokens sampled so far, which the repetition penalty applies to.
     seen: Tensor
-    # [rows, NOISE]
+    # [rows, NOISE]: uniform random numbers.
     noise: Tensor
 
     @classmethod
@@ -72,7 +72,7 @@ class Draws:
 
 
 def _noise(seed: int) -> Tensor:
-    """A number in [0, 1) for each count of draws, which is a hash of that and the seed."""
+    """Counter-based random numbers in [0, 1): each is a hash of the seed and its index."""
     state: Any = 0
     for word in (seed & _LOW_32, seed >> 32, np.arange(NOISE, dtype=np.int64)):
         state = (state + word + 0x3C6EF372) & _LOW_32
@@ -83,7 +83,7 @@ def _noise(seed: int) -> Tensor:
 
 
 class FlashInfer:
-    """FlashInfer's sampling kernel. Building this compiles it, so never do that under capture."""
+    """FlashInfer's sampling kernel. The constructor compiles it, so call it outside capture."""
 
     def __init__(self, device: torch.device) -> None:
         module = importlib.import_module("flashinfer.sampling")
@@ -101,7 +101,7 @@ class FlashInfer:
             raise ArithmeticError("it did not pick the only token allowed")
 
     def usable(self, scores: Tensor) -> bool:
-        """A graph would keep an integer seed, and so draw the same number at every replay."""
+        """A CUDA graph would freeze an integer seed, and draw the same number at every replay."""
         return self.tensor_seeds or not (
             scores.is_cuda and torch.cuda.is_current_stream_capturing()
         )
@@ -112,11 +112,11 @@ class FlashInfer:
         top_k = torch.where(top_k > 0, top_k, vocabulary).clamp(max=vocabulary)
         top_p = draws.settings[:, 2].contiguous()
         seeds = draws.counters[:, 0].contiguous()
-        # The kernel rejects and redraws, so one token may use many numbers of the sequence.
+        # The kernel uses rejection sampling, so one token may consume many random numbers.
         offsets = draws.counters[:, 1] * 256
         tokens = []
-        # One call a row: the kernel mixes a row's place into its noise, and most versions read
-        # only the first seed.
+        # One call per row: the kernel mixes the row index into its random numbers, and most
+        # versions read only the first seed.
         for row in (slice(index, index + 1) for index in range(len(scores))):
             seed, offset = seeds[row], offsets[row]
             tokens.append(
@@ -133,15 +133,15 @@ class FlashInfer:
 
 def _torch_draw(scores: Tensor, draws: Draws) -> Tensor:
     vocabulary = scores.shape[1]
-    # The last place that top-k keeps. A top-k of 0 wraps round to the end.
+    # The last rank that top-k keeps. A top-k of 0 wraps round to the end.
     last = (draws.settings[:, 1:2].long().clamp(max=vocabulary) - 1) % vocabulary
-    # Only on the CPU is it free to look at how many are needed.
+    # Reading the largest k would synchronise a GPU, so a GPU sorts the whole vocabulary.
     ranked = (scores.topk(int(last.max()) + 1) if scores.is_cpu else scores.sort(1, True)).values
     ranked_mass = (ranked - ranked[:, :1]).exp().cumsum(1)
     needed = draws.settings[:, 2:3] * ranked_mass.gather(1, last)
     least = ranked.gather(1, torch.minimum(torch.searchsorted(ranked_mass, needed), last))
     weights = (scores - ranked[:, :1]).exp().masked_fill_(scores < least, 0)
-    # Tokens without weight are left out explicitly: a parallel sum can rise by rounding alone.
+    # Mask tokens of zero probability, since a parallel cumulative sum can rise by rounding alone.
     mass = weights.cumsum(1).masked_fill_(weights == 0, 0)
     target = draws.noise.gather(1, draws.counters[:, 1:] % NOISE) * mass.amax(1, keepdim=True)
     return (mass > target).int().argmax(1)

@@ -1,4 +1,4 @@
-"""Copies to and from a device that do not wait for the work queued on it, where it allows that."""
+"""Asynchronous copies between the CPU and a CUDA device. On other devices they block."""
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ def send(values: Tensor, place: Tensor) -> Tensor:
 
 
 class HostCopy:
-    """Tensors on their way to the CPU, as they are once the work queued so far is done."""
+    """Copies tensors to the CPU once the work queued so far is done. `wait` returns them."""
 
     def __init__(self, *tensors: Tensor) -> None:
         queued = tensors[0].is_cuda

@@ -19,7 +19,8 @@ class Weights:
     ) -> None:
         self.device, self.dtype = device, dtype
         self._folder, self._prefix = folder, ""
-        # Every page of a mapped file that has been read would count towards the worker's memory.
+        # Use pread, since the pages of a memory-mapped file would count towards the worker's
+        # memory.
         paths = sorted(folder.glob(f"{files}.safetensors"))
         opened = [(path, safe_open(path, "pt", backend="pread")) for path in paths]
         self._files = {name: one for one in opened for name in one[1].keys()}  # noqa: SIM118
@@ -48,7 +49,7 @@ class Weights:
         return tensor
 
     def mapped(self, name: str) -> Tensor:
-        """The same, for a large table of which little is read: only that takes memory."""
+        """Like `stored`, but memory-mapped, for a large table of which few rows are read."""
         tensor: Tensor = safe_open(self._holder(name)[0], "pt").get_tensor(self._prefix + name)
         return tensor
 

@@ -14,9 +14,9 @@ from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Sampling
 
 _CONTEXT_TOKENS = 8192
-# A long prompt is read in parts, so that Stop does not wait for all of it.
+# A long prompt is prefilled in chunks, so that cancelling does not wait for all of it.
 _PREFILL_TOKENS = 256
-_HISTORY_CUT = "The conversation is longer than this model can hold, so it has forgotten the start."
+_HISTORY_CUT = "The conversation is too long for this model, so it has forgotten the start."
 
 
 class Engine(ChatEngine):

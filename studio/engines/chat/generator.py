@@ -1,4 +1,4 @@
-"""A Llama or Qwen checkpoint continuing one prompt at a time."""
+"""Autoregressive decoding for a Llama or Qwen checkpoint, one prompt at a time."""
 
 import copy
 import json
@@ -20,7 +20,7 @@ _FIRST_SLOTS = 512
 
 
 class Generator:
-    """Keeps the last conversation's cache, so that a further question costs only its own tokens."""
+    """Keeps the last conversation's KV cache, so a follow-up prefills only its new tokens."""
 
     def __init__(self, runtime: Runtime, folder: Path) -> None:
         config = json.loads((folder / "config.json").read_text(encoding="utf-8"))
@@ -41,7 +41,10 @@ class Generator:
         self._new_state()
 
     def start(self, prompt: Sequence[int], sampling: Sampling) -> Sequence[int]:
-        """Forget all that differs from the prompt. Return what must be `read` before its last."""
+        """Trim the KV cache to the prefix that it shares with the prompt.
+
+        Returns the tokens still to prefill, without the prompt's last, which starts decoding.
+        """
         pairs = zip(self._held, prompt[:-1], strict=False)
         same = min(len(self._held), len(prompt) - 1)
         same = next((n for n, (old, new) in enumerate(pairs) if old != new), same)
@@ -64,12 +67,12 @@ class Generator:
         return logits
 
     def after(self, token: int) -> int:
-        """Read one token and draw the next."""
+        """Decode one step: take a token, and sample the next."""
         self.logits(token)
         return int(self._token)
 
     def rehearse(self) -> Tensor:
-        """Run each kind of pass on a state of its own."""
+        """Run a prefill and two decoding steps on a separate state, for `Runtime.compile`."""
         twin = copy.copy(self)
         twin._new_state()
         twin.read(range(16))

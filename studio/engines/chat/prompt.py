@@ -1,4 +1,4 @@
-"""A conversation as tokens, by the checkpoint's own template, and tokens as text."""
+"""Tokenise a conversation with the checkpoint's chat template, and detokenise the answer."""
 
 import json
 import re
@@ -35,14 +35,14 @@ class PromptBuilder:
 
     def encode(self, request: ChatRequest) -> list[int]:
         messages = [{**m, "content": self._plain(m["content"])} for m in request.messages()]
-        # Reasoning aloud first would delay the first spoken sentence by many seconds.
+        # Thinking mode would delay the first spoken sentence by many seconds.
         text = self._template.render(
             messages=messages, add_generation_prompt=True, enable_thinking=False
         )
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
     def fit(self, request: ChatRequest, room: int) -> tuple[list[int], int]:
-        """The prompt within `room` tokens, and how many of the oldest turns had to go."""
+        """The prompt within `room` tokens, and how many of the oldest turns were dropped to fit."""
         for n_dropped in range(0, len(request.turns), 2):
             tokens = self.encode(replace(request, turns=request.turns[n_dropped:]))
             if len(tokens) <= room:
@@ -56,13 +56,13 @@ class PromptBuilder:
         return Detokeniser(self._tokenizer)
 
     def _plain(self, text: str) -> str:
-        """Keep a message that spells a control token from acting as one."""
+        """Break up special tokens in a message, so that they are tokenised as plain text."""
         text = text.encode(errors="ignore").decode()
         return self._marker.sub(lambda found: f"{found[0][0]} {found[0][1:]}", text)
 
 
 class Detokeniser:
-    """Turns one answer's tokens into text, holding a character back until all its bytes came."""
+    """Turns one answer's tokens into text, holding back an incomplete UTF-8 character."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer

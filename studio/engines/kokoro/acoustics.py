@@ -1,6 +1,4 @@
-"""The acoustic features that Kokoro's prosody predictor outputs and its decoder
-turns into audio.
-"""
+"""The acoustic features that pass from Kokoro's prosody predictor to its decoder."""
 
 from dataclasses import dataclass
 

@@ -60,9 +60,7 @@ class _Measured:
 def perform(
     phrases: Sequence[Phrase], voice: Voice, call: Call
 ) -> Iterator[Audio | Notice | Progress]:
-    """Pitch and energy are relative to the whole clip's medians, so a raised phrase
-    stays raised.
-    """
+    """Pitch and energy are relative to the whole clip's medians, which keeps emphasis."""
     measured = []
     for number, phrase in enumerate(phrases):
         yield Progress(_ANALYSIS_PROGRESS * number / len(phrases), "Analysing the pitch")
@@ -119,9 +117,7 @@ def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice
 
 
 def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samples:
-    """The decoder flattens loudness, so apply a gain that gives each syllable its
-    `wanted` energy.
-    """
+    """The decoder flattens loudness, so a gain gives each syllable its `wanted` energy."""
     energy = analysis.energy(said)
     lacking = _by_syllable(wanted - energy + np.median(energy[voiced]), voiced)
     gain = np.exp(lacking.clip(-_MAX_GAIN, _MAX_GAIN) / 2)
@@ -132,4 +128,6 @@ def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samp
 def _by_syllable(values: Samples, voiced: NDArray[np.bool_]) -> Samples:
     """A Gaussian moving average over the voiced hops. It falls to 0 far from any of them."""
     weights = gaussian_filter1d(voiced.astype(np.float32), _SYLLABLE_HOPS)
-    return np.asarray(gaussian_filter1d(np.where(voiced, values, 0), _SYLLABLE_HOPS) / (weights + 0.05))
+    return np.asarray(
+        gaussian_filter1d(np.where(voiced, values, 0), _SYLLABLE_HOPS) / (weights + 0.05)
+    )

@@ -1,4 +1,4 @@
-"""The takes that are being spoken, as the first rows of one set of tensors."""
+"""The state for continuous batching. Active takes occupy the first rows of one set of tensors."""
 
 import math
 import time
@@ -17,20 +17,21 @@ from studio.runtime.graphs import Graphed
 from studio.runtime.runtime import Runtime
 from studio.runtime.sampler import Draws, Sampling
 
-# Prompts are padded to one of these lengths, each with its graph. Longer ones run eagerly.
+# Prompts are padded to one of these lengths, each with a CUDA graph. Longer ones run eagerly.
 _PROMPT_SIZES = (32, 64, 128, 256)
-# Reading this many short prompts together costs about as much as reading two.
+# Prefilling this many short prompts together costs about as much as two alone.
 GROUP, _GROUP_SIZES = 8, (64, 128)
 FIRST_SLOTS = 256
 _REPRODUCIBLE_ROWS = 8
 _VOICES_KEPT = 8
-# A computer would swap long before it refused memory, so the slots of all rows are limited: 940 MB.
+# The limit on KV cache slots over all rows on a CPU (940 MB). The system would swap long before an
+# allocation failed.
 _CPU_SLOTS = 4096
 
 
 @dataclass(frozen=True)
 class TakeInputs:
-    """What a take starts from. `residual_sampling` samples all but the first code of a frame."""
+    """`sampling` is for a frame's first code, and `residual_sampling` for the others."""
 
     prompt: Prompt
     sampling: Sampling
@@ -41,7 +42,7 @@ class TakeInputs:
 class State:
     talker: TalkerState
     codec: CodecState
-    # [rows]: 1 for a take, 0 for a row that only fills a graph's batch.
+    # [rows]: 1 for an active take, 0 for a row that only pads the batch.
     live: Tensor
 
     def rows(self, start: int, stop: int) -> Self:
@@ -61,7 +62,7 @@ def _copied_to_cpu(state: Any) -> Any:
 
 
 class _Prefill:
-    """Reads prompts up to one length, through a graph and into a cache of its own."""
+    """Prefills prompts of up to one length, with its own CUDA graph and KV cache."""
 
     def __init__(self, runtime: Runtime, talker: Talker, rows: int, size: int) -> None:
         self._decoder, self._cache = talker.decoder, talker.decoder.new_cache(rows, size)
@@ -84,7 +85,7 @@ class _Prefill:
 
 
 class Batch:
-    """It starts small and is grown on demand, since a row of 256 slots takes 30 MB."""
+    """Starts small and grows on demand, since a row of 256 KV cache slots takes 30 MB."""
 
     def __init__(self, runtime: Runtime, talker: Talker, codec: Codec) -> None:
         self._runtime, self._talker, self._codec = runtime, talker, codec
@@ -105,8 +106,10 @@ class Batch:
 
     @property
     def reproducible_rows(self) -> int:
-        """Rounding depends on a batch's width and sampling magnifies it, so takes that must be
-        repeatable always run this wide. Spare rows are nearly free only under graphs.
+        """The fixed batch size at which seeded takes run.
+
+        Rounding depends on the batch size and sampling amplifies it, so the size must not vary.
+        Padding rows are nearly free only with CUDA graphs.
         """
         return min(_REPRODUCIBLE_ROWS, self.rows) if self._runtime.graphs else 1
 
@@ -117,7 +120,7 @@ class Batch:
             return
         state, steps = self._new_state(rows, slots), {}
         if rows > self.rows and self._runtime.device.type != "cpu":
-            # A frame that ran out of memory halfway would spoil every take, so try an empty one.
+            # Running out of memory in mid-frame would corrupt every take, so try a frame now.
             steps[rows] = self._graphed(state)
             steps[rows]()
         state.rows(0, self.count).copy_(self._state.rows(0, self.count))
@@ -125,18 +128,18 @@ class Batch:
         self._runtime.release_memory()
 
     def rebuild(self, rows: int, slots: int) -> None:
-        """Start again at this size, which needs no room for two states. It must be empty."""
+        """Reallocate an empty batch. Unlike `grow`, this never holds two states at once."""
         self._state, self._steps = self._new_state(1, 1), {}
         self._runtime.release_memory()
         self._state = self._new_state(rows, _power_of_two(slots))
 
     def groups(self, prompt: Prompt) -> bool:
-        """Whether this prompt can be read together with others."""
+        """Whether this prompt can be prefilled together with others."""
         wide_enough = self._runtime.graphs and self.rows > 2 * GROUP
         return wide_enough and len(prompt.codes) <= _GROUP_SIZES[-1]
 
     def join(self, *takes: TakeInputs) -> None:
-        """Add one take, or up to a `GROUP`, as the last rows. Each text must fit `slots`."""
+        """Prefill up to `GROUP` takes into the next free rows. Each text must fit in `slots`."""
         new = self._free_rows(len(takes))
         inputs, texts = zip(*(self._talker.embed(take.prompt) for take in takes), strict=True)
         self._prefill(inputs, new.talker)
@@ -149,7 +152,7 @@ class Batch:
         self.count += len(takes)
 
     def offload(self, row: int) -> State:
-        """A copy of a take's state off the device, for `resume`."""
+        """A copy of a take's state in CPU memory, for `resume`."""
         state: State = _copied_to_cpu(self._state.rows(row, row + 1))
         return state
 
@@ -158,7 +161,7 @@ class Batch:
         self.count += 1
 
     def leave(self, row: int) -> None:
-        """The last row takes the place of this one."""
+        """Remove a take. The last active row moves into its place."""
         self.count -= 1
         last = self._state.rows(self.count, self.count + 1)
         if row < self.count:
@@ -167,11 +170,11 @@ class Batch:
         last.talker.cache.lengths.zero_()
 
     def forget(self) -> None:
-        """Drop every take without touching the device. `join` tidies up."""
+        """Drop every take without touching the device. The next `join` clears the rows."""
         self.count = 0
 
     def step(self, reproducible: bool = False) -> tuple[Tensor, Tensor]:
-        """Each take's next codes and their samples, on the device and valid until the next call."""
+        """Generate one frame per take. The codes and samples stay valid until the next call."""
         width = _power_of_two(self.count) if self._runtime.graphs else self.count
         width = max(width, self.reproducible_rows) if reproducible else width
         if width not in self._steps:
@@ -180,7 +183,7 @@ class Batch:
         return codes[: self.count], samples[: self.count]
 
     def warm(self) -> None:
-        """Record the graphs that a lone take needs, and time one. The batch must be empty."""
+        """Capture the CUDA graphs for a single take, and time a frame. The batch must be empty."""
         if self._runtime.graphs:
             for size in _PROMPT_SIZES:
                 self._prefill_graph(1, size).run()
@@ -193,7 +196,7 @@ class Batch:
             self.leave(0)
 
     def rehearse(self) -> Tensor:
-        """Run every kind of step on state of its own, with fixed codes. For `Runtime.compile`."""
+        """Run every kind of step on a separate state with fixed codes, for `Runtime.compile`."""
         outputs = []
 
         def choose(logits: Tensor, draws: Draws, suppress: Tensor | None) -> Tensor:
@@ -214,7 +217,7 @@ class Batch:
             self._state.live.zero_()
             self._state.talker.cache.lengths.zero_()
         rows = self._state.rows(self.count, self.count + count)
-        # A masked slot still spoils attention if an earlier take left it infinite.
+        # An infinity left by an earlier take would give NaN in attention, even in a masked slot.
         rows.talker.cache.entries.zero_()
         rows.talker.cache.lengths.zero_()
         return rows

@@ -1,6 +1,7 @@
-"""From codes to sound. Every layer is causal and keeps its past, so no frame is decoded twice.
+"""The codec's streaming decoder: residual vector quantiser (RVQ) codes in, audio out.
 
-Signals are [rows, time, channels], which makes each convolution one matrix product.
+Every layer is causal and caches its left context, so no frame is decoded twice. Signals are [rows,
+time, channels], which makes each convolution one matrix multiplication.
 """
 
 import math
@@ -20,14 +21,14 @@ from studio.runtime.runtime import Runtime
 from studio.runtime.weights import Weights
 
 _DILATIONS = (1, 3, 9)
-# A CPU takes only so many values through a block at once, so that they stay in its caches.
+# A CPU takes at most this many values through a block at once, so that they stay in its caches.
 _CACHED_VALUES = 250_000
 
 
 @dataclass(frozen=True)
 class CodecState:
     cache: Cache
-    # [rows, values]: every convolution's last inputs, end to end.
+    # [rows, values]: the left context of every convolution, concatenated.
     history: Tensor
 
     def rows(self, start: int, stop: int) -> Self:
@@ -62,7 +63,7 @@ class Codec:
     def __init__(self, runtime: Runtime, config: Mapping[str, Any], weights: Weights) -> None:
         self._runtime, self._weights = runtime, weights
         self._n_history = 0
-        # How many frames back the layers after the transformer can see.
+        # The receptive field, in frames, of the layers after the transformer.
         self._receptive_frames = 0.0
         self.frame_samples = 1
 
@@ -118,7 +119,7 @@ class Codec:
         return self._waveform(self._latents(codes, state), state.history)
 
     def after(self, codes: Tensor) -> CodecState:
-        """The state of one row that has played `codes`, [frames, groups]."""
+        """The state of one row after decoding `codes`, [frames, groups]."""
         state, codes = self.new_state(1), codes.to(self._runtime.device)[None]
         full = CodecState(self._transformer.new_cache(1, codes.shape[1]), state.history)
         self._waveform(
@@ -131,7 +132,7 @@ class Codec:
 
     def _latents(self, codes: Tensor, state: CodecState) -> Tensor:
         linear, transformer = self._runtime.linear, self._transformer
-        # The code that ends a take is outside the books. Its frame is decoded but never played.
+        # The end-of-speech code is outside the codebooks. Its frame is decoded but discarded.
         places = codes.clamp(max=self._codebook_size - 1) + self._offsets
         x = functional.embedding(places, self._codebooks).sum(2)
         x = linear(self._apply(self._first, x, state.history), *self._input_proj)
@@ -177,7 +178,7 @@ class Codec:
         return self._runtime.windows(x, conv.past_in(history, x), conv.taps)
 
     def _residual_conv(self, name: str, snake: str, dilation: int) -> Conv:
-        """These are most of the codec's work."""
+        """These convolutions are most of the codec's work, so a CPU uses Winograd's algorithm."""
         conv = self._conv(name, snake, dilation)
         if not self._runtime.shortcuts or conv.taps.count != winograd.TAPS:
             return conv
@@ -192,7 +193,7 @@ class Codec:
         return self._register(weight, self._weights[f"{name}.conv.bias"], "", 1)
 
     def _transposed(self, name: str, factor: int, snake: str = "") -> Conv:
-        """A transposed convolution, as a plain one that gives `factor` steps for each input."""
+        """A transposed convolution, as an ordinary one that outputs `factor` steps per input."""
         # [channels, outputs, taps, factor], newest tap first.
         weight = self._weights[f"{name}.conv.weight"].unflatten(2, (-1, factor))
         weight = weight.flip(2).permute(3, 1, 2, 0).flatten(0, 1)
@@ -201,7 +202,7 @@ class Codec:
         return conv
 
     def _register(self, weight: Tensor, bias: Tensor, snake: str, dilation: int) -> Conv:
-        """Give room in the history to a convolution of [outputs, taps, channels]."""
+        """Allocate left context in the history for a convolution of [outputs, taps, channels]."""
         _, taps, channels = weight.shape
         steps = (taps - 1) * dilation
         past = slice(self._n_history, self._n_history + steps * channels)

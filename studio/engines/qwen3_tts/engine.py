@@ -1,4 +1,4 @@
-"""Loading a checkpoint, and turning requests into takes."""
+"""The Qwen3-TTS engine: loads a checkpoint, and submits requests to the scheduler."""
 
 import json
 import math
@@ -28,7 +28,7 @@ from studio.runtime.sampler import Sampling
 
 _KINDS = ("custom_voice", "voice_design", "base")
 _LONGEST_PROMPT = 2000
-# A take is cut off after this long: about three times a slow reading.
+# A take is cut off at about three times the length of a slow reading, in case it never ends.
 _SPARE_S, _S_PER_LETTER = 3.0, 0.2
 
 
@@ -67,7 +67,7 @@ class Engine(TTSEngine):
         codec_runtime = (
             Runtime(replace(compute, dtype="bfloat16")) if codec_in_bfloat16 else runtime
         )
-        self._precision = f"8 bits, and the codec in {codec_runtime.describe()['dtype']}"
+        self._precision = f"int8, with the codec in {codec_runtime.describe()['dtype']}"
         advice = (
             f"Close other programs that use it, or try {spec.options.get('smaller', 'kokoro')}."
         )

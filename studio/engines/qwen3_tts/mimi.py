@@ -1,4 +1,4 @@
-"""A recording's codes, from the codec's Mimi encoder. It runs once a voice, on the CPU."""
+"""The codec's Mimi encoder: a reference recording's codes. It runs once per voice, on the CPU."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,7 @@ from studio.runtime.weights import Weights
 
 
 def encode(samples: Tensor, groups: int, config: Mapping[str, Any], net: Weights) -> Tensor:
-    """[frames, groups]. A last frame that is only begun is filled with silence."""
+    """The codes, [frames, groups]. An incomplete last frame is padded."""
     x = _convolve(samples[None], config, net.under("encoder.layers")).T
     for index in range(config["num_hidden_layers"]):
         x = _layer(x, config, net.under(f"encoder_transformer.layers.{index}"))
@@ -41,7 +41,7 @@ def _conv(
 
 def _convolve(x: Tensor, config: Mapping[str, Any], net: Weights) -> Tensor:
     elu = functional.elu
-    # The checkpoint numbers its activations along with its layers.
+    # The checkpoint's layer indices count the activations too.
     x, index = _conv(net, "0", x), 1
     for stride in reversed(config["upsampling_ratios"]):
         for depth in range(config["num_residual_layers"]):

@@ -1,4 +1,4 @@
-"""What the talker reads before it speaks. Each position sums a text token and codec tokens."""
+"""The talker's prompt. Each position is the sum of a text embedding and codec embeddings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ LANGUAGES = {
     "ru": "russian",
     "zh": "chinese",
 }
-# How Qwen's tokenizers split text before merging. The checkpoints do not store it.
+# The pre-tokenisation pattern of Qwen's tokenizers, which the checkpoints do not store.
 _WORDS = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -31,7 +31,7 @@ _WORDS = (
 
 @dataclass(frozen=True, eq=False)
 class ReferenceFeatures:
-    """What cloning takes from a reference: a speaker vector and its codes, [frames, groups]."""
+    """What cloning takes from a reference: a speaker embedding, and codes [frames, groups]."""
 
     speaker: Tensor
     codes: Tensor
@@ -39,13 +39,13 @@ class ReferenceFeatures:
 
 @dataclass(frozen=True)
 class Prompt:
-    # It may outlast `codes`. The rest is then read one token a frame, during speech.
+    # It may be longer than `codes`. The rest is then fed in during generation, one token per frame.
     text: list[int]
     # For each position, one code from each of the first few groups.
     codes: list[list[int]]
-    # A cloned speaker's position, and the vector that stands in for a code there.
+    # For a clone: the position where the speaker embedding replaces a code, and that embedding.
     speaker: tuple[int, Tensor] | None = None
-    # The recording that the speech carries on from.
+    # The reference that the speech continues, for in-context cloning.
     continues: ReferenceFeatures | None = None
 
 
@@ -78,7 +78,7 @@ class PromptBuilder:
         return Prompt([*tokens, *words, self._text_id("pad")], codes)
 
     def cloned(self, text: str, language: str, voice: ReferenceFeatures, transcript: str) -> Prompt:
-        """For Base. With a transcript the speech continues the reference, which sounds closer."""
+        """For Base. With a transcript the speech continues the reference, which is more similar."""
         tokens, codes = self._prefix("", language, "")
         speaker = len(codes) - 1, voice.speaker
         codes.insert(-1, [])
@@ -104,7 +104,7 @@ class PromptBuilder:
         return [*tokens, *[self._text_id("pad")] * (len(tags) - 1), self._text_id("bos")], codes
 
     def _language_tag(self, language: str, speaker: str) -> list[int]:
-        """Nothing leaves the language to the model. A dialect's speaker keeps to it in Chinese."""
+        """An empty list lets the model choose. In Chinese, a dialect speaker gets that dialect."""
         code = language.lower().replace("_", "-").partition("-")[0]
         name, known = LANGUAGES.get(code, code), self._talker["codec_language_id"]
         if speaker and name in ("", "chinese"):

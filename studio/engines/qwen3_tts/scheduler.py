@@ -1,4 +1,7 @@
-"""One thread owns the device and makes a frame for every take; takes join and leave in between."""
+"""Continuous batching: one thread generates a frame for all active takes at a time.
+
+Takes join and leave the batch between frames.
+"""
 
 import queue
 import threading
@@ -19,15 +22,15 @@ from studio.runtime.transfer import HostCopy
 Ending = Literal["finished", "capped", "dropped"]
 
 MAX_ROWS = 128
-# Where a small batch's frame takes this long, the widest would fall behind someone listening.
+# If a small batch's frame takes this long, the largest batch would be slower than real time.
 _SLOW_FRAME_S, _MAX_ROWS_IF_SLOW = 0.012, 32
-# By then a CPU is bound by arithmetic, and more would only take memory.
+# A CPU is compute-bound at this size, so more rows would only take memory.
 _CPU_ROWS = 8
-# Reading a prompt holds up every stream, so only so many reads come between two frames.
+# A prefill stalls every stream, so only this many run between two frames.
 _PREFILLS_PER_FRAME = 4
-# In a batch this full, a take waits up to so many frames for others to be read with.
+# With this many active takes, a new one waits up to this many frames to share its prefill.
 _BUSY_ROWS, _GATHERING_FRAMES = 32, 6
-# After its first frames, a take's audio is handed over in lots, which spares the worker's pipe.
+# After its first frames, a take's audio is sent in chunks of this many, to cut pipe overhead.
 _CHUNK_FRAMES = 6
 _IDLE_S = 0.25
 
@@ -41,18 +44,18 @@ class Take:
     urgent: bool = False
     # Set it to drop the take.
     cancelled: threading.Event = field(default_factory=threading.Event)
-    # Audio, then one ending or exception.
+    # Chunks of audio, then one `Ending` or exception.
     outputs: queue.SimpleQueue[Samples | Ending | Exception] = field(
         default_factory=queue.SimpleQueue
     )
     frames: int = 0
     held: list[Samples] = field(default_factory=list)
-    # Its state, while a lack of memory keeps it out of the batch.
+    # Its state in CPU memory, while it is preempted for lack of device memory.
     offloaded: State | None = None
 
     @property
     def slots(self) -> int:
-        """What its row must hold, with one frame under way and another begun."""
+        """The KV cache slots that it needs, allowing for one frame in flight and the next."""
         prompt, had = self.inputs.prompt, self.offloaded.talker.cache.slots if self.offloaded else 0
         return max(len(prompt.text) + 1, len(prompt.codes) + self.frames + 2, had)
 
@@ -77,7 +80,7 @@ class Take:
 
 
 class Scheduler:
-    """`guard` words a lack of memory for users."""
+    """`guard` turns an out-of-memory error into a message for users."""
 
     def __init__(
         self,
@@ -92,9 +95,9 @@ class Scheduler:
         # In the order of the batch's rows.
         self._speaking: list[Take] = []
         self._max_rows = _CPU_ROWS if runtime.device.type == "cpu" else MAX_ROWS
-        # The frame that the device is making, and the take in each of its rows.
+        # The frame that the device is computing, and the take in each of its rows.
         self._in_flight: tuple[HostCopy, list[Take]] | None = None
-        # Whether to begin a frame before the last is handed over, so the device never waits.
+        # Whether to queue a frame before the previous one is delivered, so the device never idles.
         self.ahead = runtime.graphs
         self._gathered_frames = 0
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -127,7 +130,7 @@ class Scheduler:
             take.end("dropped")
 
     def _receive(self, wait_s: float) -> bool:
-        """Whether to go on."""
+        """Move new takes to the waiting list. Return False once the scheduler is closed."""
         try:
             while take := self._arrivals.get(timeout=wait_s):
                 self._waiting.append(take)
@@ -157,7 +160,7 @@ class Scheduler:
                 self._join(takes)
 
     def _ready(self) -> list[Take]:
-        """The waiting takes, less repeatable ones that would widen the batch."""
+        """The waiting takes, without seeded ones beyond what `reproducible_rows` can hold."""
         spare = self._batch.reproducible_rows - sum(take.repeatable for take in self._speaking)
         held_back = [take for take in self._waiting if take.repeatable][max(0, spare) :]
         return [take for take in self._waiting if take not in held_back]
@@ -201,7 +204,7 @@ class Scheduler:
         return batch.count < batch.rows
 
     def _fit(self, take: Take) -> None:
-        """Make the rows long enough for a take. If need be they become fewer, and takes wait."""
+        """Lengthen the KV cache for a take. If memory runs out, offload takes and drop rows."""
         batch = self._batch
         if take.slots <= batch.slots or self._had_memory(batch.grow, 0, take.slots):
             return
@@ -244,12 +247,12 @@ class Scheduler:
         begun = HostCopy(*self._batch.step(reproducible)), list(self._speaking)
         self._deliver()
         self._in_flight = begun
-        # A first frame is awaited, since beginning the next would only hold it up.
+        # Deliver a first frame at once, since queuing the next before it would add latency.
         if not self.ahead or any(take.urgent and not take.frames for take in self._speaking):
             self._deliver()
 
     def _deliver(self) -> None:
-        """Wait for the frame under way. Takes that ended after it began have no use for it."""
+        """Wait for the frame in flight, and give it to those of its takes that are still active."""
         if not self._in_flight:
             return
         (host_copy, takes), self._in_flight = self._in_flight, None
@@ -265,7 +268,7 @@ class Scheduler:
                 self._remove(take, "finished")
             elif not valid:
                 advice = "Set STUDIO_DTYPE=float32, or download the model again."
-                self._remove(take, BadTake(f"The model's numbers overflowed. {advice}"))
+                self._remove(take, BadTake(f"The model gave invalid audio (overflow). {advice}"))
             else:
                 take.add(frame, at_once=not self._runtime.graphs)
                 if take.frames >= take.max_frames:

@@ -1,4 +1,4 @@
-"""A recording's speaker vector, from an ECAPA-TDNN network. It runs once a voice, on the CPU."""
+"""The ECAPA-TDNN speaker encoder. It runs once per voice, on the CPU."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ _N_FFT, _HOP = 1024, 256
 def speaker_embedding(
     samples: Tensor, rate: int, config: Mapping[str, Any], net: Weights
 ) -> Tensor:
-    # The published configurations leave out whatever has the makers' default.
+    # The published configurations omit values that equal the reference implementation's defaults.
     dilations = config.get("enc_dilations", [1, 2, 3, 4, 1])
     mels = _log_mels(samples, rate, config.get("mel_dim", 128))
     x = _conv(net, "blocks.0.conv", mels, dilations[0]).relu()
@@ -59,7 +59,7 @@ def _block(net: Weights, x: Tensor, dilation: int, n_bands: int) -> Tensor:
 
 
 def _moments(x: Tensor, shares: Tensor) -> Tensor:
-    """Each channel's weighted mean over time, then each one's deviation, as one column."""
+    """Statistics pooling: each channel's weighted mean, then its deviation, as one column."""
     mean = (shares * x).sum(1, keepdim=True)
     variance = (shares * (x - mean).square()).sum(1, keepdim=True)
     return torch.cat([mean, variance.clamp(min=1e-12).sqrt()])

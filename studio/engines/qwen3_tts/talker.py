@@ -1,4 +1,4 @@
-"""From a prompt to frames of codes."""
+"""The talker and the code predictor, which generate frames of codes from a prompt."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Sample = Callable[[Tensor, Draws, Tensor | None], Tensor]
 
-# The end of the first group's vocabulary holds tags and speakers, which are never spoken.
+# The first codebook's vocabulary ends with control and speaker tokens, which are never sampled.
 _CONTROL_CODES = 1024
 _MIN_FRAMES = 2
 
@@ -32,9 +32,9 @@ class TalkerState:
     cache: Cache
     # [rows, hidden]: the output at the last position.
     hidden: Tensor
-    # [rows, slots, hidden]: the text's share of the input at each position.
+    # [rows, slots, hidden]: the text embedding that is added to the input at each position.
     text: Tensor
-    # For the first code of a frame, and for the others.
+    # Sampler state for a frame's first code, and for its residual codes.
     draws: Draws
     residual_draws: Draws
 
@@ -48,7 +48,7 @@ class TalkerState:
         )
 
     def copy_(self, other: Self) -> None:
-        """`other` may have fewer slots. Its text always ends in padding, which is carried on."""
+        """`other` may have fewer slots. Its text always ends in padding, which fills the rest."""
         self.cache.copy_(other.cache)
         self.hidden.copy_(other.hidden)
         self.text[:, : other.cache.slots] = other.text
@@ -65,7 +65,7 @@ class Talker:
         talker, small = config["talker_config"], weights.under("code_predictor")
         self.groups: int = talker["num_code_groups"]
         self.end_code: int = talker["codec_eos_token_id"]
-        # Its three rotary axes always hold the same position, which makes them plain RoPE.
+        # The model's M-RoPE has the same position on all three axes, which is plain RoPE.
         self.decoder = self._decoder(Shape.from_config(talker), weights.under("model"))
         self._head = self._linear(weights["codec_head.weight"])
         shape = Shape.from_config(talker["code_predictor_config"])
@@ -75,7 +75,8 @@ class Talker:
             for n in range(self.groups - 1)
         ]
 
-        # A sixth of the 1.7B's weights, read once a sentence, so it stays off the device.
+        # The text embeddings are a sixth of the 1.7B model and are read once per sentence, so they
+        # stay memory-mapped on the CPU.
         self._words = weights.mapped("model.text_embedding.weight")
         self._word_layers = [
             _affine(weights, f"text_projection.linear_fc{number}") for number in (1, 2)
@@ -109,7 +110,7 @@ class Talker:
         )
 
     def embed(self, prompt: Prompt) -> tuple[Tensor, Tensor]:
-        """The prompt's input, and the whole text's embeddings with one of padding after them."""
+        """The prompt's input embeddings, and the whole text's with one padding token appended."""
         runtime, (inner, outer) = self._runtime, self._word_layers
         words = self._words[[*prompt.text, self._pad_token]].to(runtime.dtype)
         words = send(words, self._table.new_empty(words.shape))
@@ -145,7 +146,7 @@ class Talker:
         return torch.stack(codes, dim=1)
 
     def advance(self, state: TalkerState, codes: Tensor) -> None:
-        """Read a frame, so that `predict` gives the one after it."""
+        """Feed a frame's codes to the talker, so that `predict` gives the next frame."""
         places = state.cache.lengths.view(-1, 1, 1).expand(-1, 1, state.text.shape[2])
         sounds = functional.embedding(codes + self._offsets, self._table).sum(1, keepdim=True)
         state.hidden.copy_(self.decoder(sounds + state.text.gather(1, places), state.cache)[:, 0])

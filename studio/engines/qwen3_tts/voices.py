@@ -1,4 +1,4 @@
-"""Voice prints for cloning. Each takes about a second, so recent ones are kept."""
+"""A cache of the features of reference recordings, each of which takes about a second."""
 
 import hashlib
 import threading
@@ -23,7 +23,7 @@ _KEPT = 32
 
 
 class ReferenceCache:
-    """Safe from any thread. It works on the CPU, so streams on a GPU go on meanwhile."""
+    """Thread-safe. It computes on the CPU, so that streams on a GPU are not stalled."""
 
     def __init__(
         self, folder: Path, config: Mapping[str, Any], codec_config: Mapping[str, Any]

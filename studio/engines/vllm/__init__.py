@@ -37,7 +37,8 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
         self._served: ServerSpec = spec.options["served"]
         self._servers = Servers(self._served)
         try:
-            # An attempt is only handed out once a server is up and has named its model.
+            # Wait for a server: the first attempt is yielded once one is up and has listed its
+            # model.
             next(self._servers.attempts(Call()))
         except BaseException:
             self.close()
@@ -98,7 +99,7 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
     chat = understand
 
     def _voice(self, name: str) -> str:
-        """Checked here because some servers take any name, and speak in some other voice."""
+        """Checked here, since some servers accept any name and silently use another voice."""
         voices = self._served.voices
         if name and name not in voices:
             choices = f"Choose one of: {', '.join(voices)}" if voices else "It has no stock voices"
@@ -111,8 +112,4 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
             raise BadInput(f"{name} does not translate. Use whisper-small.")
         if dialect.transcribe == "segments" or not (hints.language or hints.prompt):
             return hints, []
-        return Hints(), [
-            Notice(
-                "option_unused", f"{name} takes no language or vocabulary hint, and goes by ear."
-            )
-        ]
+        return Hints(), [Notice("option_unused", f"{name} ignores language and vocabulary hints.")]

@@ -19,13 +19,13 @@ _SPECIAL = re.compile(r"<\|\w+\|>")
 
 
 class Cut:
-    """The answer reached its limit of tokens."""
+    """Marks an answer that reached its token limit."""
 
 
 def completion(
     server: Server, body: bodies.Body, call: Call, rate: int
 ) -> Iterator[TextDelta | Audio | Cut]:
-    """`rate` stands in for a server that does not state one."""
+    """Stream one chat completion. `rate` is the sample rate if the server states none."""
     cut = False
     for event in events(
         server.post(call, "chat/completions", json={"model": server.model, **body})
@@ -48,7 +48,7 @@ def completion(
 def answer(
     servers: Servers, request: ChatRequest, call: Call, spoken: bool
 ) -> Generator[TextDelta | Audio | Notice]:
-    """Tried again only while nothing has been given, since no two answers are the same."""
+    """Retries only before the first output, since a second answer would differ from the first."""
     served = servers.served
     body = bodies.answer(served.dialect, request, spoken)
     begun, spoken_s = False, 0.0

@@ -1,4 +1,4 @@
-"""The bodies of requests, less the model's name, which each server may spell its own way."""
+"""Request bodies. They omit the model's name, which can differ between servers."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,20 +17,20 @@ from studio.text.language.scripts import base_language, is_unspaced
 Body = dict[str, Any]
 
 _MAX_FRAMES = 4096
-# Without it, the end of a reference leaks into the start of the take.
+# Silence after a reference. Without it, the reference's last sound leaks into the take.
 _REFERENCE_TAIL_S = 0.5
 _SHORTEST_REFERENCE_S = 1.0
 
 
 def longest_take_s(text: str, speed: float = 1.0) -> float:
-    """Over twice what the text should take. A byte takes about as long in every script."""
+    """Over twice the expected duration. A UTF-8 byte takes about as long in any script."""
     return (4 + len(text.encode()) / 6) / min(speed, 1.0)
 
 
 def speech(dialect: Dialect, request: SpeakRequest, seed: int, stream: bool) -> Body:
     body: Body = {"input": request.text, "response_format": "wav", "seed": seed}
     if stream:
-        # Events, not raw bytes: only they tell a whole take from one that broke off.
+        # Unlike raw bytes, server-sent events distinguish a complete take from a truncated one.
         body["stream_format"] = "sse"
     if request.speed != 1:
         body["speed"] = request.speed
@@ -72,7 +72,7 @@ def answer(dialect: Dialect, request: ChatRequest, spoken: bool) -> Body:
     prompts, fixed = dialect.prompts, spoken and dialect.prompts.system_is_fixed
     parts = (prompts.system, "" if fixed else request.system, prompts.system_end)
     system = "\n\n".join(filter(None, parts))
-    # Speech on its own is the user's turn in a conversation, not a thing to describe.
+    # In a spoken conversation, audio without text is the user's turn and needs no default prompt.
     unasked = "" if spoken else prompts.understand
     in_video = _sound_stays_in_video(dialect, request.turns)
     messages = [_message(dialect, turn, unasked, in_video) for turn in request.turns]
@@ -95,7 +95,7 @@ def transcribing_chat(dialect: Dialect, audio: Audio) -> Body:
 
 
 def transcription(hints: Hints, timed: bool) -> dict[str, str]:
-    """The form's fields, beside its file."""
+    """The multipart form's fields, other than the file."""
     fields = {"language": hints.language, "prompt": hints.prompt}
     form = {name: value for name, value in fields.items() if value}
     return form | {"response_format": "verbose_json" if timed else "json"}
@@ -116,7 +116,8 @@ def _chat(
         "messages": list(messages),
         "max_tokens": max_tokens,
         "stream": True,
-        # With audio still to come, the text's finish reason is left out; the count tells of a cut.
+        # While audio is pending the server omits the text's finish reason, so the token count is
+        # needed to detect truncation.
         "stream_options": {"include_usage": True},
         **_numbers(options),
     }
@@ -127,14 +128,16 @@ def _chat(
     if dialect.template_modalities:
         body["chat_template_kwargs"] = {"output_modalities": modalities}
     if spoken:
-        # Each chunk is a file of its own, and this is the one format whose files concatenate.
+        # Each chunk is encoded separately, and raw PCM is the only format that concatenates.
         body["audio"] = {"format": "pcm16"}
     return body
 
 
 def _sound_stays_in_video(dialect: Dialect, turns: Sequence[Turn]) -> bool:
-    """The server's switch is for all videos, fails on a mute one, and takes the first recordings
-    of a request for their soundtracks. Where that would go wrong, each sound follows its video.
+    """Whether `use_audio_in_video` is safe. If not, each soundtrack is sent after its video.
+
+    The option applies to all of a request's videos, fails on one without sound, and mistakes the
+    request's first audio clips for their soundtracks.
     """
     sounds = [item.sound for turn in turns for item in turn.media if item.kind == "video"]
     if not (dialect.audio_in_video and sounds) or any(turn.audio for turn in turns):
@@ -163,7 +166,7 @@ def _message(dialect: Dialect, turn: Turn, unasked: str, in_video: bool) -> Body
 
 
 def _text(text: str) -> Body:
-    # The server reads these as control tokens wherever they stand.
+    # The server would parse `<|...|>` as a special token, even in the user's text.
     return {"type": "text", "text": text.replace("<|", "< |")}
 
 

@@ -1,4 +1,4 @@
-"""A vLLM server of the studio's own: started on loopback, watched, replaced and ended."""
+"""Start a local vLLM server on loopback, check its health, restart it and stop it."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _STATUS_EVERY_S = 10
 
 
 class _ServerProcess:
-    """One life of the server."""
+    """One run of the server, under `supervisor.py`."""
 
     def __init__(self, launch: Launch, key: str) -> None:
         for path, text in launch.files.items():
@@ -57,7 +57,8 @@ class _ServerProcess:
             env={**os.environ, "PATH": os.pathsep.join(tools), **launch.env, "VLLM_API_KEY": key},
             text=True,
             errors="replace",
-            # Outside the worker's group, so that it outlives a kill of that group and cleans up.
+            # Outside the worker's process group, so that it survives a kill of that group and can
+            # clean up.
             start_new_session=True,
         )
         self._reader = threading.Thread(target=self._relay, daemon=True)
@@ -84,7 +85,7 @@ class _ServerProcess:
             return False
 
     def cause(self) -> str:
-        """vLLM's last error only says to look further up, so prefer one that tells more."""
+        """Why it failed. vLLM's last error only points further up the log, so prefer another."""
         self._reader.join(2)
         telling = [text for text in self._failures if "root cause above" not in text]
         status = f"it exited with status {self.supervisor.returncode}"
@@ -120,7 +121,7 @@ class LocalServer:
         return run.url
 
     def recover(self) -> None:
-        """After a failed request: end a server that lives on without its engine, or is frozen."""
+        """After a failed request, stop the server if its engine has died or it has hung."""
         with self._lock:
             if (run := self._run) and run.ready and not run.healthy(timeout_s=10):
                 print("The server is unhealthy, and will be replaced.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Turning one window of speech into timed words, by whichever route the model has."""
+"""Transcribe one window of speech into timed words, by whichever route the model supports."""
 
 import json
 import re
@@ -21,13 +21,13 @@ from studio.engines.vllm.wav import to_wav
 from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Word
 
-# Speech this long after the last segment was skipped, not merely mistimed.
+# This much speech after the last segment means that the server skipped some.
 _UNREAD_S = 1.0
 _WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
 
 
 class Reader:
-    """One file's or stream's reader. It keeps to the language that it first hears."""
+    """Transcribes the windows of one file or stream, keeping the first language detected."""
 
     def __init__(self, servers: Servers, hints: Hints, call: Call) -> None:
         self._servers, self._call = servers, call
@@ -80,13 +80,13 @@ def _audio(tape: Tape) -> Audio:
 
 
 def spaced(text: str) -> str:
-    """With the leading space that lets it follow other text, if its writing has spaces."""
+    """Add the leading space that joins it to earlier text, if its script uses spaces."""
     text = text.strip()
     return text if not text or is_unspaced(text[0]) else f" {text}"
 
 
 def _spread(text: str, tape: Tape) -> list[Word]:
-    """vLLM times no words, so each gets a share of the voiced frames by its length."""
+    """vLLM gives no word timestamps, so divide the speech frames among the words by length."""
     return list(_timed(_WORD.findall(spaced(text)), tape))
 
 

@@ -1,9 +1,9 @@
 """Live captions from Voxtral Realtime, over vLLM's /v1/realtime.
 
-The model writes one token for each 80 ms step, and the server sends a delta for each, empty or
-not, so counting deltas tells the time. Audio is kept from the last pause on. A new session hears
-that again, and the letters that were already given are skipped. A session is replaced when it
-fails, when it nears the length that its server takes, and when it gives only blanks for speech.
+The model emits one token per 80 ms step, and the server sends a delta for each, even if empty, so
+the count of deltas is the clock. Audio is buffered from the last pause on. A new session is sent
+that buffer again, and the letters that were already emitted are skipped. A session is replaced if
+it fails, nears the server's context length, or emits only blank tokens during speech.
 """
 
 import base64
@@ -30,13 +30,14 @@ from studio.text.transcript import Word
 _STEP_S = 0.08
 _STEP_BYTES = 2 * round(_STEP_S * RATE)
 _DELAY_STEPS = 6
-# No text for this long is a pause; a word still unwritten began no earlier than the second figure.
+# This many steps without text are a pause. A word that has not been emitted yet started at most
+# `_LONGEST_WORD_STEPS` ago.
 _PAUSE_STEPS, _LONGEST_WORD_STEPS = 12, 25
 _USUAL_WORD_STEPS = 4
 _REPORT_STEPS = 4
-# A stream has no limit of its own, and outgrowing the server's can bring the server down. So a
-# session gets at most this many steps. Past half of them it ends at a pause, and near their end
-# between two words.
+# The server does not limit a session, and can crash if one exceeds its context length. So a session
+# gets at most this many steps. After half of them it ends at the next pause, and near the limit at
+# the next word boundary.
 _SESSION_STEPS = 15000
 # The prompt, the delay and the closing silence count towards the server's length too.
 _OVERHEAD_STEPS = 100
@@ -52,7 +53,7 @@ def listen(servers: Servers, detector: Detector, call: Call) -> Iterator[LiveUpd
             with attempt as server:
                 yield from stream.session(server)
                 break
-            # A session that got somewhere earns a fresh set of tries.
+            # A session that made progress resets the retry count.
             if stream.start > start:
                 break
 
@@ -61,7 +62,7 @@ class _RealtimeStream:
     def __init__(self, call: Call, watch: BlankWatch) -> None:
         self._call, self._watch = call, watch
         self.finished = self._input_ended = False
-        # The step at which the kept audio starts, and the letters given since then.
+        # The step at which the buffered audio starts, the buffer, and the letters emitted for it.
         self.start, self._kept, self._letters = 0, bytearray(), 0
         # The steps of the last text, and of the last that began a word.
         self._last_text = self._last_word = -1
@@ -91,7 +92,7 @@ class _RealtimeStream:
         waiting_since = time.monotonic()
         while True:
             self._take_input()
-            # The server goes on for as long as it has audio, so it is sent no more than fits.
+            # The server decodes all the audio that it has, so send no more than fits.
             at, limit = self.start * _STEP_BYTES, (first + room) * _STEP_BYTES
             while block := self._kept[sent - at : min(sent + _SEND_BYTES, limit) - at]:
                 _send(socket, "input_audio_buffer.append", audio=base64.b64encode(block).decode())
@@ -128,7 +129,7 @@ class _RealtimeStream:
             return True
         last_chance = left <= _DELAY_STEPS + _PAUSE_STEPS
         if last_chance or (left < 3 * _LONGEST_WORD_STEPS and _starts_word(text)):
-            # A word is written once it has ended, so the next one's sound begins about there.
+            # A word is emitted when it ends, so the next word's audio starts about there.
             self._forget_before(max(self._last_word + 1, step - room // 2))
             return True
         return False
@@ -143,7 +144,7 @@ class _RealtimeStream:
         return start_s is not None
 
     def _take_input(self) -> None:
-        """Waits a moment for the first item, which paces the loop."""
+        """Buffer the queued audio. The short wait for the first item paces the caller's loop."""
         try:
             audio = self._call.inputs.get(timeout=0.02)
             while audio is not None:

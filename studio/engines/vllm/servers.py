@@ -1,4 +1,4 @@
-"""The servers of one model: which one gets a request, and when to try another."""
+"""Load balancing and retries across the servers of one model."""
 
 import json
 import logging
@@ -15,7 +15,7 @@ from studio.engines.vllm.launcher import LocalServer
 from studio.engines.vllm.transport import RetryableError, StatusError, Transport
 from studio.errors import BadInput, ModelUnavailable
 
-# A server that failed is passed over for this long, doubling while it goes on failing.
+# A server that failed is avoided for this long, doubling with each further failure.
 _COOLDOWN_S, _MAX_COOLDOWN_S = 2.0, 60.0
 _BACKOFF_S = 0.25
 _LISTING_S = 10
@@ -29,9 +29,9 @@ class Server:
     url: str
     key: str
     transport: Transport
-    # What it calls the model; empty until it has been asked.
+    # The server's name for the model. Empty until its /v1/models has been read.
     model: str = ""
-    # The most tokens that it takes in one request, if it says.
+    # Its context length, if it reports one.
     max_tokens: int | None = None
     in_flight: int = 0
     failures: int = 0
@@ -64,7 +64,8 @@ class Servers:
     def attempts(self, call: Call) -> Iterator[AbstractContextManager[Server]]:
         """Use as `for attempt in ...: with attempt as server:`, and return on success.
 
-        A failure worth retrying leaves the `with` quietly. When no try is left, this raises.
+        The `with` swallows a retryable error, so the loop continues. After the last attempt this
+        raises `ModelUnavailable`.
         """
         faults: dict[Server, str] = {}
         for number in range(len(self.all) + 2):
@@ -105,7 +106,7 @@ class Servers:
             return server
 
     def _identified(self, server: Server, faults: dict[Server, str], call: Call) -> bool:
-        """A server that failed may be back under another name, so it is asked again."""
+        """Read the server's model name if it is unknown, or may have changed since a failure."""
         if server.model and not server.failures:
             return True
         with self._tracked(server, faults, resets_failures=False):

@@ -1,4 +1,4 @@
-"""Speech from a server, such that a failure neither loses a finished take nor repeats audio."""
+"""Synthesis through a server, with retries that neither lose a finished take nor repeat audio."""
 
 import base64
 import random
@@ -21,7 +21,7 @@ from studio.text.sentences import break_points
 
 # A byte of text costs MiMo about 0.45 steps of audio and up to 0.3 of text, in any script.
 _BYTES_PER_STEP = 1.0
-# Two takes from one seed differ by no more than rounding, or else they are different takes.
+# A retry with the same seed is the same take if no sample differs by more than this.
 _SAME_TAKE = 0.01
 
 
@@ -41,7 +41,7 @@ def _within(text: str, n_bytes: int) -> list[str]:
 
 
 def _speak_part(servers: Servers, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
-    """A take that nobody waits for is held until it is whole, so another can replace it."""
+    """A take that is not urgent is buffered until complete, so that a retry can replace it."""
     given: list[Audio] = []
     seed = 0
     for attempt in servers.attempts(call):
@@ -74,7 +74,7 @@ class _Take:
         self.capped = False
 
     def chunks(self) -> Iterator[Audio]:
-        """At the card's rate, never under 10 ms in all, and never longer than the text allows."""
+        """The audio at the card's rate, cut at `longest_take_s`. Under 10 ms in all is an error."""
         rate = self._served.sample_rate
         room = round(bodies.longest_take_s(self._request.text, self._request.speed) * rate)
         held: Samples | None = np.zeros(0, np.float32)
@@ -109,7 +109,7 @@ class _Take:
 
 
 def _after(chunks: Iterator[Audio], given: list[Audio], name: str) -> Iterator[Audio]:
-    """Skip what the caller already has, provided that this is the same take again."""
+    """Skip the audio that the caller already has. Raise if the retry does not match it."""
     expected = Audio.join(given).samples if given else np.zeros(0, np.float32)
     for chunk in chunks:
         overlap = min(len(expected), len(chunk.samples))

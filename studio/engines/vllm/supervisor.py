@@ -1,7 +1,7 @@
 """Runs a command, and ends its whole process tree when it exits or standard input closes.
 
-A worker that is killed outright can clean up nothing, but the pipe that it held still closes.
-Run this as a script: `python supervisor.py COMMAND...`.
+A worker that is killed cannot clean up, but its end of the pipe still closes. Run this as a script:
+`python supervisor.py COMMAND...`.
 """
 
 import ctypes
@@ -25,7 +25,7 @@ def _watch_input(leave: threading.Event) -> None:
 
 
 def _end_descendants() -> None:
-    # Once more after each round, for any that were being born during it.
+    # Repeat, to catch processes that were spawned during the previous round.
     for _ in range(5):
         if not (tree := psutil.Process().children(recursive=True)):
             return
@@ -37,7 +37,7 @@ def _end_descendants() -> None:
 
 def main(command: list[str]) -> int:
     if sys.platform == "linux":
-        # Orphans, such as the stages of a server that crashed, become ours and not init's.
+        # Become a subreaper, so that orphans, such as a crashed server's stages, stay descendants.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     leave = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: leave.set())
@@ -45,7 +45,7 @@ def main(command: list[str]) -> int:
     server = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     while server.poll() is None and not leave.wait(0.1):
         pass
-    # Asked first, so that it gives back its shared memory.
+    # Try a graceful stop first, so that the server frees its shared memory.
     server.terminate()
     with suppress(subprocess.TimeoutExpired):
         server.wait(GRACE_S)

@@ -1,7 +1,7 @@
-"""HTTP for threads that must be able to leave at once.
+"""Cancellable HTTP requests for synchronous callers.
 
-A blocking read cannot be interrupted, so requests run on an event loop. Cancelling one closes
-its connection, which is what makes vLLM stop generating.
+A blocking read cannot be interrupted, so requests run on an event loop. Cancelling one closes its
+connection, which makes vLLM stop generating.
 """
 
 import asyncio
@@ -22,11 +22,11 @@ _KEYS = ("error", "message", "detail")
 
 
 class RetryableError(Exception):
-    """A failure that another try, or another server, may not have."""
+    """A failure that may not recur on another attempt or another server."""
 
 
 class StatusError(Exception):
-    """A server's answer with an error status."""
+    """A response with an HTTP error status."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -34,7 +34,7 @@ class StatusError(Exception):
 
 
 def error_message(body: Any) -> str:
-    """vLLM nests its message under `error`; FastAPI and proxies do otherwise."""
+    """vLLM nests its message under `error`; FastAPI and proxies use other keys."""
     while isinstance(body, dict) and (key := next((k for k in _KEYS if body.get(k)), None)):
         body = body[key]
     return " ".join(str(body).split())[:400].rstrip(".")
@@ -43,14 +43,14 @@ def error_message(body: Any) -> str:
 class Transport:
     def __init__(self, timeout_s: float) -> None:
         self.timeout_s = timeout_s
-        # Naming a transport also keeps the environment's proxies from getting users' audio.
+        # An explicit transport also ignores the environment's proxies, which must not get audio.
         limits = httpx.Limits(max_connections=None, keepalive_expiry=2)
         self._client = httpx.AsyncClient(transport=httpx.AsyncHTTPTransport(limits=limits))
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def body(self, call: Call, method: str, url: str, **options: Any) -> Generator[bytes]:
-        """The answer's bytes as they come. Raises Refusal, or Fault for a stall or a drop."""
+        """Stream the response. Raises `StatusError`, or `RetryableError` if it stalls or drops."""
         inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
         async def pump() -> None:
@@ -107,7 +107,7 @@ def _reason(response: httpx.Response) -> str:
 
 
 def events(blocks: Generator[bytes]) -> Iterator[dict[str, Any]]:
-    """Server-sent events, through the one that marks a whole answer."""
+    """Parse server-sent events up to the end marker. Raise if the stream ends without one."""
     with closing(blocks):
         for data in event_data(blocks):
             if data == "[DONE]":

@@ -1,4 +1,4 @@
-"""Live captions from a model that takes only files: drafts during speech, settled at a pause."""
+"""Live captions from an offline model: partial results during speech, and finals at pauses."""
 
 from collections.abc import Iterable, Iterator
 
@@ -18,7 +18,7 @@ def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> It
     yield LiveUpdate(0.0)
     for audio in call.feed():
         yield from stream.take(stream.gate.push(audio))
-        # A draft would only be out of date while more audio is waiting.
+        # Skip the partial result if more audio is queued, since it would already be stale.
         yield from stream.report(draft=call.inputs.empty())
     yield from stream.take([*stream.gate.flush(), (Tape.empty(), True)])
     yield LiveUpdate(stream.gate.seconds, language=stream.reader.hints.language)

@@ -1,4 +1,4 @@
-"""16-bit WAV as it crosses the wire."""
+"""Encode and incrementally decode the 16-bit WAV that is exchanged with servers."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""Voxtral Realtime: a causal encoder and a decoder that writes one token for each 80 ms."""
+"""Voxtral Realtime: streaming ASR with a causal encoder and one decoder token per 80 ms step."""
 
 import math
 from collections.abc import Generator, Iterable, Iterator
@@ -127,7 +127,7 @@ class Engine(Transcriber, Listener):
             yield from watch.notices()
 
     def steps(self, chunks: Iterable[Audio], delay: int) -> Generator[tuple[list[int], float]]:
-        """For each step, its token if one is due, and how much has been heard."""
+        """For each step, yield its token (none during the delay) and the seconds consumed."""
         with self.stepper(delay) as stepper:
             choose = partial(self.on_device, stepper.choose)
             stream = TokenStream(choose, self.network.framing, self.tekken, delay)
@@ -137,7 +137,7 @@ class Engine(Transcriber, Listener):
 
     @contextmanager
     def stepper(self, delay: int) -> Iterator[Stepper]:
-        """One that has had its lead-in. It is kept for the next stream, graph and all."""
+        """Borrow a stepper that is primed with the lead-in. It is reused with its CUDA graph."""
         stepper = self.on_device(self._begin, delay)
         try:
             yield stepper

@@ -1,4 +1,4 @@
-"""Voxtral's log-mel features. Their floor is fixed, so a window needs nothing from the past."""
+"""Voxtral's log-mel features. The floor is a constant, so no state is kept between windows."""
 
 import math
 
@@ -15,13 +15,14 @@ class LogMel:
     def __init__(self, framing: Framing, n_mels: int, peak: float, device: torch.device) -> None:
         self._framing, self._floor = framing, 10 ** (peak - _DECADES)
         n_fft = framing.n_fft
-        # The transform is a product, since not every device has an FFT and a step has few frames.
+        # The DFT is a matrix multiplication: not every device has an FFT, and a step has few
+        # frames.
         times, bins = torch.arange(n_fft).double()[:, None], torch.arange(n_fft // 2 + 1)
         angles = times * bins * (math.tau / n_fft)
         hann = torch.hann_window(n_fft, dtype=torch.float64)[:, None]
         self._waves = (hann * torch.cat([angles.cos(), angles.sin()], dim=1)).float().to(device)
         filters = torch.from_numpy(mel_filters(n_mels, n_fft, framing.rate))
-        # Twice over, which adds the real and the imaginary squares.
+        # Repeated, so that one multiplication sums the squared real and imaginary parts.
         self._filters = filters.T.repeat(2, 1).to(device)
 
     def __call__(self, samples: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Cutting a stream into the windows that the model's steps read, and ending it."""
+"""Cut a stream into one overlapping window per model step, and pad its end."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from studio.audio.clip import Samples
 
-# Mistral's tokenizer goes on this many steps longer, so that a long last word fits.
+# Mistral's tokenizer pads by this many more steps, so that a long last word is finished.
 EXTRA_STEPS = 10
 # The two causal convolutions together reach this many mel frames back.
 CONTEXT_FRAMES = 3
@@ -44,9 +44,10 @@ class Framing:
         return self.lookback + self.step + self.lookahead
 
     def tail(self, remaining: int, delay: int) -> int:
-        """The length to which silence brings the last `remaining` samples of a stream.
+        """The length to which the last `remaining` samples of a stream are padded with silence.
 
-        Text trails audio by `delay` steps, and decoding those without audio repeats the last word.
+        Text lags audio by `delay` steps, and decoding those steps without audio repeats the last
+        word.
         """
         steps = math.ceil(remaining / self.step) + delay + EXTRA_STEPS
         return steps * self.step + self.lookahead

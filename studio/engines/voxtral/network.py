@@ -1,4 +1,4 @@
-"""Voxtral Realtime's weights, and one step through them."""
+"""Voxtral Realtime's network, run one step at a time."""
 
 import json
 import math
@@ -23,11 +23,11 @@ _DELAY_THETA = 10_000
 
 @dataclass(frozen=True)
 class StreamState:
-    """All that a stream remembers. It changes in place, so a graph can hold it."""
+    """One stream's encoder and decoder KV caches. Updated in place, as CUDA graphs require."""
 
     audio: Cache
     text: Cache
-    # [layers, hidden]: how the decoder is told its delay.
+    # [layers, hidden]: the adaptive RMSNorm gains that condition the decoder on the delay.
     scales: Tensor
 
     def copy_(self, other: "StreamState") -> None:
@@ -63,7 +63,7 @@ class Network:
         ]
 
     def new_state(self, n_steps: int | None = None) -> StreamState:
-        """Room for that many steps, or else for a stream of any length."""
+        """Caches for `n_steps` steps, or if None, ring buffers for a stream of any length."""
 
         def cache(decoder: Decoder, per_step: int) -> Cache:
             assert decoder.shape.window
@@ -82,7 +82,7 @@ class Network:
         state.text.lengths.zero_()
 
     def step(self, window: Tensor, token: Tensor, state: StreamState) -> Tensor:
-        """Logits [1, vocabulary] from one window of samples and the token [1] before."""
+        """Logits [1, vocabulary] from one window of samples and the previous token [1]."""
         linear, decoder = self.runtime.linear, self._decoder
         heard = self._encoder(self._frames(window, state.text.lengths > 0)[None], state.audio)
         inner = gelu(linear(heard.flatten(1), self._adapter[0]))
@@ -91,9 +91,9 @@ class Network:
         return linear(x[0], self.embeddings, norm=decoder.norm, eps=decoder.shape.eps)
 
     def _frames(self, window: Tensor, has_past: Tensor) -> Tensor:
-        """The window overlaps the one before, so the convolutions keep no state.
+        """The convolutional stem. Windows overlap, so it needs no state.
 
-        Before a stream's first step they read zeros, which is not what silence would give.
+        At a stream's first step its left context is zero padding, unlike the features of silence.
         """
         x = self._mel(window).to(self.runtime.dtype)
         for (weight, bias), n_past, stride in zip(

@@ -1,4 +1,4 @@
-"""A stream's audio, of which the part that may have to be heard again is kept."""
+"""Buffers a stream's recent audio, so that decoding can restart from an earlier time."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -7,14 +7,14 @@ from studio.audio.clip import Audio
 from studio.engines.asr.blanks import BlankWatch
 from studio.engines.protocols.asr import RATE
 
-# A piece is dropped once its start is this far behind what may be needed.
+# A piece is dropped once it starts this long before the earliest possible restart.
 _SPARE_S = 2.0
 
 
 class ReplayBuffer:
     def __init__(self, chunks: Iterable[Audio], watch: BlankWatch) -> None:
         self._watch = watch
-        # In seconds, so that the watch is never far ahead of the model.
+        # One-second pieces, so that the VAD never runs far ahead of the model.
         self._pieces = (
             Audio(chunk.samples[at : at + RATE], RATE)
             for chunk in chunks

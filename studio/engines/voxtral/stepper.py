@@ -1,4 +1,4 @@
-"""A stream's place on the device: its memory, and its step as one graph."""
+"""One stream's device state, and its decoding step as a CUDA graph."""
 
 import torch
 from torch import Tensor
@@ -23,9 +23,9 @@ class Stepper:
         self._graph = Graphed(network.runtime, self._step)
 
     def lead_in(self, delay: int) -> StreamState:
-        """Listen to the silence that opens every stream, and return a copy of the result.
+        """Decode the silence that precedes every stream, and return a copy of the state.
 
-        Its last step looks ahead into the audio, and so is left to the stream.
+        The lead-in's last step looks ahead into the real audio, so the stream runs that one.
         """
         n_steps = self._tekken.lead_in - 1
         self._network.reset(self.state, delay)
@@ -38,13 +38,13 @@ class Stepper:
         return kept
 
     def logits(self, window: Samples, token: int) -> Tensor:
-        """Take one step. The result lasts until the next step of any stream."""
+        """Run one step. The result is valid until the next step of any stream."""
         self._window.copy_(torch.tensor(window))
         self._token.fill_(token)
         return self._graph()
 
     def choose(self, window: Samples, token: int) -> int:
-        """Take one step, and return the likeliest next token."""
+        """Run one step, and return the greedy token."""
         self.logits(window, token)
         return int(self._token)
 

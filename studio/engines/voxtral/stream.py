@@ -1,4 +1,4 @@
-"""From samples, in chunks of any size, to one token a step."""
+"""Turn audio chunks of any size into one token per step."""
 
 from collections.abc import Callable, Iterator
 
@@ -10,7 +10,7 @@ from studio.engines.voxtral.tekken import Tekken
 
 
 class TokenStream:
-    """`choose(window, token before)` takes a step of a model that has had its lead-in."""
+    """`choose(window, previous_token)` runs one step of a model that has had its lead-in."""
 
     def __init__(
         self, choose: Callable[[Samples, int], int], framing: Framing, tekken: Tekken, delay: int
@@ -30,12 +30,12 @@ class TokenStream:
     def push(self, samples: Samples) -> Iterator[list[int]]:
         """Yield each step's token as a list, which is empty until the delay has passed."""
         self._n_samples += len(samples)
-        # One sample that is not a number would stay in the caches for good.
+        # A single NaN sample would corrupt the KV caches for the rest of the stream.
         yield from self._run(self._framer.push(np.nan_to_num(samples, posinf=1, neginf=-1)))
 
     def drain(self) -> Iterator[list[int]]:
-        """Listen to as much silence as the text needs to catch up."""
-        # With less than the lookahead in all, the lead-in's last step is still to be taken.
+        """Feed silence until the delayed text has caught up with the audio."""
+        # If the stream was shorter than the lookahead, the lead-in's last step has not run yet.
         owed = self._framing.step if self._n_steps < 0 else 0
         length = owed + self._framing.tail(self._framer.remaining - owed, self._delay)
         yield from self._run(self._framer.pad_to(length))
@@ -47,6 +47,6 @@ class TokenStream:
             if self._n_steps <= self._delay:
                 yield []
                 continue
-            # Only the audio ends a stream. The model's own end means that it has nothing to write.
+            # The stream ends with its audio, so treat an end-of-sequence token as a blank.
             self._token = self._tekken.pad if token == self._tekken.eos else token
             yield [self._token]

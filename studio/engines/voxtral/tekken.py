@@ -34,7 +34,7 @@ class Tekken:
 
 
 class Detokeniser:
-    """Turns one stream's tokens into text, holding a character back until all its bytes came."""
+    """Turns one stream's tokens into text, holding back an incomplete UTF-8 character."""
 
     def __init__(self, tekken: Tekken) -> None:
         self._pieces = tekken.pieces

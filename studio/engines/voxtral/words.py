@@ -1,4 +1,4 @@
-"""From one token a step to timed words. A token's place in the stream is its only clock."""
+"""Turn Voxtral's tokens into timed words. Times come from each token's step in the stream."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,21 +9,21 @@ from studio.text.language.scripts import is_unspaced
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import ends_sentence, join_words, starts_segment
 
-# A word is written once it has ended, so its start is a guess from its length.
+# A word is emitted after it ends, so its start is estimated from its length.
 _LETTER_S = 0.07
 _UNSPACED_LETTER_S = 0.2
-# Nothing is written during a long word either, so a shorter quiet may not be a pause.
+# No text is emitted during a long word either, so a shorter gap may not be a pause.
 _PAUSE_S = 1.2
 _PAUSE_AFTER_SENTENCE_S = 0.4
 
 
 class WordBuilder:
-    """Writes down one stream. The model never takes a token back, so all text is settled."""
+    """Builds one stream's words. The model never revises a token, so every result is final."""
 
     def __init__(self, tekken: Tekken, step_s: float) -> None:
         self._detokeniser = Detokeniser(tekken)
         self._step_s = step_s
-        # The step that the next token stands for. Set it back to hear some audio again.
+        # The step of the next token. Set it back when decoding restarts from earlier audio.
         self.step = 0
         self._last = Word("", 0.0, 0.0)
         self._quiet_steps = 0
@@ -33,7 +33,7 @@ class WordBuilder:
         """Yield an update at each pause, and always one at the end."""
         settled: list[Word] = []
         for token in tokens:
-            # The step before a word's first token marks the word, and the one before that ends it.
+            # A word's audio ends two steps before its first token. A word marker comes between.
             at_s = min(max(0, self.step - 1) * self._step_s, heard_s)
             self.step += 1
             self._quiet_steps += 1
@@ -63,7 +63,7 @@ def _starts_word(text: str) -> bool:
 
 
 class Segmenter:
-    """Joins a file's pieces into whole words, and those into sentences."""
+    """Joins a file's subword pieces into words, and words into segments."""
 
     def __init__(self, with_words: bool) -> None:
         self._with_words = with_words

@@ -96,7 +96,7 @@ def test_a_cpu_with_bfloat16_runs_the_codec_in_it(load, theirs, monkeypatch):
     monkeypatch.setattr("studio.engines.qwen3_tts.engine.has_bfloat16", lambda: True)
     engine = load("1.7b-base", Compute(int8=True, mixed=True), **CAPPED)
     logits, waveform = errors_in_8_bits(engine, cases.CASES["clone"], theirs["clone"])
-    assert engine.describe()["dtype"] == "8 bits, and the codec in bfloat16"
+    assert engine.describe()["dtype"] == "int8, with the codec in bfloat16"
     assert logits < ROUNDING and 1e-3 < waveform < 0.1
 
 

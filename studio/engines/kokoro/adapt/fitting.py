@@ -115,9 +115,7 @@ class Fitting:
         return {f"{name}/fc.bias": b.numpy() for name, b in biases.items() if "noise" not in name}
 
     def _crops(self) -> Iterator[int]:
-        """Yield the crops' start frames in shuffled epochs, skipping crops that are
-        mostly silent.
-        """
+        """Yield crops' start frames in shuffled epochs, skipping those that are mostly silent."""
         pauses, random = self._lesson.pauses, np.random.default_rng(0)
         first, last = LEAD_FRAMES - 2, len(pauses) - TAIL_FRAMES + 4 - _CROP
         quiet = np.convolve(pauses, np.ones(_CROP) / _CROP, "valid")

@@ -24,9 +24,7 @@ class DifferentiableResBlocks(PlainResBlocks):
 
 
 class Convolution:
-    """FFT convolution with frozen weights, "same" padding and no bias. Backward is
-    its transpose.
-    """
+    """FFT convolution with frozen weights, "same" padding and no bias."""
 
     def __init__(self, weight: Tensor, dilation: int) -> None:
         self._taps, self._dilation = weight.shape[2], dilation

@@ -19,7 +19,7 @@ _LLM_MODULE = "vllm_omni.model_executor.models.mimo_audio.mimo_audio_llm"
 
 
 def register() -> None:
-    """Does nothing on CUDA or ROCm, which answers to `torch.cuda` too. Safe to call twice."""
+    """Does nothing on CUDA, or on ROCm, which also provides `torch.cuda`. Safe to call twice."""
     if torch.version.hip or (torch.version.cuda and torch.cuda.device_count()):
         return
     # All three of MiMo's modules call this unguarded, and without CUDA it raises.
