@@ -24,7 +24,7 @@ def main() -> None:
         peer = Qwen3ForCausalLM.from_pretrained(folder, dtype=torch.bfloat16).to(compute.device)
         engine = Engine(EngineSpec("chat", folder, folder, compute))
     engine.runtime.wait()
-    engine.runtime.adopt()
+    engine.runtime.activate()
     generator = engine.generator
 
     # The cache grows at 512, midway through the forced tokens.

@@ -101,7 +101,7 @@ def parity(folder: Path, peer: dict[str, Any]) -> None:
     engine = Engine(spec_for(folder))
     engine.runtime.wait()
     engine.close()
-    engine.runtime.adopt()
+    engine.runtime.activate()
     codes, batch = peer["codes"].cuda(), engine.batch
     forced = codes[0].clone()
     scores = [torch.zeros(3072 if group == 0 else 2048, device="cuda") for group in range(16)]

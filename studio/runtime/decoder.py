@@ -110,7 +110,7 @@ class Decoder:
             attend = partial(
                 kernels.attend, lengths=cache.lengths, frequencies=self._frequencies, shape=shape
             )
-        elif start is not None and not runtime.on_trial:
+        elif start is not None and not runtime.in_dry_run:
             attend = self._fixed_attention(start, len(x), count, cache.slots, reach, ring)
         else:
             attend = self._attention(cache.lengths, count, cache.slots, reach, ring)

@@ -15,7 +15,7 @@ from triton import cdiv, next_power_of_2
 from studio.runtime import kernels
 from studio.runtime.layer import Shape
 from studio.runtime.plain import Taps
-from studio.runtime.sampler import NOISE, Draws
+from studio.runtime.sampler import NOISE, SamplerState
 
 # With more rows than this, cuBLAS on tensor cores beats a loop over the rows.
 _FEW_ROWS = 2
@@ -118,7 +118,7 @@ class Kernels:
     def can_sample(self, logits: Tensor) -> bool:
         return logits.shape[1] <= _LARGEST_VOCABULARY
 
-    def sample(self, logits: Tensor, draws: Draws, suppress: Tensor | None) -> Tensor:
+    def sample(self, logits: Tensor, draws: SamplerState, suppress: Tensor | None) -> Tensor:
         rows, vocabulary = logits.shape
         tokens = torch.empty(rows, dtype=torch.int64, device=logits.device)
         kernels.sample[(rows,)](

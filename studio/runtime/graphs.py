@@ -26,7 +26,7 @@ class Graphed(Generic[T]):
 
     def __call__(self) -> T:
         runtime = self._runtime
-        if not runtime.graphs or runtime.on_trial or self._too_large:
+        if not runtime.graphs or runtime.in_dry_run or self._too_large:
             return self._step()
         if self._recorded and self._recorded[0] == runtime.revision:
             self._recorded[1].replay()
@@ -52,7 +52,7 @@ class Graphed(Generic[T]):
 
     def _record(self) -> tuple[torch.cuda.CUDAGraph, T]:
         graph = torch.cuda.CUDAGraph()
-        pool, stream = self._runtime.capture_place()
+        pool, stream = self._runtime.capture_context()
         # Not `torch.cuda.graph`, which synchronises the device and collects garbage each time.
         with torch.cuda.stream(stream):
             graph.capture_begin(pool, capture_error_mode="thread_local")

@@ -15,15 +15,15 @@ from torch import Tensor
 from studio.runtime import plain, sampler
 from studio.runtime.attention import torch_attention
 from studio.runtime.layer import Shape
-from studio.runtime.sampler import Draws, Sampling
+from studio.runtime.sampler import SamplerState, Sampling
 
 if TYPE_CHECKING:
     from studio.runtime.fused import Kernels
 
 # The relative error allowed. Rounding to bfloat16 gives under 1% in one operation.
-_ALLOWED = 0.02
+_MAX_ERROR = 0.02
 # The fraction of sampled tokens that may differ, since rounding can flip a borderline draw.
-_OTHER_DRAWS = 0.04
+_MAX_DIFFERING_DRAWS = 0.04
 _LONG_CACHE, _SHORT_CACHE = 300, 16
 _SAMPLINGS = (Sampling(), Sampling(0.6), Sampling(1.4, 5), Sampling(0.9, 50, 0.6, 1.5))
 
@@ -99,13 +99,13 @@ class CheckedKernels:
             _compare("attention", got, wanted, by_row=True)
             _compare("attention's cache", ours.float() - before, theirs - before)
 
-    def _sample(self, logits: Tensor, _: Draws, suppress: Tensor | None) -> None:
+    def _sample(self, logits: Tensor, _: SamplerState, suppress: Tensor | None) -> None:
         rows, vocabulary = 16, logits.shape[1]
         logits = 2 * self._random(logits, rows, vocabulary)
         if suppress is not None:
             suppress = (self._random(logits) > 0)[slice(None) if suppress.ndim == 2 else 0]
         for sampling in _SAMPLINGS:
-            ours, theirs = (Draws.empty(rows, vocabulary, self._device) for _ in range(2))
+            ours, theirs = (SamplerState.empty(rows, vocabulary, self._device) for _ in range(2))
             for row in range(rows):
                 theirs.start(row, replace(sampling, seed=row))
             agreed = []
@@ -117,7 +117,7 @@ class CheckedKernels:
                     1
                 )
                 agreed.append(same)
-            if (share := 1 - float(torch.cat(agreed).float().mean())) > _OTHER_DRAWS:
+            if (share := 1 - float(torch.cat(agreed).float().mean())) > _MAX_DIFFERING_DRAWS:
                 raise ArithmeticError(f"their sampler differs in {share:.0%} of its draws.")
 
 
@@ -127,12 +127,12 @@ def _kind(argument: object) -> object:
         return argument.shape
     if isinstance(argument, plain.Taps):
         return argument.count, argument.dilation, argument.snake is None
-    return argument.seen.shape if isinstance(argument, Draws) else argument
+    return argument.seen.shape if isinstance(argument, SamplerState) else argument
 
 
 def _compare(what: str, got: Tensor, wanted: Tensor, by_row: bool = False) -> None:
     rows = len(wanted) if by_row else 1
     got, wanted = got.float().reshape(rows, -1), wanted.float().reshape(rows, -1)
     error = float(((got - wanted).norm(dim=1) / wanted.norm(dim=1).clamp(min=1e-20)).max())
-    if not error < _ALLOWED:
+    if not error < _MAX_ERROR:
         raise ArithmeticError(f"their {what} is off by {error:.0%}.")

@@ -50,7 +50,7 @@ class Taps:
     snake: tuple[Tensor, Tensor] | None
 
 
-def after_past(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
+def with_left_context(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
     """Activate x [rows, time, channels] and prepend the left context `past`, updating it."""
     if taps.snake:
         frequency, height = taps.snake
@@ -63,8 +63,8 @@ def after_past(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
 
 
 def windows(x: Tensor, past: Tensor, taps: Taps) -> Tensor:
-    """im2col of `after_past`: [rows, time, taps * channels], oldest tap first."""
-    joined = after_past(x, past, taps)
+    """im2col of `with_left_context`: [rows, time, taps * channels], oldest tap first."""
+    joined = with_left_context(x, past, taps)
     if taps.count == 1:
         return joined
     spans = joined.unfold(1, past.shape[1] + 1, 1)[..., :: taps.dilation]

@@ -50,7 +50,9 @@ class Runtime:
         self.graphs = compute.graphs and self._nvidia
         self.threads = compute.threads
         # Whether to use the optimised float32 CPU paths, such as Winograd convolution.
-        self.shortcuts = compute.fused and self.device.type == "cpu" and self.dtype == torch.float32
+        self.fast_cpu_paths = (
+            compute.fused and self.device.type == "cpu" and self.dtype == torch.float32
+        )
         # Incremented when the kernels change, so that CUDA graphs are captured again.
         self.revision = 0
         self._compute = compute
@@ -101,7 +103,7 @@ class Runtime:
         return facts | ({"notes": " ".join(self._notes)} if self._notes else {})
 
     def sample(
-        self, logits: Tensor, draws: sampler.Draws, suppress: Tensor | None = None
+        self, logits: Tensor, draws: sampler.SamplerState, suppress: Tensor | None = None
     ) -> Tensor:
         """One token for each row of logits. `suppress` is [vocabulary] or [rows, vocabulary]."""
         if self.kernels and self.kernels.can_sample(logits):
@@ -131,7 +133,7 @@ class Runtime:
         return (self.kernels or plain).windows(x, past, taps)
 
     @property
-    def on_trial(self) -> bool:
+    def in_dry_run(self) -> bool:
         return hasattr(self._trial, "kernels")
 
     @property
@@ -144,12 +146,12 @@ class Runtime:
         busy = self._compiler is not None and self._compiler.is_alive()
         return busy or self._active is not self._verified
 
-    def compile(self, rehearse: Callable[[], Tensor], cache_dir: Path | None = None) -> None:
+    def compile(self, dry_run: Callable[[], Tensor], cache_dir: Path | None = None) -> None:
         """Compile Triton's and FlashInfer's kernels in the background, using torch's meanwhile.
 
-        `rehearse` runs the model's steps on a separate state with fixed inputs, and returns their
+        `dry_run` runs the model's steps on a separate state with fixed inputs, and returns their
         outputs. It runs with and without the fused kernels, which are kept if the two agree and
-        each kernel passes its own check. Nothing changes until `adopt`. But if `cache_dir` shows
+        each kernel passes its own check. Nothing changes until `activate`. But if `cache_dir` shows
         that an earlier run compiled them, they only need loading, so this waits and activates them
         at once.
         """
@@ -157,18 +159,18 @@ class Runtime:
             return
         mark = cache_dir and cache_dir / "kernels-compiled"
         known = mark is not None and mark.exists()
-        self._compiler = threading.Thread(target=self._compile, args=(rehearse, mark), daemon=True)
+        self._compiler = threading.Thread(target=self._compile, args=(dry_run, mark), daemon=True)
         self._compiler.start()
         if known:
             self.wait(_RELOAD_S)
-            self.adopt()
+            self.activate()
 
     def wait(self, timeout_s: float | None = None) -> None:
         """Wait for `compile`."""
         if self._compiler:
             self._compiler.join(timeout_s)
 
-    def adopt(self) -> bool:
+    def activate(self) -> bool:
         """Switch to newly compiled kernels, and say if there were any. Call between requests."""
         if self._active is self._verified:
             return False
@@ -177,7 +179,7 @@ class Runtime:
         self.release_memory()
         return True
 
-    def capture_place(self) -> tuple[Any, torch.cuda.Stream]:
+    def capture_context(self) -> tuple[Any, torch.cuda.Stream]:
         """The memory pool and the stream with which all CUDA graphs are captured."""
         if self._capture is None:
             pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
@@ -198,7 +200,7 @@ class Runtime:
         Returns the first's result. The first has priority, so it should be the one with many small
         kernels.
         """
-        if not self.graphs or self.on_trial:
+        if not self.graphs or self.in_dry_run:
             result = first()
             second()
             return result
@@ -228,13 +230,13 @@ class Runtime:
                 raise
             raise OutOfMemory(f"{model} ran out of memory on {self.device}. {advice}") from error
 
-    def _compile(self, rehearse: Callable[[], Tensor], mark: Path | None) -> None:
+    def _compile(self, dry_run: Callable[[], Tensor], mark: Path | None) -> None:
         self.enter_thread()
         with torch.inference_mode(), torch.cuda.stream(torch.cuda.Stream()):
             torch.cuda.current_stream().wait_stream(torch.cuda.default_stream())
             try:
                 if self._compute.fused:
-                    self._verified = _Compiled(self._verify_kernels(rehearse))
+                    self._verified = _Compiled(self._verify_kernels(dry_run))
             except Exception as error:  # Compilers fail in any way.
                 self.note(f"Fused kernels are off, which is slower: {error!s:.200}")
             try:
@@ -249,14 +251,14 @@ class Runtime:
                 mark.parent.mkdir(parents=True, exist_ok=True)
                 mark.touch()
 
-    def _verify_kernels(self, rehearse: Callable[[], Tensor]) -> "Kernels":
+    def _verify_kernels(self, dry_run: Callable[[], Tensor]) -> "Kernels":
         if importlib.util.find_spec("triton") is None:
             raise ImportError("Triton is not installed.")
         kernels: Kernels = importlib.import_module("studio.runtime.fused").Kernels(self.device)
         self._trial.kernels = None
-        wanted = rehearse().float()
+        wanted = dry_run().float()
         self._trial.kernels = CheckedKernels(kernels, self.device)
-        error = float((rehearse().float() - wanted).norm() / wanted.norm())
+        error = float((dry_run().float() - wanted).norm() / wanted.norm())
         # Rounding in bfloat16 alone gives a few percent over a deep model.
         if not error < 0.1:
             raise ArithmeticError(f"their result is off by {error:.0%}.")

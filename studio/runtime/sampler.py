@@ -27,7 +27,7 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class Draws:
+class SamplerState:
     """The sampler's state for a batch. Updated in place, as CUDA graphs require."""
 
     # [rows, 4]: temperature, top-k, top-p, repetition penalty.
@@ -88,7 +88,7 @@ class FlashInfer:
     def __init__(self, device: torch.device) -> None:
         module = importlib.import_module("flashinfer.sampling")
         self._kernel = module.top_k_top_p_sampling_from_logits
-        probe = Draws.empty(1, 64, device)
+        probe = SamplerState.empty(1, 64, device)
         probe.start(0, Sampling(temperature=1.0, top_k=1))
         scores = torch.arange(64.0, device=device).roll(8)[None]
         self.tensor_seeds = True
@@ -106,7 +106,7 @@ class FlashInfer:
             scores.is_cuda and torch.cuda.is_current_stream_capturing()
         )
 
-    def draw(self, scores: Tensor, draws: Draws) -> Tensor:
+    def draw(self, scores: Tensor, draws: SamplerState) -> Tensor:
         vocabulary = scores.shape[1]
         top_k = draws.settings[:, 1].int()
         top_k = torch.where(top_k > 0, top_k, vocabulary).clamp(max=vocabulary)
@@ -131,7 +131,7 @@ class FlashInfer:
         return torch.cat(tokens).long()
 
 
-def _torch_draw(scores: Tensor, draws: Draws) -> Tensor:
+def _torch_draw(scores: Tensor, draws: SamplerState) -> Tensor:
     vocabulary = scores.shape[1]
     # The last rank that top-k keeps. A top-k of 0 wraps round to the end.
     last = (draws.settings[:, 1:2].long().clamp(max=vocabulary) - 1) % vocabulary
@@ -148,7 +148,7 @@ def _torch_draw(scores: Tensor, draws: Draws) -> Tensor:
 
 
 def sample(
-    logits: Tensor, draws: Draws, suppress: Tensor | None, flashinfer: FlashInfer | None
+    logits: Tensor, draws: SamplerState, suppress: Tensor | None, flashinfer: FlashInfer | None
 ) -> Tensor:
     temperature, penalty = draws.settings[:, :1], draws.settings[:, 3:]
     scores = logits.float()

@@ -11,7 +11,7 @@ from studio.runtime.compute import Compute
 from studio.runtime.decoder import Decoder
 from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
-from studio.runtime.sampler import Draws
+from studio.runtime.sampler import SamplerState
 from tests.support import need
 
 SMALL = {
@@ -67,7 +67,7 @@ def test_trained_weights_give_the_greedy_tokens_of_transformers():
 
     runtime, weights, decoder = load(folder, "model")
     table = weights["model.embed_tokens.weight"]
-    cache, draws = decoder.new_cache(1, 128), Draws.empty(1, len(table), runtime.device)
+    cache, draws = decoder.new_cache(1, 128), SamplerState.empty(1, len(table), runtime.device)
     got = []
     for _ in wanted:
         ids = runtime.sample(decoder(table[ids], cache)[:, -1] @ table.T, draws)[None]

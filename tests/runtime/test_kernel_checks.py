@@ -26,7 +26,7 @@ class Right:
         return sampler.sample(logits, draws, suppress, None)
 
 
-def rehearse(kernels):
+def dry_run(kernels):
     """Short, greedy and on zeros, so that nothing in the rehearsal itself shows a fault."""
 
     def zeros(*shape):
@@ -37,7 +37,7 @@ def rehearse(kernels):
     proving.windows(zeros(1, 8, 4), zeros(1, 6, 4), plain.Taps(3, 3, (zeros(4) + 2, zeros(4) + 1)))
     place = torch.zeros(1, dtype=torch.int64), 2**28 // 2 ** torch.arange(8), SHAPE
     proving.attend(zeros(1, 1, 128), zeros(6, 16), zeros(2, 1, 24, 2, 16), *place)
-    proving.sample(zeros(1, 200), sampler.Draws.empty(1, 200, CPU), zeros(200).bool())
+    proving.sample(zeros(1, 200), sampler.SamplerState.empty(1, 200, CPU), zeros(200).bool())
 
 
 def with_setting(column, value):
@@ -49,7 +49,7 @@ def with_setting(column, value):
 
 
 def test_right_kernels_pass():
-    rehearse(Right())
+    dry_run(Right())
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,4 @@ def test_one_wrong_kernel_is_refused_by_name(kernel, fault, named):
     right = getattr(kernels, kernel)
     setattr(kernels, kernel, lambda *arguments: fault(right, *arguments))
     with pytest.raises(ArithmeticError, match=named):
-        rehearse(kernels)
+        dry_run(kernels)

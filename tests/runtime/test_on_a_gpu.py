@@ -30,7 +30,7 @@ def kernels(runtime):
 
 
 def started(rows, vocabulary, **settings):
-    draws = sampler.Draws.empty(rows, vocabulary, torch.device("cuda"))
+    draws = sampler.SamplerState.empty(rows, vocabulary, torch.device("cuda"))
     for row in range(rows):
         draws.start(row, sampler.Sampling(seed=row, **settings))
     return draws

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from studio.runtime.sampler import Draws, FlashInfer, Sampling, sample
+from studio.runtime.sampler import FlashInfer, SamplerState, Sampling, sample
 
 ODDS = torch.tensor([0.5, 0.25, 0.15, 0.1])
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("no_cuda")
 
 
 def started(*samplings):
-    draws = Draws.empty(len(samplings), len(ODDS), torch.device("cpu"))
+    draws = SamplerState.empty(len(samplings), len(ODDS), torch.device("cpu"))
     for row, sampling in enumerate(samplings):
         draws.start(row, sampling)
     return draws

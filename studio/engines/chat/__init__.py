@@ -30,7 +30,7 @@ class Engine(ChatEngine):
         wanted = spec.options.get("context_tokens", _CONTEXT_TOKENS)
         self._context: int = min(wanted, self.generator.max_positions)
         list(self.chat(ChatRequest((Turn("user", "Hi"),), max_tokens=1), Call()))
-        self.runtime.compile(self.generator.rehearse)
+        self.runtime.compile(self.generator.dry_run)
 
     def describe(self) -> dict[str, str]:
         return self.runtime.describe()
@@ -41,11 +41,11 @@ class Engine(ChatEngine):
         prompt, n_dropped = self._prompt_builder.fit(request, room)
         if n_dropped:
             yield Notice("history_cut", _HISTORY_CUT)
-        self.runtime.adopt()
-        unread = self.on_device(generator.start, prompt, self._sampling(request))
-        for at in range(0, len(unread), _PREFILL_TOKENS):
+        self.runtime.activate()
+        uncached = self.on_device(generator.start, prompt, self._sampling(request))
+        for at in range(0, len(uncached), _PREFILL_TOKENS):
             call.check()
-            self.on_device(generator.read, unread[at : at + _PREFILL_TOKENS])
+            self.on_device(generator.read, uncached[at : at + _PREFILL_TOKENS])
         token, limit = prompt[-1], min(request.max_tokens, self._context - len(prompt))
         for _ in range(limit):
             call.check()

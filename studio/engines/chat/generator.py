@@ -13,7 +13,7 @@ from studio.runtime.decoder import Decoder
 from studio.runtime.graphs import Graphed
 from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
-from studio.runtime.sampler import Draws, Sampling
+from studio.runtime.sampler import SamplerState, Sampling
 
 _FAMILIES = ("llama", "mistral", "qwen2", "qwen3")
 _FIRST_SLOTS = 512
@@ -45,10 +45,10 @@ class Generator:
 
         Returns the tokens still to prefill, without the prompt's last, which starts decoding.
         """
-        pairs = zip(self._held, prompt[:-1], strict=False)
-        same = min(len(self._held), len(prompt) - 1)
+        pairs = zip(self._cached_tokens, prompt[:-1], strict=False)
+        same = min(len(self._cached_tokens), len(prompt) - 1)
         same = next((n for n, (old, new) in enumerate(pairs) if old != new), same)
-        del self._held[same:]
+        del self._cached_tokens[same:]
         self._cache.lengths.fill_(same)
         self._draws.start(0, sampling)
         return prompt[same:-1]
@@ -57,13 +57,13 @@ class Generator:
         self._make_room(len(tokens))
         x = self._embeddings[torch.tensor([tokens], device=self._runtime.device)]
         self._decoder(x, self._cache, normed=False)
-        self._held += tokens
+        self._cached_tokens += tokens
 
     def logits(self, token: int) -> Tensor:
         self._make_room(1)
         self._token.fill_(token)
         logits = self._graph()
-        self._held.append(token)
+        self._cached_tokens.append(token)
         return logits
 
     def after(self, token: int) -> int:
@@ -71,23 +71,23 @@ class Generator:
         self.logits(token)
         return int(self._token)
 
-    def rehearse(self) -> Tensor:
+    def dry_run(self) -> Tensor:
         """Run a prefill and two decoding steps on a separate state, for `Runtime.compile`."""
-        twin = copy.copy(self)
-        twin._new_state()
-        twin.read(range(16))
-        return torch.cat([twin.logits(token).clone() for token in range(2)])
+        scratch = copy.copy(self)
+        scratch._new_state()
+        scratch.read(range(16))
+        return torch.cat([scratch.logits(token).clone() for token in range(2)])
 
     def _new_state(self) -> None:
         device = self._runtime.device
-        self._held: list[int] = []
+        self._cached_tokens: list[int] = []
         self._cache = self._decoder.new_cache(1, _FIRST_SLOTS)
         self._token = torch.zeros(1, dtype=torch.int64, device=device)
-        self._draws = Draws.empty(1, len(self._head), device)
+        self._draws = SamplerState.empty(1, len(self._head), device)
         self._graph = Graphed(self._runtime, self._step)
 
     def _make_room(self, n_tokens: int) -> None:
-        if (needed := len(self._held) + n_tokens) > self._cache.slots:
+        if (needed := len(self._cached_tokens) + n_tokens) > self._cache.slots:
             larger = self._decoder.new_cache(1, 1 << (needed - 1).bit_length())
             larger.copy_(self._cache)
             self._cache, self._graph = larger, Graphed(self._runtime, self._step)

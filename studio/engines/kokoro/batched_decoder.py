@@ -66,8 +66,8 @@ class BatchedDecoder:
             hops = slice(2 * place.start, 2 * place.stop)
             curves[:, hops] = pitch, part.acoustics.energy, source.phase_cycles(pitch)
         given = map(torch.from_numpy, (segment_ids, features, curves))
-        made = HostCopy(self._render(*given, self._adain_params(parts)))
-        return (made.wait()[0].numpy()[p.start * FRAME : p.stop * FRAME] for p in places)
+        output = HostCopy(self._render(*given, self._adain_params(parts)))
+        return (output.wait()[0].numpy()[p.start * FRAME : p.stop * FRAME] for p in places)
 
     def _adain_params(self, parts: list[DecoderInput]) -> Tensor:
         projections = self._decoder.projections

@@ -63,8 +63,8 @@ def direct(x: Tensor, weight: Tensor, dilation: int = 1) -> Tensor:
     spacing = dilation // columns
     image = x.contiguous().view(1, -1, columns, x.shape[1]).permute(0, 3, 1, 2)
     edge = weight.shape[2] // 2 * spacing
-    made = functional.conv2d(image, weight, None, 1, (edge, 0), (spacing, 1))
-    return made[0].permute(1, 2, 0).flatten(0, 1)
+    output = functional.conv2d(image, weight, None, 1, (edge, 0), (spacing, 1))
+    return output[0].permute(1, 2, 0).flatten(0, 1)
 
 
 def as_image(weight: Tensor) -> Tensor:

@@ -82,10 +82,10 @@ def perform(
                 f"“{phrase.text[:60]}” has no pitch to follow, so it is said on one note.",
             )
             hz = np.where(one.loud, np.float32(usual_hz), np.float32(0))
-        said = _say(phrase, recording, hz, usual_hz, voice)
-        said = _stressed(said, one.energy - usual_energy, hz > 0)
-        said = said[target.LEAD_FRAMES * FRAME :][: round(phrase.audio.seconds * RATE)]
-        yield fade(Audio(said, RATE))
+        speech = _synthesise(phrase, recording, hz, usual_hz, voice)
+        speech = _stressed(speech, one.energy - usual_energy, hz > 0)
+        speech = speech[target.LEAD_FRAMES * FRAME :][: round(phrase.audio.seconds * RATE)]
+        yield fade(Audio(speech, RATE))
 
 
 def _preprocessed(phrase: Phrase) -> Samples:
@@ -94,7 +94,9 @@ def _preprocessed(phrase: Phrase) -> Samples:
     return target.padded(samples.astype(np.float32))
 
 
-def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice: Voice) -> Samples:
+def _synthesise(
+    phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice: Voice
+) -> Samples:
     phonemes, quoted = voice.read(phrase.text), f"“{phrase.text[:60]}”"
     if not any(map(str.isalpha, phonemes)):
         raise BadInput(f"Kokoro cannot read {quoted}. Write it out in words.")
@@ -112,17 +114,19 @@ def _say(phrase: Phrase, recording: Samples, hz: Samples, usual_hz: float, voice
     # Add only the smoothed stress, since the raw energy would carry noise and reverberation.
     stress = _by_syllable(acoustics.energy - own, hz > 0).clip(_SOFTEST, _LOUDEST)
     energy = np.where(own > target.MIN_ENERGY, gaussian_filter1d(own, 0.7) + stress, own)
-    acted = replace(acoustics, pitch=pitch.astype(np.float32), energy=energy.astype(np.float32))
-    return voice.decode(acted, style)
+    transferred = replace(
+        acoustics, pitch=pitch.astype(np.float32), energy=energy.astype(np.float32)
+    )
+    return voice.decode(transferred, style)
 
 
-def _stressed(said: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samples:
+def _stressed(speech: Samples, wanted: Samples, voiced: NDArray[np.bool_]) -> Samples:
     """The decoder flattens loudness, so a gain gives each syllable its `wanted` energy."""
-    energy = analysis.energy(said)
-    lacking = _by_syllable(wanted - energy + np.median(energy[voiced]), voiced)
-    gain = np.exp(lacking.clip(-_MAX_GAIN, _MAX_GAIN) / 2)
-    said = said * np.interp(np.arange(len(said)) / HOP - 0.5, np.arange(len(gain)), gain)
-    return np.asarray(said * _PEAK / max(_PEAK, np.abs(said).max()), np.float32)
+    energy = analysis.energy(speech)
+    shortfall = _by_syllable(wanted - energy + np.median(energy[voiced]), voiced)
+    gain = np.exp(shortfall.clip(-_MAX_GAIN, _MAX_GAIN) / 2)
+    speech = speech * np.interp(np.arange(len(speech)) / HOP - 0.5, np.arange(len(gain)), gain)
+    return np.asarray(speech * _PEAK / max(_PEAK, np.abs(speech).max()), np.float32)
 
 
 def _by_syllable(values: Samples, voiced: NDArray[np.bool_]) -> Samples:

@@ -83,10 +83,10 @@ class TiledResBlocks:
         @torch.inference_mode()
         def tile(start: int) -> Tensor:
             place = slice(start, min(start + length, len(x)))
-            made = _tile(convolution, x, place, gain, shift)
+            output = _tile(convolution, x, place, gain, shift)
             if shortcut is None:
-                return _moments(out[place].copy_(made))
-            return _moments(torch.add(shortcut[place], made, out=out[place]))
+                return _moments(out[place].copy_(output))
+            return _moments(torch.add(shortcut[place], output, out=out[place]))
 
         return torch.stack(list(self._pool.map(tile, range(0, len(x), length)))).sum(0)
 
@@ -116,8 +116,8 @@ class _Direct(_TileConvolution):
         image = (
             rows.addcmul_(sines, sines).to(self._weight.dtype)[None, :, None].permute(0, 3, 1, 2)
         )
-        made = functional.conv2d(image, self._weight, dilation=(self.dilation, 1))
-        return made[0, :, :, 0].T
+        output = functional.conv2d(image, self._weight, dilation=(self.dilation, 1))
+        return output[0, :, :, 0].T
 
 
 class _Fourier(_TileConvolution):
@@ -136,8 +136,8 @@ class _Fourier(_TileConvolution):
         )
         blocks = torch.addcmul(plain, sine, sine, out=self._analysis.new_empty(plain.shape))
         spectra = (self._analysis @ blocks.flatten(1)).unflatten(1, (-1, width))
-        made: Tensor = self._synthesis @ (spectra @ self._weights).flatten(1)
-        return made.view(-1, *plain.shape[1:]).transpose(0, 1).reshape(-1, width)
+        output: Tensor = self._synthesis @ (spectra @ self._weights).flatten(1)
+        return output.view(-1, *plain.shape[1:]).transpose(0, 1).reshape(-1, width)
 
 
 def _tile(

@@ -15,7 +15,7 @@ from studio.engines.qwen3_tts.prompt import Prompt, ReferenceFeatures
 from studio.engines.qwen3_tts.talker import Sample, Talker, TalkerState
 from studio.runtime.graphs import Graphed
 from studio.runtime.runtime import Runtime
-from studio.runtime.sampler import Draws, Sampling
+from studio.runtime.sampler import SamplerState, Sampling
 
 # Prompts are padded to one of these lengths, each with a CUDA graph. Longer ones run eagerly.
 _PROMPT_SIZES = (32, 64, 128, 256)
@@ -195,11 +195,11 @@ class Batch:
             self.reproducible_frame_s = time.perf_counter() - start
             self.leave(0)
 
-    def rehearse(self) -> Tensor:
+    def dry_run(self) -> Tensor:
         """Run every kind of step on a separate state with fixed codes, for `Runtime.compile`."""
         outputs = []
 
-        def choose(logits: Tensor, draws: Draws, suppress: Tensor | None) -> Tensor:
+        def choose(logits: Tensor, draws: SamplerState, suppress: Tensor | None) -> Tensor:
             outputs.append(logits)
             return torch.full_like(self._runtime.sample(logits, draws, suppress), len(outputs) % 7)
 

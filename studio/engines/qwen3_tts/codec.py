@@ -16,7 +16,7 @@ from torch.nn import functional
 from studio.runtime import winograd
 from studio.runtime.decoder import Cache, Decoder
 from studio.runtime.layer import Shape
-from studio.runtime.plain import Taps, after_past
+from studio.runtime.plain import Taps, with_left_context
 from studio.runtime.runtime import Runtime
 from studio.runtime.weights import Weights
 
@@ -170,7 +170,7 @@ class Codec:
 
     def _apply(self, conv: Conv, x: Tensor, history: Tensor) -> Tensor:
         if conv.weight.ndim == 3:
-            x = after_past(x, conv.past_in(history, x), conv.taps)
+            x = with_left_context(x, conv.past_in(history, x), conv.taps)
             return winograd.convolve(x, conv.weight, conv.bias, conv.taps.dilation)
         return functional.linear(self._windows(conv, x, history), conv.weight, conv.bias)
 
@@ -180,7 +180,7 @@ class Codec:
     def _residual_conv(self, name: str, snake: str, dilation: int) -> Conv:
         """These convolutions are most of the codec's work, so a CPU uses Winograd's algorithm."""
         conv = self._conv(name, snake, dilation)
-        if not self._runtime.shortcuts or conv.taps.count != winograd.TAPS:
+        if not self._runtime.fast_cpu_paths or conv.taps.count != winograd.TAPS:
             return conv
         return replace(conv, weight=winograd.prepare(conv.weight.unflatten(1, (winograd.TAPS, -1))))
 

@@ -79,7 +79,7 @@ class Engine(TTSEngine):
             self.codec = Codec(codec_runtime, codec_config["decoder_config"], weights)
             runtime.release_memory()
             self.batch = Batch(runtime, self.talker, self.codec)
-            runtime.compile(self.batch.rehearse, spec.cache_dir)
+            runtime.compile(self.batch.dry_run, spec.cache_dir)
             self.batch.warm()
         self._scheduler = Scheduler(runtime, self.batch, self.talker.end_code, guard)
 

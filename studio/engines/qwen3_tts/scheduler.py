@@ -119,7 +119,7 @@ class Scheduler:
                 with self._guard():
                     if not self._receive(_IDLE_S if idle else 0):
                         break
-                    if idle and not self._waiting and self._runtime.adopt():
+                    if idle and not self._waiting and self._runtime.activate():
                         self._batch.warm()
                     self._admit()
                     if self._speaking:

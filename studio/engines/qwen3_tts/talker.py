@@ -13,14 +13,14 @@ from studio.engines.qwen3_tts.prompt import Prompt
 from studio.runtime.decoder import Cache, Decoder
 from studio.runtime.layer import Shape
 from studio.runtime.runtime import Runtime
-from studio.runtime.sampler import Draws
+from studio.runtime.sampler import SamplerState
 from studio.runtime.transfer import send
 from studio.runtime.weights import Weights
 
 if TYPE_CHECKING:
     from studio.runtime.int8 import EightBitDecoder
 
-Sample = Callable[[Tensor, Draws, Tensor | None], Tensor]
+Sample = Callable[[Tensor, SamplerState, Tensor | None], Tensor]
 
 # The first codebook's vocabulary ends with control and speaker tokens, which are never sampled.
 _CONTROL_CODES = 1024
@@ -35,8 +35,8 @@ class TalkerState:
     # [rows, slots, hidden]: the text embedding that is added to the input at each position.
     text: Tensor
     # Sampler state for a frame's first code, and for its residual codes.
-    draws: Draws
-    residual_draws: Draws
+    draws: SamplerState
+    residual_draws: SamplerState
 
     def rows(self, start: int, stop: int) -> Self:
         return type(self)(
@@ -105,8 +105,8 @@ class Talker:
             self.decoder.new_cache(rows, slots),
             self._table.new_zeros(rows, hidden),
             self._table.new_zeros(rows, slots, hidden),
-            Draws.empty(rows, len(self._predictor_tables[0]), device),
-            Draws.empty(rows, len(self._predictor_tables[1]), device),
+            SamplerState.empty(rows, len(self._predictor_tables[0]), device),
+            SamplerState.empty(rows, len(self._predictor_tables[1]), device),
         )
 
     def embed(self, prompt: Prompt) -> tuple[Tensor, Tensor]:

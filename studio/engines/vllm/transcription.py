@@ -8,8 +8,8 @@ from dataclasses import replace
 from studio.engines.base import Call, Progress
 from studio.engines.protocols.asr import Heard, TranscribeRequest
 from studio.engines.vad.silero import Detector, Gate, Tape, frames
-from studio.engines.vllm.reading import Reader
 from studio.engines.vllm.servers import Servers
+from studio.engines.vllm.window_transcriber import WindowTranscriber
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import split_segments
 
@@ -26,7 +26,7 @@ def transcribe(
     timed = served.dialect.transcribe == "segments"
     # The windows' own, so that one's failure ends the others without cancelling the caller.
     windows_call = Call()
-    reader = Reader(servers, request.hints, windows_call)
+    reader = WindowTranscriber(servers, request.hints, windows_call)
     running: deque[Future[list[Word]]] = deque()
 
     def finish(leave: int) -> Iterator[Segment | Progress]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from studio.engines.base import Call
 from studio.engines.protocols.asr import Hints, LiveUpdate
 from studio.engines.vad.silero import Detector, Gate, Tape, frames
-from studio.engines.vllm.reading import Reader, spaced
 from studio.engines.vllm.servers import Servers
+from studio.engines.vllm.window_transcriber import WindowTranscriber, spaced
 
 _PAUSE_S = 0.6
 _DRAFT_EVERY_S = 0.7
@@ -14,7 +14,7 @@ _LONGEST_S = 15.0
 
 
 def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> Iterator[LiveUpdate]:
-    stream = _UtteranceStream(Reader(servers, hints, call), Gate(detector, _PAUSE_S))
+    stream = _UtteranceStream(WindowTranscriber(servers, hints, call), Gate(detector, _PAUSE_S))
     yield LiveUpdate(0.0)
     for audio in call.feed():
         yield from stream.take(stream.gate.push(audio))
@@ -25,7 +25,7 @@ def listen(servers: Servers, detector: Detector, hints: Hints, call: Call) -> It
 
 
 class _UtteranceStream:
-    def __init__(self, reader: Reader, gate: Gate) -> None:
+    def __init__(self, reader: WindowTranscriber, gate: Gate) -> None:
         self.reader, self.gate = reader, gate
         self._tape, self._unsettled, self._reported_s = Tape.empty(), "", 0.0
 

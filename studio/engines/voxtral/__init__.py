@@ -36,7 +36,7 @@ from studio.text.transcript import Segment
 # The longest that the model was trained with: 2.4 s.
 MAX_DELAY_STEPS = 30
 _PROGRESS_EVERY_STEPS = 25
-_REHEARSED_STEPS = 24
+_DRY_RUN_STEPS = 24
 _ADVICE = "Unload other models, run fewer streams at once, or choose a Whisper model."
 
 
@@ -51,7 +51,7 @@ class Engine(Transcriber, Listener):
         self._spare: list[Stepper] = []
         self._lead_ins: dict[int, StreamState] = {}
         with self.stepper(self.network.default_delay):
-            self.runtime.compile(self._rehearse)
+            self.runtime.compile(self._dry_run)
 
     def describe(self) -> dict[str, str]:
         return self.runtime.describe()
@@ -145,7 +145,7 @@ class Engine(Transcriber, Listener):
             self._spare.append(stepper)
 
     def _begin(self, delay: int) -> Stepper:
-        if self.runtime.adopt():
+        if self.runtime.activate():
             self._lead_ins.clear()
         stepper = self._spare.pop() if self._spare else Stepper(self.network, self.tekken)
         if delay not in self._lead_ins:
@@ -153,8 +153,8 @@ class Engine(Transcriber, Listener):
         stepper.state.copy_(self._lead_ins[delay])
         return stepper
 
-    def _rehearse(self) -> torch.Tensor:
-        stepper = Stepper(self.network, self.tekken, _REHEARSED_STEPS)
+    def _dry_run(self) -> torch.Tensor:
+        stepper = Stepper(self.network, self.tekken, _DRY_RUN_STEPS)
         noise = np.random.default_rng(0).standard_normal((3, self.network.framing.window), "f")
         return torch.cat([stepper.logits(0.1 * window, self.tekken.pad) for window in noise])
 

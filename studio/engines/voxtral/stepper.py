@@ -7,7 +7,7 @@ from studio.audio.clip import Samples
 from studio.engines.voxtral.network import Network, StreamState
 from studio.engines.voxtral.tekken import Tekken
 from studio.runtime.graphs import Graphed
-from studio.runtime.sampler import Draws
+from studio.runtime.sampler import SamplerState
 
 
 class Stepper:
@@ -19,7 +19,7 @@ class Stepper:
         self.state = network.new_state(n_steps)
         self._window = torch.zeros(network.framing.window, device=device)
         self._token = torch.zeros(1, dtype=torch.int64, device=device)
-        self._draws = Draws.empty(1, len(network.embeddings), device)
+        self._draws = SamplerState.empty(1, len(network.embeddings), device)
         self._graph = Graphed(network.runtime, self._step)
 
     def lead_in(self, delay: int) -> StreamState:

@@ -58,13 +58,13 @@ def test_qwen3_matches_transformers_as_its_cache_grows_and_is_reused(qwen, no_cu
     engine = load(folder)
     generator, text = engine.generator, torch.randint(256, (700,)).tolist()
     for prompt in (text[:40], text[:510], text, text[:300] + text[:20], text[:40]):
-        if unread := engine.on_device(generator.start, prompt[:-3], Sampling()):
-            engine.on_device(generator.read, unread)
+        if uncached := engine.on_device(generator.start, prompt[:-3], Sampling()):
+            engine.on_device(generator.read, uncached)
         ours = torch.cat([engine.on_device(generator.logits, token) for token in prompt[-4:]])
         torch.testing.assert_close(
             ours, model(torch.tensor([prompt])).logits[0, -4:], atol=1e-4, rtol=0
         )
-    assert len(unread) == 0
+    assert len(uncached) == 0
 
 
 def test_a_seed_repeats_an_answer(qwen):

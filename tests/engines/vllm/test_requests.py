@@ -15,7 +15,7 @@ from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.protocols.asr import Hints, LiveRequest
 from studio.engines.protocols.chat import ChatRequest, Media, Turn
 from studio.engines.protocols.server_spec import TEMPLATE_FOLDER
-from studio.engines.vllm.reading import Reader
+from studio.engines.vllm.window_transcriber import WindowTranscriber
 from tests.engines.vllm.support import SERVED, speech_tape
 
 ADAPTERS = {
@@ -72,7 +72,7 @@ def use_every_job(engine, card):
     if "transcribe" in card.jobs:
         translates = card.translates
         for hints in (Hints(), Hints("de", "Köln"), Hints("de", translate=translates)):
-            reader = Reader(engine._servers, engine._usable(hints)[0], Call())
+            reader = WindowTranscriber(engine._servers, engine._usable(hints)[0], Call())
             assert reader.words(speech_tape()) and reader.text(speech_tape())
     if card.options["requests"].get("live") == "realtime":
         call = Call()

@@ -73,11 +73,13 @@ def enrol(
         float(np.clip(_range(voiced) / _range(predicted_hz), 0.6, 1.8) ** _SHRINKAGE),
         *_equaliser(fitting.loss.knots_hz, fitting.loss.eq.detach().cpu().numpy()),
     )
-    copy = voice.equalise(network.decode(adaptation_target.acoustics, style, call, voice.biases))
-    if not np.isfinite(copy).all():
+    resynthesis = voice.equalise(
+        network.decode(adaptation_target.acoustics, style, call, voice.biases)
+    )
+    if not np.isfinite(resynthesis).all():
         raise StudioError("Learning this voice failed. Try another part of the recording.")
-    post_filter = PostFilter.learn(recording, copy, adaptation_target.pauses, top_hz)
-    short_db = _SPEECH_DB - quality.speech_level_db(Audio(post_filter(copy), RATE))
+    post_filter = PostFilter.learn(recording, resynthesis, adaptation_target.pauses, top_hz)
+    short_db = _SPEECH_DB - quality.speech_level_db(Audio(post_filter(resynthesis), RATE))
     return replace(voice, post_filter=post_filter.with_gain(short_db * np.log(10) / 10))
 
 

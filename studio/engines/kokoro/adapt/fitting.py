@@ -91,8 +91,8 @@ class Fitting:
 
         def gradients(first: int) -> Sequence[Tensor]:
             cpu.use_threads(self._threads // n_workers)
-            made = self._render(slice(first, first + _CROP))[FRAME:-FRAME]
-            loss = self.loss(made, slice((first + 1) * FRAME, (first + _CROP - 1) * FRAME))
+            output = self._render(slice(first, first + _CROP))[FRAME:-FRAME]
+            loss = self.loss(output, slice((first + 1) * FRAME, (first + _CROP - 1) * FRAME))
             return torch.autograd.grad(loss, list(rates))
 
         with ThreadPoolExecutor(n_workers) as pool:

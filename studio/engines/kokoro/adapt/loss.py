@@ -44,7 +44,7 @@ def _contrast_distance(both: Tensor) -> Tensor:
         smooth = pool(both, (hops, bands), 1)
         slopes.append((smooth[..., bands:] - smooth[..., :-bands], 6))
     patches = [pool(_smooth_abs(slope), (8, width), (4, 1)) for slope, width in slopes]
-    return torch.stack([(ours - theirs).abs().mean() for ours, theirs in patches]).sum()
+    return torch.stack([(ours - wanted).abs().mean() for ours, wanted in patches]).sum()
 
 
 class _Bands:
@@ -100,8 +100,8 @@ class Loss:
         )
         for bands in self._bands:
             ours = bands(synthesised) * (bands.curves @ self.eq).exp() + bands.noise
-            theirs = torch.maximum(bands(self._wanted[where]), bands.noise / 2)
-            both = (torch.stack([ours, theirs]) + bands.floor).log()
+            wanted = torch.maximum(bands(self._wanted[where]), bands.noise / 2)
+            both = (torch.stack([ours, wanted]) + bands.floor).log()
             error = both[0] - both[1]
             sustained = functional.avg_pool1d(error.T[None], 5, 1).abs().mean()
             distance = _smooth_abs(error).mean() + _SUSTAINED_WEIGHT * sustained

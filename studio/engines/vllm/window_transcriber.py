@@ -26,7 +26,7 @@ _UNREAD_S = 1.0
 _WORD = re.compile(r"\s*(?:[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+)")
 
 
-class Reader:
+class WindowTranscriber:
     """Transcribes the windows of one file or stream, keeping the first language detected."""
 
     def __init__(self, servers: Servers, hints: Hints, call: Call) -> None:
