@@ -31,7 +31,7 @@ def with_noise(audio: Audio, snr_db: float) -> Audio:
 
 
 def followed(source: Audio, take: Audio) -> tuple[float, float]:
-    """How the melody and the loudness correlate, where both have a pitch."""
+    """The correlations of pitch and of energy, over the hops that are voiced in both."""
     pair = [resample(source, RATE).samples, take.samples]
     pair = [samples[: min(map(len, pair))] for samples in pair]
     hz = np.array([analysis.pitch(samples) for samples in pair])

@@ -1,5 +1,6 @@
-"""Kokoro through a warm worker, from a kit: beside the makers' `kokoro` package on a GPU, and
-beside the published graph in onnxruntime on a CPU.
+"""Time Kokoro in a warm worker, from the files that `benchmarks.kokoro.kit` packs.
+
+The peer is the official `kokoro` package on a GPU, and the published ONNX graph on a CPU.
 """
 
 import argparse
@@ -71,7 +72,7 @@ def first_ms(worker: Worker, text: str) -> float:
 
 
 def long_text(worker: Worker, sentences: list[str]) -> float:
-    """In times real time, with as many sentences under way as the studio keeps."""
+    """Speed as a multiple of real time, with as many concurrent sentences as the studio uses."""
     start, seconds, underway = time.perf_counter(), 0.0, deque()
     for sentence in sentences:
         underway.append(say(worker, sentence))
@@ -104,7 +105,7 @@ def published(folder: Path, threads: int) -> Callable[[list[int]], int]:
 
 
 def peer_speed(peer: Callable[[list[int]], int], folder: Path, sentences: list[str]) -> float:
-    """At its best: the longest runs that it takes, with phonemes ready, at lengths it has seen."""
+    """The peer's best case: its longest inputs, no G2P, and lengths that it has already seen."""
     phonemiser = Phonemiser(json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"])
     runs = split_phonemes(phonemiser.phonemes(" ".join(sentences), "a"), MAX_PHONEMES)
     for _ in ("warming", "timed"):

@@ -65,7 +65,7 @@ def unpack(kit: Path, folder: Path) -> None:
 
 
 def duration_bias() -> float:
-    """Each of 50 outputs votes for a fraction of a frame."""
+    """A duration is the sum of 50 sigmoids. This bias makes it `_FRAMES_PER_TOKEN`."""
     return float(np.log(_FRAMES_PER_TOKEN / (50 - _FRAMES_PER_TOKEN)))
 
 

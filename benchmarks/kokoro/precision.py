@@ -1,4 +1,4 @@
-"""What low precision costs in Kokoro's generator, with its real weights and a real input."""
+"""The error of low precision in Kokoro's vocoder, with its real weights and a real input."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,7 @@ _TEXT = "She sells six thick sheets, and then she stops."
 
 
 def record(folder: Path) -> dict[str, torch.Tensor]:
-    """A sentence's score, and what the real decoder gives its generator for it."""
+    """A sentence's acoustic features, and the vocoder's input for it."""
     phonemiser = Phonemiser(json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"])
     tokens = phonemiser.tokens(phonemiser.phonemes(_TEXT, "a"))
     style = Styles(folder / "voices").blend({"af_heart": 1}, len(tokens) - 2)
@@ -31,7 +31,7 @@ def record(folder: Path) -> dict[str, torch.Tensor]:
 
 
 def sound(folder: Path, case: dict[str, torch.Tensor], compute: Compute) -> torch.Tensor:
-    """The recorded input takes the place of what the layers before the generator make."""
+    """Decode with the recorded vocoder input in place of the earlier layers' output."""
     generate, real = Decoder.generate, case["input"].to(compute.device)
 
     def with_real_input(decoder, x, branches, norms):

@@ -52,7 +52,7 @@ def started(folder: Path) -> Iterator[Worker]:
 
 
 def cost(worker: Worker, texts: list[str], transcript: str = "") -> float:
-    """Seconds of work for each second of speech."""
+    """The real-time factor: seconds of work for each second of speech."""
     voice = Reference(Audio(REFERENCE, cases.RATE), transcript, Path())
 
     def say(text: str) -> float:

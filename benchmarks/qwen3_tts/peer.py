@@ -19,7 +19,7 @@ SENTENCE = "The quick brown fox jumps over the lazy dog, and then it runs off in
 
 
 def forced(model: Any, codes: torch.Tensor) -> dict[str, torch.Tensor]:
-    """The makers' logits and sound when their every choice is overruled by `codes`."""
+    """The reference implementation's logits and audio, teacher-forced with `codes`."""
     talker, logits = model.model.talker, []
     wanted = codes.flatten().tolist()
 

@@ -1,4 +1,4 @@
-"""A fused kernel with a fault must be refused. The stand-ins are torch's own steps, each spoilt."""
+"""A faulty fused kernel must be rejected. The stand-ins are torch's steps, each with a bug."""
 
 from dataclasses import replace
 
@@ -27,7 +27,7 @@ class Right:
 
 
 def dry_run(kernels):
-    """Short, greedy and on zeros, so that nothing in the rehearsal itself shows a fault."""
+    """Short, greedy and on zeros, so that the dry run itself shows no fault."""
 
     def zeros(*shape):
         return torch.zeros(shape, dtype=torch.bfloat16)

@@ -69,7 +69,7 @@ def test_the_fused_sampler_draws_what_torch_draws(kernels, top_p):
 
 
 @pytest.mark.parametrize("path", ["torch", "flashinfer"])
-def test_a_replayed_sampler_draws_anew_and_follows_the_odds(runtime, path):
+def test_a_replayed_sampler_draws_anew_and_follows_the_probabilities(runtime, path):
     if path == "flashinfer" and not importlib.util.find_spec("flashinfer"):
         pytest.skip("FlashInfer is not installed")
     flashinfer = sampler.FlashInfer(runtime.device) if path == "flashinfer" else None
@@ -108,7 +108,7 @@ def test_a_failed_capture_falls_back_and_says_so(runtime):
         (17, 2, 16, (16, 8, 128), None),
     ],
 )
-def test_fused_attention_passes_its_proof_and_a_wrong_one_fails(
+def test_fused_attention_passes_its_check_and_a_wrong_one_fails(
     kernels, dtype, rows, count, slots, heads, window
 ):
     shape, zeros = Shape(1, *heads, 1e-6, 1e6, window), partial(torch.zeros, device="cuda")

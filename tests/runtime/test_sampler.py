@@ -33,7 +33,7 @@ def drawn(draws, count, suppress=None, flashinfer=None):
         ({"temperature": 1, "top_p": 0.7}, [0.5, 0.25, 0, 0]),
     ],
 )
-def test_draws_follow_the_odds(settings, weights):
+def test_draws_follow_the_probabilities(settings, weights):
     tokens = drawn(started(*(Sampling(seed=seed, **settings) for seed in range(100))), 40)
     shares, wanted = tokens.flatten().bincount(minlength=4) / 4000, torch.as_tensor(weights)
     assert shares.tolist() == pytest.approx((wanted / wanted.sum()).tolist(), abs=0.025)

@@ -29,7 +29,7 @@ def embedded(turns, shared, noise):
 
 @pytest.mark.parametrize(("shared", "noise"), [(0, 0.3), (0, 1.0), (2, 0.3), (2, 1.0)])
 @pytest.mark.parametrize("n", [1, 2, 5])
-def test_the_count_hangs_on_no_threshold(n, shared, noise):
+def test_the_count_needs_no_fixed_threshold(n, shared, noise):
     turns = np.arange(20) % n
     heard, voice = embedded(turns, shared, noise)
     found = cluster(heard, None, [voice([20] * 5).mean(axis=0), voice([0] * 5).mean(axis=0)])

@@ -12,7 +12,7 @@ from studio.errors import ModelUnavailable
 from tests.speaker_judge import CHECKPOINT, Judge
 
 
-def test_it_gives_the_makers_vectors(speaker_model, recordings):
+def test_it_gives_the_reference_embeddings(speaker_model, recordings):
     makers = runpy.run_path(str(speaker_model / "camplusplus.py"))["CAMPPlus"](80, 192).eval()
     makers.load_state_dict(torch.load(speaker_model / CHECKPOINT, "cpu"))
     # The package adds this to the published network, and it makes all voices seem alike.

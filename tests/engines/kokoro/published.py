@@ -1,4 +1,4 @@
-"""Kokoro's published graph in onnxruntime, with the values on its way brought out."""
+"""Kokoro's published graph in onnxruntime, with its intermediate values exposed as outputs."""
 
 from dataclasses import dataclass
 

@@ -39,7 +39,7 @@ def test_pitch_is_found_in_a_buzz_and_not_in_the_silence_after_it(hz):
     assert not found[85:].any()
 
 
-def test_a_damaged_likeness_names_its_fix(tmp_path):
+def test_a_damaged_clone_names_its_fix(tmp_path):
     (tmp_path / "likeness-1.npz").write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(StorageError, match="Refine the voice"):
         AdaptedVoice.load(tmp_path)
@@ -89,7 +89,7 @@ def size_at(samples, hz, half_second):
     return np.abs(np.fft.rfft(middle * np.hanning(6000)))[hz // 4]
 
 
-def test_shading_gives_each_sound_of_new_speech_its_own_correction():
+def test_the_post_filter_gives_each_sound_of_new_speech_its_own_correction():
     new = vowels("iia", {"a": 0.3, "i": 0.3})
     filtered = post_filter_for({"a": 0.45, "i": 0.2})(new)
     assert filtered.shape == new.shape and filtered.dtype == np.float32
@@ -97,13 +97,13 @@ def test_shading_gives_each_sound_of_new_speech_its_own_correction():
     assert size_at(filtered, 2400, 1) / size_at(filtered, 300, 1) == pytest.approx(0.2, rel=0.15)
 
 
-def test_shading_does_not_learn_a_noisy_room():
+def test_the_post_filter_does_not_learn_a_noisy_room():
     new = vowels("ia", {"a": 0.3, "i": 0.3})
     filtered = post_filter_for({"a": 0.3, "i": 0.3}, hiss=0.03)(new)
     assert filtered[:9000].std() < 1.5 * new[:9000].std()
 
 
-def test_a_likeness_is_stored_with_its_shading_and_an_earlier_one_speaks_without(tmp_path):
+def test_a_clone_is_stored_with_its_post_filter_and_an_earlier_one_speaks_without(tmp_path):
     flat = {"eq_hz": np.array([0, 12000.0]), "eq_gain": np.zeros(2), "timbre": np.zeros(128)}
     scalars = {"speed": 1.0, "family_hz": 200.0, "speaker_hz": 180.0, "pitch_range": 1.0}
     np.savez(tmp_path / "likeness-1.npz", family="af", **flat, **scalars, **{"x/fc.bias": [1.0]})
@@ -112,3 +112,7 @@ def test_a_likeness_is_stored_with_its_shading_and_an_earlier_one_speaks_without
     (learnt := replace(earlier, post_filter=post_filter_for({"a": 0.45, "i": 0.2}))).save(tmp_path)
     again = AdaptedVoice.load(tmp_path).filter(sound)
     assert np.array_equal(again, learnt.filter(sound)) and np.abs(again - sound).max() > 0.01
+    with np.load(tmp_path / "likeness-1.npz") as stored:
+        arrays = ("edges_hz", "floor", "projection", "moments", "gains", "usual")
+        keys = {"family", "x/fc.bias", *flat, *scalars, *(f"shading/{name}" for name in arrays)}
+        assert set(stored.files) == keys, "stored clones depend on these names"

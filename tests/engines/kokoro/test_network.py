@@ -64,7 +64,7 @@ def decoded(network, take):
 
 
 def with_its_source(network, take):
-    """The buzz's empty bins have angles that are rounding errors, so they are held fixed."""
+    """The phases of the excitation's empty bins are rounding noise, so they are held fixed."""
     with patch.object(HarmonicSource, "__call__", return_value=torch.tensor(take.source)):
         return decoded(network, take)
 
@@ -76,7 +76,7 @@ def assert_predicted(prediction, take):
         assert error(getattr(acoustics, name), getattr(take.acoustics, name)) < 1e-4
 
 
-def test_plans_and_sound_are_the_published_ones(network, takes):
+def test_predictions_and_audio_are_the_published_ones(network, takes):
     assert network.describe()["kernels"] == "tiles"
     for take in takes:
         assert_predicted(network.predict(take.tokens, take.style, take.speed, Call()), take)
@@ -98,7 +98,7 @@ def test_with_its_kernels_off_it_makes_the_same_sound(path, takes):
 
 
 @pytest.mark.parametrize("matrix_units", [False, True])
-def test_products_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_units):
+def test_matmuls_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_units):
     monkeypatch.setattr(cpu, "has_bfloat16", lambda: True)
     monkeypatch.setattr(cpu, "has_matrix_units", lambda: matrix_units)
     mixed, take = Network(path, Compute(threads=2, mixed=True)), takes[1]
@@ -107,7 +107,7 @@ def test_products_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_unit
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
-def test_the_front_plans_the_same_by_onednn(network, takes, monkeypatch):
+def test_the_predictor_gives_the_same_with_onednn(network, takes, monkeypatch):
     monkeypatch.setattr(cpu, "_WIDE", True)
     assert_predicted(network.predict(takes[0].tokens, takes[0].style, 1, Call()), takes[0])
 

@@ -11,7 +11,7 @@ FRAMES_EACH = 3
 
 
 class FakePredictor:
-    """Plans phonemes whose features are their code points, and pauses at commas."""
+    """Predicts each phoneme's code point as its features, and a pause at each comma."""
 
     def __init__(self, hurries_above=1000):
         self.predicted, self._hurries_above = [], hurries_above
@@ -41,13 +41,13 @@ def letters(parts):
     st.floats(0.01, 3),
     st.sampled_from([80, 1000]),
 )
-def test_every_sound_is_performed_once_and_in_order(lengths, rtf, hurries_above):
+def test_every_phoneme_is_decoded_once_and_in_order(lengths, rtf, hurries_above):
     phonemes = sentence(*lengths)
     parts = list(pacing.chunks(phonemes, FakePredictor(hurries_above), rtf, 0.2))
     assert letters(parts) == [s for s in phonemes if s.isalpha() for _ in range(FRAMES_EACH)]
 
 
-def test_a_long_sentence_s_first_clause_comes_before_the_whole_is_planned():
+def test_a_long_sentence_s_first_clause_comes_before_the_whole_is_predicted():
     predictor, phonemes = FakePredictor(), sentence(34, 44, 44, 40, 70)
     chunks = pacing.chunks(phonemes, predictor, 0.3, 0.2)
     first = next(chunks)
@@ -58,14 +58,14 @@ def test_a_long_sentence_s_first_clause_comes_before_the_whole_is_planned():
     assert list(chunks) and predictor.predicted[1:] == [phonemes]
 
 
-def test_the_first_part_is_longer_only_where_planning_the_rest_would_leave_a_gap():
+def test_the_first_part_is_longer_only_where_predicting_the_rest_would_leave_a_gap():
     phonemes = sentence(34, 44, 44, 40, 70)
     quick, slow = (next(pacing.chunks(phonemes, FakePredictor(), 0.5, s)) for s in (0.05, 0.3))
     assert quick.n_frames == 35 * FRAMES_EACH and slow.n_frames > 2 * quick.n_frames
 
 
-@pytest.mark.parametrize("cost", [0.1, 0.3, 0.6, 0.9, 2])
-def test_each_stretch_is_ready_before_it_is_due(rtf):
+@pytest.mark.parametrize("rtf", [0.1, 0.3, 0.6, 0.9, 2])
+def test_each_chunk_is_ready_before_it_is_due(rtf):
     first, *later = pacing.chunks(sentence(34, 44, 44, 40, 70), FakePredictor(), rtf, 0.2)
     due, ready = first.n_frames, 0
     for acoustics in later:
@@ -75,7 +75,7 @@ def test_each_stretch_is_ready_before_it_is_due(rtf):
     assert later
 
 
-def test_shapes_waste_at_most_a_third():
+def test_buckets_waste_at_most_a_third():
     sizes = [bucket_size(length) for length in range(1, 3000)]
     assert all(length <= size < 1.5 * length + 1 for length, size in enumerate(sizes, 1))
     assert len(set(sizes)) == 23
@@ -88,7 +88,7 @@ def test_batches_keep_their_order_and_their_limits():
     ]
 
 
-def test_one_short_utterance_hardly_moves_the_cost_but_a_busy_machine_soon_does():
+def test_one_short_utterance_hardly_moves_the_rtf_but_a_busy_machine_soon_does():
     rtf, (short, long) = (
         pacing.RealTimeFactor(),
         (AcousticFeatures(np.zeros((n, 1)), None, None) for n in (40, 400)),
