@@ -29,6 +29,8 @@ class Engine:
         self._device = spec.compute.device
         if spec.options.get("loading_on_gpu") == "exhaust" and self._device != "cpu":
             raise RuntimeError("CUDA error: out of memory")
+        if status := spec.options.get("status"):
+            spec.on_status(status)
         while (gate := spec.options.get("wait_for")) and not Path(gate).exists():
             time.sleep(0.05)
         print("libraries may print to standard output")
@@ -79,6 +81,8 @@ class Engine:
 
     def echo(self, request, call):
         yield from call.feed()
+
+    live = echo
 
     def die_once(self, marker, call):
         items = list(call.feed())

@@ -19,6 +19,10 @@ from studio.runtime.compute import Compute
 from studio.text.transcript import Word
 
 
+def ignore_status(text: str) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class EngineSpec:
     """`folder` holds the card's files; `cache_dir` is for whatever is derived from them."""
@@ -28,6 +32,8 @@ class EngineSpec:
     cache_dir: Path
     compute: Compute = field(default_factory=Compute)
     options: Mapping[str, Any] = field(default_factory=dict)
+    # An engine that is slow to load calls this to tell the user what it is doing.
+    on_status: Callable[[str], None] = ignore_status
     # A second model for the same worker to load, if the card names one.
     companion: "EngineSpec | None" = None
 

@@ -67,7 +67,10 @@ class Models(Installed):
         request: Request,
         priority: Priority = "main",
     ) -> Stream[Output]:
-        """Start a protocol's method, such as `Speaker.speak`, in the model's worker."""
+        """Start a protocol's method, such as `Speaker.speak`, in the model's worker.
+
+        A call at the `live` priority is a live stream. It never queues behind other calls.
+        """
         return self._workers.call(card, method, request, priority)
 
     def close(self) -> None:
@@ -175,6 +178,9 @@ class Models(Installed):
 
     def workers(self, model: str | None = None) -> list[WorkerStatus]:
         return self._workers.status(model)
+
+    def live_streams(self, card: Card) -> int:
+        return self._workers.live_streams(card)
 
     def log_tail(self, model: str) -> str:
         return self._workers.log_tail(model)

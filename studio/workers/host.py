@@ -4,11 +4,15 @@ import ctypes
 import importlib
 import logging
 import os
+import re
 import sys
 import threading
 import time
+from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any, NoReturn
 
@@ -21,6 +25,7 @@ from studio.workers.wire import Launch, Message, Priority, pack, read
 
 _BEAT_S = 0.5
 _CLOSE_S = 10
+_DEVICE_OUT_OF_MEMORY = re.compile(r"\b(CUDA|HIP|MPS|XPU)\b.*out of memory")
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +59,13 @@ def _kill_children_on_exit() -> None:
             )
 
 
+def _gpu_out_of_memory(error: Exception) -> bool:
+    if (torch := sys.modules.get("torch")) and isinstance(error, torch.OutOfMemoryError):
+        return True
+    # Only torch's own allocator has that type. Drivers and Apple's backend raise RuntimeError.
+    return isinstance(error, RuntimeError) and bool(_DEVICE_OUT_OF_MEMORY.search(str(error)))
+
+
 def _portable(error: Exception, kind: type[StudioError], doing: str) -> StudioError:
     """An error that the studio can unpickle without importing a model library."""
     for cls in type(error).__mro__:
@@ -61,8 +73,44 @@ def _portable(error: Exception, kind: type[StudioError], doing: str) -> StudioEr
             return cls(str(error))
     log.error("%s failed", doing, exc_info=error)
     detail = f"{type(error).__name__}: {error}".strip()[:400]
-    kind = OutOfMemory if "out of memory" in str(error).lower() else kind
+    kind = OutOfMemory if _gpu_out_of_memory(error) else kind
     return kind(f"{doing} failed ({detail}). The worker's log, on the System tab, has more.")
+
+
+class _Scheduler:
+    """Gives calls their threads, so that live streams and other calls never block each other.
+
+    Up to `concurrency` live streams start at once. Other calls queue for the slots that the
+    streams leave free, and always have at least one.
+    """
+
+    def __init__(self, concurrency: int) -> None:
+        self._concurrency = concurrency
+        self._threads = ThreadPoolExecutor(2 * concurrency)
+        self._lock = threading.Lock()
+        # Each is keyed by whether the calls are live streams.
+        self._queued: dict[bool, deque[Callable[[], None]]] = {True: deque(), False: deque()}
+        self._running = {True: 0, False: 0}
+
+    def submit(self, work: Callable[[], None], live: bool) -> None:
+        with self._lock:
+            self._queued[live].append(work)
+            self._start_queued()
+
+    def _start_queued(self) -> None:
+        for live, queued in self._queued.items():
+            slots = self._concurrency if live else max(1, self._concurrency - self._running[True])
+            while queued and self._running[live] < slots:
+                self._running[live] += 1
+                self._threads.submit(self._run, queued.popleft(), live)
+
+    def _run(self, work: Callable[[], None], live: bool) -> None:
+        try:
+            work()
+        finally:
+            with self._lock:
+                self._running[live] -= 1
+                self._start_queued()
 
 
 class Host:
@@ -70,7 +118,7 @@ class Host:
         self._launch, self._replies = launch, replies
         self._sending = threading.Lock()
         self._calls: dict[int, Call] = {}
-        self._threads = ThreadPoolExecutor(launch.concurrency)
+        self._scheduler = _Scheduler(launch.concurrency)
         self._loaded = threading.Event()
         self._engine: Any = None
 
@@ -79,7 +127,9 @@ class Host:
         listener = threading.Thread(target=self._listen, args=(requests,), daemon=True)
         listener.start()
         threading.Thread(target=self._beat, daemon=True).start()
-        spec = self._launch.spec
+        spec = replace(
+            self._launch.spec, on_status=lambda text: self._send(Message("status", body=text))
+        )
         try:
             self._engine = importlib.import_module(self._launch.module).Engine(spec)
             self._send(Message("ready", body=self._engine.describe()))
@@ -109,7 +159,9 @@ class Host:
             while message := read(requests):
                 if message.kind == "call":
                     call = self._calls[message.call] = Call(partial(self._tell, message.call))
-                    self._threads.submit(self._run, message.call, call, *message.body)
+                    method, request, live = message.body
+                    work = partial(self._run, message.call, call, method, request)
+                    self._scheduler.submit(work, live)
                 elif running := self._calls.get(message.call):
                     if message.kind == "cancel":
                         running.cancel()

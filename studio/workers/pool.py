@@ -112,6 +112,7 @@ class Workers:
             lambda error: self._launcher.diagnose(card, error),
             lambda worker, error: self._fall_back(card, worker, error),
             fallback[1] if fallback and fallback[0].id != card.id else "",
+            live=priority == "live",
         )
 
     def oom_fallback(self, card: Card) -> tuple[Card, str] | None:
@@ -150,23 +151,21 @@ class Workers:
     def log_path(self, model: str) -> Path:
         return self._settings.home / "logs" / f"{model}.log"
 
-    def log_tail(self, model: str, start: int = 0) -> str:
+    def log_tail(self, model: str) -> str:
         try:
             with self.log_path(model).open("rb") as log:
-                log.seek(max(start, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
+                log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
                 return log.read().decode(errors="replace")
         except OSError:
             return ""
 
     def loading_message(self, model: str) -> str:
-        """An engine that is slow to load prints lines that start with `Status: `."""
-        starts = [
-            worker.log_start
-            for worker in self._registry.alive()
-            if worker.launch.spec.model == model
-        ]
-        lines = reversed(self.log_tail(model, max(starts)).splitlines() if starts else [])
-        return next((line[8:] for line in lines if line.startswith("Status: ")), "")
+        workers = (w for w in self._registry.alive() if w.launch.spec.model == model)
+        return next(filter(None, (worker.loading_message for worker in workers)), "")
+
+    def live_streams(self, card: Card) -> int:
+        worker = self.running(card, "live")
+        return worker.live_streams if worker else 0
 
     def status(self, model: str | None = None) -> list[WorkerStatus]:
         return [
@@ -253,7 +252,7 @@ class Workers:
             workers, now = self._registry.alive(), time.monotonic()
             if now - ticked_at > _SLEPT_S:
                 for worker in workers:
-                    worker.heartbeat_at = worker.active_at = now
+                    worker.reset_timers()
             ticked_at = now
             self._cpu = {worker: cpu for worker, cpu in self._cpu.items() if worker in workers}
             for worker in workers:
@@ -263,11 +262,7 @@ class Workers:
         settings, launch = self._settings, worker.launch
         quiet_s = time.monotonic() - worker.active_at
         idle_s = _SETTLE_S if launch.priority == "background" else settings.idle_s
-        # A live stream says nothing for as long as its speaker does.
-        stalled = (
-            worker.state == "busy" and launch.priority != "live" and quiet_s > settings.stall_s
-        )
-        if stalled or self._frozen(worker):
+        if worker.stalled_s > settings.stall_s or self._frozen(worker):
             message = (
                 f"The worker for {launch.spec.model} stopped answering and was ended. "
                 f"Try again: a new one will start. If it keeps happening, see {worker.log_path}."
@@ -275,8 +270,8 @@ class Workers:
             worker.stop(WorkerCrashed(message), kill=True)
         elif worker.state == "ready" and quiet_s > idle_s:
             self._retire(worker)
-        elif worker.state == "loading" and (message := self.loading_message(launch.spec.model)):
-            self._launcher.waiting(message)
+        elif worker.state == "loading" and worker.loading_message:
+            self._launcher.waiting(worker.loading_message)
 
     def _frozen(self, worker: Worker) -> bool:
         """Silence alone proves nothing: native code can hold Python's lock while it works."""

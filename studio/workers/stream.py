@@ -38,6 +38,7 @@ class Stream(Generic[Output_co]):
         diagnose: Callable[[StudioError], StudioError],
         fall_back: Callable[[Worker, StudioError], str],
         notice: str = "",
+        live: bool = False,
     ) -> None:
         self._acquire, self._method, self._request = acquire, method, request
         self._diagnose, self._fall_back = diagnose, fall_back
@@ -46,12 +47,12 @@ class Stream(Generic[Output_co]):
         self._replay: list[Audio | None] | None = []
         self._cancelled = self._ended = False
         self._fresh = True
-        self._notice = notice
+        self._notice, self._live = notice, live
         self._open()
 
     def _open(self) -> None:
         self._worker = self._acquire()
-        self._number = self._worker.open(self._inbox, self._method, self._request)
+        self._number = self._worker.open(self._inbox, self._method, self._request, self._live)
 
     def send(self, item: Audio | None) -> None:
         with self._lock:

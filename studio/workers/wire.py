@@ -7,9 +7,10 @@ from typing import IO, Any, Literal, NamedTuple
 
 from studio.engines.base import EngineSpec
 
+# A worker's priority class: microphones, ordinary requests, and enrolment.
 Priority = Literal["live", "main", "background"]
 ToWorker = Literal["start", "call", "input", "cancel"]
-FromWorker = Literal["ready", "failed", "output", "done", "error", "beat"]
+FromWorker = Literal["status", "ready", "failed", "output", "done", "error", "beat"]
 
 _LENGTH = struct.Struct("<Q")
 

@@ -61,12 +61,16 @@ class Worker:
         # Whether its lack of memory has been acted on.
         self.oom_handled = False
         self.heartbeat_at = self.active_at = time.monotonic()
+        # When a call other than a live stream last showed progress.
+        self._progress_at = self.active_at
+        # What the engine last said that it was doing while it loaded.
+        self.loading_message = ""
         self._inboxes: dict[int, Inbox] = {}
+        self._live: set[int] = set()
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         with _open_log(log_path) as log:
-            self.log_start = log.tell()
             # -P keeps the folder that the user is in off the import path.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "studio.workers.host"],
@@ -86,6 +90,19 @@ class Worker:
         return len(self._inboxes)
 
     @property
+    def live_streams(self) -> int:
+        return len(self._live)
+
+    @property
+    def stalled_s(self) -> float:
+        """How long calls have waited for any output. A live stream may be silent at any length."""
+        waiting = self.loaded.is_set() and self.calls > self.live_streams
+        return time.monotonic() - self._progress_at if waiting else 0.0
+
+    def reset_timers(self) -> None:
+        self.heartbeat_at = self.active_at = self._progress_at = time.monotonic()
+
+    @property
     def gpu_memory_mb(self) -> int:
         """What it was planned with, or more if it has grown."""
         if self.launch.gpu_budget_mb is None:
@@ -96,16 +113,20 @@ class Worker:
     def state(self) -> str:
         return "loading" if not self.loaded.is_set() else "busy" if self.calls else "ready"
 
-    def open(self, inbox: Inbox, method: str, request: object) -> int:
+    def open(self, inbox: Inbox, method: str, request: object, live: bool = False) -> int:
         """Start a call. Its outputs, then one `done` or `error`, arrive in `inbox`."""
         with self._lock:
             number = next(self._numbers)
             if self.ended:
                 inbox.put(Message("error", number, self.ended))
                 return number
-            self.send(Message("call", number, (method, request)))
+            self.send(Message("call", number, (method, request, live)))
             if not self._inboxes:
                 self.active_at = time.monotonic()
+            if live:
+                self._live.add(number)
+            elif self.calls == self.live_streams:
+                self._progress_at = time.monotonic()
             self._inboxes[number] = inbox
         return number
 
@@ -138,6 +159,7 @@ class Worker:
         with self._lock:
             self.ended = self.ended or why
             inboxes, self._inboxes = self._inboxes, {}
+            self._live.clear()
         for number, inbox in inboxes.items():
             inbox.put(Message("error", number, self.ended))
         self._outbox.put(None)
@@ -175,6 +197,11 @@ class Worker:
         if message.kind == "beat":
             return
         self.active_at = self.heartbeat_at
+        if message.call not in self._live:
+            self._progress_at = self.heartbeat_at
+        if message.kind == "status":
+            self.loading_message = message.body
+            return
         if message.kind in ("ready", "done"):
             self.running = message.body
             self.loaded.set()
@@ -185,5 +212,6 @@ class Worker:
             inbox = self._inboxes.get(message.call)
             if message.kind != "output":
                 self._inboxes.pop(message.call, None)
+                self._live.discard(message.call)
         if inbox:
             inbox.put(message)

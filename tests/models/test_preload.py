@@ -24,17 +24,10 @@ def test_a_failed_load_keeps_its_reason_until_the_next_one(scripted_studio):
 
 
 def test_a_load_shows_its_own_status_and_can_be_given_up(scripted_studio):
-    studio = scripted_studio('options = { wait_for = "a file that never comes" }')
-    card, log = studio.models.card("scripted"), studio.models._workers.log_path("scripted")
-    log.parent.mkdir(exist_ok=True)
-    log.write_text("Status: the last load's end\n")
-    job = studio.models.load(card)
+    studio = scripted_studio('options = { status = "Reading", wait_for = "no such file" }')
+    job = studio.models.load(card := studio.models.card("scripted"))
     assert studio.models.info(card).state == "loading"
-    wait_until(studio.models.workers)
-    assert studio.models.info(card).detail == ""
-    with log.open("a") as file:
-        file.write("Status: reading the weights\n")
-    assert studio.models.info(card).detail == "reading the weights"
+    wait_until(lambda: studio.models.info(card).detail == "Reading")
     studio.models.unload(card)
     with pytest.raises(Cancelled):
         job.wait()

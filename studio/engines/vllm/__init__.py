@@ -35,7 +35,7 @@ from studio.text.transcript import Segment
 class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, SpokenChatEngine):
     def __init__(self, spec: EngineSpec) -> None:
         self._served: ServerSpec = spec.options["served"]
-        self._servers = Servers(self._served)
+        self._servers = Servers(self._served, spec.on_status)
         try:
             # Wait for a server: the first attempt is yielded once one is up and has listed its
             # model.

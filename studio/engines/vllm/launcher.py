@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -99,9 +100,9 @@ class _ServerProcess:
 
 
 class LocalServer:
-    def __init__(self, name: str, launch: Launch) -> None:
+    def __init__(self, name: str, launch: Launch, on_status: Callable[[str], None]) -> None:
         self.key = secrets.token_urlsafe(24)
-        self._name, self._launch = name, launch
+        self._name, self._launch, self._on_status = name, launch, on_status
         self._lock = threading.Lock()
         self._run: _ServerProcess | None = None
         self._closed = False
@@ -142,7 +143,7 @@ class LocalServer:
                 run.stop()
                 raise self._failed(f"it was not ready after {START_TIMEOUT_S // 60} minutes")
             if said != (said := (run.phase, waited_s // _STATUS_EVERY_S)):
-                print(f"Status: {run.phase} ({waited_s:.0f} s)", file=sys.stderr)
+                self._on_status(f"{run.phase} ({waited_s:.0f} s)")
             call.cancelled.wait(min(1.0, 0.1 + waited_s / 20))
             call.check()
         run.ready = True

@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -53,11 +53,11 @@ class Server:
 
 
 class Servers:
-    def __init__(self, served: ServerSpec) -> None:
+    def __init__(self, served: ServerSpec, on_status: Callable[[str], None]) -> None:
         self.served = served
         self._transport = Transport(served.timeout_s)
         self._lock = threading.Lock()
-        self._local = LocalServer(served.name, served.launch) if served.launch else None
+        self._local = LocalServer(served.name, served.launch, on_status) if served.launch else None
         urls, key = ([""], self._local.key) if self._local else (served.urls, served.key)
         self.all = [Server(url, key, self._transport) for url in urls]
 

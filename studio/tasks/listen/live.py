@@ -118,15 +118,11 @@ class Captioner:
 
     def _refuse_when_full(self) -> None:
         card = self.setup.card
-        for worker in self._studio.models.workers():
-            if (worker.model, worker.lane) == (
-                card.id,
-                "live",
-            ) and worker.calls >= card.concurrency:
-                raise Busy(
-                    f"{card.name} is already listening to {worker.calls} streams, its limit. "
-                    "Stop one of them first."
-                )
+        if (count := self._studio.models.live_streams(card)) >= card.concurrency:
+            raise Busy(
+                f"{card.name} already has {count} live streams, which is its limit. "
+                "Stop one of them first."
+            )
 
     def _open(self) -> Stream[LiveUpdate | Notice]:
         request = LiveRequest(self.setup.hints, self.setup.delay_s)
