@@ -12,7 +12,7 @@ from benchmarks.corpus import MODEL
 from benchmarks.speakers.talks import Turn, talks
 from studio.audio.clip import Audio
 from studio.engines.protocols.asr import Source
-from studio.tasks.listen.speakers import SpeakerSearch
+from studio.tasks.listen.speakers import Diarisation
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
 from studio.text.transcript import Transcript
@@ -22,7 +22,7 @@ _STEP_S, _COLLAR_S, _MEETING_S = 0.01, 0.25, 30
 
 
 def labelled(studio: Studio, source: Source, heard: Transcript, speakers: int | str) -> Transcript:
-    search = SpeakerSearch(studio, speakers, {})
+    search = Diarisation(studio, speakers, {})
     list(search.run(source, heard))
     return search.transcript
 

@@ -24,8 +24,8 @@ from pydantic import Field
 from studio.audio import devices
 from studio.audio.clip import Audio
 from studio.bridges.mcp_calls import Call, Calls
-from studio.bridges.reach import Reach
-from studio.bridges.utterance import hear, lost
+from studio.bridges.studio_locator import StudioLocator
+from studio.bridges.utterance import connection_error, transcribe_utterance
 from studio.errors import BadInput, StudioError
 from studio.files import discard, storage_error
 from studio.settings import load_settings
@@ -42,8 +42,8 @@ Language = Annotated[str, Field(description="A code such as de. Left out, it is 
 
 
 class Tools:
-    def __init__(self, reach: Reach) -> None:
-        self._reach = reach
+    def __init__(self, locator: StudioLocator) -> None:
+        self._locator = locator
         self._calls = Calls()
         # Speech that outlasts its call must not be talked over by the next.
         self._loudspeaker = threading.Lock()
@@ -147,8 +147,10 @@ class Tools:
         recorder = _allowed_microphone()
         call.on_cancel(recorder.stop)
         with recorder.begun() as blocks:
-            heard = hear(self._reach.address(), recorder, blocks, pause_s, {"language": language})
-        return "\n\nNotice: ".join([heard.text, *heard.notices])
+            utterance = transcribe_utterance(
+                self._locator.address(), recorder, blocks, pause_s, {"language": language}
+            )
+        return "\n\nNotice: ".join([utterance.text, *utterance.notices])
 
     def _voices(self, call: Call, language: str) -> str:
         with self._request(
@@ -162,7 +164,7 @@ class Tools:
     def _request(
         self, call: Call, method: str, route: str, **request: Any
     ) -> Iterator[httpx.Response]:
-        address = self._reach.address()
+        address = self._locator.address()
         # The address is this machine's own, which its certificate need not name.
         client = httpx.Client(headers=address.headers, verify=False, trust_env=False, timeout=None)
         request["extensions"] = {"trace": partial(_disconnect_on_cancel, call)}
@@ -174,7 +176,7 @@ class Tools:
                 yield reply
         except httpx.HTTPError as error:
             call.raise_if_cancelled()
-            raise lost(address, error) from error
+            raise connection_error(address, error) from error
 
 
 def _disconnect_on_cancel(call: Call, event: str, info: dict[str, Any]) -> None:
@@ -271,7 +273,7 @@ def serve() -> None:
     default_runtime_dir()
     about = "Speech and transcription on the user's own computer."
     server = MCPServer("speech-studio", "Speech Studio", instructions=about, log_level="WARNING")
-    with Reach() as reach, closing(Tools(reach)) as tools:
+    with StudioLocator() as locator, closing(Tools(locator)) as tools:
         _close_on_signals(tools)
         for tool in (tools.speak, tools.transcribe, tools.listen, tools.voices):
             # Clients may not ask the user before a tool that only reads, so `listen` is none.

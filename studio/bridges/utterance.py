@@ -23,19 +23,19 @@ WAIT_S, LONGEST_S = 10, 300
 
 
 @dataclass
-class Heard:
+class Utterance:
     text: str = ""
     language: str = ""
     notices: list[str] = field(default_factory=list)
 
 
-def hear(
+def transcribe_utterance(
     address: Address,
     recorder: Recorder,
     blocks: Iterator[Audio],
     pause_s: float,
     hints: Mapping[str, Any],
-) -> Heard:
+) -> Utterance:
     """Until a pause, or until the recorder is stopped. `blocks` is its audio, which has begun."""
     sound = {
         "format": {"type": "audio/pcm", "rate": recorder.device.rate},
@@ -50,37 +50,37 @@ def hear(
     try:
         with connect(url, ssl=context, additional_headers=address.headers, proxy=None) as socket:
             _send(socket, "session.update", session={"audio": {"input": sound}})
-            heard = _Listening(socket, recorder).run(blocks)
+            utterance = _Session(socket, recorder).run(blocks)
     except (OSError, WebSocketException) as error:
-        raise lost(address, error) from error
-    if not heard.text:
+        raise connection_error(address, error) from error
+    if not utterance.text:
         raise StudioError("No speech was heard. Try again." if recorder.has_sound else MUTED)
-    return heard
+    return utterance
 
 
-def lost(address: Address, error: Exception) -> StudioError:
+def connection_error(address: Address, error: Exception) -> StudioError:
     return StudioError(
         f"The studio at {address.url} did not answer ({error}). Check that it is still running."
     )
 
 
-class _Listening:
+class _Session:
     def __init__(self, socket: ClientConnection, recorder: Recorder) -> None:
         self._socket, self._recorder = socket, recorder
         self._deadline = time.monotonic() + LONGEST_S
         self._failure: StudioError | None = None
 
-    def run(self, blocks: Iterator[Audio]) -> Heard:
+    def run(self, blocks: Iterator[Audio]) -> Utterance:
         (sender := threading.Thread(target=self._record, args=(blocks,), daemon=True)).start()
         try:
-            heard = self._read()
+            utterance = self._read()
         finally:
             self._recorder.stop()
             sender.join()
-        if self._failure and not heard.text:
+        if self._failure and not utterance.text:
             raise self._failure
-        heard.notices += [str(self._failure)] if self._failure else []
-        return heard
+        utterance.notices += [str(self._failure)] if self._failure else []
+        return utterance
 
     def _record(self, blocks: Iterator[Audio]) -> None:
         with suppress(WebSocketException):
@@ -94,11 +94,11 @@ class _Listening:
                 self._failure = error
             _send(self._socket, "input_audio_buffer.commit")
 
-    def _read(self) -> Heard:
-        heard, has_turn = Heard(), False
+    def _read(self) -> Utterance:
+        utterance, has_turn = Utterance(), False
         while True:
             event = json.loads(self._socket.recv())
-            heard.notices += event.get("notices", [])
+            utterance.notices += event.get("notices", [])
             kind = event["type"].rpartition(".")[2]
             if kind in ("updated", "speech_started"):
                 self._deadline = time.monotonic() + (WAIT_S if kind == "updated" else LONGEST_S)
@@ -106,9 +106,9 @@ class _Listening:
                 has_turn = True
                 self._recorder.stop()
             elif kind == "completed":
-                heard.text = event["transcript"]
-                heard.language = next((each["code"] for each in event["languages"]), "")
-                return heard
+                utterance.text = event["transcript"]
+                utterance.language = next((each["code"] for each in event["languages"]), "")
+                return utterance
             elif kind == "failed" or (kind == "error" and not has_turn):
                 raise StudioError(event["error"]["message"])
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from studio.bridges.wyoming_caller import Caller
+from studio.bridges.wyoming_connection import Connection
 from studio.errors import BadInput, Busy, StudioError
 from studio.tasks.studio import Studio
 from studio.workers.wire import Priority
@@ -50,7 +50,7 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         outside = {network.version for network in self._allowed if not network.is_loopback}
         host = "::" if 6 in outside else "0.0.0.0" if outside else "127.0.0.1"
         self.address_family = socket.AF_INET6 if 6 in outside else socket.AF_INET
-        self._places = threading.BoundedSemaphore(studio.settings.max_queue)
+        self._slots = threading.BoundedSemaphore(studio.settings.max_queue)
         self._refused = ""
         # The workers that callers have used, and when they were last kept from idling out.
         self.used: set[tuple[str, Priority]] = set()
@@ -90,14 +90,16 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         return False
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        has_place = self._places.acquire(blocking=False)
+        has_slot = self._slots.acquire(blocking=False)
         try:
             with suppress(OSError):
-                caller = Caller(self.studio, request, self.used)
-                caller.serve() if has_place else caller.refuse(Busy("Too many callers. Try again."))
+                connection = Connection(self.studio, request, self.used)
+                connection.serve() if has_slot else connection.refuse(
+                    Busy("Too many callers. Try again.")
+                )
         finally:
-            if has_place:
-                self._places.release()
+            if has_slot:
+                self._slots.release()
 
     def service_actions(self) -> None:
         """A voice assistant is called seldom and must answer at once, so its models stay."""

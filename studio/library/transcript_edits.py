@@ -25,16 +25,16 @@ class TranscriptEdits:
         self._store = store
 
     def apply(
-        self, transcript_id: str, label: str, splices: Sequence[Splice], *, runs_on: bool = False
+        self, transcript_id: str, label: str, splices: Sequence[Splice], *, coalesce: bool = False
     ) -> None:
-        """One step to undo. With `runs_on`, it is part of the last if that changed the same."""
+        """One step to undo. With `coalesce`, it is part of the last if that changed the same."""
         rows = [(at, n_old, list(map(packed, new))) for at, n_old, new in splices]
         with self._store.write() as db:
             reverse, last = _spliced(db, transcript_id, rows), _next(db, transcript_id, False)
             undone = "DELETE FROM transcript_edits WHERE transcript = ? AND undone"
             fresh = not db.execute(undone, (transcript_id,)).rowcount
-            goes_on = runs_on and fresh and last and last["label"] == label
-            if goes_on and last and _places(json.loads(last["splices"])) == _places(reverse):
+            continues = coalesce and fresh and last and last["label"] == label
+            if continues and last and _places(json.loads(last["splices"])) == _places(reverse):
                 return
             db.execute(
                 "INSERT INTO transcript_edits (transcript, label, splices) VALUES (?, ?, ?)",

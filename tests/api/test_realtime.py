@@ -160,7 +160,7 @@ def test_a_stream_that_sends_nothing_ends_and_more_audio_starts_another(
     audio = scene(studio, THURSDAY)
     with realtime(server) as client:
         with monkeypatch.context() as patch:
-            patch.setattr("studio.api.realtime.vllm_client.IDLE_S", 0.1)
+            patch.setattr("studio.api.realtime.vllm_connection.IDLE_S", 0.1)
             client.start(store=False)
             client.until("transcription.done")
         assert any("No audio came" in event.get("message", "") for event in client.events)

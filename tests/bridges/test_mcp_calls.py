@@ -99,7 +99,8 @@ def test_a_file_created_during_the_call_is_not_overwritten(slow, tmp_path):
 def test_termination_leaves_no_file(slow, tmp_path):
     script = (
         "import sys, types; from studio.bridges import mcp;"
-        "mcp.Reach.address = lambda _: types.SimpleNamespace(url=sys.argv[1], headers={});"
+        "address = types.SimpleNamespace(url=sys.argv[1], headers={});"
+        "mcp.StudioLocator.address = lambda _: address;"
         "mcp.serve()"
     )
     client = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

@@ -27,7 +27,7 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
     press("Plans")
     press("Doubtful")
     expect(lines).to_have_count(1)
-    assert page.evaluate(_LIT, "transcript-doubt") == ["Ann"]
+    assert page.evaluate(_LIT, "transcript-uncertain") == ["Ann"]
     press("Doubtful")
     press("Replace")
     tab.get_by_label("Search this transcript").fill("ann")

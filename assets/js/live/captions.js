@@ -1,4 +1,4 @@
-// The words on the Live tab: those that have settled, and dimmed after them those that may change.
+// The words on the Live tab: those that have final, and dimmed after them those that may change.
 
 import { h } from "../kit/dom.js";
 
@@ -10,7 +10,7 @@ export class Captions {
     ariaLabel: "Captions",
     dataset: { hint: "Press Start listening and talk. Words that may still change are dimmed." },
   });
-  /** @type {{ paragraph: HTMLElement, settled: Text, unsettled: HTMLElement } | null} */
+  /** @type {{ paragraph: HTMLElement, final: Text, partial: HTMLElement } | null} */
   line = null;
 
   get text() {
@@ -25,11 +25,11 @@ export class Captions {
   }
 
   /** @param {string} words */
-  settle(words) {
-    this.write(({ settled, unsettled }) => {
-      settled.appendData(words);
+  appendFinal(words) {
+    this.write(({ final, partial }) => {
+      final.appendData(words);
       // It held these same words, and the event that replaces it is yet to come.
-      unsettled.textContent = unsettled.textContent?.slice(words.length) ?? "";
+      partial.textContent = partial.textContent?.slice(words.length) ?? "";
     });
   }
 
@@ -37,20 +37,20 @@ export class Captions {
    * @param {string} words
    * @param {boolean} pause
    */
-  guess(words, pause) {
-    if (this.line || words) this.write(({ unsettled }) => (unsettled.textContent = words));
+  setPartial(words, pause) {
+    if (this.line || words) this.write(({ partial }) => (partial.textContent = words));
     if (!pause || words) return;
     if (!this.line?.paragraph.textContent) this.line?.paragraph.remove();
     this.line = null;
   }
 
-  /** @param {(line: { settled: Text, unsettled: HTMLElement }) => unknown} change */
+  /** @param {(line: { final: Text, partial: HTMLElement }) => unknown} change */
   write(change) {
     const box = this.element;
     const following = box.scrollHeight - box.scrollTop - box.clientHeight < 40;
     if (!this.line) {
-      const [settled, unsettled] = [new Text(), h("span.live-unsettled", { ariaHidden: "true" })];
-      this.line = { paragraph: box.appendChild(h("p", { dir: "auto" }, settled, unsettled)), settled, unsettled };
+      const [final, partial] = [new Text(), h("span.live-partial", { ariaHidden: "true" })];
+      this.line = { paragraph: box.appendChild(h("p", { dir: "auto" }, final, partial)), final, partial };
     }
     change(this.line);
     if (following) box.scrollTop = box.scrollHeight;

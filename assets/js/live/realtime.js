@@ -16,7 +16,7 @@ function base64(buffer) {
  *
  * `session` holds the fields of `session.update`. If it names a `device`, the studio records from
  * its own computer and the browser's microphone stays shut. Every handler is optional:
- *   onSettled(text)   text to append, which never changes
+ *   onFinal(text)   text to append, which never changes
  *   onPartial(event)  `text` that may still change, `pause` at the end of an utterance, `backlog_s`
  *   onLevel(peak)     0 to 1, about twelve times a second
  *   onNotice(message)
@@ -73,7 +73,7 @@ export async function listen({ session, deviceId, tab, ...handlers }) {
 
   const done = new Promise((resolve, reject) => {
     const receivers = {
-      "transcription.delta": (event) => handlers.onSettled?.(event.delta),
+      "transcription.delta": (event) => handlers.onFinal?.(event.delta),
       "transcription.partial": (event) => handlers.onPartial?.(event),
       "transcription.notice": (event) => handlers.onNotice?.(event.message),
       "input_audio_buffer.level": (event) => onLevel(event.peak),

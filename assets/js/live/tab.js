@@ -91,7 +91,7 @@ async function start() {
       device: devices.onComputer(),
     };
     const source = { deviceId: devices.inBrowser(), tab: devices.tab() };
-    stream = await listen({ session, ...source, onSettled, onPartial, onLevel, onNotice });
+    stream = await listen({ session, ...source, onFinal, onPartial, onLevel, onNotice });
     ticker = begin();
     const { transcript_id: id } = await stream.done;
     show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
@@ -139,14 +139,14 @@ function offer(id) {
 }
 
 /** @param {string} words */
-function onSettled(words) {
-  captions.settle(words);
+function onFinal(words) {
+  captions.appendFinal(words);
   exports.show(true);
 }
 
 /** @param {{ text: string, pause: boolean, backlog_s: number }} event */
 function onPartial({ text, pause, backlog_s }) {
-  captions.guess(text, pause);
+  captions.setPartial(text, pause);
   const behind = `Catching up: ${Math.round(backlog_s)} s behind. No audio is dropped.`;
   if (backlog_s > BEHIND_S) tell(`${behind} If this lasts, choose a quicker preset.`);
   else tell(state() === "listening" ? "Listening…" : "Writing the last words…");

@@ -13,8 +13,8 @@ import { changes } from "./changes.js";
 import { Lines, NEW_SPEAKER } from "./lines.js";
 import { playback } from "./playback.js";
 import { search } from "./search.js";
-import { describe } from "./shelf.js";
 import { speakerBar } from "./speakers.js";
+import { describe } from "./transcript-list.js";
 
 const KEY = "transcribe open";
 const STALE = "stale_edit";
@@ -42,7 +42,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     onJoin: () => change.join(),
   });
   const sound = playback(lines);
-  const exports = exportButtons(problem, () => lines.text, settle);
+  const exports = exportButtons(problem, () => lines.text, saveCorrections);
   const finder = search({
     onChange() {
       lines.search(finder.filter());
@@ -114,7 +114,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     change.show({ undo: "typing", redo: "" });
   }
 
-  async function settle() {
+  async function saveCorrections() {
     await corrections.send();
     if (showRefused()) throw new Error("Mend the correction that is not saved first.");
   }
@@ -127,7 +127,7 @@ export function editor({ onChange, onRunAgain, languages }) {
   async function edit(name, values) {
     const transcript = opened.id;
     const shown = lines.all.map(({ start, speaker, text }) => [start, speaker, text]);
-    await settle();
+    await saveCorrections();
     const answer = await call(`transcribe/${name}`, { transcript, shown, ...values }).catch(async (error) => {
       if (error.code === STALE) await load();
       throw error;
@@ -149,7 +149,7 @@ export function editor({ onChange, onRunAgain, languages }) {
 
   async function voiceOver(/** @type {Record<string, unknown>} */ values) {
     const transcript = opened.id;
-    await settle();
+    await saveCorrections();
     await call("transcribe/voice_over", { transcript, ...values });
     job.watch({ transcript }, true);
   }

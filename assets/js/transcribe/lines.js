@@ -14,9 +14,9 @@ export const NEW_SPEAKER = "\n";
  * @property {number} end
  * @property {string} speaker
  * @property {string} language its name, where it is not the transcript's main one
- * @property {[string, number][]} doubts each doubtful word, and how often the line has it before
+ * @property {[string, number][]} uncertain each onlyUncertain word, and how often the line has it before
  */
-/** @typedef {{ sought: RegExp | null, doubtful: boolean, replacing: boolean }} Filter */
+/** @typedef {{ pattern: RegExp | null, onlyUncertain: boolean, replacing: boolean }} Filter */
 /**
  * @typedef {object} Handlers
  * @property {(number: number, alone: boolean) => unknown} onPlay
@@ -33,7 +33,7 @@ export class Lines {
   /** @type {number[]} Those that match the search. */
   found = [];
   /** @type {Filter} */
-  filter = { sought: null, doubtful: false, replacing: false };
+  filter = { pattern: null, onlyUncertain: false, replacing: false };
   /** @type {string[]} */
   speakers = [];
   /** @type {Map<number, HTMLElement>} */
@@ -96,9 +96,9 @@ export class Lines {
 
   /** @param {Filter} filter */
   search(filter) {
-    const { sought, doubtful } = (this.filter = filter);
+    const { pattern, onlyUncertain } = (this.filter = filter);
     const wanted = (/** @type {Line} */ line) =>
-      (!sought || line.text.search(sought) >= 0) && (!doubtful || doubted(line).length > 0);
+      (!pattern || line.text.search(pattern) >= 0) && (!onlyUncertain || uncertainSpans(line).length > 0);
     this.found = [...this.all.keys()].filter((number) => wanted(this.all[number]));
     /** @type {[string, string][]} */
     const parts = [];
@@ -112,7 +112,7 @@ export class Lines {
     this.list.hidden = !this.found.length;
     this.empty.textContent = this.all.length ? "No line has that." : "No speech was found.";
     this.draw(0);
-    if (!sought && !doubtful) this.reveal(this.touched);
+    if (!pattern && !onlyUncertain) this.reveal(this.touched);
   }
 
   /** @param {number} page */
@@ -130,15 +130,15 @@ export class Lines {
   }
 
   highlight() {
-    const { sought } = this.filter;
+    const { pattern } = this.filter;
     const ranges = (/** @type {(line: Line) => number[][]} */ spans) =>
       [...this.rows.keys()].flatMap((number) =>
-        spans(this.all[number]).map(([a, b]) => stretch(this.box(number), a, b)),
+        spans(this.all[number]).map(([a, b]) => textRange(this.box(number), a, b)),
       );
     const matches = (/** @type {Line} */ { text }) =>
-      sought ? [...text.matchAll(sought)].map(({ index, 0: match }) => [index, index + match.length]) : [];
-    light("transcript-match", ranges(matches));
-    light("transcript-doubt", ranges(doubted));
+      pattern ? [...text.matchAll(pattern)].map(({ index, 0: match }) => [index, index + match.length]) : [];
+    setHighlight("transcript-match", ranges(matches));
+    setHighlight("transcript-uncertain", ranges(uncertainSpans));
   }
 
   /**
@@ -170,7 +170,7 @@ export class Lines {
     box?.scrollIntoView({ block: "nearest" });
     if (!box || offset === undefined) return;
     box.focus();
-    const { startContainer, startOffset } = stretch(box, offset, offset);
+    const { startContainer, startOffset } = textRange(box, offset, offset);
     getSelection()?.collapse(startContainer, startOffset);
   }
 
@@ -230,7 +230,7 @@ export class Lines {
       box.oninput();
       start.focus();
     };
-    const { sought, replacing } = this.filter;
+    const { pattern, replacing } = this.filter;
     return h(
       "li",
       {},
@@ -238,7 +238,7 @@ export class Lines {
       this.speakers.length > 0 && this.chooser(number, time),
       box,
       line.language && h("span.studio-tag", {}, line.language),
-      sought &&
+      pattern &&
         replacing &&
         button("Replace", () => this.handlers.onReplace(number), { ariaLabel: `Replace at ${time}` }),
     );
@@ -281,16 +281,16 @@ export class Lines {
     // The times are those of the stored words, which a line being corrected no longer has.
     const fits = text && said && text.textContent?.startsWith(said);
     const first = said.length - (begun.at(-1)?.trim().length ?? 0);
-    light("transcript-word", fits ? [stretch(text, first, said.length)] : []);
+    setHighlight("transcript-word", fits ? [textRange(text, first, said.length)] : []);
   }
 }
 
 /**
- * Where the doubtful words are. One that has been corrected is no longer found.
+ * Where the onlyUncertain words are. One that has been corrected is no longer found.
  * @param {Line} line
  */
-function doubted({ text, doubts }) {
-  return doubts.flatMap(([word, before]) => {
+function uncertainSpans({ text, uncertain }) {
+  return uncertain.flatMap(([word, before]) => {
     const parts = text.split(word);
     const start = parts.slice(0, before + 1).join(word).length;
     return parts.length > before + 1 ? [[start, start + word.length]] : [];
@@ -303,7 +303,7 @@ function doubted({ text, doubts }) {
  * @param {number} start
  * @param {number} end
  */
-function stretch(box, start, end) {
+function textRange(box, start, end) {
   const [range, walker] = [new Range(), document.createTreeWalker(box, NodeFilter.SHOW_TEXT)];
   range.selectNodeContents(box);
   for (let [node, at] = [walker.nextNode(), 0]; node; node = walker.nextNode()) {
@@ -319,6 +319,6 @@ function stretch(box, start, end) {
  * @param {string} name
  * @param {Range[]} ranges
  */
-function light(name, ranges) {
+function setHighlight(name, ranges) {
   CSS.highlights?.set(name, new Highlight(...ranges));
 }

@@ -47,7 +47,7 @@ export function playback(lines) {
       video.open(recorded && moves ? `${url}/picture` : "");
       player.open(recorded ? { url, seconds, peaks: [0] } : {});
       // Without an outline it still plays, or says why it cannot.
-      const peaks = recorded ? await call("transcribe/outline", { transcript: id }).catch(() => []) : [];
+      const peaks = recorded ? await call("transcribe/waveform", { transcript: id }).catch(() => []) : [];
       if (transcript === id) Object.assign(player, { peaks }).draw();
     },
     /**

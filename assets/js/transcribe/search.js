@@ -21,7 +21,7 @@ export function search({ onChange, onReplaceAll }) {
     return one;
   };
   const replacing = toggle("Replace", "Find and replace");
-  const doubtful = toggle("Doubtful", "Show only the lines with words that the model was unsure of");
+  const onlyUncertain = toggle("Doubtful", "Show only the lines with words that the model was unsure of");
 
   function changed() {
     panel.hidden = replacing.ariaPressed !== "true";
@@ -38,7 +38,7 @@ export function search({ onChange, onReplaceAll }) {
 
   query.oninput = exact.input.onchange = whole.input.onchange = changed;
   return {
-    controls: [field(query), count, replacing, doubtful],
+    controls: [field(query), count, replacing, onlyUncertain],
     panel,
     /** @returns {import("./lines.js").Filter} */
     filter() {
@@ -46,23 +46,23 @@ export function search({ onChange, onReplaceAll }) {
       // Chinese, Japanese and Thai have no edges to their words.
       const edged = open && whole.input.checked && !/[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}]/u.test(text);
       const escaped = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['’]/g, "['’]");
-      const pattern = edged ? `(?<!${LETTER})${escaped}(?!${LETTER})` : escaped;
-      const sought = text ? new RegExp(pattern, open && exact.input.checked ? "gu" : "giu") : null;
-      return { sought, doubtful: doubtful.ariaPressed === "true", replacing: open };
+      const source = edged ? `(?<!${LETTER})${escaped}(?!${LETTER})` : escaped;
+      const pattern = text ? new RegExp(source, open && exact.input.checked ? "gu" : "giu") : null;
+      return { pattern, onlyUncertain: onlyUncertain.ariaPressed === "true", replacing: open };
     },
     replaced(/** @type {string} */ text) {
-      return text.replace(/** @type {RegExp} */ (this.filter().sought), () => instead.value);
+      return text.replace(/** @type {RegExp} */ (this.filter().pattern), () => instead.value);
     },
     /** @param {import("./lines.js").Lines} lines */
     show({ found, filter, all: every }) {
-      const narrowed = filter.sought || filter.doubtful;
+      const narrowed = filter.pattern || filter.onlyUncertain;
       count.textContent = narrowed ? `${found.length} ${found.length === 1 ? "line" : "lines"}` : "";
-      all.disabled = !filter.sought || !found.length;
-      doubtful.hidden = !filter.doubtful && !every.some(({ doubts }) => doubts.length);
+      all.disabled = !filter.pattern || !found.length;
+      onlyUncertain.hidden = !filter.onlyUncertain && !every.some(({ uncertain }) => uncertain.length);
     },
     clear() {
       query.value = "";
-      doubtful.ariaPressed = "false";
+      onlyUncertain.ariaPressed = "false";
     },
   };
 }

@@ -67,14 +67,14 @@ export function speakerBar({ problem, edit, start, assign }) {
    * @param {import("./lines.js").Line[]} lines
    */
   function show(opened, lines) {
-    const [names, likenesses] = [speakersOf(lines), new Map(opened.likenesses ?? [])];
+    const [names, voiceMatches] = [speakersOf(lines), new Map(opened.likenesses ?? [])];
     const chips = names.flatMap((speaker, index) => {
       const seconds = lines.reduce((sum, line) => sum + (line.speaker === speaker ? line.end - line.start : 0), 0);
-      const [others, like] = [names.filter((name) => name !== speaker), likenesses.get(speaker)];
+      const [others, match] = [names.filter((name) => name !== speaker), voiceMatches.get(speaker)];
       const chip = button(speaker, () => open(opened, speaker, others), { title: "Rename, merge or clone" });
       chip.append(h("span.studio-muted", {}, ` ${clock(seconds)}`));
-      const take = guarded(problem, () => rename(speaker, like));
-      const offer = like && !names.includes(like) && button(`Sounds like ${like}: use that name`, take);
+      const take = guarded(problem, () => rename(speaker, match));
+      const offer = match && !names.includes(match) && button(`Sounds like ${match}: use that name`, take);
       return [tinted(chip, index), ...(offer ? [offer] : [])];
     });
     const finder = opened.recorded ? [button("Find the speakers", find)] : [];

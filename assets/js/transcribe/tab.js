@@ -9,7 +9,7 @@ import { listeningSettings } from "../listening/settings.js";
 import { askToRunAgain } from "./again.js";
 import { editor } from "./editor.js";
 import { queue } from "./queue.js";
-import { shelf } from "./shelf.js";
+import { transcriptList } from "./transcript-list.js";
 
 // The files last added. The first of them to be done is opened.
 const AWAITED = "transcribe awaited";
@@ -27,7 +27,7 @@ export function mount() {
         return files.watch(id);
       }),
   });
-  const transcripts = shelf(shown.id, choose);
+  const transcripts = transcriptList(shown.id, choose);
   const files = queue(settings.read, onLeft);
   let unsent = 0;
 

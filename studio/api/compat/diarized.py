@@ -49,7 +49,7 @@ def diarized_segments(work: Transcription, known: Sequence[str]) -> list[dict[st
     """Speakers who are not known are A, B and so on."""
     lines = work.transcript.segments
     letters = (a + b for a in ("", *ascii_uppercase) for b in ascii_uppercase if a + b not in known)
-    names = {who: work.likenesses.get(who) or next(letters) for who in speakers_of(lines)}
+    names = {who: work.voice_matches.get(who) or next(letters) for who in speakers_of(lines)}
     return [
         {
             "type": "transcript.text.segment",

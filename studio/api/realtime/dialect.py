@@ -6,7 +6,7 @@ from collections.abc import Callable
 from starlette.requests import HTTPConnection
 
 from studio.api.compat.model_names import is_openai
-from studio.api.realtime import openai_client, vllm_client
+from studio.api.realtime import openai_connection, vllm_connection
 from studio.api.realtime.events import Event, Refusal, parse
 from studio.errors import StudioError
 from studio.tasks.studio import Studio
@@ -22,8 +22,8 @@ class Client:
     ) -> None:
         query = socket.query_params
         model = query.get("model")
-        self._openai = openai_client.Connection(studio, emit, model)
-        self._vllm = vllm_client.Connection(studio, emit, is_local)
+        self._openai = openai_connection.Connection(studio, emit, model)
+        self._vllm = vllm_connection.Connection(studio, emit, is_local)
         self._known = query.get("intent") == "transcription"
         agent = socket.headers.get("user-agent", "")
         likely = self._known or is_openai(model or "") or "OpenAI/" in agent

@@ -11,14 +11,14 @@ from studio.api.realtime.events import Event, audio_bytes
 from studio.audio.clip import Audio
 from studio.audio.raw import decode_raw
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.turns import PauseRule
+from studio.tasks.listen.turns import Endpointing
 
 LOGPROBS = "item.input_audio_transcription.logprobs"
 # With these, OpenAI leaves the end of a turn to the client.
-_WITHOUT_DETECTOR = ("gpt-live-transcribe", "gpt-realtime-whisper")
+_WITHOUT_VAD = ("gpt-live-transcribe", "gpt-realtime-whisper")
 _G711 = {"audio/pcmu": "ULAW", "audio/pcma": "ALAW"}
 _DELAYS_S = {"minimal": 0.24, "low": 0.48, "medium": 0.96, "high": 1.6, "xhigh": 2.4}
-_PATIENCE_S = {"high": 0.5, "auto": 1.0, "medium": 1.0, "low": 2.0}
+_SILENCE_BY_EAGERNESS_S = {"high": 0.5, "auto": 1.0, "medium": 1.0, "low": 2.0}
 
 
 class _Part(BaseModel):
@@ -41,7 +41,7 @@ class Format(_Part):
         return decode_raw(audio_bytes(event, 1), _G711[self.type], 8000)
 
 
-class Hearing(_Part):
+class Transcription(_Part):
     model: str | None = None
     language: str | None = None
     languages: list[str] | None = None
@@ -51,33 +51,33 @@ class Hearing(_Part):
     preset: str | None = None
 
 
-class Detection(_Part):
+class TurnDetection(_Part):
     type: Literal["server_vad", "semantic_vad"] = "server_vad"
     threshold: float = Field(default=0.5, ge=0, le=1)
     prefix_padding_ms: int = Field(default=300, ge=0, le=10_000)
     silence_duration_ms: int = Field(default=500, ge=0, le=20_000)
     eagerness: Literal["low", "medium", "high", "auto"] | None = None
 
-    def rule(self) -> PauseRule:
+    def endpointing(self) -> Endpointing:
         silence_s = self.silence_duration_ms / 1000
         if self.type == "semantic_vad":
-            silence_s = _PATIENCE_S[self.eagerness or "auto"]
-        return PauseRule(silence_s, self.prefix_padding_ms / 1000, self.threshold)
+            silence_s = _SILENCE_BY_EAGERNESS_S[self.eagerness or "auto"]
+        return Endpointing(silence_s, self.prefix_padding_ms / 1000, self.threshold)
 
 
 class Input(_Part):
     format: Format = Format()
-    transcription: Hearing = Hearing()
-    turn_detection: Detection | None = Detection()
+    transcription: Transcription = Transcription()
+    turn_detection: TurnDetection | None = TurnDetection()
 
 
-class Sound(_Part):
+class AudioSettings(_Part):
     input: Input = Input()
 
 
 class Session(_Part):
     type: Literal["transcription"] = "transcription"
-    audio: Sound = Sound()
+    audio: AudioSettings = AudioSettings()
     include: list[Literal["item.input_audio_transcription.logprobs"]] | None = None
     store: bool = False
 
@@ -87,39 +87,39 @@ class Session(_Part):
         given = {key: value for key, value in given.items() if key not in ("id", "object")}
         asked = self.model_validate(_merged({}, given)).audio.input
         new = self.model_validate(_merged(self.model_dump(), given))
-        sound, hearing = new.audio.input, asked.transcription
+        audio_input, transcription = new.audio.input, asked.transcription
         detection_left_out = "turn_detection" not in asked.model_fields_set
-        if detection_left_out and (hearing.model or "").startswith(_WITHOUT_DETECTOR):
-            sound.turn_detection = None
-        if hearing.language or hearing.languages:
-            sound.transcription.language = hearing.language
-            sound.transcription.languages = hearing.languages
+        if detection_left_out and (transcription.model or "").startswith(_WITHOUT_VAD):
+            audio_input.turn_detection = None
+        if transcription.language or transcription.languages:
+            audio_input.transcription.language = transcription.language
+            audio_input.transcription.languages = transcription.languages
         return new
 
     def options(self, model: str | None) -> ListenOptions:
-        hearing = self.audio.input.transcription
+        transcription = self.audio.input.transcription
         return ListenOptions(
-            hearing.preset,
+            transcription.preset,
             model,
-            hearing.language,
-            vocabulary(hearing.prompt, hearing.keywords or []),
-            delay_s=_DELAYS_S.get(hearing.delay or ""),
-            languages=hearing.languages,
+            transcription.language,
+            vocabulary(transcription.prompt, transcription.keywords or []),
+            delay_s=_DELAYS_S.get(transcription.delay or ""),
+            languages=transcription.languages,
         )
 
     def notices(self) -> list[str]:
         notices, detection = unused_fields(self.unused()), self.audio.input.turn_detection
         if detection and detection.type == "semantic_vad":
-            silence_s = detection.rule().silence_s
+            silence_s = detection.endpointing().silence_s
             notices.append(f"There is no semantic_vad here. A turn ends after {silence_s:g} s.")
         return notices
 
     def shown(self) -> dict[str, Any]:
         shown = self.model_dump(exclude_none=True)
-        sound = shown["audio"]["input"]
-        sound.setdefault("turn_detection", None)
-        if sound["format"]["type"] in _G711:
-            del sound["format"]["rate"]
+        audio_input = shown["audio"]["input"]
+        audio_input.setdefault("turn_detection", None)
+        if audio_input["format"]["type"] in _G711:
+            del audio_input["format"]["rate"]
         return shown
 
 

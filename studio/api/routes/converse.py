@@ -25,7 +25,7 @@ from studio.tasks.converse import (
     ConverseOptions,
     Event,
     Question,
-    Understood,
+    QuestionTranscript,
 )
 from studio.tasks.converse.question import MAX_ATTACHMENTS, MAX_SPEECH_S
 from studio.tasks.speak.options import SpeechOptions
@@ -214,7 +214,7 @@ def _wire(event: Event) -> dict[str, Any]:
             return {"type": "audio", "rate": event.rate, "audio": pcm}
         case TextDelta():
             return {"type": "text", "text": event.text}
-        case Understood():
+        case QuestionTranscript():
             return {"type": "heard", "text": event.text}
         case Progress():
             return {"type": "progress", "message": event.message, "fraction": event.fraction}

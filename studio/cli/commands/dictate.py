@@ -38,16 +38,16 @@ def dictate(
         stop_on_interrupt(recorder.stop)
 
         from studio.bridges import desktop
-        from studio.bridges.reach import Reach
-        from studio.bridges.utterance import hear
+        from studio.bridges.studio_locator import StudioLocator
+        from studio.bridges.utterance import transcribe_utterance
         from studio.text.transcript.dictation import ENGLISH_HINT, punctuate
 
         if not (literal or preset) and (language or "en").casefold().startswith("en"):
             hints["keywords"] = ENGLISH_HINT
-        with Reach(progress) as reach:
-            heard = hear(reach.address(), recorder, blocks, pause, hints)
-            text = heard.text if literal else punctuate(heard.text, heard.language)
-            tell(*heard.notices)
+        with StudioLocator(progress) as locator:
+            utterance = transcribe_utterance(locator.address(), recorder, blocks, pause, hints)
+            text = utterance.text if literal else punctuate(utterance.text, utterance.language)
+            tell(*utterance.notices)
             # First, so that the words are not lost if the desktop cannot be reached.
             print(text, flush=True)
             desktop.type_at_cursor(text) if typed else desktop.copy(text)

@@ -124,7 +124,7 @@ def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool)
     usual = f"Listening to {file.name}"
     transcript = work.collect(lambda fraction, doing: progress(fraction, doing or usual))
     tell(*work.notices)
-    tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.likenesses.items()))
+    tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.voice_matches.items()))
     if not transcript.segments:
         tell(f"No speech was found in {file.name}.")
     return transcript

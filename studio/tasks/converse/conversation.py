@@ -23,13 +23,13 @@ from studio.engines.protocols.chat import (
 from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.converse.question import (
     Question,
-    Understood,
+    QuestionTranscript,
     as_text,
     omni_turn,
     spoken_words,
     text_turn,
 )
-from studio.tasks.converse.route import ConverseOptions, Route, choose_route, quick_listener
+from studio.tasks.converse.route import ConverseOptions, Route, choose_route, fast_asr_model
 from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
@@ -49,7 +49,7 @@ _METHODS: dict[str, Callable[[Any, ChatRequest, Call], Iterator[TextDelta | Audi
     "converse": SpokenChatEngine.converse,
 }
 
-Event = Progress | Understood | TextDelta | Audio | Notice
+Event = Progress | QuestionTranscript | TextDelta | Audio | Notice
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +91,8 @@ class Conversation:
                 with suppress(StudioError):
                     route = choose_route(self._studio, options)
                     _warm_up(self._studio, route)
-                    if not route.hears:
-                        self._studio.models.start(quick_listener(self._studio, options.language))
+                    if not route.accepts_audio:
+                        self._studio.models.start(fast_asr_model(self._studio, options.language))
             finally:
                 self._preparing.release()
 
@@ -166,7 +166,7 @@ class Answer:
         try:
             self._answer(question)
         except Exception as error:
-            self._events.put(_showable(error))
+            self._events.put(_user_error(error))
         self._events.put(None)
 
     def _answer(self, question: Question) -> None:
@@ -182,23 +182,23 @@ class Answer:
             self._write_and_speak(self._outputs(route, self._asked), route.speech)
 
     def _turn(self, question: Question, route: Route) -> Turn:
-        if route.hears:
+        if route.accepts_audio:
             return omni_turn(question, route)
-        self._earlier = tuple(as_text(turn, self._hear) for turn in self._earlier)
+        self._earlier = tuple(as_text(turn, self._transcribe) for turn in self._earlier)
         asked = question.text.strip()
         if question.speech:
-            words = spoken_words(question.speech, self._hear)
-            self._events.put(Understood(words))
+            words = spoken_words(question.speech, self._transcribe)
+            self._events.put(QuestionTranscript(words))
             asked = f"{asked}\n{words}".strip()
-        return text_turn(asked, question.attachments, route, self._hear)
+        return text_turn(asked, question.attachments, route, self._transcribe)
 
-    def _hear(self, source: Path | Audio, name: str) -> str:
+    def _transcribe(self, source: Path | Audio, name: str) -> str:
         def report(fraction: float, _: str) -> None:
             self._events.put(Progress(fraction, f"Listening to {name}"))
 
         report(0.0, "")
         language = self._options.language
-        model = quick_listener(self._studio, language).id if isinstance(source, Audio) else "auto"
+        model = fast_asr_model(self._studio, language).id if isinstance(source, Audio) else "auto"
         options = ListenOptions(model=model, language=language)
         work = Transcription(self._studio, source, options, name=name)
         self._on_cancel(work.cancel)
@@ -207,7 +207,7 @@ class Answer:
         return text
 
     def _outputs(self, route: Route, asked: Turn) -> Iterator[Event]:
-        options, card = self._options, route.answerer
+        options, card = self._options, route.chat_model
         controls = card.controls if isinstance(card, Card) else {}
         values = {key: control.default for key, control in controls.items()}
         if options.temperature is not None:
@@ -250,7 +250,7 @@ class Answer:
             except BadInput as error:
                 self._tell(f"Part of the answer was not spoken. {error}")
             except Exception as error:
-                self._tell(f"The rest of the answer was not spoken. {_showable(error)}")
+                self._tell(f"The rest of the answer was not spoken. {_user_error(error)}")
                 return
 
 
@@ -258,11 +258,11 @@ def _warm_up(studio: Studio, route: Route) -> None:
     """Refuse a wrong voice now, and let the later models load while the earlier ones work."""
     if route.speech is not None:
         studio.models.start(resolve(studio, route.speech, live=True).card)
-    if isinstance(route.answerer, Card):
-        studio.models.start(route.answerer)
+    if isinstance(route.chat_model, Card):
+        studio.models.start(route.chat_model)
 
 
-def _showable(error: Exception) -> StudioError:
+def _user_error(error: Exception) -> StudioError:
     if isinstance(error, StudioError):
         return error
     log.error("An answer failed", exc_info=error)

@@ -21,7 +21,7 @@ _ABOUT_A_RECORDING = "Sum up what is said in the recording."
 _ABOUT_MEDIA = "Describe what you see."
 
 # Gives the words in a clip or a file, which messages call by the second argument.
-Hear = Callable[[Path | Audio, str], str]
+Transcribe = Callable[[Path | Audio, str], str]
 
 
 @dataclass(frozen=True)
@@ -52,31 +52,33 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Understood:
+class QuestionTranscript:
     """The words of a spoken question, as the transcriber heard them."""
 
     text: str
 
 
-def spoken_words(speech: Audio, hear: Hear) -> str:
-    if not (words := hear(speech, "the question")):
+def spoken_words(speech: Audio, transcribe: Transcribe) -> str:
+    if not (words := transcribe(speech, "the question")):
         raise BadInput("No speech was heard. Check the microphone and ask again.")
     return words
 
 
-def text_turn(asked: str, attachments: tuple[Attachment, ...], route: Route, hear: Hear) -> Turn:
+def text_turn(
+    asked: str, attachments: tuple[Attachment, ...], route: Route, transcribe: Transcribe
+) -> Turn:
     """For a model that only reads. Of a video it gets the words."""
     for attachment in attachments:
         if media_type(attachment.path, attachment.name).startswith("image/"):
             raise _cannot_see(route, attachment)
-    quoted = [_quoted(hear(file.path, file.name), file.name) for file in attachments]
+    quoted = [_quoted(transcribe(file.path, file.name), file.name) for file in attachments]
     return Turn("user", "\n\n".join([*quoted, asked or _ABOUT_A_RECORDING]))
 
 
-def as_text(turn: Turn, hear: Hear) -> Turn:
+def as_text(turn: Turn, transcribe: Transcribe) -> Turn:
     """An earlier turn, after a change from a model that hears to one that only reads."""
     sounds = [*(media.sound for media in turn.media if media.sound), *turn.audio]
-    quoted = [_quoted(hear(audio, "earlier audio"), "earlier audio") for audio in sounds]
+    quoted = [_quoted(transcribe(audio, "earlier audio"), "earlier audio") for audio in sounds]
     unseen = [f"(An attached {media.kind}, which you cannot see.)" for media in turn.media]
     return Turn(turn.role, "\n\n".join([*quoted, *unseen, turn.text]).strip())
 

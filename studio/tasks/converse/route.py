@@ -42,7 +42,7 @@ class ConverseOptions:
 class Route:
     """`job` is `converse` only if the model also speaks; `voice` is then one of its own."""
 
-    answerer: Card | ChatServer
+    chat_model: Card | ChatServer
     # How another model speaks the answer, if one does.
     speech: SpeechOptions | None
     job: Job = "chat"
@@ -51,17 +51,21 @@ class Route:
 
     @property
     def name(self) -> str:
-        return self.answerer.name if isinstance(self.answerer, Card) else "The chat server"
+        return self.chat_model.name if isinstance(self.chat_model, Card) else "The chat server"
 
     @property
-    def hears(self) -> bool:
+    def accepts_audio(self) -> bool:
         return self.job != "chat"
 
     def takes(self, kind: str) -> bool:
-        return self.hears and isinstance(self.answerer, Card) and kind in self.answerer.accepts
+        return (
+            self.accepts_audio
+            and isinstance(self.chat_model, Card)
+            and kind in self.chat_model.accepts
+        )
 
 
-def answerers(studio: Studio) -> list[Card]:
+def chat_models(studio: Studio) -> list[Card]:
     """Every model that can answer, here or not."""
     return [card for card in studio.models.all() if any(job in card.jobs for job in _JOBS)]
 
@@ -79,11 +83,11 @@ def choose_route(studio: Studio, options: ConverseOptions) -> Route:
     if options.model == SERVER or (automatic and studio.settings.chat_url):
         return Route(_server(studio), options.speech)
     if not automatic:
-        return _through(studio, studio.models.card(options.model), options)
+        return _route_for(studio, studio.models.card(options.model), options)
     notices: list[str] = []
     for card in omni_models(studio):
         try:
-            return _through(studio, card, options, *notices)
+            return _route_for(studio, card, options, *notices)
         except Cancelled:
             raise
         except StudioError as error:
@@ -92,7 +96,7 @@ def choose_route(studio: Studio, options: ConverseOptions) -> Route:
     return Route(choice.card, options.speech, notices=(*notices, *choice.notices))
 
 
-def quick_listener(studio: Studio, language: str) -> Card:
+def fast_asr_model(studio: Studio, language: str) -> Card:
     """Someone is waiting on a spoken question, so it goes to the live model if that can take it."""
     card, code = studio.models.prepare(studio.models.select("live")).card, language_code(language)
     if "transcribe" in card.jobs and (not code or card.supports(code)):
@@ -109,7 +113,7 @@ def _server(studio: Studio) -> ChatServer:
     return ChatServer(settings.chat_url, settings.chat_model, key)
 
 
-def _through(studio: Studio, card: Card, options: ConverseOptions, *notices: str) -> Route:
+def _route_for(studio: Studio, card: Card, options: ConverseOptions, *notices: str) -> Route:
     voice = _own_voice(card, options.speech)
     job: Job = "understand" if "understand" in card.jobs else "chat"
     if voice is not None:

@@ -12,7 +12,7 @@ from studio.jobs import Job
 from studio.library.transcript_edits import Splice, TranscriptEdits
 from studio.library.transcripts import Notes
 from studio.tasks.listen.recovery import is_writing
-from studio.tasks.listen.speakers import SpeakerSearch
+from studio.tasks.listen.speakers import Diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import corrected, joined, split_at
@@ -70,7 +70,7 @@ def correct(
         if last and is_live:
             raise Busy("That line is still being captioned. Correct it once it has ended.")
         if (new := _reworded(old, text)).text != old.text:
-            history(studio).apply(transcript_id, "typing", [Splice(line, 1, [new])], runs_on=True)
+            history(studio).apply(transcript_id, "typing", [Splice(line, 1, [new])], coalesce=True)
     return new
 
 
@@ -104,7 +104,9 @@ def join(studio: Studio, transcript_id: str, line: int) -> None:
 def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
     """Give a line to a speaker, new or not, or with no name to nobody."""
     with _changing(studio, transcript_id, "the change of speaker") as splices:
-        name = speaker and _spelt(speaker, studio.library.transcripts.speakers(transcript_id))
+        name = speaker and _existing_spelling(
+            speaker, studio.library.transcripts.speakers(transcript_id)
+        )
         old = _line(studio, transcript_id, line)
         splices.append(Splice(line, 1, [replace(old, speaker=name)]))
 
@@ -115,7 +117,7 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
         lines = studio.library.transcripts.load(transcript_id).segments
         if speaker not in (names := speakers_of(lines)):
             raise StaleEdit
-        name = _spelt(name, [other for other in names if other != speaker])
+        name = _existing_spelling(name, [other for other in names if other != speaker])
         splices += [
             Splice(at, 1, [replace(line, speaker=name)])
             for at, line in enumerate(lines)
@@ -126,18 +128,18 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
 def find_speakers(studio: Studio, transcript_id: str, speakers: int | str, job: Job[Any]) -> None:
     """Label a transcript that is already stored, so that its corrections stay."""
     transcripts = studio.library.transcripts
-    before, search = transcripts.load(transcript_id), SpeakerSearch(studio, speakers)
-    job.on_cancel(search.cancel)
+    before, diarisation = transcripts.load(transcript_id), Diarisation(studio, speakers)
+    job.on_cancel(diarisation.cancel)
     source = Source(recording_of(studio, transcript_id), "The recording", before.seconds)
-    for progress in search.run(source, before):
+    for progress in diarisation.run(source, before):
         job.report(progress.fraction, progress.message)
     with _changing(studio, transcript_id, "finding the speakers") as splices:
         if transcripts.load(transcript_id) != before:
             raise BadInput("The transcript was edited meanwhile. Find the speakers again.")
-        splices.append(Splice(0, len(before.segments), search.transcript.segments))
+        splices.append(Splice(0, len(before.segments), diarisation.transcript.segments))
         earlier = transcripts.get(transcript_id).notes.get("notices", [])
-        notices = list(dict.fromkeys([*earlier, *search.notices]))
-        notes = Notes(likenesses=list(search.likenesses.items()), notices=notices)
+        notices = list(dict.fromkeys([*earlier, *diarisation.notices]))
+        notes = Notes(likenesses=list(diarisation.voice_matches.items()), notices=notices)
         transcripts.annotate(transcript_id, notes)
 
 
@@ -184,7 +186,7 @@ def _reworded(line: Segment, text: str) -> Segment:
     return corrected(line, _normalised(text))
 
 
-def _spelt(name: str, others: list[str]) -> str:
+def _existing_spelling(name: str, others: list[str]) -> str:
     """Two speakers' names never differ by case alone."""
     name = tidy_name(name)
     return next((other for other in others if other.casefold() == name.casefold()), name)

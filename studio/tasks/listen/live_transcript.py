@@ -27,7 +27,7 @@ def live_title(started: datetime) -> str:
     return f"Live, {started:%Y-%m-%d %H:%M}"
 
 
-def recordings_under_way(studio: Studio) -> Path:
+def live_recordings_folder(studio: Studio) -> Path:
     """Each is WRITER.flac. A writer's name starts with that of its studio's scratch folder."""
     return private_folder(studio.settings.home / "live")
 
@@ -52,31 +52,31 @@ class LiveTranscript:
         self._tail: list[Word] = []
         self._seconds = 0.0
         self._problems: list[str] = []
-        self._n_told = 0
+        self._n_reported = 0
         self._recording: Path | None = None
         if save and keep_recording:
-            self._recording = recordings_under_way(studio) / f"{self._writer}.flac"
-        self._sound: soundfile.SoundFile | None = None
+            self._recording = live_recordings_folder(studio) / f"{self._writer}.flac"
+        self._file: soundfile.SoundFile | None = None
 
     @property
     def transcript(self) -> Transcript:
         return Transcript(tuple(self._segments), self.language, self._seconds)
 
     def notices(self) -> Iterator[Notice]:
-        while self._n_told < len(self._problems):
-            self._n_told += 1
-            yield Notice("not_stored", self._problems[self._n_told - 1])
+        while self._n_reported < len(self._problems):
+            self._n_reported += 1
+            yield Notice("not_stored", self._problems[self._n_reported - 1])
 
     def record(self, audio: Audio) -> None:
         if self._recording is None:
             return
         try:
-            if self._sound is None:
-                self._sound = soundfile.SoundFile(self._recording, "w", RATE, 1)
-            self._sound.write(audio.samples.clip(-1, 1))
+            if self._file is None:
+                self._file = soundfile.SoundFile(self._recording, "w", RATE, 1)
+            self._file.write(audio.samples.clip(-1, 1))
         # On a short write, soundfile fails an assertion.
         except (soundfile.SoundFileError, OSError, AssertionError):
-            self._complain("The recording cannot be kept. Check that the disk has room.")
+            self._add_problem("The recording cannot be kept. Check that the disk has room.")
             self._end_recording(keep=False)
 
     def add(self, words: Sequence[Word], pause: bool, language: str) -> None:
@@ -88,9 +88,9 @@ class LiveTranscript:
         if pause:
             self._end_line()
 
-    def save(self, guess: Sequence[Word], heard_s: float, at_once: bool) -> None:
+    def save(self, partial: Sequence[Word], heard_s: float, at_once: bool) -> None:
         """Store the new lines, and after them the open one with a guess at its last words."""
-        tail = [*self._line, *guess]
+        tail = [*self._line, *partial]
         changed = len(self._segments) > self._n_stored or _texts(tail) != _texts(self._tail)
         if changed and (at_once or heard_s >= self._seconds + _SAVE_EVERY_S):
             self._seconds = round(heard_s, 3)
@@ -99,7 +99,7 @@ class LiveTranscript:
     def close(self, last_words: Sequence[Word], seconds: float) -> None:
         self.add(last_words, True, "")
         self._seconds = round(seconds, 3)
-        if self._segments or self._sound is not None:
+        if self._segments or self._file is not None:
             self._write([])
         elif self.transcript_id:
             # All that it held was a guess, which the model took back.
@@ -124,7 +124,7 @@ class LiveTranscript:
             with self._store.write():
                 transcript_id = self._extend(new)
         except StorageError as error:
-            self._complain(f"The captions are not being saved. {error}")
+            self._add_problem(f"The captions are not being saved. {error}")
         else:
             self.transcript_id, self._tail = transcript_id, tail
             self._n_stored = len(self._segments)
@@ -143,7 +143,7 @@ class LiveTranscript:
 
     def _end_recording(self, keep: bool) -> bool:
         """False if the recording is left for the next start to put in the library."""
-        path, sound, self._recording, self._sound = self._recording, self._sound, None, None
+        path, sound, self._recording, self._file = self._recording, self._file, None, None
         if path is None or sound is None:
             return True
         with suppress(soundfile.SoundFileError):
@@ -155,10 +155,12 @@ class LiveTranscript:
             if self.transcript_id:
                 self._transcripts.keep_recording(self.transcript_id, path)
                 return True
-        self._complain("The recording could not be stored. The studio tries again when it starts.")
+        self._add_problem(
+            "The recording could not be stored. The studio tries again when it starts."
+        )
         return False
 
-    def _complain(self, problem: str) -> None:
+    def _add_problem(self, problem: str) -> None:
         if problem not in self._problems:
             self._problems.append(problem)
 

@@ -13,7 +13,7 @@ from studio.errors import BadInput, NotFound
 from studio.files import discard
 from studio.jobs import Job
 from studio.library.transcripts import Notes
-from studio.tasks.listen.live_transcript import live_title, recordings_under_way
+from studio.tasks.listen.live_transcript import live_recordings_folder, live_title
 from studio.tasks.studio import Studio
 from studio.text.transcript import Transcript
 
@@ -30,7 +30,7 @@ def start(studio: Studio) -> Job[None]:
 
 
 def _recover(studio: Studio, job: Job[None]) -> None:
-    transcripts, folder = studio.library.transcripts, recordings_under_way(studio)
+    transcripts, folder = studio.library.transcripts, live_recordings_folder(studio)
     unfinished = {
         transcripts.get(transcript_id).notes["writer"]: transcript_id
         for transcript_id in transcripts.noted("writer")
@@ -40,7 +40,7 @@ def _recover(studio: Studio, job: Job[None]) -> None:
             continue
         with studio.scratch.file(".flac") as sound, suppress(NotFound):
             recording, transcript_id = folder / f"{writer}.flac", unfinished.get(writer)
-            if _mend(recording, sound, job):
+            if _repair(recording, sound, job):
                 if transcript_id is None:
                     title = live_title(datetime.fromtimestamp(recording.stat().st_mtime))
                     notes = Notes(live=True, writer=writer)
@@ -53,7 +53,7 @@ def _recover(studio: Studio, job: Job[None]) -> None:
                 transcripts.annotate(transcript_id, Notes(writer="", notices=[_CUT_OFF]))
 
 
-def _mend(recording: Path, sound: Path, job: Job[None]) -> bool:
+def _repair(recording: Path, sound: Path, job: Job[None]) -> bool:
     """A FLAC file that was never closed states no length, without which no player can seek."""
 
     def chunks() -> Iterator[Audio]:

@@ -26,7 +26,7 @@ MAX_SPEAKERS = 20
 # A sample is taken from this much of a speaker's longest turns.
 _SAMPLE_S, _TURN_S, _BETWEEN_S = 90.0, 30.0, 0.5
 # A word's last consonants often sound for a quarter of a second after Whisper's time for its end.
-_ROOM_S, _APART_S = 0.4, 0.1
+_PADDING_S, _CLEARANCE_S = 0.4, 0.1
 
 
 def speaker_count(speakers: int | str) -> int | None:
@@ -40,7 +40,7 @@ def speaker_count(speakers: int | str) -> int | None:
     return int(text)
 
 
-class SpeakerSearch:
+class Diarisation:
     """The model is here once this is made. `known` takes the place of the library's voices."""
 
     def __init__(
@@ -53,7 +53,7 @@ class SpeakerSearch:
         self.transcript = Transcript(())
         self.notices: list[str] = []
         # The name of the known voice that a speaker sounds like.
-        self.likenesses: dict[str, str] = {}
+        self.voice_matches: dict[str, str] = {}
 
     def run(self, source: Source, transcript: Transcript) -> Iterator[Progress]:
         """Afterwards `transcript` has the same words, in lines of one speaker each."""
@@ -75,17 +75,17 @@ class SpeakerSearch:
                 if isinstance(output, Progress):
                     yield replace(output, message="Finding the speakers")
                 elif isinstance(output, Diarised):
-                    self._take(output, list(known))
+                    self._apply(output, list(known))
 
     def cancel(self) -> None:
         self._call.cancel()
         if self._stream:
             self._stream.cancel()
 
-    def _take(self, found: Diarised, known: Sequence[str]) -> None:
+    def _apply(self, found: Diarised, known: Sequence[str]) -> None:
         lines = tuple(by_speaker(self.transcript.segments, map(numbered_speaker, found.speakers)))
         self.transcript = replace(self.transcript, segments=lines)
-        self.likenesses = {numbered_speaker(n): known[at] for n, at in found.matches.items()}
+        self.voice_matches = {numbered_speaker(n): known[at] for n, at in found.matches.items()}
         if self._count and (n_found := len(speakers_of(lines))) < self._count:
             self.notices.append(f"Of {self._count} speakers, only {n_found} could be told apart.")
 
@@ -118,8 +118,8 @@ def sample(recording: Path, segments: Sequence[Segment], speaker: str) -> Audio:
                 # Room around the words, unless another speaker is as near as that.
                 before_s = max((s.end_s for s in others if s.start_s < start_s), default=-np.inf)
                 after_s = min((s.start_s for s in others if s.start_s > start_s), default=np.inf)
-                start_s = max(0.0, start_s - _ROOM_S, before_s + _APART_S)
-                seconds = max(0.0, min(end_s + _ROOM_S, after_s - _APART_S) - start_s)
+                start_s = max(0.0, start_s - _PADDING_S, before_s + _CLEARANCE_S)
+                seconds = max(0.0, min(end_s + _PADDING_S, after_s - _CLEARANCE_S) - start_s)
                 sound.seek(min(sound.frames, round(start_s * rate)))
                 said = Audio(sound.read(round(seconds * rate), "float32"), rate)
                 parts += [said, Audio.silence(_BETWEEN_S, rate)]

@@ -35,14 +35,14 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> N
         chosen = {"track": options.track, "speakers": options.speakers}
         settings = work.setup.settings | {key: value for key, value in chosen.items() if value}
         notes = Notes(notices=work.notices)
-        if work.likenesses:
-            notes["likenesses"] = list(work.likenesses.items())
+        if work.voice_matches:
+            notes["likenesses"] = list(work.voice_matches.items())
         transcripts.add(file.name, transcript, settings, notes, file.id)
-    told: list[str] = []
+    decode_notices: list[str] = []
 
     def chunks() -> Iterator[Audio]:
         for chunk in decode_stream(
-            source, RATE, name=file.name, track=options.track, tell=told.append
+            source, RATE, name=file.name, track=options.track, tell=decode_notices.append
         ):
             job.report(1.0, "Storing the sound")
             yield chunk
@@ -53,7 +53,7 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> N
             # Every browser can seek in FLAC, whatever the upload was.
             write_audio(sound, chunks(), "flac", RATE, tags={})
             transcripts.keep_recording(file.id, sound)
-            _keep_original(studio, file, source, damaged=bool(told))
+            _keep_original(studio, file, source, damaged=bool(decode_notices))
         except StorageError as error:
             _notice(studio, file, f"The text was stored, but not all of its file. {error}")
 

@@ -13,7 +13,7 @@ from studio.engines.base import Progress
 from studio.engines.protocols.asr import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions, set_up
-from studio.tasks.listen.speakers import SpeakerSearch
+from studio.tasks.listen.speakers import Diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
 from studio.workers.wire import Priority
@@ -59,14 +59,14 @@ class Transcription:
                 f"{card.name} is too small to translate well, so check the result against the "
                 "speech. Whisper small makes far fewer errors."
             )
-        self._search = None if speakers is None else SpeakerSearch(studio, speakers, known)
+        self._search = None if speakers is None else Diarisation(studio, speakers, known)
         request = TranscribeRequest(self._source, self.setup.hints, words or bool(self._search))
         self._stream = studio.models.call(card, Transcriber.transcribe, request, priority)
 
     @property
-    def likenesses(self) -> dict[str, str]:
+    def voice_matches(self) -> dict[str, str]:
         """The name of the known voice that each speaker sounds like, if any."""
-        return self._search.likenesses if self._search else {}
+        return self._search.voice_matches if self._search else {}
 
     def __iter__(self) -> Iterator[Segment | Progress]:
         if self._search is None:

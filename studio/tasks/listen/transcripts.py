@@ -26,7 +26,7 @@ def numbered(title: str) -> str:
     return f"{name[:180]} ({int(count or 1) + 1}){suffix}"
 
 
-def outline(recording: Path) -> list[float]:
+def waveform_peaks(recording: Path) -> list[float]:
     """Peaks for a waveform. A second at most is read for each, so ten hours cost as little."""
     peaks = []
     try:

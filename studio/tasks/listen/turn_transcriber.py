@@ -33,7 +33,7 @@ class Turn:
     options: ListenOptions
     start_s: float
     # The settings to keep with its text, if that is kept.
-    stored_as: dict[str, object] | None
+    stored_settings: dict[str, object] | None
     end_s: float = 0.0
     id: str = field(default_factory=new_id)
     words: list[Word] = field(default_factory=list)
@@ -51,17 +51,17 @@ class Turn:
 Step = Literal["started", "stopped", "committed", "words", "done"]
 
 
-class Scribe:
+class TurnTranscriber:
     """Writes turns down one after another, so that a stream takes one place at the model."""
 
-    def __init__(self, studio: Studio, tell: Callable[[Step, Turn], None]) -> None:
-        self._studio, self._tell = studio, tell
+    def __init__(self, studio: Studio, on_step: Callable[[Step, Turn], None]) -> None:
+        self._studio, self._on_step = studio, on_step
         self._abandoned = False
         self._waiting: queue.Queue[tuple[Turn | None, Audio | None]] = queue.Queue(_WAITING_FRAMES)
-        self._hearing: tuple[Captioner, threading.Thread, Turn] | None = None
-        self._written: LiveTranscript | None = None
+        self._active: tuple[Captioner, threading.Thread, Turn] | None = None
+        self._transcript: LiveTranscript | None = None
         # How much of this turn earlier captioners have heard, and where the last turn ended.
-        self._heard_s = self._end_s = 0.0
+        self._fed_s = self._end_s = 0.0
         threading.Thread(target=self._work, daemon=True).start()
 
     def put(self, turn: Turn | None, audio: Audio | None) -> None:
@@ -71,8 +71,8 @@ class Scribe:
     def abandon(self) -> None:
         """Stop work on every turn that is not to be stored."""
         self._abandoned = True
-        if (hearing := self._hearing) and hearing[2].stored_as is None:
-            hearing[0].cancel()
+        if (active := self._active) and active[2].stored_settings is None:
+            active[0].cancel()
 
     def _work(self) -> None:
         while True:
@@ -83,29 +83,29 @@ class Scribe:
                 continue
             if turn is None:
                 break
-            if turn.dropped or (self._abandoned and turn.stored_as is None):
+            if turn.dropped or (self._abandoned and turn.stored_settings is None):
                 self._stop(cancel=True)
-                self._heard_s = 0.0
+                self._fed_s = 0.0
             elif audio is None:
                 self._stop()
                 self._finish(turn)
             elif turn.error is None:
-                self._hear(turn, audio)
+                self._feed(turn, audio)
         self._stop(cancel=True)
-        if self._written:
-            self._written.close([], self._end_s)
+        if self._transcript:
+            self._transcript.close([], self._end_s)
 
-    def _hear(self, turn: Turn, audio: Audio) -> None:
+    def _feed(self, turn: Turn, audio: Audio) -> None:
         try:
-            if self._hearing is None:
+            if self._active is None:
                 captioner = Captioner(self._studio, turn.options, save=False)
-                given = captioner, turn, turn.start_s + self._heard_s
+                given = captioner, turn, turn.start_s + self._fed_s
                 reader = threading.Thread(target=self._read, args=given, daemon=True)
-                self._hearing = captioner, reader, turn
+                self._active = captioner, reader, turn
                 reader.start()
-            self._hearing[0].send(audio)
+            self._active[0].send(audio)
         except Exception as error:
-            turn.error = _fit_to_show(error)
+            turn.error = _user_error(error)
 
     def _read(self, captioner: Captioner, turn: Turn, start_s: float) -> None:
         try:
@@ -119,29 +119,31 @@ class Scribe:
                     for word in output.words
                 ]
                 if output.words and not turn.dropped:
-                    self._tell("words", turn)
+                    self._on_step("words", turn)
         except Exception as error:
-            turn.error = _fit_to_show(error)
+            turn.error = _user_error(error)
 
     def _stop(self, cancel: bool = False) -> None:
-        if self._hearing:
-            captioner, reader, _ = self._hearing
+        if self._active:
+            captioner, reader, _ = self._active
             captioner.cancel() if cancel else captioner.finish()
             reader.join()
-            self._hearing = None
-            self._heard_s += captioner.seconds
+            self._active = None
+            self._fed_s += captioner.seconds
 
     def _finish(self, turn: Turn) -> None:
-        self._heard_s, self._end_s = 0.0, turn.end_s
-        if (settings := turn.stored_as) is not None:
-            self._written = self._written or LiveTranscript(self._studio, settings, True, False)
-            self._written.add(turn.words, True, turn.language)
-            self._written.save([], turn.end_s, at_once=True)
-            turn.notices += [notice.message for notice in self._written.notices()]
-        self._tell("done", turn)
+        self._fed_s, self._end_s = 0.0, turn.end_s
+        if (settings := turn.stored_settings) is not None:
+            self._transcript = self._transcript or LiveTranscript(
+                self._studio, settings, True, False
+            )
+            self._transcript.add(turn.words, True, turn.language)
+            self._transcript.save([], turn.end_s, at_once=True)
+            turn.notices += [notice.message for notice in self._transcript.notices()]
+        self._on_step("done", turn)
 
 
-def _fit_to_show(error: Exception) -> StudioError:
+def _user_error(error: Exception) -> StudioError:
     if isinstance(error, StudioError):
         return error
     log.error("A turn failed", exc_info=error)

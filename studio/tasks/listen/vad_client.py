@@ -12,25 +12,25 @@ from studio.models.built_in import DETECTOR
 from studio.tasks.studio import Studio
 
 
-class Voicing:
+class VADClient:
     """One stream's detector."""
 
     def __init__(self, studio: Studio) -> None:
         self._open = partial(studio.models.call, DETECTOR, vad.Engine.judge, None, "live")
         self._stream = self._open()
 
-    def chances(self, frames: Samples) -> list[float]:
+    def probabilities(self, frames: Samples) -> list[float]:
         """For each row of samples, the chance that it is speech."""
         try:
-            return self._ask(frames)
+            return self._request(frames)
         except WorkerCrashed:
             self._stream = self._open()
-            return self._ask(frames)
+            return self._request(frames)
 
     def close(self) -> None:
         self._stream.cancel()
 
-    def _ask(self, frames: Samples) -> list[float]:
+    def _request(self, frames: Samples) -> list[float]:
         self._stream.send(Audio(frames.ravel(), RATE))
         for output in self._stream:
             if isinstance(output, np.ndarray):

@@ -62,22 +62,22 @@ _BEFORE_NOUN = {
     "fr": "le|la|un|une|du|ce|cette",
 }
 # These are often nouns, which more of the words around them can show.
-_OFTEN_NOUNS = {"period", "colon", "punkt", "kama"}
-_BEFORE_THOSE = (
+_AMBIGUOUS = {"period", "colon", "punkt", "kama"}
+_BEFORE_AMBIGUOUS = (
     "this|that|trial|time|grace|notice|waiting|same|long|short|first|second|third|last|next"
     "|billing|reporting|difficult|brief|given|certain|[a-z]+-(year|month|week|day|hour)"
 )
-_AFTER_THOSE = re.compile(
+_AFTER_AMBIGUOUS = re.compile(
     r" (of|when|where|in|for|from|between|during|is|was|has|ends|ended|lasts|cancer|drama|pain"
     r"|Sutra|\d+)\b"
 )
 # The listener may have begun a sentence after a spoken comma. None of these is a name.
-_NO_NAME = re.compile(
+_SENTENCE_OPENERS = re.compile(
     r"(An?|And|Are|But|Can|Could|Did|Do|He|How|If|Is|It|Please|She|So|Thanks?|That|The|Then|There"
     r"|They|This|We|What|When|Where|Which|Who|Why|Would|You)\b"
 )
 # What the listener wrote of its own accord around a command.
-_GUESSED = " ,.;:!?"
+_ASR_PUNCTUATION = " ,.;:!?"
 # With these as its hint, Whisper misspells them less.
 ENGLISH_HINT = ("comma", "period", "full stop", "colon", "question mark", "new paragraph")
 
@@ -102,10 +102,10 @@ def _letters(name: str) -> str:
 
 def _is_command(match: re.Match[str], language: str) -> bool:
     text, before = match.string, _BEFORE_NOUN[language]
-    if match[0].casefold() in _OFTEN_NOUNS:
-        if _AFTER_THOSE.match(text, match.end()):
+    if match[0].casefold() in _AMBIGUOUS:
+        if _AFTER_AMBIGUOUS.match(text, match.end()):
             return False
-        before += f"|{_BEFORE_THOSE}"
+        before += f"|{_BEFORE_AMBIGUOUS}"
     noun = re.compile(rf"\b({before}) $", re.IGNORECASE)
     return not noun.search(text, max(0, match.start() - 30), match.start())
 
@@ -114,10 +114,10 @@ def _continued(words: str, last: str) -> str:
     """The words between two marks, joined to the first."""
     if not last:
         return words
-    words = words.lstrip(_GUESSED)
+    words = words.lstrip(_ASR_PUNCTUATION)
     if last.rstrip("”)").endswith((".", "?", "!", "\n")):
         words = words[:1].upper() + words[1:]
-    elif last in (",", ";") and _NO_NAME.match(words):
+    elif last in (",", ";") and _SENTENCE_OPENERS.match(words):
         words = words[0].lower() + words[1:]
     return words if last[-1] in "\n“(" or not words else f" {words}"
 
@@ -127,4 +127,4 @@ def _with_mark(written: str, words: str, mark: str) -> str:
         # A sentence that the listener ended stays ended.
         written = (written + words).rstrip(" ")
         return written + " " * (mark in "“(" and written[-1:] not in "\n") + mark
-    return written + words.rstrip(_GUESSED) + mark
+    return written + words.rstrip(_ASR_PUNCTUATION) + mark

@@ -64,9 +64,9 @@ def _turn(lines: list[Segment], language: str) -> str:
     name = _run(f"{first.speaker}: ", "<w:b/>") if first.speaker else ""
     text = "".join(line.text for line in lines).strip()
     # The language is the one spoken, and a translation is in Latin letters.
-    leftward = language in _RIGHT_TO_LEFT and not text.isascii()
-    said = _run(text, "<w:rtl/>" * leftward)
-    return _paragraph(time + name + said, "<w:bidi/>" * leftward)
+    right_to_left = language in _RIGHT_TO_LEFT and not text.isascii()
+    said = _run(text, "<w:rtl/>" * right_to_left)
+    return _paragraph(time + name + said, "<w:bidi/>" * right_to_left)
 
 
 def _paragraph(runs: str, direction: str = "") -> str:

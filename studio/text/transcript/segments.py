@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from studio.errors import BadInput
 from studio.text.transcript import Segment, Word
 
-_SURE = 0.5
+_CONFIDENT = 0.5
 _PAUSE_S = 1.0
 _LONGEST_S = 20.0
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»」』)\]]*$")
@@ -67,11 +67,11 @@ def timed_words(segment: Segment) -> Sequence[Word]:
     return segment.words or spread(segment.text, segment.start_s, segment.end_s)
 
 
-def doubts(segment: Segment) -> list[tuple[str, int]]:
+def uncertain_words(segment: Segment) -> list[tuple[str, int]]:
     """The words that the model was unsure of, each with how often the line has it before."""
     found, before = [], ""
     for word in segment.words:
-        unsure = word.probability is not None and word.probability < _SURE
+        unsure = word.probability is not None and word.probability < _CONFIDENT
         if unsure and (text := word.text.strip()):
             found.append((text, before.count(text)))
         before += word.text

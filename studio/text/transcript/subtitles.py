@@ -24,7 +24,7 @@ _LONGEST_S = 7.0
 # A brief cue stays up this long, if the next one leaves room, but never long after its words.
 _SHORTEST_S, _LINGER_S = 0.8, 0.15
 # It stays longer than that only where it could not be read at this many columns a second.
-READING_PACE, _READING_LINGER_S = 20.0, 1.5
+_READING_CPS, _READING_LINGER_S = 20.0, 1.5
 _PAUSE_S = 1.0
 
 
@@ -70,7 +70,7 @@ def cues(transcript: Transcript, named: bool = True) -> list[Cue]:
     result: list[Cue] = []
     for (speaker, group), next_s in zip(groups, [*starts_s[1:], None], strict=False):
         start_s, said_s = max(group[0].start_s, result[-1].end_s if result else 0), group[-1].end_s
-        read_s = start_s + _width(_text(group)) / READING_PACE
+        read_s = start_s + _width(_text(group)) / _READING_CPS
         end_s = max(
             said_s,
             min(start_s + _SHORTEST_S, said_s + _LINGER_S),

@@ -7,7 +7,7 @@ import gradio as gr
 
 from studio.catalog.cards import CHECKS, Card
 from studio.tasks.converse import SERVER
-from studio.tasks.converse.route import answerers, omni_models
+from studio.tasks.converse.route import chat_models, omni_models
 from studio.tasks.studio import Studio
 from studio.ui.listening import LANGUAGES, answer_downloads, download_offer
 from studio.ui.page import Page, Tab, html, script
@@ -50,7 +50,7 @@ def build(page: Page) -> None:
 
 def _models(studio: Studio) -> list[tuple[str, str]]:
     server = [("Chat server", SERVER)] if studio.settings.chat_url else []
-    ready = [(card.name, card.id) for card in answerers(studio) if studio.models.is_ready(card)]
+    ready = [(card.name, card.id) for card in chat_models(studio) if studio.models.is_ready(card)]
     return [("Automatic", "auto"), *server, *ready]
 
 

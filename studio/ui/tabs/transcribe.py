@@ -15,7 +15,7 @@ from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.projects.dub.scripting import project_from_transcript
 from studio.text.transcript import Segment
-from studio.text.transcript.segments import doubts
+from studio.text.transcript.segments import uncertain_words
 from studio.ui.dubbing import answer_dubbing, job_view
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script
@@ -83,9 +83,9 @@ def _answer_transcripts(page: Page) -> None:
         edited = {"lines": lines, "undo": undo, "redo": redo, "language": ", ".join(spoken)}
         return _summary(found) | more | edited
 
-    def outline(transcript: str) -> list[float]:
+    def waveform(transcript: str) -> list[float]:
         recording = stored.get(transcript).recording
-        return transcripts.outline(recording) if recording else []
+        return transcripts.waveform_peaks(recording) if recording else []
 
     def line(transcript: str, number: _Count) -> Segment | None:
         return stored.line(transcript, number)
@@ -97,7 +97,7 @@ def _answer_transcripts(page: Page) -> None:
         write_audio(path := studio.scratch.path(".upload"), [audio], "flac", audio.rate, tags={})
         return {"upload": path.stem, "name": f"{speaker} in {stored.get(transcript).title}"}
 
-    page.answer("transcribe", listed, opened, outline, line, speaker_clip)
+    page.answer("transcribe", listed, opened, waveform, line, speaker_clip)
 
 
 def _answer_edits(page: Page) -> None:
@@ -171,7 +171,7 @@ def _line(line: Segment, main_language: str) -> dict[str, Any]:
         "end": line.end_s,
         "speaker": line.speaker,
         "language": "" if line.language in ("", main_language) else language_name(line.language),
-        "doubts": doubts(line),
+        "uncertain": uncertain_words(line),
     }
 
 

@@ -10,7 +10,13 @@ from studio.audio.resample import resample
 from studio.context import Notice
 from studio.engines.protocols.chat import TextDelta, Turn
 from studio.errors import BadInput, ModelUnavailable, TooLarge
-from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question, Understood
+from studio.tasks.converse import (
+    Attachment,
+    Conversation,
+    ConverseOptions,
+    Question,
+    QuestionTranscript,
+)
 from studio.tasks.converse.question import omni_turn
 from studio.tasks.converse.route import Route
 from studio.tasks.listen.transcribe import transcribe
@@ -49,7 +55,7 @@ def test_a_spoken_question_and_a_recording_reach_the_model_as_words(
     write_audio(path := tmp_path / "upload", [spoken_question], "flac", spoken_question.rate)
     question = Question("", spoken_question, (Attachment(path, "memo.flac"),))
     events = list(Conversation(studio).ask(question, TEXT_ONLY))
-    assert words(of(Understood, events)[0].text) == words("What is the capital of France")
+    assert words(of(QuestionTranscript, events)[0].text) == words("What is the capital of France")
     ((_, sent),) = last_messages(chat)
     assert "memo.flac" in sent
     assert words(sent).count("france") == 2

@@ -39,7 +39,7 @@ def test_each_word_gets_its_speaker_and_a_known_voice_is_named(studio, call, rec
     for word, speaker in voices_words:
         turn = sum((word.start_s + word.end_s) / 2 > end_s for end_s in ends_s)
         assert speaker == f"Speaker {turn % 2 + 1}", word
-    assert work.likenesses == {"Speaker 1": "Jane"}
+    assert work.voice_matches == {"Speaker 1": "Jane"}
 
 
 def test_one_speaker_stays_one_in_the_command_s_json(recordings, speaker_model, tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from studio.errors import BadInput
 from studio.tasks.listen import editing
 from studio.text.transcript import Segment, Transcript, Word
-from studio.text.transcript.segments import doubts
+from studio.text.transcript.segments import uncertain_words
 
 WORDS = (Word(" Ask", 0.0, 0.4, 0.9), Word(" Catherine", 0.5, 1.2, 0.2), Word(" now.", 1.6, 2, 0.8))
 LINES = (
@@ -41,10 +41,10 @@ def test_a_split_falls_between_words_at_their_times_and_a_join_reverses_it(kept)
 
 def test_a_corrected_word_is_no_longer_doubtful_and_typing_is_one_step(kept):
     studio, talk, lines = kept
-    assert doubts(lines()[0]) == [("Catherine", 0)]
+    assert uncertain_words(lines()[0]) == [("Catherine", 0)]
     for text in ("Ask K now.", "Ask Kathryn now."):
         editing.correct(studio, talk, 0, text, 0.0, [LINES[0].text, "Ask K now."])
-    assert doubts(lines()[0]) == []
+    assert uncertain_words(lines()[0]) == []
     assert editing.history(studio).step(talk, forward=False) == 0
     assert (lines(), editing.history(studio).labels(talk)) == (LINES, ["", "typing"])
 

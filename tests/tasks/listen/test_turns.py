@@ -9,7 +9,7 @@ import pytest
 from studio.audio.clip import Audio
 from studio.tasks.listen.live import Caption
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.turns import Turns
+from studio.tasks.listen.turns import TurnDetector
 from studio.text.transcript import Word
 from tests.support import wait_until
 
@@ -44,7 +44,7 @@ def held(fresh_studio, monkeypatch):
     monkeypatch.setattr("studio.tasks.listen.turns.set_up", lambda *_: setup)
     monkeypatch.setattr(studio.models._workers, "start", lambda *_: None)
     others = set(threading.enumerate())
-    turns = Turns(studio, lambda step, turn: step == "done" and done.put(turn.text))
+    turns = TurnDetector(studio, lambda step, turn: step == "done" and done.put(turn.text))
     (scribe,) = set(threading.enumerate()) - others
 
     def say(text, store):

@@ -14,7 +14,7 @@ from studio.engines.protocols.asr import RATE, Source
 from studio.errors import BadInput, ModelUnavailable
 from studio.jobs import OnProgress
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.speakers import SpeakerSearch, speaker_count
+from studio.tasks.listen.speakers import Diarisation, speaker_count
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.projects import editing, rendering
 from studio.tasks.projects.casting import cast_voices, narrating
@@ -81,7 +81,7 @@ def _read(studio: Studio, source: Video, options: DubOptions, on_progress: OnPro
     words = scripting.from_subtitles(studio, *options.subtitles, language, list(options.cast))
     if options.speakers is None:
         return words
-    search, heard = SpeakerSearch(studio, options.speakers, {}), Transcript(words.segments())
+    search, heard = Diarisation(studio, options.speakers, {}), Transcript(words.segments())
     seconds = heard.segments[-1].end_s
     for step in search.run(
         Source(source.path.absolute(), source.name, seconds, source.track), heard
@@ -97,7 +97,7 @@ def _heard(studio: Studio, source: Video, options: DubOptions, on_progress: OnPr
     translator = None if needless else Translator(studio, to)
     if speakers is None and (options.cast or not options.speech.voice):
         try:
-            SpeakerSearch(studio, speakers := "auto")
+            Diarisation(studio, speakers := "auto")
         except ModelUnavailable as error:
             speakers, notices = None, [f"One voice speaks for everyone. {error}"]
     listening = ListenOptions(

@@ -36,8 +36,8 @@ class Translator:
                 f"Whisper translates only into English. For {self._language}, give subtitles that "
                 f"you have had translated, set chat_url to a chat server, or get a model. {error}"
             ) from error
-        answerer = self._route.answerer
-        small = isinstance(answerer, Card) and answerer.size_mb < _SMALL_MB
+        chat_model = self._route.chat_model
+        small = isinstance(chat_model, Card) and chat_model.size_mb < _SMALL_MB
         doubt = ", and is too small to do that well" if small else ""
         said = f"{self._route.name} translated the lines{doubt}. Have them checked."
         self.notices = [*self._route.notices, said]
@@ -72,11 +72,11 @@ class Translator:
         return done
 
     def _answer(self, turns: tuple[Turn, ...]) -> Iterator[TextDelta | Notice]:
-        system, answerer = _SYSTEM.format(self._language), self._route.answerer
+        system, chat_model = _SYSTEM.format(self._language), self._route.chat_model
         request = ChatRequest(turns, system, _MAX_TOKENS, 0, options={"temperature": 0.0})
-        if not isinstance(answerer, Card):
-            yield from answerer.chat(request, Call())
+        if not isinstance(chat_model, Card):
+            yield from chat_model.chat(request, Call())
             return
-        method = AudioChatEngine.understand if self._route.hears else ChatEngine.chat
-        with self._studio.models.call(answerer, method, request) as stream:
+        method = AudioChatEngine.understand if self._route.accepts_audio else ChatEngine.chat
+        with self._studio.models.call(chat_model, method, request) as stream:
             yield from stream

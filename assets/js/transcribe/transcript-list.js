@@ -17,7 +17,7 @@ export function describe({ seconds, language, created }) {
  * @param {() => string | undefined} current
  * @param {(id: string) => unknown} onOpen
  */
-export function shelf(current, onOpen) {
+export function transcriptList(current, onOpen) {
   let [limit, turn, timer] = [STEP, 0, 0];
   const problem = noteBox();
   const query = h("input", { type: "search", placeholder: "A name, or words that were said" });
@@ -33,7 +33,7 @@ export function shelf(current, onOpen) {
     open: guarded(problem, () => onOpen(transcript.id)),
   }));
   const field = h("label.studio-field", {}, h("span", {}, "Your transcripts"), query);
-  const element = h("div.studio-stack.transcribe-shelf", { hidden: true }, field, problem, rows.element, more);
+  const element = h("div.studio-stack.transcribe-list", { hidden: true }, field, problem, rows.element, more);
   query.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(

@@ -29,7 +29,7 @@ from studio.errors import BadInput, StudioError, TooLarge
 from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions, set_up
 from studio.tasks.listen.turn_transcriber import Step, Turn
-from studio.tasks.listen.turns import Turns
+from studio.tasks.listen.turns import TurnDetector
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.wordless import speak_or_pause
 from studio.tasks.studio import Studio
@@ -43,7 +43,7 @@ _BLOCK_BYTES = 4096
 log = logging.getLogger(__name__)
 
 
-class _Bounded(io.BufferedReader):
+class _BoundedReader(io.BufferedReader):
     """The library reads as much as a caller says that it will send."""
 
     def read(self, size: int | None = -1) -> bytes:
@@ -55,21 +55,21 @@ class _Bounded(io.BufferedReader):
         return super().readline(MAX_EVENT_MB * 10**6)
 
 
-class Caller:
+class Connection:
     """Wyoming has no event for a notice, so those go to the studio's terminal."""
 
     def __init__(
-        self, studio: Studio, line: socket.socket, used: set[tuple[str, Priority]]
+        self, studio: Studio, sock: socket.socket, used: set[tuple[str, Priority]]
     ) -> None:
         self._studio, self._used = studio, used
-        line.settimeout(_SILENCE_S)
-        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._reader, self._writer = _Bounded(line.makefile("rb", 0)), line.makefile("wb")
+        sock.settimeout(_SILENCE_S)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._reader, self._writer = _BoundedReader(sock.makefile("rb", 0)), sock.makefile("wb")
         self._voice = SpeechOptions()
         # The text of a stream, while one is open.
         self._sentences: SentenceFeed | None = None
-        self._sounding = False
-        self._turns: Turns | None = None
+        self._audio_started = False
+        self._turns: TurnDetector | None = None
         self._done: queue.SimpleQueue[Turn] = queue.SimpleQueue()
 
     def serve(self) -> None:
@@ -82,8 +82,8 @@ class Caller:
             "synthesize-chunk": self._more_text,
             "synthesize-stop": self._close_text,
             "transcribe": self._transcribe,
-            "audio-chunk": self._hear,
-            "audio-stop": self._answer,
+            "audio-chunk": self._receive_audio,
+            "audio-stop": self._send_transcript,
         }
         try:
             while event := read_event(cast(BinaryIO, self._reader)):
@@ -110,7 +110,7 @@ class Caller:
             request = Synthesize.from_event(event)
             self._voice = _options(request.voice)
             self._say([request.text])
-            self._end_sound()
+            self._stop_audio()
 
     def _open_text(self, event: Event) -> None:
         self._voice = _options(SynthesizeStart.from_event(event).voice)
@@ -124,7 +124,7 @@ class Caller:
     def _close_text(self, event: Event) -> None:
         self._say(self._sentences.flush() if self._sentences else [])
         self._sentences = None
-        self._end_sound()
+        self._stop_audio()
         self._send(SynthesizeStopped())
 
     def _say(self, texts: Iterable[str]) -> None:
@@ -133,7 +133,7 @@ class Caller:
             self._used.add((speech.setup.card.id, "main"))
             try:
                 for audio in resample_stream(speech, _RATE):
-                    self._begin_sound()
+                    self._start_audio()
                     data = audio.to_pcm16()
                     for at in range(0, len(data), _BLOCK_BYTES):
                         self._send(AudioChunk(_RATE, 2, 1, data[at : at + _BLOCK_BYTES]))
@@ -141,15 +141,15 @@ class Caller:
                 speech.cancel()
             _log(speech.notices)
 
-    def _begin_sound(self) -> None:
-        if not self._sounding:
-            self._sounding = True
+    def _start_audio(self) -> None:
+        if not self._audio_started:
+            self._audio_started = True
             self._send(AudioStart(_RATE, 2, 1))
 
-    def _end_sound(self) -> None:
-        self._begin_sound()
+    def _stop_audio(self) -> None:
+        self._start_audio()
         self._send(AudioStop())
-        self._sounding = False
+        self._audio_started = False
 
     def _transcribe(self, event: Event) -> None:
         wanted = Transcribe.from_event(event)
@@ -158,28 +158,28 @@ class Caller:
         # A large home has more names than a hint may hold.
         prompt = (vocabulary(None, terms) or "")[-MAX_PROMPT_CHARS:]
         options = ListenOptions(model=model, language=wanted.language, prompt=prompt)
-        _log(notices + self._listening().configure(options, None, store=False))
+        _log(notices + self._turn_detector().configure(options, None, store=False))
         self._used.add((set_up(self._studio, "live", options).card.id, "live"))
 
-    def _listening(self) -> Turns:
-        self._turns = self._turns or Turns(self._studio, self._note)
+    def _turn_detector(self) -> TurnDetector:
+        self._turns = self._turns or TurnDetector(self._studio, self._on_step)
         return self._turns
 
-    def _note(self, step: Step, turn: Turn) -> None:
+    def _on_step(self, step: Step, turn: Turn) -> None:
         if step == "done":
             self._done.put(turn)
 
-    def _hear(self, event: Event) -> None:
+    def _receive_audio(self, event: Event) -> None:
         chunk = AudioChunk.from_event(event)
         if not (
             8000 <= chunk.rate <= 192_000 and chunk.width in (2, 3, 4) and chunk.channels in (1, 2)
         ):
             raise BadInput("Send 8 to 192 kHz, in one or two channels of 16, 24 or 32 bits.")
         subtype = f"PCM_{8 * chunk.width}"
-        self._listening().send(decode_raw(chunk.audio, subtype, chunk.rate, chunk.channels))
+        self._turn_detector().send(decode_raw(chunk.audio, subtype, chunk.rate, chunk.channels))
 
-    def _answer(self, event: Event) -> None:
-        if not self._listening().commit():
+    def _send_transcript(self, event: Event) -> None:
+        if not self._turn_detector().commit():
             return self._send(Transcript(""))
         if (turn := self._done.get()).error:
             raise turn.error

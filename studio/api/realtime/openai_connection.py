@@ -15,7 +15,7 @@ from studio.api.realtime.openai_session import LOGPROBS, Session
 from studio.errors import BadInput, StudioError
 from studio.settings import explain
 from studio.tasks.listen.turn_transcriber import Step, Turn
-from studio.tasks.listen.turns import Turns
+from studio.tasks.listen.turns import TurnDetector
 from studio.tasks.studio import Studio
 from studio.text.transcript import Word
 
@@ -31,11 +31,11 @@ class Connection:
         self._studio, self._emit = studio, emit
         self._id = f"sess_{uuid.uuid4().hex}"
         self._session = Session().updated({"audio": {"input": {"transcription": {"model": model}}}})
-        self._turns: Turns | None = None
+        self._turns: TurnDetector | None = None
         self._configured = self._blocked = False
         self._last_item: str | None = None
         # The turn whose words were sent last, and how many of them.
-        self._told = "", 0
+        self._last_sent = "", 0
         self._logged: set[str] = set()
 
     def greet(self) -> None:
@@ -76,15 +76,17 @@ class Connection:
         self._send("session.updated", session=self._shown(), notices=notices)
 
     def _configure(self, session: Session) -> list[str]:
-        sound = session.audio.input
-        model, notices = own_model(self._studio, sound.transcription.model, "live")
-        rule = sound.turn_detection.rule() if sound.turn_detection else None
-        self._turns = self._turns or Turns(self._studio, self._tell)
-        notices += self._turns.configure(session.options(model), rule, session.store)
+        audio_input = session.audio.input
+        model, notices = own_model(self._studio, audio_input.transcription.model, "live")
+        endpointing = (
+            audio_input.turn_detection.endpointing() if audio_input.turn_detection else None
+        )
+        self._turns = self._turns or TurnDetector(self._studio, self._on_step)
+        notices += self._turns.configure(session.options(model), endpointing, session.store)
         self._session, self._configured, self._blocked = session, True, False
         return self._log(notices + session.notices())
 
-    def _ready(self) -> Turns | None:
+    def _ready(self) -> TurnDetector | None:
         """None after a refusal: one error is enough, so audio is then dropped quietly."""
         if not (self._configured or self._blocked):
             self._blocked = True
@@ -108,7 +110,7 @@ class Connection:
             self._turns.clear()
         self._send("input_audio_buffer.cleared")
 
-    def _tell(self, step: Step, turn: Turn) -> None:
+    def _on_step(self, step: Step, turn: Turn) -> None:
         item = f"item_{turn.id}"
         if step == "started":
             start_ms = round(turn.start_s * 1000)
@@ -119,9 +121,9 @@ class Connection:
         elif step == "committed":
             self._committed(item)
         elif step == "words":
-            new = turn.words[self._told[1] :] if self._told[0] == item else turn.words
+            new = turn.words[self._last_sent[1] :] if self._last_sent[0] == item else turn.words
             delta = turn.text if new is turn.words else "".join(word.text for word in new)
-            self._told = item, len(turn.words)
+            self._last_sent = item, len(turn.words)
             self._text("delta", item, delta=delta, **self._scores(new))
         elif turn.error:
             self._log([str(turn.error)])

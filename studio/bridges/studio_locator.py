@@ -10,7 +10,7 @@ from studio.running import Address
 from studio.settings import load_settings
 
 
-class Reach(ExitStack):
+class StudioLocator(ExitStack):
     """Its own studio has a secret key and is not announced, so the real one can still start."""
 
     def __init__(self, on_wait: OnProgress = ignore_progress) -> None:
