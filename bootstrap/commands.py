@@ -14,7 +14,7 @@ from bootstrap.environment import set_up
 from bootstrap.places import PYTHON, ROOT
 from bootstrap.steps import Failed
 from studio.hardware.builds import KERNEL_BUILD, ROCM, choose_build
-from studio.hardware.cards import listed_cards
+from studio.hardware.system_gpus import listed_gpus
 from studio.paths import COMMAND
 
 _BUILDS = f"cpu, cu130, cu126, xpu or {ROCM}"
@@ -59,7 +59,7 @@ def _setup(arguments: list[str]) -> None:
     parser.add_argument("--kernels", action="store_true", help="add vLLM and FlashInfer (CUDA)")
     options = parser.parse_args(arguments)
     if options.kernels:
-        build, notes = choose_build(*listed_cards())
+        build, notes = choose_build(*listed_gpus())
         if platform.system() != "Linux" or build != KERNEL_BUILD:
             why = (
                 "--kernels needs Linux, NVIDIA driver 580 or newer, and a Turing or newer card. "

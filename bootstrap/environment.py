@@ -17,7 +17,7 @@ from bootstrap.places import KERNEL_PINS, LOCK, PINS, PROJECT, PYTHON, ROOT, STA
 from bootstrap.sources import has_extra_sources, replaces_pypi
 from bootstrap.steps import Failed, Steps, output_of, say
 from studio.hardware.builds import KERNEL_BUILD, TORCH, TORCH_INDEX, choose_build
-from studio.hardware.cards import listed_cards
+from studio.hardware.system_gpus import listed_gpus
 from studio.paths import COMMAND
 
 # The build that PyPI, and so a mirror of it, holds for each system.
@@ -102,7 +102,7 @@ def _install_torch(steps: Steps, installer: Installer, build: str, asked: bool) 
 
 def _install_fitting_torch(steps: Steps, installer: Installer) -> None:
     """Look for this computer's build in pip's sources, then in torch's index, then take PyPI's."""
-    fitting, notes = choose_build(*listed_cards())
+    fitting, notes = choose_build(*listed_gpus())
     steps.begin(f"Installing torch {TORCH} ({fitting})")
     for note in notes:
         say(f"      {note}")

@@ -211,7 +211,7 @@ def recorded(tmp_path, monkeypatch):
     monkeypatch.setattr(environment, "Steps", lambda count: recorder)
     monkeypatch.setattr(environment, "prepare", lambda steps: recorder)
     monkeypatch.setattr(environment, "installed", lambda name: [*tmp_path.glob(f"{name}-*")])
-    monkeypatch.setattr(environment, "listed_cards", lambda: ("", []))
+    monkeypatch.setattr(environment, "listed_gpus", lambda: ("", []))
     monkeypatch.setattr(environment, "choose_build", lambda *_: ("cu126", []))
     monkeypatch.setattr(environment, "output_of", lambda *_: "13.0")
     monkeypatch.setattr(environment.platform, "system", lambda: "Windows")

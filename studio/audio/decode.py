@@ -11,8 +11,8 @@ import numpy as np
 from av.container import InputContainer
 
 from studio.audio.clip import Audio, Samples, silence
-from studio.audio.clock import Timeline
 from studio.audio.resample import resample_stream
+from studio.audio.timestamps import Timeline
 from studio.errors import BadInput, TooLarge
 
 MAX_HOURS = 12

@@ -8,7 +8,7 @@ import numpy as np
 from av.container import InputContainer
 
 from studio.audio.clip import Audio, Samples
-from studio.audio.clock import Timeline
+from studio.audio.timestamps import Timeline
 from studio.audio.window import Span
 
 RATE = 48000

@@ -10,8 +10,8 @@ from studio.audio.clip import Audio, Samples
 _FRAME_S = 0.01
 _FADE_S = 0.005
 # Relative to the clip's loud frames.
-_AUDIBLE, _VOICED, _STILL_SPEAKING = 0.02, 0.1, 0.15
-_DEAD, _DROPOUT_S = 1e-4, 0.1
+_AUDIBLE, _SPEECH, _STILL_SPEAKING = 0.02, 0.1, 0.15
+_DIGITAL_SILENCE, _DROPOUT_S = 1e-4, 0.1
 _NOISE_FLOOR = 1e-4
 
 
@@ -42,16 +42,16 @@ def longest_gap_s(audio: Audio) -> float:
     return float(np.diff(audible).max(initial=1) - 1) * _FRAME_S
 
 
-def voiced_between(audio: Audio, times_s: Sequence[float]) -> NDArray[np.float64]:
+def speech_seconds_between(audio: Audio, times_s: Sequence[float]) -> NDArray[np.float64]:
     """The seconds of full sound from each time to the next."""
-    so_far = np.concatenate([[0], np.cumsum(_levels(audio) > _VOICED)]) * _FRAME_S
+    so_far = np.concatenate([[0], np.cumsum(_levels(audio) > _SPEECH)]) * _FRAME_S
     return np.asarray(np.diff(np.interp(times_s, np.arange(len(so_far)) * _FRAME_S, so_far)))
 
 
 def drops_out(audio: Audio) -> bool:
     """Whether dead silence meets full sound with no decay or onset, which no mouth can do."""
     levels = _levels(audio)
-    sounding = np.flatnonzero(levels > _DEAD)
+    sounding = np.flatnonzero(levels > _DIGITAL_SILENCE)
     gaps = np.flatnonzero(np.diff(sounding) > _DROPOUT_S / _FRAME_S)
     edges = np.concatenate([sounding[gaps], np.maximum(sounding[gaps] - 1, 0), sounding[gaps + 1]])
     return bool((levels[edges] > _STILL_SPEAKING).any())

@@ -72,16 +72,18 @@ def measure(chunks: Iterable[Audio]) -> Levels:
     return Levels(len(powers) * _STEP_S, *levels, *quiet)
 
 
-def in_a_room(chunks: Iterable[Audio]) -> Iterator[Audio]:
+def add_room_tone(chunks: Iterable[Audio]) -> Iterator[Audio]:
     """With a faint, even noise under it, since shops take pure silence for a fault."""
     at = 0
     for chunk in chunks:
-        room = _room(chunk.rate).take(np.arange(at, at := at + len(chunk.samples)), mode="wrap")
+        room = _room_tone(chunk.rate).take(
+            np.arange(at, at := at + len(chunk.samples)), mode="wrap"
+        )
         yield Audio(chunk.samples + room, chunk.rate)
 
 
 @cache
-def _room(rate: int) -> Samples:
+def _room_tone(rate: int) -> Samples:
     """Pink noise. Made from its spectrum, it loops without a seam."""
     hertz = np.fft.rfftfreq(_ROOM_S * rate, 1 / rate)
     phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(hertz)))

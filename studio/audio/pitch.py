@@ -17,10 +17,10 @@ def median_pitch_hz(audio: Audio) -> float | None:
     frames = sliding_window_view(audio.samples, size)[::size]
     frames = frames - frames.mean(axis=1, keepdims=True)
     # It falls with the lag, so a period wins over its multiples.
-    likeness = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * size)) ** 2)
-    power, shortest = likeness[:, 0], audio.rate // _HIGHEST_HZ
+    autocorrelation = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * size)) ** 2)
+    power, shortest = autocorrelation[:, 0], audio.rate // _HIGHEST_HZ
     # The slope down from lag 0 is no period.
-    peaks = likeness * (np.minimum.accumulate(likeness, axis=1) < 0)
+    peaks = autocorrelation * (np.minimum.accumulate(autocorrelation, axis=1) < 0)
     periods = peaks[:, shortest : audio.rate // _LOWEST_HZ]
     voiced = (power >= np.median(power)) & (periods.max(axis=1) > _VOICED * power)
     lags = shortest + periods[voiced].argmax(axis=1)

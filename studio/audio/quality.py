@@ -50,7 +50,7 @@ def bandwidth_hz(audio: Audio) -> float:
     return float(held[-1] * audio.rate / size)
 
 
-def mend(audio: Audio) -> Audio:
+def preprocess(audio: Audio) -> Audio:
     """Remove offset and rumble, set a standard level, and fade the ends."""
     n_samples = len(audio.samples)
     n_fft = 1 << (n_samples + audio.rate // 10).bit_length()

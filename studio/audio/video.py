@@ -69,8 +69,10 @@ def check(video: Video, out: Path) -> None:
         raise BadInput(f"{out} is a folder. Name a file to write.")
     spare_source(video.path, video.name, out)
     if refusal := _refusal(video, kind):
-        able = [f".{name}" for name, other in KINDS.items() if not _refusal(video, other)]
-        advice = f"Choose {' or '.join(able)}." if able else "Convert it to an H.264 MP4 first."
+        suitable = [f".{name}" for name, other in KINDS.items() if not _refusal(video, other)]
+        advice = (
+            f"Choose {' or '.join(suitable)}." if suitable else "Convert it to an H.264 MP4 first."
+        )
         raise BadInput(f"{refusal} {advice}")
 
 

@@ -76,24 +76,26 @@ def cleanest_start(survey: Survey, regions: Sequence[Span]) -> float:
     starts = [(start_s, 0.0) for start_s, _ in regions]
     starts += [(float(s), 0.1) for a, b in regions for s in np.arange(a + MAX_S, b - 4, 4)]
     starts.sort()
-    merits = np.array([_merit(survey, speech, _step(at_s)) - cost for at_s, cost in starts])
+    scores = np.array([_score(survey, speech, _step(at_s)) - cost for at_s, cost in starts])
     # Among near equals the earliest wins, as that is the part people expect.
-    return starts[int(np.argmax(merits >= merits.max() - 0.05))][0]
+    return starts[int(np.argmax(scores >= scores.max() - 0.05))][0]
 
 
-def _merit(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
+def _score(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
     window = slice(start, start + _step(MAX_S))
-    voiced, levels = speech[window], survey.level_db[window]
-    if not voiced.any():
+    is_speech, levels = speech[window], survey.level_db[window]
+    if not is_speech.any():
         return -np.inf
-    spoken = np.flatnonzero(voiced)
+    spoken = np.flatnonzero(is_speech)
     heard = levels[: spoken[-1] + 3]
     # The noisiest part counts, so that a clean half cannot hide a noisy one.
     parts = np.array_split(heard, max(1, len(heard) // _step(_FLOOR_PART_S)))
     floor_db, loud_db = max(part.min() for part in parts), np.percentile(heard, 90)
-    fullness = min(len(spoken) / _step(MAX_S), 0.85)
-    clearness = min(loud_db - floor_db, 40) / 40
-    return float(fullness * (0.5 + clearness) - 2 * np.mean(survey.peak[window][voiced] > 0.98))
+    speech_share = min(len(spoken) / _step(MAX_S), 0.85)
+    snr_score = min(loud_db - floor_db, 40) / 40
+    return float(
+        speech_share * (0.5 + snr_score) - 2 * np.mean(survey.peak[window][is_speech] > 0.98)
+    )
 
 
 def _step(seconds: float) -> int:
@@ -113,7 +115,7 @@ def between_words(
     audio: Audio, words: Sequence[Span], regions: Sequence[Span], from_s: float
 ) -> Span:
     """The longest window from about `from_s` that cuts no word. Times count within `audio`."""
-    gaps = _pauses(regions, audio.seconds) + _joins(audio, words)
+    gaps = _pauses(regions, audio.seconds) + _word_boundaries(audio, words)
     openings = [gap for gap in gaps if speech_seconds(regions, gap.begin_s, gap.begin_s + 1) > 0]
     # A start inside a pause belongs to the speech that follows it.
     opening = min(
@@ -140,7 +142,7 @@ def _pauses(regions: Sequence[Span], seconds: float) -> list[Gap]:
     ]
 
 
-def _joins(audio: Audio, words: Sequence[Span]) -> list[Gap]:
+def _word_boundaries(audio: Audio, words: Sequence[Span]) -> list[Gap]:
     """The quietest moment near each boundary between two words, dearer the louder it is."""
     loud_db, gaps = quality.speech_level_db(audio), []
     for (_, ended), (began, _) in pairwise(words):

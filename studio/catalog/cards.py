@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from studio.catalog.documents import Document, Strict
+from studio.catalog.toml_files import Strict, TomlFile
 from studio.paths import MODELS
 from studio.settings import read_toml
 from studio.text.language.scripts import base_language
@@ -64,7 +64,7 @@ class Rank(Strict):
     gpu: int = 0
 
 
-class Card(Document):
+class Card(TomlFile):
     """`extends = ["NAME", ...]` starts a card from shipped files, models/common/NAME.toml.
 
     Later files win and the card wins last. Tables merge key by key; a list is replaced whole.

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from studio.catalog import piper_index
 from studio.catalog.cards import Card
-from studio.catalog.documents import read_folders
 from studio.catalog.presets import Presets
+from studio.catalog.toml_files import read_folders
 from studio.errors import BadInput, NotFound
 from studio.paths import MODELS
 

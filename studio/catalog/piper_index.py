@@ -13,14 +13,16 @@ REPO, REVISION = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c7664
 PREFIX = "piper-"
 
 # These have cards of their own.
-_WRITTEN = ("en_US-john-medium", "en_US-ljspeech-medium", "en_GB-cori-high")
+_WITH_OWN_CARD = ("en_US-john-medium", "en_US-ljspeech-medium", "en_GB-cori-high")
 _QUALITIES = ("medium", "high", "low", "x_low")
 
 
 @cache
 def _index() -> dict[str, dict[str, Any]]:
     return {
-        key: facts for key, facts in json.loads(INDEX.read_bytes()).items() if key not in _WRITTEN
+        key: facts
+        for key, facts in json.loads(INDEX.read_bytes()).items()
+        if key not in _WITH_OWN_CARD
     }
 
 
@@ -47,10 +49,10 @@ def speaking(language: str) -> list[Card]:
 
     def order(key: str) -> tuple[bool, bool, int, bool]:
         facts = _index()[key]
-        bound = re.search(r"(?i)^$|\bnc\b|non-?commercial|see |unknown|none", facts["licence"])
+        restricted = re.search(r"(?i)^$|\bnc\b|non-?commercial|see |unknown|none", facts["licence"])
         quality = _QUALITIES.index(key.rpartition("-")[2])
-        abroad = not key.startswith(f"{language}_{language.upper()}")
-        return bool(facts["speakers"]), bool(bound), quality, abroad
+        other_country = not key.startswith(f"{language}_{language.upper()}")
+        return bool(facts["speakers"]), bool(restricted), quality, other_country
 
     keys = (key for key in _index() if _language_code(key) == language)
     return list(map(_card, sorted(keys, key=order)))

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from studio.catalog.documents import Document, read_folders
+from studio.catalog.toml_files import TomlFile, read_folders
 from studio.errors import BadInput, NotFound
 from studio.files import safe_name, write_text
 from studio.paths import PRESETS
@@ -22,7 +22,7 @@ _ONLY_FOR: dict[Kind, set[str]] = {
 }
 
 
-class Preset(Document):
+class Preset(TomlFile):
     format: Literal[1] = 1
     kind: Kind = "speak"
     name: str = Field(min_length=1, max_length=80)

@@ -101,7 +101,7 @@ class Weights:
                 return snapshot
         return None
 
-    def begun(self, repo: str) -> list[str]:
+    def known_ids(self, repo: str) -> list[str]:
         """The ids of the models that are named a folder, or that were fetched from a repository."""
         receipts = (self.root / f"models--{repo.replace('/', '--')}").glob("speech-studio-*.json")
         return [

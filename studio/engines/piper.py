@@ -12,7 +12,7 @@ from piper.config import PhonemeType
 from studio.audio.clip import Audio
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec, G2PEngine, SpeakRequest, TTSEngine
-from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
+from studio.engines.g2p.espeak import PhonemeOverrides, check_phonemes, enter_data_folder
 from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.g2p.spelling import spell_numbers
 from studio.errors import BadInput
@@ -96,11 +96,11 @@ class Engine(TTSEngine, G2PEngine):
             # Voices that read letters were trained on lower case, with ASCII apostrophes.
             spelled = spell_numbers(text, self._language).lower().replace("ʼ", "'")
             return self._voice.phonemize(spelled)
-        overruled = Overruled(text, config.espeak_voice)
+        overrides = PhonemeOverrides(text, config.espeak_voice)
         # Piper would read whatever stands in double brackets as phonemes.
-        read = self._voice.phonemize(overruled.text.replace("[", "[ "))
-        sentences = [normalize("NFD", overruled.restore("".join(one))) for one in read]
-        check_sounds("".join(sentences), config.phoneme_id_map, text)
+        read = self._voice.phonemize(overrides.text.replace("[", "[ "))
+        sentences = [normalize("NFD", overrides.restore("".join(one))) for one in read]
+        check_phonemes("".join(sentences), config.phoneme_id_map, text)
         # Some voices have one symbol for a diphthong.
         joined = sorted(map("".join, config.vowel_clusters or ()), key=len, reverse=True)
         return [re.findall("|".join([*map(re.escape, joined), "."]), one) for one in sentences]

@@ -8,7 +8,7 @@ TORCH = "2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/{}"
 ROCM = "rocm7.2"
 # A build drives one make of card. This is the order of preference.
-MAKES = ("cuda", "rocm", "xpu")
+VENDORS = ("cuda", "rocm", "xpu")
 DRIVER_FOR_CUDA = {12: 525, 13: 580}
 CUDA_BUILDS = {12: "cu126", 13: "cu130"}
 # vLLM and FlashInfer are compiled for this build alone.
@@ -78,5 +78,5 @@ def choose_build(driver: str, cards: Sequence[Gpu]) -> tuple[str, list[str]]:
             )
         else:
             usable.append(gpu)
-    best = max(usable, key=lambda gpu: (-MAKES.index(gpu.kind), gpu.capability), default=None)
+    best = max(usable, key=lambda gpu: (-VENDORS.index(gpu.kind), gpu.capability), default=None)
     return build_for(driver, best) if best else "cpu", notes

@@ -12,8 +12,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from studio.hardware.cards import listed_cards
 from studio.hardware.facts import KERNEL_MODULES, Gpu
+from studio.hardware.system_gpus import listed_gpus
 
 PREFIX = "facts "
 _MB = 2**20
@@ -22,18 +22,18 @@ _VISIBILITY = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVI
 
 def main(skipped: Sequence[str]) -> None:
     """`skipped` names packages that crashed an earlier probe."""
-    driver, listed = listed_cards()
-    _say(driver=driver, unseen=listed)
+    driver, listed = listed_gpus()
+    _report(driver=driver, unseen=listed)
     # Named at run time: only this child, never the main process, loads torch.
     torch: Any = importlib.import_module("torch")
     build = _build(torch)
-    _say(torch_version=torch.__version__, torch_build=build, torch_cuda=torch.version.cuda or "")
+    _report(torch_version=torch.__version__, torch_build=build, torch_cuda=torch.version.cuda or "")
     gpus = _torch_gpus(torch, build)
     built = torch.cuda.get_arch_list() if gpus and build in ("cuda", "rocm") else []
     architectures = [_target(name) for name in built]
     # ROCm may end the process when it is given a card that it has no code for.
     gpus = [
-        g if g.target and built and g.target not in architectures else _tried(torch, g)
+        g if g.target and built and g.target not in architectures else _tested(torch, g)
         for g in gpus
     ]
     hidden_on_purpose = any(name in os.environ for name in _VISIBILITY)
@@ -41,12 +41,12 @@ def main(skipped: Sequence[str]) -> None:
     unseen = [
         g for g in listed if g.kind not in seen and not (hidden_on_purpose and g.kind == build)
     ]
-    _say(gpus=gpus, unseen=unseen, architectures=architectures, nvidia_lib=_nvidia_lib())
+    _report(gpus=gpus, unseen=unseen, architectures=architectures, nvidia_lib=_nvidia_lib())
     if seen & {"cuda", "rocm"}:
         _try_packages(skipped)
 
 
-def _say(**facts: Any) -> None:
+def _report(**facts: Any) -> None:
     print(f"\n{PREFIX}{json.dumps(facts, default=asdict)}", flush=True)
 
 
@@ -89,7 +89,7 @@ def _torch_gpus(torch: Any, build: str) -> list[Gpu]:
     return gpus
 
 
-def _tried(torch: Any, gpu: Gpu) -> Gpu:
+def _tested(torch: Any, gpu: Gpu) -> Gpu:
     """Torch lists cards that it has no kernels for; only a computation tells."""
 
     def failure(dtype: Any) -> str:
@@ -106,17 +106,17 @@ def _tried(torch: Any, gpu: Gpu) -> Gpu:
 def _try_packages(skipped: Sequence[str]) -> None:
     packages: list[str] = []
     broken = dict.fromkeys(skipped, "importing it crashed or hung")
-    _say(broken=broken)
+    _report(broken=broken)
     for name, module in KERNEL_MODULES.items():
         if name in skipped or importlib.util.find_spec(name) is None:
             continue
-        _say(importing=name)
+        _report(importing=name)
         try:
             importlib.import_module(module)
             packages.append(name)
         except Exception as error:
             broken[name] = _first_line(error)
-        _say(packages=packages, broken=broken, importing="")
+        _report(packages=packages, broken=broken, importing="")
 
 
 def _nvidia_lib() -> str:

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from studio.hardware.builds import MAKES, major
-from studio.hardware.facts import Facts, Gpu
-from studio.hardware.repairs import (
+from studio.hardware.builds import VENDORS, major
+from studio.hardware.diagnosis import (
     Problem,
-    beyond_repair,
     install_kernels,
-    lacks_for_triton,
+    missing_for_triton,
     why_unseen,
+    why_unsupported,
     why_unusable,
 )
+from studio.hardware.facts import Facts, Gpu
 from studio.runtime.compute import Compute
 
 ATTENTION_ORDER = ("vllm", "fa3_fwd_interface", "flash_attn_interface", "flash_attn", "torch")
@@ -62,7 +62,7 @@ class _Planner:
     def __init__(self, facts: Facts, overrides: Overrides) -> None:
         # These are no problem to report at each start, since nothing would mend them.
         self.left_out = {
-            gpu: why for gpu in (*facts.gpus, *facts.unseen) if (why := beyond_repair(facts, gpu))
+            gpu: why for gpu in (*facts.gpus, *facts.unseen) if (why := why_unsupported(facts, gpu))
         }
         self.facts = replace(
             facts,
@@ -123,7 +123,7 @@ class _Planner:
     def _passed_over(self) -> list[Gpu]:
         """A torch build drives one make of card, so only the best make is worth mending."""
         kinds = {gpu.kind for gpu in (*self.facts.gpus, *self.facts.unseen)}
-        best = next((kind for kind in MAKES if kind in kinds), "")
+        best = next((kind for kind in VENDORS if kind in kinds), "")
         return [gpu for gpu in self.facts.unseen if gpu.kind != best]
 
     def _device(self, usable: list[Gpu]) -> Gpu | None:
@@ -187,7 +187,7 @@ class _Planner:
             return f"it is installed but fails to import ({self.facts.broken[package]})"
         return "" if package in self.facts.packages else "it is not installed"
 
-    def _against_attention(self, source: str, gpu: Gpu | None, dtype: str) -> str:
+    def _attention_obstacle(self, source: str, gpu: Gpu | None, dtype: str) -> str:
         if source == "torch":
             return ""
         cuda = gpu.capability if gpu and gpu.kind == "cuda" else (0, 0)
@@ -202,19 +202,19 @@ class _Planner:
         return self._missing(source)
 
     def _attention(self, gpu: Gpu | None, dtype: str) -> tuple[str, ...]:
-        against = {name: self._against_attention(name, gpu, dtype) for name in ATTENTION_ORDER}
+        obstacle = {name: self._attention_obstacle(name, gpu, dtype) for name in ATTENTION_ORDER}
         wanted = self.overrides.attention
-        if against.get(wanted) == "":
+        if obstacle.get(wanted) == "":
             self.reasons.append(f"Attention: {wanted}, as the settings ask.")
             return tuple(dict.fromkeys((wanted, "torch")))
         if wanted != "auto":
-            self._refuse("attention", against.get(wanted, f"choose from {', '.join(against)}"))
+            self._refuse("attention", obstacle.get(wanted, f"choose from {', '.join(obstacle)}"))
         if gpu is None or gpu.kind not in ("cuda", "rocm"):
             self.reasons.append("Attention: torch; the flash kernels need CUDA or ROCm.")
             return ("torch",)
-        candidates = tuple(name for name, why in against.items() if not why)
+        candidates = tuple(name for name, why in obstacle.items() if not why)
         self.reasons.append(f"Attention: {candidates[0]}, the first source that suits this card.")
-        self.reasons += [f"Attention: not {name}; {why}." for name, why in against.items() if why]
+        self.reasons += [f"Attention: not {name}; {why}." for name, why in obstacle.items() if why]
         return candidates
 
     def _sampler(self, gpu: Gpu | None, env: Mapping[str, str]) -> str:
@@ -224,19 +224,19 @@ class _Planner:
             return "torch"
         switch = {**self.facts.environ, **env}.get("VLLM_USE_FLASHINFER_SAMPLER")
         if gpu is None or gpu.kind != "cuda" or gpu.capability < _AMPERE:
-            against = "FlashInfer needs an NVIDIA card of compute capability 8.0 or more"
+            obstacle = "FlashInfer needs an NVIDIA card of compute capability 8.0 or more"
         elif switch == "0" and wanted != "flashinfer":
-            against = "FlashInfer is switched off by VLLM_USE_FLASHINFER_SAMPLER=0"
+            obstacle = "FlashInfer is switched off by VLLM_USE_FLASHINFER_SAMPLER=0"
         else:
             missing = self._missing("flashinfer")
-            against = missing and f"FlashInfer would suit, but {missing}"
+            obstacle = missing and f"FlashInfer would suit, but {missing}"
         if wanted not in ("auto", "flashinfer"):
             self._refuse("sampler", "choose flashinfer or torch")
-        elif wanted == "flashinfer" and against:
-            self._refuse("sampler", against)
-        sampler = "torch" if against else "flashinfer"
+        elif wanted == "flashinfer" and obstacle:
+            self._refuse("sampler", obstacle)
+        sampler = "torch" if obstacle else "flashinfer"
         self.reasons.append(
-            f"Sampler: {sampler}; {against or 'it is installed and suits the card'}."
+            f"Sampler: {sampler}; {obstacle or 'it is installed and suits the card'}."
         )
         return sampler
 
@@ -278,7 +278,7 @@ class _Planner:
         if gpu is None or gpu.kind != "cuda" or self.facts.system != "Linux":
             return ()
         offers = []
-        if lacking := lacks_for_triton(self.facts):
+        if lacking := missing_for_triton(self.facts):
             offers.append(f"For the fused kernels, {lacking}")
         missing = {"vllm", "flashinfer"} - set(self.facts.packages)
         # vLLM is compiled for CUDA 13, and breaks torch for CUDA 12.

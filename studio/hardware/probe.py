@@ -40,13 +40,13 @@ _WATCHED_VARIABLES = (
 def probe(cache_dir: Path, *, refresh: bool = False, timeout_s: float = 120) -> Facts:
     """Never raises: a child that crashes or hangs leaves what it had found, and `error`."""
     path, key = cache_dir / "hardware.json", _fingerprint()
-    facts = None if refresh else _remembered(path, key)
+    facts = None if refresh else _read_cache(path, key)
     if facts is None:
         found = _collect(timeout_s)
         facts = Facts.from_json(found)
         # A card that was only busy or full must get another chance.
         if not facts.error and not any(gpu.error for gpu in facts.gpus):
-            _remember(path, {"key": key, "facts": found})
+            _write_cache(path, {"key": key, "facts": found})
     return replace(
         facts,
         system=platform.system(),
@@ -84,7 +84,7 @@ def _fingerprint() -> list[str]:
     ]
 
 
-def _remembered(path: Path, key: list[str]) -> Facts | None:
+def _read_cache(path: Path, key: list[str]) -> Facts | None:
     try:
         saved = json.loads(path.read_text("utf-8"))
         return Facts.from_json(saved["facts"]) if saved["key"] == key else None
@@ -92,7 +92,7 @@ def _remembered(path: Path, key: list[str]) -> Facts | None:
         return None
 
 
-def _remember(path: Path, content: dict[str, Any]) -> None:
+def _write_cache(path: Path, content: dict[str, Any]) -> None:
     # A torn or missing file only costs another probe.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

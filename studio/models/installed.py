@@ -54,7 +54,7 @@ class Installed:
 
     def all(self, job: Kind | None = None) -> list[Card]:
         # Of Piper's index, only what has been fetched.
-        indexed = filter(None, map(piper_index.find, self.weights.begun(piper_index.REPO)))
+        indexed = filter(None, map(piper_index.find, self.weights.known_ids(piper_index.REPO)))
         cards = map(self.card, dict.fromkeys([*self._catalog.cards, *(c.id for c in indexed)]))
         return [card for card in cards if job is None or job in card.jobs]
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from studio.catalog.cards import Card
 from studio.errors import BadInput, ModelUnavailable
-from studio.hardware.cards import used_mb
 from studio.hardware.facts import Gpu
 from studio.hardware.machine import Machine
+from studio.hardware.system_gpus import used_mb
 from studio.models.fitting import Fit, fit, gpu_need_mb, suits_cpu
 from studio.models.installed import Installed, size_text
 from studio.models.verdicts import Verdicts

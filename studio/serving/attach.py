@@ -59,14 +59,14 @@ def as_attached(catalog: Catalog, card: Card, server: Server) -> Card:
         "concurrency": card.concurrency * len(server.urls),
         "voices": [voice.model_copy(update={"file": ""}) for voice in card.voices],
     }
-    if not card.served and not served_twin(catalog, card):
+    if not card.served and not vllm_card(catalog, card):
         # Such a server would drop a reference without a word, and speak in some other voice.
         changes["jobs"] = [job for job in card.jobs if job != "clone"]
         changes["rank"] = {job: rank for job, rank in card.rank.items() if job != "clone"}
     return card.model_copy(update=changes)
 
 
-def served_twin(catalog: Catalog, card: Card) -> Card | None:
+def vllm_card(catalog: Catalog, card: Card) -> Card | None:
     """An attached card of another engine is addressed like a served card of its repository."""
     same = (other for other in catalog.cards.values() if other.repo == card.repo)
     return next((other for other in (card, *same) if "requests" in other.options), None)
@@ -76,11 +76,11 @@ def base_url(url: str, owner: str) -> str:
     base = url.strip().rstrip("/").removesuffix("/v1")
     try:
         parts = urlsplit(base)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         httpx.URL(base)
     except (ValueError, httpx.InvalidURL):
-        sound = False
-    if not sound or any(char in "@?# " or not char.isprintable() for char in base):
+        valid = False
+    if not valid or any(char in "@?# " or not char.isprintable() for char in base):
         # The URL is not repeated, since it may hold a password.
         raise BadInput(
             f"A URL for {owner} is not one such as http://gpu-box:8091. "

@@ -20,11 +20,11 @@ from studio.hardware.assumed import assume
 from studio.hardware.facts import Facts
 from studio.hardware.machine import Machine
 from studio.hardware.plan import Plan, plan
-from studio.serving.attach import base_url, plain_key, served_twin
-from studio.serving.environment import OwnEnvironment, named_packages
+from studio.serving.attach import base_url, plain_key, vllm_card
+from studio.serving.config import ServerConfig, options_table, server_config
+from studio.serving.environment import ManagedEnvironment, named_packages
 from studio.serving.installation import Installation, parts_of
-from studio.serving.plan import ServerPlan, Site, plan_server
-from studio.serving.recipe import Recipe, options_table, recipe_of
+from studio.serving.plan import ServerPlan, VllmInstall, plan_server
 from studio.settings import Settings
 
 # Only for showing: a server that the studio starts takes any free port.
@@ -58,7 +58,7 @@ class Servers:
             id=card.id,
             name=card.name,
             repo=card.repo,
-            dialect=options_table(served_twin(self._catalog, card) or card, "requests", Dialect),
+            dialect=options_table(vllm_card(self._catalog, card) or card, "requests", Dialect),
             voices=tuple(voice.id for voice in card.voices),
             sample_rate=card.sample_rate,
             in_flight=card.concurrency,
@@ -76,10 +76,10 @@ class Servers:
             urls = [base_url(url, card.id) for url in server.urls]
             return nothing | {"urls": urls, "obstacle": None}
         try:
-            site, planned = self._plan_assumed(card, assumed) if assumed else self._plan_here(card)
+            vllm, planned = self._plan_assumed(card, assumed) if assumed else self._plan_here(card)
         except ModelUnavailable as error:
             return nothing | {"obstacle": str(error)}
-        launch = self._command(card, site, planned)
+        launch = self._command(card, vllm, planned)
         return {
             "command": [*launch.command, "--port", _SHOWN_PORT],
             "env": dict(launch.env),
@@ -88,49 +88,49 @@ class Servers:
             "obstacle": None,
         }
 
-    def _plan_here(self, card: Card) -> tuple[Site, ServerPlan]:
+    def _plan_here(self, card: Card) -> tuple[VllmInstall, ServerPlan]:
         system = platform.system()
         facts = self._machine.facts if system == "Linux" else Facts(system=system)
         return self._plan(card, facts, plan(facts, self._machine.overrides), assumed=False)
 
-    def _plan_assumed(self, card: Card, machine: str) -> tuple[Site, ServerPlan]:
-        n_gpus = max((layout.n_gpus for layout in recipe_of(card).layouts), default=1)
+    def _plan_assumed(self, card: Card, machine: str) -> tuple[VllmInstall, ServerPlan]:
+        n_gpus = max((layout.n_gpus for layout in server_config(card).layouts), default=1)
         facts = assume(machine, count=n_gpus * self._replicas(card))
         return self._plan(card, facts, plan(facts), assumed=True)
 
     def _plan(
         self, card: Card, facts: Facts, machine: Plan, assumed: bool
-    ) -> tuple[Site, ServerPlan]:
-        recipe, own = recipe_of(card), self.installation.environment
+    ) -> tuple[VllmInstall, ServerPlan]:
+        config, own = server_config(card), self.installation.environment
         try:
-            site = self._site(recipe, assumed)
-            planned = plan_server(recipe, facts, machine, site, self._replicas(card))
-            if not site.named and not assumed and (why := own.obstacle(machine.kind)):
+            vllm = self._vllm_install(config, assumed)
+            planned = plan_server(config, facts, machine, vllm, self._replicas(card))
+            if not vllm.named and not assumed and (why := own.obstacle(machine.kind)):
                 raise ModelUnavailable(why)
         except ModelUnavailable as error:
             message = f"{card.name} cannot run on this machine: {error}{ATTACH_ADVICE}"
             raise ModelUnavailable(message) from error
-        return site, planned
+        return vllm, planned
 
-    def _site(self, recipe: Recipe, assumed: bool) -> Site:
+    def _vllm_install(self, config: ServerConfig, assumed: bool) -> VllmInstall:
         if named := self._settings.vllm_python:
             # Not resolved: a virtual environment's Python is a link to one without its packages.
             python = named.expanduser().absolute()
             try:
-                packages = named_packages(python, "vllm_omni" if recipe.deploy else "vllm")
+                packages = named_packages(python, "vllm_omni" if config.deploy else "vllm")
             except ModelUnavailable:
                 if not assumed:
                     raise
-                packages = OwnEnvironment(python.parent.parent).packages
-            return Site(python, packages, named=True)
+                packages = ManagedEnvironment(python.parent.parent).packages
+            return VllmInstall(python, packages, named=True)
         own = self.installation.environment
-        return Site(own.python, own.packages, named=False)
+        return VllmInstall(own.python, own.packages, named=False)
 
     def _replicas(self, card: Card) -> int:
         return max(1, self._settings.replicas.get(card.id, 1))
 
-    def _command(self, card: Card, site: Site, planned: ServerPlan) -> Launch:
-        recipe, (weights, *companions) = recipe_of(card), parts_of(card)
+    def _command(self, card: Card, vllm: VllmInstall, planned: ServerPlan) -> Launch:
+        config, (weights, *companions) = server_config(card), parts_of(card)
         model, files = str(self.installation.folder(weights) or card.repo), {}
         if planned.deploy is None:
             # What `vllm serve` runs, without its look-up of the distribution by name.
@@ -142,8 +142,8 @@ class Servers:
             files[overlay] = json.dumps(planned.deploy, indent=2, ensure_ascii=False)
             command = ["-m", "vllm_omni.entrypoints.cli.main", "serve", model, *planned.flags]
             command += ["--deploy-config", str(overlay)]
-        if recipe.chat_template:
-            command += ["--chat-template", str(TEMPLATE_FOLDER / recipe.chat_template)]
+        if config.chat_template:
+            command += ["--chat-template", str(TEMPLATE_FOLDER / config.chat_template)]
             command += ["--chat-template-content-format", "openai"]
         command += ["--served-model-name", card.repo, "--host", "127.0.0.1"]
 
@@ -153,8 +153,8 @@ class Servers:
         if planned.needs_plugin:
             paths = [str(PLUGIN_FOLDER), os.environ.get("PYTHONPATH")]
             env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        if extra := recipe.companion:
+        if extra := config.companion:
             expected = self.installation.weights.repo_dir(companions[0]) / "snapshots" / "REVISION"
             folder = self.installation.folder(companions[0]) or expected
             env[extra.variable] = os.environ.get(extra.variable) or str(folder)
-        return Launch((str(site.python), *command), env, files, planned.device)
+        return Launch((str(vllm.python), *command), env, files, planned.device)

@@ -33,11 +33,11 @@ _LOCATE = (
 
 
 @dataclass(frozen=True)
-class OwnEnvironment:
+class ManagedEnvironment:
     folder: Path
 
     @classmethod
-    def under(cls, cache_dir: Path) -> "OwnEnvironment":
+    def under(cls, cache_dir: Path) -> "ManagedEnvironment":
         return cls(cache_dir / f"vllm-{VERSION}")
 
     @property

@@ -9,16 +9,16 @@ from studio.catalog.download import download
 from studio.catalog.weights import Weights, selects
 from studio.errors import BadInput
 from studio.jobs import OnProgress
-from studio.serving.environment import DISK_MB, DOWNLOAD_MB, VERSION, OwnEnvironment
-from studio.serving.recipe import recipe_of
+from studio.serving.config import server_config
+from studio.serving.environment import DISK_MB, DOWNLOAD_MB, VERSION, ManagedEnvironment
 from studio.settings import Settings
 
 
 def parts_of(card: Card) -> list[Card]:
     """What has to be downloaded, each part as a card that names its files."""
-    recipe = recipe_of(card)
-    parts = [card.model_copy(update=recipe.model_dump(include={"files", "optional_files"}))]
-    if extra := recipe.companion:
+    config = server_config(card)
+    parts = [card.model_copy(update=config.model_dump(include={"files", "optional_files"}))]
+    if extra := config.companion:
         names = {"id": f"{card.id}-tokenizer", "name": extra.repo.partition("/")[2]}
         parts.append(card.model_copy(update=names | extra.model_dump(exclude={"variable"})))
     return parts
@@ -27,7 +27,7 @@ def parts_of(card: Card) -> list[Card]:
 class Installation:
     def __init__(self, settings: Settings, catalog: Catalog, weights: Weights) -> None:
         self._settings, self._catalog, self.weights = settings, catalog, weights
-        self.environment = OwnEnvironment.under(settings.cache_dir)
+        self.environment = ManagedEnvironment.under(settings.cache_dir)
 
     @property
     def _has_vllm(self) -> bool:
@@ -96,7 +96,7 @@ class Installation:
 
 
 def _readable_parts(card: Card) -> list[Card]:
-    """A faulty recipe is reported as the model's obstacle, and must not stop a listing."""
+    """A faulty config is reported as the model's obstacle, and must not stop a listing."""
     try:
         return parts_of(card)
     except BadInput:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import product
 
 from studio.hardware.facts import Gpu
-from studio.serving.recipe import Layout, Recipe
+from studio.serving.config import Layout, ServerConfig
 
 # The rest of a card is left to the driver, the desktop and the studio's other models.
 _USABLE = 0.92
 # Memory beyond this many times a stage's need would only be a cache that nothing fills.
-_GENEROUS = 2.0
+_MAX_GROWTH = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,48 +31,48 @@ class Placement:
         return round(sum(shares) * gpu.memory_mb) + outside_mb * (gpu == self.groups[0][0])
 
 
-def place(recipe: Recipe, gpus: Sequence[Gpu], replicas: int = 1) -> Placement | None:
+def place(config: ServerConfig, gpus: Sequence[Gpu], replicas: int = 1) -> Placement | None:
     """Prefer a published layout; failing that, pack the stages onto the fewest cards.
 
     Each replica gets cards of its own, the largest first.
     """
     cards = sorted(gpus, key=lambda gpu: (-gpu.memory_mb, gpu.index))
-    for layout in _candidates(recipe, cards, replicas):
+    for layout in _candidates(config, cards, replicas):
         size = layout.n_gpus
         groups = tuple(tuple(cards[i * size : (i + 1) * size]) for i in range(replicas))
-        if len(groups[-1]) == size and all(_holds(recipe, layout, group) for group in groups):
+        if len(groups[-1]) == size and all(_fits(config, layout, group) for group in groups):
             return Placement(layout, groups)
     return None
 
 
-def _candidates(recipe: Recipe, cards: Sequence[Gpu], replicas: int) -> Iterator[Layout]:
+def _candidates(config: ServerConfig, cards: Sequence[Gpu], replicas: int) -> Iterator[Layout]:
     kinds = {None, *(card.kind for card in cards)}
-    yield from (layout for layout in recipe.layouts if layout.platform in kinds)
+    yield from (layout for layout in config.layouts if layout.platform in kinds)
     for size in range(1, len(cards) // replicas + 1):
         # Replicas have the same shares, so the last and smallest group sets them.
         group = cards[(replicas - 1) * size : replicas * size]
-        for splits in sorted(product(*(stage.splits for stage in recipe.stages)), key=sum):
-            if layout := _pack(recipe, [card.memory_mb for card in group], splits):
+        for splits in sorted(product(*(stage.splits for stage in config.stages)), key=sum):
+            if layout := _pack(config, [card.memory_mb for card in group], splits):
                 yield layout
 
 
-def _holds(recipe: Recipe, layout: Layout, group: Sequence[Gpu]) -> bool:
-    placed = list(zip(recipe.stages, layout.devices, layout.shares, strict=True))
+def _fits(config: ServerConfig, layout: Layout, group: Sequence[Gpu]) -> bool:
+    placed = list(zip(config.stages, layout.devices, layout.shares, strict=True))
     left = 1 - sum(share for _, devices, share in placed if 0 in devices)
-    return left * group[0].memory_mb >= recipe.outside_mb and all(
+    return left * group[0].memory_mb >= config.outside_mb and all(
         share * group[slot].memory_mb >= stage.memory_mb / len(devices)
         for stage, devices, share in placed
         for slot in devices
     )
 
 
-def _pack(recipe: Recipe, sizes: Sequence[int], splits: Sequence[int]) -> Layout | None:
+def _pack(config: ServerConfig, sizes: Sequence[int], splits: Sequence[int]) -> Layout | None:
     """Put each stage where there is most room, then deal out what is left by need."""
     if max(splits) > len(sizes) or not all(sizes):
         return None
-    whole = [_USABLE - (recipe.outside_mb / sizes[0] if i == 0 else 0) for i in range(len(sizes))]
+    whole = [_USABLE - (config.outside_mb / sizes[0] if i == 0 else 0) for i in range(len(sizes))]
     room, devices, needs = list(whole), [], []
-    for stage, split in zip(recipe.stages, splits, strict=True):
+    for stage, split in zip(config.stages, splits, strict=True):
         slots = sorted(sorted(range(len(sizes)), key=lambda i: -room[i] * sizes[i])[:split])
         need = math.ceil(100 * stage.memory_mb / split / min(sizes[i] for i in slots)) / 100
         for slot in slots:
@@ -81,6 +81,6 @@ def _pack(recipe: Recipe, sizes: Sequence[int], splits: Sequence[int]) -> Layout
         needs.append(need)
     if min(room) < -1e-9:
         return None
-    growth = [min(_GENEROUS, *(whole[i] / (whole[i] - room[i]) for i in on)) for on in devices]
+    growth = [min(_MAX_GROWTH, *(whole[i] / (whole[i] - room[i]) for i in on)) for on in devices]
     shares = [math.floor(100 * n * g + 1e-6) / 100 for n, g in zip(needs, growth, strict=True)]
     return Layout(devices=devices, shares=shares)

@@ -1,4 +1,4 @@
-"""From a model's recipe and the machine's plan to a server's flags, variables and overlay."""
+"""From a model's config and the machine's plan to a server's flags, variables and overlay."""
 
 import os
 from collections.abc import Mapping
@@ -8,14 +8,14 @@ from typing import Any
 
 from studio.engines.protocols.server_spec import START_TIMEOUT_S
 from studio.errors import ModelUnavailable
+from studio.hardware.diagnosis import missing_for_triton
 from studio.hardware.facts import Facts
 from studio.hardware.plan import Plan
-from studio.hardware.repairs import lacks_for_triton
+from studio.serving.config import ServerConfig
 from studio.serving.placement import Placement, place
-from studio.serving.recipe import Recipe
 
 _OLDEST_CAPABILITY, _BFLOAT16_CAPABILITY, _OLDEST_DRIVER = (7, 5), (8, 0), 580
-_PRIVATE = {
+_PRIVACY_ENV = {
     "VLLM_NO_USAGE_STATS": "1",
     "DO_NOT_TRACK": "1",
     "ORT_DISABLE_TELEMETRY": "1",
@@ -32,7 +32,7 @@ _PRIVATE = {
 
 
 @dataclass(frozen=True)
-class Site:
+class VllmInstall:
     """The environment that holds vLLM. `named` means the user's own, not the studio's."""
 
     python: Path
@@ -57,84 +57,86 @@ class ServerPlan:
 
 
 def plan_server(
-    recipe: Recipe, facts: Facts, plan: Plan, site: Site, replicas: int = 1
+    config: ServerConfig, facts: Facts, plan: Plan, vllm: VllmInstall, replicas: int = 1
 ) -> ServerPlan:
     """Raises ModelUnavailable, with a clause saying why, if this machine cannot serve it."""
-    if why := _against_machine(recipe, facts, plan, site):
+    if why := _machine_obstacle(config, facts, plan, vllm):
         raise ModelUnavailable(why)
     if plan.gpu is None:
         flags: tuple[str, ...] = ("--dtype", "float32", "--enforce-eager", "--max-num-seqs", "4")
-        env, why = _environment(recipe, facts, plan, site), "It runs on the CPU, as one replica."
-        return ServerPlan((*flags, *recipe.flags), env, None, "cpu", (why,))
+        env, why = _environment(config, facts, plan, vllm), "It runs on the CPU, as one replica."
+        return ServerPlan((*flags, *config.flags), env, None, "cpu", (why,))
     notes = []
-    if recipe.lean and not place(recipe, plan.gpus, replicas):
-        notes.append(recipe.lean.note)
-        recipe = recipe.leanest()
-    placement = place(recipe, plan.gpus, replicas)
+    if config.lean and not place(config, plan.gpus, replicas):
+        notes.append(config.lean.note)
+        config = config.in_low_memory_mode()
+    placement = place(config, plan.gpus, replicas)
     if placement is None:
-        raise ModelUnavailable(_too_small(recipe, plan, replicas))
-    env = _environment(recipe, facts, plan, site)
+        raise ModelUnavailable(_too_small(config, plan, replicas))
+    env = _environment(config, facts, plan, vllm)
     if plan.kind == "cuda" and not facts.nvcc:
         # vLLM would compile it at start, and fail.
         env["VLLM_USE_FLASHINFER_SAMPLER"] = "0"
         notes.append("FlashInfer's sampler is off, since there is no nvcc to compile it.")
-    used = {gpu.device for stage in range(len(recipe.stages)) for gpu in placement.gpus(stage)}
-    device, reasons = ", ".join(sorted(used)), (*_reasons(recipe, placement), *notes)
-    reserved_mb = placement.reserved_mb(plan.gpu, recipe.outside_mb)
-    if not recipe.deploy:
-        flags = _plain_flags(recipe, plan, placement)
+    used = {gpu.device for stage in range(len(config.stages)) for gpu in placement.gpus(stage)}
+    device, reasons = ", ".join(sorted(used)), (*_reasons(config, placement), *notes)
+    reserved_mb = placement.reserved_mb(plan.gpu, config.outside_mb)
+    if not config.deploy:
+        flags = _plain_flags(config, plan, placement)
         return ServerPlan(flags, env, None, device, reasons, reserved_mb)
     timeouts = ("--init-timeout", "--stage-init-timeout")
     waits = (part for flag in timeouts for part in (flag, str(START_TIMEOUT_S)))
-    overlay = _overlay(recipe, plan, site, placement)
-    flags = ("--omni", *waits, *recipe.flags)
+    overlay = _overlay(config, plan, vllm, placement)
+    flags = ("--omni", *waits, *config.flags)
     return ServerPlan(flags, env, overlay, device, reasons, reserved_mb, plan.kind == "xpu")
 
 
-def _against_machine(recipe: Recipe, facts: Facts, plan: Plan, site: Site) -> str:
+def _machine_obstacle(config: ServerConfig, facts: Facts, plan: Plan, vllm: VllmInstall) -> str:
     if facts.system != "Linux":
         return f"vLLM needs Linux, and this is {facts.system.replace('Darwin', 'macOS')}."
     if plan.gpu is None:
-        if recipe.runs_on_cpu and site.named:
+        if config.runs_on_cpu and vllm.named:
             return ""
         return " ".join(["it needs a GPU, and none is in use.", *map(str, plan.problems)])
     # An environment of the user's own has its own Python, and so its own headers.
-    if lacking := lacks_for_triton(facts, headers=not site.named):
+    if lacking := missing_for_triton(facts, headers=not vllm.named):
         return f"vLLM compiles kernels when it starts. {lacking}"
     if plan.kind != "cuda":
         return ""
-    oldest = _BFLOAT16_CAPABILITY if recipe.deploy else _OLDEST_CAPABILITY
+    oldest = _BFLOAT16_CAPABILITY if config.deploy else _OLDEST_CAPABILITY
     if plan.gpu.capability < oldest:
         return f"it needs compute capability {oldest[0]}.{oldest[1]}, which {plan.gpu.name} lacks."
     driver = facts.driver.partition(".")[0]
-    if not site.named and driver.isdigit() and int(driver) < _OLDEST_DRIVER:
+    if not vllm.named and driver.isdigit() and int(driver) < _OLDEST_DRIVER:
         return f"vLLM needs NVIDIA driver {_OLDEST_DRIVER} or newer, and this is {facts.driver}."
     return ""
 
 
-def _too_small(recipe: Recipe, plan: Plan, replicas: int) -> str:
-    parts = ", ".join(f"{stage.name} {stage.memory_mb / 1024:.0f}" for stage in recipe.stages)
+def _too_small(config: ServerConfig, plan: Plan, replicas: int) -> str:
+    parts = ", ".join(f"{stage.name} {stage.memory_mb / 1024:.0f}" for stage in config.stages)
     cards = ", ".join(f"{gpu.name} ({gpu.memory_mb / 1024:.0f} GB)" for gpu in plan.gpus)
     each = f" on cards of its own for each of {replicas} replicas" if replicas > 1 else ""
     return (
-        f"it will not fit. It needs about {recipe.memory_mb / 1024:.0f} GB of GPU memory "
+        f"it will not fit. It needs about {config.memory_mb / 1024:.0f} GB of GPU memory "
         f"({parts}){each}, with a tenth to spare, and this machine has {cards}."
     )
 
 
-def _environment(recipe: Recipe, facts: Facts, plan: Plan, site: Site) -> dict[str, str]:
-    env = {**recipe.env, **plan.env}
+def _environment(
+    config: ServerConfig, facts: Facts, plan: Plan, vllm: VllmInstall
+) -> dict[str, str]:
+    env = {**config.env, **plan.env}
     if plan.gpu is None:
         env |= {"VLLM_CPU_KVCACHE_SPACE": "1", "VLLM_CPU_OMP_THREADS_BIND": "nobind"}
     if "LD_LIBRARY_PATH" in env:
         # The plan names the studio's own CUDA libraries; the server must load those of its torch.
-        first = str(site.packages / "nvidia" / "cu13" / "lib")
+        first = str(vllm.packages / "nvidia" / "cu13" / "lib")
         rest = facts.environ.get("LD_LIBRARY_PATH", "")
         env["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [first, rest]))
-    return _PRIVATE | env
+    return _PRIVACY_ENV | env
 
 
-def _plain_flags(recipe: Recipe, plan: Plan, placement: Placement) -> tuple[str, ...]:
+def _plain_flags(config: ServerConfig, plan: Plan, placement: Placement) -> tuple[str, ...]:
     ids = ",".join(str(gpu.index) for gpu in placement.gpus(0))
     flags = ["--device-ids", ids, "--gpu-memory-utilization", str(placement.layout.shares[0])]
     if (split := len(placement.layout.devices[0])) > 1:
@@ -145,13 +147,15 @@ def _plain_flags(recipe: Recipe, plan: Plan, placement: Placement) -> tuple[str,
         flags += ["--dtype", "float16"]
     if not plan.compute.graphs:
         flags.append("--enforce-eager")
-    return (*flags, *recipe.flags)
+    return (*flags, *config.flags)
 
 
-def _overlay(recipe: Recipe, plan: Plan, site: Site, placement: Placement) -> dict[str, Any]:
+def _overlay(
+    config: ServerConfig, plan: Plan, vllm: VllmInstall, placement: Placement
+) -> dict[str, Any]:
     """Everything goes under `platforms`, since an inherited block there beats a plain stage."""
     layout, stages = placement.layout, []
-    for index, stage in enumerate(recipe.stages):
+    for index, stage in enumerate(config.stages):
         entry: dict[str, Any] = {
             "stage_id": index,
             "devices": ",".join(str(gpu.index) for gpu in placement.gpus(index)),
@@ -163,13 +167,13 @@ def _overlay(recipe: Recipe, plan: Plan, site: Site, placement: Placement) -> di
             entry["enforce_eager"] = True
         own = next((args for kind, args in stage.platforms.items() if kind == plan.kind), {})
         stages.append(entry | stage.arguments | own)
-    base = site.packages / "vllm_omni" / "deploy" / (layout.deploy or recipe.deploy)
+    base = vllm.packages / "vllm_omni" / "deploy" / (layout.deploy or config.deploy)
     return {"base_config": str(base), "platforms": {plan.kind: {"stages": stages}}}
 
 
-def _reasons(recipe: Recipe, placement: Placement) -> tuple[str, ...]:
+def _reasons(config: ServerConfig, placement: Placement) -> tuple[str, ...]:
     return tuple(
         f"Stage {index}, {stage.name}, takes {placement.layout.shares[index]:.0%} of "
         f"{', '.join(gpu.device for gpu in placement.gpus(index))}."
-        for index, stage in enumerate(recipe.stages)
+        for index, stage in enumerate(config.stages)
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from studio.hardware import cards
+from studio.hardware import system_gpus
 from studio.hardware.builds import choose_build
 from studio.hardware.plan import plan
 from tests.hardware.machines import machine
@@ -21,10 +21,10 @@ def listed(tmp_path, monkeypatch):
         for number, version in enumerate((0, *amd)):
             (node := tmp_path / str(number)).mkdir(exist_ok=True)
             (node / "properties").write_text(f"simd_count 4\ngfx_target_version {version}\n")
-        monkeypatch.setattr(cards, "_AMD_NODES", tmp_path)
-        monkeypatch.setattr(cards, "_output_of", output_of)
-        monkeypatch.setattr(cards.platform, "system", lambda: system)
-        return cards.listed_cards()
+        monkeypatch.setattr(system_gpus, "_AMD_NODES", tmp_path)
+        monkeypatch.setattr(system_gpus, "_output_of", output_of)
+        monkeypatch.setattr(system_gpus.platform, "system", lambda: system)
+        return system_gpus.listed_gpus()
 
     monkeypatch.delenv("HSA_OVERRIDE_GFX_VERSION", raising=False)
     return made

@@ -11,9 +11,11 @@ from studio.text.pronounce import homographs
 
 # espeak-ng takes no phonemes by this route. So it reads a made-up word in the place of ours, which
 # keeps "the" and "to" right before it, and the sounds of that word are then exchanged.
-_STAND_IN = "fipfipfipf"
+_PLACEHOLDER = "fipfipfipf"
 _VOWEL = f"[{VOWELS}jʲˈˌːˑʰʔ\\d\u0300-\u036f]"
-_STAND_IN_SOUNDS = re.compile(f"[fv]?{_VOWEL}+(?:[pb]{_VOWEL}*[fv]{_VOWEL}+){{2}}[pb]ə?[fvʋ]ʲ?")
+_PLACEHOLDER_PHONEMES = re.compile(
+    f"[fv]?{_VOWEL}+(?:[pb]{_VOWEL}*[fv]{_VOWEL}+){{2}}[pb]ə?[fvʋ]ʲ?"
+)
 _POSSESSIVE = re.compile(r"['’]s\b")
 
 
@@ -29,12 +31,12 @@ def enter_data_folder() -> Path:
     return Path(ESPEAK_DATA_DIR.name)
 
 
-class Overruled:
+class PhonemeOverrides:
     """Have espeak-ng read `text`, and then pass all its phonemes, in order, through `restore`."""
 
     def __init__(self, text: str, voice: str) -> None:
         self._english = voice.partition("-")[0] == "en"
-        self._sounds: list[str] = []
+        self._phonemes: list[str] = []
         given = sorted(self._given(text, american=voice.startswith("en-us")))
         parts, done = [], 0
         for start, end, phonemes in given:
@@ -44,17 +46,17 @@ class Overruled:
             before = re.sub(r"(?<=\w)-$", "", text[done:start])
             gap = " " * (text[end : end + 1].isalnum())
             parts.append(
-                f"{before}{' ' * before[-1:].isalnum()}{_STAND_IN[opens_with_vowel:]}{gap}"
+                f"{before}{' ' * before[-1:].isalnum()}{_PLACEHOLDER[opens_with_vowel:]}{gap}"
             )
             done = end + bool(re.match(r"-\w", text[end : end + 2]))
             parts.append(" " * (done - end))
-            self._sounds.append(phonemes)
-        self._sounds.reverse()
+            self._phonemes.append(phonemes)
+        self._phonemes.reverse()
         self.text = "".join(parts) + text[done:]
 
     def restore(self, phonemes: str) -> str:
-        return _STAND_IN_SOUNDS.sub(
-            lambda found: self._sounds.pop() if self._sounds else found[0], phonemes
+        return _PLACEHOLDER_PHONEMES.sub(
+            lambda found: self._phonemes.pop() if self._phonemes else found[0], phonemes
         )
 
     def _given(self, text: str, american: bool) -> Iterator[tuple[int, int, str]]:
@@ -79,7 +81,7 @@ def _plural_ending(phonemes: str) -> str:
     return "ɪz" if phonemes[-1:] in "szʃʒ" else "s" if phonemes[-1:] in "ptkfθ" else "z"
 
 
-def check_sounds(phonemes: str, known: Container[str], text: str) -> None:
+def check_phonemes(phonemes: str, known: Container[str], text: str) -> None:
     """Refuse a phoneme that the writer gave and the model lacks, since it would be left out."""
     for found in OVERRIDE.finditer(text):
         for symbol in normalise_phonemes(found["sounds"] or ""):

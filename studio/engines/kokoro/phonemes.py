@@ -8,7 +8,7 @@ from pathlib import Path
 
 from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
 
-from studio.engines.g2p.espeak import Overruled, check_sounds, enter_data_folder
+from studio.engines.g2p.espeak import PhonemeOverrides, check_phonemes, enter_data_folder
 from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, normalise_phonemes
 
@@ -59,7 +59,7 @@ class Phonemiser:
         text = text.replace("\0", " ")
         with _ESPEAK_LOCK:
             spoken = (self._unspaced if dialect in ("j", "z") else _espeak)(text, dialect)
-        check_sounds(spoken, self._vocabulary, text)
+        check_phonemes(spoken, self._vocabulary, text)
         known = (s if s in self._vocabulary else unicodedata.normalize("NFD", s) for s in spoken)
         return " ".join("".join(s for s in "".join(known) if s in self._vocabulary).split())
 
@@ -112,7 +112,7 @@ def _set_voice(voice: str) -> None:
 
 def _espeak(text: str, dialect: str) -> str:
     _set_voice(voice := DIALECTS.get(dialect, dialect))
-    overruled = Overruled(text.replace("।", "."), voice)
+    overruled = PhonemeOverrides(text.replace("।", "."), voice)
     spoken = "".join(
         ("… " if part[0] in ".…" else "— ") if index % 2 else _clauses(part)
         for index, part in enumerate(_UNREPORTED.split(overruled.text))

@@ -21,7 +21,7 @@ from studio.jobs import OnProgress
 
 # The speakers are levelled here, and a chapter is moved only as far as its RMS needs.
 LOUDNESS = -19.5
-_MARGIN_DB, _MOST_DB = 1.0, 9.0
+_MARGIN_DB, _MAX_GAIN_DB = 1.0, 9.0
 _CEILING_DB = -3.6
 _HEAD_S, _TAIL_S = 1.5, 2.5
 _TRIES = 3
@@ -73,9 +73,11 @@ def _master(track: Track, path: Path, tags: Mapping[str, str], tick: Callable[[]
     low, high = mastering.QUIETEST_DB + _MARGIN_DB, mastering.LOUDEST_DB - _MARGIN_DB
     gain_db, ceiling_db = 0.0, _CEILING_DB
     for _ in range(_TRIES):
-        gain_db = min(gain_db + float(np.clip(levels.rms_db, low, high)) - levels.rms_db, _MOST_DB)
+        gain_db = min(
+            gain_db + float(np.clip(levels.rms_db, low, high)) - levels.rms_db, _MAX_GAIN_DB
+        )
         ceiling_db -= max(0.0, levels.peak_db - mastering.PEAK_DB + 0.3)
-        sound = mastering.in_a_room(padded(gain_db, ceiling_db))
+        sound = mastering.add_room_tone(padded(gain_db, ceiling_db))
         write_audio(path, sound, "mp3", mastering.RATE, tags=tags, kbps=mastering.KBPS)
         levels = mastering.measure(decode_stream(path))
         within = mastering.QUIETEST_DB <= levels.rms_db <= mastering.LOUDEST_DB

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from studio.audio.clip import Audio
-from studio.audio.edges import drops_out, longest_gap_s, stops_abruptly, voiced_between
+from studio.audio.edges import drops_out, longest_gap_s, speech_seconds_between, stops_abruptly
 from studio.errors import BadTake, Cancelled, CutShort
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
@@ -97,7 +97,7 @@ class Proofer:
             return ""
         times = [0.0, *(word.start_s for word in words[1:]), audio.seconds]
         taken, due = (
-            voiced_between(audio, times),
+            speech_seconds_between(audio, times),
             np.array([expected_length(word.text) for word in words]),
         )
         excess = taken / max(np.median(taken / due), 1e-3) - due

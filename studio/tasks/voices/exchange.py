@@ -17,7 +17,7 @@ from pydantic import Field, ValidationError
 
 from studio.audio.clip import Audio
 from studio.audio.window import MAX_S
-from studio.catalog.documents import Strict
+from studio.catalog.toml_files import Strict
 from studio.errors import BadInput
 from studio.files import atomic_write
 from studio.library.voices import Voice

@@ -68,7 +68,7 @@ def pick(
     from_s = _first_speech(recording, start_s)
     offset_s = max(0.0, from_s - _CONTEXT_S)
     excerpt = _excerpt(recording, offset_s, window.MAX_S + 2.5 * _CONTEXT_S)
-    mended = quality.mend(resample(excerpt, RATE))
+    mended = quality.preprocess(resample(excerpt, RATE))
     regions = [(a - offset_s, b - offset_s) for a, b in recording.regions]
     regions = [(a, b) for a, b in regions if b > 0 and a < excerpt.seconds]
     around = transcribe(studio, mended, language=language, words=True)
@@ -78,7 +78,7 @@ def pick(
     where = f"The {window.MAX_S:g} s from {from_s:.1f} s of {recording.name}"
     _require_speech(speech_s, where)
     raw = excerpt.cut(begin_s, end_s)
-    kept = quality.mend(resample(raw, RATE).cut(0, window.MAX_S))
+    kept = quality.preprocess(resample(raw, RATE).cut(0, window.MAX_S))
     heard = around
     if speech_s < window.speech_seconds(regions, 0, math.inf) - 0.05:
         heard = transcribe(studio, kept, language=language or around.language)

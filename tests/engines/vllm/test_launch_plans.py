@@ -11,8 +11,8 @@ from studio.engines.protocols.server_spec import PLUGIN_FOLDER
 from studio.errors import ModelUnavailable
 from studio.hardware.facts import has_nvcc
 from studio.hardware.plan import plan
-from studio.serving.plan import Site, plan_server
-from studio.serving.recipe import Recipe
+from studio.serving.config import ServerConfig
+from studio.serving.plan import VllmInstall, plan_server
 from tests.engines.vllm.support import SERVED
 from tests.environments.vllm_source import TARGET
 from tests.hardware import machines as m
@@ -24,7 +24,7 @@ MACHINES = ["cuda:8.0", "cuda:9.0", "cuda:12.0", "xpu", "rocm"]
 @pytest.fixture
 def show(capsys, monkeypatch):
     """`models show --json`, with the servers' source standing where they would be installed."""
-    monkeypatch.setattr("studio.serving.environment.OwnEnvironment.packages", TARGET)
+    monkeypatch.setattr("studio.serving.environment.ManagedEnvironment.packages", TARGET)
     monkeypatch.setattr("studio.hardware.assumed.has_nvcc", lambda: True)
 
     def run(model, machine):
@@ -49,9 +49,9 @@ def merged(referee):
 @pytest.fixture
 def placed(merged):
     def place(model, *gpus, replicas=1):
-        facts, recipe = m.machine(*gpus), Recipe(**SERVED[model].options["server"])
-        site = Site(TARGET / "python", TARGET, named=True)
-        return merged(plan_server(recipe, facts, plan(facts), site, replicas).deploy)
+        facts, config = m.machine(*gpus), ServerConfig(**SERVED[model].options["server"])
+        vllm = VllmInstall(TARGET / "python", TARGET, named=True)
+        return merged(plan_server(config, facts, plan(facts), vllm, replicas).deploy)
 
     return place
 
@@ -62,7 +62,7 @@ def column(stages, key):
 
 @pytest.mark.parametrize("card", SERVED.values(), ids=SERVED)
 def test_every_card_on_every_machine(card, show, merged, referee):
-    recipe = Recipe(**card.options["server"])
+    config = ServerConfig(**card.options["server"])
     for machine in MACHINES:
         shown = show(card.id, machine)
         _, _, module, *arguments = shown["command"]
@@ -73,13 +73,13 @@ def test_every_card_on_every_machine(card, show, merged, referee):
         blackwell = shown["env"].get("VLLM_USE_FLASHINFER_SAMPLER") == "0"
         assert blackwell == (machine == "cuda:12.0")
         eager = not machine.startswith("cuda")
-        if not recipe.deploy:
+        if not config.deploy:
             assert (shown["deploy"], parsed["enforce_eager"]) == (None, eager)
             continue
         assert parsed["omni"] and set(shown["deploy"]) == {"base_config", "platforms"}
         stages = merged(shown["deploy"])
         (wanted,) = (block["stages"] for block in shown["deploy"]["platforms"].values())
-        assert len(stages) == len(recipe.stages)
+        assert len(stages) == len(config.stages)
         used = {}
         for stage, entry in zip(stages, wanted, strict=True):
             assert stage["replicas"] == [entry["devices"]]
@@ -165,8 +165,8 @@ def test_an_assumed_machine_needs_no_working_environment(show, monkeypatch):
 
 
 def planned(model, gpu, named=True, **facts):
-    facts, recipe = m.machine(gpu, **facts), Recipe(**SERVED[model].options["server"])
-    return plan_server(recipe, facts, plan(facts), Site(TARGET / "python", TARGET, named))
+    facts, config = m.machine(gpu, **facts), ServerConfig(**SERVED[model].options["server"])
+    return plan_server(config, facts, plan(facts), VllmInstall(TARGET / "python", TARGET, named))
 
 
 @pytest.mark.parametrize("gpu", [m.A100, m.RTX_4090, m.H100])

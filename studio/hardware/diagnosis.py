@@ -30,7 +30,7 @@ def install_kernels() -> str:
     return "pip install vllm==0.30.0 flashinfer-python==0.6.18.post1 'transformers>=5.14,<5.15'"
 
 
-def lacks_for_triton(facts: Facts, headers: bool = True) -> str:
+def missing_for_triton(facts: Facts, headers: bool = True) -> str:
     """What Triton needs here to build its launchers, and how to get it. Empty if nothing."""
     lacking = [] if facts.c_compiler else ["a C compiler"]
     lacking += ["Python's headers"] if headers and not facts.python_headers else []
@@ -42,7 +42,7 @@ def lacks_for_triton(facts: Facts, headers: bool = True) -> str:
     )
 
 
-def beyond_repair(facts: Facts, gpu: Gpu) -> str:
+def why_unsupported(facts: Facts, gpu: Gpu) -> str:
     """Why a card is left out, if no other build of torch would help."""
     runs = gpu in facts.gpus and _has_kernels(facts.architectures, gpu)
     return "" if runs else builds.why_no_build(gpu)

@@ -14,16 +14,16 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Document(Strict):
+class TomlFile(Strict):
     """The content of one file. Its id is the file's name without `.toml`."""
 
     id: str
 
 
-D = TypeVar("D", bound=Document)
+D = TypeVar("D", bound=TomlFile)
 
 
-def read_document(path: Path, kind: type[D]) -> D:
+def read_file(path: Path, kind: type[D]) -> D:
     try:
         return kind.model_validate({**read_toml(path), "id": path.stem})
     except ValidationError as error:
@@ -37,7 +37,7 @@ def read_folders(folders: Iterable[Path], kind: type[D]) -> tuple[dict[str, D], 
     for folder in folders:
         for path in sorted(folder.glob("[!.]*.toml")):
             try:
-                documents[path.stem] = read_document(path, kind)
+                documents[path.stem] = read_file(path, kind)
             except BadInput as error:
                 problems.append(str(error))
     return documents, problems

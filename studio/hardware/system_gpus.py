@@ -16,7 +16,7 @@ _AMD_NODES = Path("/sys/class/kfd/kfd/topology/nodes")
 _INTEL = re.compile(r"\bArc\b|Data Center GPU|\bDG2\b|Battlemage|Ponte Vecchio", re.IGNORECASE)
 
 
-def listed_cards() -> tuple[str, list[Gpu]]:
+def listed_gpus() -> tuple[str, list[Gpu]]:
     """The version of NVIDIA's driver, and the cards."""
     driver, cards = _nvidia()
     return driver, [*cards, *_amd(), *_intel()]

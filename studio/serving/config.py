@@ -5,7 +5,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from studio.catalog.cards import Card
-from studio.catalog.documents import Strict
+from studio.catalog.toml_files import Strict
 from studio.errors import BadInput
 from studio.settings import explain
 
@@ -30,7 +30,7 @@ class Layout(Strict):
     devices: list[list[int]]
     shares: list[float]
     platform: Platform | None = None
-    # A bundled deploy file that goes with this placement, in place of the recipe's.
+    # A bundled deploy file that goes with this placement, in place of the config's.
     deploy: str = ""
 
     @property
@@ -48,7 +48,7 @@ class Companion(Strict):
     variable: str
 
 
-class Lean(Strict):
+class LowMemoryMode(Strict):
     """A slower way to run, for cards otherwise too small, with nothing outside its stages."""
 
     note: str
@@ -57,7 +57,7 @@ class Lean(Strict):
     env: dict[str, str] = {}
 
 
-class Recipe(Strict):
+class ServerConfig(Strict):
     # Patterns in the card's repository, as a card's `files` and `optional_files`.
     files: list[str] = Field(min_length=1)
     optional_files: list[str] = []
@@ -68,7 +68,7 @@ class Recipe(Strict):
     layouts: list[Layout] = []
     # Memory that the server's front end takes on its first GPU, outside every stage's share.
     outside_mb: int = 0
-    lean: Lean | None = None
+    lean: LowMemoryMode | None = None
     runs_on_cpu: bool = False
     flags: list[str] = []
     env: dict[str, str] = {}
@@ -84,7 +84,7 @@ class Recipe(Strict):
             raise ValueError("lean needs a memory_mb for every stage")
         return self
 
-    def leanest(self) -> Self:
+    def in_low_memory_mode(self) -> Self:
         if not self.lean:
             return self
         sizes = zip(self.stages, self.lean.memory_mb, strict=True)
@@ -97,8 +97,8 @@ class Recipe(Strict):
         return self.outside_mb + sum(stage.memory_mb for stage in self.stages)
 
 
-def recipe_of(card: Card) -> Recipe:
-    return options_table(card, "server", Recipe)
+def server_config(card: Card) -> ServerConfig:
+    return options_table(card, "server", ServerConfig)
 
 
 def options_table(card: Card, key: str, kind: type[Table]) -> Table:
