@@ -1,4 +1,4 @@
-"""The one form that audio takes inside the studio."""
+"""The studio's audio type: mono float32 samples with their sample rate."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -44,6 +44,6 @@ class Audio:
 
 
 def silence(seconds: float, rate: int) -> Iterator[Audio]:
-    """In blocks, so that its length costs no memory."""
+    """Silence in blocks of one second, so that memory use does not grow with its length."""
     for left in range(round(seconds * rate), 0, -rate):
         yield Audio(np.zeros(min(left, rate), np.float32), rate)

@@ -1,4 +1,4 @@
-"""Reading any audio or video file as mono audio, judged by its content and not its name."""
+"""Decoding any audio or video file to mono. The format is detected from content, not the name."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -66,12 +66,12 @@ def _stated_seconds(container: InputContainer) -> float | None:
 
 
 def probe_seconds(path: Path, name: str | None = None, track: int | None = None) -> float:
-    """The file's length, and a refusal now of one that is too long or lacks the track."""
+    """The file's duration. Raises if it is too long or lacks the track."""
     with open_media(path, name := name or path.name) as container:
         stream, seconds = audio_track(container, track, name), _stated_seconds(container)
         if seconds:
             return seconds
-        # Browsers' recordings state none. Going through the packets is far quicker than decoding.
+        # Browser recordings state no duration. Summing packets is far quicker than decoding.
         seconds = 0.0
         with suppress(av.InvalidDataError):
             for packet in container.demux(stream):
@@ -87,7 +87,7 @@ def probe_rate(path: Path, name: str | None = None) -> int:
 
 
 def audio_track(container: InputContainer, number: int | None, name: str) -> av.AudioStream:
-    """The audio track with this number, counted from 1, or else the one that a player takes."""
+    """The audio track with this number, counted from 1, or else the file's default track."""
     tracks = container.streams.audio
     if number is None:
         marked = (track for track in tracks if track.disposition & av.stream.Disposition.default)
@@ -130,7 +130,7 @@ def _blocks(timeline: Timeline, name: str) -> Iterator[Audio]:
     held = rate = 0
     for gap_s, frame in timeline:
         if frame.sample_rate not in _RATES:
-            raise BadInput(f"{name} claims {frame.sample_rate} samples a second. {_TRY}")
+            raise BadInput(f"{name} has an invalid sample rate, {frame.sample_rate} Hz. {_TRY}")
         part = _channels(frame)
         changed = bool(parts) and (frame.sample_rate, len(part)) != (rate, len(parts[0]))
         if held and (changed or gap_s or held >= _BLOCK_S * rate):
@@ -168,8 +168,8 @@ def decode_stream(
 ) -> Iterator[Audio]:
     """Yield blocks of about a second, at `rate` or the file's own. Messages call the file `name`.
 
-    Sound that is missing becomes silence, so that what follows keeps its time. `tell` hears of
-    that, and of other tracks, once the file has been read.
+    Missing audio becomes silence, so that later timestamps stay right. After the last block,
+    `tell` is called with a notice of any such loss, and of any other audio tracks.
     """
     with open_media(path, name := name or path.name) as container:
         stream, tracks = audio_track(container, track, name), container.streams.audio

@@ -67,14 +67,14 @@ def _devices(kind: str) -> list[Device]:
         return [
             Device(d["index"], d["name"], round(d["default_samplerate"]), d["index"] == default)
             for d in portaudio.query_devices()
-            # Windows offers each device through up to four sound systems.
+            # Windows lists each device under up to four host APIs.
             if d[f"max_{kind}_channels"]
             and (not _WINDOWS or d["hostapi"] == portaudio.default.hostapi)
         ]
 
 
 def microphones() -> list[Device]:
-    """Those that are plugged in now. While a device is in use, the list stays as it was."""
+    """The microphones plugged in now. The list is not refreshed while any device is in use."""
     portaudio = _portaudio()
     with _lock:
         # PortAudio looks for devices only as it starts, and stopping it closes every stream.
@@ -89,7 +89,7 @@ def _default(devices: list[Device]) -> Device:
 
 
 def find_microphone(wanted: str = "") -> Device:
-    """By its number, its name or part of that. Without any, the system's default."""
+    """Find by number, name or part of a name. An empty `wanted` gives the system's default."""
     if not (devices := microphones()):
         raise DeviceError(f"This computer has no microphone. {_NO_MICROPHONE}")
     if not wanted:
@@ -106,7 +106,7 @@ def find_microphone(wanted: str = "") -> Device:
 def _opened(device: Device, kind: str, fix: str, **options: Any) -> Iterator[Any]:
     portaudio = _portaudio()
     with _lock:
-        # Numbers shift when the list is made anew.
+        # Device indices may change when the list is refreshed.
         indices = [other.index for other in _devices(kind) if other.name == device.name]
         if not indices:
             raise DeviceError(f"{device.name} is no longer there. Check that it is plugged in.")
@@ -123,7 +123,7 @@ def _opened(device: Device, kind: str, fix: str, **options: Any) -> Iterator[Any
 
 
 def play(chunks: Iterable[Audio]) -> None:
-    """Play audio as it comes, and return once it has been heard. It fails before taking any."""
+    """Play a stream and wait for its end. With no speaker, it raises before reading `chunks`."""
     if not (devices := _devices("output")):
         raise DeviceError(f"This computer has no speaker. {NO_SPEAKER}")
     device = _default(devices)
@@ -136,7 +136,7 @@ def play(chunks: Iterable[Audio]) -> None:
 
 
 class Recorder:
-    """Iterate it for a microphone's audio. After `stop`, from any thread, the rest still comes."""
+    """Iterating yields microphone audio. After `stop`, from any thread, it yields what is left."""
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -151,7 +151,7 @@ class Recorder:
 
     @contextmanager
     def begun(self) -> Iterator[Iterator[Audio]]:
-        """Its audio, with the microphone already open. What is not read yet waits."""
+        """Open the microphone now and give its audio stream. Unread audio is buffered."""
         fix = f"Close other programs that hold it, or see `{COMMAND} listen --list-devices`."
         with _opened(self.device, "input", fix, callback=self._receive):
             yield self._until_stopped()

@@ -1,4 +1,4 @@
-"""A voice over a film's own sound, which gives way while the voice speaks."""
+"""Mixing a voice over a video's original audio, which is ducked while the voice speaks."""
 
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
@@ -14,7 +14,7 @@ from studio.audio.window import Span
 RATE = 48000
 DUCKED_DB = -18.0
 
-# The sound is down before a line starts, and stays down through a short gap.
+# The original fades down before a line starts, and stays down through shorter gaps.
 _FADE_S, _BRIDGED_S = 0.2, 0.7
 
 
@@ -23,13 +23,13 @@ def stereo(container: InputContainer, stream: av.AudioStream) -> Iterator[Sample
     resampler, kind = None, None
     for gap_s, frame in Timeline(container, stream):
         if kind is None and frame.time is not None:
-            # Lips show a late start that is too small for a caption to.
+            # `Timeline` ignores a start offset this small, but it would spoil lip sync.
             late_s = frame.time - max(0, container.start_time or 0) / av.time_base
             gap_s = gap_s or (late_s if 0 < late_s < 1 else 0.0)
         for left in range(round(gap_s * RATE), 0, -RATE):
             yield np.zeros((2, min(left, RATE)), np.float32)
         if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-            # FFmpeg would put one channel into two at half its power.
+            # Mono is duplicated below, since FFmpeg's upmix would lower it by 3 dB.
             layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
             resampler = av.AudioResampler("fltp", layout, RATE)
         assert resampler
@@ -41,13 +41,14 @@ def stereo(container: InputContainer, stream: av.AudioStream) -> Iterator[Sample
 def mixed(
     voice: Iterable[Audio], original: Iterable[Samples], spans: Iterable[Span], keep: bool
 ) -> Iterator[Samples]:
-    """A second at a time, for as long as either lasts. Without `keep`, the original is silent."""
+    """The mix in one-second blocks, until both end. Without `keep`, the original is muted."""
     times_s, gains = _envelope(spans)
     both = _seconds(np.tile(chunk.samples, (2, 1)) for chunk in voice), _seconds(original)
     for second, (said, under) in enumerate(zip_longest(*both, fillvalue=np.zeros((2, 0)))):
         block = np.zeros((2, max(said.shape[1], under.shape[1])), np.float32)
-        now_s = second + np.arange(under.shape[1]) / RATE
-        block[:, : under.shape[1]] = under * np.interp(now_s, times_s, gains) * keep
+        if keep:
+            now_s = second + np.arange(under.shape[1]) / RATE
+            block[:, : under.shape[1]] = under * np.interp(now_s, times_s, gains)
         block[:, : said.shape[1]] += said
         yield block.clip(-1, 1)
 

@@ -1,4 +1,4 @@
-"""Where the sound in a clip starts, stops and rests, and joining clips without a click."""
+"""Finding silence, dropouts and cut-off endings in a clip, and fading its ends."""
 
 from collections.abc import Sequence
 
@@ -9,14 +9,14 @@ from studio.audio.clip import Audio, Samples
 
 _FRAME_S = 0.01
 _FADE_S = 0.005
-# Relative to the clip's loud frames.
+# RMS thresholds, relative to the clip's loud frames.
 _AUDIBLE, _SPEECH, _STILL_SPEAKING = 0.02, 0.1, 0.15
 _DIGITAL_SILENCE, _DROPOUT_S = 1e-4, 0.1
 _NOISE_FLOOR = 1e-4
 
 
 def _levels(audio: Audio) -> Samples:
-    """The level of each frame, as a share of the level of the loud ones."""
+    """The RMS of each frame, relative to the 90th percentile of the non-silent frames."""
     size = round(_FRAME_S * audio.rate)
     frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     levels: Samples = np.sqrt((frames**2).mean(axis=1))
@@ -43,13 +43,13 @@ def longest_gap_s(audio: Audio) -> float:
 
 
 def speech_seconds_between(audio: Audio, times_s: Sequence[float]) -> NDArray[np.float64]:
-    """The seconds of full sound from each time to the next."""
+    """The seconds of audio at speech level between each pair of consecutive times."""
     so_far = np.concatenate([[0], np.cumsum(_levels(audio) > _SPEECH)]) * _FRAME_S
     return np.asarray(np.diff(np.interp(times_s, np.arange(len(so_far)) * _FRAME_S, so_far)))
 
 
 def drops_out(audio: Audio) -> bool:
-    """Whether dead silence meets full sound with no decay or onset, which no mouth can do."""
+    """Whether digital silence borders on speech with no decay or onset, as in a dropout."""
     levels = _levels(audio)
     sounding = np.flatnonzero(levels > _DIGITAL_SILENCE)
     gaps = np.flatnonzero(np.diff(sounding) > _DROPOUT_S / _FRAME_S)
@@ -65,7 +65,7 @@ def stops_abruptly(audio: Audio) -> bool:
 
 
 def fade(audio: Audio) -> Audio:
-    """Ease both ends to zero, too briefly to be heard."""
+    """Fade both ends over 5 ms, so that a cut does not click."""
     n = min(round(_FADE_S * audio.rate), len(audio.samples) // 2)
     ramp = np.sin(np.linspace(0, np.pi / 2, n, dtype=np.float32)) ** 2
     samples = audio.samples.copy()

@@ -28,7 +28,7 @@ class Format:
     codec: str
     media_type: str
     bit_rate: int = 0
-    # The codec's own rates, where it lacks some.
+    # The sample rates that the codec supports. Empty means any.
     rates: tuple[int, ...] = ()
 
 
@@ -68,7 +68,7 @@ def format_of(path: Path) -> str:
 
 
 def nearest_rate(kind: Format, rate: int) -> int:
-    """The rate itself if the codec has it, and otherwise the next above, or its highest."""
+    """The lowest supported sample rate at or above `rate`, or else the codec's highest."""
     return next((r for r in kind.rates if r >= rate), kind.rates[-1]) if kind.rates else rate
 
 
@@ -79,20 +79,20 @@ def _bit_rates(format: str, rate: int) -> Sequence[int]:
 
 
 def rate_for(format: str, kbps: int | None, rate: int) -> int:
-    """The rate, or the lowest above it at which the codec has that many kilobits a second."""
+    """The lowest sample rate, from `rate` up, at which the codec supports `kbps`."""
     higher = (r for r in FORMATS[format].rates if r >= rate and kbps in _bit_rates(format, r))
     return next(higher, rate)
 
 
 def check_encoding(format: str, rate: int | None, kbps: int | None) -> None:
-    """Refuse what the codec would quietly change."""
+    """Refuse a sample rate or bit rate that the codec would silently change."""
     kind = FORMATS[format]
     if rate is not None and rate not in (rates := kind.rates or range(8000, 192_001)):
         raise BadInput(f"{format} cannot be made at {rate} Hz. Choose from {_listed(rates)}.")
     if kbps is not None and not kind.bit_rate:
-        raise BadInput(f"{format} is lossless and has no bit rate to set. Leave that out.")
+        raise BadInput(f"{format} is lossless and has no bit rate to set. Leave the bit rate out.")
     if kbps is not None and kbps not in (offered := _bit_rates(format, rate or 48000)):
-        at = f" at {rate} Hz" * bool(rate)
+        at = f" at {rate} Hz" if rate else ""
         raise BadInput(f"{format}{at} cannot have {kbps} kbps. Choose from {_listed(offered)}.")
 
 
@@ -103,7 +103,7 @@ def _listed(values: Sequence[int]) -> str:
 
 
 def _add_cover(container: OutputContainer, jpeg: bytes) -> list[Any]:
-    """The packets to write once the header is. Ogg keeps its picture in a tag."""
+    """Add cover art. Returns packets to mux after the header; Ogg uses a tag and has none."""
     from PIL import Image
 
     width, height = Image.open(BytesIO(jpeg)).size
@@ -124,7 +124,7 @@ def _add_cover(container: OutputContainer, jpeg: bytes) -> list[Any]:
 def _encode(
     container: OutputContainer, chunks: Iterable[Audio], kind: Format, rate: int, cover: bytes = b""
 ) -> Iterator[None]:
-    """Feed the container, pausing after each chunk."""
+    """Encode into the container, yielding after each chunk."""
     rate = nearest_rate(kind, rate)
     stream = cast(av.AudioStream, container.add_stream(kind.codec, rate=rate, layout="mono"))
     if kind.bit_rate:
@@ -161,7 +161,7 @@ def write_audio(
     kind = replace(FORMATS[format], bit_rate=1000 * kbps) if kbps else FORMATS[format]
     options = _FILE_OPTIONS.get(format)
     if cover and format == "m4b":
-        # PyAV lets no picture into FFmpeg's "ipod", which is MP4 under another brand.
+        # PyAV cannot add a picture to FFmpeg's "ipod" muxer, which is MP4 with another brand.
         kind, options = replace(kind, container="mp4"), {"brand": "M4A "}
     with (
         atomic_write(path) as temporary,

@@ -28,7 +28,7 @@ def _k_weighting(rate: int) -> list[list[float]]:
 
 
 class Meter:
-    """The integrated loudness of a stream. It keeps ten numbers for each second."""
+    """The integrated loudness of a stream. It stores only the mean power of each 100 ms."""
 
     def __init__(self, rate: int) -> None:
         self._sections = np.array(_k_weighting(rate))
@@ -62,7 +62,7 @@ class Meter:
 
 
 def true_peaks(audio: Audio) -> Samples:
-    """For each sample, the highest that the waveform rises around it."""
+    """The true peak around each sample, by 4x oversampling."""
     n = len(audio.samples)
     fine = np.abs(soxr.resample(audio.samples, 1, _OVERSAMPLING))
     fine = np.pad(fine, (0, max(0, n * _OVERSAMPLING - len(fine))))
@@ -72,13 +72,13 @@ def true_peaks(audio: Audio) -> Samples:
 
 
 def amplify(audio: Audio, gain_db: float, ceiling_db: float) -> Audio:
-    """Apply a gain, easing it down around any peak that would pass the ceiling."""
+    """Apply a gain, with a look-ahead limiter that keeps true peaks under the ceiling."""
     from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
     loud = Audio(audio.samples * np.float32(10 ** (gain_db / 20)), audio.rate)
     ceiling = 10 ** (ceiling_db / 20)
     allowed = ceiling / np.maximum(true_peaks(loud), ceiling)
-    # Every average is taken within the reach of a minimum, so it never exceeds what is allowed.
+    # The minimum filter spans both smoothing passes, so the gain never exceeds `allowed`.
     width = 2 * round(_LIMITER_S * audio.rate / 2) + 1
     eased = minimum_filter1d(allowed, 2 * width + 1)
     eased = uniform_filter1d(uniform_filter1d(eased, width), width)

@@ -1,4 +1,4 @@
-"""What audiobook shops ask of a chapter's file, and how one measures up. The figures are ACX's."""
+"""ACX's requirements for an audiobook chapter, and measuring a file against them."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ PASSES = "passes"
 
 @dataclass(frozen=True)
 class Levels:
-    """In dB under full scale. `head_s` and `tail_s` are the quiet before and after the words."""
+    """Levels are in dBFS. `head_s` and `tail_s` are the room tone before and after the speech."""
 
     seconds: float
     rms_db: float
@@ -37,13 +37,13 @@ class Levels:
             "too loud": self.rms_db <= LOUDEST_DB,
             "peaks too high": self.peak_db <= PEAK_DB,
             "too noisy": self.noise_db <= NOISE_DB,
-            "wrong quiet before": HEAD_S[0] <= self.head_s <= HEAD_S[1],
-            "wrong quiet after": TAIL_S[0] <= self.tail_s <= TAIL_S[1],
+            "opening room tone not 1 to 5 s": HEAD_S[0] <= self.head_s <= HEAD_S[1],
+            "closing room tone not 1 to 5 s": TAIL_S[0] <= self.tail_s <= TAIL_S[1],
         }
         return [fault for fault, holds in rules.items() if not holds]
 
     def row(self, name: str) -> tuple[str, ...]:
-        """Its cells under `HEADINGS`."""
+        """A table row that matches `HEADINGS`."""
         minutes, seconds = divmod(round(self.seconds), 60)
         levels = (f"{level:.1f} dB" for level in (self.rms_db, self.peak_db, self.noise_db))
         quiet = (f"{length:.2f} s" for length in (self.head_s, self.tail_s))
@@ -56,7 +56,7 @@ def decibels(power: float) -> float:
 
 
 def measure(chunks: Iterable[Audio]) -> Levels:
-    """The noise is that of the quietest half second."""
+    """Measure a chapter. The noise floor is the level of its quietest half second."""
     steps, rest, peak = [], np.zeros(0, np.float32), 0.0
     for chunk in chunks:
         size, rest = round(_STEP_S * chunk.rate), np.concatenate([rest, chunk.samples])
@@ -73,7 +73,7 @@ def measure(chunks: Iterable[Audio]) -> Levels:
 
 
 def add_room_tone(chunks: Iterable[Audio]) -> Iterator[Audio]:
-    """With a faint, even noise under it, since shops take pure silence for a fault."""
+    """Mix in faint room tone, since audiobook shops reject digital silence."""
     at = 0
     for chunk in chunks:
         room = _room_tone(chunk.rate).take(
@@ -84,8 +84,8 @@ def add_room_tone(chunks: Iterable[Audio]) -> Iterator[Audio]:
 
 @cache
 def _room_tone(rate: int) -> Samples:
-    """Pink noise. Made from its spectrum, it loops without a seam."""
+    """Pink noise, synthesised by an inverse FFT so that it loops seamlessly."""
     hertz = np.fft.rfftfreq(_ROOM_S * rate, 1 / rate)
     phases = np.exp(2j * np.pi * np.random.default_rng(0).random(len(hertz)))
-    noise = np.fft.irfft(phases * (hertz > 60) / np.sqrt(hertz + 1))
+    noise = np.fft.irfft(np.where(hertz > 60, phases / np.sqrt(hertz + 1), 0))
     return np.asarray(noise * 10 ** (_ROOM_DB / 20) / noise.std(), np.float32)

@@ -1,4 +1,4 @@
-"""Roughly how high a voice is."""
+"""A coarse estimate of a voice's pitch (F0)."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,17 +10,17 @@ _VOICED = 0.55
 
 
 def median_pitch_hz(audio: Audio) -> float | None:
-    """By autocorrelation, over the louder half of the frames. None if none of them has a pitch."""
+    """Median F0 of the louder half of the frames, by autocorrelation. None if all are unvoiced."""
     size = round(_FRAME_S * audio.rate)
     if len(audio.samples) < size:
         return None
     frames = sliding_window_view(audio.samples, size)[::size]
     frames = frames - frames.mean(axis=1, keepdims=True)
-    # It falls with the lag, so a period wins over its multiples.
+    # The biased estimate decays with lag, so the true period beats its multiples.
     autocorrelation = np.fft.irfft(np.abs(np.fft.rfft(frames, 2 * size)) ** 2)
     power, shortest = autocorrelation[:, 0], audio.rate // _HIGHEST_HZ
-    # The slope down from lag 0 is no period.
-    peaks = autocorrelation * (np.minimum.accumulate(autocorrelation, axis=1) < 0)
+    # Ignore the lobe around lag 0, up to the first zero crossing.
+    peaks = np.where(np.minimum.accumulate(autocorrelation, axis=1) < 0, autocorrelation, 0)
     periods = peaks[:, shortest : audio.rate // _LOWEST_HZ]
     voiced = (power >= np.median(power)) & (periods.max(axis=1) > _VOICED * power)
     lags = shortest + periods[voiced].argmax(axis=1)

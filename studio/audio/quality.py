@@ -1,4 +1,4 @@
-"""Judging and mending a short recording of speech."""
+"""Measuring and preprocessing a short recording of speech."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ _BANDWIDTH_RANGE_DB = 62
 
 
 def levels_db(audio: Audio, step_s: float = STEP_S) -> NDArray[np.float64]:
-    """The level of each step, in dB below full scale, ignoring any constant offset."""
+    """The level of each frame in dBFS, ignoring DC offset."""
     size = round(step_s * audio.rate)
     steps = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     return np.asarray(10 * np.log10(steps.var(axis=1, dtype=np.float64) + 1e-12))
@@ -35,7 +35,7 @@ def signal_to_noise_db(audio: Audio) -> float:
 
 
 def clipped_share(audio: Audio) -> float:
-    """How many samples sit at the clip's extremes, wherever a later gain has put those."""
+    """The share of samples at the clip's extremes. This finds clipping even after a later gain."""
     samples = audio.samples
     margin = 0.01 * np.ptp(samples)
     return float(np.mean((samples >= samples.max() - margin) | (samples <= samples.min() + margin)))
@@ -51,7 +51,7 @@ def bandwidth_hz(audio: Audio) -> float:
 
 
 def preprocess(audio: Audio) -> Audio:
-    """Remove offset and rumble, set a standard level, and fade the ends."""
+    """Remove DC offset and rumble, normalise the speech level, and fade the ends."""
     n_samples = len(audio.samples)
     n_fft = 1 << (n_samples + audio.rate // 10).bit_length()
     response = np.interp(np.fft.rfftfreq(n_fft, 1 / audio.rate), _RUMBLE_HZ, (0, 1))

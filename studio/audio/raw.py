@@ -1,4 +1,4 @@
-"""Samples that come without a header."""
+"""Decoding raw audio that has no header."""
 
 import io
 

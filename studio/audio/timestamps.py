@@ -1,16 +1,16 @@
-"""Keeping a track's sound at its own times, across a late start, gaps and damage."""
+"""Keeping decoded audio aligned with the file's timestamps across a late start, gaps and damage."""
 
 from collections.abc import Iterator
 
 import av
 from av.container import InputContainer
 
-# Timestamps wander by less than this in sound files, and a caption would not show it.
+# Smaller gaps are timestamp jitter, and too small to matter for captions.
 _SLACK_S = 0.3
-# A longer jump is a clock that was set again, as between two joined broadcasts.
+# A longer jump is a timestamp reset, as between two concatenated broadcasts.
 _LONGEST_GAP_S = 3600
 _CUT_SHORT_S = 1.0
-# These hold no times, so FFmpeg counts their frames and only the bytes show what is missing.
+# These formats have no timestamps, so missing audio is estimated from skipped bytes.
 _UNTIMED = ("mp3", "aac")
 _LARGEST_FRAME_BYTES = 8192
 _LISTED = 3
@@ -23,7 +23,7 @@ def clock_time(seconds: float) -> str:
 
 
 class Timeline:
-    """Iterate it for each frame, with the seconds of silence that belong before it."""
+    """Iterating yields each frame with the seconds of silence to insert before it."""
 
     def __init__(self, container: InputContainer, stream: av.AudioStream) -> None:
         self._container, self._stream = container, stream
@@ -34,13 +34,13 @@ class Timeline:
         self._lost: list[tuple[float, float]] = []
         self._error: av.FFmpegError | None = None
         self._error_at_s = 0.0
-        # Where the last good packet lay, and the bytes and seconds of all good ones.
+        # The byte offset after the last good packet, and the totals of all good packets.
         self._position: int | None = None
         self._good_bytes, self._good_s = 0, 0.0
 
     def __iter__(self) -> Iterator[tuple[float, av.AudioFrame]]:
         for packet in self._packets():
-            # Joined MP3s have a tag between them, which may hold a picture.
+            # Concatenated MP3s have an ID3 tag between them, which may hold a picture.
             if self._untimed and packet.size > _LARGEST_FRAME_BYTES:
                 self._position = None if b"ID3" in bytes(packet)[:4096] else self._position
                 continue
@@ -62,11 +62,11 @@ class Timeline:
             self._lost.append((self._at_s, self._stated_s()))
 
     def losses(self) -> str:
-        """Once it has been read: where sound is missing, if anywhere."""
+        """After iterating, a phrase that says where audio is missing. Empty if none is."""
         spans = [f"from {clock_time(a)} to {clock_time(b)}" for a, b in self._lost[:_LISTED]]
         if len(self._lost) > _LISTED:
             spans.append(f"in {len(self._lost) - _LISTED} more places")
-        # Raw AAC hides even where its bytes were, so only their sum shows a loss.
+        # Raw AAC gives no usable packet offsets, so a loss shows only in the total byte count.
         if self._container.format.name == "aac" and self._error_at_s:
             lost_s = (self._n_bytes / self._good_bytes - 1) * self._good_s
             if lost_s > _CUT_SHORT_S:
@@ -75,7 +75,7 @@ class Timeline:
         return " and ".join(spans)
 
     def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
-        """A demuxer that gives up on a damaged stretch is asked to look further."""
+        """Restart the demuxer after invalid data, so that it reads past the damage."""
         for _ in range(1 + self._n_bytes // 2**15):
             try:
                 yield from self._container.demux(self._stream)
@@ -102,7 +102,7 @@ class Timeline:
     def _stated_s(self) -> float:
         """The track's length, where the file states it and FFmpeg has not merely guessed."""
         stream, container = self._stream, self._container
-        # An MP3 that has a header with its length also has a delay before its first sample.
+        # Only an MP3 with a Xing header states its length, and it also has a start delay.
         if self._untimed and not stream.start_time:
             return 0.0
         if stream.duration and stream.time_base:

@@ -1,4 +1,4 @@
-"""A video with a new sound track. Its picture is copied, and never decoded."""
+"""Replacing a video's audio track. The video stream is copied, never re-encoded."""
 
 import heapq
 import html
@@ -40,7 +40,7 @@ _BIT_RATE = 160_000
 _TRIED_PACKETS = 40
 _MS = Fraction(1, 1000)
 
-# A packet, after the time that orders it among those of the other streams.
+# A packet with its time in seconds, by which the streams are interleaved.
 _Timed = tuple[float, "av.Packet[Any]"]
 # A subtitle's text, start and end.
 Caption = tuple[str, float, float]
@@ -63,7 +63,7 @@ def kind_of(out: Path) -> Kind:
 
 
 def check(video: Video, out: Path) -> None:
-    """Refuse now what could only fail once the voice has been made."""
+    """Validate the source and the output up front, before any time is spent on speech."""
     kind = kind_of(out)
     if out.is_dir():
         raise BadInput(f"{out} is a folder. Name a file to write.")
@@ -86,7 +86,7 @@ def write(
     captions: Sequence[Caption],
     on_progress: Callable[[float], None],
 ) -> list[str]:
-    """`voice` is at `ducking.RATE`, and the original gives way during `spans`. Returns notices."""
+    """`voice` is at `ducking.RATE`. The original is ducked during `spans`. Returns notices."""
     kind = kind_of(out)
     with (
         _opened(video) as (source, picture),
@@ -136,7 +136,7 @@ def picture_of(source: InputContainer) -> av.VideoStream | None:
 
 
 def _refusal(video: Video, kind: Kind) -> str:
-    """Why the picture cannot go into this kind of file, as a short trial shows."""
+    """Why the video stream cannot be copied into this format, by a short trial. Empty if it can."""
     with _opened(video) as (source, picture):
         if _lacks_presentation_times(source, picture):
             container = source.format.name.upper()
@@ -162,13 +162,13 @@ def _lacks_presentation_times(source: InputContainer, picture: av.VideoStream) -
 def _copied(
     source: InputContainer, picture: av.VideoStream, target: OutputContainer
 ) -> Iterator[_Timed]:
-    """Like the two below, it adds its stream at once, and gives the packets when asked."""
+    """Adds its stream at once and yields packets lazily, as `_encoded` and `_subtitled` do."""
     if picture.codec_context is None:
         raise ValueError("an unknown codec")
     stream = target.add_stream_from_template(picture, opaque=True)
     stream.metadata.update(picture.metadata)
     if picture.codec_context.name == "hevc" and target.format.name == "mp4":
-        # Apple's players take it under no other tag.
+        # Apple's players require this codec tag.
         stream.codec_context.codec_tag = "hvc1"
     tick_s = picture.time_base or _MS
     origin = round(max(0, source.start_time or 0) / av.time_base / tick_s)
@@ -214,7 +214,9 @@ def _subtitled(
 
     def timed(text: str, start_s: float, end_s: float) -> _Timed:
         data = (html.escape(text, quote=False) if kind.subtitles == "webvtt" else text).encode()
-        packet = av.Packet(len(data).to_bytes(2) * (kind.subtitles == "mov_text") + data)
+        if kind.subtitles == "mov_text":
+            data = len(data).to_bytes(2) + data
+        packet = av.Packet(data)
         packet.stream, packet.time_base = stream, _MS
         packet.pts = packet.dts = round(1000 * start_s)
         packet.duration = max(1, round(1000 * end_s) - packet.pts)

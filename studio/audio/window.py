@@ -12,7 +12,7 @@ from studio.audio.clip import Audio
 
 MAX_S = 8.0
 SURVEY_STEP_S = 0.05
-# Room left before the first word and after the last.
+# The margin before the first word and after the last.
 MARGIN_S = 0.12
 
 Span = tuple[float, float]
@@ -20,13 +20,13 @@ Span = tuple[float, float]
 _PAUSE_S = 0.12
 _FLOOR_PART_S = 2.0
 _WORD_TIME_ERROR_S = 0.08
-# A cut in running speech must keep this much more than a cut at a pause to be worth it.
+# Penalty for cutting in continuous speech: it must gain this many seconds over a pause.
 _RUN_ON_COST_S = 1.2
 
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """A recording of any length, as a few numbers for each twentieth of a second."""
+    """The level and peak of each 50 ms frame of a recording."""
 
     level_db: NDArray[np.float64]
     peak: NDArray[np.float32]
@@ -42,7 +42,7 @@ class Survey:
 
 
 class Surveyor:
-    """Takes a survey of audio on its way to something else."""
+    """Measures frame levels while passing a stream through unchanged."""
 
     def __init__(self) -> None:
         self._levels, self._peaks = [np.zeros(0)], [np.zeros(0, np.float32)]
@@ -68,7 +68,7 @@ def speech_seconds(regions: Iterable[Span], start_s: float, end_s: float) -> flo
 
 
 def cleanest_start(survey: Survey, regions: Sequence[Span]) -> float:
-    """Where the stretch with the most speech, the least noise and no clipping begins."""
+    """The start of the window with the most speech, the least noise and no clipping."""
     speech = np.zeros(len(survey.level_db), bool)
     for start_s, end_s in regions:
         speech[_step(start_s) : _step(end_s)] = True
@@ -77,7 +77,7 @@ def cleanest_start(survey: Survey, regions: Sequence[Span]) -> float:
     starts += [(float(s), 0.1) for a, b in regions for s in np.arange(a + MAX_S, b - 4, 4)]
     starts.sort()
     scores = np.array([_score(survey, speech, _step(at_s)) - cost for at_s, cost in starts])
-    # Among near equals the earliest wins, as that is the part people expect.
+    # Of near-equal scores the earliest wins, since users expect the start of their recording.
     return starts[int(np.argmax(scores >= scores.max() - 0.05))][0]
 
 
@@ -104,7 +104,7 @@ def _step(seconds: float) -> int:
 
 @dataclass(frozen=True)
 class Gap:
-    """A place between words: a window may end at `end_s`, or begin at `begin_s`."""
+    """A possible cut: a window may end at `end_s` or begin at `begin_s`. `cost_s` is a penalty."""
 
     end_s: float
     begin_s: float
@@ -143,7 +143,7 @@ def _pauses(regions: Sequence[Span], seconds: float) -> list[Gap]:
 
 
 def _word_boundaries(audio: Audio, words: Sequence[Span]) -> list[Gap]:
-    """The quietest moment near each boundary between two words, dearer the louder it is."""
+    """A cut at the quietest point near each word boundary. Louder points cost more."""
     loud_db, gaps = quality.speech_level_db(audio), []
     for (_, ended), (began, _) in pairwise(words):
         at_s, level_db = _quietest(audio, ended - _WORD_TIME_ERROR_S, began + _WORD_TIME_ERROR_S)

@@ -17,7 +17,7 @@ class Catalog:
         self.presets = Presets(home / "presets")
 
     def card(self, name: str) -> Card:
-        """Look up by id, or by repository where that names one model."""
+        """Look up by id, or by repository if only one model uses it."""
         if name in self.cards:
             return self.cards[name]
         if indexed := piper_index.find(name):

@@ -1,4 +1,4 @@
-"""Fetching a card's files from one commit. Whatever has arrived survives an interruption.
+"""Downloading a card's files from one commit. An interrupted download resumes where it stopped.
 
 Files go into the Hugging Face cache as plain files, as huggingface_hub stores them without links.
 """
@@ -23,7 +23,7 @@ OnProgress = Callable[[float, str], None]
 
 
 def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
-    """Fetch whatever is missing or damaged. `on_progress` may raise to stop."""
+    """Download whatever is missing or damaged. `on_progress` may raise to cancel."""
     if named := weights.named_folder(card):
         if weights.folder(card):
             return
@@ -64,7 +64,7 @@ class _Download:
         receipt = Receipt(required, False, self._commit, optional_names, card.revision)
         self._check_room()
         (self._repo / "snapshots").mkdir(parents=True, exist_ok=True)
-        # A model that works goes on working until its new files are all here.
+        # A usable model keeps its old receipt until all the new files have arrived.
         if not (weights.receipt(card) and weights.folder(card)):
             weights.write_receipt(card, receipt)
         for file in required + optional:
@@ -72,7 +72,7 @@ class _Download:
                 self._provide(file)
             self._done += file.size
             self._advance()
-        # Other programs look for `main` when offline, and `hf cache prune` spares what a ref names.
+        # Offline, other programs resolve `main`. `hf cache prune` keeps commits that have a ref.
         ref = self._repo / "refs" / (card.revision or "main")
         if card.revision != self._commit or not (ref := self._repo / "refs/main").exists():
             (self._repo / "snapshots" / self._commit).mkdir(exist_ok=True)
@@ -111,7 +111,7 @@ class _Download:
             with suppress(Timeout):
                 lock.acquire(timeout=0.1)
         try:
-            # What a killed huggingface_hub left, and would never resume.
+            # Partial files of a killed huggingface_hub download, which it never resumes.
             for abandoned in self._repo.glob(f"blobs/{_key(file)}.*.incomplete"):
                 abandoned.unlink()
             yield
@@ -141,7 +141,7 @@ class _Download:
         patiently(lambda: partial.replace(target))
 
     def _fetch(self, file: RemoteFile) -> bool:
-        """Complete the partial file. One that turns out damaged is deleted."""
+        """Complete the partial file. Returns False, and deletes it, if its checksum is wrong."""
         with (partial := self._partial(file)).open("ab") as out:
             self._advance(min(out.tell(), file.size))
             chunks = hub.read(
@@ -171,7 +171,7 @@ class _Download:
 
 
 def _key(file: RemoteFile) -> str:
-    """The name of a file's blob. A gated repository shows asterisks in its place."""
+    """The file's name in `blobs/`. For a gated repository the hub sends asterisks instead."""
     return re.sub(r"\W", "0", file.sha256 or file.git_id)
 
 

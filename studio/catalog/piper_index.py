@@ -1,4 +1,4 @@
-"""Cards for the voices in Piper's published index, which are too many to write or to list."""
+"""Model cards generated on demand from Piper's voice index, which is too long to list in full."""
 
 import json
 import re
@@ -32,20 +32,20 @@ def _language_code(key: str) -> str:
 
 
 def languages() -> dict[str, str]:
-    """Names by code."""
+    """Language names by code."""
     return {_language_code(key): facts["language"] for key, facts in _index().items()}
 
 
 def find(name: str) -> Card | None:
     """By its id, by Piper's name for it, as in `de_DE-thorsten-medium`, or by one of its voices."""
     wanted = "-".join(name.casefold().removeprefix(PREFIX).split("-")[:3])
-    # Most names are not Piper's, and are spared the reading of the index.
+    # Read the index only for a name that looks like Piper's.
     keys = _index() if re.match(r"[a-z]+_[a-z]+-", wanted) else ()
     return next((_card(key) for key in keys if key.casefold() == wanted), None)
 
 
 def speaking(language: str) -> list[Card]:
-    """Those to suggest first: free to use, of one speaker, and of the usual quality."""
+    """A language's voices, preferring one speaker, a permissive licence and medium quality."""
 
     def order(key: str) -> tuple[bool, bool, int, bool]:
         facts = _index()[key]

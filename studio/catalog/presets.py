@@ -54,7 +54,7 @@ class Preset(TomlFile):
 
 
 class Presets:
-    """The shipped presets and the user's own. Files are read anew each time, so edits show."""
+    """The shipped presets and the user's own. Files are reread on each call, so edits apply."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -142,8 +142,8 @@ class Presets:
 
 
 def _update(path: Path, data: Mapping[str, Any]) -> None:
-    """Make a file hold `data`. Its comments stay, and so do the lines that need no change."""
-    # Every command reads presets, and few write one.
+    """Write `data` to a TOML file, preserving its comments and unchanged lines."""
+    # Imported late for start-up time: every command reads presets, but few write one.
     import tomlkit
 
     document = tomlkit.parse(decode_text(path.read_bytes(), path.name) if path.exists() else "")

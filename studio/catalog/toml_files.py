@@ -1,4 +1,4 @@
-"""Reading folders of TOML files, where one bad file must not take the others down."""
+"""Reading folders of TOML files. An invalid file is reported, and the others still load."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,11 +27,11 @@ def read_file(path: Path, kind: type[D]) -> D:
     try:
         return kind.model_validate({**read_toml(path), "id": path.stem})
     except ValidationError as error:
-        raise BadInput(f"{path}: {explain(error)}. Mend or remove that file.") from error
+        raise BadInput(f"{path}: {explain(error)}. Fix or remove that file.") from error
 
 
 def read_folders(folders: Iterable[Path], kind: type[D]) -> tuple[dict[str, D], list[str]]:
-    """Return the good documents by id, later folders winning, and a message per bad file."""
+    """The valid files by id (later folders override earlier ones), and an error for each other."""
     documents: dict[str, D] = {}
     problems: list[str] = []
     for folder in folders:

@@ -1,4 +1,4 @@
-"""Where a model's files are on this machine, and whether they are whole."""
+"""Where a model's files are on this machine, and whether they are complete and undamaged."""
 
 import hashlib
 import json
@@ -21,11 +21,11 @@ class RemoteFile:
     size: int
     # The hub gives one for large files only.
     sha256: str = ""
-    # Git's hash, which for a small file is of its content.
+    # Git's blob hash. For a small file it covers the content; for a large one, an LFS pointer.
     git_id: str = ""
 
     def matches(self, path: Path, tick: Callable[[], None] = lambda: None) -> bool:
-        """Whether `path` holds this file. `tick` may raise to stop the reading."""
+        """Whether `path` has this file's size and checksum. `tick` may raise to cancel."""
         if not path.is_file() or path.stat().st_size != self.size:
             return False
         digest = hashlib.sha256() if self.sha256 else hashlib.sha1(b"blob %d\0" % self.size)
@@ -38,7 +38,7 @@ class RemoteFile:
 
 @dataclass
 class Receipt:
-    """What a download set out to fetch. It is how an interrupted one is recognised."""
+    """The manifest of a download. It is written first, so an interrupted download is detectable."""
 
     required: list[RemoteFile] = field(default_factory=list)
     finished: bool = False
@@ -83,7 +83,7 @@ class Weights:
         return self.root / f"models--{card.repo.replace('/', '--')}"
 
     def partial_dir(self, card: Card) -> Path:
-        """Where files lie until they are whole."""
+        """The folder for partly downloaded files."""
         return self.repo_dir(card) / f"speech-studio-{card.id}.partial"
 
     def named_folder(self, card: Card) -> Path | None:
@@ -102,7 +102,7 @@ class Weights:
         return None
 
     def known_ids(self, repo: str) -> list[str]:
-        """The ids of the models that are named a folder, or that were fetched from a repository."""
+        """Ids of models that have a user's folder, or a download from `repo`, finished or not."""
         receipts = (self.root / f"models--{repo.replace('/', '--')}").glob("speech-studio-*.json")
         return [
             *self._named,
@@ -127,7 +127,7 @@ class Weights:
         write_text(self._receipt_path(card), json.dumps(asdict(receipt)))
 
     def remove(self, card: Card) -> None:
-        """Delete this card's files, but for those that another model's download fetched too."""
+        """Delete this card's files, except those that another model's download also uses."""
         if named := self.named_folder(card):
             raise BadInput(f"{card.name} lives in your own folder {named}. Delete that yourself.")
         repo = self.repo_dir(card)
@@ -155,7 +155,7 @@ class Weights:
 
         repo = self.repo_dir(card)
         blobs = _blobs(repo, paths) - _blobs(repo, set(repo.glob("snapshots/**/*")) - paths)
-        # A blob may itself link to a store that all repositories share. The library minds that.
+        # A blob may link to a store that all repositories share, which the library handles.
         none: frozenset[Path] = frozenset()
         deletion = DeleteCacheStrategy(0, blobs, none, none, none, frozenset(paths), self.root)
         try:
@@ -167,7 +167,7 @@ class Weights:
             ) from error
 
     def _snapshots(self, card: Card, receipt: Receipt | None) -> list[Path]:
-        """The commits that may serve this card, best first."""
+        """The snapshot folders that this card may use, best first."""
         repo, fetched = self.repo_dir(card), receipt.commit if receipt else ""
         found = sorted(repo.glob("snapshots/*"), key=lambda path: -path.stat().st_mtime)
         # A download that may predate the card's pinned revision stays in use until the next pull.

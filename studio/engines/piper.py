@@ -20,7 +20,7 @@ from studio.runtime.onnx_session import open_session
 from studio.text.language.scripts import base_language
 from studio.text.overrides import has_phonemes
 
-# Piper sets no limit, but its attention blurs on runs far longer than its training sentences.
+# Piper sets no limit, but its attention degrades on input far longer than in training.
 MAX_PHONEMES = 400
 SENTENCE_PAUSE_S = 0.25
 PEAK = 0.7

@@ -1,4 +1,4 @@
-"""Probe the machine, then plan where and how models run. Workers prove the plan."""
+"""Probe the machine, then plan where and how models run. Workers verify the plan as they load."""
 
 from studio.hardware.assumed import assume
 

@@ -1,4 +1,4 @@
-"""Facts for a machine that is only described, as `doctor --assume` takes it."""
+"""Facts for a hypothetical machine, as described to `doctor --assume`."""
 
 import re
 import sysconfig
@@ -23,7 +23,7 @@ def assume(
 ) -> Facts:
     """A machine with `count` working cards, a torch that suits them, and the named packages.
 
-    It may end in each card's size, as in `cuda:8.6,12GB`.
+    `machine` may end in each GPU's memory, as in `cuda:8.6,12GB`.
     """
     given = machine = machine.strip().lower()
     if (size := _SIZE.search(machine)) and float(size[1]) >= 1:
@@ -51,7 +51,7 @@ def assume(
 
 
 def package_names(given: Iterable[str]) -> tuple[str, ...]:
-    """Kernel packages by the plan's names for them, from module or distribution names."""
+    """Convert module or distribution names to the keys of `KERNEL_MODULES`."""
     spelt = (name.strip().lower().replace("-", "_") for name in given if name.strip())
     names = tuple(_ALIASES.get(name, name) for name in spelt)
     if unknown := [name for name in names if name not in KERNEL_MODULES]:

@@ -1,4 +1,4 @@
-"""Which build of torch drives which card. Standard library only: the launcher follows this too."""
+"""Which torch build supports which GPU. Standard library only, since the launcher imports it."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from studio.hardware.facts import Gpu
 TORCH = "2.13.0"
 TORCH_INDEX = "https://download.pytorch.org/whl/{}"
 ROCM = "rocm7.2"
-# A build drives one make of card. This is the order of preference.
+# A build supports one GPU vendor. This is the order of preference.
 VENDORS = ("cuda", "rocm", "xpu")
 DRIVER_FOR_CUDA = {12: 525, 13: 580}
 CUDA_BUILDS = {12: "cu126", 13: "cu130"}
@@ -17,7 +17,7 @@ KERNEL_BUILD = CUDA_BUILDS[13]
 # CUDA 13 dropped the cards before Turing; CUDA 12.6 has those from Maxwell to Hopper.
 _OLDEST_FOR_CUDA_13 = (7, 5)
 _OLDEST_FOR_CUDA_12, _NEWEST_FOR_CUDA_12 = (5, 0), (9, 0)
-# What the ROCm build is compiled for: cards and Strix Halo, then the graphics of laptops.
+# The ROCm build's targets: discrete GPUs and Strix Halo, then integrated laptop GPUs.
 _ROCM_CARDS = {
     *("gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030"),
     *("gfx1100", "gfx1101", "gfx1102", "gfx1151", "gfx1200", "gfx1201"),
@@ -37,7 +37,7 @@ def driver_is_old(driver: str, cuda: int) -> bool:
 
 
 def cuda_for(driver: str, gpu: Gpu) -> int:
-    """The CUDA release that suits a card, and its driver too if either does."""
+    """The CUDA major version for a GPU: 12 if the GPU or its driver is too old for 13."""
     needs_12 = (0, 0) < gpu.capability < _OLDEST_FOR_CUDA_13
     suits_12 = gpu.capability <= _NEWEST_FOR_CUDA_12 and not driver_is_old(driver, 12)
     return 12 if needs_12 or (suits_12 and driver_is_old(driver, 13)) else 13
@@ -50,14 +50,14 @@ def build_for(driver: str, gpu: Gpu) -> str:
 
 
 def why_no_build(gpu: Gpu) -> str:
-    """Why no build is worth its download for this card, or nothing if one is."""
+    """Why no torch build is installed for this GPU. Empty if a build suits it."""
     if gpu.kind == "cuda" and (0, 0) < gpu.capability < _OLDEST_FOR_CUDA_12:
         return "no build of torch runs on cards below compute capability 5.0"
     if not gpu.target or gpu.target in _ROCM_CARDS:
         return ""
     if gpu.target in _ROCM_LAPTOPS:
         return (
-            f"it is a laptop's own graphics, so torch's large {ROCM} build is left to your choice"
+            f"it is an integrated GPU, so torch's large {ROCM} build is installed only on request"
         )
     why = f"torch's {ROCM} build has no code for it"
     if gpu.target in _LIKE_GFX1030:

@@ -24,14 +24,14 @@ def main(skipped: Sequence[str]) -> None:
     """`skipped` names packages that crashed an earlier probe."""
     driver, listed = listed_gpus()
     _report(driver=driver, unseen=listed)
-    # Named at run time: only this child, never the main process, loads torch.
+    # Imported by name: only this child process loads torch, never the main one.
     torch: Any = importlib.import_module("torch")
     build = _build(torch)
     _report(torch_version=torch.__version__, torch_build=build, torch_cuda=torch.version.cuda or "")
     gpus = _torch_gpus(torch, build)
     built = torch.cuda.get_arch_list() if gpus and build in ("cuda", "rocm") else []
     architectures = [_target(name) for name in built]
-    # ROCm may end the process when it is given a card that it has no code for.
+    # ROCm may abort the process on a GPU that it has no kernels for, so those are not tested.
     gpus = [
         g if g.target and built and g.target not in architectures else _tested(torch, g)
         for g in gpus
@@ -90,7 +90,7 @@ def _torch_gpus(torch: Any, build: str) -> list[Gpu]:
 
 
 def _tested(torch: Any, gpu: Gpu) -> Gpu:
-    """Torch lists cards that it has no kernels for; only a computation tells."""
+    """Run a small matrix product, since torch also lists GPUs that it has no kernels for."""
 
     def failure(dtype: Any) -> str:
         try:

@@ -1,4 +1,4 @@
-"""Why a GPU that is present cannot be used, and the command that mends it."""
+"""Why a GPU that is present cannot be used, and the command that fixes it."""
 
 import re
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def install_kernels() -> str:
 
 
 def missing_for_triton(facts: Facts, headers: bool = True) -> str:
-    """What Triton needs here to build its launchers, and how to get it. Empty if nothing."""
+    """What Triton lacks to compile its launchers, and how to install it. Empty if nothing."""
     lacking = [] if facts.c_compiler else ["a C compiler"]
     lacking += ["Python's headers"] if headers and not facts.python_headers else []
     if not lacking:
@@ -43,13 +43,13 @@ def missing_for_triton(facts: Facts, headers: bool = True) -> str:
 
 
 def why_unsupported(facts: Facts, gpu: Gpu) -> str:
-    """Why a card is left out, if no other build of torch would help."""
+    """Why no torch build would help this GPU. Empty if it works, or another build would help."""
     runs = gpu in facts.gpus and _has_kernels(facts.architectures, gpu)
     return "" if runs else builds.why_no_build(gpu)
 
 
 def why_unusable(facts: Facts, gpu: Gpu) -> Problem | None:
-    """For a card that torch lists."""
+    """The problem, if any, with a GPU that torch lists."""
     if not _has_kernels(facts.architectures, gpu):
         needs = gpu.target or f"compute capability {gpu.capability[0]}.{gpu.capability[1]}"
         message = (
@@ -65,7 +65,7 @@ def why_unusable(facts: Facts, gpu: Gpu) -> Problem | None:
 
 
 def why_unseen(facts: Facts, gpu: Gpu) -> Problem:
-    """For a card that only the operating system lists."""
+    """The problem with a GPU that the operating system lists and torch does not."""
     if facts.torch_build != gpu.kind:
         cause = f"the installed torch is a {facts.torch_build.upper()} build"
     elif gpu.kind == "cuda" and builds.driver_is_old(facts.driver, builds.major(facts.torch_cuda)):

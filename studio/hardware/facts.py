@@ -40,12 +40,12 @@ class Gpu:
     error: str = ""
     # AMD's name for the architecture, such as gfx1100.
     target: str = ""
-    # NVIDIA's name for this very card. Its tools number cards in another order than torch.
+    # NVIDIA's id for this GPU. nvidia-smi and torch may number GPUs differently.
     uuid: str = ""
 
     @property
     def device(self) -> str:
-        """The name that torch knows it by. ROCm answers to `cuda`."""
+        """The torch device name. ROCm GPUs are called `cuda` too."""
         if self.kind == "mps":
             return "mps"
         return f"{'xpu' if self.kind == 'xpu' else 'cuda'}:{self.index}"
@@ -71,7 +71,7 @@ class Facts:
     # Packages that are installed and fail to import, with the error.
     broken: Mapping[str, str] = field(default_factory=dict)
     nvidia_lib: str = ""
-    # What kernels are compiled with at run time: FlashInfer's by the first, Triton's by the others.
+    # Tools for compiling at run time. FlashInfer needs nvcc; Triton needs the other two.
     nvcc: bool = True
     c_compiler: bool = True
     python_headers: bool = True
@@ -96,14 +96,14 @@ def planned_environ() -> dict[str, str]:
 
 
 def has_nvcc() -> bool:
-    """Looks where FlashInfer does."""
+    """Searches the same places as FlashInfer."""
     if home := os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH"):
         return bool(shutil.which("nvcc", path=Path(home, "bin")))
     return bool(shutil.which("nvcc") or shutil.which("nvcc", path=USUAL_CUDA))
 
 
 def has_c_compiler() -> bool:
-    """Looks where Triton does."""
+    """Searches the same places as Triton."""
     return bool(os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"))
 
 

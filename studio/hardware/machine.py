@@ -23,7 +23,7 @@ class Machine:
 
     @property
     def lacks_gpu(self) -> bool:
-        """Whether that is plain without a probe, from the build of torch."""
+        """True if the torch build is CPU-only and no probe has run, so one can be skipped."""
         return "facts" not in vars(self) and _torch_is_for_cpus()
 
     @cached_property

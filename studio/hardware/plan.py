@@ -1,4 +1,4 @@
-"""From facts and the user's overrides to how models run, with a reason for every choice."""
+"""Choose the device, precision and kernels from facts and settings, with a reason for each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -42,9 +42,9 @@ class Plan:
     # To be set before a worker starts.
     env: Mapping[str, str]
     reasons: tuple[str, ...]
-    # Cards that cannot be used and settings that cannot be followed. They are reasons too.
+    # Unusable GPUs and ignored settings. Each is also listed in `reasons`.
     problems: tuple[Problem, ...]
-    # What would make this machine faster.
+    # Suggested installs that would make this machine faster.
     offers: tuple[str, ...]
 
 
@@ -60,7 +60,7 @@ def _limits_convolutions(facts: Facts) -> bool:
 
 class _Planner:
     def __init__(self, facts: Facts, overrides: Overrides) -> None:
-        # These are no problem to report at each start, since nothing would mend them.
+        # Unsupported GPUs have no fix, so they are not reported as problems at each start.
         self.left_out = {
             gpu: why for gpu in (*facts.gpus, *facts.unseen) if (why := why_unsupported(facts, gpu))
         }
@@ -77,7 +77,7 @@ class _Planner:
         usable = self._usable_gpus()
         gpu = self._device(usable)
         self.reasons += [
-            f"Device: not {other.name}; torch drives one make of GPU at a time."
+            f"Device: not {other.name}; a torch build supports only one vendor's GPUs."
             for other in self._passed_over()
         ]
         self.reasons += [
@@ -121,7 +121,7 @@ class _Planner:
         return [gpu for gpu, problem in verdicts if problem is None]
 
     def _passed_over(self) -> list[Gpu]:
-        """A torch build drives one make of card, so only the best make is worth mending."""
+        """GPUs of other vendors than the preferred one, since a torch build supports only one."""
         kinds = {gpu.kind for gpu in (*self.facts.gpus, *self.facts.unseen)}
         best = next((kind for kind in VENDORS if kind in kinds), "")
         return [gpu for gpu in self.facts.unseen if gpu.kind != best]
@@ -171,7 +171,7 @@ class _Planner:
         if wanted != "auto":
             dtype, why = wanted, "as the settings ask"
         elif gpu is None:
-            dtype, why = "float32", "with Qwen3-TTS in 8 bits, since a CPU waits on its memory"
+            dtype, why = "float32", "with Qwen3-TTS quantised to 8 bits to save memory bandwidth"
         elif not gpu.bfloat16 or (gpu.kind == "cuda" and gpu.capability < _AMPERE):
             dtype, why = (
                 "float16",
@@ -213,7 +213,7 @@ class _Planner:
             self.reasons.append("Attention: torch; the flash kernels need CUDA or ROCm.")
             return ("torch",)
         candidates = tuple(name for name, why in obstacle.items() if not why)
-        self.reasons.append(f"Attention: {candidates[0]}, the first source that suits this card.")
+        self.reasons.append(f"Attention: {candidates[0]}, the first backend that suits this card.")
         self.reasons += [f"Attention: not {name}; {why}." for name, why in obstacle.items() if why]
         return candidates
 
@@ -263,7 +263,7 @@ class _Planner:
             env["TORCH_CUDA_ARCH_LIST"] = f"12.{gpu.capability[1]}+PTX"
             self.reasons.append(
                 "Environment: FlashInfer's compiler misdetects compute capability 12.x, so its "
-                "sampler is switched off and the architecture is named."
+                "sampler is switched off and TORCH_CUDA_ARCH_LIST is set."
             )
         for name in sorted(env.keys() & self.facts.environ.keys()):
             env[name] = self.facts.environ[name]

@@ -1,4 +1,4 @@
-"""Collect the machine's facts in a child process, and remember them until something changes."""
+"""Collect the machine's facts in a child process, and cache them until something changes."""
 
 import contextlib
 import json
@@ -38,13 +38,13 @@ _WATCHED_VARIABLES = (
 
 
 def probe(cache_dir: Path, *, refresh: bool = False, timeout_s: float = 120) -> Facts:
-    """Never raises: a child that crashes or hangs leaves what it had found, and `error`."""
+    """Never raises. If the child crashes or hangs, the result has its partial facts and `error`."""
     path, key = cache_dir / "hardware.json", _fingerprint()
     facts = None if refresh else _read_cache(path, key)
     if facts is None:
         found = _collect(timeout_s)
         facts = Facts.from_json(found)
-        # A card that was only busy or full must get another chance.
+        # Failures are not cached, since the GPU may only have been busy or full.
         if not facts.error and not any(gpu.error for gpu in facts.gpus):
             _write_cache(path, {"key": key, "facts": found})
     return replace(
@@ -63,7 +63,7 @@ def probe(cache_dir: Path, *, refresh: bool = False, timeout_s: float = 120) -> 
 def usable_cores() -> int:
     """Physical cores, within this process's affinity mask and its container's quota."""
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
-    # A small virtual machine's two threads of one core still do more than one thread.
+    # On a small virtual machine, count hyperthreads too: two on one core beat one.
     cores = max(cores, min(4, os.cpu_count() or 1))
     if hasattr(psutil.Process, "cpu_affinity"):
         cores = min(cores, len(psutil.Process().cpu_affinity() or ()) or cores)
@@ -74,7 +74,7 @@ def usable_cores() -> int:
 
 
 def _fingerprint() -> list[str]:
-    """New cards and drivers come with a restart; new packages touch the packages' folder."""
+    """The cache key. New GPUs or drivers imply a reboot; new packages change site-packages."""
     packages = Path(sysconfig.get_path("purelib"))
     return [
         sys.executable,
@@ -93,14 +93,14 @@ def _read_cache(path: Path, key: list[str]) -> Facts | None:
 
 
 def _write_cache(path: Path, content: dict[str, Any]) -> None:
-    # A torn or missing file only costs another probe.
+    # Not atomic: a truncated or missing file only causes another probe.
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(content), "utf-8")
 
 
 def _collect(timeout_s: float) -> dict[str, Any]:
-    """A kernel package that takes the child down is left out of the next try."""
+    """If importing a kernel package crashes the child, probe again without that package."""
     skipped: list[str] = []
     while culprit := (found := _run_child(skipped, timeout_s)).pop("importing", ""):
         skipped.append(culprit)

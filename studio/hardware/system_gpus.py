@@ -1,4 +1,4 @@
-"""The graphics cards that the operating system lists, whatever torch can see.
+"""The GPUs that the operating system lists, whether or not torch can use them.
 
 Standard library only: the launcher chooses the torch build by these.
 """
@@ -17,13 +17,13 @@ _INTEL = re.compile(r"\bArc\b|Data Center GPU|\bDG2\b|Battlemage|Ponte Vecchio",
 
 
 def listed_gpus() -> tuple[str, list[Gpu]]:
-    """The version of NVIDIA's driver, and the cards."""
+    """NVIDIA's driver version, and the GPUs of all vendors."""
     driver, cards = _nvidia()
     return driver, [*cards, *_amd(), *_intel()]
 
 
 def used_mb(gpu: Gpu) -> int:
-    """What all programs hold of an NVIDIA card now. For other makes it is not known: 0."""
+    """The memory that all programs are using on an NVIDIA GPU. 0 for other vendors (unknown)."""
     query = ("--query-gpu=memory.used", "--format=csv,noheader,nounits", f"--id={gpu.uuid}")
     return _number(_output_of("nvidia-smi", *query).strip()) if gpu.uuid else 0
 
@@ -42,7 +42,7 @@ def _nvidia() -> tuple[str, list[Gpu]]:
         query = f"--query-gpu=driver_version,{second},memory.total,name"
         return _output_of("nvidia-smi", query, "--format=csv,noheader,nounits")
 
-    # Old drivers refuse to be asked for the capability, so any other field takes its place.
+    # Old drivers reject the `compute_cap` field. `uuid` then only keeps the columns in place.
     lines = (ask("compute_cap") or ask("uuid")).splitlines()
     driver, cards = "", []
     for index, line in enumerate(line for line in lines if line.count(",") >= 3):
@@ -58,7 +58,7 @@ def _number(text: str) -> int:
 
 
 def _amd() -> list[Gpu]:
-    """The nodes of Linux's compute driver. Those without a target are processors."""
+    """Read the nodes of Linux's KFD driver. A node without a gfx target is a CPU."""
     override = re.fullmatch(r"(\d+)\.(\d+)\.(\d+)", os.environ.get("HSA_OVERRIDE_GFX_VERSION", ""))
     cards: list[Gpu] = []
     for path in sorted(_AMD_NODES.glob("*/properties")):

@@ -1,4 +1,4 @@
-"""Pointing a card at servers that are already running, and back again."""
+"""Attaching a model to servers that are already running, and detaching it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,7 +21,7 @@ _LISTING_S = 8
 def attach(
     settings: Settings, workers: Workers, card: Card, urls: Sequence[str], key: str = ""
 ) -> list[str]:
-    """Nothing is saved unless every server answers. Returns notices."""
+    """Save the servers' URLs for this model, only if all of them answer. Returns notices."""
     bases, key = (
         list(dict.fromkeys(base_url(url, card.name) for url in urls)),
         plain_key(key, card.name),
@@ -49,7 +49,7 @@ def detach(settings: Settings, workers: Workers, card: Card) -> None:
 
 
 def as_attached(catalog: Catalog, card: Card, server: Server) -> Card:
-    """A card as it is while other machines run it: nothing of it is on this one."""
+    """The card adjusted for remote servers, where the model needs no local files or memory."""
     changes: dict[str, Any] = {
         "engine": "vllm",
         "enrols": False,
@@ -60,14 +60,14 @@ def as_attached(catalog: Catalog, card: Card, server: Server) -> Card:
         "voices": [voice.model_copy(update={"file": ""}) for voice in card.voices],
     }
     if not card.served and not vllm_card(catalog, card):
-        # Such a server would drop a reference without a word, and speak in some other voice.
+        # A generic speech server would silently ignore the reference and use another voice.
         changes["jobs"] = [job for job in card.jobs if job != "clone"]
         changes["rank"] = {job: rank for job, rank in card.rank.items() if job != "clone"}
     return card.model_copy(update=changes)
 
 
 def vllm_card(catalog: Catalog, card: Card) -> Card | None:
-    """An attached card of another engine is addressed like a served card of its repository."""
+    """The card whose `[options.requests]` apply: this one, or a vLLM card of the same repo."""
     same = (other for other in catalog.cards.values() if other.repo == card.repo)
     return next((other for other in (card, *same) if "requests" in other.options), None)
 
@@ -83,8 +83,8 @@ def base_url(url: str, owner: str) -> str:
     if not valid or any(char in "@?# " or not char.isprintable() for char in base):
         # The URL is not repeated, since it may hold a password.
         raise BadInput(
-            f"A URL for {owner} is not one such as http://gpu-box:8091. "
-            "It starts with http:// or https://, and a key is given apart from it."
+            f"A URL for {owner} is not valid. Use the form http://gpu-box:8091, "
+            "starting with http:// or https://, and give any key separately."
         )
     return base
 
@@ -99,7 +99,7 @@ def plain_key(key: str, owner: str) -> str:
 def _ask_name(url: str, key: str, card: Card) -> str:
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        # Naming a transport keeps the environment's proxies out, as the engine does.
+        # An explicit transport ignores the proxy variables, as the engine does.
         with httpx.Client(transport=httpx.HTTPTransport(), timeout=_LISTING_S) as client:
             reply = client.get(f"{url}/v1/models", headers=headers)
     except (httpx.HTTPError, UnicodeError) as error:
@@ -124,7 +124,7 @@ def _ask_name(url: str, key: str, card: Card) -> str:
 
 
 def _store(settings: Settings, card: Card, entry: dict[str, Any] | None) -> bool:
-    """Change one entry. Returns whether the file had that entry."""
+    """Set the model's entry in settings.toml, or remove it if None. Returns whether one existed."""
     with settings_file(settings) as document:
         servers = document.get("servers", {})
         if had := card.id in servers:

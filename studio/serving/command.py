@@ -1,4 +1,4 @@
-"""Where a served model's requests go: to attached servers, or to one that a command starts here."""
+"""Where a served model's requests go: to attached servers, or to one that the studio starts."""
 
 import json
 import os
@@ -27,7 +27,7 @@ from studio.serving.installation import Installation, parts_of
 from studio.serving.plan import ServerPlan, VllmInstall, plan_server
 from studio.settings import Settings
 
-# Only for showing: a server that the studio starts takes any free port.
+# For display only. A server that the studio starts takes any free port.
 _SHOWN_PORT = "8091"
 ATTACH_ADVICE = (
     " If another machine serves it, attach it by URL on the System tab or in the `servers` setting."
@@ -50,7 +50,7 @@ class Servers:
         return None
 
     def reserved_mb(self, card: Card) -> int:
-        """What a server that is started here takes of the studio's GPU."""
+        """The GPU memory that a local server reserves on the studio's own GPU."""
         return self._plan_here(card)[1].reserved_mb
 
     def spec(self, card: Card) -> ServerSpec:
@@ -147,7 +147,7 @@ class Servers:
             command += ["--chat-template-content-format", "openai"]
         command += ["--served-model-name", card.repo, "--host", "127.0.0.1"]
 
-        # The user's variables win. The library path already holds theirs, after ours.
+        # The user's variables override ours, except LD_LIBRARY_PATH, which already merges both.
         theirs = (planned.env.keys() & os.environ.keys()) - {"LD_LIBRARY_PATH"}
         env = {**planned.env, **{name: os.environ[name] for name in theirs}}
         if planned.needs_plugin:

@@ -49,7 +49,7 @@ class Companion(Strict):
 
 
 class LowMemoryMode(Strict):
-    """A slower way to run, for cards otherwise too small, with nothing outside its stages."""
+    """A slower mode for GPUs that are otherwise too small. It needs no `outside_mb`."""
 
     note: str
     # For each stage.

@@ -114,7 +114,7 @@ class ManagedEnvironment:
 
 
 def _progress(lines: list[str]) -> tuple[float, str]:
-    """pip tells no total, so count the packages against about how many there are."""
+    """pip reports no total, so progress is the package count against an estimate of 300."""
     if any(line.startswith("Installing collected") for line in lines):
         return 0.85, "Installing vLLM: unpacking"
     names = [line.split()[1] for line in lines if line.startswith("Collecting ")]
@@ -123,7 +123,7 @@ def _progress(lines: list[str]) -> tuple[float, str]:
 
 @functools.cache
 def _locate(python: Path) -> dict[str, str]:
-    # Keeps a folder called vllm in the working directory from passing for the package.
+    # Stops a folder called vllm in the working directory from shadowing the package.
     env = os.environ | {"PYTHONSAFEPATH": "1"}
     done = subprocess.run(
         [python, "-c", _LOCATE], capture_output=True, timeout=60, check=True, env=env

@@ -1,4 +1,4 @@
-"""What a served model needs on this machine: its weights, what goes with them, and vLLM."""
+"""Installing a served model: its weights, any companion repository, and vLLM."""
 
 import glob
 from pathlib import Path
@@ -34,7 +34,7 @@ class Installation:
         return bool(self._settings.vllm_python) or self.environment.installed
 
     def folder(self, part: Card) -> Path | None:
-        """Patterns cannot show that every shard is here, so a download counts by its receipt."""
+        """Globs cannot prove that every shard is present, so a finished receipt is required."""
         receipt = self.weights.receipt(part)
         whole = self.weights.named_folder(part) or (receipt and receipt.finished)
         return self.weights.folder(part) if whole else None
@@ -48,7 +48,7 @@ class Installation:
         return size_mb + (0 if self._has_vllm else DOWNLOAD_MB)
 
     def note(self) -> str:
-        """What a download brings beside the model, to be said before it starts."""
+        """A warning, shown before the download, if it will also install vLLM."""
         if self._has_vllm:
             return ""
         return (
@@ -72,7 +72,7 @@ class Installation:
             self.environment.install(share(DOWNLOAD_MB))
 
     def remove(self, card: Card) -> None:
-        """Files that another model uses stay. The studio's vLLM goes with the last served model."""
+        """Keep files that other models use. Removing the last served model also removes vLLM."""
         rest = [other for other in self._catalog.cards.values() if other.id != card.id]
         held = [part for other in rest for part in self._held_parts(other)]
         for part in parts_of(card):
@@ -96,7 +96,7 @@ class Installation:
 
 
 def _readable_parts(card: Card) -> list[Card]:
-    """A faulty config is reported as the model's obstacle, and must not stop a listing."""
+    """Empty for an invalid config, which is reported elsewhere and must not break listings."""
     try:
         return parts_of(card)
     except BadInput:

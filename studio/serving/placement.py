@@ -10,25 +10,26 @@ from studio.serving.config import Layout, ServerConfig
 
 # The rest of a card is left to the driver, the desktop and the studio's other models.
 _USABLE = 0.92
-# Memory beyond this many times a stage's need would only be a cache that nothing fills.
+# A stage gets at most this multiple of its need. More would be KV cache that never fills.
 _MAX_GROWTH = 2.0
 
 
 @dataclass(frozen=True)
 class Placement:
-    """`layout` counts GPUs within one replica; `groups` holds each replica's real ones."""
+    """`layout` numbers GPUs within one replica. `groups` holds each replica's actual GPUs."""
 
     layout: Layout
     groups: tuple[tuple[Gpu, ...], ...]
 
     def gpus(self, stage: int) -> list[Gpu]:
-        """The stage's whole pool, replica after replica."""
+        """The GPUs of one stage, across all replicas in order."""
         return [group[slot] for group in self.groups for slot in self.layout.devices[stage]]
 
     def reserved_mb(self, gpu: Gpu, outside_mb: int) -> int:
         """vLLM takes each stage's whole share, however little of it the weights fill."""
         shares = (share for n, share in enumerate(self.layout.shares) if gpu in self.gpus(n))
-        return round(sum(shares) * gpu.memory_mb) + outside_mb * (gpu == self.groups[0][0])
+        front_end_mb = outside_mb if gpu == self.groups[0][0] else 0
+        return round(sum(shares) * gpu.memory_mb) + front_end_mb
 
 
 def place(config: ServerConfig, gpus: Sequence[Gpu], replicas: int = 1) -> Placement | None:
@@ -67,7 +68,7 @@ def _fits(config: ServerConfig, layout: Layout, group: Sequence[Gpu]) -> bool:
 
 
 def _pack(config: ServerConfig, sizes: Sequence[int], splits: Sequence[int]) -> Layout | None:
-    """Put each stage where there is most room, then deal out what is left by need."""
+    """Put each stage on the GPUs with most free memory, then share out the rest by need."""
     if max(splits) > len(sizes) or not all(sizes):
         return None
     whole = [_USABLE - (config.outside_mb / sizes[0] if i == 0 else 0) for i in range(len(sizes))]

@@ -1,4 +1,4 @@
-"""From a model's config and the machine's plan to a server's flags, variables and overlay."""
+"""Derive a server's flags, variables and deploy overlay from its config and the hardware plan."""
 
 import os
 from collections.abc import Mapping
@@ -50,9 +50,9 @@ class ServerPlan:
     deploy: dict[str, Any] | None
     device: str
     reasons: tuple[str, ...]
-    # What it takes of the GPU that the studio's own models run on.
+    # The memory that it reserves on the GPU that the studio's own models use.
     reserved_mb: int = 0
-    # vLLM-Omni assumes CUDA in places, which the studio's plugin mends.
+    # vLLM-Omni assumes CUDA in places, which the studio's plugin patches.
     needs_plugin: bool = False
 
 
@@ -118,7 +118,7 @@ def _too_small(config: ServerConfig, plan: Plan, replicas: int) -> str:
     each = f" on cards of its own for each of {replicas} replicas" if replicas > 1 else ""
     return (
         f"it will not fit. It needs about {config.memory_mb / 1024:.0f} GB of GPU memory "
-        f"({parts}){each}, with a tenth to spare, and this machine has {cards}."
+        f"({parts}){each}, plus 10% to spare, and this machine has {cards}."
     )
 
 
@@ -153,7 +153,7 @@ def _plain_flags(config: ServerConfig, plan: Plan, placement: Placement) -> tupl
 def _overlay(
     config: ServerConfig, plan: Plan, vllm: VllmInstall, placement: Placement
 ) -> dict[str, Any]:
-    """Everything goes under `platforms`, since an inherited block there beats a plain stage."""
+    """Stages go under `platforms`, since the base file's block there overrides top-level ones."""
     layout, stages = placement.layout, []
     for index, stage in enumerate(config.stages):
         entry: dict[str, Any] = {

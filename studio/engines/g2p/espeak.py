@@ -1,4 +1,4 @@
-"""Where espeak-ng finds its data, and how it is overruled on a word."""
+"""Locating espeak-ng's data, and overriding its pronunciation of single words."""
 
 import os
 import re
@@ -9,8 +9,9 @@ from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, VOWELS, normalise_phonemes, strip_overrides
 from studio.text.pronounce import homographs
 
-# espeak-ng takes no phonemes by this route. So it reads a made-up word in the place of ours, which
-# keeps "the" and "to" right before it, and the sounds of that word are then exchanged.
+# Piper's espeak-ng binding accepts no phonemes. So a nonsense word replaces ours, with the same
+# kind of onset so that "the" and "to" are read correctly before it. Its phonemes are then replaced
+# by ours.
 _PLACEHOLDER = "fipfipfipf"
 _VOWEL = f"[{VOWELS}jʲˈˌːˑʰʔ\\d\u0300-\u036f]"
 _PLACEHOLDER_PHONEMES = re.compile(
@@ -20,7 +21,7 @@ _POSSESSIVE = re.compile(r"['’]s\b")
 
 
 def enter_data_folder() -> Path:
-    """Move this process, for good, to where the data has a short ASCII name, and return that name.
+    """Change to the data's parent folder permanently, and return the data's relative path.
 
     espeak-ng ends the process if the path is longer than its buffer or, on Windows, is not ASCII.
     It reads more files at each change of voice.
@@ -32,7 +33,7 @@ def enter_data_folder() -> Path:
 
 
 class PhonemeOverrides:
-    """Have espeak-ng read `text`, and then pass all its phonemes, in order, through `restore`."""
+    """Phonemise `self.text` with espeak-ng, then pass the results, in order, through `restore`."""
 
     def __init__(self, text: str, voice: str) -> None:
         self._english = voice.partition("-")[0] == "en"
@@ -44,12 +45,12 @@ class PhonemeOverrides:
                 end, phonemes = possessive.end(), phonemes + _plural_ending(phonemes)
             opens_with_vowel = phonemes.lstrip("ˈˌ")[:1] in VOWELS
             before = re.sub(r"(?<=\w)-$", "", text[done:start])
-            gap = " " * (text[end : end + 1].isalnum())
-            parts.append(
-                f"{before}{' ' * before[-1:].isalnum()}{_PLACEHOLDER[opens_with_vowel:]}{gap}"
-            )
-            done = end + bool(re.match(r"-\w", text[end : end + 2]))
-            parts.append(" " * (done - end))
+            placeholder = _PLACEHOLDER[1:] if opens_with_vowel else _PLACEHOLDER
+            hyphen_follows = re.match(r"-\w", text[end : end + 2])
+            left = " " if before[-1:].isalnum() else ""
+            right = " " if hyphen_follows or text[end : end + 1].isalnum() else ""
+            parts.append(before + left + placeholder + right)
+            done = end + 1 if hyphen_follows else end
             self._phonemes.append(phonemes)
         self._phonemes.reverse()
         self.text = "".join(parts) + text[done:]
@@ -64,7 +65,7 @@ class PhonemeOverrides:
             phonemes = normalise_phonemes(found["sounds"] or "")
             yield *found.span(), phonemes.replace("r", "ɹ") if self._english else phonemes
         if self._english:
-            # Of the same length, so that the places of the other words stay.
+            # Padded to the same length, so that the other words keep their offsets.
             masked = OVERRIDE.sub(
                 lambda found: strip_overrides(found[0]).ljust(len(found[0])), text
             )
@@ -82,7 +83,7 @@ def _plural_ending(phonemes: str) -> str:
 
 
 def check_phonemes(phonemes: str, known: Container[str], text: str) -> None:
-    """Refuse a phoneme that the writer gave and the model lacks, since it would be left out."""
+    """Refuse a phoneme override that uses a symbol the model lacks, since it would be dropped."""
     for found in OVERRIDE.finditer(text):
         for symbol in normalise_phonemes(found["sounds"] or ""):
             if symbol in phonemes and symbol not in known:

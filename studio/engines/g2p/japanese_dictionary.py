@@ -1,4 +1,4 @@
-"""Open JTalk and its dictionaries. They are large, so only those who speak Japanese fetch them."""
+"""Open JTalk and its dictionaries. They are large, so they are installed on first use."""
 
 import sys
 from importlib.util import find_spec
@@ -13,7 +13,7 @@ MISSING = (
 
 
 def folder(cache_dir: Path) -> Path:
-    """`cache_dir` is the model's. The packages are built for one version of Python."""
+    """A folder in the model's cache for each Python version, since the packages are compiled."""
     return cache_dir / f"japanese-{sys.implementation.cache_tag}"
 
 

@@ -1,10 +1,10 @@
-"""Splitting phonemes that overflow a model, which short text can do: a digit is a whole word."""
+"""Splitting phonemes that exceed a model's limit. Even short text can, as digits become words."""
 
 _BREAKS = (".!?…", ";:—", ",", " ")
 
 
 def split_phonemes(phonemes: str, limit: int) -> list[str]:
-    """Cut at the strongest break in the later part of each run. Only spaces are dropped."""
+    """Cut at the strongest punctuation in the last two thirds of each run. Only spaces are lost."""
     runs = []
     while len(phonemes := phonemes.strip()) > limit:
         cut = _last_break(phonemes[:limit])

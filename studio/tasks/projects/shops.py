@@ -1,4 +1,4 @@
-"""A ZIP for audiobook shops: an MP3 for each chapter, the cover, and a table of what passes."""
+"""A ZIP for audiobook shops: an MP3 for each chapter, the cover, and a table of ACX checks."""
 
 import csv
 import zipfile
@@ -19,7 +19,7 @@ from studio.audio.resample import resample_stream
 from studio.files import atomic_write, safe_name
 from studio.jobs import OnProgress
 
-# The speakers are levelled here, and a chapter is moved only as far as its RMS needs.
+# Each speaker is normalised to this LUFS. A chapter gets more gain only if its RMS needs it.
 LOUDNESS = -19.5
 _MARGIN_DB, _MAX_GAIN_DB = 1.0, 9.0
 _CEILING_DB = -3.6
@@ -31,7 +31,7 @@ Table = tuple[tuple[str, ...], ...]
 
 @dataclass(frozen=True)
 class Track:
-    """`sound` gives it from its first word to its last, with a further gain and under a ceiling."""
+    """A chapter. `sound(gain_db, ceiling_db)` streams it from its first word to its last."""
 
     title: str
     sound: Callable[[float, float], Iterator[Audio]]
@@ -45,7 +45,7 @@ def write_chapters(
     scratch: Path,
     on_progress: OnProgress,
 ) -> Table:
-    """Each file is measured as it decodes. `scratch` is a path that it may write to."""
+    """Each MP3 is written to `scratch`, then decoded again and measured. Returns the table."""
     rows = []
     with atomic_write(out) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for number, track in enumerate(tracks, 1):

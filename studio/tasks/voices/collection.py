@@ -36,7 +36,7 @@ PREVIEW_TEXT = {
     "he": "שלום! כך נשמע הקול שלי בקריאה.",
     "uk": "Вітаю! Так звучить мій голос, коли я читаю вголос.",
 }
-# Any other language has words for these.
+# The preview for other languages, since every voice can read digits.
 _COUNTING = "1, 2, 3, 4, 5, 6, 7."
 
 
@@ -74,7 +74,7 @@ def describe(voice: Voice) -> str:
 
 
 def free_name(studio: Studio, name: str, renaming: Voice | None = None) -> str:
-    """Like the library's check, but a name must not hide a stock voice's id either."""
+    """Validate a new voice name. It must be unused, and must not shadow a stock voice's id."""
     name = studio.library.voices.free_name(name, renaming)
     stock = {voice.id.casefold() for card in studio.models.all() for voice in card.voices}
     if name.casefold() == "default" or ("_" in name and name.casefold() in stock):
@@ -83,7 +83,7 @@ def free_name(studio: Studio, name: str, renaming: Voice | None = None) -> str:
 
 
 def rename(studio: Studio, name: str, new_name: str) -> Voice:
-    """Presets that give the voice by its name are first given its id, so that they follow."""
+    """Rename a voice. Presets that refer to it by name are switched to its id first."""
     voices, presets = studio.library.voices, studio.catalog.presets
     voice = voices.get(name)
     new_name = free_name(studio, new_name, voice)
@@ -102,7 +102,7 @@ def blendable(studio: Studio) -> dict[str, str]:
 
 
 def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
-    """Store a mix of stock voices. It speaks the language of its heaviest part."""
+    """Store a mix of stock voices. Its language is that of the voice with the largest weight."""
     name, known = free_name(studio, name), blendable(studio)
     if unknown := [voice for voice in weights if voice not in known]:
         raise BadInput(f"'{unknown[0][:80]}' cannot be blended. These can: {', '.join(known)}.")
@@ -115,7 +115,7 @@ def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
 
 
 def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = False) -> Path:
-    """A sentence in any voice, made once and then kept. A clone can say its reference's words."""
+    """A cached sample of a voice. With `same_words`, a clone reads its reference's transcript."""
     setup = resolve(studio, SpeechOptions(voice=name, model=model))
     text = PREVIEW_TEXT.get(base_language(setup.options.language) or "en", _COUNTING)
     if own := studio.library.voices.find(name):
