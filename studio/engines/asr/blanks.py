@@ -8,7 +8,7 @@ from collections import deque
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.vad.silero import FRAME_S, Detector, Gate
+from studio.engines.vad.silero import FRAME_S, SileroVad, VadSegmenter
 
 # No word is this long, in seconds of clear speech. At a stream's end no word is still to come.
 _STUCK_S, _STUCK_AT_THE_END_S = 4.0, 1.0
@@ -21,16 +21,16 @@ MEMORY_S = 30.0
 class BlankWatch:
     """Times count from the stream's start. Nothing is heard more than twice."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._gate = Gate(detector, FRAME_S)
+    def __init__(self, vad: SileroVad) -> None:
+        self._segmenter = VadSegmenter(vad, FRAME_S)
         # When each frame of speech came that no word has followed yet.
         self._speech: deque[float] = deque()
         self._written_s = self._retried_s = 0.0
         self._notices: list[Notice] = []
 
     def hear(self, audio: Audio) -> None:
-        for tape, _ in self._gate.push(audio):
-            self._speech += (tape.index[tape.probability > _CLEAR] * FRAME_S).tolist()
+        for speech, _ in self._segmenter.push(audio):
+            self._speech += (speech.index[speech.probability > _CLEAR] * FRAME_S).tolist()
 
     def wrote(self, end_s: float) -> None:
         """A word that ends at this time."""
@@ -40,7 +40,7 @@ class BlankWatch:
 
     def needed_from(self) -> float:
         """The earliest time that `restart` may ask for."""
-        first_s = self._speech[0] if self._speech else self._gate.seconds
+        first_s = self._speech[0] if self._speech else self._segmenter.seconds
         return max(self._written_s, first_s - _LEAD_IN_S)
 
     def restart(self, decided_s: float, ended: bool = False) -> float | None:

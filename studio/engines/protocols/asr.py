@@ -70,7 +70,7 @@ class TranscribeRequest:
 
 
 @dataclass(frozen=True)
-class Heard:
+class TranscriptionInfo:
     """The last output of `transcribe`, and an early one too if that tells the language sooner.
 
     `language` is the one spoken most so far, or empty if the model does not tell.
@@ -92,11 +92,11 @@ class LiveUpdate:
     """One step of a stream. There is one at least every second of audio, silence included."""
 
     # How much of the stream has been listened to. The gap to what was sent is the backlog.
-    heard_s: float
+    processed_s: float
     # New words that will never change. A piece without a leading space continues the last word.
-    settled: tuple[Word, ...] = ()
-    # All that follows the settled words and may still change. It replaces the last one.
-    unsettled: str = ""
+    final: tuple[Word, ...] = ()
+    # All that follows the final words and may still change. It replaces the last one.
+    partial: str = ""
     # The speaker paused after these words, so a line may end here.
     pause: bool = False
     language: str = ""
@@ -105,8 +105,8 @@ class LiveUpdate:
 class Transcriber(Engine, Protocol):
     def transcribe(
         self, request: TranscribeRequest, call: Call
-    ) -> Iterator[Segment | Progress | Notice | Heard]:
-        """Yield segments in order as they are ready, then one `Heard`."""
+    ) -> Iterator[Segment | Progress | Notice | TranscriptionInfo]:
+        """Yield segments in order as they are ready, then one `TranscriptionInfo`."""
 
 
 class SpeechFinder(Engine, Protocol):
@@ -117,6 +117,6 @@ class SpeechFinder(Engine, Protocol):
         """
 
 
-class Listener(Engine, Protocol):
+class StreamingTranscriber(Engine, Protocol):
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         """Listen to the `Audio` in `call.feed()`, of any sizes. At its end, settle every word."""

@@ -30,7 +30,7 @@ def frames(seconds: float) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Tape:
+class SpeechFrames:
     """Frames of a stream with its long silences left out. `index` says where each one stood."""
 
     samples: Samples
@@ -44,11 +44,11 @@ class Tape:
     def __len__(self) -> int:
         return len(self.index)
 
-    def __getitem__(self, part: slice) -> "Tape":
-        return Tape(self.samples[part], self.probability[part], self.index[part])
+    def __getitem__(self, part: slice) -> "SpeechFrames":
+        return SpeechFrames(self.samples[part], self.probability[part], self.index[part])
 
-    def __add__(self, other: "Tape") -> "Tape":
-        return Tape(
+    def __add__(self, other: "SpeechFrames") -> "SpeechFrames":
+        return SpeechFrames(
             np.concatenate([self.samples, other.samples]),
             np.concatenate([self.probability, other.probability]),
             np.concatenate([self.index, other.index]),
@@ -59,12 +59,12 @@ class Tape:
         return len(self) * FRAME_S
 
     @property
-    def voiced(self) -> NDArray[np.bool_]:
+    def is_speech(self) -> NDArray[np.bool_]:
         return self.probability > _GOES_ON
 
     @property
     def speech_s(self) -> float:
-        return float(self.voiced.sum()) * FRAME_S
+        return float(self.is_speech.sum()) * FRAME_S
 
     @property
     def has_speech(self) -> bool:
@@ -73,7 +73,7 @@ class Tape:
 
     def runs(self, bridge_s: float = 0.0) -> list[tuple[int, int]]:
         """Stretches of speech, as ranges of frames. Gaps up to `bridge_s` do not end one."""
-        voiced = np.flatnonzero(self.voiced)
+        voiced = np.flatnonzero(self.is_speech)
         breaks = np.flatnonzero(np.diff(self.index[voiced]) > 1 + frames(bridge_s)) + 1
         return [(int(run[0]), int(run[-1]) + 1) for run in np.split(voiced, breaks) if len(run)]
 
@@ -82,14 +82,14 @@ class Tape:
         first, last = int(self.index[start]), int(self.index[end - 1])
         return round(first * FRAME_S, 3), round((last + 1) * FRAME_S, 3)
 
-    def busyness(self) -> NDArray[np.float64]:
+    def cut_costs(self) -> NDArray[np.float64]:
         """How much a cut at each frame would hurt: least in the middle of a long, quiet pause."""
         level = np.sqrt(np.mean(np.square(self.samples), axis=1))
         level /= level.max() + 1e-9
         return _smooth(self.probability, 15) + _smooth(level, 3)
 
     def best_cut(self, start: int, end: int) -> int:
-        return start + int(np.argmin(self.busyness()[start:end]))
+        return start + int(np.argmin(self.cut_costs()[start:end]))
 
 
 def _smooth(values: NDArray[np.float32], width: int) -> NDArray[np.float64]:
@@ -97,7 +97,7 @@ def _smooth(values: NDArray[np.float32], width: int) -> NDArray[np.float64]:
     return np.convolve(padded, np.ones(width) / width, mode="valid")
 
 
-class Detector:
+class SileroVad:
     """The network, shared by all streams."""
 
     def __init__(self) -> None:
@@ -111,19 +111,19 @@ class Detector:
         self.session = open_session(path, threads=1)
 
 
-class Gate:
+class VadSegmenter:
     """One stream's state. It passes speech, with a lead-in and up to `pause_s` of what follows."""
 
-    def __init__(self, detector: Detector, pause_s: float) -> None:
+    def __init__(self, vad: SileroVad, pause_s: float) -> None:
         self.n_samples = 0
-        self._session = detector.session
+        self._session = vad.session
         self._pause = frames(pause_s)
         self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
         self._context = np.zeros(_CONTEXT, np.float32)
         self._peak = 0.0
         self._leftover = np.zeros(0, np.float32)
         self._n_frames = 0
-        self._lead_in = Tape.empty()
+        self._lead_in = SpeechFrames.empty()
         # Frames since the last speech, or None while the gate is shut.
         self._quiet: int | None = None
 
@@ -131,17 +131,17 @@ class Gate:
     def seconds(self) -> float:
         return self.n_samples / RATE
 
-    def push(self, audio: Audio) -> Iterator[tuple[Tape, bool]]:
+    def push(self, audio: Audio) -> Iterator[tuple[SpeechFrames, bool]]:
         """Yield the frames that pass, and whether a pause has ended them."""
         for start in range(0, len(audio.samples), _BLOCK * FRAME):
             block = audio.samples[start : start + _BLOCK * FRAME]
             self.n_samples += len(block)
             yield from self._take(np.nan_to_num(block, posinf=0, neginf=0))
 
-    def flush(self) -> Iterator[tuple[Tape, bool]]:
+    def flush(self) -> Iterator[tuple[SpeechFrames, bool]]:
         return self._take(np.zeros(-len(self._leftover) % FRAME, np.float32))
 
-    def _take(self, samples: Samples) -> Iterator[tuple[Tape, bool]]:
+    def _take(self, samples: Samples) -> Iterator[tuple[SpeechFrames, bool]]:
         samples = np.concatenate([self._leftover, samples])
         count = len(samples) // FRAME
         self._leftover = samples[count * FRAME :]
@@ -149,7 +149,7 @@ class Gate:
             rows = samples[: count * FRAME].reshape(count, FRAME)
             index = np.arange(self._n_frames, self._n_frames + count)
             self._n_frames += count
-            yield from self._sort(Tape(rows, self._score(rows), index))
+            yield from self._sort(SpeechFrames(rows, self._score(rows), index))
 
     def _score(self, rows: Samples) -> NDArray[np.float32]:
         contexts = np.vstack([self._context, rows[:-1, -_CONTEXT:]])
@@ -164,11 +164,11 @@ class Gate:
         self._state = {"h": h, "c": c}
         return np.asarray(scores, np.float32)
 
-    def _sort(self, new: Tape) -> Iterator[tuple[Tape, bool]]:
-        tape = self._lead_in + new
+    def _sort(self, new: SpeechFrames) -> Iterator[tuple[SpeechFrames, bool]]:
+        speech = self._lead_in + new
         start = 0
-        for at in range(len(self._lead_in), len(tape)):
-            probability = tape.probability[at]
+        for at in range(len(self._lead_in), len(speech)):
+            probability = speech.probability[at]
             if self._quiet is None:
                 if probability > _STARTS:
                     self._quiet, start = 0, max(start, at - _LEAD_IN_FRAMES)
@@ -178,17 +178,17 @@ class Gate:
                 self._quiet += 1
             else:
                 self._quiet = None
-                yield tape[start : at + 1], True
+                yield speech[start : at + 1], True
                 start = at + 1
         if self._quiet is None:
-            self._lead_in = tape[max(start, len(tape) - _LEAD_IN_FRAMES) :]
+            self._lead_in = speech[max(start, len(speech) - _LEAD_IN_FRAMES) :]
         else:
-            self._lead_in = Tape.empty()
-            yield tape[start:], False
+            self._lead_in = SpeechFrames.empty()
+            yield speech[start:], False
 
-    def run(self, chunks: Iterable[Audio]) -> Iterator[Tape]:
-        """The speech of a whole source. Silence yields empty tapes, so callers can keep time."""
+    def run(self, chunks: Iterable[Audio]) -> Iterator[SpeechFrames]:
+        """The speech of a whole source. Silence yields empty batch, so callers can keep time."""
         for chunk in chunks:
-            yield from (tape for tape, _ in self.push(chunk))
-            yield Tape.empty()
-        yield from (tape for tape, _ in self.flush())
+            yield from (speech for speech, _ in self.push(chunk))
+            yield SpeechFrames.empty()
+        yield from (speech for speech, _ in self.flush())

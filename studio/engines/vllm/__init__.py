@@ -9,13 +9,13 @@ from studio.audio.clip import Audio
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec, Progress, SpeakRequest, TTSEngine
 from studio.engines.protocols.asr import (
-    Heard,
     Hints,
-    Listener,
     LiveRequest,
     LiveUpdate,
+    StreamingTranscriber,
     Transcriber,
     TranscribeRequest,
+    TranscriptionInfo,
 )
 from studio.engines.protocols.chat import (
     AudioChatEngine,
@@ -25,14 +25,16 @@ from studio.engines.protocols.chat import (
     TextDelta,
 )
 from studio.engines.protocols.server_spec import ServerSpec
-from studio.engines.vad.silero import Detector
+from studio.engines.vad.silero import SileroVad
 from studio.engines.vllm import answers, realtime, speech, transcription, utterances
 from studio.engines.vllm.servers import Servers
 from studio.errors import BadInput
 from studio.text.transcript import Segment
 
 
-class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, SpokenChatEngine):
+class Engine(
+    TTSEngine, Transcriber, StreamingTranscriber, ChatEngine, AudioChatEngine, SpokenChatEngine
+):
     def __init__(self, spec: EngineSpec) -> None:
         self._served: ServerSpec = spec.options["served"]
         self._servers = Servers(self._served, spec.on_status)
@@ -45,8 +47,8 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
             raise
 
     @cached_property
-    def _detector(self) -> Detector:
-        return Detector()
+    def _vad(self) -> SileroVad:
+        return SileroVad()
 
     def describe(self) -> dict[str, str]:
         launch, servers = self._served.launch, self._servers.all
@@ -65,7 +67,7 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
 
     def transcribe(
         self, request: TranscribeRequest, call: Call
-    ) -> Iterator[Segment | Progress | Notice | Heard]:
+    ) -> Iterator[Segment | Progress | Notice | TranscriptionInfo]:
         hints, notices = self._usable(request.hints)
         yield from notices
         if request.words:
@@ -74,7 +76,7 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
                 f"{self._served.name} does not time single words, so these are estimates.",
             )
         request = replace(request, hints=hints)
-        yield from transcription.transcribe(self._servers, self._detector, request, call)
+        yield from transcription.transcribe(self._servers, self._vad, request, call)
 
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         hints, notices = self._usable(request.hints)
@@ -84,9 +86,9 @@ class Engine(TTSEngine, Transcriber, Listener, ChatEngine, AudioChatEngine, Spok
                 "option_unused", f"The delay of {self._served.name} is fixed by its server."
             )
         if self._served.dialect.live == "realtime":
-            yield from realtime.listen(self._servers, self._detector, call)
+            yield from realtime.listen(self._servers, self._vad, call)
         else:
-            yield from utterances.listen(self._servers, self._detector, hints, call)
+            yield from utterances.listen(self._servers, self._vad, hints, call)
 
     def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
         with closing(answers.answer(self._servers, request, call, spoken=False)) as outputs:

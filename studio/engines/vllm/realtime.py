@@ -21,7 +21,7 @@ from studio.context import Notice
 from studio.engines.asr.blanks import BlankWatch
 from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, LiveUpdate
-from studio.engines.vad.silero import Detector
+from studio.engines.vad.silero import SileroVad
 from studio.engines.vllm.servers import Server, Servers
 from studio.engines.vllm.transport import RetryableError, StatusError, error_message
 from studio.text.language.scripts import is_unspaced
@@ -44,8 +44,8 @@ _OVERHEAD_STEPS = 100
 _SEND_BYTES = 2 * RATE
 
 
-def listen(servers: Servers, detector: Detector, call: Call) -> Iterator[LiveUpdate | Notice]:
-    stream = _RealtimeStream(call, BlankWatch(detector))
+def listen(servers: Servers, vad: SileroVad, call: Call) -> Iterator[LiveUpdate | Notice]:
+    stream = _RealtimeStream(call, BlankWatch(vad))
     yield LiveUpdate(0.0)
     while not stream.finished:
         for attempt in servers.attempts(call):
@@ -67,7 +67,7 @@ class _RealtimeStream:
         # The steps of the last text, and of the last that began a word.
         self._last_text = self._last_word = -1
         self._paused = True
-        self._heard_s = 0.0
+        self._processed_s = 0.0
 
     def session(self, server: Server) -> Iterator[LiveUpdate | Notice]:
         url = f"ws{server.url.removeprefix('http')}/v1/realtime"
@@ -161,7 +161,9 @@ class _RealtimeStream:
         return self.start * _STEP_S + len(self._kept) / 2 / RATE
 
     def _step(self, step: int, text: str, replaying: bool) -> Iterator[LiveUpdate]:
-        self._heard_s = max(self._heard_s, min(self._total_s, (step + 1 + _DELAY_STEPS) * _STEP_S))
+        self._processed_s = max(
+            self._processed_s, min(self._total_s, (step + 1 + _DELAY_STEPS) * _STEP_S)
+        )
         if text.strip():
             begin = min(step, max(self._last_text + 1, step + 1 - _USUAL_WORD_STEPS))
             times = (round(min(self._total_s, at * _STEP_S), 3) for at in (begin, step + 1))
@@ -170,7 +172,7 @@ class _RealtimeStream:
             self._last_text, self._paused = max(step, self._last_text), False
             self._watch.wrote((step + 1) * _STEP_S)
             self._letters += sum(map(str.isalnum, text))
-            yield LiveUpdate(self._heard_s, (Word(text, *times),))
+            yield LiveUpdate(self._processed_s, (Word(text, *times),))
             return
         pause = False
         if step - self._last_text >= _PAUSE_STEPS and not replaying:
@@ -178,7 +180,7 @@ class _RealtimeStream:
             needed = min(step - _LONGEST_WORD_STEPS, _step_at(self._watch.needed_from()))
             self._forget_before(max(self._last_text + 1, needed))
         if pause or step % _REPORT_STEPS == 0:
-            yield LiveUpdate(self._heard_s, pause=pause)
+            yield LiveUpdate(self._processed_s, pause=pause)
 
     def _forget_before(self, step: int) -> None:
         steps = max(0, min(step - self.start, len(self._kept) // _STEP_BYTES))

@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from studio.engines.base import Call, Progress
-from studio.engines.protocols.asr import Heard, TranscribeRequest
-from studio.engines.vad.silero import Detector, Gate, Tape, frames
+from studio.engines.protocols.asr import TranscribeRequest, TranscriptionInfo
+from studio.engines.vad.silero import SileroVad, SpeechFrames, VadSegmenter, frames
 from studio.engines.vllm.servers import Servers
 from studio.engines.vllm.window_transcriber import WindowTranscriber
 from studio.text.transcript import Segment, Word
@@ -20,9 +20,9 @@ _PROGRESS_EVERY_S = 60.0
 
 
 def transcribe(
-    servers: Servers, detector: Detector, request: TranscribeRequest, call: Call
-) -> Iterator[Segment | Progress | Heard]:
-    served, gate = servers.served, Gate(detector, _PAUSE_S)
+    servers: Servers, vad: SileroVad, request: TranscribeRequest, call: Call
+) -> Iterator[Segment | Progress | TranscriptionInfo]:
+    served, segmenter = servers.served, VadSegmenter(vad, _PAUSE_S)
     timed = served.dialect.transcribe == "segments"
     # The windows' own, so that one's failure ends the others without cancelling the caller.
     windows_call = Call()
@@ -33,22 +33,22 @@ def transcribe(
         while len(running) > leave:
             segments = split_segments(_result(running.popleft(), call))
             yield from (s if request.words else replace(s, words=()) for s in segments)
-            yield request.source.progress(segments[-1].end_s if segments else gate.seconds)
+            yield request.source.progress(segments[-1].end_s if segments else segmenter.seconds)
 
     with ThreadPoolExecutor(served.in_flight) as pool:
         try:
-            for tape in _windows(gate, request, timed, call):
-                if not len(tape):
+            for speech in _windows(segmenter, request, timed, call):
+                if not len(speech):
                     yield from finish(0)
-                    yield request.source.progress(gate.seconds)
+                    yield request.source.progress(segmenter.seconds)
                     continue
                 settling_language = timed and not reader.hints.language
-                running.append(pool.submit(reader.words, tape))
+                running.append(pool.submit(reader.words, speech))
                 yield from finish(0 if settling_language else served.in_flight - 1)
             yield from finish(0)
         finally:
             windows_call.cancel()
-    yield Heard(gate.seconds, reader.hints.language)
+    yield TranscriptionInfo(segmenter.seconds, reader.hints.language)
 
 
 def _result(future: Future[list[Word]], call: Call) -> list[Word]:
@@ -59,21 +59,23 @@ def _result(future: Future[list[Word]], call: Call) -> list[Word]:
             call.check()
 
 
-def _windows(gate: Gate, request: TranscribeRequest, timed: bool, call: Call) -> Iterator[Tape]:
-    """Speech alone, since models invent words for silence. Empty tapes are a sign of life."""
+def _windows(
+    segmenter: VadSegmenter, request: TranscribeRequest, timed: bool, call: Call
+) -> Iterator[SpeechFrames]:
+    """Speech alone, since models invent words for silence. Empty batch are a sign of life."""
     longest = frames(_TIMED_WINDOW_S if timed else _UNTIMED_WINDOW_S)
-    tape, last_speech_s = Tape.empty(), 0.0
-    for piece in gate.run(request.source.chunks(call)):
+    speech, last_speech_s = SpeechFrames.empty(), 0.0
+    for piece in segmenter.run(request.source.chunks(call)):
         call.check()
         if len(piece):
-            tape, last_speech_s = tape + piece, gate.seconds
-        elif gate.seconds - last_speech_s > _PROGRESS_EVERY_S:
-            last_speech_s = gate.seconds
+            speech, last_speech_s = speech + piece, segmenter.seconds
+        elif segmenter.seconds - last_speech_s > _PROGRESS_EVERY_S:
+            last_speech_s = segmenter.seconds
             yield piece
-        while len(tape) > longest:
-            cut = tape.best_cut(longest // 2, longest)
-            if tape[:cut].has_speech:
-                yield tape[:cut]
-            tape = tape[cut:]
-    if tape.has_speech:
-        yield tape
+        while len(speech) > longest:
+            cut = speech.best_cut(longest // 2, longest)
+            if speech[:cut].has_speech:
+                yield speech[:cut]
+            speech = speech[cut:]
+    if speech.has_speech:
+        yield speech

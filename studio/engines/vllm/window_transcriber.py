@@ -13,7 +13,7 @@ from studio.audio.clip import Audio
 from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, Hints
 from studio.engines.protocols.chat import TextDelta
-from studio.engines.vad.silero import Tape, frames
+from studio.engines.vad.silero import SpeechFrames, frames
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import completion
 from studio.engines.vllm.servers import Servers
@@ -34,39 +34,39 @@ class WindowTranscriber:
         self._dialect = servers.served.dialect
         self.hints = hints
 
-    def words(self, tape: Tape) -> list[Word]:
+    def words(self, speech: SpeechFrames) -> list[Word]:
         if self._dialect.transcribe != "segments":
-            return _spread(self.text(tape), tape)
+            return _spread(self.text(speech), speech)
         words: list[Word] = []
         # vLLM leaves out whatever follows Whisper's last closed segment, so ask again for that.
         while True:
-            reply = self._transcription(tape, timed=True)
+            reply = self._transcription(speech, timed=True)
             self.hints = replace(self.hints, language=self.hints.language or reply["language"])
             end = 0
             for segment in reply.get("segments") or ():
-                start = min(len(tape) - 1, max(end, frames(segment["start"])))
-                end = min(len(tape), max(start + 1, frames(segment["end"])))
-                words += _spread(segment["text"], tape[start:end])
+                start = min(len(speech) - 1, max(end, frames(segment["start"])))
+                end = min(len(speech), max(start + 1, frames(segment["end"])))
+                words += _spread(segment["text"], speech[start:end])
             if not end:
-                return words + _spread(self.text(tape), tape)
-            tape = tape[end:]
-            if tape.voiced.sum() < frames(_UNREAD_S):
+                return words + _spread(self.text(speech), speech)
+            speech = speech[end:]
+            if speech.is_speech.sum() < frames(_UNREAD_S):
                 return words
 
-    def text(self, tape: Tape) -> str:
+    def text(self, speech: SpeechFrames) -> str:
         if self._dialect.transcribe != "chat":
-            return str(self._transcription(tape, timed=False)["text"])
-        body = bodies.transcribing_chat(self._dialect, _audio(tape))
+            return str(self._transcription(speech, timed=False)["text"])
+        body = bodies.transcribing_chat(self._dialect, _audio(speech))
         for attempt in self._servers.attempts(self._call):
             with attempt as server:
                 parts = completion(server, body, self._call, RATE)
                 return "".join(part.text for part in parts if isinstance(part, TextDelta))
         raise AssertionError("attempts ends by raising")
 
-    def _transcription(self, tape: Tape, timed: bool) -> dict[str, Any]:
+    def _transcription(self, speech: SpeechFrames, timed: bool) -> dict[str, Any]:
         route = "audio/translations" if self.hints.translate else "audio/transcriptions"
         form = bodies.transcription(self.hints, timed)
-        files = {"file": ("speech.wav", to_wav(_audio(tape)), "audio/wav")}
+        files = {"file": ("speech.wav", to_wav(_audio(speech)), "audio/wav")}
         for attempt in self._servers.attempts(self._call):
             with attempt as server:
                 data = {"model": server.model, **form}
@@ -75,8 +75,8 @@ class WindowTranscriber:
         raise AssertionError("attempts ends by raising")
 
 
-def _audio(tape: Tape) -> Audio:
-    return Audio(tape.samples.reshape(-1), RATE)
+def _audio(speech: SpeechFrames) -> Audio:
+    return Audio(speech.samples.reshape(-1), RATE)
 
 
 def spaced(text: str) -> str:
@@ -85,15 +85,15 @@ def spaced(text: str) -> str:
     return text if not text or is_unspaced(text[0]) else f" {text}"
 
 
-def _spread(text: str, tape: Tape) -> list[Word]:
+def _spread(text: str, speech: SpeechFrames) -> list[Word]:
     """vLLM gives no word timestamps, so divide the speech frames among the words by length."""
-    return list(_timed(_WORD.findall(spaced(text)), tape))
+    return list(_timed(_WORD.findall(spaced(text)), speech))
 
 
-def _timed(words: list[str], tape: Tape) -> Iterator[Word]:
-    voiced = np.flatnonzero(tape.voiced) if tape.voiced.any() else np.arange(len(tape))
+def _timed(words: list[str], speech: SpeechFrames) -> Iterator[Word]:
+    voiced = np.flatnonzero(speech.is_speech) if speech.is_speech.any() else np.arange(len(speech))
     edges = list(accumulate((len(word.encode()) for word in words), initial=0))
     for word, (before, after) in zip(words, pairwise(edges), strict=True):
         first = before * len(voiced) // edges[-1]
         last = max(first, after * len(voiced) // edges[-1] - 1)
-        yield Word(word, *tape.span(int(voiced[first]), int(voiced[last]) + 1))
+        yield Word(word, *speech.span(int(voiced[first]), int(voiced[last]) + 1))

@@ -13,15 +13,15 @@ from studio.context import Notice
 from studio.engines.asr.blanks import BlankWatch
 from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.protocols.asr import (
-    Heard,
     Hints,
-    Listener,
     LiveRequest,
     LiveUpdate,
+    StreamingTranscriber,
     Transcriber,
     TranscribeRequest,
+    TranscriptionInfo,
 )
-from studio.engines.vad.silero import Detector
+from studio.engines.vad.silero import SileroVad
 from studio.engines.voxtral.network import Network, StreamState
 from studio.engines.voxtral.replay import ReplayBuffer
 from studio.engines.voxtral.stepper import Stepper
@@ -40,7 +40,7 @@ _DRY_RUN_STEPS = 24
 _ADVICE = "Unload other models, run fewer streams at once, or choose a Whisper model."
 
 
-class Engine(Transcriber, Listener):
+class Engine(Transcriber, StreamingTranscriber):
     def __init__(self, spec: EngineSpec) -> None:
         self._model = spec.model
         self._max_tokens: int | None = spec.options.get("max_new_tokens")
@@ -77,29 +77,29 @@ class Engine(Transcriber, Listener):
 
     def transcribe(
         self, request: TranscribeRequest, call: Call
-    ) -> Iterator[Segment | Progress | Notice | Heard]:
+    ) -> Iterator[Segment | Progress | Notice | TranscriptionInfo]:
         yield from self._check(request.hints)
-        segmenter, heard_s = Segmenter(request.words), 0.0
+        segmenter, processed_s = Segmenter(request.words), 0.0
         updates = self._updates(request.source.chunks(call), self.network.default_delay)
         for number, update in enumerate(updates):
             call.check()
             if isinstance(update, Notice):
                 yield update
                 continue
-            heard_s = update.heard_s
+            processed_s = update.processed_s
             yield from segmenter.push(update)
             if number % _PROGRESS_EVERY_STEPS == 0:
-                yield request.source.progress(heard_s)
+                yield request.source.progress(processed_s)
         yield from segmenter.flush()
-        yield Heard(heard_s)
+        yield TranscriptionInfo(processed_s)
 
     @cached_property
-    def _detector(self) -> Detector:
-        return Detector()
+    def _vad(self) -> SileroVad:
+        return SileroVad()
 
     def _updates(self, chunks: Iterable[Audio], delay: int) -> Iterator[LiveUpdate | Notice]:
-        step_s, watch = self.network.framing.step_s, BlankWatch(self._detector)
-        word_builder, replay, heard_s = (
+        step_s, watch = self.network.framing.step_s, BlankWatch(self._vad)
+        word_builder, replay, processed_s = (
             WordBuilder(self.tekken, step_s),
             ReplayBuffer(chunks, watch),
             0.0,
@@ -114,16 +114,16 @@ class Engine(Transcriber, Listener):
                         limit = f"its limit of {self._max_tokens} tokens"
                         yield Notice("transcript_cut", f"The transcript was cut at {limit}.")
                         return
-                    heard_s = max(heard_s, offset_s + since_s)
-                    for update in word_builder.write(tokens, heard_s):
-                        if update.settled:
-                            watch.wrote(update.settled[-1].end_s)
+                    processed_s = max(processed_s, offset_s + since_s)
+                    for update in word_builder.write(tokens, processed_s):
+                        if update.final:
+                            watch.wrote(update.final[-1].end_s)
                         yield update
                     if (start_s := watch.restart(word_builder.step * step_s)) is not None:
                         break
                     yield from watch.notices()
                 else:
-                    start_s = watch.restart(heard_s, ended=True)
+                    start_s = watch.restart(processed_s, ended=True)
             yield from watch.notices()
 
     def steps(self, chunks: Iterable[Audio], delay: int) -> Generator[tuple[list[int], float]]:
@@ -132,8 +132,8 @@ class Engine(Transcriber, Listener):
             choose = partial(self.on_device, stepper.choose)
             stream = TokenStream(choose, self.network.framing, self.tekken, delay)
             for chunk in chunks:
-                yield from ((tokens, stream.heard_s) for tokens in stream.push(chunk.samples))
-            yield from ((tokens, stream.heard_s) for tokens in stream.drain())
+                yield from ((tokens, stream.processed_s) for tokens in stream.push(chunk.samples))
+            yield from ((tokens, stream.processed_s) for tokens in stream.drain())
 
     @contextmanager
     def stepper(self, delay: int) -> Iterator[Stepper]:

@@ -24,7 +24,7 @@ class TokenStream:
         self._framer.push(np.zeros(framing.step, np.float32))
 
     @property
-    def heard_s(self) -> float:
+    def processed_s(self) -> float:
         return min(max(0, self._n_steps) * self._framing.step, self._n_samples) / self._framing.rate
 
     def push(self, samples: Samples) -> Iterator[list[int]]:

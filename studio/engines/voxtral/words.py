@@ -29,23 +29,23 @@ class WordBuilder:
         self._quiet_steps = 0
         self._paused = True
 
-    def write(self, tokens: Iterable[int], heard_s: float) -> Iterator[LiveUpdate]:
+    def write(self, tokens: Iterable[int], processed_s: float) -> Iterator[LiveUpdate]:
         """Yield an update at each pause, and always one at the end."""
-        settled: list[Word] = []
+        final: list[Word] = []
         for token in tokens:
             # A word's audio ends two steps before its first token. A word marker comes between.
-            at_s = min(max(0, self.step - 1) * self._step_s, heard_s)
+            at_s = min(max(0, self.step - 1) * self._step_s, processed_s)
             self.step += 1
             self._quiet_steps += 1
             if text := self._detokeniser.push(token):
                 self._last = self._timed(text, at_s)
                 self._quiet_steps, self._paused = 0, False
-                settled.append(self._last)
+                final.append(self._last)
             elif not self._paused and self._quiet_steps * self._step_s >= self._pause_s():
                 self._paused = True
-                yield LiveUpdate(heard_s, tuple(settled), pause=True)
-                settled = []
-        yield LiveUpdate(heard_s, tuple(settled))
+                yield LiveUpdate(processed_s, tuple(final), pause=True)
+                final = []
+        yield LiveUpdate(processed_s, tuple(final))
 
     def _pause_s(self) -> float:
         return _PAUSE_AFTER_SENTENCE_S if ends_sentence(self._last.text) else _PAUSE_S
@@ -70,7 +70,7 @@ class Segmenter:
         self._words: list[Word] = []
 
     def push(self, update: LiveUpdate) -> Iterator[Segment]:
-        for piece in update.settled:
+        for piece in update.final:
             if self._words and not _starts_word(piece.text):
                 self._words[-1] = replace(self._words[-1], text=self._words[-1].text + piece.text)
                 continue

@@ -9,17 +9,17 @@ from studio.audio.window import Span, Survey, Surveyor
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.protocols.asr import (
-    Heard,
     Hints,
-    Listener,
     LiveRequest,
     LiveUpdate,
     Source,
     SpeechFinder,
+    StreamingTranscriber,
     Transcriber,
     TranscribeRequest,
+    TranscriptionInfo,
 )
-from studio.engines.vad.silero import FRAME, Detector, Gate, Tape
+from studio.engines.vad.silero import FRAME, SileroVad, SpeechFrames, VadSegmenter
 from studio.engines.whisper import long_form
 from studio.engines.whisper.backend import Backend
 from studio.engines.whisper.checkpoint import Checkpoint
@@ -40,7 +40,7 @@ def _backend(spec: EngineSpec, checkpoint: Checkpoint) -> Backend:
     return OnnxBackend(spec, checkpoint)
 
 
-class Engine(Transcriber, Listener, SpeechFinder):
+class Engine(Transcriber, StreamingTranscriber, SpeechFinder):
     def __init__(self, spec: EngineSpec) -> None:
         self._spec = spec
         checkpoint, shorten = Checkpoint(spec.folder), spec.options.get("short_input", False)
@@ -48,41 +48,43 @@ class Engine(Transcriber, Listener, SpeechFinder):
         self.reader = Reader(_backend(spec, checkpoint), vocabulary, checkpoint.n_mels, shorten)
         if spec.compute.device != "cpu":
             # Kernels are built and graphs recorded now, and not at a microphone's first word.
-            silence = Tape(np.zeros((1, FRAME), np.float32), np.zeros(1, np.float32), np.arange(1))
+            silence = SpeechFrames(
+                np.zeros((1, FRAME), np.float32), np.zeros(1, np.float32), np.arange(1)
+            )
             self.reader.draft([self.reader.encode(silence)], Hints("en"))
 
     @cached_property
-    def detector(self) -> Detector:
-        return Detector()
+    def vad(self) -> SileroVad:
+        return SileroVad()
 
     def describe(self) -> dict[str, str]:
         return self.reader.backend.describe()
 
     def transcribe(
         self, request: TranscribeRequest, call: Call
-    ) -> Iterator[Segment | Progress | Notice | Heard]:
+    ) -> Iterator[Segment | Progress | Notice | TranscriptionInfo]:
         yield from self._check(request.hints)
-        yield from long_form.transcribe(self.reader, self.detector, request, call)
+        yield from long_form.transcribe(self.reader, self.vad, request, call)
 
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         yield from self._check(request.hints)
-        stream = Stream(self.reader, self.detector, request)
+        stream = Stream(self.reader, self.vad, request)
         yield LiveUpdate(0.0)
         yield from stream.run(call)
 
     def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
-        gate, surveyor = Gate(self.detector, pause_s=0.3), Surveyor()
+        segmenter, surveyor = VadSegmenter(self.vad, pause_s=0.3), Surveyor()
         held: Span | None = None
-        for tape in gate.run(surveyor.passing(source.chunks(call))):
+        for speech in segmenter.run(surveyor.passing(source.chunks(call))):
             call.check()
-            if not len(tape):
-                yield source.progress(gate.seconds)
-            for start_s, end_s in (tape.span(*run) for run in tape.runs()):
+            if not len(speech):
+                yield source.progress(segmenter.seconds)
+            for start_s, end_s in (speech.span(*run) for run in speech.runs()):
                 if held and start_s - held[1] < 0.1:
                     start_s = held[0]
                 elif held:
                     yield held
-                held = start_s, min(end_s, gate.seconds)
+                held = start_s, min(end_s, segmenter.seconds)
         if held:
             yield held
         yield surveyor.survey()

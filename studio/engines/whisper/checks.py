@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from studio.engines.vad.silero import Tape, frames
+from studio.engines.vad.silero import SpeechFrames, frames
 
 _MAX_WORDLESS_S = 2.0
 # A copy of a phrase that is given less than this share of the other's time was not really said.
@@ -46,8 +46,8 @@ def runaway(words: Sequence[str]) -> int | None:
     return None
 
 
-def skipped(tape: Tape, starts: Sequence[int]) -> tuple[int, int] | None:
+def skipped(speech: SpeechFrames, starts: Sequence[int]) -> tuple[int, int] | None:
     """The frames from the first stretch to the last in which seconds of speech start no word."""
-    spoken, edges = np.concatenate([[0], np.cumsum(tape.voiced)]), [0, *starts, len(tape)]
+    spoken, edges = np.concatenate([[0], np.cumsum(speech.is_speech)]), [0, *starts, len(speech)]
     gaps = np.flatnonzero(np.diff(spoken[edges]) > frames(_MAX_WORDLESS_S))
     return (edges[gaps[0]], edges[gaps[-1] + 1]) if len(gaps) else None

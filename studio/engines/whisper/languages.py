@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.engines.protocols.asr import Hints
-from studio.engines.vad.silero import FRAME_S, Tape, frames
+from studio.engines.vad.silero import FRAME_S, SpeechFrames, frames
 from studio.engines.whisper.alignment import softmax
 from studio.engines.whisper.backend import POSITION_S
 from studio.engines.whisper.reader import Reader, Window, avg_logprob
@@ -33,11 +33,11 @@ def odds(reader: Reader, window: Window, hints: Hints) -> dict[str, float]:
 
 def divide(reader: Reader, window: Window, hints: Hints) -> list[tuple[Window, str]]:
     """A window's parts and their languages. `hints.language` is the one to expect."""
-    tape = window.tape
-    edges = _edges(tape, 0, len(tape))
+    speech = window.speech
+    edges = _edges(speech, 0, len(speech))
     phrases = list(pairwise(edges))
     codes, rows = _ask(reader, window, hints, _places(phrases))
-    seconds = np.array([tape[start:end].speech_s for start, end in phrases])
+    seconds = np.array([speech[start:end].speech_s for start, end in phrases])
     sure_s = seconds @ (rows > SURE)
     takes_over = sure_s.max() > max(_SURE_S, 0.7 * seconds.sum())
     usual = codes[sure_s.argmax()] if takes_over else hints.language
@@ -45,7 +45,7 @@ def divide(reader: Reader, window: Window, hints: Hints) -> list[tuple[Window, s
     @cache
     def part(first: int, end: int) -> Window:
         whole = end - first == len(phrases)
-        return window if whole else reader.encode(tape[edges[first] : edges[end]])
+        return window if whole else reader.encode(speech[edges[first] : edges[end]])
 
     labels = [codes[n] for n in _likeliest(rows)]
     for first, end, code in _runs(labels):
@@ -64,7 +64,7 @@ def divide(reader: Reader, window: Window, hints: Hints) -> list[tuple[Window, s
 
 def any_foreign(reader: Reader, window: Window, hints: Hints) -> bool:
     """A quick look at the longer phrases, to tell whether `divide` is worth its time."""
-    phrases = list(pairwise(_edges(window.tape, 0, len(window.tape))))
+    phrases = list(pairwise(_edges(window.speech, 0, len(window.speech))))
     phrases = [(start, end) for start, end in phrases if end - start >= frames(2 * _SHORTEST_S)]
     if not phrases:
         return False
@@ -88,12 +88,12 @@ def _ask(
     return [codes[n] for n in allowed], softmax(logits[:, allowed])
 
 
-def _edges(tape: Tape, start: int, end: int) -> list[int]:
+def _edges(speech: SpeechFrames, start: int, end: int) -> list[int]:
     """The longest pauses are cut first, since that is where a language changes."""
     if end - start <= frames(_LONGEST_S):
         return [start, end]
-    cut = tape.best_cut(start + frames(_SHORTEST_S), end - frames(_SHORTEST_S))
-    return _edges(tape, start, cut)[:-1] + _edges(tape, cut, end)
+    cut = speech.best_cut(start + frames(_SHORTEST_S), end - frames(_SHORTEST_S))
+    return _edges(speech, start, cut)[:-1] + _edges(speech, cut, end)
 
 
 def _likeliest(rows: NDArray[np.float32]) -> list[int]:
@@ -115,13 +115,13 @@ def _runs(labels: Sequence[str]) -> list[tuple[int, int, str]]:
 def _judge(reader: Reader, window: Window, hints: Hints) -> str:
     """The language of a stretch heard by itself. An accent can pass for a language, but then the
     words come less easily in it than in the expected one."""
-    if not window.tape.has_speech:
+    if not window.speech.has_speech:
         return hints.language
     chances = odds(reader, window, hints)
     other = max(chances, key=chances.__getitem__)
     if chances[other] < 0.5 or chances.get(hints.language, 0) > _POSSIBLE:
         return hints.language
-    if chances[other] > SURE and window.tape.speech_s > _SURE_S:
+    if chances[other] > SURE and window.speech.speech_s > _SURE_S:
         return other
 
     def ease(code: str) -> float:

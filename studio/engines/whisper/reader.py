@@ -9,7 +9,7 @@ import numpy as np
 
 from studio.audio.clip import Samples
 from studio.engines.protocols.asr import Hints
-from studio.engines.vad.silero import Tape, frames
+from studio.engines.vad.silero import SpeechFrames, frames
 from studio.engines.whisper import checks
 from studio.engines.whisper.backend import POSITION_S, Backend, Decoded, Encoded
 from studio.engines.whisper.features import FRAMES_PER_S, FULL_FRAMES, log_mel
@@ -34,7 +34,7 @@ _OVERLAP = 3
 
 @dataclass(frozen=True)
 class Placed:
-    """A word and the range of a tape's frames in which it is said."""
+    """A word and the range of a speech's frames in which it is said."""
 
     spelling: Spelling
     start: int
@@ -45,9 +45,9 @@ class Placed:
     def shifted(self, n_frames: int) -> "Placed":
         return replace(self, start=self.start + n_frames, end=self.end + n_frames)
 
-    def word(self, tape: Tape) -> Word:
+    def word(self, speech: SpeechFrames) -> Word:
         probability = round(fmean(self.spelling.chances), 3)
-        return Word(self.spelling.text, *tape.span(self.start, self.end), probability)
+        return Word(self.spelling.text, *speech.span(self.start, self.end), probability)
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ class Draft:
 
 @dataclass(frozen=True)
 class Window:
-    tape: Tape
+    speech: SpeechFrames
     encoded: Encoded
-    # Of the features, with the silence after the tape.
+    # Of the features, with the silence after the speech.
     n_frames: int
 
     @property
@@ -89,30 +89,30 @@ class Reader:
         self.backend, self.vocabulary = backend, vocabulary
         self._n_mels, self._shorten = n_mels, shorten and backend.short_input
 
-    def encode(self, tape: Tape, full: bool = False) -> Window:
+    def encode(self, speech: SpeechFrames, full: bool = False) -> Window:
         n_frames = FULL_FRAMES
-        if self._shorten and not full and tape.seconds < _MAX_SHORTENED_S:
-            n_frames = 2 * round(max(_MIN_INPUT_S, tape.seconds + _SILENCE_S) * FRAMES_PER_S / 2)
-        features = log_mel(_audible(tape), self._n_mels, n_frames)
-        return Window(tape, self.backend.encode(features), n_frames)
+        if self._shorten and not full and speech.seconds < _MAX_SHORTENED_S:
+            n_frames = 2 * round(max(_MIN_INPUT_S, speech.seconds + _SILENCE_S) * FRAMES_PER_S / 2)
+        features = log_mel(_audible(speech), self._n_mels, n_frames)
+        return Window(speech, self.backend.encode(features), n_frames)
 
     def draft(
         self, windows: Sequence[Window], hints: Hints, settled: Sequence[Spelling] = ()
     ) -> list[Draft]:
-        """Decode windows of one length, and find each word in its tape."""
+        """Decode windows of one length, and find each word in its speech."""
         written = "en" if hints.translate else hints.language
         forced = [token for word in settled for token in word.tokens]
         rate = _TOKENS_PER_S if written in _ORDINARY else _DENSE_TOKENS_PER_S
-        longest_s = max(window.tape.seconds for window in windows)
+        longest_s = max(window.speech.seconds for window in windows)
         limit = max(1, min(_MAX_TOKENS, round(rate * longest_s) + 10) - len(forced))
         start = self.vocabulary.start(hints.language, hints.translate)
         prompts = [self.vocabulary.prompt(hints.prompt, start) + forced] * len(windows)
-        heard = [max(1, int(window.tape.seconds / POSITION_S)) for window in windows]
+        heard = [max(1, int(window.speech.seconds / POSITION_S)) for window in windows]
         rows = self.backend.decode([window.encoded for window in windows], prompts, limit, heard)
         drafts = []
         for window, row in zip(windows, rows, strict=True):
             words = self.vocabulary.words(row.tokens, row.logprobs, written)
-            placed, n = _snap(window.tape, [*settled, *words], row), len(settled)
+            placed, n = _snap(window.speech, [*settled, *words], row), len(settled)
             drafts.append(Draft(placed[:n], placed[n:], len(row.tokens) >= limit))
         return drafts
 
@@ -125,37 +125,39 @@ class Reader:
         return [self._check(w, hints, draft) for w, draft in zip(windows, drafts, strict=True)]
 
     def _check(self, window: Window, hints: Hints, draft: Draft) -> list[Placed]:
-        tape, row = window.tape, draft.row
+        speech, row = window.speech, draft.row
         loops = draft.capped or draft.runaway or echoes(row)
         if window.n_frames < FULL_FRAMES and (loops or not row):
             settled = [word.spelling for word in draft.settled]
-            return self.read([self.encode(tape, full=True)], hints, settled)[0]
-        gap = (0, len(tape)) if draft.capped else _skipped(tape, row, hints)
-        return self._rescue(tape, hints, draft, *gap) if gap else draft.words
+            return self.read([self.encode(speech, full=True)], hints, settled)[0]
+        gap = (0, len(speech)) if draft.capped else _skipped(speech, row, hints)
+        return self._rescue(speech, hints, draft, *gap) if gap else draft.words
 
-    def _rescue(self, tape: Tape, hints: Hints, draft: Draft, start: int, end: int) -> list[Placed]:
+    def _rescue(
+        self, speech: SpeechFrames, hints: Hints, draft: Draft, start: int, end: int
+    ) -> list[Placed]:
         """Whisper seldom makes the same mistake on a different stretch of the audio."""
         if draft.settled:
-            return self._read_part(tape, hints, draft.settled[-1].end, len(tape))
+            return self._read_part(speech, hints, draft.settled[-1].end, len(speech))
         # Times near a gap are not to be trusted, so what is read again runs between pauses.
         near, far = frames(_NEAR_S), frames(_FAR_S)
-        start = tape.best_cut(start - far, start + near) if start > far else 0
-        end = tape.best_cut(end - near, end + far) if end + far < len(tape) else len(tape)
-        if end - start < 0.7 * len(tape):
+        start = speech.best_cut(start - far, start + near) if start > far else 0
+        end = speech.best_cut(end - near, end + far) if end + far < len(speech) else len(speech)
+        if end - start < 0.7 * len(speech):
             before = [word for word in draft.words if word.start + word.end < 2 * start]
             after = [word for word in draft.words if word.start + word.end >= 2 * end]
             return max(
-                draft.words, before + self._read_part(tape, hints, start, end) + after, key=len
+                draft.words, before + self._read_part(speech, hints, start, end) + after, key=len
             )
-        if tape.seconds >= _MIN_SPLIT_S:
-            cut = tape.best_cut(len(tape) // 4, 3 * len(tape) // 4)
-            halves = self._read_part(tape, hints, 0, cut)
-            halves += self._read_part(tape, hints, cut, len(tape))
+        if speech.seconds >= _MIN_SPLIT_S:
+            cut = speech.best_cut(len(speech) // 4, 3 * len(speech) // 4)
+            halves = self._read_part(speech, hints, 0, cut)
+            halves += self._read_part(speech, hints, cut, len(speech))
             return halves if draft.capped or len(halves) > len(draft.words) else draft.words
         return draft.without_loop()
 
-    def _read_part(self, tape: Tape, hints: Hints, start: int, end: int) -> list[Placed]:
-        part = tape[start:end]
+    def _read_part(self, speech: SpeechFrames, hints: Hints, start: int, end: int) -> list[Placed]:
+        part = speech[start:end]
         if not part.has_speech:
             return []
         return [word.shifted(start) for word in self.read([self.encode(part)], hints)[0]]
@@ -169,29 +171,29 @@ def echoes(row: Sequence[Placed]) -> bool:
     return checks.echoes([w.spelling.plain for w in row], [w.end - w.start for w in row])
 
 
-def _skipped(tape: Tape, row: Sequence[Placed], hints: Hints) -> tuple[int, int] | None:
+def _skipped(speech: SpeechFrames, row: Sequence[Placed], hints: Hints) -> tuple[int, int] | None:
     # A translation's words do not follow the speech, so only its absence tells.
     if hints.translate:
-        return None if row else (0, len(tape))
-    return checks.skipped(tape, [word.start for word in row])
+        return None if row else (0, len(speech))
+    return checks.skipped(speech, [word.start for word in row])
 
 
-def _audible(tape: Tape) -> Samples:
+def _audible(speech: SpeechFrames) -> Samples:
     """Whisper's features keep the absolute level, and it mishears very faint speech."""
-    samples = tape.samples.reshape(-1)
+    samples = speech.samples.reshape(-1)
     return samples * np.float32(max(1.0, 0.1 / (float(np.abs(samples).max()) + 1e-6)))
 
 
-def _snap(tape: Tape, words: Sequence[Spelling], decoded: Decoded) -> list[Placed]:
+def _snap(speech: SpeechFrames, words: Sequence[Spelling], decoded: Decoded) -> list[Placed]:
     """Alignment counts a pause as part of the next word. Keep each to the last speech it holds."""
-    runs = tape.runs(bridge_s=0.15)
+    runs = speech.runs(bridge_s=0.15)
     starts = [frames(position * POSITION_S) for position in decoded.starts.tolist()]
     placed: list[Placed] = []
     at = 0
     for word in words:
-        start = min(starts[at], len(tape) - 1)
+        start = min(starts[at], len(speech) - 1)
         at += len(word.tokens)
-        end = max(start + 1, min(starts[at - word.n_marks], len(tape)))
+        end = max(start + 1, min(starts[at - word.n_marks], len(speech)))
         if runs:
             overlaps = [min(_OVERLAP, min(end, b) - max(start, a)) for a, b in runs]
             _, (first, last) = max(zip(overlaps, runs, strict=True))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from studio.audio.clip import Audio
 from studio.audio.resample import Resampler
 from studio.context import Notice
-from studio.engines.protocols.asr import RATE, Listener, LiveRequest, LiveUpdate
+from studio.engines.protocols.asr import RATE, LiveRequest, LiveUpdate, StreamingTranscriber
 from studio.errors import Busy, StudioError, WorkerCrashed
 from studio.tasks.listen.live_transcript import LiveTranscript
 from studio.tasks.listen.options import ListenOptions, set_up
@@ -126,7 +126,7 @@ class Captioner:
 
     def _open(self) -> Stream[LiveUpdate | Notice]:
         request = LiveRequest(self.setup.hints, self.setup.delay_s)
-        return self._studio.models.call(self.setup.card, Listener.live, request, "live")
+        return self._studio.models.call(self.setup.card, StreamingTranscriber.live, request, "live")
 
     def _has_room(self) -> bool:
         return self._ended or self.seconds - self._heard_s < MAX_BACKLOG_S
@@ -167,12 +167,12 @@ class Captioner:
                 self._stream.finish()
 
     def _take(self, update: LiveUpdate) -> Iterator[Caption | Notice]:
-        words, self._unsettled = self._placed(update.settled), update.unsettled
+        words, self._unsettled = self._placed(update.final), update.partial
         if self.setup.is_chinese(update.language):
             words = chinese.convert_words(words, self.setup.characters)
             self._unsettled = chinese.convert(self._unsettled, self.setup.characters)
         with self._changed:
-            self._heard_s = self._offset_s + update.heard_s
+            self._heard_s = self._offset_s + update.processed_s
             self._settled_s = words[-1].end_s if words else self._settled_s
             if update.pause:
                 self._settled_s = min(self._heard_s, self._settled_s + _INTO_PAUSE_S)

@@ -10,7 +10,13 @@ from studio.audio.decode import probe_seconds
 from studio.audio.window import Span, Survey
 from studio.context import Notice
 from studio.engines.base import Progress
-from studio.engines.protocols.asr import Heard, Source, SpeechFinder, Transcriber, TranscribeRequest
+from studio.engines.protocols.asr import (
+    Source,
+    SpeechFinder,
+    Transcriber,
+    TranscribeRequest,
+    TranscriptionInfo,
+)
 from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.listen.speakers import Diarisation
@@ -84,7 +90,7 @@ class Transcription:
     def _words(self) -> Iterator[Segment | Progress]:
         segments: list[Segment] = []
         for output in self._stream:
-            if isinstance(output, Heard):
+            if isinstance(output, TranscriptionInfo):
                 language = output.language or self.setup.hints.language
                 self.transcript = Transcript((), language, round(output.seconds, 3))
             elif isinstance(output, Notice):

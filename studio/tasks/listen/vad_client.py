@@ -16,7 +16,7 @@ class VADClient:
     """One stream's detector."""
 
     def __init__(self, studio: Studio) -> None:
-        self._open = partial(studio.models.call, DETECTOR, vad.Engine.judge, None, "live")
+        self._open = partial(studio.models.call, DETECTOR, vad.Engine.probabilities, None, "live")
         self._stream = self._open()
 
     def probabilities(self, frames: Samples) -> list[float]:

@@ -15,7 +15,7 @@ from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.engines.vllm.window_transcriber import WindowTranscriber
 from studio.errors import BadInput, Cancelled, ModelUnavailable
 from tests.engines.vllm.stand_in import CHUNKS, tone
-from tests.engines.vllm.support import speech_tape
+from tests.engines.vllm.support import speech_frames
 from tests.support import wait_until
 
 TEXT = "The kettle is on."
@@ -207,6 +207,6 @@ def test_a_transcription_survives_each_fault(attached):
     engine, server = attached("whisper-tiny-vllm", timeout_s=0.4)
     for fault in (500, "stall", "html", "drop", "end"):
         server.faults.append(fault)
-        words = WindowTranscriber(engine._servers, Hints(), Call()).words(speech_tape())
+        words = WindowTranscriber(engine._servers, Hints(), Call()).words(speech_frames())
         assert "".join(word.text for word in words) == " Heard 1.28 seconds."
         assert np.allclose([words[0].start_s, words[-1].end_s], [0, 1.28])

@@ -24,7 +24,7 @@ def listen(attached):
     def run(numbers, faults=(), max_model_len=16384):
         """Each number is a word of its own, and 0 is silence."""
         engine, server = attached("voxtral-realtime-vllm")
-        engine._detector = SimpleNamespace(session=SimpleNamespace(run=sound_is_speech))
+        engine._vad = SimpleNamespace(session=SimpleNamespace(run=sound_is_speech))
         server.faults += faults
         server.max_model_len, engine._servers.all[0].model = max_model_len, ""
         levels = np.repeat(np.array(numbers) * LEVEL, WORD_STEPS * STEP)
@@ -33,7 +33,7 @@ def listen(attached):
         call.inputs.put(Audio.from_pcm16(levels.astype("<i2").tobytes(), 16000))
         call.inputs.put(None)
         outputs = list(engine.live(LiveRequest(), call))
-        words = [w for one in outputs if isinstance(one, LiveUpdate) for w in one.settled]
+        words = [w for one in outputs if isinstance(one, LiveUpdate) for w in one.final]
         for word in words:
             at = numbers.index(int(word.text[2:]))
             assert word.end_s == pytest.approx((at + 1) * WORD_STEPS * 0.08, abs=0.01)

@@ -16,7 +16,7 @@ from studio.engines.protocols.asr import Hints, LiveRequest
 from studio.engines.protocols.chat import ChatRequest, Media, Turn
 from studio.engines.protocols.server_spec import TEMPLATE_FOLDER
 from studio.engines.vllm.window_transcriber import WindowTranscriber
-from tests.engines.vllm.support import SERVED, speech_tape
+from tests.engines.vllm.support import SERVED, speech_frames
 
 ADAPTERS = {
     "qwen3_tts.yaml": "qwen3_tts",
@@ -73,7 +73,7 @@ def use_every_job(engine, card):
         translates = card.translates
         for hints in (Hints(), Hints("de", "Köln"), Hints("de", translate=translates)):
             reader = WindowTranscriber(engine._servers, engine._usable(hints)[0], Call())
-            assert reader.words(speech_tape()) and reader.text(speech_tape())
+            assert reader.words(speech_frames()) and reader.text(speech_frames())
     if card.options["requests"].get("live") == "realtime":
         call = Call()
         call.inputs.put(Audio.silence(1, 16000))

@@ -10,7 +10,7 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.context import Notice
 from studio.engines.base import Call
-from studio.engines.protocols.asr import Heard, Source, TranscribeRequest
+from studio.engines.protocols.asr import Source, TranscribeRequest, TranscriptionInfo
 from studio.text.transcript import Segment
 from tests.engines.voxtral.checkpoint import PAD
 from tests.support import ROOT, need
@@ -45,7 +45,7 @@ def transcribe(engine, monkeypatch):
 
         monkeypatch.setattr(engine, "stepper", stepper)
         outputs = list(engine.transcribe(TranscribeRequest(Source(audio), words=True), Call()))
-        assert outputs[-1] == Heard(pytest.approx(audio.seconds))
+        assert outputs[-1] == TranscriptionInfo(pytest.approx(audio.seconds))
         ends = [w.end_s for one in outputs if isinstance(one, Segment) for w in one.words]
         return ends, [one.message for one in outputs if isinstance(one, Notice)], states
 

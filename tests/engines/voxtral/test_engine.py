@@ -11,12 +11,12 @@ from studio.audio.clip import Audio
 from studio.context import Notice
 from studio.engines.base import Call, EngineSpec
 from studio.engines.protocols.asr import (
-    Heard,
     Hints,
     LiveRequest,
     LiveUpdate,
     Source,
     TranscribeRequest,
+    TranscriptionInfo,
 )
 from studio.engines.voxtral import Engine
 from studio.engines.voxtral.features import LogMel
@@ -48,7 +48,7 @@ def live(engine, samples, **request):
 
 
 def written(outputs):
-    return "".join(w.text for out in outputs if isinstance(out, LiveUpdate) for w in out.settled)
+    return "".join(w.text for out in outputs if isinstance(out, LiveUpdate) for w in out.final)
 
 
 def test_features_match_transformers(reference):
@@ -95,7 +95,7 @@ def test_every_length_gets_one_token_for_each_step_of_its_audio_and_ten_more(eng
         n_tokens = math.ceil(n_samples / STEP) + 10
         assert [token for step in steps for token in step] == [50] * n_tokens, n_samples
         assert len(steps) == 1 + delay + n_tokens
-        assert stream.heard_s == n_samples / 16000
+        assert stream.processed_s == n_samples / 16000
 
 
 def test_the_end_token_does_not_end_a_stream(engine):
@@ -141,7 +141,7 @@ def test_the_delay_is_the_models_or_the_users(engine):
     assert written(live(engine, samples, delay_s=0.24)) == texts[3]
     too_long = live(engine, samples, delay_s=9)
     assert (written(too_long), type(too_long[0])) == (texts[30], Notice)
-    assert too_long[-1].heard_s == 1.25
+    assert too_long[-1].processed_s == 1.25
 
 
 def test_a_limit_on_tokens_cuts_a_file_and_is_an_error_on_a_stream(engine, folder):
@@ -153,7 +153,7 @@ def test_a_limit_on_tokens_cuts_a_file_and_is_an_error_on_a_stream(engine, folde
         outputs = list(model.transcribe(request, Call()))
         assert "".join(o.text for o in outputs if isinstance(o, Segment)) == spelt(engine, wanted)
         assert any(isinstance(o, Notice) for o in outputs) == (model is limited)
-        assert isinstance(outputs[-1], Heard)
+        assert isinstance(outputs[-1], TranscriptionInfo)
     with pytest.raises(BadInput, match="files only"):
         live(limited, samples)
 

@@ -29,7 +29,7 @@ def segments(tokens, words=True):
 def test_characters_arrive_whole_whatever_comes_between_their_bytes(text, data):
     between = st.lists(st.sampled_from([BOS, EOS, PAD, WORD]), max_size=2)
     tokens = [token for byte in spelt(text) for token in (*data.draw(between), byte)]
-    assert "".join(word.text for update in write(tokens) for word in update.settled) == text
+    assert "".join(word.text for update in write(tokens) for word in update.final) == text
 
 
 def test_a_character_cut_off_by_the_end_is_left_out():
@@ -62,7 +62,7 @@ def test_a_long_silence_ends_a_segment_and_is_in_neither():
 def test_a_pause_is_reported_once_and_sooner_after_a_sentence():
     def pauses(tokens):
         updates = WordBuilder(TEKKEN, 0.08).write(tokens, 100.0)
-        return [[word.text for word in update.settled] for update in updates if update.pause]
+        return [[word.text for word in update.final] for update in updates if update.pause]
 
     assert pauses([PAD] * 50) == pauses([SEND] + [PAD] * 10) == []
     assert pauses([SEND, STOP] + [PAD] * 10 + [IT] + [PAD] * 50) == [[" Send", "."], [" it"]]

@@ -9,7 +9,7 @@ from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.engines.base import EngineSpec
 from studio.engines.protocols.asr import Hints
-from studio.engines.vad.silero import Gate, Tape
+from studio.engines.vad.silero import SpeechFrames, VadSegmenter
 from studio.engines.whisper import Engine
 from studio.errors import BadInput
 from studio.tasks.listen.options import ListenOptions
@@ -80,9 +80,9 @@ def test_speech_that_a_reading_skipped_is_read_again_by_itself(studio):
         TWO_LINES,
     ]
     audio = scene(studio, *(part for line in lines for part in (line, 0.6)))
-    tape = sum(Gate(engine.detector, 0.8).run([audio]), Tape.empty())
+    speech = sum(VadSegmenter(engine.vad, 0.8).run([audio]), SpeechFrames.empty())
     reader, hints = engine.reader, Hints("en")
-    (draft,) = reader.draft([window := reader.encode(tape)], hints)
+    (draft,) = reader.draft([window := reader.encode(speech)], hints)
     cut_short = replace(draft, words=draft.words[: -len(words(TWO_LINES))])
     mended = reader._check(window, hints, cut_short)
     assert words("".join(word.spelling.text for word in mended)) == words(" ".join(lines))
