@@ -8,7 +8,7 @@ Hartley matrix first, which spreads the outliers over all channels and leaves th
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from torch import Tensor
 from studio.errors import ModelUnavailable
 from studio.runtime.decoder import NORMS, Cache
 from studio.runtime.layer import Layer, Shape
-from studio.runtime.onnx_graph import Graph, Quantised
+from studio.runtime.onnx_graph import Graph, Quantised, hartley
 from studio.runtime.onnx_session import Session, open_session
 from studio.runtime.plain import rms_norm
 from studio.runtime.weights import Weights
@@ -32,14 +32,6 @@ _LEVELS = 64
 _LAYERS_PER_GRAPH = 7
 
 
-@cache
-def _hartley(size: int) -> Tensor:
-    """An orthogonal, symmetric matrix with no large entry, of any size."""
-    spectrum = torch.fft.fft(torch.eye(size), norm="ortho")
-    matrix: Tensor = spectrum.real - spectrum.imag
-    return matrix
-
-
 class _Layers(Graph):
     """Activations are [rows, positions, width]."""
 
@@ -50,11 +42,11 @@ class _Layers(Graph):
         """Each position is quantised with its own scale, so no row depends on another."""
         width = weight.shape[1]
         block = math.gcd(width, _BLOCK)
-        within, across = _hartley(block), _hartley(width // block)
+        within, across = (torch.from_numpy(hartley(size)) for size in (block, width // block))
         weight = (across @ (weight.reshape(len(weight), -1, block) @ within)).flatten(1)
 
-        x = self.op("MatMul", self.op("Reshape", x, (0, 0, -1, block)), within)
-        x = self.op("Reshape", self.op("MatMul", across, x), (0, 0, width))
+        x = self.op("MatMul", self.op("Reshape", x, (0, 0, -1, block)), within.numpy())
+        x = self.op("Reshape", self.op("MatMul", across.numpy(), x), (0, 0, width))
         peak = self.op("ReduceMax", self.op("Abs", x), (-1,))
         step, zero_point = np.float32(1 / _LEVELS), np.uint8(_LEVELS)
         x = self.op("QuantizeLinear", self.op("Div", x, peak), step, zero_point)

@@ -1,6 +1,7 @@
 """Building ONNX graphs by hand, with int8 linear layers. This module does not import torch."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,23 @@ _EXTERNAL_BYTES = 1024
 _ALIGNMENT = 64
 
 
-def quantise_rows(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Symmetric int8 quantisation: the integers, and the scale of each row."""
+@cache
+def hartley(size: int) -> NDArray[np.float32]:
+    """An orthogonal, symmetric matrix with no large entry, of any size.
+
+    Rotating both a layer's input and its weights by it leaves their product unchanged, and spreads
+    outlier channels over all the others, so that both can be quantised more finely.
+    """
+    spectrum = np.fft.fft(np.eye(size), norm="ortho")
+    return np.asarray(spectrum.real - spectrum.imag, np.float32)
+
+
+def quantise_rows(
+    matrix: NDArray[np.float32], levels: int = 127
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Integers from -`levels` to `levels`, and the scale of each row."""
     peaks = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
-    scales = np.maximum(peaks, np.float32(1e-12)) / np.float32(127)
+    scales = np.maximum(peaks, np.float32(1e-12)) / np.float32(levels)
     scaled = matrix / scales[:, None]
     return np.rint(scaled, out=scaled).astype(np.int8), scales
 
@@ -99,25 +113,31 @@ class Graph:
     def silu(self, x: str) -> str:
         return self.op("QuickGelu", x, alpha=1.0)
 
-    def scales(self, x: str, levels: int = 127) -> str:
-        """The scales that bring the peaks along the second axis to `levels`."""
+    def scales(self, x: str) -> str:
+        """The scales that bring the peaks along the second axis to 127."""
         peak = self.op("ReduceMax", self.op("Abs", x), (1,), keepdims=0)
-        return self.op("Div", self.op("Add", peak, np.float32(1e-12)), np.float32(levels))
+        return self.op("Div", self.op("Add", peak, np.float32(1e-12)), np.float32(127))
 
-    def quantise(self, x: str, levels: int = 127) -> Quantised:
-        """Quantise [rows, width] to integers from -`levels` to `levels`, plus a zero point.
+    def quantise(self, x: str, scales: str = "", zero_point: int = 128) -> Quantised:
+        """Quantise [rows, width] to uint8: symmetrically, unless each row's scale is given.
 
         Each row has its own scale. With one for all, a few rows of huge values would cost the
         others their precision, and a result would depend on the rest of its batch.
         """
-        scales, zero_point = self.scales(x, levels), np.uint8(levels + 1)
-        zero_points = self.op("Expand", zero_point, self.op("Shape", scales))
-        values = self.op("QuantizeLinear", x, scales, zero_points, axis=0)
-        return Quantised(values, self.op("Unsqueeze", scales, (1,)), zero_point)
+        scales, zero = scales or self.scales(x), np.uint8(zero_point)
+        zeros = self.op("Expand", zero, self.op("Shape", scales))
+        values = self.op("QuantizeLinear", x, scales, zeros, axis=0)
+        return Quantised(values, self.op("Unsqueeze", scales, (1,)), zero)
 
-    def int8_linear(self, x: Quantised, weight: NDArray[np.float32], bias: Value = None) -> str:
-        """A linear layer in int8. As in torch, `weight` is [outputs, inputs]."""
-        integers, scales = quantise_rows(weight)
+    def int8_linear(
+        self, x: Quantised, weight: NDArray[np.float32], bias: Value = None, levels: int = 127
+    ) -> str:
+        """A linear layer in int8. As in torch, `weight` is [outputs, inputs].
+
+        Without VNNI, x86 sums pairs of products in 16 bits. So either the activations or the
+        weights (with `levels` of 63) must keep to 7 bits, or the session needs `full_range_int8`.
+        """
+        integers, scales = quantise_rows(weight, levels)
         inputs = x.values, integers.T, np.float32(1), scales, x.zero_point
         y = self.op("Mul", self.op("MatMulIntegerToFloat", *inputs), x.scales)
         return y if bias is None else self.op("Add", y, bias)

@@ -26,8 +26,8 @@ def open_session(
 
     Without `arena`, the memory of a run is freed when it ends, and not kept for the next.
 
-    `full_range_int8` is for graphs whose quantised activations use all 8 bits. On x86 without
-    VNNI, it selects slower kernels whose sums cannot overflow.
+    `full_range_int8` is for graphs whose activations and weights both use all 8 bits. On x86
+    without VNNI, it selects slower kernels whose sums cannot overflow.
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -8,6 +8,7 @@ from benchmarks.qwen3_tts.perplexity import measure
 from studio.errors import ModelUnavailable
 from studio.runtime import int8, winograd
 from studio.runtime.int8 import EightBitDecoder, EightBitLinear
+from studio.runtime.onnx_graph import hartley
 from tests.runtime.test_decoder import load, pair
 from tests.support import need_model
 
@@ -56,7 +57,7 @@ def test_one_huge_channel_does_not_drown_the_rest_and_silence_stays_silent():
 
 def test_the_largest_products_do_not_overflow():
     """On x86 without VNNI they would, with inputs of all 8 bits."""
-    rotation = int8._hartley(32)
+    rotation = torch.from_numpy(hartley(32))
     x = torch.ones(1, 32) @ rotation
     assert float(EightBitLinear(x)(x)) == pytest.approx(32, rel=1e-4)
 

@@ -14,7 +14,8 @@ from studio.runtime.onnx_weights import Arrays
 
 def write_linear(path, weight, levels=127):
     graph = Graph(path)
-    graph.output("y", graph.int8_linear(graph.quantise(graph.input("x", 2), levels), weight))
+    x = graph.quantise(graph.input("x", 2))
+    graph.output("y", graph.int8_linear(x, weight, levels=levels))
     graph.save()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from studio.audio.clip import Samples
+from studio.engines.base import EngineSpec
 from studio.text.transcript import Word
 
 # The model drops stretches of speech from longer windows.
@@ -27,3 +28,14 @@ class Backend(Protocol):
         pad them: features are normalised over the whole window. Each word has a leading space,
         its punctuation and a probability. Decoding favours `terms`, the user's names and phrases.
         """
+
+
+def load_backend(spec: EngineSpec) -> Backend:
+    """ONNX Runtime on a CPU, unless the card's option `backend` is "torch". Torch elsewhere."""
+    if spec.compute.device != "cpu" or spec.options.get("backend") == "torch":
+        from studio.engines.parakeet.torch_backend import TorchBackend
+
+        return TorchBackend(spec)
+    from studio.engines.parakeet.onnx_backend import OnnxBackend
+
+    return OnnxBackend(spec)
