@@ -71,7 +71,7 @@ class _Layers(Graph):
         y = self.op("Reshape", self.op("LayerNormalization", x, gain, bias), (-1, block))
         y = self.op("Reshape", self.op("MatMul", y, rotation), (-1, width))
         # A Conformer adds half of each feed-forward module's output.
-        return self.op("Add", x, self.silu_linear(self.linear(y, up), down / 2))
+        return self.op("Add", x, self.silu_linear(self.linear(y, up), down * np.float32(0.5)))
 
     def attention(self, x: str, layer: str, positions: Floats, shift: "_Shift") -> str:
         """Self-attention with Transformer-XL's relative positions, which are projected here."""

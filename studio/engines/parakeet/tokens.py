@@ -31,7 +31,7 @@ class Vocabulary:
     def __init__(self, folder: Path, blank: int) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._blank = blank
-        pieces = (self._tokenizer.id_to_token(token) for token in range(blank))
+        pieces = (self._tokenizer.id_to_token(token) or "" for token in range(blank))
         self._texts = ["" if _CONTROL.fullmatch(p) else p.replace("▁", " ") for p in pieces]
         self._cached_trie = lru_cache(4)(self._trie)
 
