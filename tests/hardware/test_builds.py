@@ -52,7 +52,7 @@ MACHINES = {
     "RX 5700": ({"amd": [100100]}, "cpu", "gfx1010"),
     "RX 6600": ({"amd": [100302]}, "cpu", "HSA_OVERRIDE_GFX_VERSION=10.3.0"),
     "older Ryzen laptop": ({"amd": [90012]}, "cpu", "gfx90c"),
-    "newer Ryzen laptop": ({"amd": [110003]}, "cpu", "laptop"),
+    "newer Ryzen laptop": ({"amd": [110003]}, "cpu", "integrated GPU"),
 }
 
 
