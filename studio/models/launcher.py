@@ -82,7 +82,7 @@ class Launcher:
             other = self.installed.card(card.companion)
             self.installed.require(other)
             companion = self._spec(other.model_copy(update={"companion": ""}), compute)
-        return EngineSpec(card.id, folder, cache_dir, compute, options, companion)
+        return EngineSpec(card.id, folder, cache_dir, compute, options, companion=companion)
 
     def concurrency(self, card: Card, priority: Priority = "main") -> int:
         """How many requests the model works on at once. A CPU may have cores for fewer."""
