@@ -13,8 +13,8 @@ from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.projects import narrate_file, spoken_lines
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.verify import Proofer
-from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 from studio.text.compare.alignment import compare
 from studio.text.transcript import Word
@@ -64,7 +64,7 @@ def damaged(audio: Audio, words: list[Word], chance: random.Random) -> dict[str,
 
 
 def damage(studio: Studio, lines: list[str]) -> None:
-    proofer, chance = Proofer(studio, resolve(studio, SpeechOptions(**KOKORO))), random.Random(0)
+    proofer, chance = Proofer(studio, set_up(studio, SpeechOptions(**KOKORO))), random.Random(0)
     caught: dict[str, int] = {}
     for line in chance.sample([line for line in lines if 8 < len(line.split()) < 30], N_DAMAGED):
         audio = proofer.say(line)

@@ -13,7 +13,7 @@ from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.projects import export, narrate_file, spoken_lines
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import phonemes
-from studio.tasks.speak.voice_choice import resolve
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.studio import Studio
 
 
@@ -38,7 +38,7 @@ def main() -> None:
         wall_s = time.perf_counter() - start
         marks.append(spent(studio))
         export(studio, made.project, out)
-        list(phonemes(studio, resolve(studio, options), lines))
+        list(phonemes(studio.models, set_up(studio, options), lines))
         marks.append(spent(studio))
         whole, again = ({k: b[k] - a.get(k, 0) for k in b} for a, b in (marks[:2], marks[1:]))
         shares = {

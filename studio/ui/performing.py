@@ -5,7 +5,7 @@ from typing import Any
 
 from studio.jobs import Job
 from studio.tasks.perform.clip import Clip, hear
-from studio.tasks.perform.performance import keep, perform, performer
+from studio.tasks.perform.performance import keep, perform, plan_performance
 from studio.tasks.speak.options import SpeechOptions
 from studio.text.language.detect import detect
 from studio.ui.dubbing import job_view
@@ -24,7 +24,9 @@ def answer_performing(page: Page) -> None:
         return {"text": clip.heard.text, "seconds": clip.audio.seconds}
 
     def start(upload: str, name: str, text: str, options: SpeechOptions) -> None:
-        path, options = page.uploaded(upload), performer(studio, options)
+        path = page.uploaded(upload)
+        # Refuses an unsuitable voice before the job starts.
+        plan_performance(studio, options)
 
         def work(job: Job[dict[str, Any]]) -> dict[str, Any]:
             clip = heard(upload, name)

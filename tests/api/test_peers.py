@@ -15,7 +15,7 @@ from studio.api.compat.model_names import own_model
 from studio.errors import BadInput
 from studio.settings import load_settings
 from studio.tasks.speak.options import SpeechOptions
-from studio.tasks.speak.voice_choice import resolve
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.voices.collection import blend
 from tests.listening import MODEL, THURSDAY, TWO_LINES, scene, wav
 from tests.support import words
@@ -144,20 +144,20 @@ def test_languages_beside_a_presets_and_missing_logprobs_are_told(
 
 
 def test_a_mix_is_a_blend_that_is_not_stored(studio):
-    setup = resolve(studio, SpeechOptions(voice="bf_emma(2) + nova + bf_emma(.5)"))
+    setup = set_up(studio, SpeechOptions(voice="bf_emma(2) + nova + bf_emma(.5)"))
     assert setup.request.blend == {"bf_emma": 2.5, "af_nova": 1}
-    assert resolve(studio, setup.options).request == setup.request
+    assert set_up(studio, setup.options).request == setup.request
     for bad, told in [("af_bella+", "Cannot read"), ("nova(0)+echo", "above 0"), ("a+b", "'a'")]:
         with pytest.raises(BadInput, match=told):
-            resolve(studio, SpeechOptions(voice=bad))
+            set_up(studio, SpeechOptions(voice=bad))
 
 
 def test_a_setting_points_a_name_at_a_voice_a_mix_or_a_preset(studio, fresh_studio):
     own = fresh_studio(voice_aliases={"alloy": "Duo", "Echo": "skim", "ash": "af_bella+af_nova"})
     duo = blend(own, "Duo", {"af_bella": 1, "bf_emma": 1})
-    assert resolve(own, SpeechOptions(voice="alloy")).options.voice == duo.id
-    assert set(resolve(own, SpeechOptions(voice="ash")).request.blend) == {"af_bella", "af_nova"}
-    skim = resolve(own, SpeechOptions(voice="echo", speed=1.0)).options
+    assert set_up(own, SpeechOptions(voice="alloy")).options.voice == duo.id
+    assert set(set_up(own, SpeechOptions(voice="ash")).request.blend) == {"af_bella", "af_nova"}
+    skim = set_up(own, SpeechOptions(voice="echo", speed=1.0)).options
     assert skim.speed == own.catalog.presets.get("skim", "speak").speed != 1
 
 

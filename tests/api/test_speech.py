@@ -88,11 +88,11 @@ def test_unused_instructions_are_owned_up_to(client):
 
 def test_every_stock_voice_name_of_openai_s_means_a_voice(studio):
     from studio.tasks.speak.options import SpeechOptions
-    from studio.tasks.speak.voice_choice import resolve
+    from studio.tasks.speak.prepare import set_up
 
     names = ["alloy", "ash", "ballad", "coral", "echo", "fable", "nova", "onyx", "sage"]
     names += ["shimmer", "verse", "marin", "cedar"]
-    assert len({resolve(studio, SpeechOptions(voice=n)).request.voice for n in names}) == len(names)
+    assert len({set_up(studio, SpeechOptions(voice=n)).request.voice for n in names}) == len(names)
 
 
 @pytest.mark.parametrize(

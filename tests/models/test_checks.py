@@ -6,7 +6,7 @@ from studio.errors import StudioError
 from studio.hardware.assumed import assume
 from studio.library.voices import Voice
 from studio.models import trial
-from studio.tasks.speak import voice_choice
+from studio.tasks.speak import prepare
 from studio.tasks.speak.language_support import advice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -53,7 +53,7 @@ def copiers(fresh_studio, tmp_path, monkeypatch):
         monkeypatch.setattr(
             studio.models._checks, "_first_load", lambda card: trial.Result(rtf=rtf)
         )
-        monkeypatch.setattr(voice_choice, "await_enrolment", lambda *_: [])
+        monkeypatch.setattr(prepare, "await_enrolment", lambda *_: [])
         if not studio.library.voices.all():
             studio.library.voices.add(Voice("Mine", "en", "Hi."), Audio(np.ones(8, "f4"), 24000))
         return studio
@@ -92,9 +92,11 @@ def test_a_quick_copier_speaks_live_but_not_a_language_that_it_lacks(studio, cop
 def test_a_clone_is_told_of_the_download_that_speaks_its_language(fresh_studio):
     local = fresh_studio()
     local.machine.facts = assume("cpu")
-    assert advice(local, "de").startswith("Piper")
-    assert advice(local, "de", cloned=True).startswith("Qwen3-TTS 0.6B Base speaks it in a clone")
-    assert advice(local, "pl", cloned=True) == advice(local, "pl")
+    assert advice(local.models, "de").startswith("Piper")
+    assert advice(local.models, "de", cloned=True).startswith(
+        "Qwen3-TTS 0.6B Base speaks it in a clone"
+    )
+    assert advice(local.models, "pl", cloned=True) == advice(local.models, "pl")
 
 
 @pytest.mark.parametrize("rtf", [0.5, 2.0])

@@ -28,7 +28,7 @@ def models(
 
     with open_studio() as studio:
         tell(*studio.catalog.problems())
-        cards = offered(studio, language) if language else studio.models.all()
+        cards = offered(studio.models, language) if language else studio.models.all()
         infos = list(map(studio.models.info, cards))
     if as_json:
         return print_json([asdict(info) for info in infos])

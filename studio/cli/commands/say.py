@@ -77,8 +77,8 @@ def say(
     bit_rate: Annotated[int | None, _for_documents("In kbps, for MP3, M4B and Opus.")] = None,
 ) -> None:
     """Speak a text, or narrate a document."""
-    from studio.tasks.speak.language import foresee
     from studio.tasks.speak.options import SpeechOptions
+    from studio.tasks.speak.plan import plan_speech
     from studio.tasks.speak.speech import preview
 
     if file and text is not None:
@@ -110,15 +110,16 @@ def say(
             shown = preview_file(studio, file, options, cast=voices, book=Book(**about))
             print(*shown.pieces, sep="\n")
             words = " ".join(line.written for line in shown.script.lines)
-            tell(*shown.script.notices, *foresee(studio, options, words, shown.script.language))
+            plan = plan_speech(studio, options, words, stated_language=shown.script.language)
+            tell(*shown.script.notices, *plan.warnings)
         elif file:
             _narrate(
                 studio, file, options, out, subtitles, voices, loudness, (rate, bit_rate), about
             )
         elif dry_run:
-            words = _given(text)
-            print(*(piece.spoken for piece in preview(studio, options, words)), sep="\n")
-            tell(*foresee(studio, options, words))
+            pieces, notices = preview(studio, options, _given(text))
+            print(*(piece.spoken for piece in pieces), sep="\n")
+            tell(*notices)
         else:
             _speak(studio, _given(text), options, out, subtitles)
     if out and not (dry_run or phonemes):

@@ -79,7 +79,8 @@ def voices(
     with open_studio() as studio:
         listed = list_voices(studio, language)
         if language and not listed:
-            tell(f"No voice here is in that language. {advice(studio, language_code(language))}")
+            remedy = advice(studio.models, language_code(language))
+            tell(f"No voice here is in that language. {remedy}")
     if as_json:
         return print_json([{"id": voice.name, **asdict(voice)} for voice in listed])
     rows = ((v.name, v.model or v.kind, v.language, v.description) for v in listed)

@@ -21,6 +21,7 @@ from studio.engines.protocols.chat import (
     Turn,
 )
 from studio.errors import BadInput, Cancelled, StudioError
+from studio.models.selection import Needs
 from studio.tasks.converse.question import (
     Question,
     QuestionTranscript,
@@ -34,8 +35,9 @@ from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import plan_speech
+from studio.tasks.speak.prepare import prepare
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 
 SYSTEM = (
@@ -257,7 +259,8 @@ class Answer:
 def _warm_up(studio: Studio, route: Route) -> None:
     """Refuse a wrong voice now, and let the later models load while the earlier ones work."""
     if route.speech is not None:
-        studio.models.start(resolve(studio, route.speech, live=True).card)
+        plan = plan_speech(studio, route.speech, needs=Needs(real_time=True))
+        studio.models.start(prepare(studio, plan).card)
     if isinstance(route.chat_model, Card):
         studio.models.start(route.chat_model)
 

@@ -11,17 +11,17 @@ from studio.audio.encode import format_of, write_audio
 from studio.catalog.cards import Card
 from studio.context import Notice
 from studio.engines.base import Performer, PerformRequest, Phrase, Progress
-from studio.errors import BadInput
 from studio.files import spare_source
 from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import new_id
+from studio.models.selection import Needs
 from studio.tasks.perform.clip import Clip, check_words, hear
 from studio.tasks.perform.phrases import phrases
-from studio.tasks.speak.language import follow_text
-from studio.tasks.speak.language_support import language_name, speaks
-from studio.tasks.speak.mixes import mix_weights, redirected
+from studio.tasks.speak.language_support import language_name
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
+from studio.tasks.speak.plan import SpeechPlan, plan_speech
+from studio.tasks.speak.prepare import SpeechSetup, prepare
+from studio.tasks.speak.voice_names import follow_alias
 from studio.tasks.studio import Studio
 from studio.text.language.detect import detect
 from studio.text.language.scripts import base_language
@@ -32,8 +32,7 @@ from studio.text.pieces import Normaliser
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import corrected
 
-# The one family whose decoder can be given a timing and a melody.
-_ENGINE = "kokoro"
+_NEEDS = Needs(prosody_transfer=True)
 _WHOLE_CHARS = 10_000
 
 
@@ -48,22 +47,16 @@ class Performance:
     notices: list[str]
 
 
-def performer(studio: Studio, given: SpeechOptions) -> SpeechOptions:
-    """The options with their model settled, or a refusal of the voice. No model is loaded."""
-    options = with_preset(studio, redirected(studio, given))
-    name = "" if options.voice.strip().casefold() == "default" else options.voice.strip()
-    card = next(card for card in studio.models.all("speak") if card.engine == _ENGINE)
-    if options.model not in ("", "auto"):
-        card = studio.models.card(options.model)
-    elif name and not (studio.library.voices.find(name) or mix_weights(name)):
-        known = voice_id(studio, card, name) in (voice.id for voice in card.voices)
-        card = card if known else likely_card(studio, "auto", name) or card
-    if card.engine != _ENGINE:
-        raise BadInput(
-            f"{card.name} cannot follow a performance. Choose one of Kokoro's voices, a blend, "
-            "or a clone that Kokoro speaks."
-        )
-    return SpeechOptions(model=card.id, voice=name, normalise=options.normalise)
+def plan_performance(studio: Studio, given: SpeechOptions, language: str = "") -> SpeechPlan:
+    """Refuses a voice that cannot perform. With no voice, one of the clip's `language` is taken."""
+    asked = with_preset(studio, follow_alias(studio, given))
+    # The clip sets the speed and the delivery, so the other options do not apply.
+    options = SpeechOptions(model=asked.model, voice=asked.voice, normalise=asked.normalise)
+    plan = plan_speech(studio, options, needs=_NEEDS)
+    plan.check()
+    if language and not plan.voice_is_named and plan.card.supports(language):
+        return plan_speech(studio, replace(options, language=language), needs=_NEEDS)
+    return plan
 
 
 def perform(
@@ -80,12 +73,10 @@ def perform(
     text = " ".join(word for stretch, _ in stretches for word in stretch.split())
     notices = [*clip.notices, *(check_words(clip, text) if text else [])]
     text, language = text or clip.heard.text, clip.heard.language
-    options = performer(studio, options)
-    card = studio.models.card(options.model)
-    if not options.voice and speaks(card, language):
-        options = follow_text(studio, replace(options, language=language), text)
+    plan = plan_performance(studio, options, language)
     on_progress(0.0, "Getting the voice ready")
-    setup = resolve(studio, options)
+    setup = prepare(studio, plan)
+    card = setup.card
     notices += [*setup.notices, *_accent(card, language)]
     studio.models.require_dictionary(card, language)
     reader = Normaliser(
@@ -124,7 +115,7 @@ def perform_source(
 ) -> Performance:
     """Hear a clip and perform it. Its language is that of `options`, of `text`, or as heard."""
     # A voice that cannot be had fails now, and not once a long clip has been heard.
-    early = resolve(studio, performer(studio, options)).notices
+    early = prepare(studio, plan_performance(studio, options)).notices
     language = with_preset(studio, options).language or detect(text)
     clip = hear(studio, source, language, name, on_progress)
     done = perform(studio, clip, options, text, on_progress)
@@ -158,7 +149,7 @@ def keep(studio: Studio, done: Performance) -> str:
 
 
 def _accent(card: Card, language: str) -> list[str]:
-    if not language or speaks(card, language):
+    if not language or card.supports(language):
         return []
     return [
         f"The clip seems to be in {language_name(language)}, which {card.name} does not speak. "

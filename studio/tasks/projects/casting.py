@@ -13,9 +13,8 @@ from studio.documents.script import Script
 from studio.documents.structure import Part
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
-from studio.tasks.speak.language import follow_text
 from studio.tasks.speak.options import SpeechOptions, with_preset
-from studio.tasks.speak.voice_choice import likely_card
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
 from studio.text.language.scripts import base_language
 
@@ -29,6 +28,8 @@ class Role:
 
     options: SpeechOptions
     card: Card | None
+    # The id of the voice that speaks, which is the model's default if `options` names none.
+    voice: str
     language: str
     sound: str
 
@@ -47,23 +48,25 @@ def digest(*parts: object) -> str:
 def role(studio: Studio, voices: Voices, speaker: str) -> Role:
     options = SpeechOptions(**voices.get(speaker, voices[NARRATOR]))
     try:
-        card = likely_card(studio, options.model or "auto", options.voice)
+        plan = plan_speech(studio, options)
     except NotFound:
         # The takes of a model that has since left the catalog can still be exported.
-        card = None
+        plan = None
+    card, stock = (plan.card, plan.voice.stock) if plan else (None, None)
     own = studio.library.voices.find(options.voice) if options.voice else None
+    # If this stays empty, the script's language is detected from its text.
     language = options.language
-    if not language and not (card and card.detects_language):
-        stock = (v.language for v in (card.voices if card else ()) if v.id == options.voice)
-        language = own.language if own else next(stock, "")
+    if not language and options.voice and not (card and card.detects_language):
+        language = own.language if own else stock.language if stock else ""
     heard = replace(
         options,
-        model=card.id if card else options.model,
+        model=options.model or (card.id if card else ""),
         voice=own.id if own else options.voice,
         speed=options.speed or 1.0,
         normalise=None,
     )
-    return Role(options, card, language, digest(heard.to_dict()))
+    voice = (plan.options.voice if plan else "") or heard.voice
+    return Role(options, card, voice, language, digest(heard.to_dict()))
 
 
 def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
@@ -78,7 +81,8 @@ def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
 def narrating(studio: Studio, options: SpeechOptions, script: Script) -> Voices:
     """The narrator alone, in the script's language where the options leave that open."""
     text = " ".join(line.written for line in script.lines)
-    return {NARRATOR: stored(studio, follow_text(studio, options, text, script.language))}
+    plan = plan_speech(studio, options, text, stated_language=script.language)
+    return {NARRATOR: stored(studio, plan.requested)}
 
 
 def cast_voices(
@@ -130,9 +134,7 @@ def company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
     """Stock voices to go with the narrator's, by turns female and male so that they differ."""
     card = narrator.card
     if card is None or not card.voices:
-        card = likely_card(studio, "auto", "")
-    if card is None:
-        return None, []
+        card = studio.models.select("speak").card
     voices = studio.models.stock_voices(card)
     wanted = base_language(narrator.language or "en")
     voices = [voice for voice in voices if base_language(voice.language) == wanted] or voices

@@ -18,7 +18,6 @@ from studio.tasks.projects import shops
 from studio.tasks.projects.casting import NARRATOR, digest, role
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.timeline import FASTEST_SPEED, Placed, place, silence
-from studio.tasks.speak.voice_choice import voice_id
 from studio.tasks.studio import Studio
 from studio.text.overrides import strip_overrides
 from studio.text.transcript import Segment, Transcript, subtitles
@@ -101,7 +100,7 @@ def media_type(out: Path) -> str:
 def usual_narrator(studio: Studio, project: Project) -> str:
     """Who reads it, unless the project names someone."""
     found = role(studio, project.voices, NARRATOR)
-    voice = voice_id(studio, found.card, found.options.voice, found.language)
+    voice = found.voice
     stock = (one.name for one in (found.card.voices if found.card else ()) if one.id == voice)
     own = studio.library.voices.find(voice) if voice else None
     name = own.name if own else next(stock, "")

@@ -12,9 +12,9 @@ from studio.library.projects import Project, Row
 from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects.casting import NARRATOR, Role, role
 from studio.tasks.projects.planning import plan
-from studio.tasks.speak.language import check_language
+from studio.tasks.speak.plan import check_language
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.verify import RETAKES, Proofer
-from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 
 _SAMPLE_CHARS, _SHORT_CHARS = 5000, 2000
@@ -44,7 +44,7 @@ class TakeMaker:
         for speaker, sample in samples.items():
             wanted = role(self._studio, project.voices, speaker)
             setup = self._proofer(wanted).setup
-            told = check_language(self._studio, setup, sample)
+            told = check_language(self._studio.models, setup.plan, sample)
             # A notice would come only after hours of the wrong language.
             if told and not wanted.options.voice and len(sample) > _SHORT_CHARS:
                 raise BadInput(f"{told[0]} To go on without it, choose a voice by its name.")
@@ -105,7 +105,7 @@ class TakeMaker:
     def _proofer(self, wanted: Role) -> Proofer:
         with self._lock:
             if wanted.sound not in self._proofers:
-                setup = resolve(self._studio, wanted.options)
+                setup = set_up(self._studio, wanted.options)
                 self.notices += [text for text in setup.notices if text not in self.notices]
                 self._proofers[wanted.sound] = Proofer(self._studio, setup)
         if self._cancelled:

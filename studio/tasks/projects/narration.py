@@ -40,7 +40,7 @@ from studio.tasks.projects.shops import Table
 from studio.tasks.projects.timeline import place, silence
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.phonemes import phonemes
-from studio.tasks.speak.voice_choice import resolve
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.studio import Studio
 
 Cast = Mapping[str, str]
@@ -133,8 +133,8 @@ def phoneme_lines(
     planner, setups = Planner(studio, voices, script.lines), {}
     for line in script.lines:
         if (wanted := planner.role(line)).sound not in setups:
-            setups[wanted.sound] = resolve(studio, wanted.options)
-        yield from phonemes(studio, setups[wanted.sound], planner.spoken(line).splitlines())
+            setups[wanted.sound] = set_up(studio, wanted.options)
+        yield from phonemes(studio.models, setups[wanted.sound], planner.spoken(line).splitlines())
 
 
 def proofed_as_a_take(studio: Studio, options: SpeechOptions) -> SpeechOptions:

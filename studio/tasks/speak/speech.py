@@ -12,24 +12,23 @@ from studio.audio.clip import Audio, silence
 from studio.audio.encode import SYNTHETIC
 from studio.errors import BadTake, Cancelled, StorageError, TooLarge
 from studio.library.store import new_id
+from studio.models.selection import Needs
 from studio.paths import COMMAND
-from studio.tasks.speak.language import check_language, follow_text
-from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import SpeechPlan, plan_speech
+from studio.tasks.speak.prepare import SpeechSetup, prepare
 from studio.tasks.speak.utterance import Utterance
 from studio.tasks.speak.verify import RETAKES, Proofer
-from studio.tasks.speak.voice_choice import SpeechSetup, likely_card, resolve, voice_id
 from studio.tasks.studio import Studio
-from studio.text.pieces import Piece, prepare, preprocess
+from studio.text.pieces import Piece, preprocess
+from studio.text.pieces import prepare as prepare_text
 from studio.text.transcript import Segment
 
-_PREVIEW_CHARS = 300
 
-
-def preview(studio: Studio, options: SpeechOptions, text: str) -> list[Piece]:
-    """What will be said. No model is loaded or downloaded."""
-    options = with_preset(studio, follow_text(studio, options, text))
-    language = options.language or _voice_language(studio, options.voice)
-    return _pieces(studio, text, language, _PREVIEW_CHARS, options.normalise is not False)
+def preview(studio: Studio, options: SpeechOptions, text: str) -> tuple[list[Piece], list[str]]:
+    """What `speak` would say, and its notices or its refusal. Nothing is downloaded or loaded."""
+    plan = _plan(studio, options, text, real_time=False)
+    return _pieces(studio, plan), plan.warnings + _text_notices(plan)
 
 
 def speak(
@@ -39,39 +38,40 @@ def speak(
 
     With `keep`, a finished take is stored. `whole` says that nobody listens until the end.
     """
-    # JSON and command lines can carry lone surrogates, which no store or tokenizer takes.
-    text = text.encode(errors="ignore").decode()
-    # Bad text is refused before any download or enrolment is waited for.
-    _pieces(studio, text, "und", _PREVIEW_CHARS, normalise=False)
-    # A take that is kept can be played again, so it is worth a wait.
-    live = not (whole or keep)
-    setup = resolve(studio, follow_text(studio, options, text, live=live), live)
-    filled, notices = setup.options, check_language(studio, setup, text)
-    notices += preprocess(text)[1] if filled.normalise else []
-    setup = replace(setup, notices=(*setup.notices, *notices))
-    pieces = _pieces(studio, text, filled.language, setup.card.max_chars, bool(filled.normalise))
-    return Speech(studio, setup, text, pieces, keep, whole)
+    # A take that is kept can be played again, so a slow model is acceptable for it.
+    plan = _plan(studio, options, text, real_time=not (whole or keep))
+    # Before `prepare`, so that bad text is refused without waiting for a download or enrolment.
+    pieces = _pieces(studio, plan)
+    setup = prepare(studio, plan)
+    if setup.plan is not plan:
+        pieces = _pieces(studio, setup.plan)
+    setup = replace(setup, notices=(*setup.notices, *_text_notices(plan)))
+    return Speech(studio, setup, plan.text, pieces, keep, whole)
 
 
-def _pieces(studio: Studio, text: str, language: str, limit: int, normalise: bool) -> list[Piece]:
-    if len(text) > (most := studio.settings.max_text_chars):
+def _plan(studio: Studio, options: SpeechOptions, text: str, real_time: bool) -> SpeechPlan:
+    if len(text) > (limit := studio.settings.max_text_chars):
         raise TooLarge(
-            f"The text has {len(text):,} characters, past the limit of {most:,} for one take. "
+            f"The text has {len(text):,} characters, past the limit of {limit:,} for one take. "
             f"The Script tab takes long texts. So does `{COMMAND} say -f FILE`."
         )
-    entries = studio.library.dictionary.entries()
-    return prepare(
-        text, language=language, max_chars=limit, normalise=normalise, dictionary=entries
+    # JSON and command lines can carry lone surrogates, which no store or tokenizer accepts.
+    text = text.encode(errors="ignore").decode()
+    return plan_speech(studio, options, text, Needs(real_time=real_time))
+
+
+def _text_notices(plan: SpeechPlan) -> list[str]:
+    return list(preprocess(plan.text)[1]) if plan.options.normalise else []
+
+
+def _pieces(studio: Studio, plan: SpeechPlan) -> list[Piece]:
+    return prepare_text(
+        plan.text,
+        language=plan.options.language,
+        max_chars=plan.card.max_chars,
+        normalise=bool(plan.options.normalise),
+        dictionary=studio.library.dictionary.entries(),
     )
-
-
-def _voice_language(studio: Studio, name: str) -> str:
-    if own := studio.library.voices.find(name):
-        return own.language
-    card = likely_card(studio, "auto", name)
-    voices = card.voices if card and not card.detects_language else []
-    stock = voice_id(studio, card, name)
-    return next((voice.language for voice in voices if voice.id == stock), "")
 
 
 class Speech:
@@ -175,7 +175,9 @@ class Speech:
             while waiting and len(self._underway) < count and not self._cancelled:
                 spoken = waiting.popleft().spoken
                 self._underway.append(
-                    Utterance(self._studio, self.setup, spoken, urgent=urgent, timed=self.timed)
+                    Utterance(
+                        self._studio.models, self.setup, spoken, urgent=urgent, timed=self.timed
+                    )
                 )
 
         # Until the first sound, nothing else competes for the model.

@@ -9,8 +9,8 @@ from studio.audio.stretch import stretch
 from studio.context import Notice
 from studio.engines.base import Timing, TTSEngine
 from studio.errors import BadTake
-from studio.tasks.speak.voice_choice import SpeechSetup
-from studio.tasks.studio import Studio
+from studio.models.facade import Models
+from studio.tasks.speak.prepare import SpeechSetup
 from studio.text.overrides import has_phonemes, strip_overrides
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import corrected
@@ -28,7 +28,7 @@ class Utterance:
 
     def __init__(
         self,
-        studio: Studio,
+        models: Models,
         setup: SpeechSetup,
         spoken: str,
         *,
@@ -48,7 +48,7 @@ class Utterance:
         self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent, timed=timed)
-        self._stream = studio.models.call(setup.card, TTSEngine.speak, request)
+        self._stream = models.call(setup.card, TTSEngine.speak, request)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate

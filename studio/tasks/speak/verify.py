@@ -12,8 +12,8 @@ from studio.errors import BadTake, Cancelled, CutShort
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.speak.options import MAX_SEED
+from studio.tasks.speak.prepare import SpeechSetup
 from studio.tasks.speak.utterance import Utterance
-from studio.tasks.speak.voice_choice import SpeechSetup
 from studio.tasks.studio import Studio
 from studio.text.compare.alignment import units
 from studio.text.compare.verdict import Verdict, expected_length, judge
@@ -62,7 +62,7 @@ class Proofer:
         """Take `number` of a text, each number unlike the rest. A line is a piece for the model."""
         setup, parts = _varied(self.setup, number), []
         for piece in spoken.split("\n"):
-            with self._tracked(utterance := Utterance(self._studio, setup, piece)):
+            with self._tracked(utterance := Utterance(self._studio.models, setup, piece)):
                 parts.append(utterance.whole())
             self.notices.update(utterance.notices)
         return Audio.join(parts)
@@ -143,4 +143,4 @@ def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:
     if setup.card.native_speed:
         speed = request.speed * _PACES[(number - 1) % len(_PACES)]
         options, request = replace(options, speed=speed), replace(request, speed=speed)
-    return replace(setup, options=options, request=request)
+    return replace(setup, plan=replace(setup.plan, options=options), request=request)

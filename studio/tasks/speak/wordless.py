@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from studio.audio.clip import Audio
+from studio.models.selection import Needs
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import plan_speech
+from studio.tasks.speak.prepare import prepare
 from studio.tasks.speak.speech import Speech, speak
-from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 from studio.text.pauses import LONGEST_S, split_pauses
 from studio.text.pieces import Wordless
@@ -15,7 +17,8 @@ _MOMENT_S = 0.25
 
 class _Pause(Speech):
     def __init__(self, studio: Studio, options: SpeechOptions, text: str, live: bool) -> None:
-        super().__init__(studio, resolve(studio, options, live), text, [], False, True)
+        plan = plan_speech(studio, options, needs=Needs(real_time=live))
+        super().__init__(studio, prepare(studio, plan), text, [], False, True)
         self._pause_s = min(LONGEST_S, sum(seconds for _, seconds in split_pauses(text)))
         self.notices.append("The text has no words or numbers, so this is a moment of silence.")
 

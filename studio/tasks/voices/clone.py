@@ -12,7 +12,7 @@ from studio.library.voices import Voice
 from studio.models.selection import Needs
 from studio.paths import COMMAND
 from studio.tasks.speak.enrol import LEARNING, enrol, in_background
-from studio.tasks.speak.language_support import cloning_advice, speaks
+from studio.tasks.speak.language_support import cloning_advice
 from studio.tasks.studio import Studio
 from studio.tasks.voices import reference
 from studio.tasks.voices.collection import forget_previews, free_name
@@ -137,10 +137,10 @@ def refine(studio: Studio, voice: Voice, on_progress: OnProgress = ignore_progre
 
 
 def _language_warning(studio: Studio, card: Card, draft: Draft) -> list[str]:
-    if speaks(card, draft.language):
+    if card.supports(draft.language):
         return []
     warning = (
         f"The recording is in {NAMES.get(draft.language, draft.language)}, which {card.name} does "
         "not speak. With that model the clone speaks English, and the likeness is weaker."
     )
-    return [f"{warning} {cloning_advice(studio, draft.language)}".strip()]
+    return [f"{warning} {cloning_advice(studio.models, draft.language)}".strip()]

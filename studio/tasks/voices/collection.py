@@ -12,8 +12,8 @@ from studio.errors import BadInput
 from studio.files import discard, safe_name
 from studio.library.voices import Voice
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import resolve
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
 from studio.text.language.scripts import base_language
@@ -116,7 +116,7 @@ def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
 
 def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = False) -> Path:
     """A cached sample of a voice. With `same_words`, a clone reads its reference's transcript."""
-    setup = resolve(studio, SpeechOptions(voice=name, model=model))
+    setup = set_up(studio, SpeechOptions(voice=name, model=model))
     text = PREVIEW_TEXT.get(base_language(setup.options.language) or "en", _COUNTING)
     if own := studio.library.voices.find(name):
         path = studio.library.voices.cache_dir(own, setup.card.id) / "preview.wav"

@@ -12,7 +12,6 @@ from studio.tasks.projects import exporting
 from studio.tasks.projects.casting import role
 from studio.tasks.projects.editing import editable, heading_rows
 from studio.tasks.projects.rendering import latest_render
-from studio.tasks.speak.voice_choice import voice_id
 from studio.tasks.studio import Studio
 
 View = dict[str, Any]
@@ -70,10 +69,9 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
 def _part(studio: Studio, project: Project, speaker: str) -> View:
     found = role(studio, project.voices, speaker)
     options, card = found.options, found.card
-    usual = voice_id(studio, card, "", found.language)
     return {
         "speaker": speaker,
-        "voice": options.voice or usual,
+        "voice": options.voice or found.voice,
         "speed": options.speed or 1,
         "instructions": options.instructions if card and card.instructions != "no" else None,
     }

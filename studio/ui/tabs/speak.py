@@ -8,12 +8,10 @@ from studio.catalog.presets import MAX_SPEED, MIN_SPEED
 from studio.errors import BadInput, NotFound
 from studio.tasks.speak.cues import shown_cue
 from studio.tasks.speak.enrol import latest_work
-from studio.tasks.speak.language import follow_text
-from studio.tasks.speak.language_support import able
-from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.speech import preview
-from studio.tasks.speak.voice_choice import likely_card, voice_id
 from studio.tasks.studio import Studio
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.performing import answer_performing
@@ -66,36 +64,37 @@ def _answer(page: Page, studio: Studio) -> None:
         """Which controls to show. They follow from the card of the model that would speak."""
         cards = usable_cards(studio, "speak", "clone", "design")
         try:
-            card = likely_card(studio, model, voice)
+            plan = plan_speech(studio, SpeechOptions(model=model, voice=voice, language=language))
         except NotFound as error:
-            raise BadInput("The studio no longer has the model of those settings.") from error
-        if card and card not in cards and (model != "auto" or voice):
+            raise BadInput("The model that these settings use is no longer available.") from error
+        card = plan.card
+        if card not in cards and (model != "auto" or plan.voice_is_named):
             if not studio.models.fetched_when_named(card):
-                raise BadInput(f"{card.name} is not downloaded. The System tab has it.")
+                raise BadInput(f"{card.name} is not downloaded. Download it on the System tab.")
             cards.append(card)
-        codes = card.languages if card and card.detects_language else []
-        language = with_preset(studio, SpeechOptions(language=language)).language
+        codes = card.languages if card.detects_language else []
         return {
             "models": [("Automatic", "auto"), *((one.name, one.id) for one in cards)],
-            "model": card.id if card and model != "auto" else "auto",
-            "voice": voice_id(studio, card, voice, language),
-            "language": language,
+            "model": card.id if model != "auto" else "auto",
+            "voice": plan.options.voice or voice,
+            "language": plan.requested.language,
             "languages": sorted((language_name(code), code) for code in codes),
-            "instructions": card.instructions if card else "no",
-            "proof": bool(card and card.proof_by_default),
-            "controls": card.controls if card else {},
+            "instructions": card.instructions,
+            "proof": card.proof_by_default,
+            "controls": card.controls,
         }
 
     def suited(text: str, voice: str, last: str) -> str:
-        """The voice for this text, if `voice` was not the user's choice: the usual, or `last`."""
-        if voice not in (last, voice_id(studio, likely_card(studio, "auto", ""), "")):
+        """The default voice for the text's language, unless the user picked `voice`.
+
+        It was not picked if it is the default voice, or the `last` that this function returned.
+        """
+        if voice not in (last, plan_speech(studio, SpeechOptions()).options.voice):
             return voice
-        language = follow_text(studio, SpeechOptions(), text).language
-        cards = able(studio, language) if language else [likely_card(studio, "auto", "")]
-        return voice_id(studio, cards[0], "", language)
+        return plan_speech(studio, SpeechOptions(), text).options.voice
 
     def reading(text: str, options: SpeechOptions, phonemes: bool = False) -> dict[str, Any]:
-        spoken = [piece.spoken for piece in preview(studio, options, text)]
+        spoken = [piece.spoken for piece in preview(studio, options, text)[0]]
         spoken = text_phonemes(studio, options, text)[0] if phonemes else spoken
         return {"spoken": spoken[:_PREVIEWED], "more": len(spoken[_PREVIEWED:])}
 

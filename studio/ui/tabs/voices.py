@@ -6,8 +6,10 @@ import gradio as gr
 
 from studio.catalog.cards import Card
 from studio.library.voices import Voice
+from studio.models.selection import Needs
 from studio.tasks.speak.enrol import is_enrolled, latest_work
-from studio.tasks.speak.voice_choice import likely_card
+from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
 from studio.tasks.voices import clone, collection, copying
 from studio.tasks.voices.exchange import import_voice
@@ -136,8 +138,9 @@ def _copier_offer(studio: Studio, card: Card) -> dict[str, Any]:
 
 
 def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
-    job, card = latest_work(studio, voice), likely_card(studio, "auto", voice.id, live=True)
-    names = {stock.id: stock.name for stock in card.voices} if card else {}
+    job = latest_work(studio, voice)
+    card = plan_speech(studio, SpeechOptions(voice=voice.id), needs=Needs(real_time=True)).card
+    names = {stock.id: stock.name for stock in card.voices}
     parts = " + ".join(f"{share:.0%} {names.get(id, id)}" for id, share in voice.blend.items())
     row = {
         "id": voice.id,
@@ -155,7 +158,7 @@ def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
         row["problem"] = str(job.error) if job.state == "failed" else ""
         row["notices"] = job.wait() if job.state == "done" else []
     # Asked last, so that work which has just ended shows as learnt.
-    return row | {"learnt": card is None or is_enrolled(studio, voice, card)}
+    return row | {"learnt": is_enrolled(studio, voice, card)}
 
 
 TAB = Tab("voices", "Voices", "Clone, blend and choose voices", 30, build)

@@ -9,7 +9,7 @@ from studio.engines.base import Performer, PerformRequest, Phrase, SpeakRequest
 from studio.engines.kokoro.adapt import analysis
 from studio.errors import BadInput
 from studio.tasks.perform.clip import hear
-from studio.tasks.perform.performance import perform, perform_file, performer
+from studio.tasks.perform.performance import perform, perform_file, plan_performance
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from tests.speaker_judge import Judge
@@ -62,7 +62,7 @@ def test_a_clip_without_speech_is_refused(studio):
 
 def test_only_kokoro_performs(studio, tmp_path):
     for voice in ("", "alloy", "af_bella(2)+af_nova"):
-        assert performer(studio, SpeechOptions(voice=voice)).model == "kokoro"
+        assert plan_performance(studio, SpeechOptions(voice=voice)).card.id == "kokoro"
     done = run_cli(
         "perform", "a.wav", "--voice", "en_US-lessac-medium", "-o", "b.wav", home=tmp_path
     )

@@ -112,7 +112,7 @@ def test_a_voice_of_pipers_index_is_taken_for_its_language(
 
 
 def test_the_index_is_listed_by_language_with_licences(studio):
-    licences = {card.id: card.licence for card in offered(studio, "German")}
+    licences = {card.id: card.licence for card in offered(studio.models, "German")}
     assert "CC0" in licences["piper-de_DE-thorsten-medium"]
     assert "BY-NC-SA" in licences["piper-de_DE-pavoque-low"]
     assert not any(card.id in licences for card in studio.models.all() if card.engine == "piper")

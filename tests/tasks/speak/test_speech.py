@@ -5,8 +5,8 @@ from studio.errors import BadInput, Cancelled, StudioError
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak import verify
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.speech import speak
-from studio.tasks.speak.voice_choice import resolve
 from studio.text.compare.verdict import Verdict
 from tests.listening import MODEL, said
 from tests.support import words
@@ -55,14 +55,14 @@ def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_stud
 
 
 def test_options_beat_the_preset(studio):
-    filled = resolve(studio, SpeechOptions(preset="Audiobook", voice="af_bella")).options
+    filled = set_up(studio, SpeechOptions(preset="Audiobook", voice="af_bella")).options
     assert (filled.model, filled.voice, filled.speed) == ("kokoro", "af_bella", 0.95)
 
 
 def test_a_language_chooses_a_voice_or_names_models_that_have_it(studio):
-    assert resolve(studio, SpeechOptions(model="kokoro", language="es")).request.voice == "ef_dora"
+    assert set_up(studio, SpeechOptions(model="kokoro", language="es")).request.voice == "ef_dora"
     with pytest.raises(BadInput, match=r"63 MB.*models pull piper-ko_KR-kss-medium"):
-        resolve(studio, SpeechOptions(model="kokoro", language="ko"))
+        set_up(studio, SpeechOptions(model="kokoro", language="ko"))
 
 
 @pytest.mark.parametrize("text", ["I shall never get there.", "I wish I had not cried."])
@@ -74,7 +74,7 @@ def test_an_opening_i_is_not_swallowed(studio, text):
     ("given", "code"), [("Spanish", "es"), (" spanish", "es"), ("es-MX", "es-MX")]
 )
 def test_a_language_may_be_named(studio, given, code):
-    assert resolve(studio, SpeechOptions(model="kokoro", language=given)).options.language == code
+    assert set_up(studio, SpeechOptions(model="kokoro", language=given)).options.language == code
 
 
 @pytest.mark.parametrize(("text", "n_takes"), [("Raise it.", 1), ("Mute it.", 2)])

@@ -3,8 +3,8 @@ import pytest
 from studio.audio.clip import Audio
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.verify import Proofer
-from studio.tasks.speak.voice_choice import resolve
 from studio.text.compare.verdict import judge
 from tests.support import words
 
@@ -13,7 +13,7 @@ TEXT = "The captain counted seven boats in the harbour before the storm arrived.
 
 @pytest.fixture(scope="module")
 def proofer(studio):
-    return Proofer(studio, resolve(studio, SpeechOptions(model="kokoro")))
+    return Proofer(studio, set_up(studio, SpeechOptions(model="kokoro")))
 
 
 @pytest.fixture(scope="module")
