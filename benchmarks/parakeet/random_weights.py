@@ -12,6 +12,8 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 DURATIONS = [0, 1, 2, 3, 4]
 TINY = {"layers": 2, "width": 64, "heads": 2, "channels": 16, "predictor": 32, "blank": 80}
 FULL = {"layers": 24, "width": 1024, "heads": 8, "channels": 256, "predictor": 640, "blank": 8192}
+# With these biases, the tiny model writes words, blanks and several durations.
+VARIED = dict.fromkeys(range(69, 80), 0.7) | {80: 2.0, 81: -1.0}
 
 
 def _shapes(layers: int, width: int, heads: int, channels: int, predictor: int, blank: int) -> dict:

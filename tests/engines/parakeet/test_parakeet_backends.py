@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from benchmarks.parakeet.random_weights import TINY, write
+from benchmarks.parakeet.random_weights import TINY, VARIED, write
 from studio.engines.base import EngineSpec
 from studio.engines.parakeet.backend import MAX_WINDOW_S, load_backend
 from studio.engines.parakeet.features import log_mel
@@ -39,8 +39,7 @@ def text(words):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    starts = dict.fromkeys(range(WORD, BLANK), 0.7)
-    return write(tmp_path_factory.mktemp("parakeet"), TINY, starts | {BLANK: 2.0, STAY: -1.0})
+    return write(tmp_path_factory.mktemp("parakeet"), TINY, VARIED)
 
 
 @pytest.fixture(scope="module")
