@@ -45,7 +45,7 @@ def main() -> None:
     folder, options = given.checkpoint, {"backend": "torch"}
     engine = Engine(EngineSpec("whisper", folder, folder, compute, options=options))
     spent_s: Counter[str] = Counter()
-    backend = engine.reader.backend
+    backend = engine.decoder.backend
     for name in ("encode", "detect_language", "decode"):
         setattr(backend, name, timed(getattr(backend, name), name, spent_s))
     for language in ("", "en"):

@@ -13,7 +13,7 @@ from benchmarks.listening.sounds import SOUNDS
 from studio.audio.clip import Audio
 from studio.engines.base import Call
 from studio.engines.protocols.asr import Hints, Source, TranscribeRequest
-from studio.engines.vad.silero import FRAME, SpeechFrames
+from studio.engines.vad.speech import FRAME, SpeechFrames
 from studio.engines.whisper import Engine
 from studio.settings import load_settings
 from studio.tasks.studio import Studio
@@ -28,8 +28,8 @@ def as_a_file(engine: Engine, audio: Audio) -> str:
 def bare(engine: Engine, audio: Audio) -> str:
     rows = np.pad(audio.samples, (0, -len(audio.samples) % FRAME)).reshape(-1, FRAME)
     speech = SpeechFrames(rows, np.ones(len(rows), np.float32), np.arange(len(rows)))
-    (draft,) = engine.reader.draft([engine.reader.encode(speech, full=True)], Hints("en"))
-    return "".join(word.spelling.text for word in draft.without_loop())
+    (draft,) = engine.decoder.decode([engine.decoder.encode(speech, full=True)], Hints("en"))
+    return "".join(word.text for word in draft.without_loop())
 
 
 def main() -> None:

@@ -8,7 +8,9 @@ from collections import deque
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.vad.silero import FRAME_S, SileroVad, VadSegmenter
+from studio.engines.vad.segmenter import VadSegmenter
+from studio.engines.vad.silero import SileroVad
+from studio.engines.vad.speech import FRAME_S
 
 # No word is this long, in seconds of clear speech. At a stream's end no word is still to come.
 _STUCK_S, _STUCK_AT_THE_END_S = 4.0, 1.0

@@ -1,31 +1,45 @@
-"""The voice detector in a worker of its own, where no model's work can hold up its answers."""
+"""The VAD in a worker of its own, where no model's work can delay its answers."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from studio.engines import base
-from studio.engines.vad.silero import FRAME, SileroVad, VadSegmenter
+from studio.audio.window import Span, Survey, Surveyor
+from studio.engines.base import Call, EngineSpec, Progress
+from studio.engines.protocols.asr import Source, SpeechFinder
+from studio.engines.vad.segmenter import VadSegmenter, as_rows
+from studio.engines.vad.silero import SileroVad, VadState
 
-# Once speech has begun, the gate then passes every frame.
-_NEVER_S = 1e9
+_MIN_GAP_S = 0.1
 
 
-class Engine(base.Engine):
-    def __init__(self, spec: base.EngineSpec) -> None:
-        self._vad = SileroVad()
+class Engine(SpeechFinder):
+    def __init__(self, spec: EngineSpec) -> None:
+        self._vad, self._threads = SileroVad(), spec.compute.threads
 
     def describe(self) -> dict[str, str]:
         return {"device": "cpu", "dtype": "float32"}
 
-    def probabilities(self, request: None, call: base.Call) -> Iterator[NDArray[np.float32]]:
-        """Answer each piece of whole frames in `call.feed()` with their chances of being speech."""
-        segmenter = VadSegmenter(self._vad, _NEVER_S)
+    def probabilities(self, request: None, call: Call) -> Iterator[NDArray[np.float32]]:
+        """Answer each piece of whole frames in `call.feed()` with their speech probabilities."""
+        state = VadState(self._vad)
         for audio in call.feed():
-            first = segmenter.n_samples // FRAME
-            chances = np.zeros(len(audio.samples) // FRAME, np.float32)
-            for speech, _ in segmenter.push(audio):
-                new = speech.index >= first
-                chances[speech.index[new] - first] = speech.probability[new]
-            yield chances
+            yield state.probabilities(as_rows(audio.samples))
+
+    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
+        segmenter, surveyor = VadSegmenter(self._vad, pause_s=0.3), Surveyor()
+        held: Span | None = None
+        for speech in segmenter.run(surveyor.passing(source.chunks(call)), self._threads):
+            call.check()
+            if not len(speech):
+                yield source.progress(segmenter.seconds)
+            for start_s, end_s in (speech.span(*run) for run in speech.runs()):
+                if held and start_s - held[1] < _MIN_GAP_S:
+                    start_s = held[0]
+                elif held:
+                    yield held
+                held = start_s, min(end_s, segmenter.seconds)
+        if held:
+            yield held
+        yield surveyor.survey()

@@ -26,7 +26,7 @@ from studio.engines.protocols.chat import (
 )
 from studio.engines.protocols.server_spec import ServerSpec
 from studio.engines.vad.silero import SileroVad
-from studio.engines.vllm import answers, realtime, speech, transcription, utterances
+from studio.engines.vllm import answers, realtime, speech, transcription
 from studio.engines.vllm.servers import Servers
 from studio.errors import BadInput
 from studio.text.transcript import Segment
@@ -88,7 +88,7 @@ class Engine(
         if self._served.dialect.live == "realtime":
             yield from realtime.listen(self._servers, self._vad, call)
         else:
-            yield from utterances.listen(self._servers, self._vad, hints, call)
+            yield from transcription.listen(self._servers, self._vad, hints, call)
 
     def understand(self, request: ChatRequest, call: Call) -> Iterator[TextDelta | Notice]:
         with closing(answers.answer(self._servers, request, call, spoken=False)) as outputs:

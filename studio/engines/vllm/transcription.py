@@ -1,81 +1,90 @@
-"""Transcribing a source of any length, several windows in flight."""
+"""Files and live captions from a served model that transcribes one window for each request."""
 
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from studio.context import Notice
+from studio.engines.asr import long_form
+from studio.engines.asr.live import LivePolicy, LiveStream, Partial
+from studio.engines.asr.long_form import Batching, Decoding
+from studio.engines.asr.terms import with_terms_in_prompt
+from studio.engines.asr.words import DecodedWord, to_segments
 from studio.engines.base import Call, Progress
-from studio.engines.protocols.asr import TranscribeRequest, TranscriptionInfo
-from studio.engines.vad.silero import SileroVad, SpeechFrames, VadSegmenter, frames
+from studio.engines.protocols.asr import Hints, LiveUpdate, TranscribeRequest, TranscriptionInfo
+from studio.engines.vad.silero import SileroVad
+from studio.engines.vad.speech import SpeechFrames
 from studio.engines.vllm.servers import Servers
-from studio.engines.vllm.window_transcriber import WindowTranscriber
-from studio.text.transcript import Segment, Word
-from studio.text.transcript.segments import split_segments
+from studio.engines.vllm.window_transcriber import WindowTranscriber, spaced
+from studio.text.transcript import Segment
 
-_PAUSE_S = 0.8
 # A model that gives no times gets shorter windows, since their edges are then the only true times.
 _TIMED_WINDOW_S, _UNTIMED_WINDOW_S = 25.0, 12.0
-_PROGRESS_EVERY_S = 60.0
+_LIVE = LivePolicy(pause_s=0.6, step_s=0.7, longest_s=15.0)
+# The tokenizer is on the server, so the prompt is limited in bytes, of which a token has at least
+# one.
+_MAX_PROMPT_BYTES = 200
 
 
 def transcribe(
     servers: Servers, vad: SileroVad, request: TranscribeRequest, call: Call
-) -> Iterator[Segment | Progress | TranscriptionInfo]:
-    served, segmenter = servers.served, VadSegmenter(vad, _PAUSE_S)
-    timed = served.dialect.transcribe == "segments"
-    # The windows' own, so that one's failure ends the others without cancelling the caller.
-    windows_call = Call()
-    reader = WindowTranscriber(servers, request.hints, windows_call)
-    running: deque[Future[list[Word]]] = deque()
-
-    def finish(leave: int) -> Iterator[Segment | Progress]:
-        while len(running) > leave:
-            segments = split_segments(_result(running.popleft(), call))
-            yield from (s if request.words else replace(s, words=()) for s in segments)
-            yield request.source.progress(segments[-1].end_s if segments else segmenter.seconds)
-
-    with ThreadPoolExecutor(served.in_flight) as pool:
-        try:
-            for speech in _windows(segmenter, request, timed, call):
-                if not len(speech):
-                    yield from finish(0)
-                    yield request.source.progress(segmenter.seconds)
-                    continue
-                settling_language = timed and not reader.hints.language
-                running.append(pool.submit(reader.words, speech))
-                yield from finish(0 if settling_language else served.in_flight - 1)
-            yield from finish(0)
-        finally:
-            windows_call.cancel()
-    yield TranscriptionInfo(segmenter.seconds, reader.hints.language)
+) -> Iterator[Segment | Progress | Notice | TranscriptionInfo]:
+    file = _File(servers, _with_terms(servers, request.hints))
+    return long_form.transcribe(file, vad, 1, request, call)
 
 
-def _result(future: Future[list[Word]], call: Call) -> list[Word]:
-    while True:
-        try:
-            return future.result(timeout=0.05)
-        except TimeoutError:
-            call.check()
+def listen(servers: Servers, vad: SileroVad, hints: Hints, call: Call) -> Iterator[LiveUpdate]:
+    decoder = _Live(WindowTranscriber(servers, _with_terms(servers, hints), call))
+    return LiveStream(decoder, vad, _LIVE).run(call)
 
 
-def _windows(
-    segmenter: VadSegmenter, request: TranscribeRequest, timed: bool, call: Call
-) -> Iterator[SpeechFrames]:
-    """Speech alone, since models invent words for silence. Empty batch are a sign of life."""
-    longest = frames(_TIMED_WINDOW_S if timed else _UNTIMED_WINDOW_S)
-    speech, last_speech_s = SpeechFrames.empty(), 0.0
-    for piece in segmenter.run(request.source.chunks(call)):
-        call.check()
-        if len(piece):
-            speech, last_speech_s = speech + piece, segmenter.seconds
-        elif segmenter.seconds - last_speech_s > _PROGRESS_EVERY_S:
-            last_speech_s = segmenter.seconds
-            yield piece
-        while len(speech) > longest:
-            cut = speech.best_cut(longest // 2, longest)
-            if speech[:cut].has_speech:
-                yield speech[:cut]
-            speech = speech[cut:]
-    if speech.has_speech:
-        yield speech
+def _gives_segments(servers: Servers) -> bool:
+    """Such a model is a Whisper: it also reports the language and takes a prompt."""
+    return servers.served.dialect.transcribe == "segments"
+
+
+def _with_terms(servers: Servers, hints: Hints) -> Hints:
+    if not _gives_segments(servers):
+        return hints
+    return with_terms_in_prompt(hints, lambda text: len(text.encode()) <= _MAX_PROMPT_BYTES)
+
+
+class _File:
+    def __init__(self, servers: Servers, hints: Hints) -> None:
+        self._servers, self._hints = servers, hints
+        longest_s = _TIMED_WINDOW_S if _gives_segments(servers) else _UNTIMED_WINDOW_S
+        self.batching = Batching(1, servers.served.in_flight, longest_s / 2, longest_s)
+
+    @property
+    def language(self) -> str:
+        return self._hints.language
+
+    def start(self, windows: Sequence[SpeechFrames], call: Call) -> Decoding:
+        (speech,), decoder = windows, WindowTranscriber(self._servers, self._hints, call)
+
+        def decode() -> list[Segment]:
+            return to_segments(speech, decoder.words(speech), "")
+
+        if self.language or not _gives_segments(self._servers):
+            return decode
+        # Later windows are given the language of the first, so they wait for its reply.
+        segments = decode()
+        self._hints = replace(self._hints, language=decoder.hints.language)
+        return lambda: segments
+
+
+class _Live:
+    """Word times are only estimates, so no word becomes final before its utterance ends."""
+
+    def __init__(self, decoder: WindowTranscriber) -> None:
+        self._decoder = decoder
+
+    @property
+    def language(self) -> str:
+        return self._decoder.hints.language
+
+    def partial(self, speech: SpeechFrames, final: Sequence[DecodedWord]) -> Partial:
+        text = spaced(self._decoder.text(speech))
+        return Partial(final, [DecodedWord(text, 0, len(speech))], may_finalise=False)
+
+    def finish(self, speech: SpeechFrames, final: Sequence[DecodedWord]) -> list[DecodedWord]:
+        return self._decoder.words(speech)

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from studio.audio.clip import Audio
+from studio.engines.asr.words import DecodedWord, shifted
 from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, Hints
 from studio.engines.protocols.chat import TextDelta
-from studio.engines.vad.silero import SpeechFrames, frames
+from studio.engines.vad.speech import SpeechFrames, frames
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import completion
 from studio.engines.vllm.servers import Servers
 from studio.engines.vllm.wav import to_wav
 from studio.text.language.scripts import is_unspaced
-from studio.text.transcript import Word
 
 # This much speech after the last segment means that the server skipped some.
 _UNREAD_S = 1.0
@@ -34,10 +34,11 @@ class WindowTranscriber:
         self._dialect = servers.served.dialect
         self.hints = hints
 
-    def words(self, speech: SpeechFrames) -> list[Word]:
+    def words(self, speech: SpeechFrames) -> list[DecodedWord]:
         if self._dialect.transcribe != "segments":
             return _spread(self.text(speech), speech)
-        words: list[Word] = []
+        words: list[DecodedWord] = []
+        offset = 0
         # vLLM leaves out whatever follows Whisper's last closed segment, so ask again for that.
         while True:
             reply = self._transcription(speech, timed=True)
@@ -46,10 +47,10 @@ class WindowTranscriber:
             for segment in reply.get("segments") or ():
                 start = min(len(speech) - 1, max(end, frames(segment["start"])))
                 end = min(len(speech), max(start + 1, frames(segment["end"])))
-                words += _spread(segment["text"], speech[start:end])
+                words += shifted(_spread(segment["text"], speech[start:end]), offset + start)
             if not end:
-                return words + _spread(self.text(speech), speech)
-            speech = speech[end:]
+                return words + shifted(_spread(self.text(speech), speech), offset)
+            speech, offset = speech[end:], offset + end
             if speech.is_speech.sum() < frames(_UNREAD_S):
                 return words
 
@@ -85,15 +86,15 @@ def spaced(text: str) -> str:
     return text if not text or is_unspaced(text[0]) else f" {text}"
 
 
-def _spread(text: str, speech: SpeechFrames) -> list[Word]:
+def _spread(text: str, speech: SpeechFrames) -> list[DecodedWord]:
     """vLLM gives no word timestamps, so divide the speech frames among the words by length."""
     return list(_timed(_WORD.findall(spaced(text)), speech))
 
 
-def _timed(words: list[str], speech: SpeechFrames) -> Iterator[Word]:
-    voiced = np.flatnonzero(speech.is_speech) if speech.is_speech.any() else np.arange(len(speech))
+def _timed(words: list[str], speech: SpeechFrames) -> Iterator[DecodedWord]:
+    spoken = np.flatnonzero(speech.is_speech) if speech.is_speech.any() else np.arange(len(speech))
     edges = list(accumulate((len(word.encode()) for word in words), initial=0))
     for word, (before, after) in zip(words, pairwise(edges), strict=True):
-        first = before * len(voiced) // edges[-1]
-        last = max(first, after * len(voiced) // edges[-1] - 1)
-        yield Word(word, *speech.span(int(voiced[first]), int(voiced[last]) + 1))
+        first = before * len(spoken) // edges[-1]
+        last = max(first, after * len(spoken) // edges[-1] - 1)
+        yield DecodedWord(word, int(spoken[first]), int(spoken[last]) + 1)

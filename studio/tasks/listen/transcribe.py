@@ -18,14 +18,13 @@ from studio.engines.protocols.asr import (
     TranscriptionInfo,
 )
 from studio.jobs import OnProgress, ignore_progress
+from studio.models.built_in import DETECTOR
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.listen.speakers import Diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
 from studio.workers.wire import Priority
 
-# Only Whisper's worker holds the voice detector; this is the one that every studio has.
-_DETECTOR = "whisper-base"
 # Of the time that a transcript with speakers takes.
 _WORDS_SHARE = 0.8
 
@@ -146,10 +145,9 @@ def find_speech(
 ) -> tuple[list[Span], Survey]:
     """When each stretch of speech starts and ends, and how loud the file is throughout."""
     source = _source(path, name)
-    card = studio.models.prepare(studio.models.select("transcribe", model=_DETECTOR)).card
     regions: list[Span] = []
     surveys: list[Survey] = []
-    with studio.models.call(card, SpeechFinder.regions, source) as outputs:
+    with studio.models.call(DETECTOR, SpeechFinder.regions, source) as outputs:
         for output in outputs:
             if isinstance(output, tuple):
                 regions.append(output)

@@ -9,7 +9,7 @@ from typing import Literal
 
 from studio.audio.clip import Audio
 from studio.context import Notice
-from studio.engines.vad.silero import frames
+from studio.engines.vad.speech import frames
 from studio.errors import StudioError
 from studio.library.store import new_id
 from studio.tasks.listen.live import Captioner

@@ -9,7 +9,7 @@ import numpy as np
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import Resampler
 from studio.engines.protocols.asr import RATE
-from studio.engines.vad.silero import FRAME, frames
+from studio.engines.vad.speech import FRAME, frames
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.listen.turn_transcriber import Step, Turn, TurnTranscriber
 from studio.tasks.listen.vad_client import VADClient

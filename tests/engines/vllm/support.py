@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from studio.catalog.catalog import Catalog
-from studio.engines.vad.silero import FRAME, SpeechFrames
+from studio.engines.vad.speech import FRAME, SpeechFrames
 
 SERVED = {card.id: card for card in Catalog(Path(__file__).parent).cards.values() if card.served}
 

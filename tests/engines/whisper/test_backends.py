@@ -34,11 +34,11 @@ def engines(studio, folder):
     }
 
 
-def decode(studio, engine, *texts, settled=(), hint=(), limit=40, n_frames=1000):
-    backend, vocabulary = engine.reader.backend, engine.reader.vocabulary
+def decode(studio, engine, *texts, prefix=(), hint=(), limit=40, n_frames=1000):
+    backend, tokeniser = engine.decoder.backend, engine.decoder.tokeniser
     clips = [said(studio, text) for text in texts]
     encoded = [backend.encode(log_mel(clip.samples, 80, n_frames)) for clip in clips]
-    prompt = [*hint, *vocabulary.prompt("", vocabulary.start("en", False)), *settled]
+    prompt = [*hint, *tokeniser.prompt(Hints("en")), *prefix]
     heard = [round(clip.seconds * 50) for clip in clips]
     return backend.decode(encoded, [prompt] * len(texts), limit, heard)
 
@@ -47,7 +47,7 @@ def test_the_backends_hear_and_time_a_batch_alike(studio, engines, no_cuda):  # 
     texts = THURSDAY, TWO_LINES
     ours, theirs = (decode(studio, engine, *texts) for engine in engines.values())
     for text, one, other in zip(texts, ours, theirs, strict=True):
-        spelled = engines["onnx"].reader.vocabulary.words(one.tokens, one.logprobs, "en")
+        spelled = engines["onnx"].decoder.tokeniser.words(one.tokens, one.logprobs, "en")
         assert words("".join(word.text for word in spelled)) == words(text)
         assert one.tokens == other.tokens
         assert np.mean(np.abs(one.starts - other.starts) <= 2) > 0.8
@@ -61,11 +61,11 @@ def test_a_window_in_a_batch_is_that_window_alone(studio, engines):
 
 
 @pytest.mark.parametrize("name", ["onnx", "torch"])
-def test_settled_text_is_continued_within_the_limits(studio, engines, name):
+def test_prefix_text_is_continued_within_the_limits(studio, engines, name):
     (whole,) = decode(studio, engines[name], TWO_LINES)
-    (middle,) = decode(studio, engines[name], TWO_LINES, settled=whole.tokens[:3], limit=5)
+    (middle,) = decode(studio, engines[name], TWO_LINES, prefix=whole.tokens[:3], limit=5)
     assert (middle.tokens, len(middle.starts)) == (whole.tokens[3:8], 9)
-    (end,) = decode(studio, engines[name], TWO_LINES, settled=whole.tokens)
+    (end,) = decode(studio, engines[name], TWO_LINES, prefix=whole.tokens)
     assert end.tokens == [] and end.starts == pytest.approx(whole.starts, abs=3)
     (last,) = decode(studio, engines[name], TWO_LINES, hint=whole.tokens[:1] * 442)
     assert len(last.tokens) <= 2
@@ -73,14 +73,14 @@ def test_settled_text_is_continued_within_the_limits(studio, engines, name):
 
 def test_the_probabilities_are_those_of_transformers(studio, folder, engines):
     model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
-    checkpoint, vocabulary = Checkpoint(folder), engines["onnx"].reader.vocabulary
+    checkpoint, tokeniser = Checkpoint(folder), engines["onnx"].decoder.tokeniser
     features = torch.from_numpy(log_mel(said(studio, THURSDAY).samples, 80, 3000))[None]
     rows = [decode(studio, engine, THURSDAY, n_frames=3000)[0] for engine in engines.values()]
-    tokens = [*vocabulary.prompt("", vocabulary.start("en", False)), *rows[0].tokens]
+    tokens = [*tokeniser.prompt(Hints("en")), *rows[0].tokens]
     with torch.inference_mode():
         (logits,) = model(features, decoder_input_ids=torch.tensor([tokens])).logits
     logprobs = (logits[3:-1] + torch.from_numpy(checkpoint.suppress)).log_softmax(1)
-    no_speech = float(logits[0].softmax(0)[vocabulary._special("nocaptions")])
+    no_speech = float(logits[0].softmax(0)[tokeniser._special("nocaptions")])
     for row, error in zip(rows, (0.25, 1e-3), strict=True):
         assert row.tokens == logprobs.argmax(1).tolist()
         assert row.logprobs == pytest.approx(logprobs.amax(1).tolist(), abs=error)

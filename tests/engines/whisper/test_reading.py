@@ -9,7 +9,8 @@ from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.engines.base import EngineSpec
 from studio.engines.protocols.asr import Hints
-from studio.engines.vad.silero import SpeechFrames, VadSegmenter
+from studio.engines.vad.segmenter import VadSegmenter
+from studio.engines.vad.speech import SpeechFrames
 from studio.engines.whisper import Engine
 from studio.errors import BadInput
 from studio.tasks.listen.options import ListenOptions
@@ -64,8 +65,8 @@ def test_a_made_up_word_is_the_doubtful_one_and_word_times_change_no_text(studio
     audio = scene(studio, "We walked home along the Zorvethquilabrax river.")
     ((timed,), (plain,)) = (heard(studio, audio, timed)[0].segments for timed in (True, False))
     assert plain == replace(timed, words=())
-    chances = [word.probability for word in timed.words]
-    assert min(chances[1:5]) > 0.75 > min(chances[5:-1])
+    probabilities = [word.probability for word in timed.words]
+    assert min(probabilities[1:5]) > 0.75 > min(probabilities[5:-1])
     assert -1.5 < timed.avg_logprob < -0.05 and 0 < timed.no_speech_prob < 0.2
 
 
@@ -81,9 +82,9 @@ def test_speech_that_a_reading_skipped_is_read_again_by_itself(studio):
     ]
     audio = scene(studio, *(part for line in lines for part in (line, 0.6)))
     speech = sum(VadSegmenter(engine.vad, 0.8).run([audio]), SpeechFrames.empty())
-    reader, hints = engine.reader, Hints("en")
-    (draft,) = reader.draft([window := reader.encode(speech)], hints)
-    cut_short = replace(draft, words=draft.words[: -len(words(TWO_LINES))])
-    mended = reader._check(window, hints, cut_short)
-    assert words("".join(word.spelling.text for word in mended)) == words(" ".join(lines))
-    assert mended[:4] == draft.words[:4]
+    decoder, hints = engine.decoder, Hints("en")
+    (first,) = decoder.decode([window := decoder.encode(speech)], hints)
+    cut_short = replace(first, words=first.words[: -len(words(TWO_LINES))])
+    repaired = decoder.checked(window, hints, cut_short)
+    assert words("".join(word.text for word in repaired)) == words(" ".join(lines))
+    assert repaired[:4] == first.words[:4]
