@@ -1,10 +1,11 @@
-"""Noticing that a streaming model writes nothing while someone speaks.
+"""Detecting that a streaming model emits only blank tokens while someone speaks.
 
-Voxtral Realtime can fall into giving only blanks, for minutes, since each makes the next likelier.
-A fresh state gets it out, so its engines start again from the speech that gave no words.
+Voxtral Realtime can do so for minutes, since each blank makes the next likelier. Resetting its
+state fixes that, so its engines restart from the speech that gave no words.
 """
 
 from collections import deque
+from itertools import takewhile
 
 from studio.audio.clip import Audio
 from studio.context import Notice
@@ -12,20 +13,22 @@ from studio.engines.vad.segmenter import VadSegmenter
 from studio.engines.vad.silero import SileroVad
 from studio.engines.vad.speech import FRAME_S
 
-# No word is this long, in seconds of clear speech. At a stream's end no word is still to come.
+# The model counts as stuck after this much speech without a word. Less is enough at the end of a
+# stream, where no delayed word can still come.
 _STUCK_S, _STUCK_AT_THE_END_S = 4.0, 1.0
+# Only frames with a higher VAD probability count as speech.
 _CLEAR = 0.7
 _LEAD_IN_S = 0.4
-# Stray sounds further apart than this do not add up, which also bounds the audio that is kept.
-MEMORY_S = 30.0
+# Older speech is forgotten, so stray sounds do not add up and the audio to keep is bounded.
+_MEMORY_S = 30.0
 
 
 class BlankWatch:
-    """Times count from the stream's start. Nothing is heard more than twice."""
+    """Times count from the stream's start. No audio is decoded more than twice."""
 
     def __init__(self, vad: SileroVad) -> None:
         self._segmenter = VadSegmenter(vad, FRAME_S)
-        # When each frame of speech came that no word has followed yet.
+        # The time of each frame of speech since the last word.
         self._speech: deque[float] = deque()
         self._written_s = self._retried_s = 0.0
         self._notices: list[Notice] = []
@@ -35,7 +38,7 @@ class BlankWatch:
             self._speech += (speech.index[speech.probability > _CLEAR] * FRAME_S).tolist()
 
     def wrote(self, end_s: float) -> None:
-        """A word that ends at this time."""
+        """Record that the model wrote a word that ends at this time."""
         self._give_up(min(end_s - _STUCK_AT_THE_END_S, self._retried_s))
         self._drop(end_s)
         self._written_s = max(self._written_s, end_s)
@@ -46,15 +49,12 @@ class BlankWatch:
         return max(self._written_s, first_s - _LEAD_IN_S)
 
     def restart(self, decided_s: float, ended: bool = False) -> float | None:
-        """Where to start again, if the model is stuck. It has had its say up to `decided_s`."""
-        self._give_up(min(decided_s - MEMORY_S, self._retried_s))
-        self._drop(decided_s - MEMORY_S)
+        """Where to restart if the model is stuck, given that it has decoded up to `decided_s`."""
+        self._give_up(min(decided_s - _MEMORY_S, self._retried_s))
+        self._drop(decided_s - _MEMORY_S)
         enough = round((_STUCK_AT_THE_END_S if ended else _STUCK_S) / FRAME_S)
-        fresh = 0
-        for at_s in self._speech:
-            if at_s > decided_s:
-                break
-            fresh += at_s > self._retried_s
+        decoded = takewhile(lambda at_s: at_s <= decided_s, self._speech)
+        fresh = sum(1 for at_s in decoded if at_s > self._retried_s)
         if fresh >= enough or ended:
             self._give_up(self._retried_s)
         if fresh < enough:
@@ -63,7 +63,7 @@ class BlankWatch:
         return self.needed_from()
 
     def notices(self) -> list[Notice]:
-        """Those since the last call."""
+        """The notices since the last call, about speech that gave no words twice."""
         new, self._notices = self._notices, []
         return new
 
@@ -80,6 +80,6 @@ class BlankWatch:
                 Notice(
                     "speech_without_words",
                     f"What sounds like speech from {lost[0]:.0f} s to {lost[-1]:.0f} s gave no "
-                    "words, even at a second hearing. A Whisper model may make it out.",
+                    "words, even on a second attempt. Try a Whisper model for that part.",
                 )
             )

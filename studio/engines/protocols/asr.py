@@ -22,11 +22,11 @@ class Source:
     """A file or a clip. The worker decodes it as it goes, so length costs no memory."""
 
     content: Path | Audio
-    # How messages call a file, whose path may be a temporary one.
+    # The file's name in messages, since its path may be a temporary one.
     name: str | None = None
     # Zero when it is not known.
     seconds: float = 0.0
-    # Counted from 1. None is the one that a player takes.
+    # The audio track, counted from 1. None means the file's default track.
     track: int | None = None
 
     def chunks(self, call: Call) -> Iterator[Audio]:
@@ -46,7 +46,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Hints:
-    """What the listener knows beforehand. An engine answers a hint it cannot use with a notice."""
+    """What is known about the speech. An engine gives a notice for a hint it cannot use."""
 
     # A code such as `de`; empty means detect it.
     language: str = ""
@@ -65,15 +65,15 @@ class Hints:
 class TranscribeRequest:
     source: Source
     hints: Hints = Hints()
-    # Fill in `Segment.words`, which takes longer. Without them a segment's times are rough.
+    # Fill in `Segment.words`, with each word's times.
     words: bool = False
 
 
 @dataclass(frozen=True)
 class TranscriptionInfo:
-    """The last output of `transcribe`, and an early one too if that tells the language sooner.
+    """The last output of `transcribe`. An engine may also give one as soon as it has a language.
 
-    `language` is the one spoken most so far, or empty if the model does not tell.
+    `language` is the one spoken most so far, or empty if the model does not report it.
     """
 
     seconds: float
@@ -91,11 +91,11 @@ class LiveRequest:
 class LiveUpdate:
     """One step of a stream. There is one at least every second of audio, silence included."""
 
-    # How much of the stream has been listened to. The gap to what was sent is the backlog.
+    # How much of the stream has been processed. The gap to what was sent is the backlog.
     processed_s: float
     # New words that will never change. A piece without a leading space continues the last word.
     final: tuple[Word, ...] = ()
-    # All that follows the final words and may still change. It replaces the last one.
+    # The text after the final words, which may still change. It replaces the previous one.
     partial: str = ""
     # The speaker paused after these words, so a line may end here.
     pause: bool = False
@@ -111,7 +111,7 @@ class Transcriber(Engine, Protocol):
 
 class SpeechFinder(Engine, Protocol):
     def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
-        """Yield the start and end of each stretch of speech, then a survey of the whole source.
+        """Yield the start and end of each stretch of speech, then the levels of the whole source.
 
         Gaps under 0.1 s do not end a stretch.
         """
@@ -119,4 +119,4 @@ class SpeechFinder(Engine, Protocol):
 
 class StreamingTranscriber(Engine, Protocol):
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
-        """Listen to the `Audio` in `call.feed()`, of any sizes. At its end, settle every word."""
+        """Transcribe `Audio` of any sizes from `call.feed()`. At its end, all words are final."""

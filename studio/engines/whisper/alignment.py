@@ -1,4 +1,4 @@
-"""When each token is said, from where the decoder looks as it writes it."""
+"""Token times, by dynamic time warping over the decoder's cross-attention."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,13 @@ SMOOTHING = 7
 
 
 def softmax(logits: NDArray[np.float32]) -> NDArray[np.float32]:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    return np.asarray(odds)
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return np.asarray(weights)
 
 
-def likeness(scores: NDArray[np.float32]) -> NDArray[np.float32]:
-    """How well each token fits each frame, from attention scores as [heads, tokens, frames]."""
+def alignment_matrix(scores: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How well each token fits each frame, from attention logits as [heads, tokens, frames]."""
     total = np.zeros(scores.shape[1:], np.float32)
     for weights in map(softmax, scores):
         total += _median((weights - weights.mean(0)) / np.maximum(weights.std(0), 1e-12))
@@ -22,7 +22,7 @@ def likeness(scores: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Half a bubble sort of shifted copies, which is several times quicker than `np.median`."""
+    """A median filter, as half a bubble sort of shifted copies: `np.median` is far slower."""
     reach = SMOOTHING // 2
     padded = np.pad(rows, ((0, 0), (reach, reach)), mode="edge")
     rest = [padded[:, n : n + rows.shape[1]] for n in range(SMOOTHING)]
@@ -33,15 +33,15 @@ def _median(rows: NDArray[np.float32]) -> NDArray[np.float32]:
     return largest
 
 
-def token_starts(likeness: NDArray[np.float32]) -> NDArray[np.int64]:
+def token_starts(matrix: NDArray[np.float32]) -> NDArray[np.int64]:
     """The frame at which the best monotonic path through [tokens, frames] reaches each token.
 
     This is dynamic time warping. A path's run along one row is a difference of running sums, so
     each row takes one running maximum in place of a loop over its frames.
     """
-    n_tokens, n_frames = likeness.shape
+    n_tokens, n_frames = matrix.shape
     frames = np.arange(n_frames)
-    sums = likeness.cumsum(axis=1, dtype=np.float64)
+    sums = matrix.cumsum(axis=1, dtype=np.float64)
     best = sums[0]
     # For a path that leaves a row at each frame: where it came in, and whether by a diagonal.
     entries = np.zeros((n_tokens, n_frames), np.int64)
@@ -49,7 +49,7 @@ def token_starts(likeness: NDArray[np.float32]) -> NDArray[np.int64]:
     for row in range(1, n_tokens):
         shifted = np.concatenate([[-np.inf], best[:-1]])
         diagonals[row] = shifted > best
-        gains = np.maximum(shifted, best) - sums[row] + likeness[row]
+        gains = np.maximum(shifted, best) - sums[row] + matrix[row]
         running = np.maximum.accumulate(gains)
         entries[row] = np.maximum.accumulate(np.where(gains == running, frames, 0))
         best = running + sums[row]

@@ -1,6 +1,6 @@
-"""The three things that Whisper's network does, wherever it runs.
+"""The protocol of Whisper's network, wherever it runs: encode, identify the language, decode.
 
-Everything else (features, prompts, windows, checks, words) is shared and lives beside this file.
+Everything else (features, prompts, checks, words) is shared between the backends.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-# The encoder gives a state for each stretch of this length.
+# The length of audio that one encoder position covers.
 POSITION_S = 0.02
 # A backend's own encoder output for one window. Callers only hand it back.
 Encoded = Any
@@ -21,7 +21,7 @@ class Decoded:
     tokens: list[int]
     logprobs: list[float]
     no_speech_prob: float
-    # The position at which each token of text begins, settled ones too, and where the last ends.
+    # The position at which each text token begins, forced ones too, and where the last ends.
     starts: NDArray[np.int64]
 
 
@@ -40,10 +40,12 @@ class Backend(Protocol):
     def encode(self, features: NDArray[np.float32]) -> Encoded:
         """Encode log-mel features of shape (mels, frames)."""
 
-    def detect_language(self, encoded: Encoded, places: NDArray[np.int64]) -> NDArray[np.float32]:
+    def detect_language(
+        self, encoded: Encoded, positions: NDArray[np.int64]
+    ) -> NDArray[np.float32]:
         """The logit of each of the checkpoint's languages, for each row of positions.
 
-        The decoder sees only those positions, so one window can be asked about part by part.
+        The decoder attends to only those positions, so each part of a window can be identified.
         """
 
     def decode(
@@ -56,8 +58,8 @@ class Backend(Protocol):
         """Continue each window's prompt, greedily, with at most `max_tokens` new tokens.
 
         Windows are of one length, and `n_positions` of each hold audio. Prompts are of one shape.
-        Each holds <|notimestamps|>, perhaps followed by text that is already settled. The end
+        Each holds <|notimestamps|>, perhaps followed by a forced prefix of the text. The end
         token may come first, and is not returned.
 
-        Times come from where the decoder looks as it writes, so they need no pass of their own.
+        Times come from the cross-attention of the same decode, so they need no second pass.
         """

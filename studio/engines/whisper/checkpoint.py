@@ -1,4 +1,4 @@
-"""What a checkpoint's configuration says."""
+"""The sizes and special tokens in a checkpoint's configuration."""
 
 import json
 from pathlib import Path
@@ -24,13 +24,13 @@ class Checkpoint:
         self.languages: dict[str, int] = {
             name[2:-2]: token for name, token in generation.get("lang_to_id", {}).items()
         }
-        # The layers and heads whose attention follows the speech.
+        # The layers and heads whose cross-attention follows the speech in time.
         self.alignment_heads: list[list[int]] = generation.get("alignment_heads") or [
             [layer, head]
             for layer in range(self.layers // 2, self.layers)
             for head in range(self.heads)
         ]
-        # Added to the logits, so that only text and its end are written.
+        # Added to the logits, so that only text tokens and the end token can be chosen.
         self.suppress = np.zeros(config["vocab_size"], np.float32)
         self.suppress[self.end + 1 :] = -np.inf
         self.suppress[generation.get("suppress_tokens") or []] = -np.inf

@@ -30,7 +30,7 @@ def log_mel(samples: Samples, n_mels: int, n_frames: int) -> NDArray[np.float32]
     spectrum = np.fft.rfft(windows * np.hanning(_FFT + 1)[:-1].astype(np.float32))
     power = np.square(spectrum.real) + np.square(spectrum.imag)
     mel = np.zeros((n_mels, n_frames), np.float32)
-    # A matrix product would wake BLAS's threads, which then spin against the model's.
+    # A matrix product would start BLAS's threads, whose busy-waiting slows the model's own.
     for row, (band, weights) in zip(mel, _filters(n_mels), strict=True):
         row[: len(power)] = np.einsum("tf,f->t", power[:, band], weights)
     level = np.log10(np.maximum(mel, 1e-10))

@@ -1,4 +1,4 @@
-"""Whisper's network on a CPU, in 8-bit integers, through ONNX Runtime."""
+"""Whisper's network on a CPU, quantised to int8, through ONNX Runtime."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from studio.engines.base import EngineSpec
-from studio.engines.whisper.alignment import likeness, softmax, token_starts
+from studio.engines.whisper.alignment import alignment_matrix, softmax, token_starts
 from studio.engines.whisper.backend import Decoded, Encoded
 from studio.engines.whisper.checkpoint import Checkpoint
 from studio.engines.whisper.convert import Sessions, open_sessions
@@ -15,34 +15,34 @@ from studio.engines.whisper.convert import Sessions, open_sessions
 Floats = NDArray[np.float32]
 
 
-class _Writer:
-    """A batch being decoded: each layer's keys and values, of the audio and of the text so far."""
+class _DecoderState:
+    """A batch being decoded: the KV caches of cross-attention and of self-attention."""
 
     def __init__(self, graphs: Sessions, checkpoint: Checkpoint, states: Floats) -> None:
         self._decoder, self._length = graphs.decoder, 0
         names = [f"{part}{n}" for n in range(checkpoint.layers) for part in ("keys", "values")]
-        heard = [f"{kind}_{name}" for name in names for kind in ("audio", "scale")]
-        self._audio = dict(zip(heard, graphs.cross.run(heard, {"states": states}), strict=True))
+        cross = [f"{kind}_{name}" for name in names for kind in ("audio", "scale")]
+        self._cross = dict(zip(cross, graphs.cross.run(cross, {"states": states}), strict=True))
         empty = np.zeros((len(states), checkpoint.heads, 0, checkpoint.head_size), np.float32)
-        self._text = dict.fromkeys(names, empty)
+        self._past = dict.fromkeys(names, empty)
         self._outputs = ["logits", "cross_attention", *(f"all_{name}" for name in names)]
 
-    def read(self, tokens: NDArray[np.int64], wanted: Sequence[int]) -> tuple[Floats, Floats]:
-        """Append tokens [rows, n]. Return the logits after the wanted ones, and the attention."""
-        places = self._length + np.arange(tokens.shape[1])
-        self._length += len(places)
-        mask = np.where(np.arange(self._length) > places[:, None], -np.inf, 0).astype(np.float32)
-        shared = {"positions": places, "mask": mask, "wanted": np.array(wanted)}
-        own = {"tokens": tokens, **self._audio, **self._text}
-        if len(places) == 1:
-            logits, looks, *text = self._run(shared | own)
+    def step(self, tokens: NDArray[np.int64], wanted: Sequence[int]) -> tuple[Floats, Floats]:
+        """Append tokens [rows, n]. Return the logits at `wanted`, and the cross-attention."""
+        positions = self._length + np.arange(tokens.shape[1])
+        self._length += len(positions)
+        mask = np.where(np.arange(self._length) > positions[:, None], -np.inf, 0).astype(np.float32)
+        shared = {"positions": positions, "mask": mask, "wanted": np.array(wanted)}
+        own = {"tokens": tokens, **self._cross, **self._past}
+        if len(positions) == 1:
+            logits, attention, *text = self._run(shared | own)
         else:
-            # The attention in 8 bits takes several rows or several tokens, but not both.
+            # The int8 attention operator takes several rows or several tokens, but not both.
             rows = ({name: x[n : n + 1] for name, x in own.items()} for n in range(len(tokens)))
             results = [self._run(shared | row) for row in rows]
-            logits, looks, *text = map(np.concatenate, zip(*results, strict=True))
-        self._text = dict(zip(self._text, text, strict=True))
-        return logits, looks
+            logits, attention, *text = map(np.concatenate, zip(*results, strict=True))
+        self._past = dict(zip(self._past, text, strict=True))
+        return logits, attention
 
     def _run(self, given: dict[str, Any]) -> list[Floats]:
         binding = self._decoder.io_binding()
@@ -57,8 +57,8 @@ class _Writer:
         return [result.numpy() for result in binding.get_outputs()[: len(self._outputs)]]
 
     def drop(self, row: int) -> None:
-        """The last row takes this one's place, so no other has to move."""
-        for arrays in (self._audio, self._text):
+        """Remove a finished row. The last row takes its place, so no other has to move."""
+        for arrays in (self._cross, self._past):
             for name, array in arrays.items():
                 array[row] = array[-1]
                 arrays[name] = array[:-1]
@@ -70,7 +70,7 @@ class OnnxBackend:
 
     def __init__(self, spec: EngineSpec, checkpoint: Checkpoint) -> None:
         self._checkpoint, threads = checkpoint, spec.compute.threads
-        # Encoding is bound by arithmetic and decoding by memory, so they go well side by side.
+        # Encoding is compute-bound and decoding is memory-bound, so two batches overlap well.
         self.parallel = min(2, threads)
         self._graphs = open_sessions(spec, checkpoint)
 
@@ -80,9 +80,9 @@ class OnnxBackend:
     def encode(self, features: Floats) -> Encoded:
         return self._graphs.encoder.run(None, {"features": features[None]})[0]
 
-    def detect_language(self, encoded: Encoded, places: NDArray[np.int64]) -> Floats:
-        writer = _Writer(self._graphs, self._checkpoint, encoded[places])
-        logits, _ = writer.read(np.full((len(places), 1), self._checkpoint.start), [0])
+    def detect_language(self, encoded: Encoded, positions: NDArray[np.int64]) -> Floats:
+        state = _DecoderState(self._graphs, self._checkpoint, encoded[positions])
+        logits, _ = state.step(np.full((len(positions), 1), self._checkpoint.start), [0])
         return logits[:, 0, list(self._checkpoint.languages.values())]
 
     def decode(
@@ -95,30 +95,32 @@ class OnnxBackend:
         checkpoint, prompt = self._checkpoint, prompts[0]
         limit = min(max_tokens, checkpoint.max_positions - len(prompt))
         first = prompt.index(checkpoint.start)
-        writer = _Writer(self._graphs, checkpoint, np.stack(encoded))
-        logits, looks = writer.read(np.array(prompts), [first, len(prompt) - 1])
+        state = _DecoderState(self._graphs, checkpoint, np.stack(encoded))
+        logits, attention = state.step(np.array(prompts), [first, len(prompt) - 1])
         no_speech = softmax(logits[:, 0])[:, checkpoint.no_speech].tolist()
-        looks = looks[:, :, first:]
+        attention = attention[:, :, first:]
         tokens: list[list[int]] = [[] for _ in prompts]
-        chances: list[list[float]] = [[] for _ in prompts]
-        seen: list[list[Floats]] = [[] for _ in prompts]
+        chosen: list[list[float]] = [[] for _ in prompts]
+        attended: list[list[Floats]] = [[] for _ in prompts]
         rows = list(range(len(prompts)))
         while rows:
-            odds = softmax(logits[:, -1] + checkpoint.suppress)
+            probabilities = softmax(logits[:, -1] + checkpoint.suppress)
             for at, row in reversed(list(enumerate(rows))):
-                seen[row].append(looks[at, :, :, : n_positions[row]])
-                token = int(odds[at].argmax())
+                attended[row].append(attention[at, :, :, : n_positions[row]])
+                token = int(probabilities[at].argmax())
                 if token == checkpoint.end or len(tokens[row]) >= limit:
-                    writer.drop(at)
+                    state.drop(at)
                     rows[at] = rows[-1]
                     rows.pop()
                 else:
                     tokens[row].append(token)
-                    chances[row].append(odds[at, token])
+                    chosen[row].append(probabilities[at, token])
             if rows:
-                logits, looks = writer.read(np.array([tokens[row][-1:] for row in rows]), [0])
-        # A token is written while the one before it is read.
+                logits, attention = state.step(np.array([tokens[row][-1:] for row in rows]), [0])
+        # A token's attention is that of the step whose input is the token before it.
         text = prompt.index(checkpoint.no_timestamps) - first
-        starts = [token_starts(likeness(np.concatenate(row, axis=1))[text:]) for row in seen]
-        logprobs = [np.log(row).tolist() for row in chances]
+        starts = [
+            token_starts(alignment_matrix(np.concatenate(row, axis=1))[text:]) for row in attended
+        ]
+        logprobs = [np.log(row).tolist() for row in chosen]
         return list(map(Decoded, tokens, logprobs, no_speech, starts))

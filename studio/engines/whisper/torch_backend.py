@@ -16,50 +16,50 @@ from studio.runtime.device_thread import DeviceThread
 from studio.runtime.graphs import Graphed
 from studio.runtime.runtime import Runtime
 
-# Steps between looks at the tokens, each of which waits for the device.
+# Decoder steps between checks for the end token, since each check waits for the device.
 _BURST = 4
-# One for a microphone, and one for each batch of a file.
-_KEPT_WRITERS = 3
+# Decoder states kept for reuse: one for a microphone, and one for each running batch of a file.
+_KEPT_STATES = 3
 
 
-class _Writer:
-    """A batch being decoded. Its tensors stay in place, so its step is one graph."""
+class _DecoderState:
+    """A batch being decoded. Its tensors stay in place, so a step is one CUDA graph."""
 
-    def __init__(self, network: Network, checkpoint: Checkpoint, audio: Tensor) -> None:
-        rows, self._watched = audio.shape[2], checkpoint.alignment_heads
+    def __init__(self, network: Network, checkpoint: Checkpoint, cross_kv: Tensor) -> None:
+        rows, self._heads = cross_kv.shape[2], checkpoint.alignment_heads
         self._network, self._checkpoint = network, checkpoint
-        self._suppress = torch.from_numpy(checkpoint.suppress).to(audio.device)
-        self.audio = torch.empty_like(audio)
+        self._suppress = torch.from_numpy(checkpoint.suppress).to(cross_kv.device)
+        self.cross_kv = torch.empty_like(cross_kv)
         self._cache = network.new_cache(rows, checkpoint.max_positions)
-        self._queries = {n: torch.zeros_like(self._cache.entries[0, 0]) for n, _ in self._watched}
-        self._tokens = torch.zeros(rows, 1, dtype=torch.int64, device=audio.device)
+        self._queries = {n: torch.zeros_like(self._cache.entries[0, 0]) for n, _ in self._heads}
+        self._tokens = torch.zeros(rows, 1, dtype=torch.int64, device=cross_kv.device)
         self._graph = Graphed(network.runtime, self._step)
 
-    def start(self, audio: Tensor, prompts: Sequence[Sequence[int]], first: int) -> list[float]:
-        """Read the prompts, and return each row's chance of holding no speech."""
-        network, tokens = self._network, torch.tensor(prompts, device=audio.device)
-        self.audio.copy_(audio)
+    def start(self, cross_kv: Tensor, prompts: Sequence[Sequence[int]], first: int) -> list[float]:
+        """Prefill the prompts, and return each row's no-speech probability."""
+        network, tokens = self._network, torch.tensor(prompts, device=cross_kv.device)
+        self.cross_kv.copy_(cross_kv)
         self._cache.lengths.zero_()
-        hidden = network.decode(tokens[:, :-1], self.audio, self._cache, self._queries)
+        hidden = network.decode(tokens[:, :-1], self.cross_kv, self._cache, self._queries)
         self._tokens.copy_(tokens[:, -1:])
-        odds = network.logits(hidden[:, first].contiguous()).float().softmax(1)
-        return odds[:, self._checkpoint.no_speech].tolist()
+        probabilities = network.logits(hidden[:, first].contiguous()).float().softmax(1)
+        return probabilities[:, self._checkpoint.no_speech].tolist()
 
-    def write(self, n_steps: int) -> NDArray[np.float32]:
+    def generate(self, n_steps: int) -> NDArray[np.float32]:
         """Tokens and their log probabilities, as [2, rows, steps]."""
         return torch.stack([self._graph().clone() for _ in range(n_steps)], dim=2).cpu().numpy()
 
     def _step(self) -> Tensor:
-        hidden = self._network.decode(self._tokens, self.audio, self._cache, self._queries)
+        hidden = self._network.decode(self._tokens, self.cross_kv, self._cache, self._queries)
         logits = self._network.logits(hidden[:, 0]).float() + self._suppress
         logprobs, tokens = logits.log_softmax(1).max(1)
         self._tokens.copy_(tokens[:, None])
         return torch.stack([tokens.float(), logprobs])
 
-    def likeness(self, row: int, text: slice, n_positions: int) -> NDArray[np.float32]:
-        """What `alignment.likeness` gives, worked out on the device."""
-        q = torch.stack([self._queries[n][row, text, head] for n, head in self._watched])
-        k = torch.stack([self.audio[n, 0, row, :n_positions, head] for n, head in self._watched])
+    def alignment_matrix(self, row: int, text: slice, n_positions: int) -> NDArray[np.float32]:
+        """`alignment.alignment_matrix`, computed on the device."""
+        q = torch.stack([self._queries[n][row, text, head] for n, head in self._heads])
+        k = torch.stack([self.cross_kv[n, 0, row, :n_positions, head] for n, head in self._heads])
         weights: Tensor = (q.float() @ k.float().mT * q.shape[-1] ** -0.5).softmax(-1)
         spread, mean = torch.std_mean(weights, dim=1, correction=0, keepdim=True)
         weights, reach = (weights - mean) / spread.clamp(min=1e-12), SMOOTHING // 2
@@ -74,23 +74,25 @@ class TorchBackend:
 
     def __init__(self, spec: EngineSpec, checkpoint: Checkpoint) -> None:
         self._runtime = runtime = Runtime(spec.compute)
-        # A graph is recorded for one length.
+        # A CUDA graph is recorded for one input length.
         self.short_input = not runtime.graphs
         advice = "Unload other models, or choose a smaller Whisper."
         self._on_device = DeviceThread(runtime, spec.model, advice)
         self._network = self._on_device(Network, runtime, spec.folder)
         self._checkpoint = checkpoint
-        self._writers: list[_Writer] = []
+        self._kept: list[_DecoderState] = []
 
     def describe(self) -> dict[str, str]:
         return self._runtime.describe()
 
     def encode(self, features: NDArray[np.float32]) -> Encoded:
-        # A window fills a GPU, and between windows a microphone gets its turn.
+        # One window saturates a GPU. Not batching lets live audio run between windows.
         return self._on_device(self._encode, features)
 
-    def detect_language(self, encoded: Encoded, places: NDArray[np.int64]) -> NDArray[np.float32]:
-        return self._on_device(self._detect_language, encoded, places)
+    def detect_language(
+        self, encoded: Encoded, positions: NDArray[np.int64]
+    ) -> NDArray[np.float32]:
+        return self._on_device(self._detect_language, encoded, positions)
 
     def decode(
         self,
@@ -102,43 +104,45 @@ class TorchBackend:
         checkpoint, prompt = self._checkpoint, prompts[0]
         limit = min(max_tokens, checkpoint.max_positions - len(prompt))
         first = prompt.index(checkpoint.start)
-        writer, no_speech = self._on_device(self._start, encoded, prompts, first)
-        written = np.zeros((2, len(prompts), 0), np.float32)
-        # One step past the limit tells when the last token ends.
-        while (n := written.shape[2]) <= limit and not (written[0] == checkpoint.end).any(1).all():
-            burst = self._on_device(writer.write, min(_BURST, limit + 1 - n))
-            written = np.concatenate([written, burst], axis=2)
+        state, no_speech = self._on_device(self._start, encoded, prompts, first)
+        generated = np.zeros((2, len(prompts), 0), np.float32)
+        # One step past the limit gives the time at which the last token ends.
+        while (n := generated.shape[2]) <= limit and not (generated[0] == checkpoint.end).any(
+            1
+        ).all():
+            burst = self._on_device(state.generate, min(_BURST, limit + 1 - n))
+            generated = np.concatenate([generated, burst], axis=2)
         results = []
-        for row, (tokens, logprobs) in enumerate(written[:, :, :limit].swapaxes(0, 1)):
+        for row, (tokens, logprobs) in enumerate(generated[:, :, :limit].swapaxes(0, 1)):
             n = [*tokens, checkpoint.end].index(checkpoint.end)
             text = slice(first, len(prompt) + n)
-            found = self._on_device(writer.likeness, row, text, n_positions[row])
-            # A token is written while the one before it is read.
+            found = self._on_device(state.alignment_matrix, row, text, n_positions[row])
+            # A token's attention is that of the step whose input is the token before it.
             starts = token_starts(found[prompt.index(checkpoint.no_timestamps) - first :])
             new = tokens[:n].astype(int).tolist()
             results.append(Decoded(new, logprobs[:n].tolist(), no_speech[row], starts))
-        self._on_device(self._keep, writer)
+        self._on_device(self._keep, state)
         return results
 
     def _encode(self, features: NDArray[np.float32]) -> Tensor:
         on_device = torch.from_numpy(features).to(self._runtime.device, self._runtime.dtype)
         return self._network.encode(on_device[None])[0]
 
-    def _detect_language(self, states: Tensor, places: NDArray[np.int64]) -> NDArray[np.float32]:
-        network, rows = self._network, len(places)
-        audio = network.audio(states[torch.from_numpy(places).to(states.device)])
-        tokens = torch.full((rows, 1), self._checkpoint.start, device=audio.device)
-        logits = network.logits(network.decode(tokens, audio, network.new_cache(rows, 1))[:, 0])
+    def _detect_language(self, states: Tensor, positions: NDArray[np.int64]) -> NDArray[np.float32]:
+        network, rows = self._network, len(positions)
+        cross_kv = network.cross_kv(states[torch.from_numpy(positions).to(states.device)])
+        tokens = torch.full((rows, 1), self._checkpoint.start, device=cross_kv.device)
+        logits = network.logits(network.decode(tokens, cross_kv, network.new_cache(rows, 1))[:, 0])
         return logits[:, list(self._checkpoint.languages.values())].float().cpu().numpy()
 
     def _start(
         self, states: Sequence[Tensor], prompts: Sequence[Sequence[int]], first: int
-    ) -> tuple[_Writer, list[float]]:
-        audio = self._network.audio(torch.stack(list(states)))
-        writer = next((kept for kept in self._writers if kept.audio.shape == audio.shape), None)
-        self._writers = [kept for kept in self._writers if kept is not writer]
-        writer = writer or _Writer(self._network, self._checkpoint, audio)
-        return writer, writer.start(audio, prompts, first)
+    ) -> tuple[_DecoderState, list[float]]:
+        cross_kv = self._network.cross_kv(torch.stack(list(states)))
+        state = next((kept for kept in self._kept if kept.cross_kv.shape == cross_kv.shape), None)
+        self._kept = [kept for kept in self._kept if kept is not state]
+        state = state or _DecoderState(self._network, self._checkpoint, cross_kv)
+        return state, state.start(cross_kv, prompts, first)
 
-    def _keep(self, writer: _Writer) -> None:
-        self._writers = [*self._writers, writer][-_KEPT_WRITERS:]
+    def _keep(self, state: _DecoderState) -> None:
+        self._kept = [*self._kept, state][-_KEPT_STATES:]

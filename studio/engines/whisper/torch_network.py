@@ -16,7 +16,7 @@ Affine = tuple[Tensor, Tensor]
 
 
 def _affine(weights: Weights, *names: str) -> Affine:
-    """The named layers as one. Whisper's keys have no bias."""
+    """The named layers, concatenated into one. Whisper's key projections have no bias."""
     parts = [(weights[f"{name}.weight"], weights.get(f"{name}.bias")) for name in names]
     biases = [weight.new_zeros(len(weight)) if bias is None else bias for weight, bias in parts]
     return torch.cat([weight for weight, _ in parts]), torch.cat(biases)
@@ -53,13 +53,13 @@ class Network:
         self.heads: int = config["decoder_attention_heads"]
         self._head_dim = config["d_model"] // self.heads
         self._convolutions = _affine(encoder, "conv1"), _affine(encoder, "conv2")
-        self._audio_places = encoder["embed_positions.weight"]
+        self._audio_positions = encoder["embed_positions.weight"]
         self._encoder = [
             _Layer(encoder.under(f"layers.{n}")) for n in range(config["encoder_layers"])
         ]
         self._encoder_norm = _affine(encoder, "layer_norm")
         self._embeddings = decoder["embed_tokens.weight"]
-        self._text_places = decoder["embed_positions.weight"]
+        self._text_positions = decoder["embed_positions.weight"]
         self._decoder = [
             _DecoderLayer(decoder.under(f"layers.{n}")) for n in range(config["decoder_layers"])
         ]
@@ -71,15 +71,15 @@ class Network:
         linear = self.runtime.linear
         x = gelu(conv1d(features, *self._convolutions[0], padding=1))
         x = gelu(conv1d(x, *self._convolutions[1], stride=2, padding=1)).transpose(1, 2)
-        x = x.contiguous() + self._audio_places[: x.shape[1]]
+        x = x.contiguous() + self._audio_positions[: x.shape[1]]
         for layer in self._encoder:
             q, k, v = self._split(linear(_normed(x, layer.attention_norm), *layer.qkv), 3)
             x = linear(self.runtime.attention(q, k, v).flatten(2), *layer.out, residual=x)
             x = self._mlp(x, layer)
         return _normed(x, self._encoder_norm)
 
-    def audio(self, states: Tensor) -> Tensor:
-        """The keys and values to look at, as [layers, 2, rows, positions, heads, head size]."""
+    def cross_kv(self, states: Tensor) -> Tensor:
+        """Cross-attention's KV cache, as [layers, 2, rows, positions, heads, head size]."""
         projected = (self.runtime.linear(states, *layer.cross_kv) for layer in self._decoder)
         return torch.stack([self._split(x, 2) for x in projected])
 
@@ -92,27 +92,27 @@ class Network:
     def decode(
         self,
         tokens: Tensor,
-        audio: Tensor,
+        cross_kv: Tensor,
         cache: Cache,
         queries: Mapping[int, Tensor] | None = None,
     ) -> Tensor:
         """Append tokens [rows, n] to a cache whose rows are of one length; return hidden states.
 
-        A layer whose number is in `queries` records there how it looks at the audio.
+        A layer whose number is in `queries` stores its cross-attention queries there.
         """
         linear, attention = self.runtime.linear, self.runtime.attention
-        places = cache.lengths[0] + torch.arange(tokens.shape[1], device=tokens.device)
+        positions = cache.lengths[0] + torch.arange(tokens.shape[1], device=tokens.device)
         cache.lengths.add_(tokens.shape[1])
-        x = self._embeddings[tokens] + self._text_places[places]
+        x = self._embeddings[tokens] + self._text_positions[positions]
         for n, layer in enumerate(self._decoder):
             qkv = self._split(linear(_normed(x, layer.attention_norm), *layer.qkv), 3)
-            cache.entries[n][:, :, places] = qkv[1:]
+            cache.entries[n][:, :, positions] = qkv[1:]
             mixed = attention(qkv[0], *cache.entries[n], causal=True, lengths=cache.lengths)
             x = linear(mixed.flatten(2), *layer.out, residual=x)
             (q,) = self._split(linear(_normed(x, layer.cross_norm), *layer.cross_q), 1)
             if queries and n in queries:
-                queries[n][:, places] = q
-            x = linear(attention(q, *audio[n]).flatten(2), *layer.cross_out, residual=x)
+                queries[n][:, positions] = q
+            x = linear(attention(q, *cross_kv[n]).flatten(2), *layer.cross_out, residual=x)
             x = self._mlp(x, layer)
         return x
 

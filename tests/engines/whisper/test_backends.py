@@ -103,10 +103,10 @@ def test_the_median_is_that_of_scipy(n_frames, seed):
 
 @given(st.integers(1, 6), st.integers(1, 9), st.integers(0, 99))
 def test_the_path_is_that_of_plain_time_warping(n_tokens, n_frames, seed):
-    likeness = np.random.default_rng(seed).standard_normal((n_tokens, n_frames), np.float32)
+    matrix = np.random.default_rng(seed).standard_normal((n_tokens, n_frames), np.float32)
     paths = {(-1, -1): (0.0, [])}
     for i, j in np.ndindex(n_tokens, n_frames):
         before = [p for p in ((i - 1, j - 1), (i - 1, j), (i, j - 1)) if p in paths]
         score, starts = max(paths[place] for place in before)
-        paths[i, j] = score + float(likeness[i, j]), starts + [j] * (len(starts) == i)
-    assert token_starts(likeness).tolist() == paths[n_tokens - 1, n_frames - 1][1]
+        paths[i, j] = score + float(matrix[i, j]), starts + [j] * (len(starts) == i)
+    assert token_starts(matrix).tolist() == paths[n_tokens - 1, n_frames - 1][1]
