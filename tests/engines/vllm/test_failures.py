@@ -4,7 +4,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from studio.audio.clip import Audio
@@ -209,4 +208,4 @@ def test_a_transcription_survives_each_fault(attached):
         server.faults.append(fault)
         words = WindowTranscriber(engine._servers, Hints(), Call()).words(speech_frames())
         assert "".join(word.text for word in words) == " Heard 1.28 seconds."
-        assert np.allclose([words[0].start_s, words[-1].end_s], [0, 1.28])
+        assert (words[0].start, words[-1].end) == (0, 40)
