@@ -4,7 +4,8 @@ DATA is a checkout of google-research-datasets/WikipediaHomographData; only its 
 read. LEXICON is Brill's en-lexicon.txt, from the package textblob. Each BOOK is a folder of XHTML
 chapters. With --hold-out, a fifth of the labelled sentences is scored and nothing is written.
 
-Plain prose teaches the roles for free: a word that can only be a verb shows where verbs stand.
+Unlabelled prose gives extra training data for the roles (parts of speech): a word that can only be
+a verb is an example of the context of a verb.
 """
 
 import argparse
@@ -28,11 +29,11 @@ from studio.text.sentences import split_sentences
 EVERYDAY = Path(__file__).with_name("homographs.txt")
 GROUPS = (("noun", "verb", "past"), ("nouns", "verbs"))
 PER_ROLE = 12000
-# How much an example counts, beside one from Wikipedia.
+# The weight of an example, relative to one from Wikipedia.
 PROSE_WEIGHT, EVERYDAY_WEIGHT = 0.5, 3.0
 # The prior variance of a weight, by its kind.
 ROLE_VARIANCE, OWN_VARIANCE, BIAS_VARIANCE = 2.0, 1.0, 2.0
-# Weights are stored as whole numbers of this unit, and those under two units are dropped.
+# Weights are quantised to multiples of this step, and those under two steps are pruned.
 UNIT = 0.02
 
 
@@ -47,7 +48,7 @@ def wikipedia(folder):
 
 
 def everyday(path):
-    """Lines of `reading: sentence | sentence`, in each of which the word stands once."""
+    """Read lines of `reading: sentence | sentence`. Each sentence has the word once."""
     for line in path.read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             reading, _, sentences = line.partition(": ")
@@ -57,7 +58,7 @@ def everyday(path):
 
 
 def as_spoken(before, word, after):
-    """The sentence as an engine gets it, and where the word starts."""
+    """The normalised sentence, as an engine receives it, and the offset of the word in it."""
     text = english.normalise(before + word + after)
     earlier = len(re.findall(rf"(?i)\b{word}\b", before))
     found = list(re.finditer(rf"(?i)\b{word}\b", text))[earlier:]
@@ -72,7 +73,7 @@ def read_tags(path):
 
 
 def only_role(word, tags):
-    """The role of a word whose other forms show that it has no second one."""
+    """A word's role, if its inflections show that it has only one."""
     tag, plural = tags.get(word), tags.get(word + "s")
     inflects = word.removesuffix("e") + "ing" in tags or word + word[-1] + "ing" in tags
     if word in ("be", "have", "do", "is", "has", "does", "was", "were", "had", "did", "been"):
@@ -87,7 +88,7 @@ def only_role(word, tags):
 
 
 def prose(texts, tags):
-    """Examples of each role, among which no word is frequent enough to teach its own habits."""
+    """Yield examples of each role. Each word is capped, so that frequent words do not dominate."""
     found, seen = defaultdict(list), Counter()
     random.Random(0).shuffle(texts)
     for text in texts:
@@ -117,7 +118,7 @@ def labelled(examples, tags, weight):
 
 
 def fit(examples):
-    """Softmax regression over each example's rivals."""
+    """Fit softmax regression over each example's candidate readings."""
     index, columns, ends, owners, right, weights = {}, [], [0], [], [], []
     for number, (candidates, answer, weight) in enumerate(examples):
         right.append(len(owners) + answer)

@@ -1,6 +1,6 @@
-"""Read pasted text or a document as a script. A file's content decides its format.
+"""Read a document or pasted text into a `Script`. The format is detected from the content.
 
-Each format's reader fills a `Document`, and loads its library only when such a file comes.
+Each format's reader fills a `Document`, and imports its library only when it is needed.
 """
 
 import re
@@ -56,10 +56,12 @@ class _Options:
 
 
 class Reading(TypedDict, total=False):
+    """The options of `read_document` and `read_text`."""
+
     language: str
-    # For a text whose language is neither given nor stated.
+    # The fallback if no language is given, stated in the file or detected.
     usual_language: str
-    # Any of these names counts as a speaker's.
+    # Names to treat as speakers, even if the text does not look like a dialogue.
     speakers: Collection[str]
     include: Collection[Part]
     # Called between pages and paragraphs, and while waiting for another PDF. It raises to cancel.
@@ -67,7 +69,7 @@ class Reading(TypedDict, total=False):
 
 
 def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Script:
-    """Read a file of any format that the studio knows. `name` is its owner's name for it."""
+    """Read a file in any supported format. `name` is the user's name for it, as of an upload."""
     name, options = name or path.name, _Options(**how)
     try:
         if path.stat().st_size > MAX_FILE_MB * 2**20:
@@ -88,7 +90,7 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
 
             return _build_script(read_mhtml(path.read_bytes(), name), name, options)
         is_html = _is_html(head.decode(errors="ignore"), name)
-        # No encoding takes more than four bytes for a character.
+        # A character takes at most four bytes, so a file this large is certainly too long.
         _check_size(path.stat().st_size // (1 if is_html else 4), name, is_html)
         data = path.read_bytes()
     except OSError as error:
@@ -129,7 +131,7 @@ def _is_html(text: str, name: str) -> bool:
 
 
 def _check_size(size: int, name: str, is_html: bool) -> None:
-    """Most of a saved page is scripts and pictures, so its text is measured once it is read."""
+    """A web page has a larger limit, since most of it is scripts and images and not text."""
     if not is_html:
         check_length(size, name)
     elif size > MAX_HTML_MB * 2**20:
@@ -159,7 +161,7 @@ def _build_script(document: Document, name: str, options: _Options) -> Script:
     omissions.mark_parts(document)
     document.blocks = find_headings(document.blocks)
     blocks, left = omissions.select_blocks(document, options.include)
-    # Word states the language of its template, whatever is typed, so the words have a say too.
+    # Word files state their template's language whatever is typed, so the text is checked too.
     stated, words = _stated_language(document), " ".join(block.text for block in blocks)
     own = options.language or detect(words, stated or options.usual_language) or stated
     language = own or options.usual_language
@@ -174,7 +176,7 @@ def _build_script(document: Document, name: str, options: _Options) -> Script:
 
 
 def _stated_language(document: Document) -> str:
-    """Files state all sorts, such as "und" and "x-default"."""
+    """The language in the file's metadata, ignoring values such as "und" and "x-default"."""
     with suppress(BadInput):
         return language_code(document.language)
     return ""

@@ -1,4 +1,4 @@
-"""The zip archives of XML that EPUB and DOCX are. Nothing is unpacked to disk."""
+"""Read the zip archives of XML behind EPUB and DOCX, without unpacking them to disk."""
 
 import posixpath
 import zipfile
@@ -29,7 +29,7 @@ def open_archive(path: Path, name: str) -> Iterator["Archive"]:
 
 
 def resolve(base: str, link: str) -> str:
-    """Where a link in the member `base` leads: a member, and any `#place` in it."""
+    """Resolve a link found in the member `base` to a member name and any `#fragment`."""
     file, _, place = map(unquote, link.partition("#"))
     member = posixpath.normpath(posixpath.join(posixpath.dirname(base), file)) if file else base
     return f"{member}#{place}" if place else member
@@ -40,7 +40,7 @@ def _damaged(name: str, cause: str) -> BadInput:
 
 
 class Archive:
-    """Reads members within one budget, whatever sizes the archive claims for them."""
+    """Reads members, with one limit on their total expanded size to stop zip bombs."""
 
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.name = name
@@ -64,7 +64,8 @@ class Archive:
         info = self._archive.getinfo(member)
         if info.flag_bits & 1:
             raise BadInput(f"{self.name} has a password. Save a copy without one.")
-        # Deflate is all that these formats allow, and the one method that is read in bounded steps.
+        # EPUB and DOCX allow only deflate. `zipfile` expands the other methods with no memory
+        # bound.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _damaged(self.name, f"{member} has an unknown compression")
         self._bytes_left -= info.file_size
@@ -76,7 +77,7 @@ class Archive:
             return stream.read(info.file_size)
 
     def picture(self, member: str) -> bytes:
-        """Nothing, if it is missing or would use up the budget."""
+        """An image's bytes, or empty bytes if it is missing or would exceed the size limit."""
         fits = member in self.members and self._archive.getinfo(member).file_size < self._bytes_left
         return self.data(member) if fits else b""
 
@@ -94,7 +95,7 @@ class Archive:
         local = cache(lambda name: name.rpartition("}")[2])
         for element in root.iter():
             element.tag = local(element.tag)
-            # Merely reading `attrib` would give each element a dictionary of its own.
+            # Reading `attrib` would allocate a dictionary for every element, so use `items()`.
             if given := element.items():
                 element.attrib = {local(name): value for name, value in given}
         return root

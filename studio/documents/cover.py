@@ -1,4 +1,4 @@
-"""A book's cover, in the one form that every player shows."""
+"""Convert a book's cover to JPEG, which every audio player can show."""
 
 from io import BytesIO
 from pathlib import Path

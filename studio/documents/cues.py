@@ -1,4 +1,4 @@
-"""SRT and WebVTT subtitles, to be spoken at their times."""
+"""Read SRT and WebVTT subtitles as timed lines."""
 
 import html
 import re
@@ -20,18 +20,18 @@ _TIME = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)(?:[,.:](\d{1,3}))?"
 TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*(?:-{{1,2}}|[–—]) ?>[ \t]*{_TIME}(?:[ \t].*)?$", re.M)
 _VOICE = re.compile(r"<v(?:\.[\w.]+)? ([^<>]{1,40})>")
 _STYLING = re.compile(r"</?[a-zA-Z\d][^<>]{0,100}>|\{\\[^{}]{0,100}\}|[♪♫]")
-# Sounds described for deaf viewers. An aside within a sentence, (like this), is spoken.
+# Sound descriptions for deaf viewers. An aside within a sentence (like this) does not match.
 _SOUND = re.compile(
     r"\[[^\[\]]{0,100}\]|（[^（）]{0,100}）|(?<![a-z] )\([^()a-z\d]{2,100}\)"
     r"|(?:^|(?<=[.!?:…] )|(?<=^- )|(?<=^-))\([^()]{0,100}\)|^\*[^*\n]{1,60}\*$",
     re.M,
 )
-# Rolling captions show a line again in the cue that follows at once.
+# Rolling captions repeat a row in the next cue, which starts within this many seconds.
 _MAX_ROLLING_GAP_S = 0.05
 
 
 def read_cues(text: str, name: str, known: Collection[str]) -> tuple[list[Line], Document]:
-    """One line for each cue that has words, in order of time, and what else the file says."""
+    """One line for each cue that has words, in time order, and the file's metadata."""
     stated = re.search(r"(?im)^Language: *(\S+)", text[:300].partition("-->")[0])
     document = Document(language=stated[1] if stated else "")
     timed = sorted(_parse_cues(text, name), key=lambda cue: cue[0].start_s or 0)
@@ -55,7 +55,7 @@ def cue_lines(text: str, name: str, known: Collection[str]) -> list[Line]:
 
 
 def _without_rolling_repeats(cues: list[tuple[Line, list[str]]]) -> list[tuple[Line, list[str]]]:
-    """Each row once, if the cues roll. A line that is really said twice stays in other files."""
+    """Remove the repeated rows of rolling captions. Other files keep their repeats."""
     shown = [[_STYLING.sub("", row).split() for row in rows] for _, rows in cues]
     repeats = [0] * len(cues)
     for at in range(1, len(cues)):
@@ -95,11 +95,12 @@ def _parse_cues(text: str, name: str) -> list[tuple[Line, list[str]]]:
 
 
 def _spoken_text(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Line, str]:
+    """The line with its speaker, and the cue's text without styling or sound descriptions."""
     voice = _VOICE.search(" ".join(rows))
     untagged = list(map(without_tags, rows))
     dropped["note mark"] += sum(n_marks for _, n_marks in untagged)
     plain = "\n".join(_STYLING.sub("", row).strip() for row, _ in untagged)
-    # A row that only wraps onto a bracket goes on with its sentence.
+    # Join a row that starts with a bracketed aside, so that it is not taken for a sound.
     plain, n_sounds = _SOUND.subn("", re.sub(r"(?<=[\w,])\n(?=\([a-z])", " ", plain))
     dropped["sound description"] += n_sounds
     said = (

@@ -1,4 +1,4 @@
-"""Word's DOCX, as it reads with tracked changes accepted."""
+"""Read a Word DOCX file, as if all tracked changes were accepted."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ _ON = ("on", "1", "true")
 
 
 def main_member(archive: Archive) -> str:
-    """Where a Word file has its text. Nothing, if the archive is no such file."""
+    """The member that holds a Word file's text, or "" if the archive is not a Word file."""
     links = _optional(archive, "_rels/.rels")
     named = (resolve("", link.get("Target", "").lstrip("/")) for link in links)
     candidates = (x for x in (*named, "word/document.xml") if x.startswith("word/"))
@@ -79,7 +79,7 @@ class _DocxParser:
 
     def _paragraph(self, paragraph: Element, part: Part | None) -> Iterator[Block]:
         style_id = _value(paragraph, "pPr/pStyle")
-        # Style ids are translated with Word, but their names are not.
+        # Word localises style ids, but style names are always in English.
         names = [_value(style, "name").lower() for style in self._style_chain(style_id)]
         names = names or [style_id.lower()]
         parts = [self._drop_cap]
@@ -128,7 +128,7 @@ class _DocxParser:
             if self._property(element, own, "rPr/vanish") in _ON:
                 self.document.dropped["hidden passage"] += bool(text.strip())
                 return ""
-            # Such a run's text is the note's own mark. Any other may hold words and a reference.
+            # The text of this run is a custom footnote mark, not part of the sentence.
             if any(child.get("customMarkFollows") in _ON for child in element):
                 return ""
             shift = self._property(element, own, "rPr/vertAlign")
@@ -139,6 +139,7 @@ class _DocxParser:
         return subscript(text) if shift == "subscript" else text
 
     def _style_chain(self, style_id: str) -> Iterator[Element]:
+        """A style, followed by the styles that it inherits from."""
         for _ in range(10):
             if (style := self._styles.get(style_id)) is None:
                 return

@@ -1,4 +1,4 @@
-"""EPUB 2 and 3."""
+"""Read EPUB 2 and 3."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,7 +14,7 @@ from studio.documents.structure import Block, Document, Part
 from studio.documents.styles import apply_styles
 from studio.errors import BadInput
 
-# The pages that an EPUB 2's guide names, and the most characters that such a page has.
+# Front matter types in an EPUB 2 guide. A page longer than its limit here is read anyway.
 _GUIDE_MAX_CHARS = {"cover": 300, "title-page": 1000, "copyright-page": 4000, "colophon": 4000}
 
 
@@ -77,7 +77,7 @@ def _has_property(item: Element, wanted: str) -> bool:
 
 
 def _authors(package: Element) -> list[str]:
-    """The creators, less those that are said to be translators, illustrators or the like."""
+    """The creators, except those whose role is translator, illustrator or the like."""
     others: dict[str | None, str] = {}
     for meta in package.iter("meta"):
         if meta.get("property") == "role" and others.get(meta.get("refines")) != "aut":
@@ -97,7 +97,7 @@ def _encrypted_members(archive: Archive) -> set[str]:
 
 
 def _contents(archive: Archive, members: dict[Element, str]) -> dict[str, list[Block]]:
-    """The entries of the table of contents, as silent headings, by the place that they lead to."""
+    """The table of contents as silent headings, keyed by the member and anchor they link to."""
     present = {item: member for item, member in members.items() if member in archive.members}
     navs = (_nav(archive, member) for item, member in present.items() if _has_property(item, "nav"))
     older = (

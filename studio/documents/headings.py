@@ -1,4 +1,4 @@
-"""Find the headings of a text that marks none, and choose those that start chapters."""
+"""Detect headings in unmarked text, and choose which headings start chapters."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ PART = re.compile(
 _NUMBERED = re.compile(r"(\d{1,3}|[IVXLC]{1,7})(?:\.?|[.:)]? +(?:[—–-] )?(\W?[^\W\d].{0,90}))")
 _NUMERAL = re.compile(r"(?:\d{1,3}|[IVXLC]{1,7})\.?")
 _ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
-# Its headings lie below every entry of a table of contents.
+# Added to the level of headings when a table of contents defines the chapters instead.
 _BELOW_CONTENTS_LEVEL = 100
 _TITLE_PAGE_BLOCKS = 20
 
@@ -69,7 +69,10 @@ def _split_at_chapter_lines(block: Block) -> list[Block]:
 
 
 def _series(blocks: list[Block]) -> dict[tuple[bool, bool], list[int]]:
-    """Numbered lines that count up with text between them, by their kind of number and title."""
+    """The indices of numbered lines that count upwards and have text between them.
+
+    They are grouped by whether the number is Arabic, and whether a title follows it.
+    """
     found: dict[tuple[bool, bool], list[tuple[int, int]]] = {}
     for index, block in enumerate(blocks):
         match = None if block.level or block.part else _NUMBERED.fullmatch(block.text)
@@ -100,7 +103,7 @@ def _number(written: str) -> int:
 
 
 def follow_contents(blocks: list[Block]) -> list[Block]:
-    """A table of contents, as silent headings, decides the chapters if it lists most of them."""
+    """Let the table of contents (silent headings) define the chapters, if it lists most of them."""
     n_entries = sum(block.silent for block in blocks if not block.part)
     heard = [block for block in blocks if not block.silent]
     n_headings = sum(bool(b.level and not b.part and CHAPTER.fullmatch(b.text)) for b in heard)
@@ -123,7 +126,7 @@ class _Section:
 
 
 def chapter_starts(blocks: list[Block]) -> set[int]:
-    """The outermost headings, and those inside a book's title or one of its parts."""
+    """The indices of the top-level headings, and of those directly under a book title or a part."""
     path = [root := _Section(-1, Block(""))]
     for index, block in enumerate(blocks):
         if 0 < block.level < _BELOW_CONTENTS_LEVEL:
@@ -150,7 +153,7 @@ def chapter_starts(blocks: list[Block]) -> set[int]:
 
 
 def _redundant_heading(blocks: list[Block], at: int) -> list[int]:
-    """Which of two headings in a row starts nothing: a subtitle, or a title page's line."""
+    """Of two consecutive headings, the index of a subtitle or title-page line, if either is one."""
     first, second = blocks[at : at + 2]
     kinds = CHAPTER, PART, _NUMERAL
     numbered = [any(kind.fullmatch(one.text) for kind in kinds) for one in (first, second)]
@@ -162,6 +165,10 @@ def _redundant_heading(blocks: list[Block], at: int) -> list[int]:
 
 
 def _holds_chapters(section: _Section, root: _Section, bare: bool) -> bool:
+    """Whether a section's subsections are chapters.
+
+    `bare` means that it and its siblings have no text outside their subsections.
+    """
     title = " ".join(section.heading.text.split())
     inner = (" ".join(one.heading.text.split()) for one in section.sections)
     if root.sections == [section] or PART.fullmatch(title):
@@ -174,7 +181,7 @@ def _holds_chapters(section: _Section, root: _Section, bare: bool) -> bool:
 
 
 def with_title_joined(blocks: list[Block], title: str) -> list[Block]:
-    """A book's title is read as the start of its first chapter, and is no chapter by itself."""
+    """Merge a leading book title into the first chapter, so that it is not a chapter itself."""
     starts = sorted(chapter_starts(blocks))
     if not (at := next((n for n in starts[:2] if n), 0)) or at > 4:
         return blocks
@@ -183,7 +190,7 @@ def with_title_joined(blocks: list[Block], title: str) -> list[Block]:
     if not opening or opening[0].text.casefold() not in names:
         return blocks
     if blocks[0].level:
-        # A heading is the book's title only if it is over all the rest, and has no text.
+        # A heading is the book's title only if it outranks all others and has no text of its own.
         if len(opening) > 1 or any(0 < block.level <= blocks[0].level for block in blocks[at:]):
             return blocks
     elif any(len(block.text) > 100 for block in opening):

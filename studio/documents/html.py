@@ -1,4 +1,4 @@
-"""The text and structure of HTML: a page, the chapters of an EPUB, or rendered Markdown."""
+"""Convert HTML to blocks. Used for web pages, EPUB chapters and rendered Markdown."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _SKIPPED_TAGS = _names(
     """title script style rt rp svg template noscript iframe object audio video select textarea
     canvas del annotation annotation-xml epub:case"""
 )
-# By EPUB's and ARIA's names, and the classes that converters give.
+# Values of `epub:type` and ARIA `role`, and class names that converters use.
 _FRONT_MATTER_ROLES = _names(
     """toc landmarks page-list pagelist loi lot cover titlepage halftitlepage imprint
     copyright-page colophon index other-credits pg-boilerplate"""
@@ -46,7 +46,8 @@ _MAX_LABEL_CHARS = 60
 def parse(markup: str, name: str) -> _Element:
     if markup.count("<") > MAX_TAGS:
         raise TooLarge(f"{name} has over {MAX_TAGS:,} tags. Split it into parts.")
-    # Browsers read on after these end tags, and old pages never close a font.
+    # Browsers keep text after `</body>` and `</html>`, so drop those tags. Drop `<font>` too: old
+    # pages never close it, which would exceed the nesting limit.
     markup = re.sub(r"(?i)</(?:html|body)\s*>|</?font\b[^<>]*>", "", markup)
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
@@ -58,7 +59,7 @@ def parse(markup: str, name: str) -> _Element:
 
 
 def text_of(element: _Element, limit: int = 10_000) -> str:
-    """Its text, or at least `limit` characters of it."""
+    """An element's text with single spaces. It stops soon after `limit` characters."""
     text = ""
     for piece in element.itertext():
         if len(text := re.sub(r"\s+", " ", f"{text}{piece!s}")) > limit:
@@ -67,13 +68,14 @@ def text_of(element: _Element, limit: int = 10_000) -> str:
 
 
 def roles_of(element: _Element) -> set[str]:
+    """The words of an element's `epub:type`, `role` and `class`, without their prefixes."""
     given = " ".join(element.get(name, "") for name in ("epub:type", "role", "class"))
     return {word.removeprefix("doc-").removeprefix("z3998:") for word in given.lower().split()}
 
 
 @dataclass
 class _OpenElement:
-    """An element that has started. `form` is what its paragraphs will be, but for their text."""
+    """An element being parsed. Its paragraphs take every field but the text from `template`."""
 
     template: Block
     start: int = 0
@@ -83,19 +85,19 @@ class _OpenElement:
 
 
 class HtmlConverter:
-    """Adds pages to a document. `contents` has the headings that a place is listed under."""
+    """Appends HTML pages to a document. `contents` maps anchors to table-of-contents headings."""
 
     def __init__(self, document: Document, contents: Mapping[str, list[Block]] | None = None):
         self._blocks, self._dropped = document.blocks, document.dropped
         self._contents = dict(contents or {})
         self._member = ""
         self._open: list[_OpenElement] = []
-        # Of the paragraph being gathered.
+        # The state of the current paragraph.
         self._text: list[str] = []
         self._cites: list[str] = []
         self._inline_notes: list[Block] = []
         self._drop_cap = self._speaker = self._note = ""
-        # The label of each mark by the place that it leads to, and where the last note ended.
+        # Each footnote mark's label by its link target, and the block index after the last note.
         self._marks: dict[str, str] = {}
         self._notes_end = 0
 
@@ -103,7 +105,8 @@ class HtmlConverter:
         self._member, self._open, self._notes_end = member, [_OpenElement(Block("", part=part))], 0
         self._blocks += self._contents.pop(member, [])
         if self._contents:
-            # An entry whose anchor is missing leads to the top of its file, as in any reader.
+            # A contents entry whose anchor is missing points to the top of its file, as in
+            # e-readers.
             places = set(map(self._anchor, root.iter()))
             for place in [x for x in self._contents if x.startswith(f"{member}#")][:1]:
                 self._blocks += [] if place in places else self._contents.pop(place)
@@ -121,7 +124,7 @@ class HtmlConverter:
         self._flush()
 
     def _start(self, element: _Element) -> bool:
-        """Whether its content is still to be read."""
+        """Handle a start tag. Returns False if the element's children should be skipped."""
         tag, roles, outer = element.tag, roles_of(element), self._open[-1]
         is_block = tag in _BLOCKS or ("stage-direction" in roles and bool(outer.template.speaker))
         if is_block:
@@ -169,7 +172,7 @@ class HtmlConverter:
         if element.get("data-part") and template.part != "notes":
             return replace(template, part="whole-page")
         if not template.part and tag in _BLOCKS and (tag == "nav" or roles & _FRONT_MATTER_ROLES):
-            # A class called "cover" or "index" may be anything.
+            # A class named "cover" or "index" may mean anything, so require `epub:type` or `role`.
             stated = f"{element.get('epub:type')} {element.get('role')}"
             if (
                 tag == "nav"
@@ -180,7 +183,7 @@ class HtmlConverter:
         return template
 
     def _is_note(self, element: _Element, place: str, template: Block) -> bool:
-        """Whether what a mark leads to is a note, and no chapter or verse that it refers to."""
+        """Whether a mark's link target is a footnote, rather than a chapter or verse it refers to."""
         if template.level or next(element.iter("h1", "h2", "h3"), None) is not None:
             return False
         opening = (text_of(element, 9) + (element.tail or "")).lstrip("[({ \n")
@@ -190,7 +193,7 @@ class HtmlConverter:
         return bool(listed or named or opening.startswith(self._marks[place].strip("[](){}")))
 
     def _is_mark_or_number(self, element: _Element, roles: set[str]) -> bool:
-        """Whether it is a note's mark, or the number of a page or a line."""
+        """Whether an element is a footnote mark, page number or line number. Counts it if so."""
         tag, style = element.tag, style_of(element)
         if not (roles or style or tag in ("a", "sup")):
             return False
@@ -227,6 +230,7 @@ class HtmlConverter:
         return True
 
     def _is_speaker(self, element: _Element, roles: set[str]) -> bool:
+        """Whether an element names a speaker in a play. Records the name if so."""
         in_cell = element.tag in ("td", "th")
         if self._text or not (roles & {"speaker", "character"} or (in_cell and "persona" in roles)):
             return False
@@ -240,6 +244,7 @@ class HtmlConverter:
         return True
 
     def _inline(self, element: _Element, style: dict[str, str]) -> bool:
+        """Handle line breaks, images, superscripts and subscripts. False skips the children."""
         tag, shift = element.tag, style.get("vertical-align")
         parent, previous = element.getparent(), element.getprevious()
         if previous is not None and parent is not None and parent.tag in ("msup", "msub", "mfrac"):
@@ -273,7 +278,7 @@ class HtmlConverter:
             spans = zip(starts, [*starts[1:], None], strict=True)
             self._blocks[starts[0] :] = table_row([self._blocks[a:b] for a, b in spans])
         elif element.tag == "hgroup":
-            # A heading and its subtitle.
+            # Demote the subtitle, so that only the main heading can start a chapter.
             group = self._blocks[ended.start :]
             self._blocks[ended.start :] = [
                 replace(b, level=7) if n and not b.silent and not group[n - 1].silent else b
@@ -285,10 +290,11 @@ class HtmlConverter:
             self._text.append(text if self._open[-1].verbatim else re.sub(r"\s+", " ", text))
 
     def _flush(self) -> None:
+        """End the current paragraph, and append it and its inline notes to the document."""
         text, template, initial = "".join(self._text), self._open[-1].template, self._drop_cap
         self._text = []
         if initial.endswith("\n"):
-            # A heading that is a picture, or starts with one.
+            # The heading is an image or starts with one, so its alt text is used.
             initial, self._drop_cap = initial.strip(), ""
             text = text or initial
         if not text.strip():
@@ -299,7 +305,7 @@ class HtmlConverter:
         if self._note:
             template = replace(template, part="notes", note=self._note)
         if template.note and self._notes_end:
-            # What lies between two notes is more of the first.
+            # Paragraphs between two notes continue the first note.
             first, *between = self._blocks[self._notes_end - 1 :] or [template]
             if len(between) < 10 and not any(block.level for block in between):
                 more = (replace(block, part="notes", note=first.note) for block in between)

@@ -1,4 +1,4 @@
-"""Markdown, read by way of the HTML that it stands for."""
+"""Read Markdown by rendering it to HTML."""
 
 import re
 from html import escape
@@ -15,7 +15,7 @@ from studio.errors import TooLarge
 from studio.text.overrides import OVERRIDE
 
 _MAX_NESTING = 100
-# As a word in a sentence, one of these would swallow all that follows it.
+# An HTML parser would hide all the text after one of these tags, if a sentence mentions it.
 _RAW_TEXT_TAG = re.compile(
     r"(?i)<(?:title|script|style|textarea|select|iframe|object|template|svg)\b"
 )
@@ -24,13 +24,13 @@ _RAW_TEXT_TAG = re.compile(
 def read_markdown(text: str, name: str) -> Document:
     text, document = split_metadata(text)
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).use(footnote_plugin)
-    # A file that is indented throughout is not one long code block.
+    # Disable indented code blocks, or a file that is indented throughout would not be read.
     parser.enable(["table", "strikethrough"]).disable("code")
     notes: dict[str, object] = {}
-    # How a word is to be said is written like a link, and must stay.
+    # Escape pronunciation overrides, which would otherwise be parsed as links.
     text = OVERRIDE.sub(lambda found: re.sub(r"[][*_]", r"\\\g<0>", found[0]), text)
     tokens = parser.parse(text, notes)
-    # At its limit the parser drops the rest of the document without a word.
+    # At its nesting limit the parser silently drops the rest of the document.
     if any(token.nesting > 0 and token.level >= _MAX_NESTING - 1 for token in tokens):
         raise TooLarge(
             f"Lists and quotes are nested {_MAX_NESTING // 2} or more deep. Flatten them."

@@ -1,4 +1,4 @@
-"""Tell front and back matter and notes by their words, in any format, and leave them out."""
+"""Detect front matter, back matter and footnotes from their text, and leave them out."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _MAX_EXAMPLES = 5
 
 
 def mark_parts(document: Document) -> None:
-    """Give their part to the blocks whose format did not say what they are."""
+    """Set `part` on front matter and notes that the file's own markup did not identify."""
     blocks = document.blocks
     _mark_licence(document)
     for index, block in enumerate(blocks):
@@ -91,7 +91,11 @@ def _words(line: str) -> tuple[str, ...]:
 
 
 def _end_of_contents(blocks: list[Block], start: int) -> int:
-    """Entries end in a page number or come again later. Where too few do, it is no such list."""
+    """The index after a table of contents whose entries begin at `start`.
+
+    An entry ends in a page number, or reappears later as a heading. If too few lines do, this is
+    not a table of contents, and the index of its heading is returned so that nothing is marked.
+    """
     end, opening, entries = start, set[tuple[str, ...]](), []
     for block in blocks[start : start + 2000]:
         rows = block.text.split("\n")
@@ -117,7 +121,7 @@ def _end_of_contents(blocks: list[Block], start: int) -> int:
 
 
 def _end_of_matter(blocks: list[Block], start: int) -> int:
-    """Where a cover, a copyright page or an index ends, if that is what this heading opens."""
+    """The index after the cover, copyright page or index that this heading opens, or else 0."""
     title = blocks[start].text
     is_index = re.fullmatch(r"(?i)\W*(?:\w+ )?index\W*", title)
     if not is_index and not _SHORT_MATTER.fullmatch(title):
@@ -138,7 +142,7 @@ def _end_of_section(blocks: list[Block], start: int) -> int:
 
 
 def _mark_notes(document: Document) -> None:
-    """A paragraph that starts with `[12]` is a note if the text before it has that mark."""
+    """Mark notes and remove their marks. `[12] ...` is a note if earlier text cites `[12]`."""
     blocks, dropped = document.blocks, document.dropped
     cited, numbers, unclosed = set[str](), set[str](), 0
     for index, block in enumerate(blocks):
@@ -148,7 +152,7 @@ def _mark_notes(document: Document) -> None:
             blocks[index] = replace(block, part="notes")
             numbers.update(re.findall(r"(?m)^\[(\d+)\]", block.text))
             opened = block.text.count("[") - block.text.count("]")
-            # One of Project Gutenberg's may run over a few paragraphs, to its closing bracket.
+            # A Project Gutenberg footnote may span several paragraphs, up to its closing bracket.
             closes = any(b.text.endswith("]") for b in blocks[index + 1 : index + 8])
             unclosed = max(0, unclosed + opened) * closes
         else:
@@ -167,7 +171,7 @@ def _mark_notes(document: Document) -> None:
 
 
 def select_blocks(document: Document, include: Collection[Part]) -> tuple[list[Block], list[Block]]:
-    """The blocks to read, with each note after the one that refers to it, and those left out."""
+    """The blocks to read and the blocks left out. Each note follows the block that cites it."""
     blocks = list(_with_their_headings(document.blocks))
     if not any(block.text and not block.part and not block.silent for block in blocks):
         return blocks, []
@@ -187,7 +191,7 @@ def select_blocks(document: Document, include: Collection[Part]) -> tuple[list[B
 
 
 def _with_their_headings(blocks: list[Block]) -> Iterator[Block]:
-    """A heading over nothing but notes or front matter goes with them."""
+    """Give a heading the same `part` as its section, if that is all notes or front matter."""
     for index, block in enumerate(blocks):
         part = block.part
         if not part and (block.silent or _NOTES.fullmatch(block.text)):
@@ -198,7 +202,7 @@ def _with_their_headings(blocks: list[Block]) -> Iterator[Block]:
 
 
 def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str]:
-    """What the listener will not hear, and how to hear it."""
+    """Yield one notice of what was left out and how to include it, if anything was."""
     notes = [block for block in left if block.part == "notes"]
     n_notes = sum(1 if key else len(list(same)) for key, same in groupby(notes, lambda b: b.note))
     counts = +(Counter(note=n_notes) + dropped)

@@ -1,4 +1,4 @@
-"""Plain text, and the block of settings that may open it."""
+"""Read plain text, and any YAML or TOML metadata at its top."""
 
 import re
 from dataclasses import replace
@@ -18,7 +18,7 @@ _LINE_NUMBER = re.compile(r"(?<=\S)(?: {3,}|\t+)(\d{0,3}[05]) *$")
 
 
 def split_metadata(text: str) -> tuple[str, Document]:
-    """The text after any YAML or TOML at its top, and a document with what that says of it."""
+    """The text after any YAML or TOML metadata, and a document with its title, author and language."""
     if not (found := _METADATA.match(text)):
         return text, Document()
 
@@ -32,7 +32,7 @@ def split_metadata(text: str) -> tuple[str, Document]:
 
 
 def read_plain(text: str) -> Document:
-    """Paragraphs, with a line that starts with `#` or is underlined as a heading."""
+    """Split text into paragraphs. A line that starts with `#` or is underlined is a heading."""
     text, n_marks = without_tags(text)
     text, document = split_metadata(text)
     document.dropped["note mark"] = n_marks
@@ -47,7 +47,7 @@ def read_plain(text: str) -> Document:
             set_apart.append(len(document.blocks))
         document.blocks += _blocks(lines)
     wide = sum(gap.count("\n") > 2 for gap in gaps)
-    # Where wide gaps are the exception, titles that follow them are headings of the last resort.
+    # If few paragraphs have extra blank lines before them, such title lines are fallback headings.
     if set_apart[:1] == [0] and "".join(gaps[1:2]).count("\n") > 2:
         document.title = document.title or _book_title(document.blocks[0].text)
     if wide <= len(gaps) / 2:
@@ -78,7 +78,7 @@ def _is_title(line: str) -> bool:
 
 
 def _without_line_numbers(text: str) -> tuple[str, int]:
-    """Verse is numbered in its margin at every fifth or tenth line; a table has no such gaps."""
+    """Remove the margin numbers of verse, which come every 5 or 10 lines unlike a table's."""
     lines = text.split("\n")
     found = [(at, int(m[1])) for at, x in enumerate(lines) if (m := _LINE_NUMBER.search(x[-80:]))]
     numbered = {

@@ -16,7 +16,7 @@ from studio.text.pieces import PARAGRAPH_PAUSE_S, Normaliser, sentences
 
 HEADING_PAUSE_S = 0.8
 CHAPTER_PAUSE_S = 1.5
-# Longer sentences are broken at a clause, so that each is quick to redo and to proof.
+# Longer sentences are split at a clause, so that each line is quick to regenerate and verify.
 LONGEST_LINE = 300
 
 
@@ -42,10 +42,10 @@ class Chapter:
 class Script:
     title: str
     chapters: list[Chapter]
-    # What was left out of the file, for its owner to know.
+    # Messages for the user, such as what was left out of the file.
     notices: tuple[str, ...] = ()
     author: str = ""
-    # The code of its language, if that can be told, and its cover as a JPEG.
+    # The language code and the cover as a JPEG. Either may be empty.
     language: str = ""
     cover: bytes = b""
 
@@ -59,7 +59,7 @@ class Script:
 
 
 def split_lines(text: str, language: str, speaker: str = "") -> list[Line]:
-    """The lines of a stretch that one speaker says."""
+    """Split one speaker's text into lines."""
     lines = []
     for sentence in sentences(text, language):
         pieces = [sentence]
@@ -109,7 +109,7 @@ def build_chapters(
 
 
 def _notes_last(blocks: list[Block]) -> list[Block]:
-    """Each chapter's notes follow it."""
+    """Move each chapter's notes to its end."""
     starts = chapter_starts(blocks)
     numbers = accumulate(index in starts for index in range(len(blocks)))
     ordered = sorted(zip(numbers, blocks, strict=True), key=lambda x: (x[0], x[1].part == "notes"))
@@ -117,5 +117,6 @@ def _notes_last(blocks: list[Block]) -> list[Block]:
 
 
 def _extend_pause(lines: list[Line], seconds: float) -> None:
+    """Lengthen the pause after the last line, unless the author gave it a length."""
     if lines and lines[-1].pause_s in (0, PARAGRAPH_PAUSE_S, HEADING_PAUSE_S):
         lines[-1] = replace(lines[-1], pause_s=max(seconds, lines[-1].pause_s))

@@ -1,4 +1,4 @@
-"""Who says what, in a text that labels its turns."""
+"""Find the speakers of a dialogue from labels such as `Ada:`."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _MAX_ONE_OFF_NAMES = 5
 
 
 def normalise_play_labels(blocks: list[Block]) -> list[Block]:
-    """A printed play's labels, as `NAME:`. Any other text comes back as it is."""
+    """Rewrite a printed play's labels as `NAME:`. Any other text is returned unchanged."""
     labels = [None if b.level or b.speaker else _PLAY_LABEL.match(b.text) for b in blocks]
     counts = Counter(one["name"] for one in labels if one and not _NOT_NAMES.match(one["name"]))
     returning = [count for count in counts.values() if count > 1]
@@ -40,7 +40,7 @@ def normalise_play_labels(blocks: list[Block]) -> list[Block]:
     done, waiting, begun = [], "", False
     for label, block in zip(labels, blocks, strict=True):
         text = block.text
-        # Capitals on a title page are no names.
+        # Words in capitals before a main character first speaks are the title page, not speakers.
         begun = begun or bool(label and counts[label["name"]] > max(returning) / 5)
         if label and label["name"] in counts and begun:
             waiting, text = f"{label['name']}{label['direction'] or ''}: ", text[label.end() :]
@@ -51,9 +51,9 @@ def normalise_play_labels(blocks: list[Block]) -> list[Block]:
 
 
 def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
-    """Speakers' names by their folded form, if the text is a dialogue.
+    """Speakers' names, keyed by their case-folded form, if the text is a dialogue.
 
-    A lone "Idea: ..." in prose is no speaker, and neither are the entries of a glossary.
+    A single "Idea: ..." in prose is not a speaker, and neither are the entries of a glossary.
     """
     labels = [
         (name, line[label.end() :].strip())
@@ -63,7 +63,7 @@ def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
         and _could_be_name(name := label["name"], not number or bool(LABEL.match(paragraph)))
     ]
     unlabelled = sum(not LABEL.match(paragraph) for paragraph in paragraphs)
-    # A manual lists its parameters in this way.
+    # Many different lower-case labels are a manual's list of parameters, not speakers.
     if (
         len({name for name, _ in labels if name[0].islower()}) > _MAX_ONE_OFF_NAMES
         and len(labels) < 4 * unlabelled
@@ -85,13 +85,13 @@ def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
 
 
 def _could_be_name(name: str, opens: bool) -> bool:
-    """A word in lower case may be one, but not where wrapping could have put it first."""
+    """A lower-case word can be a name only if `opens`, since wrapping may put any word first."""
     lower = any(word[0].islower() for word in name.split())
     return not _NOT_NAMES.match(name) and (not lower or (opens and name.isalpha()))
 
 
 def turns(paragraph: str, cast: dict[str, str], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
-    """A turn runs on until the next name or the end of the paragraph."""
+    """Yield each speaker and their text. A turn lasts until the next label or the paragraph's end."""
     speaker = ""
     said: list[str] = []
     for line in paragraph.split("\n"):

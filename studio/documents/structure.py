@@ -1,4 +1,4 @@
-"""What every format is read into, before it is cut into sentences."""
+"""The format-independent form of a document, before it is split into sentences."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,24 +8,24 @@ from studio.errors import TooLarge
 
 MAX_CHARS = 4_000_000
 
-# What is read only when it is asked for.
+# The parts of a document that are left out unless the user includes them.
 Part = Literal["notes", "front-matter", "whole-page"]
 
 
 @dataclass(frozen=True)
 class Block:
-    """A paragraph, or with a `level` a heading. A `silent` one only names a chapter."""
+    """A paragraph, or a heading if `level` is set. A `silent` heading is not read aloud."""
 
     text: str
     level: int = 0
     silent: bool = False
-    # It starts a chapter, however deep it lies.
+    # Whether this heading starts a chapter regardless of its level.
     opens: bool = False
-    # It is set apart as a title would be, and serves as one where nothing better does.
+    # Whether it looks like a title between blank lines. Used if no other headings are found.
     set_apart: bool = False
     speaker: str = ""
     part: Part | None = None
-    # The keys of the notes that it refers to, and its own if it is a note.
+    # `cites` has the keys of the footnotes it refers to. `note` is its own key, if it is one.
     cites: tuple[str, ...] = ()
     note: str = ""
 
@@ -37,7 +37,7 @@ class Document:
     author: str = ""
     language: str = ""
     cover: bytes = b""
-    # What is never read, counted by its name in the singular.
+    # Counts of what is always left out, by singular name, such as "page number".
     dropped: Counter[str] = field(default_factory=Counter)
     notices: list[str] = field(default_factory=list)
 
@@ -50,7 +50,7 @@ def check_length(n_chars: int, name: str) -> None:
 
 
 def table_row(cells: list[list[Block]]) -> list[Block]:
-    """A row is read as one line, unless its cells only lay out paragraphs."""
+    """Join a table row into one block, unless the table is only used for page layout."""
     blocks = [block for cell in cells for block in cell]
     plain = all(not (b.level or b.speaker) and b.part == blocks[0].part for b in blocks)
     if len(blocks) < 2 or not plain or any(len(cell) > 1 for cell in cells):

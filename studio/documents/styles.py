@@ -1,4 +1,4 @@
-"""The little of CSS that bears on reading: what is hidden, raised, lowered or in the margin."""
+"""The CSS that affects reading: hidden text, superscripts, subscripts and margin notes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ _RELEVANT = re.compile(r"display:none|visibility:hidden|vertical-align:(?:super|
 
 
 def apply_styles(root: _Element, sheets: Iterable[str]) -> None:
-    """Put what the style sheets say of each element into its own `style`."""
+    """Copy the matching style sheet declarations into each element's `style` attribute."""
     if (matcher := _matcher(tuple(sheets))) is None:
         return
     for wrapper in cssselect2.ElementWrapper.from_html_root(root).iter_subtree():
@@ -45,7 +45,7 @@ def _matcher(sheets: tuple[str, ...]) -> Any:
 
 
 def _rules(nodes: Iterable[Any], conditional: bool) -> Iterator[tuple[Any, str]]:
-    """What only some screens hide is not hidden, and what any of them shows is shown."""
+    """Yield selectors and their declarations. A media query may show text, but never hide it."""
     for node in nodes:
         if node.type == "at-rule" and node.lower_at_keyword == "media" and not conditional:
             yield from _rules(tinycss2.parse_rule_list(node.content or []), True)

@@ -1,4 +1,4 @@
-"""HTML files and saved web pages, of which only the article is read."""
+"""Read HTML files and saved web pages. Of a web page, only the article is read."""
 
 import email
 import email.policy
@@ -28,7 +28,7 @@ _SHINGLE_WORDS = 4
 
 
 def read_mhtml(data: bytes, name: str) -> Document:
-    """A page that a browser saved as one file, with its style sheets."""
+    """Read a page that a browser saved as a single file, together with its style sheets."""
     contents: dict[str, list[bytes]] = {"text/html": [], "text/css": []}
     lines = b"\n".join(line.rstrip() for line in data.splitlines())
     for part in email.message_from_bytes(lines, policy=email.policy.default).walk():
@@ -58,7 +58,7 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
     sizes = _text_lengths(root)
     apply_styles(root, [*(sheets or ()), *(style.text or "" for style in root.iter("style"))])
     for element, size in sizes.items():
-        # What hides most of a page does so only until its scripts have run.
+        # A style that hides most of the page is a loading state that scripts would remove.
         if size > sizes[root] / 2:
             element.set("style", "")
             element.attrib.pop("hidden", "")
@@ -78,7 +78,7 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
 
 
 def _text_lengths(root: _Element) -> dict[_Element, int]:
-    """How much text each element holds."""
+    """The number of characters of text in each element, including its descendants."""
     sizes: dict[_Element, int] = {}
     for element in reversed(list(root.iter())):
         own = sum(len((x or "").strip()) for x in (element.text, *(c.tail for c in element)))
@@ -88,7 +88,7 @@ def _text_lengths(root: _Element) -> dict[_Element, int]:
 
 
 def _is_site(root: _Element, size: int) -> bool:
-    """A book or a report in HTML has no menus, and few links that lead out of it."""
+    """Whether this is a page of a website. An HTML book has no menus and few external links."""
     if next(root.iter("main", "article", "footer", "form", "button"), None) is not None:
         return True
     n_links = sum(not link.get("href", "#").startswith("#") for link in root.iter("a"))
@@ -96,7 +96,10 @@ def _is_site(root: _Element, size: int) -> bool:
 
 
 def _extract_article(markup: str) -> str:
-    """Only a guide to what is kept: it has lost which figures were raised, and which marks."""
+    """The article's text according to trafilatura.
+
+    It has lost superscripts and footnote marks, so it is only used to choose which blocks to keep.
+    """
     # urllib3 warns that it cannot use a SOCKS proxy, though nothing is fetched here.
     with warnings.catch_warnings(action="ignore"):
         import trafilatura
@@ -107,7 +110,7 @@ def _extract_article(markup: str) -> str:
 def _main_element(
     root: _Element, sizes: dict[_Element, int], article: set[tuple[str, ...]]
 ) -> _Element:
-    """The element that the page calls its main part, unless that is only a teaser."""
+    """The `<main>` or `<article>` that holds the article and not just a teaser, or else the root."""
     main = root
     for wanted in ("main", "article"):
         found = [one for one in main.iter() if wanted in (one.tag, one.get("role"))]
@@ -176,7 +179,7 @@ def _has_boilerplate_name(element: _Element, sizes: dict[_Element, int]) -> bool
 def _mark_boilerplate(
     root: _Element, main: _Element, sections: set[_Element], sizes: dict[_Element, int]
 ) -> None:
-    """What the page itself says is not its article."""
+    """Set `data-part` on elements whose tag, role or name puts them outside the article."""
     inside = {*main.iter(), *main.iterancestors()}
     titles = {one for h1 in root.iter("h1") for one in (h1, *h1.iterancestors(), *h1.iter())}
     has_title = main.find(".//h1") is not None
@@ -192,7 +195,10 @@ def _mark_boilerplate(
 
 
 def _keep_article(document: Document, article: str, is_marked: bool) -> None:
-    """Keep the extracted stretch and its title, and any long paragraph of a marked article."""
+    """Mark the blocks outside the extracted article and its title as `whole-page`.
+
+    `is_marked` means that the page has an `<article>`, whose long paragraphs are always kept.
+    """
     lines = {_words(line) for line in article.split("\n")}
     shingles = set(_shingles(_words(article)))
 
@@ -212,7 +218,7 @@ def _keep_article(document: Document, article: str, is_marked: bool) -> None:
     kept = set(taken)
     for n in range(len(blocks)):
         block = blocks[n]
-        # Within the article, a heading or a whole sentence is given the benefit of the doubt.
+        # Inside the article, keep a heading or a full sentence that the extractor missed.
         likely = block.level or re.search(r"[.!?:。]\W*$", block.text) or not _words(block.text)
         near = not kept.isdisjoint(range(n - 2, n + 3))
         stays = n == title or n in kept or (prose[0] < n < prose[-1] and likely and near)

@@ -1,4 +1,4 @@
-"""The saved pronunciation dictionary, which applies wherever the studio speaks."""
+"""The user's pronunciation dictionary, which applies to all speech."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

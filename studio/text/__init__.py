@@ -1,1 +1,1 @@
-"""Plain functions over text."""
+"""Text processing: normalisation, pronunciation, language identification and transcripts."""

@@ -1,11 +1,11 @@
-"""Paragraphs and lines: tell the line breaks that an author meant from those of a wrapped file."""
+"""Split text into paragraphs and lines, undoing hard wrapping but keeping deliberate breaks."""
 
 import re
 import unicodedata
 
 from studio.text.language.scripts import is_unspaced
 
-# Files are wrapped somewhere between these widths.
+# The range of widths, in characters, at which files are hard-wrapped.
 _MIN_WRAP_WIDTH, _MAX_WRAP_WIDTH = 32, 160
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
@@ -21,13 +21,13 @@ _CHARACTERS = str.maketrans(
 
 
 def clean(text: str) -> str:
-    """Drop invisible characters, open ligatures and make every line break a `\\n`."""
+    """Remove invisible characters, expand ligatures and convert every line break to `\\n`."""
     text = _TERMINAL_COLOUR.sub("", text).replace("\r\n", "\n")
     return unicodedata.normalize("NFC", text.translate(_CHARACTERS))
 
 
 def paragraphs(text: str) -> list[list[str]]:
-    """The paragraphs of cleaned text, each as its deliberate lines with single spaces."""
+    """Split cleaned text into paragraphs, each a list of unwrapped lines with single spaces."""
     return [lines for block in _BLANK_LINE.split(text) if (lines := unwrap(block.split("\n")))]
 
 
@@ -45,7 +45,7 @@ def unwrap(raw: list[str]) -> list[str]:
 
 
 def separator_between(before: str, after: str) -> str:
-    """What goes between two stretches of running text: a space, or nothing."""
+    """A space, or "" after a word's hyphen and in scripts that are written without spaces."""
     if not before or not after or (is_unspaced(before[-1]) and is_unspaced(after[0])):
         return ""
     return "" if before[-1] == "-" and before[-2:-1].isalnum() and after[0].isalnum() else " "
@@ -55,7 +55,7 @@ def _continues(before: str, line: str, width: int) -> bool:
     if before.startswith(("#", "|")):
         return False
     next_word = line[0] if is_unspaced(line[0]) else line.split(" ", 1)[0]
-    # The slack allows for indents and doubled spaces, which are gone by now.
+    # The margin of 4 allows for indents and double spaces, which have already been removed.
     full = _MIN_WRAP_WIDTH <= width <= _MAX_WRAP_WIDTH and len(before) + len(next_word) + 4 >= width
     if _ITEM.match(line):
         in_list = _ITEM.match(before) or before[-1] in ".:!?"

@@ -1,4 +1,4 @@
-"""How one word is to be said, written in the text: `[read](/ɹˈɛd/)` or `[read](say: red)`."""
+"""Inline pronunciation overrides: `[read](/ɹˈɛd/)` or `[read](say: red)`."""
 
 import re
 import unicodedata
@@ -15,10 +15,10 @@ OVERRIDE = re.compile(
     r"\[(?P<word>[^\[\]\n]{1,100})\]"
     rf"\((?:{_PHONETIC}|(?i:say): ?(?P<spelling>[^()\n]{{1,100}}))\)"
 )
-# Stands in for an override, and passes for a name.
+# Replaces an override while the text is rewritten. The rules treat it as a proper name.
 _PLACEHOLDER = "Qǂǂ"
 
-# Kokoro's own symbols, and what a keyboard offers, as espeak-ng writes them.
+# Maps Kokoro's symbols and ASCII substitutes to the IPA that espeak-ng writes.
 _TO_ESPEAK = str.maketrans(
     {"A": "eɪ", "I": "aɪ", "O": "oʊ", "Q": "əʊ", "W": "aʊ", "Y": "ɔɪ", "T": "ɾ", "ᵊ": "ə"}
     | {"ʤ": "dʒ", "ʧ": "tʃ", "g": "ɡ", "ɝ": "ɜː", "ɫ": "l", "'": "ˈ", ":": "ː"}
@@ -28,8 +28,8 @@ VOWELS = "aeiouyæøœɐɑɒɔəɘɚɛɜɞɤɨɪɯɵɶʉʊʌʏᵻ"
 
 
 def normalise_phonemes(written: str) -> str:
-    """Phonemes as the models know them, with stress before the vowel and not its syllable."""
-    # Phonetic ç is one letter, but a nasal vowel is two.
+    """Validate IPA and convert it to espeak-ng's form, with stress marks just before the vowel."""
+    # The models take ç as one character, but a nasal vowel as a letter and a combining mark.
     written = unicodedata.normalize("NFD", written.replace("’", "'")).replace("c\u0327", "ç")
     if unknown := re.sub(_PHONEME, "", written):
         raise BadInput(
@@ -40,13 +40,14 @@ def normalise_phonemes(written: str) -> str:
 
 
 def override(word: str, phonemes: str) -> str:
-    # Plain letters alone would pass for a link. No model is given this mark.
+    """Write an override that gives `word` these phonemes."""
+    # Phonemes in plain letters would look like a link, so add an IPA mark that is removed later.
     mark = "" if re.search(f"[{_IPA_LETTERS}']", phonemes) else "ˑ"
     return f"[{re.sub(r'[][]', '', word)}](/{phonemes}{mark}/)"
 
 
 def strip_overrides(text: str) -> str:
-    """The text as a reader sees it, in subtitles for one."""
+    """The text with each override replaced by its written word, as shown in subtitles."""
     return OVERRIDE.sub(r"\g<word>", text)
 
 
@@ -55,7 +56,7 @@ def has_phonemes(text: str) -> bool:
 
 
 def apply_respellings(text: str) -> str:
-    """Put spellings in their words' places. Phonemes stay, for the model, once they are checked."""
+    """Replace `say:` overrides by their spellings. Phoneme overrides are validated and kept."""
 
     def replacement(found: re.Match[str]) -> str:
         normalise_phonemes(found["sounds"] or "")
@@ -65,7 +66,7 @@ def apply_respellings(text: str) -> str:
 
 
 def outside_overrides(text: str, rewrite: Callable[[str], str]) -> str:
-    """Rewrite a text, but not the overrides in it."""
+    """Apply `rewrite` to a text, leaving its overrides unchanged."""
     kept = [found[0] for found in OVERRIDE.finditer(text)][::-1]
     if not kept:
         return rewrite(text)

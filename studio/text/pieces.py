@@ -1,4 +1,4 @@
-"""From what was written to the pieces that a model is asked to say."""
+"""Split and normalise text into the pieces that are sent to a TTS model."""
 
 import textwrap
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ MAX_PAUSES_HOURS = 3
 
 
 class Wordless(BadInput):
-    """The text holds nothing that can be said."""
+    """The text has no words or numbers to speak."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def prepare(
     normalise: bool = True,
     dictionary: Iterable[Entry] = (),
 ) -> list[Piece]:
-    """Split a text into pieces of at most `max_chars`. An empty `language` is guessed."""
+    """Split a text into pieces of at most `max_chars`. An empty `language` is detected."""
     text = preprocess(text)[0] if normalise else text
     language = language or detect(text) or ("en" if looks_english(text) else "")
     normaliser = Normaliser(language, max_chars, normalise, dictionary)
@@ -63,7 +63,7 @@ def prepare(
 
 
 def preprocess(text: str) -> tuple[str, list[str]]:
-    """A text without what pasting from a page brings along, and notices of what it lost."""
+    """Remove line-end hyphenation and footnote marks. Returns the text and notices of the changes."""
     joined = dehyphenate(text := clean(text))
     untagged, n_tagged = without_tags(joined)
     plain, n_marks = drop_note_marks(untagged)
@@ -74,7 +74,9 @@ def preprocess(text: str) -> tuple[str, list[str]]:
 
 
 def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[Piece]:
-    """Whole sentences with their pauses, still as written. Each has a letter or a digit."""
+    """Split a text into sentences with their pauses, not yet normalised. Each has a letter or
+    digit.
+    """
     found: list[Piece] = []
     lead_s, opening = 0.0, ""
     for written, pause_s in _sentences_and_pauses(text, language, markdown):
@@ -82,7 +84,8 @@ def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[P
             written, opening = opening + separator_between(opening, written) + written, ""
             found.append(Piece(written, written, lead_s=0.0 if found else lead_s))
         elif found and written:
-            # Stray punctuation stays in the written text, so that the pieces rejoin.
+            # Keep stray punctuation in the written text, so that joining the pieces restores the
+            # original.
             last = found[-1].written
             found[-1] = replace(
                 found[-1], written=last + separator_between(last, written) + written
@@ -101,7 +104,7 @@ def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[P
 def _sentences_and_pauses(
     text: str, language: str, markdown: bool
 ) -> Iterator[tuple[str, float | None]]:
-    """Sentences and pauses in order. A pause of None is the gap before a new paragraph."""
+    """Yield sentences and pauses in order. A pause of None marks a paragraph break."""
     gap = False
     for lines in paragraphs(clean(text)):
         for line in lines:
@@ -116,7 +119,7 @@ def _sentences_and_pauses(
 
 
 class Normaliser:
-    """Decides how sentences are said, and breaks those that are past a model's limit."""
+    """Converts sentences to their spoken form, and splits those over a model's length limit."""
 
     def __init__(
         self, language: str, max_chars: int, normalise: bool, dictionary: Iterable[Entry] = ()
@@ -127,6 +130,7 @@ class Normaliser:
         self._respell = respeller(dictionary)
 
     def say(self, written: str) -> str:
+        """The spoken form, after the dictionary, inline respellings and text normalisation."""
         text = apply_respellings(outside_overrides(written, self._respell))
         return outside_overrides(text, self._spell_out) if self._normalise else text
 
@@ -154,13 +158,14 @@ class Normaliser:
         return pieces
 
     def _fit(self, written: str) -> Iterator[tuple[str, str]]:
+        """Yield (written, spoken) parts, splitting until each spoken part is within the limit."""
         spoken = self.say(written) if len(written) <= 4 * self._max_chars else None
         if spoken is not None and len(spoken) <= self._max_chars:
             yield written, spoken
             return
         at = self._break_point(written)
         if at is None and spoken is not None:
-            # One word, such as a link, that is too long to say at once.
+            # A single word, such as a URL, whose spoken form is over the limit.
             for index, part in enumerate(textwrap.wrap(spoken, self._max_chars)):
                 yield "" if index else written, part
             return
@@ -169,7 +174,7 @@ class Normaliser:
         yield from self._fit(written[at:])
 
     def _break_point(self, written: str) -> int | None:
-        """The best break that changes no reading, as one inside "$4 million" would."""
+        """The best place to split that changes no spoken form, as a split in "$4 million" would."""
         whole = [found.span() for found in OVERRIDE.finditer(written)] if "](" in written else []
         free = (at for at in break_points(written) if not any(a < at < b for a, b in whole))
         candidates = list(islice(free, 8))

@@ -1,4 +1,4 @@
-"""Find where sentences end, and where an overlong one is best broken."""
+"""Split text into sentences, and find where to split a sentence that is too long."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# These lead into a name or another word, so they never end a sentence.
+# Abbreviations that come before a name or another word, so never end a sentence.
 _NEVER_FINAL = _words(
     """Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Lt Sgt
     Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl
@@ -23,12 +23,12 @@ _BEFORE_NUMBER = _words(
     """no nos nr vol vols p pp fig figs ch chap sec art eq op ext tel est c b d apt ste rm para
     ver v jan feb mar apr jun jul aug sep sept oct nov dec pág núm стр"""
 )
-# These end a sentence only before a word that usually starts one.
+# Abbreviations that end a sentence only before a word in `STARTERS`.
 _SOMETIMES_FINAL = _words(
     """Dr St Jr Sr Esq Inc Ltd Co Corp Bros Dept Univ Assn Ave Blvd Rd Ln Hwy Ct Pl Sq Mon Tue
     Tues Wed Thu Thur Thurs Fri Sat Sun Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec Ph.D"""
 )
-# These end a sentence before any capital.
+# Abbreviations that end a sentence before any capital letter.
 _USUALLY_FINAL = _words(
     "etc al usw ft in oz lb lbs min hr hrs sec mi yd sq tsp tbsp misc dept govt no"
 )
@@ -57,7 +57,7 @@ _CONJUNCTIONS = re.compile(
 
 
 def split_sentences(line: str, language: str = "") -> list[str]:
-    """Split one line, with single spaces, in any language. Only the spaces between are lost."""
+    """Split a single-spaced line in any language. Only the spaces between sentences are lost."""
     sentences, start, language = [], 0, base_language(language)
     for end in _END.finditer(line):
         inside = end.end() == len(line) or _in_abbreviation(line, end.start(), language)
@@ -76,7 +76,7 @@ def _in_abbreviation(line: str, at: int, language: str) -> bool:
 
 def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool:
     if wide := end["wide"]:
-        # A Japanese quotation runs on into the particle that reports it.
+        # In Japanese, a sentence continues after a quotation that is followed by と or って.
         return not (wide[-1] in "」』" and line[end.end()] in "とっ")
     before = line[max(start, end.start() - 40) : end.start()]
     following = _NEXT.match(line, end.end())
@@ -107,9 +107,9 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
 
 
 def break_points(text: str) -> Iterator[int]:
-    """Places to cut a sentence in two, best first: clause marks, then joining words, then spaces.
+    """Places to split a sentence, best first: punctuation, then conjunctions, then spaces.
 
-    Writing without spaces may be cut between any two letters, as a last resort.
+    Scripts without spaces may be split between any two letters, as a last resort.
     """
     middle = len(text) / 2
     scored = []

@@ -1,4 +1,4 @@
-"""The pronunciation dictionary, and the phonemes that a text comes to."""
+"""Routes for the pronunciation dictionary, and for showing a text's phonemes."""
 
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ class Pronunciation(BaseModel):
 
 @router.post("/v1/audio/phonemes", summary="Show a text's phonemes")
 def phonemes(body: SpeechRequest, studio: TheStudio) -> dict[str, Any]:
-    """Takes the body of a request for speech, and makes no sound."""
+    """Takes the same body as a speech request, but generates no audio."""
     options = body.speech_options(own_model(studio, body.model, "speak")[0])
     lines, notices = text_phonemes(studio, options, body.input)
     return {"phonemes": " ".join(lines), "sentences": lines, "notices": notices}
@@ -38,7 +38,7 @@ def entries(studio: TheStudio, format: Literal["json", "csv"] = "json") -> Any:
 
 @router.post("/v1/audio/dictionary", summary="Add a pronunciation")
 def add(body: Pronunciation, studio: TheStudio) -> dict[str, str]:
-    """It replaces any entry for the same word."""
+    """Replaces any entry for the same word."""
     return studio.library.dictionary.put(body.written, body.spoken)._asdict()
 
 
@@ -50,7 +50,7 @@ def delete(written: str, studio: TheStudio) -> dict[str, bool]:
 
 @router.post("/v1/audio/dictionary/import", summary="Import pronunciations")
 def import_entries(file: UploadFile, studio: TheStudio) -> dict[str, Any]:
-    """From CSV or TSV. If any line is wrong, nothing is imported."""
+    """Takes a CSV or TSV file in UTF-8. If any line is wrong, nothing is imported."""
     data, name = file.file.read(MAX_BYTES + 1), (file.filename or "The file")[:100]
     done = studio.library.dictionary.import_data(data, name)
     replaced = [entry._asdict() for entry in done.replaced]

@@ -32,7 +32,7 @@ def add(
     written: Written,
     spoken: Annotated[str, typer.Argument(help="A spelling, or phonemes as in /ʃɪvˈɔːn/.")],
 ) -> None:
-    """Say a word or a phrase otherwise, wherever the studio speaks."""
+    """Set how a word or phrase is pronounced in all speech."""
     with open_studio() as studio:
         entry = studio.library.dictionary.put(written, spoken)
     print(f"{entry.written} is now said as {entry.spoken}.")
@@ -48,7 +48,7 @@ def remove(written: Written) -> None:
 
 @app.command("import")
 def import_(file: Path) -> None:
-    """Add the entries of a CSV or TSV file. They replace those for the same words."""
+    """Import a CSV or TSV file. Its entries replace existing ones for the same words."""
     with open_studio() as studio:
         print(studio.library.dictionary.import_file(file).describe())
 

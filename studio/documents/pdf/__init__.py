@@ -1,4 +1,4 @@
-"""PDF, which holds placed characters. Its paragraphs and their order have to be worked out."""
+"""Read a PDF. It stores positioned characters, so paragraphs and reading order are inferred."""
 
 import ctypes
 import re
@@ -88,6 +88,7 @@ def _pdfium_lock(check: Callable[[], None]) -> Iterator[None]:
 
 
 def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -> list[list[Run]]:
+    """Each page's text runs. Scanned pages get a notice, and a fully scanned file is refused."""
     if len(pdf) > MAX_PAGES:
         raise TooLarge(f"{name} is over the limit of {MAX_PAGES:,} pages. Split it into parts.")
     pages, unreadable, n_chars = [], [], 0
@@ -116,7 +117,7 @@ def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -
 
 
 def _is_picture(page: Any) -> bool:
-    """Whether pictures cover much of it."""
+    """Whether images cover more than half of the page."""
     bounds = (one.get_bounds() for one in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE], 1))
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
     return bool(area > 0.5 * page.get_width() * page.get_height())
@@ -157,9 +158,9 @@ def _letters(text: str) -> str:
 
 
 def _attach_bookmarks(entries: list[_Bookmark], paragraphs: list[Paragraph]) -> list[_Bookmark]:
-    """Put each entry on the paragraph that has its title, or that lies where it points.
+    """Attach each bookmark to the paragraph that has its title, or else to where it points.
 
-    Those that point past the page's text are given back, for the next page.
+    Returns the bookmarks that point below the page's text, to be tried on the next page.
     """
     left = []
     for entry in entries:
@@ -173,7 +174,7 @@ def _attach_bookmarks(entries: list[_Bookmark], paragraphs: list[Paragraph]) -> 
             if wanted and wanted in words[: len(wanted) + 12] and len(words) < len(wanted) + 60
         )
         if (found := next(named, None)) and (at := body.index(found)):
-            # "Chapter 2" may stand over the title that the outline gives.
+            # A line such as "Chapter 2" may come just above the title that the bookmark gives.
             over = body[at - 1]
             is_number = re.fullmatch(r"(?:\w+ )?(?:[\dIVXLC]+|[A-Z])\.?", over.lines[0].text)
             found = over if is_number and not over.entries else found
@@ -185,7 +186,7 @@ def _attach_bookmarks(entries: list[_Bookmark], paragraphs: list[Paragraph]) -> 
 
 
 def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[Block]:
-    # As one text, since how a word is spelt elsewhere decides about its hyphen.
+    # Dehyphenate all paragraphs together, since a word's spelling elsewhere decides its hyphen.
     whole = "\0".join("\n".join(line.text for line in one.lines) for one in paragraphs)
     texts = [_join_lines(text) for text in dehyphenate(whole).split("\0")]
     large = {

@@ -1,4 +1,4 @@
-"""Join the lines of columns and pages into paragraphs, and set footnotes aside."""
+"""Join lines into paragraphs across columns and pages, and separate the footnotes."""
 
 import re
 from collections import Counter
@@ -27,11 +27,11 @@ _MAX_FLOATS = 40
 class Paragraph:
     page: int
     lines: list[Run]
-    # Whether its last line reaches the edge of its column, and its first is indented.
+    # `full`: the last line reaches the column's right edge. `indented`: the first is indented.
     full: bool = False
     indented: bool = False
     is_note: bool = False
-    # The entries of the outline that lead here, with their depths.
+    # The title and depth of each bookmark that points here.
     entries: list[tuple[str, int]] = field(default_factory=list)
 
     @property
@@ -40,7 +40,7 @@ class Paragraph:
 
 
 def usual_line_spacing(pages: list[list[Column]]) -> dict[float, float]:
-    """For each size of type, the step between lines where a sentence goes on."""
+    """The most common distance between lines within a sentence, for each font size."""
     steps = Counter(
         (line.size, round(line.y - before.y, 1))
         for page in pages
@@ -57,12 +57,12 @@ def usual_line_spacing(pages: list[list[Column]]) -> dict[float, float]:
 def page_paragraphs(
     number: int, page: list[Column], size: float, leading: dict[float, float], dropped: Counter[str]
 ) -> Iterator[Paragraph]:
-    """`size` is that of the document's ordinary text."""
+    """Yield a page's paragraphs, then its footnotes. `size` is the font size of the body text."""
     foot = max((column[-1].y for column in page), default=0)
     bodies, notes = [], []
     for column in page:
         at = _notes_start(column, size)
-        # Small print further up, as in a table, is no footnote.
+        # Small text higher up the page, as in a table, is not a footnote.
         low = column[-1].y > foot - 6 * size or (at < len(column) and column[at].label)
         has_text = at or any(line.size > 0.95 * size for other in page for line in other)
         at = at if low and has_text and _is_cited(column, at, page) else len(column)
@@ -80,7 +80,7 @@ def _label(line: Run) -> str:
 
 
 def _notes_start(column: Column, size: float) -> int:
-    """Footnotes are the small type that ends a column, from the first line with a sign."""
+    """The index of a column's first footnote line: small text at its end, with a number or symbol."""
     small = len(column)
     while small and column[small - 1].size < 0.93 * size:
         small -= 1
@@ -88,13 +88,13 @@ def _notes_start(column: Column, size: float) -> int:
         n for n in range(small, len(column)) if _label(column[n]) and "\t" not in column[n].text
     )
     start = next(signed, len(column))
-    # The rest of the last page's note comes before it, with no gap.
+    # A note continued from the previous page has no label, and comes directly above the first one.
     runs_on = small < start < len(column) and column[small].text[0].islower()
     return small if runs_on and column[start].y - column[start - 1].y < 2 * size else start
 
 
 def _is_cited(column: Column, at: int, page: list[Column]) -> bool:
-    """A small line that starts with a plain figure may be anything, unless a mark leads to it."""
+    """Whether the small lines are notes. One that starts with a plain number needs a matching mark."""
     labels = [_label(line) for line in column[at:]]
     if not labels or any(line.label for line in column[at:]) or not any(map(str.isdigit, labels)):
         return True
@@ -118,7 +118,7 @@ def _notes(page: int, lines: list[Run]) -> list[Paragraph]:
 
 
 def _drop_mark(note: Paragraph, lines: list[Run], dropped: Counter[str]) -> None:
-    """A note's number is no power where it is raised, even after a figure."""
+    """Remove a footnote's label, and its mark in the body even where that looks like an exponent."""
     label, first = _label(note.lines[0]), note.lines[0]
     first.text = re.sub(r"^[⁰¹²³⁴-⁹]+ ?", "", first.text) if first.label else first.text
     first.text = first.text if first.label else _NOTE.sub("", first.text, 1 if label else -1)
@@ -175,7 +175,7 @@ def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Itera
 
 
 def join_split_paragraphs(paragraphs: list[Paragraph]) -> list[Paragraph]:
-    """Mend the sentences that a column's end, a page's end or a figure has cut."""
+    """Rejoin paragraphs that were split by the end of a column or page, or by a figure."""
     done: list[Paragraph] = []
     for paragraph in paragraphs:
         if (first := _first_half(done, paragraph)) is None:
@@ -187,6 +187,7 @@ def join_split_paragraphs(paragraphs: list[Paragraph]) -> list[Paragraph]:
 
 
 def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
+    """The earlier paragraph that `second` continues, if any."""
     start = second.lines[0]
     if second.entries or second.is_note or "\t" in start.text or _is_float(second):
         return None
@@ -224,5 +225,6 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
 
 
 def _is_float(paragraph: Paragraph) -> bool:
+    """Whether a paragraph is a table row or a caption, which may interrupt a sentence."""
     text = paragraph.lines[0].text
     return "\t" in text or bool((found := _CAPTION.match(text)) and not text[found.end()].islower())

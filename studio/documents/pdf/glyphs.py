@@ -1,4 +1,4 @@
-"""From a page's characters to runs of text, each with its place and size."""
+"""Group a PDF page's characters into runs of text, each with its position and font size."""
 
 import ctypes
 import math
@@ -15,9 +15,10 @@ import pypdfium2.raw as pdfium
 from studio.text.language import lexicon
 from studio.text.normalise.superscripts import subscript, superscript
 
-# In ems: a gap that parts columns or cells, one that parts words, and the widest typed space.
+# In ems: the gap between columns or cells, the gap between words, and the widest that a space
+# character can be stretched in justified text.
 _COLUMN_GAP_EM, _WORD_GAP_EM, _MAX_TYPED_SPACE_EM = 0.8, 0.13, 2.5
-# PDFium has codes of its own for a hyphen that ends a line.
+# Hyphens, including the special codes that PDFium gives to one at the end of a line.
 _HYPHENS = (2, 0xAD, 0x2010, 0x2011, 0xFFFE)
 # Accents that TeX sets as characters of their own, before the letter.
 _ACCENTS = dict(zip("´`ˆ˜¨˚ˇ¸", "\u0301\u0300\u0302\u0303\u0308\u030a\u030c\u0327", strict=True))
@@ -27,7 +28,7 @@ _ACCENTED = re.compile(r"([´ˆ˜¨˚ˇ¸]|(?<=\w)`) ?([a-zA-Zı])")
 
 @dataclass(slots=True)
 class Run:
-    """Text on one baseline. `y` grows down the page. `label` is a raised sign at its start."""
+    """Text on one baseline. `y` increases down the page. `label` is any leading superscript."""
 
     text: str
     left: float
@@ -39,7 +40,7 @@ class Run:
 
 
 def page_runs(text_page: Any) -> tuple[list[Run], int]:
-    """The runs in the order of their drawing, and how many lay across them, as stamps do."""
+    """The runs in drawing order, and how many other text angles (stamps, labels) were dropped."""
     pieces = _fragments(text_page.raw)
     angles = Counter[int]()
     for angle, piece in pieces:
@@ -63,7 +64,7 @@ def _follows(last: Run, piece: Run) -> bool:
 
 
 def _attach_superscripts(groups: list[list[Run]]) -> Iterator[list[Run]]:
-    """Some programs draw superscripts apart from their lines."""
+    """Attach superscripts to their lines, since some programs draw them separately."""
     ends = {(group[-1].right // 8, group[-1].y // 8): group for group in groups}
     for group in groups:
         first = group[0]
@@ -77,7 +78,7 @@ def _attach_superscripts(groups: list[list[Run]]) -> Iterator[list[Run]]:
 
 
 def _attach_drop_caps(runs: list[Run]) -> list[Run]:
-    """A drop cap stands on the second or third line, and belongs to the first."""
+    """Move each drop cap, whose baseline is that of a later line, to the start of the first line."""
     usual = median(run.size for run in runs) if runs else 0
     for cap in [run for run in runs if run.size > 1.6 * usual and _DROP_CAP.fullmatch(run.text)]:
         beside = [
@@ -105,7 +106,7 @@ def _gap(one: Run, other: Run) -> float:
 
 
 def _fragments(page: Any) -> list[tuple[int, Run]]:
-    """Stretches of one size and baseline, each turned upright from its angle in degrees."""
+    """Runs of one font size and baseline, each with its angle in degrees and rotated upright."""
     box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     pieces: list[tuple[int, Run]] = []
     last, owner, space = Run("", 0, 0, math.inf, 0), None, ""
@@ -143,6 +144,7 @@ def _fragments(page: Any) -> list[tuple[int, Run]]:
 
 
 def _font(page: Any, index: int) -> tuple[float, int, bool]:
+    """A character's font size, its angle in degrees, and whether it is bold."""
     matrix, name = pdfium.FS_MATRIX(), ctypes.create_string_buffer(200)
     pdfium.FPDFText_GetMatrix(page, index, matrix)
     pdfium.FPDFText_GetFontInfo(page, index, name, len(name), None)
@@ -166,7 +168,7 @@ def _join_fragments(pieces: list[Run]) -> Run:
         else:
             text += subscript(piece.text) if rise < -0.08 else piece.text
     text = _ACCENTED.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], text)
-    # Characters past 16 bits come in halves, and a symbol font's bullets have private codes.
+    # Join surrogate pairs. Then replace a symbol font's bullet, which has a private-use code.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = re.sub(r"^[\uf000-\uf0ff]", "•", text)
     left, right = min(one.left for one in pieces), max(one.right for one in pieces)

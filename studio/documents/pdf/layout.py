@@ -1,4 +1,4 @@
-"""The order in which a page is read, and what in its margins is not."""
+"""Find a PDF page's reading order, and remove its headers and footers."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,7 +9,7 @@ from statistics import median
 from studio.documents.headings import CHAPTER, PART
 from studio.documents.pdf.glyphs import Run
 
-# A column is its lines from the top.
+# A column's lines, from top to bottom.
 Column = list[Run]
 
 _PAGE_NUMBER = re.compile(
@@ -21,7 +21,7 @@ _MAX_COLUMNS = 5
 
 
 def rows(runs: list[Run]) -> list[list[Run]]:
-    """Runs that share a baseline, from the top and from the left."""
+    """Group runs by baseline, from top to bottom and then from left to right."""
     found: list[list[Run]] = []
     for run in sorted(runs, key=lambda run: run.y):
         if found and run.y - found[-1][0].y < 0.45 * min(run.size, found[-1][0].size) + 0.5:
@@ -34,7 +34,7 @@ def rows(runs: list[Run]) -> list[list[Run]]:
 def without_headers_and_footers(
     pages: list[list[Run]], size: float, dropped: Counter[str]
 ) -> list[list[Run]]:
-    """Drop page numbers, and the lines that come again at the top or foot of the pages."""
+    """Remove page numbers, and lines that repeat at the top or bottom of the pages."""
     tables = [rows(page) for page in pages]
     for edge in (0, -1, 0, -1):
         outer = {
@@ -53,7 +53,8 @@ def without_headers_and_footers(
             if len(level := [n for n in same if abs(outer[n][0].y - y) < size]) >= least
             for n in level
         }
-        # Where most pages have their running head, so has a chapter of two pages.
+        # If most pages have a running head at one height, any line there is one. This catches those
+        # of short chapters, which repeat too rarely.
         heights = Counter(round(outer[n][0].y) for n in repeated)
         for n, row in outer.items():
             usual = heights[round(row[0].y)] > max(2, len(pages) / 2) and _has_gap(
@@ -67,13 +68,14 @@ def without_headers_and_footers(
 
 
 def _is_margin_row(table: list[list[Run]], edge: int, size: float) -> bool:
+    """Whether the top row (`edge` 0) or the bottom row (-1) is set apart from the body text."""
     if not table or min(run.size for run in table[edge]) > 1.25 * size:
         return False
     text = " ".join(run.text for run in table[edge])
     if len(table) == 1:
         return bool(_PAGE_NUMBER.fullmatch(text))
     inner = table[1 if edge == 0 else -2]
-    # Two lines of a foot may lie close together, and apart from the text.
+    # A two-line footer has its gap after the second line.
     pair = len(table) > 3 and _has_gap(table[1:] if edge == 0 else table[:-1], edge, 3)
     small = max(run.size for run in (*table[edge], *inner)) < size
     return _has_gap(table, edge, 1.55) or (pair and small)
@@ -85,7 +87,7 @@ def _has_gap(table: list[list[Run]], edge: int, ems: float) -> bool:
 
 
 def _running_head_keys(row: list[Run], page: int) -> set[str]:
-    """What it shares with a running head on another page: its words, or a number in step."""
+    """Keys that match across pages: the text without its digits, or a page number's offset."""
     text = " ".join(run.text for run in row)
     if CHAPTER.fullmatch(text) or PART.fullmatch(text) or row[0].label:
         return {text}
@@ -96,7 +98,10 @@ def _running_head_keys(row: list[Run], page: int) -> set[str]:
 
 
 def columns(runs: list[Run], depth: int = 1) -> list[Column]:
-    """What spans a gutter is read where it stands, and between such lines one side at a time."""
+    """Split runs into columns in reading order, by cutting at gutters recursively.
+
+    A line that spans a gutter is read in place. Between such lines, one side is read at a time.
+    """
     if depth < _MAX_COLUMNS and (rest := _short_last_column(runs)):
         kept = [run for run in runs if run.left < rest[0].left]
         return columns(kept, depth + 1) + columns(rest, _MAX_COLUMNS)
@@ -129,7 +134,7 @@ def columns(runs: list[Run], depth: int = 1) -> list[Column]:
 
 
 def _short_last_column(runs: list[Run]) -> list[Run]:
-    """A last column of a line or two, which is too short to be known by its gutter."""
+    """A last column of one or two lines, which is too short for its gutter to be detected."""
     table = rows(runs)
     if len(table) < 4 or len(table[0]) < 2 or _is_right_to_left(runs):
         return []
@@ -141,7 +146,7 @@ def _short_last_column(runs: list[Run]) -> list[Run]:
 
 
 def _is_spanning_heading(table: list[list[Run]], at: int, gutter: float) -> bool:
-    """Whether a short heading has white space across the page, and both columns start under it."""
+    """Whether a short heading applies to both columns: it has its own row, and both start below."""
     if not 0 < at < len(table) - 1 or len(table[at]) > 1:
         return False
     above, (heading,), below = table[at - 1 : at + 2]
@@ -156,13 +161,13 @@ def _is_long(run: Run) -> bool:
 
 
 def _is_prose(runs: list[Run]) -> bool:
-    """Lines of text, and not a table's cells."""
+    """Whether the runs are lines of text rather than table cells."""
     n_long = sum(map(_is_long, runs))
     return n_long >= 8 or n_long > 0.5 * len(rows(runs))
 
 
 def _gutter(runs: list[Run]) -> float | None:
-    """Just left of where the most long lines start that have others beside them."""
+    """The x position of the gap between two columns: just left of where many long lines start."""
     long = [run for run in runs if _is_long(run)]
     best, most = None, 0.0
     for left, _ in Counter(round(run.left) for run in long).most_common(12):
@@ -174,7 +179,7 @@ def _gutter(runs: list[Run]) -> float | None:
         top = max(min(run.y for run in side) for side in (before, after))
         foot = min(max(run.y for run in side) for side in (before, after))
         crossing = sum(r.left < x < r.right and top <= r.y <= foot for r in runs)
-        # One line with a wide space in it is no gutter.
+        # A wide space in a single line is not a gutter.
         starting = sum(run.left < left + 2 * run.size for run in after)
         tops = abs(after[0].y - min(run.y for run in before)) < 1 and not crossing
         score = (len(before) + len(after) - crossing) * (starting > 1 or tops)
@@ -192,7 +197,7 @@ def _line(row: list[Run], near: list[list[Run]]) -> Run:
     main = max(row, key=lambda run: len(run.text))
     ordered = row[::-1] if _is_right_to_left(row) else row
     gaps = [max(b.left - a.right, a.left - b.right) / main.size for a, b in pairwise(ordered)]
-    # A justified line may have wide spaces, but between single words, and all alike.
+    # A justified line may have wide spaces too, but they are equal and separate single words.
     justified = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 and " " not in main.text
     others = [run for other in near for run in other[1:]]
     text = ordered[0].text

@@ -1,4 +1,4 @@
-"""Compare a text with what a listener heard, after normalising both."""
+"""Align a text with an ASR transcript and count the errors (WER, or CER), after normalising both."""
 
 import re
 import unicodedata
@@ -14,13 +14,13 @@ from studio.text.overrides import strip_overrides
 _HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W_{_HAN_KANA}]|[\u0300-\u036f\u0900-\u0963])"
 _UNIT = re.compile(rf"(?=\w)[{_HAN_KANA}]|{_LETTER}+(?:['’]{_LETTER}+)*")
-# A listener may write the time 6:45 as 645, 6.45 or 6-45.
+# ASR may write the time 6:45 as 645, 6.45 or 6-45.
 _LOOSE_TIME = re.compile(r"(?<![\d.,:])([01]?\d|2[0-3])[.-]?([0-5]\d)(?![.,:]?\d)")
 _HIRAGANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
 
 
 class Unit(NamedTuple):
-    """A word, or one Chinese or Japanese character, and where it stands in its text."""
+    """A word, or one Chinese or Japanese character: its normalised form and its span in the text."""
 
     key: str
     start: int
@@ -75,6 +75,8 @@ def units(text: str) -> list[Unit]:
 
 
 def _with_times(heard: str, expected: str) -> str:
+    """Rewrite numbers such as 645 as 6:45, where the expected text has that time."""
+
     def written(number: re.Match[str]) -> str:
         time = f"{number[1]}:{number[2]}"
         return time if english.normalise(time).casefold() in expected.casefold() else number[0]

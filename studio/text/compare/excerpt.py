@@ -1,4 +1,4 @@
-"""Finding, in a recording's whole text, the words of the part that was kept."""
+"""Find the part of a recording's full text that matches the ASR transcript of an excerpt."""
 
 import re
 from bisect import bisect_left
@@ -14,16 +14,16 @@ _MIN_SIMILARITY = 0.55
 
 
 def matching_part(text: str, heard: str) -> str | None:
-    """The user's wording for what a listener `heard`, or None if the text does not hold it.
+    """The part of `text` that matches the transcript `heard`, or None if there is no match.
 
-    Where the text begins late or stops early, the heard words make up the rest.
+    If the text starts late or ends early, the missing words are taken from the transcript.
     """
     if (span := _locate(text, heard)) is None:
         return None
     part, before, after = text[span[0] : span[1]], "", ""
     if covered := _locate(heard, part):
         before, after = heard[: covered[0]], heard[covered[1] :]
-    # One stray word is more likely misheard than left out.
+    # A single extra word is more likely an ASR error than missing from the text.
     before = before if len(units(before)) > 1 and not units(text[: span[0]]) else ""
     after = after if len(units(after)) > 1 and not units(text[span[1] :]) else ""
     whole = " ".join(f"{before} {part} {after}".split())
@@ -40,7 +40,7 @@ def _letters(text: str) -> str:
 
 
 def _locate(text: str, wanted: str) -> tuple[int, int] | None:
-    """The run of whole words in `text` whose letters are nearest those of `wanted`."""
+    """The span of whole words in `text` with the smallest edit distance to `wanted`."""
     words, letters, target = units(text), _letters(text), _letters(wanted)
     rough = fuzz.partial_ratio_alignment(target, letters)
     if not words or not target or rough is None:

@@ -1,4 +1,7 @@
-"""Tell a speaker's mistakes from a listener's: "Reid" for "read" is no reason for another take."""
+"""Verify synthesised speech against its ASR transcript.
+
+Differences that are probably ASR errors, such as "Reid" for "read", do not fail a take.
+"""
 
 import re
 from dataclasses import asdict, dataclass
@@ -10,11 +13,11 @@ from studio.text.compare.alignment import Difference, compare, units
 from studio.text.language.scripts import is_unspaced
 from studio.text.normalise import english
 
-# Unstressed, so that a listener adds and loses them in perfectly good speech.
+# Unstressed words, which ASR inserts and deletes even when the speech is correct.
 _FUNCTION_WORDS = frozenset(
     ["a", "an", "the", "and", "of", "to", "in", "is", "it", "i", "had", "oh", "o"]
 )
-# Spellings of one sound, then sounds that are easily confused.
+# Soundex-like rules that merge spellings of one sound, then sounds that are easily confused.
 _PHONETIC_RULES = (
     (r"^[kg](?=n)|^w(?=r)|(?<=[aeiou])gh|(?<=m)b$|(?<=[^aeiou])e$", ""),
     (r"ph|v|th", "f"),
@@ -32,13 +35,13 @@ _PHONETIC_RULES = (
 
 @dataclass(frozen=True)
 class Verdict:
-    """What a listener made of a take. `marks` are the spans of `text` that were not heard."""
+    """The result of verifying a take. `marks` are the spans of `text` that ASR did not hear."""
 
     text: str
     heard: str
     marks: tuple[tuple[int, int], ...] = ()
     problems: tuple[str, ...] = ()
-    # How much is wrong, for choosing between takes.
+    # Higher is worse. Used to choose between takes.
     penalty: float = 0.0
 
     @property
@@ -46,7 +49,7 @@ class Verdict:
         return not self.problems
 
     def describe(self) -> str:
-        """One line for a terminal, with the doubtful words in brackets."""
+        """One line for a terminal, with the mismatched words in brackets."""
         text = self.text
         for start, end in reversed(self.marks):
             text = f"{text[:start]}[{text[start:end] or '+'}]{text[end:]}"
@@ -62,7 +65,7 @@ class Verdict:
 
 
 def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) -> Verdict:
-    """`faults` are those already found in the sound itself, such as a long silence."""
+    """Compare a take's text with its transcript. `faults` are audio problems, such as a long gap."""
     comparison = compare(spoken, heard, language)
     real = [difference for difference in comparison.differences if _is_mistake(difference)]
     marks = tuple((difference.start, difference.end) for difference in real)
@@ -73,7 +76,7 @@ def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) 
 
 
 def expected_length(word: str) -> int:
-    """Roughly how long an English word takes, counted in sounds. A mark after it draws it out."""
+    """An English word's rough duration in phones. Punctuation after it makes it longer."""
     spoken = tuple(unit.key for unit in units(english.normalise(word)))
     return 1 + len(_phonetic_key(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
 
@@ -96,7 +99,8 @@ def _is_mistake(difference: Difference) -> bool:
         in_digits = ["".join(filter(str.isdigit, "".join(side))) for side in (expected, heard)]
         return all(in_digits) and in_digits[0] != in_digits[1]
     if any(map(is_unspaced, both)):
-        # Listeners write homophones, and kana for kanji, so only length or a long run tells.
+        # ASR writes homophones, and kana for kanji, so only a change of length or a long mismatch
+        # counts.
         slack = 2 if expected and heard else 0
         return abs(len(expected) - len(heard)) > slack or min(len(expected), len(heard)) > 4
     if not expected or not heard:

@@ -1,4 +1,4 @@
-"""The languages that listeners know, by Whisper's codes."""
+"""Language codes and names. The list is Whisper's."""
 
 from studio.errors import BadInput
 
@@ -22,7 +22,7 @@ _OTHER_SPELLINGS = {"cmn": "zh", "mandarin": "zh", "fil": "tl", "jv": "jw", "nb"
 
 
 def language_code(text: str) -> str:
-    """Read `de`, `de-AT` or `German` as `de`. Nothing, or `auto`, gives an empty code."""
+    """Convert `de`, `de-AT` or `German` to `de`. An empty string or `auto` gives ""."""
     wanted = text.strip().casefold().replace("_", "-").partition("-")[0]
     wanted = _OTHER_SPELLINGS.get(wanted, wanted)
     for code, name in NAMES.items():

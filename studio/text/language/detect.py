@@ -1,4 +1,4 @@
-"""Tell the language of a text. A few words often do not tell, and then no guess is made."""
+"""Identify the language of a text. No guess is made if there are too few words to tell."""
 
 import re
 from functools import cache
@@ -14,7 +14,7 @@ from studio.text.language.scripts import (
 from studio.text.overrides import strip_overrides
 
 _SAMPLE_CHARS = 3000
-# How much likelier than a rare one a language is taken to be, before a word of it is read.
+# Prior weights of common languages. Any other has a weight of 1.
 _PRIOR = dict.fromkeys(["es", "fr", "de", "it", "pt", "ru", "ar", "hi", "he", "bn"], 8.0)
 _PRIOR |= dict.fromkeys(["nl", "pl", "tr", "sv", "id", "vi", "uk", "fa"], 3.0) | {"en": 16.0}
 _EXPECTED_PRIOR = 40.0
@@ -28,11 +28,11 @@ _WORD = re.compile(r"[^\W\d_]+")
 
 
 def detect(text: str, expected: str = "") -> str:
-    """A code such as `de`, or nothing. It takes more to overturn a language that is `expected`."""
+    """A code such as `de`, or "" if unsure. The `expected` language gets a higher prior."""
     expected = base_language(expected)
     text = strip_overrides(_sample(text))
     if written_in := script_languages(text):
-        # Chinese characters alone may be Japanese too, but only the voice can say so.
+        # Text in Chinese characters alone is taken for Japanese only if that is expected.
         if len(written_in) == 1 or written_in[0] == "zh":
             return expected if expected in written_in else written_in[0]
         if re.search("[іїєґјўѓќђћ]", text):
@@ -49,27 +49,27 @@ def detect(text: str, expected: str = "") -> str:
 
 
 def _sample(text: str) -> str:
-    """A book's first page may be a licence or a motto, so a long text is tried in six places."""
+    """Sample a long text in six places, since its first page may be a licence or an epigraph."""
     if len(text) <= _SAMPLE_CHARS:
         return text
     return " ".join(text[n * len(text) // 6 :][: _SAMPLE_CHARS // 6] for n in range(6))
 
 
 def _plainly_english(words: list[str]) -> bool:
-    """This spares most users the time and memory that the detector takes to load."""
+    """A quick check that saves loading the language identifier for most English text."""
     lower = [word.lower() for word in words]
     english = sum(word in ENGLISH_WORDS for word in lower)
     foreign = sum(word in FOREIGN_WORDS for word in lower)
     if foreign > english / 2:
         return False
-    # Capitals may be names, which can come from anywhere.
+    # Ignore capitalised words, which may be names from any language.
     plain = [word for word in words if word.islower() and len(word) > 1] or lower
     known = sum(word in lexicon.tags() for word in plain)
     return bool(plain) and known >= len(plain) * (0.7 if english > 1 else 1)
 
 
 def _may_be_borrowed(words: list[str]) -> bool:
-    """English text has these too: a name, one plain word, or "Café au lait, please"."""
+    """Whether a short phrase could be English: a name, or loanwords as in "Café au lait, please"."""
     name = all(word[0].isupper() or word in _PARTICLES for word in words)
     verbs = [word for word in words if lexicon.tags().get(word, "").startswith(("VB", "RB"))]
     return (name and (len(words) != 1 or words[0].isascii())) or any(len(v) > 5 for v in verbs)
@@ -82,7 +82,7 @@ def _most_probable(text: str, codes: list[str], expected: str) -> str:
         if code in codes
     }
     best = max(scores, key=scores.__getitem__, default="")
-    # Where English is out of the question, a fair guess is better than none.
+    # Accept a lower probability if the expected language (by default English) is far behind.
     needed = (
         _MIN_PROBABILITY
         if scores.get(best, 0) < 8 * scores.get(expected or "en", 1)

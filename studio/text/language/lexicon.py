@@ -1,4 +1,4 @@
-"""Some 50,000 English words, each with its commonest part of speech."""
+"""About 50,000 English words, each with its most common part of speech."""
 
 import gzip
 import json
@@ -11,6 +11,6 @@ PATH = ASSETS / "english" / "lexicon.json.gz"
 
 @cache
 def tags() -> dict[str, str]:
-    """The Penn Treebank's tags, by words in small letters. Names are not among them."""
+    """Penn Treebank tags, keyed by lower-case word. Proper names are not included."""
     by_tag = json.loads(gzip.decompress(PATH.read_bytes()))
     return {word: tag for tag, words in by_tag.items() for word in words.split()}

@@ -1,4 +1,4 @@
-"""What CLDR does not say of a language: one small file for each, in assets/languages."""
+"""Normalisation rules that CLDR lacks, from one file for each language in assets/languages."""
 
 import re
 import tomllib
@@ -14,40 +14,41 @@ BEFORE_NUMBER = r"(?= ?[\dIVX]+\b)"
 
 @dataclass(frozen=True)
 class LocaleRules:
-    """Lists are words with spaces between. Tables are `written,written=spoken; ...`."""
+    """One language's file. Lists are space-separated, and tables are `written,written=spoken; ...`."""
 
     point: str
-    # A table. "–" is the word in a range, and "^" the one before a power.
+    # A table of symbols. "–" gives the word in a range, and "^" the words before an exponent.
     signs: str
     date: str
     time: str
     full_hour: str
     cents: str
-    # Singular and plural, here and in `parts`, which runs from halves to tenths.
+    # `singular/plural`. `parts` lists such pairs for the fractions from halves to tenths.
     cent: str
     parts: str
-    # Before a masculine noun, and before a feminine one.
+    # The word for "half", as `masculine/feminine`.
     half: str
-    # Words after which a range has "and", and words after which 8.15 is a time.
+    # Words after which a range is read with "and", and words after which 8.15 is a time.
     between: str
     before_time: str
-    # What comes between a million and its noun.
+    # The word between "million" and its noun, as in "un millón de euros".
     of: str
     scales: str
-    # By gender: what follows the digits of an ordinal.
+    # The suffixes that follow the digits of an ordinal, by gender.
     ordinal_endings: dict[str, str]
-    # Kings up to this number are "the second", and later ones "twelve".
+    # Regnal numbers up to this one are read as ordinals, and higher ones as cardinals.
     last_ordinal_ruler: int
-    # Things that are numbered in Roman numerals.
+    # Nouns that are numbered in Roman numerals, such as "chapter".
     counted: str
     articles: str
-    # Words after a number that it does not count, and so does not agree with.
+    # Words that may follow a number without being counted by it, so there is no gender agreement.
     not_nouns: str
     # A pattern for the endings of feminine nouns, and its exceptions.
     feminine: str
     feminine_words: str
     masculine_words: str
-    # Tables of abbreviations: those that never end a sentence, those of labels, and the rest.
+    # Tables of abbreviations: those that never end a sentence, those used before a number, and
+    # others.
     titles: str
     before_number: str
     anywhere: str
@@ -72,7 +73,7 @@ def table(text: str) -> dict[str, str]:
 
 
 def abbreviation(written: str) -> str:
-    """A pattern for it, whether or not it opens a sentence, and with or without its spaces."""
+    """A pattern for an abbreviation, with or without an initial capital and inner spaces."""
     # "M." and "S." are not "m." and "s.", which are units.
     first = f"(?i:{written[0]})" if len(written) > 2 or written.islower() else written[0]
     return r"(?<![\w.])" + first + re.escape(written[1:]).replace(r"\ ", " ?")
@@ -80,12 +81,12 @@ def abbreviation(written: str) -> str:
 
 @cache
 def non_final_abbreviations(language: str) -> re.Pattern[str]:
-    """Finds abbreviations whose full stops end no sentence. With no language, those of all."""
+    """A pattern for abbreviations that do not end a sentence. "" means every language."""
     patterns = []
     for one in map(locale_rules, [language] if language else LANGUAGES):
         for text, follows in ((one.titles, ""), (one.before_number, BEFORE_NUMBER)):
             patterns += [abbreviation(key) + follows for key in table(text)]
         for key in table(one.anywhere):
-            # The last full stop may end the sentence too, but not before a small letter.
+            # The final full stop may also end the sentence, unless a lower-case letter follows.
             patterns += [abbreviation(key) + r"(?= [a-zà-ÿ\d€$(])", abbreviation(key.rstrip("."))]
     return re.compile("|".join(sorted(patterns, key=len, reverse=True)))

@@ -1,4 +1,4 @@
-"""Which writing systems a text uses, and which languages can read them."""
+"""Detect a text's writing systems (scripts), and the languages that use them."""
 
 import re
 import unicodedata
@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from studio.text.language.codes import NAMES
 
-# By the first word of a letter's Unicode name.
+# For each script: the first words of its letters' Unicode names, and its languages.
 _LANGUAGES = {
     "Chinese": ("CJK BOPOMOFO", "zh ja yue"),
     "Japanese": ("HIRAGANA KATAKANA KATAKANA-HIRAGANA", "ja"),
@@ -86,13 +86,14 @@ def _count_scripts(text: str) -> Counter[str]:
 def unreadable_script(text: str, languages: Iterable[str]) -> str | None:
     """The name of a script in the text that none of the languages uses, such as "Japanese".
 
-    No languages means any. Latin letters always pass, and so do a few stray ones, like a π.
+    Returns None if no language is given. Latin letters are always accepted, and so are a few stray
+    letters such as π.
     """
     bases = {base_language(language) for language in languages if language}
     counts = _count_scripts(text)
     for script, count in counts.most_common() if bases else ():
         stray = count < counts.total() / 5 or (script == "Greek" and count < 3)
-        # A script that is not listed may be that of a language that is not.
+        # An unlisted script is assumed to be readable in any unlisted language.
         readers = _LANGUAGES[script][1].split() if script in _LANGUAGES else bases - NAMES.keys()
         if script != "Latin" and not stray and bases.isdisjoint(readers):
             return script
@@ -100,7 +101,7 @@ def unreadable_script(text: str, languages: Iterable[str]) -> str | None:
 
 
 def script_languages(text: str) -> list[str]:
-    """The languages that use the text's main script, the commonest first. None for Latin."""
+    """The languages that use the text's main script, most common first. Empty for Latin."""
     counts = _count_scripts(text) if not text.isascii() else Counter()
     # Other scripts borrow Latin words freely, and one Chinese character is worth several letters.
     worth = {"Latin": 0.5, "Chinese": 2, "Japanese": 2, "Korean": 2}
@@ -110,7 +111,7 @@ def script_languages(text: str) -> list[str]:
 
 
 def looks_english(text: str, *, expected: bool = False) -> bool:
-    """A guess from frequent words. It takes more to overturn English that is `expected`."""
+    """Guess from frequent words. If English is `expected`, more evidence is needed against it."""
     if not text.isascii() and unreadable_script(text, ["en"]):
         return False
     words = set(re.findall(r"[^\W\d_]+", text.lower()))

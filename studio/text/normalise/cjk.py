@@ -1,7 +1,7 @@
-"""Figures in Mandarin and Japanese, as they are said.
+"""Normalise numbers in Mandarin and Japanese.
 
-Japanese keeps its digits: their reading depends on the counter after them, which the model's own
-dictionary knows.
+Japanese keeps its digits, because their reading depends on the counter word after them, which Open
+JTalk's dictionary handles.
 """
 
 import re
@@ -23,7 +23,7 @@ _UNITS = table(
     m²,㎡=平方米/平方メートル; km²=平方公里/平方キロメートル; km/h=公里每小时/キロメートル毎時"""
 )
 _MONEY = table("$=美元/ドル; ¥=元/円; €=欧元/ユーロ; £=英镑/ポンド")
-# Two of these is 两, and not 二.
+# Before these measure words, 2 is read as 两 rather than 二.
 _MEASURE_WORDS = "个個只隻本张張条條件位名次天周週岁歲点點种種家台辆輛"
 _MEASURE_WORDS += "杯瓶块塊元米斤克倍份双雙小分秒公美万萬千亿億年人"
 

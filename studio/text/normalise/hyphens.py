@@ -1,4 +1,4 @@
-"""Words that a typesetter broke at the end of a line."""
+"""Rejoin words that were hyphenated at the end of a line."""
 
 import re
 
@@ -7,7 +7,7 @@ from studio.text.language.scripts import looks_english
 
 _BROKEN = re.compile(r"(?<![\w-])([\w-]*[^\W\d_])-[ \t]*\n[ \t]*([^\W\d_][\w-]*)")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
-# What keeps its hyphen, before it and after it.
+# Common first and second halves of compounds that keep their hyphen.
 _COMPOUND = re.compile(
     r"(?:well|self|half|ill|all|non|cross|quasi|high|low|long|short|twenty|thirty|forty|fifty|"
     r"sixty|seventy|eighty|ninety|[a-z])-(?!(?:ow|ish|er|est|ly|ing|ness)).*"
@@ -18,7 +18,7 @@ _COMPOUND = re.compile(
 def dehyphenate(text: str) -> str:
     """Join `rec-` and `ord`, but keep the hyphen of `well-` and `known`.
 
-    How the rest of the text spells the word decides, and failing that a list of English words.
+    The word's spelling elsewhere in the text decides, or else the English lexicon.
     """
     if not re.search(r"-[ \t]*\n", text):
         return text

@@ -26,7 +26,7 @@ _EMOJI = re.compile(f"[{_PICTURE}][{_PICTURE}\u200d\ufe0f\U000e0020-\U000e007f]*
 
 
 def strip_markdown(line: str) -> str:
-    """One line as a reader would see it. A rule or a code fence leaves nothing."""
+    """Remove the Markdown from one line. A horizontal rule or a code fence becomes ""."""
     if _RULE.fullmatch(line):
         return ""
     if line.startswith("|") and line.endswith("|"):

@@ -1,4 +1,4 @@
-"""Raised and lowered characters: keep powers and formulas, and tell them from note marks."""
+"""Superscripts and subscripts: keep exponents and formulas, and remove footnote marks."""
 
 import re
 from collections.abc import Container
@@ -14,7 +14,7 @@ _BRACKETED = re.compile(r"( ?)((?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])++)(?!\()")
 _TAGGED = re.compile(r"(?i)<(su[pb])(?: [^<>]{0,100})?>(.{0,200}?)</\1>")
 _FRACTION = re.compile(rf"({_DIGIT}+)[/⁄]([₀-₉]+)")
 _STOP = r"[.,;:!?…\"”’»。，、！？」』]"
-# Words that take a power.
+# Words after which a superscript is an exponent.
 _TAKES_EXPONENT = re.compile(
     r"(?i)(?<![^\W\d])(?:(?:in|ft|yd|mi|[cmk]?m)\.|\w*met(?:er|re|ro)s?|\w*mètres?|inch(?:es)?|"
     r"f[eo]{2}t|yards?|miles?|units?|sec(?:onds?)?|min|mol|rad|(?:sin|cos|tan|cot|csc)h?|log|chi|"
@@ -27,7 +27,7 @@ _ENDS_PROSE = re.compile(
 
 
 def superscript(text: str, before: str) -> str:
-    """What was set as a superscript after `before`, as plain text. A note's sign leaves nothing."""
+    """Plain text for a superscript that follows `before`. A footnote symbol such as † is removed."""
     core = text.strip()
     if re.fullmatch(r"[*∗†‡§¶]+|\[.*\]", core) or (
         re.fullmatch(r"[a-z]|\(\w{1,3}\)", core) and re.search(f"{_STOP}$", before)
@@ -54,7 +54,7 @@ def subscript(text: str) -> str:
 
 
 def without_tags(text: str) -> tuple[str, int]:
-    """For a text that is no HTML, but has `<sup>` and `<sub>` in it. It counts the marks lost."""
+    """Convert `<sup>` and `<sub>` in plain text. Also returns how many footnote marks it removed."""
     count = 0
 
     def plain(match: re.Match[str]) -> str:
@@ -73,9 +73,10 @@ def without_tags(text: str) -> tuple[str, int]:
 
 
 def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
-    """The text without marks such as `.³` and `[12]`, and how many it had.
+    """Remove footnote marks such as `.³` and `[12]`, and count them.
 
-    `m²`, `10³` and `see [12]` stay, unless that stands last in its clause and is one of `notes`.
+    `m²`, `10³` and `see [12]` stay. A bracketed number after a space is removed if it follows a
+    sentence, or if it ends a clause and is one of `notes`.
     """
     count = 0
 
@@ -91,7 +92,7 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
 
     def superscript_digits(match: re.Match[str]) -> str:
         before, after = context(match)
-        # A verse's number opens its sentence, and an isotope's stands before one or two letters.
+        # At the start of a sentence this is a verse number, unless a chemical symbol follows (¹⁴C).
         if re.search(rf"(?:^|{_STOP}\s+)$", before):
             return drop(match, not re.match(r"[A-Z][a-z]?\b", after) or after[:2] in ("I ", "In"))
         return drop(match, bool(_ENDS_PROSE.search(before)) and not _TAKES_EXPONENT.search(before))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from studio.text.language.scripts import UNSPACED
 from studio.text.overrides import override
 
-# A match may not begin or end inside a word, in writing that puts spaces between its words.
+# A match may not begin or end inside a word, except in scripts that are written without spaces.
 _LETTER, _SPACED = r"[^\W_\u3040-\u30ff\u3400-\u9fff]", rf"[^\W_{UNSPACED}]"
 _STARTS, _ENDS = f"(?!(?<={_LETTER}){_SPACED})", f"(?!(?<={_SPACED}){_LETTER})"
 
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
 
 def phonemes_of(spoken: str) -> str:
-    """What stands between the slashes, if an entry has them."""
+    """The phonemes between an entry's slashes, or "" if the entry is a respelling."""
     return found[1].strip() if (found := re.fullmatch("/([^/]+)/", spoken)) else ""
 
 
@@ -33,7 +33,7 @@ def respeller(entries: Iterable[Entry]) -> Callable[[str], str]:
     spoken = {match_key(written): said for written, said in entries if written}
     if not spoken:
         return lambda text: text
-    # The edges are tested once, and only the entries with the right first letter are tried.
+    # For speed, word boundaries are tested once and entries are grouped by their first letter.
     keys = sorted(spoken, key=lambda key: (_initial(key), -len(key)))
     groups = (
         f"(?=(?i:{_literal(initial)}))(?:{'|'.join(map(_pattern, alike))})"

@@ -1,7 +1,7 @@
-"""Which reading an English word such as "close" or "read" has in its sentence.
+"""Homograph disambiguation: choose the pronunciation of a word such as "close" or "read".
 
-A linear model weighs the words around it. Each reading has weights of its own, and shares more
-with all readings of its role, such as verb. tools/homographs.py fits them.
+A linear classifier scores features of the surrounding words. Each reading has its own weights, and
+shares others with all readings of the same role (part of speech). tools/homographs.py trains them.
 """
 
 import csv
@@ -19,7 +19,7 @@ _READINGS = ASSETS / "english" / "homographs.tsv"
 WEIGHTS = _READINGS.with_suffix(".json.gz")
 
 TOKEN = re.compile(r"[^\W\d_]+|(?<=\w)['’](?:s|t|d|ll|re|ve|m)\b|\d+|[^\w\s]")
-# Words further off than this say little, and leaving them out keeps a long text cheap.
+# More distant words add little, and ignoring them keeps long texts fast.
 _CONTEXT_WORDS = 25
 _ENDINGS = {"ly": "RB", "ing": "VBG", "ed": "VBN", "al": "JJ", "ic": "JJ", "ous": "JJ", "s": "NNS"}
 
@@ -42,7 +42,7 @@ def readings() -> dict[str, list[Reading]]:
 
 
 class Sentence:
-    """`tags` gives each word its commonest part of speech."""
+    """Extracts a sentence's features. `tags` maps each word to its most common part of speech."""
 
     def __init__(self, text: str, tags: Mapping[str, str]) -> None:
         self.tokens = list(TOKEN.finditer(text))
@@ -67,7 +67,7 @@ class Sentence:
         return tag or next((t for end, t in _ENDINGS.items() if word.endswith(end)), "NN")
 
     def grammar(self, at: int) -> list[str]:
-        """What tells a word's role. None of it depends on the word itself."""
+        """Features that predict the part of speech at `at`. They do not include the word itself."""
 
         def near(items: Sequence[str], *steps: int) -> str:
             return " ".join(items[at + n] if 0 <= at + n < len(items) else "|" for n in steps)
@@ -97,7 +97,7 @@ class Sentence:
         ]
 
     def topic(self, at: int) -> list[str]:
-        """What tells a word's meaning: the stems of the words around it."""
+        """Features that predict the word's sense: the stems of the content words around it."""
         around = range(max(0, at - _CONTEXT_WORDS), min(len(self.words), at + _CONTEXT_WORDS))
         stems = {
             n: self.words[n].removesuffix("s")[:6]
@@ -109,13 +109,13 @@ class Sentence:
 
 
 class Homographs:
-    """`weights` are by reading or role, and then by feature."""
+    """The classifier. `weights` is keyed by reading or role, and then by feature."""
 
     def __init__(self, tags: Mapping[str, str], weights: Mapping[str, Mapping[str, float]]) -> None:
         self._tags, self._weights = tags, weights
 
     def find(self, text: str) -> Iterator[tuple[re.Match[str], Reading]]:
-        """Each word of the text that has several readings, with the likeliest."""
+        """Yield each homograph in the text with its highest-scoring reading."""
         sentence = Sentence(text, self._tags)
         for at, word in enumerate(sentence.words):
             if choices := readings().get(word):
@@ -131,4 +131,5 @@ class Homographs:
 
 @cache
 def shipped() -> Homographs:
+    """The classifier with the weights in assets/english."""
     return Homographs(lexicon.tags(), json.loads(gzip.decompress(WEIGHTS.read_bytes())))

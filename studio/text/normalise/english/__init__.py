@@ -1,10 +1,10 @@
-"""Write English the way it is said. Text that no rule recognises is left exactly as it was."""
+"""English text normalisation. Text that no rule matches is left unchanged."""
 
 import re
 
 from studio.text.normalise.english import amounts, contacts, dates, figures, words
 
-# Order matters: each rule takes its digits before a more general one can.
+# Order matters: specific rules must replace their digits before the general ones do.
 _WORD_RULES = (*contacts.LINKS, *words.RULES)
 _NUMBER_RULES = (
     *amounts.CONTINENTAL,
@@ -17,7 +17,7 @@ _NUMBER_RULES = (
     *dates.YEARS,
     *figures.REST,
 )
-# A sentence without any of these is plain prose, and is spared the number rules.
+# The number rules are skipped, for speed, if the text has none of these.
 _NEEDS_NUMBER_RULES = re.compile(
     r"[\d%+=^¹²³⁰-ₜ]|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Feb|Apr|Aug|Sep|Oct|Nov|Dec)"
 )

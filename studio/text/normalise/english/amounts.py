@@ -14,7 +14,7 @@ from studio.text.normalise.english.numbers import (
 )
 from studio.text.normalise.english.rules import DASH, DOT, Match, Rule, after, before, one_of, table
 
-# One, many, then the same for the hundredth part.
+# Singular/plural of the currency, then of its hundredth part.
 _CURRENCIES = table(
     """$=dollar/dollars/cent/cents; US$,USD=U S dollar/U S dollars/cent/cents;
     £,GBP=pound/pounds/penny/pence; €,EUR=euro/euros/cent/cents; ¥,JPY=yen/yen;
@@ -90,7 +90,7 @@ def _per(match: Match) -> str:
 
 
 def _describes_noun(match: Match) -> bool:
-    """As in "a $5 bill" or "a 10 km run", where the unit is singular."""
+    """Whether the amount modifies a noun, as in "a $5 bill", so that its unit is singular."""
     following = re.match(r" ([A-Za-z]+)", after(match))
     article = re.search(r"\b[Aa]n? $", before(match))
     return bool(article and following and following[1] not in _NOT_NOUNS.split())
@@ -182,7 +182,7 @@ def expand_symbols(text: str) -> str:
 
 _DOTTED = r"(?:(?<=\b(?:ft|oz|lb|hr|mi|yd|in))|(?<=\b(?:lbs|min|sec|tsp|hrs|gal))|(?<=tbsp))"
 
-# As most of Europe writes them: 1.486,25 and 2,5 kg. These come before any rule takes the dots.
+# Decimal commas, as in 1.486,25 and 2,5 kg. These must run before any rule that reads the dots.
 CONTINENTAL = (
     Rule(rf"{START}[1-9]\d{{0,2}}(?:\.\d{{3}})+,\d\d?\b(?![.,]\d)", _continental),
     Rule(r"(?<=€)(?:\d+,\d\d?|[1-9]\d{0,2}(?:\.\d{3})+)\b(?![,.]\d| [mb]illion)", _continental),

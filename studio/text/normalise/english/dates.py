@@ -71,7 +71,7 @@ def _numeric(month: str, day: str, digits: str | None) -> str | None:
 
 
 def _slashed(match: Match) -> str | None:
-    """Month first, unless that cannot be, or the date has dots as in Europe."""
+    """Read a numeric date as month first, unless the first number is over 12 or it has dots."""
     first, mark, second, digits = match.groups()
     if mark != "/" and len(digits) == 2:
         return None
@@ -179,7 +179,7 @@ RULES = (
     Rule(r"(?<![\w.])['’](\d\d)\b(?![^'’]{0,20}['’](?!\w))", lambda match: two_digits(match[1])),
 )
 
-# Tried last, once money and units have taken the numbers that are theirs.
+# These run after the rules for money and units, so that "$1999" is not read as a year.
 YEARS = (
     Rule(rf"{START}({_YEAR})(?:{DASH}|/)({_YEAR}|\d\d)\b(?![-.,]\d)", _year_range),
     Rule(rf"{START}(?<!\d[-–]){_YEAR}(?![^\W_]|[-–.,]\d)", _bare_year),

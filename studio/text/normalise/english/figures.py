@@ -1,4 +1,4 @@
-"""Arithmetic, versions, labels, and whatever digits the other rules left."""
+"""Arithmetic, versions, labels, and any digits that the other rules did not match."""
 
 import re
 import unicodedata
@@ -46,7 +46,7 @@ def _power(exponent: str) -> str:
 
 
 def _terms(text: str) -> str:
-    """Such as the `n+1` of an exponent or an index."""
+    """Spell out an exponent or a subscript, such as `n+1`."""
     terms = re.findall(r"\d+(?:\.\d+)?|[a-z]|[-−+]", unicodedata.normalize("NFKC", text))
     signs = {"-": "minus", "−": "minus", "+": "plus"}
     return " ".join(number(term) if term[0].isdigit() else signs.get(term, term) for term in terms)
@@ -70,7 +70,7 @@ def _range(match: Match) -> str:
     return f"{number(match[1])}{', ' if serial else ' to '}{number(match[2])}"
 
 
-# These come first: the rules after them would take the digits that they look for.
+# These run first, because later rules would replace the digits that they match.
 SIGNS = (
     Rule(r"(?<=\d)[\u202f\u2009'’](?=\d{3}\b)", ","),
     Rule(
@@ -136,7 +136,7 @@ REST = (
     ),
     Rule(r"(?<=\d),(?=\d)(?!(?:\d\d,)*\d{3}(?!\d))", ", "),
     Rule(NUMBER, lambda match: number(match[0])),
-    # An index, a charge, an isotope, or a note's number.
+    # Any remaining subscript or superscript: an index, a charge, an isotope or a note's number.
     Rule(r"[₀-₋ₐ-ₜ]+|[⁰¹²³⁴-⁻]+", lambda match: _terms(match[0])),
     Rule(r"%", lambda match: "percent"),
 )

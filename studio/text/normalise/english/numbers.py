@@ -1,4 +1,4 @@
-"""Spell out one number, in each of the ways that English says them."""
+"""Spell out a number in English: as a cardinal, ordinal, year, fraction or digits."""
 
 import re
 from functools import cache, lru_cache
@@ -7,7 +7,7 @@ from typing import Any
 # Grouped as 1,234,567 or 12,34,567, or not at all; then any decimals.
 INTEGER = r"(?:[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?!\d)|\d+)"
 NUMBER = rf"(?:{INTEGER}(?:\.\d+)?|(?<![\w.])\.\d+)"
-# A number begins here, rather than continuing a word or another number.
+# Matches where a number starts, rather than inside a word or another number.
 START = r"(?<![^\W_])(?<!\d[.,])"
 SCALES = "thousand|million|billion|trillion"
 
@@ -47,7 +47,9 @@ def digits(text: str, zero: str = "zero") -> str:
 
 
 def number(text: str) -> str:
-    """Say "1,200.5". A leading zero, or many digits without commas, marks a code, not an amount."""
+    """Spell out "1,200.5". A leading zero or many ungrouped digits mean a code, read digit by
+    digit.
+    """
     whole, _, decimals = text.partition(".")
     bare = whole.replace(",", "")
     code = (len(bare) > 1 and bare[0] == "0") or len(bare) > 18

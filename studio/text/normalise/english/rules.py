@@ -1,4 +1,4 @@
-"""The form that every reading rule takes."""
+"""The `Rule` type and helpers that all normalisation rules use."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Match = re.Match[str]
 
-# The full stop of an abbreviation, unless it also closes the text.
+# Matches an abbreviation's full stop, unless it also ends the text.
 DOT = r"(?:\.(?![\"'”’)\]]*$))?"
 DASH = r"(?: ?[–—] ?|-| - )"
 
@@ -44,7 +44,7 @@ def after(match: Match) -> str:
 
 
 def _spaced(match: Match, words: str | None) -> str:
-    """Keep new words apart from letters and digits that touched what they replace."""
+    """Add spaces around a replacement where it would touch a letter or digit."""
     if words is None or words == match[0]:
         return match[0]
     left = " " if before(match)[-1:].isalnum() and words[:1].isalnum() else ""

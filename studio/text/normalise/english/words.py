@@ -52,7 +52,7 @@ _SIGNS = table(
 
 
 def _street_or_title(match: Match) -> str | None:
-    """Baker St. is a street, and St. Paul's a saint's."""
+    """Expand "St." and the like as a street in "Baker St.", but not in "St. Paul's"."""
     previous = re.search(r"(\S+ )?([A-Z][\w'’]*|\d+(?:st|nd|rd|th)) $", before(match))
     following = re.match(r" ([A-Z]\w*)", after(match))
     if not previous or previous[2] in STARTERS or (following and following[1] not in STARTERS):
@@ -133,7 +133,7 @@ def _lettered_heading(match: Match) -> str | None:
 
 
 def _in_capitals(match: Match) -> str | None:
-    """Among other words in capitals these are words too, unless an article makes them names."""
+    """Lower-case "IT" and "US" where they are ordinary words in capitals, and not initialisms."""
     last = re.search(r"([^\W\d_]+)\W{1,3}$", before(match))
     following = re.match(r"\W{1,3}([^\W\d_]+)", after(match))
     previous, ahead = (found[1] if found else "" for found in (last, following))

@@ -1,4 +1,4 @@
-"""Spanish, French, Italian, Portuguese and German as they are said, from rules that they share."""
+"""Text normalisation for Spanish, French, Italian, Portuguese and German."""
 
 from studio.text.normalise.european.rules import normalise
 

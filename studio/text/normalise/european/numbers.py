@@ -1,4 +1,4 @@
-"""One number in words, by CLDR's rules, in the form that the words around it call for."""
+"""Spell out a number by CLDR's rules, in the gender and case that its context needs."""
 
 import re
 from decimal import Decimal
@@ -15,7 +15,7 @@ _GERMAN_OBLIQUE = re.compile(
 
 class Speller:
     def __init__(self, language: str) -> None:
-        # Imported late, here and below, since English needs none of it.
+        # Imported here and in the methods below, to keep these libraries out of start-up.
         from babel import Locale
         from unicode_rbnf import RbnfEngine
 
@@ -25,7 +25,7 @@ class Speller:
         self.months: list[str] = list(self.locale.months["format"]["wide"].values())
 
     def _spell(self, value: int, *rule_sets: str) -> str:
-        """By the first of these rule sets that the language has."""
+        """Spell out a number with the first of these CLDR rule sets that the language has."""
         name = next(n for one in rule_sets if (n := f"spellout-{one}") in self._engine.rulesets)
         words = self._engine.format_number(value, ruleset_names=[name]).text
         return words.replace("\xad", "").replace("-et-", " et ")
@@ -68,7 +68,7 @@ class Speller:
         return self._spell(value, f"{gender}-adjective" if before_noun else gender, gender)
 
     def german_ordinal(self, value: int, before: str, noun: str) -> str:
-        """Its ending follows from the article or the preposition before it."""
+        """A German ordinal, declined to agree with the article or preposition before it."""
         last = before.lower().split()
         if any(_GERMAN_OBLIQUE.fullmatch(" ".join(last[-n:])) for n in (1, 2)):
             return self._spell(value, "ordinal-n")
@@ -76,14 +76,14 @@ class Speller:
         return self._spell(value, "ordinal" if weak else "ordinal-r")
 
     def unit(self, unit: str, amount: str) -> str:
-        """The name of one of CLDR's units, in the number that goes with `amount`."""
+        """The name of a CLDR unit, singular or plural to agree with `amount`."""
         from babel.units import format_unit
 
         named = format_unit(_value(amount), unit, "long", locale=self.locale)
         return " ".join(re.sub(r"^[\d.,\s]+", "", named).split())
 
     def currency(self, code: str, amount: str, *, short: bool) -> str:
-        """`short` leaves out the country, as for a sign that many countries share."""
+        """A currency's name. `short` omits the country, for a symbol that many countries share."""
         from babel.numbers import get_currency_name
 
         name = get_currency_name(code, _value(amount), self.locale)

@@ -1,4 +1,4 @@
-"""The rules that the languages share. Each leaves digits for the last, which spells them."""
+"""The rules that these languages share. Most leave digits, which the last rule spells out."""
 
 import re
 from functools import cache
@@ -58,7 +58,7 @@ class Rules:
             Rule(r"(?<![\w.,%)°-])[-−–](?=[$£€]?\d)", f"{self._signs['-']} "),
             Rule(rf"{_START}(?<!-)(\d[\d.,]*+) ?[-–] ?(?=\d[\d.,]*+(?!-))(?!0\d)", self._range),
             *self._german_only(),
-            # From here on, a number has no mark in it but its decimal comma.
+            # The next rules remove thousands separators and turn decimal points into commas.
             Rule(rf"{_START}[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+|,\d{{3}})(?!\d)", _english),
             Rule(r"(?<=\$)[1-9]\d{0,2},\d{3}(?!\d)", _english),
             Rule(rf"{_START}[1-9]\d{{0,2}}([. '’])\d{{3}}(?:\1\d{{3}})*(?!\d|\.\d)",
@@ -166,7 +166,9 @@ class Rules:
         return f"{match[1]} {self._signs['&' if between else '–']} "
 
     def _counting(self, amount: str, scale: str | None, noun: str) -> str:
-        """`2 millones de euros`: the digits, and what stands between them and their noun."""
+        """Join an amount to its noun, with the preposition that millions need: `2 millones de
+        euros`.
+        """
         millions = scale not in (None, self._locale_rules.scales.split()[0])
         of = self._locale_rules.of if millions or re.fullmatch(r"\d+000000", amount) else ""
         if of and self._locale_rules.elides and noun[0] in "aeéiouh":
@@ -211,7 +213,7 @@ class Rules:
 
     def _ordinal(self, match: Match) -> str | None:
         noun = self._noun(match)
-        # Keyboards have the sign of degrees, and not that of ordinals.
+        # People often type the degree sign ° for the ordinal indicator º.
         if match[2] == "°" and (len(noun) == 1 or not self._endings or not self._article(match)):
             return None
         if match[2] == "º" and noun in ("C", "F"):
@@ -272,18 +274,18 @@ def _last_word(match: Match) -> str:
 
 
 def _phone(match: Match) -> str | None:
-    """Its groups are said one by one, where they would otherwise pass for thousands."""
+    """Separate a phone number's groups, which would otherwise be read as thousands."""
     called = match[0].startswith("+") or re.search(_CALLING, before(match))
     return ", ".join(re.split("[ .-]", match[0])) if called else None
 
 
 def _english(match: Match) -> str:
-    """`1,250.50`, as much of America writes it."""
+    """Convert `1,250.50`, as much of Latin America writes it, to `1250,50`."""
     return match[0].replace(",", "").replace(".", ",")
 
 
 def _is_ruler(match: Match) -> bool:
-    """One letter between two names is an initial."""
+    """Whether a single letter is a regnal number. Between two names, it is an initial."""
     return bool("Malcolm" not in before(match) and not re.match(r" [A-Z]", after(match)))
 
 
