@@ -112,7 +112,7 @@ def labelled(examples, tags, weight):
         at = next(n for n, token in enumerate(sentence.tokens) if token.end() > start)
         grammar, topic = sentence.grammar(at), sentence.topic(at)
         candidates = [
-            [(c.reading, grammar + topic), (c.role, grammar * bool(c.role))] for c in choices
+            [(c.reading, grammar + topic), (c.role, grammar if c.role else [])] for c in choices
         ]
         yield candidates, [choice.reading for choice in choices].index(reading), weight
 
@@ -179,7 +179,7 @@ def main():
     given = parser.parse_args()
     tags = read_tags(given.lexicon)
     sets = [list(wikipedia(given.data / "data/train")), list(everyday(EVERYDAY))]
-    held = [examples[::5] * given.hold_out for examples in sets]
+    held = [examples[::5] if given.hold_out else [] for examples in sets]
     wiki, daily = (sorted(set(a) - set(b)) for a, b in zip(sets, held, strict=True))
     texts = ["".join(parts) for _, *parts in wiki]
     texts += [text for book in given.books for text in book_sentences(book)]

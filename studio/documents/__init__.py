@@ -19,7 +19,6 @@ from studio.documents.docx import main_member, read_docx
 from studio.documents.headings import find_headings, with_title_joined
 from studio.documents.plain import read_plain
 from studio.documents.script import Chapter, Script, build_chapters
-from studio.documents.structure import MAX_CHARS as MAX_CHARS
 from studio.documents.structure import Document, Part, check_length
 from studio.errors import BadInput, TooLarge
 from studio.text.encoding import decode
@@ -33,7 +32,7 @@ MAX_HTML_MB = 50
 
 _OTHER_FORMATS = {
     b"{\\rtf": "an RTF file",
-    b"\xd0\xcf\x11\xe0": "an old Word file, or one with a password",
+    b"\xd0\xcf\x11\xe0": "an old .doc file, or a Word file with a password",
     b"\x1f\x8b": "a compressed file",
     b"bplist00": "a Safari web archive",
 }
@@ -166,7 +165,7 @@ def _build_script(document: Document, name: str, options: _Options) -> Script:
     own = options.language or detect(words, stated or options.usual_language) or stated
     language = own or options.usual_language
     if not blocks and document.dropped["picture"]:
-        raise BadInput(f"{name} has only pictures. Have its text recognised first (OCR).")
+        raise BadInput(f"{name} has only images. Run OCR on it first to get its text.")
     blocks = with_title_joined(blocks, document.title)
     chapters = build_chapters(blocks, language, options.speakers, document.dropped, options.check)
     cover = _cover_jpeg(document)

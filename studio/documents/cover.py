@@ -23,7 +23,7 @@ def as_jpeg(source: Path | BytesIO, name: str) -> bytes:
             opened.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             picture = ImageOps.exif_transpose(opened).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise BadInput(f"{name} cannot be read as a picture. Give a JPEG or a PNG.") from None
+        raise BadInput(f"{name} cannot be read as an image. Use a JPEG or PNG file.") from None
     flat = Image.new("RGB", picture.size, "white")
     flat.paste(picture, mask=picture)
     flat.save(out := BytesIO(), "JPEG", quality=90)

@@ -126,7 +126,8 @@ class _DocxParser:
         if element.tag == "r":
             own = _value(element, "rPr/rStyle")
             if self._property(element, own, "rPr/vanish") in _ON:
-                self.document.dropped["hidden passage"] += bool(text.strip())
+                if text.strip():
+                    self.document.dropped["hidden passage"] += 1
                 return ""
             # The text of this run is a custom footnote mark, not part of the sentence.
             if any(child.get("customMarkFollows") in _ON for child in element):
@@ -135,7 +136,9 @@ class _DocxParser:
             language = self._property(element, own or style_id, "rPr/lang")
             self.languages[language if len(language) > 2 else self._language] += len(text)
         if shift == "superscript":
-            return superscript(text, "".join(before[-3:]) or "x" * (element.tag == "sup"))
+            # In an equation the base is in another element, so "x" stands in for it.
+            base = "x" if element.tag == "sup" else ""
+            return superscript(text, "".join(before[-3:]) or base)
         return subscript(text) if shift == "subscript" else text
 
     def _style_chain(self, style_id: str) -> Iterator[Element]:

@@ -45,7 +45,8 @@ def read_epub(archive: Archive, check: Callable[[], None]) -> Document:
         if "html" not in item.get("media-type", "html") or (
             extra and member not in archive.members
         ):
-            document.dropped["picture"] += not extra
+            if not extra:
+                document.dropped["picture"] += 1
             continue
         page = parse(archive.text(member), archive.name)
         links = (resolve(member, link.get("href", "")) for link in page.iter("link"))

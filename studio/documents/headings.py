@@ -40,8 +40,10 @@ def find_headings(blocks: list[Block]) -> list[Block]:
         return blocks
     named = sum(bool(CHAPTER.fullmatch(b.text)) for b in blocks if b.level and not b.part)
     for (_, titled), series in _series(blocks).items():
+        # A series ranks below lines like "Chapter 2", and bare numbers below titled ones.
+        level = 3 if named > 2 else 2
         for index in series:
-            blocks[index] = replace(blocks[index], level=2 + (named > 2) + (not titled))
+            blocks[index] = replace(blocks[index], level=level if titled else level + 1)
     apart = [b.set_apart and not b.part for b in blocks]
     n_found = sum(bool(b.level and not b.part) for b in blocks)
     if n_found < 3 and sum(apart) > 1 + 2 * n_found:
@@ -160,8 +162,8 @@ def _redundant_heading(blocks: list[Block], at: int) -> list[int]:
     if first.silent or second.silent or PART.fullmatch(first.text):
         return []
     if numbered[0]:
-        return [at + 1] * (not numbered[1])
-    return [at] * (at < _TITLE_PAGE_BLOCKS and at > 0 and second.level <= first.level)
+        return [] if numbered[1] else [at + 1]
+    return [at] if 0 < at < _TITLE_PAGE_BLOCKS and second.level <= first.level else []
 
 
 def _holds_chapters(section: _Section, root: _Section, bare: bool) -> bool:
@@ -186,7 +188,7 @@ def with_title_joined(blocks: list[Block], title: str) -> list[Block]:
     if not (at := next((n for n in starts[:2] if n), 0)) or at > 4:
         return blocks
     opening = [block for block in blocks[:at] if not block.silent]
-    names = (title.casefold(), blocks[0].text.casefold() * blocks[0].silent)
+    names = (title.casefold(), blocks[0].text.casefold() if blocks[0].silent else "")
     if not opening or opening[0].text.casefold() not in names:
         return blocks
     if blocks[0].level:
@@ -198,6 +200,6 @@ def with_title_joined(blocks: list[Block], title: str) -> list[Block]:
     first = blocks[at]
     heard = [*opening, *([] if first.silent else [first])]
     lesser = [
-        replace(block, level=2 * _BELOW_CONTENTS_LEVEL * bool(block.level)) for block in heard
+        replace(block, level=2 * _BELOW_CONTENTS_LEVEL if block.level else 0) for block in heard
     ]
     return [replace(first, silent=True), *lesser, *blocks[at + 1 :]]

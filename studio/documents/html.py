@@ -145,7 +145,8 @@ class HtmlConverter:
         hidden = style.get("display") == "none" or style.get("visibility") == "hidden"
         hidden |= element.get("hidden", "until-found") != "until-found"
         if hidden and template.part != "notes" and tag not in ("html", "body"):
-            self._dropped["hidden passage"] += not template.part and len(text_of(element, 3)) > 3
+            if not template.part and len(text_of(element, 3)) > 3:
+                self._dropped["hidden passage"] += 1
             return False
         return not self._is_speaker(element, roles) and self._inline(element, style)
 
@@ -183,7 +184,7 @@ class HtmlConverter:
         return template
 
     def _is_note(self, element: _Element, place: str, template: Block) -> bool:
-        """Whether a mark's link target is a footnote, rather than a chapter or verse it refers to."""
+        """Whether a mark's link target is a footnote, rather than a chapter or verse."""
         if template.level or next(element.iter("h1", "h2", "h3"), None) is not None:
             return False
         opening = (text_of(element, 9) + (element.tail or "")).lstrip("[({ \n")
@@ -202,7 +203,8 @@ class HtmlConverter:
         for name, pattern in _NUMBER.items():
             in_margin = name == "line number" and style.get("float") == "right" and label.isdigit()
             if len(label) < 20 and (in_margin or any(map(pattern.fullmatch, roles))):
-                self._dropped[name] += counted and bool(label)
+                if counted and label:
+                    self._dropped[name] += 1
                 return True
         if tag in _BLOCKS or len(label) > _MAX_LABEL_CHARS:
             return False
@@ -225,7 +227,8 @@ class HtmlConverter:
         for link in links:
             self._marks[place := resolve(self._member, link.get("href", ""))] = label
             self._cites.append(place)
-        self._dropped["note mark"] += counted
+        if counted:
+            self._dropped["note mark"] += 1
         self._notes_end = 0
         return True
 
@@ -263,9 +266,8 @@ class HtmlConverter:
                 return True
             before = "".join(self._text[-3:])
             new = subscript(text) if "sub" in (tag, shift) else superscript(text, before)
-            self._dropped["note mark"] += not (
-                new.strip() or self._open[-1].template.part
-            ) and bool(text.strip())
+            if text.strip() and not new.strip() and not self._open[-1].template.part:
+                self._dropped["note mark"] += 1
             self._add(new)
             return False
         return True

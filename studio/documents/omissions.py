@@ -79,7 +79,7 @@ def _mark_licence(document: Document) -> None:
         document.author = document.author or stated.get("Author", "")
         document.language = document.language or stated.get("Language", "")
         credit = any(re.match("Produced by|E-text prep", b.text) for b in blocks[start : start + 1])
-        _mark(blocks, 0, start + credit, "front-matter")
+        _mark(blocks, 0, start + 1 if credit else start, "front-matter")
         end = next(
             (n for n, b in enumerate(blocks) if n > start and _GUTENBERG_END.match(b.text)), None
         )
@@ -132,7 +132,9 @@ def _end_of_matter(blocks: list[Block], start: int) -> int:
         return end if sum(bool(re.search(r"\d\W*$", x)) for x in lines) > len(lines) / 2 else 0
     size, inner = sum(map(len, lines)), any(b.silent for b in blocks[start + 1 : end])
     rights = "copyright" in title.casefold() and boilerplate_share(" ".join(lines)) > 1 / 3
-    return end if not inner and size < (4000 if rights else 300 * blocks[start].silent) else 0
+    if inner:
+        return 0
+    return end if (rights and size < 4000) or (blocks[start].silent and size < 300) else 0
 
 
 def _end_of_section(blocks: list[Block], start: int) -> int:
@@ -154,13 +156,14 @@ def _mark_notes(document: Document) -> None:
             opened = block.text.count("[") - block.text.count("]")
             # A Project Gutenberg footnote may span several paragraphs, up to its closing bracket.
             closes = any(b.text.endswith("]") for b in blocks[index + 1 : index + 8])
-            unclosed = max(0, unclosed + opened) * closes
+            unclosed = max(0, unclosed + opened) if closes else 0
         else:
             cited.update(re.findall(r"(?<=.)\[(\^?\w+)\]", block.text))
             cited.update(re.findall(r"(?<=\S)[⁰¹²³⁴-⁹]+", block.text))
     for index, block in enumerate(blocks):
         text, n_marks = drop_note_marks(block.text, numbers)
-        dropped["note mark"] += n_marks * (not block.part and not block.silent)
+        if not block.part and not block.silent:
+            dropped["note mark"] += n_marks
         for name, pattern in _PLACEHOLDERS.items():
             text, count = pattern.subn("", text)
             dropped[name] += count
@@ -206,7 +209,7 @@ def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str
     notes = [block for block in left if block.part == "notes"]
     n_notes = sum(1 if key else len(list(same)) for key, same in groupby(notes, lambda b: b.note))
     counts = +(Counter(note=n_notes) + dropped)
-    items = [f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items()]
+    items = [f"{count:,} {what}{'s' if count > 1 else ''}" for what, count in counts.items()]
     for part, what in (
         ("front-matter", "front and back matter"),
         ("whole-page", "the page around the article"),

@@ -18,7 +18,7 @@ _LINE_NUMBER = re.compile(r"(?<=\S)(?: {3,}|\t+)(\d{0,3}[05]) *$")
 
 
 def split_metadata(text: str) -> tuple[str, Document]:
-    """The text after any YAML or TOML metadata, and a document with its title, author and language."""
+    """The text after any YAML or TOML metadata, and a document holding that metadata."""
     if not (found := _METADATA.match(text)):
         return text, Document()
 

@@ -91,7 +91,7 @@ def _could_be_name(name: str, opens: bool) -> bool:
 
 
 def turns(paragraph: str, cast: dict[str, str], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
-    """Yield each speaker and their text. A turn lasts until the next label or the paragraph's end."""
+    """Yield each speaker and their text. A turn ends at the next label or paragraph."""
     speaker = ""
     said: list[str] = []
     for line in paragraph.split("\n"):
@@ -99,6 +99,7 @@ def turns(paragraph: str, cast: dict[str, str], dropped: Counter[str]) -> Iterat
             yield speaker, (" " if speaker else "\n").join(said)
             speaker, said = cast[label["name"].casefold()], []
             line = line[label.end() :]
-            dropped["stage direction"] += bool(label["direction"])
+            if label["direction"]:
+                dropped["stage direction"] += 1
         said.append(line)
     yield speaker, (" " if speaker else "\n").join(said)

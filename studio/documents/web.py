@@ -110,7 +110,7 @@ def _extract_article(markup: str) -> str:
 def _main_element(
     root: _Element, sizes: dict[_Element, int], article: set[tuple[str, ...]]
 ) -> _Element:
-    """The `<main>` or `<article>` that holds the article and not just a teaser, or else the root."""
+    """The `<main>` or `<article>` that holds the article, not a teaser. Otherwise the root."""
     main = root
     for wanted in ("main", "article"):
         found = [one for one in main.iter() if wanted in (one.tag, one.get("role"))]

@@ -97,14 +97,14 @@ class Dictionary:
                 ((match_key(entry.written), *entry) for entry in entries),
             )
             if db.execute("SELECT count(*) FROM pronunciations").fetchone()[0] > MAX_ENTRIES:
-                raise TooLarge(f"The dictionary may have {MAX_ENTRIES:,} entries. Remove some.")
+                raise TooLarge(f"The dictionary's limit is {MAX_ENTRIES:,} entries. Remove some.")
 
 
 def _checked(given: Entry) -> Entry:
     entry = Entry(*(" ".join(clean(text).split()) for text in given))
     if not entry.written or not any(char.isalnum() for char in entry.spoken):
-        raise BadInput("An entry needs the word as written, and a spelling of how to say it.")
+        raise BadInput("An entry needs both the written word and its pronunciation.")
     if max(map(len, entry)) > MAX_CHARS:
-        raise TooLarge(f"Each side of an entry may have {MAX_CHARS} characters. Shorten it.")
+        raise TooLarge(f"A word or its pronunciation is over {MAX_CHARS} characters. Shorten it.")
     normalise_phonemes(phonemes_of(entry.spoken))
     return entry

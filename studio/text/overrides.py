@@ -34,7 +34,7 @@ def normalise_phonemes(written: str) -> str:
     if unknown := re.sub(_PHONEME, "", written):
         raise BadInput(
             f"“{unknown[0]}” in /{written}/ is not a phoneme. Write IPA, as in /ɹˈɛd/, "
-            "or give a spelling in its place."
+            "or use a respelling instead."
         )
     return re.sub(rf"([ˈˌ])([^{VOWELS}ˈˌ ]+)(?=[{VOWELS}])", r"\2\1", written.translate(_TO_ESPEAK))
 

@@ -63,11 +63,13 @@ def prepare(
 
 
 def preprocess(text: str) -> tuple[str, list[str]]:
-    """Remove line-end hyphenation and footnote marks. Returns the text and notices of the changes."""
+    """Remove line-end hyphenation and footnote marks. Also returns notices of the changes."""
     joined = dehyphenate(text := clean(text))
     untagged, n_tagged = without_tags(joined)
     plain, n_marks = drop_note_marks(untagged)
-    notices = ["Words broken by a hyphen at the end of a line were joined."] * (joined != text)
+    notices = []
+    if joined != text:
+        notices.append("Words broken by a hyphen at the end of a line were joined.")
     if n_tagged or n_marks:
         notices.append("Note marks, such as [1] after a sentence, were not read.")
     return plain, notices

@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from studio import documents
 from studio.documents import read_document, read_text
+from studio.documents.structure import MAX_CHARS
 from studio.documents.web import read_html
 from studio.errors import BadInput, TooLarge
 from tests.document_files import WORD, archive, outline, turns
@@ -183,7 +183,7 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, data, cause):
 
 def test_the_limit_on_length_is_stated():
     with pytest.raises(TooLarge, match="4,000,000 characters"):
-        read_text("a" * (documents.MAX_CHARS + 1))
+        read_text("a" * (MAX_CHARS + 1))
 
 
 def test_a_deep_list_loses_nothing_and_one_past_the_limit_is_refused():

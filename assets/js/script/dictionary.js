@@ -11,8 +11,8 @@ import { call, request } from "../kit/server.js";
 const SHOWN = 50;
 
 /**
- * @param {string} voice the one that entries are heard in
- * @param {() => unknown} changed
+ * @param {string} voice the voice used to preview entries
+ * @param {() => unknown} changed called after the dictionary changes
  */
 export function openDictionary(voice, changed) {
   const [problem, player] = [noteBox(), new Player("the word", { compact: true })];
@@ -22,7 +22,7 @@ export function openDictionary(voice, changed) {
 
   const hear = guarded(problem, async (/** @type {string} */ input, /** @type {any} */ pressed) => {
     if (!input.trim()) throw new Error("Type a word to hear.");
-    pressed.textContent = "Making…";
+    pressed.textContent = "Generating…";
     const body = JSON.stringify({ input, voice, response_format: "wav", proof: false });
     const sent = { method: "POST", headers: { "Content-Type": "application/json" }, body };
     const response = await request("/v1/audio/speech", sent).finally(() => (pressed.textContent = "Hear"));
@@ -51,7 +51,7 @@ export function openDictionary(voice, changed) {
   }
 
   /**
-   * @param {string} what happened to the entry
+   * @param {string} what "removed" or "replaced"
    * @param {string[]} entry
    */
   function undoable(what, [word, said]) {
@@ -83,9 +83,9 @@ export function openDictionary(voice, changed) {
   const field = (/** @type {string} */ label, /** @type {Node} */ input) =>
     h("label.studio-field", {}, h("span", {}, label), input);
   const about =
-    "Respell a word that comes out wrong, or give its phonemes between slashes, as in /ʃɪvˈɔːn/. " +
-    "It applies wherever the studio speaks; subtitles keep the word. " +
-    "For one place alone, write [read](say: red) or [read](/ɹˈɛd/) in the text.";
+    "Respell a mispronounced word, or give its phonemes between slashes, as in /ʃɪvˈɔːn/. " +
+    "Entries apply to all speech, and subtitles keep the written word. " +
+    "To change just one occurrence, write [read](say: red) or [read](/ɹˈɛd/) in the text.";
   const search = h("input", { type: "search", dir: "auto", oninput: guarded(problem, show) });
   const [searching, rest] = [field("Find a word", search), h("p.studio-muted")];
   const importing = dropZone({ label: "Import entries", hint: "CSV or TSV: written, spoken" }, async ([file]) => {
@@ -95,6 +95,7 @@ export function openDictionary(voice, changed) {
     await Promise.all([show(), changed()]);
     note(problem, message, "info");
   });
+  // Phonemes are previewed as an inline override. The ˑ stops plain letters from looking like a link.
   const trial = () => (/^\/.+\/$/.test(spoken.value.trim()) ? `[word](/${spoken.value.trim().slice(1, -1)}ˑ/)` : "");
   player.element.hidden = true;
   const element = dialog(

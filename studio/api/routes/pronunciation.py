@@ -16,7 +16,7 @@ router = APIRouter(tags=["Pronunciation"])
 
 class Pronunciation(BaseModel):
     written: str = Field(description="A word or a phrase.")
-    spoken: str = Field(description="A spelling, or phonemes between slashes.")
+    spoken: str = Field(description="A respelling, or IPA phonemes between slashes.")
 
 
 @router.post("/v1/audio/phonemes", summary="Show a text's phonemes")

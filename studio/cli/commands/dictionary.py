@@ -8,7 +8,7 @@ import typer
 from studio.cli.common import AsJson, open_studio, print_json, print_table
 from studio.errors import BadInput
 
-app = typer.Typer(help="List and change how words are said.")
+app = typer.Typer(help="List and edit the pronunciation dictionary.")
 Written = Annotated[str, typer.Argument(metavar="WORD")]
 
 
@@ -30,12 +30,12 @@ def dictionary(context: typer.Context, as_json: AsJson = False) -> None:
 @app.command()
 def add(
     written: Written,
-    spoken: Annotated[str, typer.Argument(help="A spelling, or phonemes as in /ʃɪvˈɔːn/.")],
+    spoken: Annotated[str, typer.Argument(help="A respelling, or phonemes as in /ʃɪvˈɔːn/.")],
 ) -> None:
     """Set how a word or phrase is pronounced in all speech."""
     with open_studio() as studio:
         entry = studio.library.dictionary.put(written, spoken)
-    print(f"{entry.written} is now said as {entry.spoken}.")
+    print(f"{entry.written} is now pronounced {entry.spoken}.")
 
 
 @app.command()
@@ -43,7 +43,7 @@ def remove(written: Written) -> None:
     """Delete an entry."""
     with open_studio() as studio:
         studio.library.dictionary.delete(written)
-    print(f"{written} is removed.")
+    print(f"Removed {written}.")
 
 
 @app.command("import")
@@ -58,7 +58,7 @@ def export(file: Annotated[Path | None, typer.Argument()] = None) -> None:
     """Write every entry as CSV, by default to a new dictionary.csv."""
     path = file or Path("dictionary.csv")
     if file is None and path.exists():
-        raise BadInput(f"{path} exists. Name another file, or name this one to replace it.")
+        raise BadInput(f"{path} exists. Give another file name, or give this name to overwrite it.")
     with open_studio() as studio:
         studio.library.dictionary.export_file(path)
     print(path)

@@ -50,7 +50,7 @@ def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
         except pypdfium2.PdfiumError as error:
             if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
                 raise BadInput(
-                    f"{name} is locked with a password. Open it, and save or print a copy without."
+                    f"{name} is locked with a password. Save or print a copy without one."
                 ) from None
             raise BadInput(f"{name} is damaged or incomplete. Download or save it again.") from None
     sizes = Counter[float]()
@@ -72,7 +72,8 @@ def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
     blocks = list(_blocks(flow.join_split_paragraphs(paragraphs), size, len(pages)))
     if blocks and blocks[0].level == 1 and not (blocks[0].silent or CHAPTER.match(blocks[0].text)):
         is_unique = sum(block.level == 1 and not block.silent for block in blocks) == 1
-        document.title = document.title or blocks[0].text * is_unique
+        if is_unique and not document.title:
+            document.title = blocks[0].text
     document.blocks = follow_contents(blocks)
     return document
 
@@ -105,13 +106,13 @@ def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -
                 run.text = _UNREADABLE.sub("", run.text).strip()
         pages.append([] if garbled else [run for run in runs if run.text])
         document.dropped["sideways label"] += n_rotated
-    advice = "Have its text recognised first (OCR), as OCRmyPDF and most scanner programs can."
+    advice = "Run OCR on it first, with OCRmyPDF or your scanner's software."
     if len(unreadable) == len(pages) or not any(pages):
         raise BadInput(f"{name} has no text that can be read: it may be scanned. {advice}")
     if unreadable and unreadable != [1]:
-        listed = ", ".join(map(str, unreadable[:10])) + "…" * (len(unreadable) > 10)
+        listed = ", ".join(map(str, unreadable[:10])) + ("…" if len(unreadable) > 10 else "")
         document.notices.append(
-            f"{name} has scanned or pictured pages, which cannot be read: {listed}. {advice}"
+            f"{name} has pages that are scans or images, which cannot be read: {listed}. {advice}"
         )
     return pages
 

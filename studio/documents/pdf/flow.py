@@ -80,7 +80,7 @@ def _label(line: Run) -> str:
 
 
 def _notes_start(column: Column, size: float) -> int:
-    """The index of a column's first footnote line: small text at its end, with a number or symbol."""
+    """The index of a column's first footnote line: small text at its end, with a label."""
     small = len(column)
     while small and column[small - 1].size < 0.93 * size:
         small -= 1
@@ -94,7 +94,7 @@ def _notes_start(column: Column, size: float) -> int:
 
 
 def _is_cited(column: Column, at: int, page: list[Column]) -> bool:
-    """Whether the small lines are notes. One that starts with a plain number needs a matching mark."""
+    """Whether the small lines are notes. A plain number as a label needs a matching mark."""
     labels = [_label(line) for line in column[at:]]
     if not labels or any(line.label for line in column[at:]) or not any(map(str.isdigit, labels)):
         return True
@@ -118,7 +118,7 @@ def _notes(page: int, lines: list[Run]) -> list[Paragraph]:
 
 
 def _drop_mark(note: Paragraph, lines: list[Run], dropped: Counter[str]) -> None:
-    """Remove a footnote's label, and its mark in the body even where that looks like an exponent."""
+    """Remove a footnote's label, and its mark in the body even if it looks like an exponent."""
     label, first = _label(note.lines[0]), note.lines[0]
     first.text = re.sub(r"^[⁰¹²³⁴-⁹]+ ?", "", first.text) if first.label else first.text
     first.text = first.text if first.label else _NOTE.sub("", first.text, 1 if label else -1)

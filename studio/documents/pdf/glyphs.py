@@ -53,7 +53,7 @@ def page_runs(text_page: Any) -> tuple[list[Run], int]:
         else:
             groups.append([piece])
     runs = [run for group in _attach_superscripts(groups) if (run := _join_fragments(group)).text]
-    return _attach_drop_caps(runs), len(angles) - bool(angles)
+    return _attach_drop_caps(runs), max(0, len(angles) - 1)
 
 
 def _follows(last: Run, piece: Run) -> bool:
@@ -78,7 +78,7 @@ def _attach_superscripts(groups: list[list[Run]]) -> Iterator[list[Run]]:
 
 
 def _attach_drop_caps(runs: list[Run]) -> list[Run]:
-    """Move each drop cap, whose baseline is that of a later line, to the start of the first line."""
+    """Move each drop cap, which sits on a later baseline, to the start of the first line."""
     usual = median(run.size for run in runs) if runs else 0
     for cap in [run for run in runs if run.size > 1.6 * usual and _DROP_CAP.fullmatch(run.text)]:
         beside = [
@@ -95,7 +95,7 @@ def _attach_drop_caps(runs: list[Run]) -> list[Run]:
             apart = (
                 cap.text[-1] in "AI" and word in known and cap.text[-1].lower() + word not in known
             )
-            first.text, cap.text = cap.text + " " * apart + first.text, ""
+            first.text, cap.text = cap.text + (" " if apart else "") + first.text, ""
         for run in beside:
             run.left = cap.left
     return [run for run in runs if run.text]
@@ -114,7 +114,8 @@ def _fragments(page: Any) -> list[tuple[int, Run]]:
     for index in range(pdfium.FPDFText_CountChars(page)):
         code = pdfium.FPDFText_GetUnicode(page, index)
         if code in (9, 10, 13, 32, 0xA0):
-            space = space or " " * (code > 13)
+            if code in (32, 0xA0):
+                space = " "
             typed = typed or not pdfium.FPDFText_IsGenerated(page, index)
             continue
         address = ctypes.cast(pdfium.FPDFText_GetTextObject(page, index), ctypes.c_void_p).value
@@ -149,7 +150,7 @@ def _font(page: Any, index: int) -> tuple[float, int, bool]:
     pdfium.FPDFText_GetMatrix(page, index, matrix)
     pdfium.FPDFText_GetFontInfo(page, index, name, len(name), None)
     size = pdfium.FPDFText_GetFontSize(page, index)
-    angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + 180 * (size < 0)
+    angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + (180 if size < 0 else 0)
     bold = bool(re.search(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi", name.value))
     return max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1)), angle % 360, bold
 
@@ -159,8 +160,9 @@ def _join_fragments(pieces: list[Run]) -> Run:
     main = max(pieces, key=lambda piece: piece.size) if len(main.text) < 4 else main
     text, label = "", ""
     for before, piece in zip([None, *pieces], pieces, strict=False):
-        text += " " * bool(before and _gap(before, piece) > _WORD_GAP_EM * main.size)
-        rise = (main.y - piece.y) / main.size * (piece.size < 0.9 * main.size)
+        if before and _gap(before, piece) > _WORD_GAP_EM * main.size:
+            text += " "
+        rise = (main.y - piece.y) / main.size if piece.size < 0.9 * main.size else 0
         if rise > 0.15 and not before:
             label = piece.text
         if rise > 0.15:

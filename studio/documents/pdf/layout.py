@@ -182,7 +182,7 @@ def _gutter(runs: list[Run]) -> float | None:
         # A wide space in a single line is not a gutter.
         starting = sum(run.left < left + 2 * run.size for run in after)
         tops = abs(after[0].y - min(run.y for run in before)) < 1 and not crossing
-        score = (len(before) + len(after) - crossing) * (starting > 1 or tops)
+        score = len(before) + len(after) - crossing if starting > 1 or tops else 0
         if top <= foot + after[0].size and score > most:
             best, most = x, score
     return best
@@ -208,7 +208,10 @@ def _line(row: list[Run], near: list[list[Run]]) -> Run:
         is_cell = (aligned or (gap > 1.8 and len(others) > 1)) and not justified
         is_cell |= gap > 6 or (before.text[-1] + run.text[0]).isdigit()
         numbered = len(row) == 2 and re.fullmatch(r"\W*[\dA-Z.]{0,6}\W*", text)
-        text += "\t" if is_cell and gap > 0.5 and not numbered else " " * (gap > 0.1)
+        if is_cell and gap > 0.5 and not numbered:
+            text += "\t"
+        elif gap > 0.1:
+            text += " "
         text += run.text
     right = max(run.right for run in row)
     bold = all(run.bold for run in row)

@@ -1,4 +1,4 @@
-"""Align a text with an ASR transcript and count the errors (WER, or CER), after normalising both."""
+"""Align a text with an ASR transcript and compute WER or CER, after normalising both."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ _HIRAGANA = {code: code - 0x60 for code in range(0x30A1, 0x30F7)}
 
 
 class Unit(NamedTuple):
-    """A word, or one Chinese or Japanese character: its normalised form and its span in the text."""
+    """A word, or one Chinese or Japanese character: its normalised form and its span."""
 
     key: str
     start: int

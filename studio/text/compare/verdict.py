@@ -65,7 +65,7 @@ class Verdict:
 
 
 def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) -> Verdict:
-    """Compare a take's text with its transcript. `faults` are audio problems, such as a long gap."""
+    """Compare a take's text with its transcript. `faults` are problems found in its audio."""
     comparison = compare(spoken, heard, language)
     real = [difference for difference in comparison.differences if _is_mistake(difference)]
     marks = tuple((difference.start, difference.end) for difference in real)
@@ -78,7 +78,7 @@ def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) 
 def expected_length(word: str) -> int:
     """An English word's rough duration in phones. Punctuation after it makes it longer."""
     spoken = tuple(unit.key for unit in units(english.normalise(word)))
-    return 1 + len(_phonetic_key(spoken)) + 2 * word.endswith(tuple(",.;:!?"))
+    return 1 + len(_phonetic_key(spoken)) + (2 if word.endswith(tuple(",.;:!?")) else 0)
 
 
 def _explain(difference: Difference) -> str:

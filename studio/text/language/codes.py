@@ -30,7 +30,7 @@ def language_code(text: str) -> str:
             return code
     if wanted:
         raise BadInput(
-            f"There is no language {text[:40]!r}. Give a code such as en, de or zh, "
+            f"There is no language {text[:40]!r}. Use a code such as en, de or zh, "
             "or leave it out to have it detected."
         )
     return ""

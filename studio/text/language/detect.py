@@ -69,7 +69,7 @@ def _plainly_english(words: list[str]) -> bool:
 
 
 def _may_be_borrowed(words: list[str]) -> bool:
-    """Whether a short phrase could be English: a name, or loanwords as in "Café au lait, please"."""
+    """Whether a short phrase could be English: a name, or "Café au lait, please"."""
     name = all(word[0].isupper() or word in _PARTICLES for word in words)
     verbs = [word for word in words if lexicon.tags().get(word, "").startswith(("VB", "RB"))]
     return (name and (len(words) != 1 or words[0].isascii())) or any(len(v) > 5 for v in verbs)

@@ -14,7 +14,7 @@ BEFORE_NUMBER = r"(?= ?[\dIVX]+\b)"
 
 @dataclass(frozen=True)
 class LocaleRules:
-    """One language's file. Lists are space-separated, and tables are `written,written=spoken; ...`."""
+    """One language's file. Lists are space-separated. Tables are `written,written=spoken; ...`."""
 
     point: str
     # A table of symbols. "–" gives the word in a range, and "^" the words before an exponent.

@@ -40,7 +40,7 @@ def _rules(language: str) -> list[_Rule]:
     japanese = language == "ja"
 
     def word(pair: str) -> str:
-        return pair.split("/")[japanese]
+        return pair.split("/")[1 if japanese else 0]
 
     def time(match: Match) -> str:
         minutes = "" if match[2] == "00" else f"{int(match[2]) if japanese else match[2]}分"

@@ -27,7 +27,7 @@ _ENDS_PROSE = re.compile(
 
 
 def superscript(text: str, before: str) -> str:
-    """Plain text for a superscript that follows `before`. A footnote symbol such as † is removed."""
+    """Plain text for a superscript that follows `before`. A footnote symbol is removed."""
     core = text.strip()
     if re.fullmatch(r"[*∗†‡§¶]+|\[.*\]", core) or (
         re.fullmatch(r"[a-z]|\(\w{1,3}\)", core) and re.search(f"{_STOP}$", before)
@@ -54,7 +54,7 @@ def subscript(text: str) -> str:
 
 
 def without_tags(text: str) -> tuple[str, int]:
-    """Convert `<sup>` and `<sub>` in plain text. Also returns how many footnote marks it removed."""
+    """Convert `<sup>` and `<sub>` in plain text, and count the footnote marks removed."""
     count = 0
 
     def plain(match: re.Match[str]) -> str:
@@ -66,7 +66,8 @@ def without_tags(text: str) -> tuple[str, int]:
         new = (
             "" if is_link else superscript(inner, text[max(0, match.start() - 30) : match.start()])
         )
-        count += bool(inner.strip()) and not new.strip()
+        if inner.strip() and not new.strip():
+            count += 1
         return new
 
     return _TAGGED.sub(plain, text), count
@@ -82,9 +83,11 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
 
     def drop(match: re.Match[str], is_mark: bool) -> str:
         nonlocal count
-        count += is_mark
+        if not is_mark:
+            return match[0]
+        count += 1
         joins = match.string[match.end() : match.end() + 1].isupper() and match.start() > 0
-        return " " * (joins and match.string[match.start() - 1] != " ") if is_mark else match[0]
+        return " " if joins and match.string[match.start() - 1] != " " else ""
 
     def context(match: re.Match[str]) -> tuple[str, str]:
         start, end = match.span()

@@ -57,7 +57,7 @@ def test_a_second_run_takes_new_credits_and_keeps_its_takes(desk, file, tmp_path
         (50, 50),
         takes,
     )
-    with pytest.raises(BadInput, match=r"a\.epub cannot be read as a picture"):
+    with pytest.raises(BadInput, match=r"a\.epub cannot be read as an image"):
         narrate_file(desk.studio, file, TONES, out, book=Book(cover=file))
 
 

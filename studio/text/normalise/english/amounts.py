@@ -112,7 +112,7 @@ def _money(match: Match) -> str:
     if whole.strip("0") or not n_cents:
         said.append(f"{number(whole.lstrip('0') or '0')} {one if whole == '1' else name}")
     if n_cents:
-        said.append(f"{cardinal(n_cents)} {small[n_cents != 1]}")
+        said.append(f"{cardinal(n_cents)} {small[0 if n_cents == 1 else 1]}")
     return " and ".join(said) + _per(match)
 
 
@@ -175,7 +175,7 @@ def expand_symbols(text: str) -> str:
     text = re.sub("[\u3380-\u33df]", lambda m: unicodedata.normalize("NFKC", m[0]), text)
     return re.sub(
         r"(?:(?<=\d) ?)?([¼-¾⅐-⅞])",
-        lambda m: " " * before(m)[-1:].isdigit() + unicodedata.normalize("NFKC", m[1]),
+        lambda m: (" " if before(m)[-1:].isdigit() else "") + unicodedata.normalize("NFKC", m[1]),
         text,
     ).replace("⁄", "/")
 

@@ -104,7 +104,8 @@ def _time(match: Match) -> str | None:
 
 def _duration(match: Match) -> str:
     counts = zip(map(int, match.groups()[1:]), ("hour", "minute", "second"), strict=True)
-    *first, last = [f"{cardinal(n)} {unit}{'s' * (n != 1)}" for n, unit in counts if n] or ["zero"]
+    parts = [f"{cardinal(n)} {unit}{'' if n == 1 else 's'}" for n, unit in counts if n]
+    *first, last = parts or ["zero"]
     return f"{match[1]} {', '.join(first)}{' and ' if first else ''}{last}"
 
 

@@ -87,9 +87,8 @@ class Rules:
                 stop = "." if closes and written.endswith(".") and ends else ""
                 return (spoken[0].upper() + spoken[1:] if opens else spoken) + stop
 
-            return Rule(
-                abbreviation(written) + r"(?![^\W\d])" * written[-1].isalpha() + follows, said
-            )
+            word_end = r"(?![^\W\d])" if written[-1].isalpha() else ""
+            return Rule(abbreviation(written) + word_end + follows, said)
 
         locale_rules = self._locale_rules
         follows = {locale_rules.titles: r"(?= ?[^\W_])", locale_rules.before_number: BEFORE_NUMBER}
@@ -185,7 +184,7 @@ class Rules:
         if scale or len(decimals) > 2:
             return self._counting(amount, scale, name("5"))
         words, cents = self._counting(whole, None, name(whole)), int(decimals.ljust(2, "0"))
-        cent = self._locale_rules.cent.split("/")[cents != 1]
+        cent = self._locale_rules.cent.split("/")[0 if cents == 1 else 1]
         if cents and not whole.strip("0"):
             return f"{cents} {cent}"
         return (
@@ -242,7 +241,7 @@ class Rules:
         feminine = locale_rules.is_feminine(word) and word not in ("Philippe", "Alexandre")
         if named and self._german:
             title = f"{'die' if feminine else 'der'} {say.german_ordinal(value, 'der', '').title()}"
-            return title + stop * bool(_LAST.match(match.string, match.end()))
+            return title + stop if _LAST.match(match.string, match.end()) else title
         if named and value <= locale_rules.last_ordinal_ruler:
             return say.ordinal(value, feminine) + stop
         if noun and not stop and self._article(match):
@@ -252,11 +251,12 @@ class Rules:
     def _fraction(self, match: Match) -> str | None:
         top, bottom = int(match[1]), int(match[2])
         if (top, bottom) == (1, 2) and (noun := self._noun(match)):
-            half = self._locale_rules.half.split("/")[self._locale_rules.is_feminine(noun)]
+            masculine, feminine = self._locale_rules.half.split("/")
+            half = feminine if self._locale_rules.is_feminine(noun) else masculine
             return (
                 half if not before(match).rstrip()[-1:].isdigit() else f"{self._signs['&']} {half}"
             )
-        part = self._locale_rules.parts.split()[bottom - 2].split("/")[top != 1]
+        part = self._locale_rules.parts.split()[bottom - 2].split("/")[0 if top == 1 else 1]
         return f"{self._say.gendered(top, feminine=False)} {part}" if top < bottom else None
 
     def _raised(self, digits: str) -> str:
