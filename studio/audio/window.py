@@ -11,7 +11,7 @@ from studio.audio import quality
 from studio.audio.clip import Audio
 
 MAX_S = 8.0
-SURVEY_STEP_S = 0.05
+PROFILE_STEP_S = 0.05
 # The margin before the first word and after the last.
 MARGIN_S = 0.12
 
@@ -25,7 +25,7 @@ _RUN_ON_COST_S = 1.2
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class LevelProfile:
     """The level and peak of each 50 ms frame of a recording."""
 
     level_db: NDArray[np.float64]
@@ -41,49 +41,51 @@ class Survey:
         return [round(float(height), 2) for height in (heights / heights.max()) ** 0.7]
 
 
-class Surveyor:
+class LevelProfiler:
     """Measures frame levels while passing a stream through unchanged."""
 
     def __init__(self) -> None:
         self._levels, self._peaks = [np.zeros(0)], [np.zeros(0, np.float32)]
         self._seconds = 0.0
 
-    def passing(self, chunks: Iterable[Audio]) -> Iterator[Audio]:
+    def measure(self, chunks: Iterable[Audio]) -> Iterator[Audio]:
         held = np.zeros(0, np.float32)
         for chunk in chunks:
-            size = round(SURVEY_STEP_S * chunk.rate)
+            size = round(PROFILE_STEP_S * chunk.rate)
             held = np.concatenate([held, chunk.samples])
             whole, held = np.split(held, [len(held) // size * size])
-            self._levels.append(quality.levels_db(Audio(whole, chunk.rate), SURVEY_STEP_S))
+            self._levels.append(quality.levels_db(Audio(whole, chunk.rate), PROFILE_STEP_S))
             self._peaks.append(np.abs(whole).reshape(-1, size).max(axis=1))
             self._seconds += chunk.seconds
             yield chunk
 
-    def survey(self) -> Survey:
-        return Survey(np.concatenate(self._levels), np.concatenate(self._peaks), self._seconds)
+    def profile(self) -> LevelProfile:
+        return LevelProfile(
+            np.concatenate(self._levels), np.concatenate(self._peaks), self._seconds
+        )
 
 
 def speech_seconds(regions: Iterable[Span], start_s: float, end_s: float) -> float:
     return sum(max(0.0, min(end_s, b) - max(start_s, a)) for a, b in regions)
 
 
-def cleanest_start(survey: Survey, regions: Sequence[Span]) -> float:
+def cleanest_start(profile: LevelProfile, regions: Sequence[Span]) -> float:
     """The start of the window with the most speech, the least noise and no clipping."""
-    speech = np.zeros(len(survey.level_db), bool)
+    speech = np.zeros(len(profile.level_db), bool)
     for start_s, end_s in regions:
         speech[_step(start_s) : _step(end_s)] = True
     # Beginning after a pause is better than beginning inside a long run of speech.
     starts = [(start_s, 0.0) for start_s, _ in regions]
     starts += [(float(s), 0.1) for a, b in regions for s in np.arange(a + MAX_S, b - 4, 4)]
     starts.sort()
-    scores = np.array([_score(survey, speech, _step(at_s)) - cost for at_s, cost in starts])
+    scores = np.array([_score(profile, speech, _step(at_s)) - cost for at_s, cost in starts])
     # Of near-equal scores the earliest wins, since users expect the start of their recording.
     return starts[int(np.argmax(scores >= scores.max() - 0.05))][0]
 
 
-def _score(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
+def _score(profile: LevelProfile, speech: NDArray[np.bool_], start: int) -> float:
     window = slice(start, start + _step(MAX_S))
-    is_speech, levels = speech[window], survey.level_db[window]
+    is_speech, levels = speech[window], profile.level_db[window]
     if not is_speech.any():
         return -np.inf
     spoken = np.flatnonzero(is_speech)
@@ -94,12 +96,12 @@ def _score(survey: Survey, speech: NDArray[np.bool_], start: int) -> float:
     speech_share = min(len(spoken) / _step(MAX_S), 0.85)
     snr_score = min(loud_db - floor_db, 40) / 40
     return float(
-        speech_share * (0.5 + snr_score) - 2 * np.mean(survey.peak[window][is_speech] > 0.98)
+        speech_share * (0.5 + snr_score) - 2 * np.mean(profile.peak[window][is_speech] > 0.98)
     )
 
 
 def _step(seconds: float) -> int:
-    return round(seconds / SURVEY_STEP_S)
+    return round(seconds / PROFILE_STEP_S)
 
 
 @dataclass(frozen=True)

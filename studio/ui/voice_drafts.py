@@ -88,13 +88,13 @@ def _sent(draft: Draft) -> dict[str, Any]:
 
 
 def _pictures(recording: Recording, draft: Draft) -> dict[str, Any]:
-    survey, kept_s = recording.survey, draft.audio.seconds
-    from_s = max(0.0, min(draft.start_s + (kept_s - _NEAR_S) / 2, survey.seconds - _NEAR_S))
+    profile, kept_s = recording.profile, draft.audio.seconds
+    from_s = max(0.0, min(draft.start_s + (kept_s - _NEAR_S) / 2, profile.seconds - _NEAR_S))
     spans = {
-        "whole": (0.0, survey.seconds),
-        "near": (from_s, min(from_s + _NEAR_S, survey.seconds)),
+        "whole": (0.0, profile.seconds),
+        "near": (from_s, min(from_s + _NEAR_S, profile.seconds)),
     }
     return {
-        key: {"from": a, "to": b, "peaks": survey.outline(a, b, _POINTS)}
+        key: {"from": a, "to": b, "peaks": profile.outline(a, b, _POINTS)}
         for key, (a, b) in spans.items()
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from studio.audio.clip import Audio
-from studio.audio.window import Span, Survey
+from studio.audio.window import LevelProfile, Span
 from studio.context import Notice
 from studio.engines.base import Call, Engine, Progress
 from studio.text.transcript import Segment, Word
@@ -110,7 +110,7 @@ class Transcriber(Engine, Protocol):
 
 
 class SpeechFinder(Engine, Protocol):
-    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
+    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | LevelProfile]:
         """Yield the start and end of each stretch of speech, then the levels of the whole source.
 
         Gaps under 0.1 s do not end a stretch.

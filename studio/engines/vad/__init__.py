@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from studio.audio.window import Span, Survey, Surveyor
+from studio.audio.window import LevelProfile, LevelProfiler, Span
 from studio.engines.base import Call, EngineSpec, Progress
 from studio.engines.protocols.asr import Source, SpeechFinder
 from studio.engines.vad.segmenter import VadSegmenter, as_rows
@@ -27,10 +27,10 @@ class Engine(SpeechFinder):
         for audio in call.feed():
             yield state.probabilities(as_rows(audio.samples))
 
-    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | Survey]:
-        segmenter, surveyor = VadSegmenter(self._vad, pause_s=0.3), Surveyor()
+    def regions(self, source: Source, call: Call) -> Iterator[Span | Progress | LevelProfile]:
+        segmenter, profiler = VadSegmenter(self._vad, pause_s=0.3), LevelProfiler()
         held: Span | None = None
-        for speech in segmenter.run(surveyor.passing(source.chunks(call)), self._threads):
+        for speech in segmenter.run(profiler.measure(source.chunks(call)), self._threads):
             call.check()
             if not len(speech):
                 yield source.progress(segmenter.seconds)
@@ -42,4 +42,4 @@ class Engine(SpeechFinder):
                 held = start_s, min(end_s, segmenter.seconds)
         if held:
             yield held
-        yield surveyor.survey()
+        yield profiler.profile()

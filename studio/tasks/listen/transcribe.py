@@ -7,7 +7,7 @@ from typing import Self
 
 from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
-from studio.audio.window import Span, Survey
+from studio.audio.window import LevelProfile, Span
 from studio.context import Notice
 from studio.engines.base import Progress
 from studio.engines.protocols.asr import (
@@ -142,17 +142,17 @@ def transcribe(
 
 def find_speech(
     studio: Studio, path: Path, name: str, on_progress: OnProgress = ignore_progress
-) -> tuple[list[Span], Survey]:
+) -> tuple[list[Span], LevelProfile]:
     """When each stretch of speech starts and ends, and how loud the file is throughout."""
     source = _source(path, name)
     regions: list[Span] = []
-    surveys: list[Survey] = []
+    profiles: list[LevelProfile] = []
     with studio.models.call(DETECTOR, SpeechFinder.regions, source) as outputs:
         for output in outputs:
             if isinstance(output, tuple):
                 regions.append(output)
-            elif isinstance(output, Survey):
-                surveys.append(output)
+            elif isinstance(output, LevelProfile):
+                profiles.append(output)
             elif isinstance(output, Progress):
                 on_progress(output.fraction, "Finding the speech")
-    return regions, surveys[0]
+    return regions, profiles[0]

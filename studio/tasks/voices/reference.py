@@ -36,7 +36,7 @@ class Recording:
 
     path: Path
     name: str
-    survey: window.Survey
+    profile: window.LevelProfile
     regions: list[window.Span]
 
 
@@ -56,9 +56,9 @@ def read_recording(
 ) -> Recording:
     """Refuses only a file that cannot be decoded or holds too little speech."""
     name = name or path.name
-    regions, survey = find_speech(studio, path, name, on_progress)
+    regions, profile = find_speech(studio, path, name, on_progress)
     _require_speech(window.speech_seconds(regions, 0, math.inf), name)
-    return Recording(path, name, survey, regions)
+    return Recording(path, name, profile, regions)
 
 
 def pick(
@@ -136,8 +136,8 @@ def _is_edit(text: str, heard: str) -> bool:
 
 def _first_speech(recording: Recording, start_s: float | None) -> float:
     if start_s is None:
-        return window.cleanest_start(recording.survey, recording.regions)
-    seconds = recording.survey.seconds
+        return window.cleanest_start(recording.profile, recording.regions)
+    seconds = recording.profile.seconds
     if not 0 <= start_s < seconds:
         raise BadInput(f"{recording.name} lasts {seconds:.1f} s. Start between 0 and that.")
     later = [(a, b) for a, b in recording.regions if b > start_s]
