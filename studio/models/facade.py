@@ -67,7 +67,7 @@ class Models(Installed):
         request: Request,
         priority: Priority = "main",
     ) -> Stream[Output]:
-        """Start a protocol's method, such as `Speaker.speak`, in the model's worker.
+        """Start a protocol's method, such as `TTSEngine.speak`, in the model's worker.
 
         A call at the `live` priority is a live stream. It never queues behind other calls.
         """
