@@ -1,4 +1,4 @@
-"""Putting text on the clipboard, and at the cursor of whichever program has it."""
+"""Copying text to the clipboard, and typing it into the focused program."""
 
 import ctypes
 import os
@@ -11,14 +11,15 @@ from studio.errors import StudioError
 _PASTE_ON_MAC = 'tell application "System Events" to keystroke "v" using command down'
 _WAYLAND_TYPISTS = (["wtype", "-"], ["ydotool", "type", "--file", "-"])
 _X11_TYPIST = ["xdotool", "type", "--clearmodifiers", "--file", "-"]
-# For a character that the keyboard lacks, xdotool lends a key for half of its delay. A program that
-# is busy for longer than that loses the character.
+# For a character that is not on the keyboard, xdotool remaps a spare key for half of its delay. A
+# program that is busy for longer than that loses the character.
 _X11_SLOWLY = ["--delay", "60"]
 _CONTROL, _V, _RELEASE = 0x11, 0x56, 2
 
 
 def copy(text: str) -> None:
-    # In a process of its own, or xclip would keep our output open for as long as it has the text.
+    # Use a subprocess: otherwise xclip inherits our stdout and keeps it open while it owns the
+    # clipboard.
     if not _succeeds([sys.executable, "-X", "utf8", "-m", "pyperclip", "--copy"], text):
         raise StudioError(
             "The clipboard cannot be reached. It needs a desktop, and on Linux xclip, or "
@@ -27,7 +28,7 @@ def copy(text: str) -> None:
 
 
 def type_at_cursor(text: str) -> None:
-    """Windows and macOS paste it, which works with any keyboard layout."""
+    """Windows and macOS paste the text from the clipboard. Linux sends keystrokes."""
     if sys.platform == "win32":
         copy(text)
         for key, flags in (_CONTROL, 0), (_V, 0), (_V, _RELEASE), (_CONTROL, _RELEASE):
@@ -50,7 +51,7 @@ def type_at_cursor(text: str) -> None:
 
 
 def _succeeds(command: list[str], text: str) -> bool:
-    # A shortcut may run with no locale, in which these programs refuse all but ASCII.
+    # A keyboard shortcut may run with no locale, and these programs then accept only ASCII.
     locale = {"LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"}
     quiet = subprocess.DEVNULL
     done = subprocess.run(

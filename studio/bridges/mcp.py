@@ -1,4 +1,4 @@
-"""The studio's tools for an assistant, by the Model Context Protocol."""
+"""The Model Context Protocol (MCP) server, which gives an assistant the studio's tools."""
 
 import os
 import signal
@@ -38,7 +38,7 @@ _KEEP_RESULT_S = 3600
 _KEEP_UTTERANCE_S = 60
 _CALL_AGAIN = "Call this tool again with the same arguments to get the result."
 
-Language = Annotated[str, Field(description="A code such as de. Left out, it is worked out.")]
+Language = Annotated[str, Field(description="A code such as de. Detected if omitted.")]
 
 
 class Tools:
@@ -82,7 +82,7 @@ class Tools:
         format: Literal["text", "srt", "vtt"] = "text",
         prompt: Annotated[str, Field(description="Names and terms to expect.")] = "",
     ) -> str:
-        """Write down the speech in a file, as plain text or as subtitles with times."""
+        """Transcribe a file, as plain text or as timed subtitles."""
         form = {"language": language, "response_format": format, "prompt": prompt}
         key = ("transcribe", path, _version(path), *form.values())
         text = await self._run(key, self._transcribe, path, form)
@@ -91,15 +91,17 @@ class Tools:
     async def listen(
         self,
         language: Language = "",
-        pause: Annotated[float, Field(ge=0.2, le=20, description="Seconds that end it.")] = 1.5,
+        pause: Annotated[
+            float, Field(ge=0.2, le=20, description="Seconds of silence that end it.")
+        ] = 1.5,
     ) -> str:
-        """Hear one utterance through the microphone, if the user has allowed that."""
+        """Record and transcribe one utterance from the microphone, if the user allows it."""
         key = ("listen", language, pause)
         text = await self._run(key, self._listen, language, pause, keep_s=_KEEP_UTTERANCE_S)
         return text or f"Still listening. {_CALL_AGAIN}"
 
     async def voices(self, language: Language = "") -> str:
-        """List the voices that `speak` takes, with the user's own first."""
+        """List the voices that `speak` accepts, with the user's own first."""
         listed = await self._run(("voices", language), self._voices, language, keep_s=0)
         return listed or f"The studio is still starting. {_CALL_AGAIN}"
 
@@ -141,7 +143,7 @@ class Tools:
                 call, "POST", "/v1/audio/transcriptions", data=form, files=upload
             ) as reply:
                 text = reply.read().decode().strip()
-        return _with_notice(text or "No speech was found in it.", reply)
+        return _with_notice(text or "No speech was found in the file.", reply)
 
     def _listen(self, call: Call, language: str, pause_s: float) -> str:
         recorder = _allowed_microphone()
@@ -158,7 +160,7 @@ class Tools:
         ) as reply:
             reply.read()
         lines = ("{name} ({language})".format(**voice) for voice in reply.json()["voices"])
-        return "\n".join(lines) or "No voice is here for that."
+        return "\n".join(lines) or "No matching voice is installed."
 
     @contextmanager
     def _request(
@@ -276,7 +278,7 @@ def serve() -> None:
     with StudioLocator() as locator, closing(Tools(locator)) as tools:
         _close_on_signals(tools)
         for tool in (tools.speak, tools.transcribe, tools.listen, tools.voices):
-            # Clients may not ask the user before a tool that only reads, so `listen` is none.
+            # Clients may skip confirmation for a read-only tool, so `listen` is not marked as one.
             reads = tool.__name__ in ("transcribe", "voices")
             hints = ToolAnnotations(
                 read_only_hint=reads, destructive_hint=False, open_world_hint=False

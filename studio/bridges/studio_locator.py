@@ -1,4 +1,4 @@
-"""A studio to call: the one that is running, and otherwise one of this process's own."""
+"""Finding a server to call: the running studio, or else a private one in this process."""
 
 import secrets
 import threading
@@ -11,7 +11,7 @@ from studio.settings import load_settings
 
 
 class StudioLocator(ExitStack):
-    """Its own studio has a secret key and is not announced, so the real one can still start."""
+    """The private server has a random key and is not announced, so a studio can still start."""
 
     def __init__(self, on_wait: OnProgress = ignore_progress) -> None:
         super().__init__()

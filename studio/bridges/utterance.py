@@ -1,4 +1,4 @@
-"""One utterance from the microphone, heard by a studio through its socket. Nothing is stored."""
+"""Transcribing one utterance from the microphone over `/v1/realtime`. Nothing is stored."""
 
 import base64
 import json
@@ -18,7 +18,7 @@ from studio.audio.devices import MUTED, Recorder
 from studio.errors import StudioError
 from studio.running import Address
 
-# How long it waits for speech to begin, and for it to end.
+# Timeouts for speech to start, and for it to end.
 WAIT_S, LONGEST_S = 10, 300
 
 
@@ -36,13 +36,13 @@ def transcribe_utterance(
     pause_s: float,
     hints: Mapping[str, Any],
 ) -> Utterance:
-    """Until a pause, or until the recorder is stopped. `blocks` is its audio, which has begun."""
+    """Transcribe `blocks`, the recorder's audio, until a pause or until the recorder stops."""
     sound = {
         "format": {"type": "audio/pcm", "rate": recorder.device.rate},
         "transcription": dict(hints),
         "turn_detection": {"type": "server_vad", "silence_duration_ms": round(pause_s * 1000)},
     }
-    # It is this machine's own address, which its certificate need not name.
+    # The address is this machine's own, which its certificate need not name.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if address.url.startswith("https") else None
     if context:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE

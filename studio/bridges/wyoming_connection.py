@@ -1,4 +1,4 @@
-"""One Wyoming connection: its events become speech and transcripts. Nothing is stored."""
+"""One Wyoming connection, serving text-to-speech and speech-to-text. Nothing is stored."""
 
 import io
 import logging
@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 
 class _BoundedReader(io.BufferedReader):
-    """The library reads as much as a caller says that it will send."""
+    """Limits reads, since the `wyoming` package trusts the length that a client declares."""
 
     def read(self, size: int | None = -1) -> bytes:
         if size is None or not 0 <= size <= MAX_EVENT_MB * 10**6:
@@ -56,7 +56,7 @@ class _BoundedReader(io.BufferedReader):
 
 
 class Connection:
-    """Wyoming has no event for a notice, so those go to the studio's terminal."""
+    """Wyoming has no event for notices, so they are logged to the studio's terminal."""
 
     def __init__(
         self, studio: Studio, sock: socket.socket, used: set[tuple[str, Priority]]
@@ -66,7 +66,7 @@ class Connection:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._reader, self._writer = _BoundedReader(sock.makefile("rb", 0)), sock.makefile("wb")
         self._voice = SpeechOptions()
-        # The text of a stream, while one is open.
+        # Set between `synthesize-start` and `synthesize-stop`.
         self._sentences: SentenceFeed | None = None
         self._audio_started = False
         self._turns: TurnDetector | None = None
@@ -87,7 +87,7 @@ class Connection:
         }
         try:
             while event := read_event(cast(BinaryIO, self._reader)):
-                # The protocol has a server pass over the events that it does not know.
+                # The protocol requires a server to ignore unknown events.
                 handlers.get(event.type, lambda _: None)(event)
         except StudioError as error:
             self.refuse(error)
@@ -105,7 +105,7 @@ class Connection:
         write_event(event.event(), cast(BinaryIO, self._writer))
 
     def _synthesize(self, event: Event) -> None:
-        # Within a stream, this repeats its text for servers that cannot stream.
+        # During streaming, this event repeats the whole text for servers that cannot stream.
         if self._sentences is None:
             request = Synthesize.from_event(event)
             self._voice = _options(request.voice)
@@ -155,7 +155,7 @@ class Connection:
         wanted = Transcribe.from_event(event)
         model, notices = own_model(self._studio, wanted.name, "live")
         terms = [*(wanted.transcript_names or ()), *(wanted.transcript_terms or ())]
-        # A large home has more names than a hint may hold.
+        # Home Assistant may send more entity names than fit in a prompt.
         prompt = (vocabulary(None, terms) or "")[-MAX_PROMPT_CHARS:]
         options = ListenOptions(model=model, language=wanted.language, prompt=prompt)
         _log(notices + self._turn_detector().configure(options, None, store=False))

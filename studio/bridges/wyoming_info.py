@@ -1,4 +1,4 @@
-"""What the studio tells a Wyoming caller that it can do."""
+"""The reply to Wyoming's `describe` event: the available voices and ASR models."""
 
 from typing import Any
 

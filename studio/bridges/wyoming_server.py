@@ -1,4 +1,4 @@
-"""The port that Home Assistant calls. Wyoming carries no key, so callers are known by address."""
+"""The Wyoming server for Home Assistant. The protocol has no key, so access is by address."""
 
 import ipaddress
 import logging
@@ -26,7 +26,7 @@ class WyomingServer(socketserver.ThreadingTCPServer):
     """
 
     daemon_threads = True
-    # On Windows this would let it share a port that another program has.
+    # On Windows, SO_REUSEADDR would allow binding a port that another program is using.
     allow_reuse_address = sys.platform != "win32"
     request_queue_size = 64
 
@@ -52,7 +52,7 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if 6 in outside else socket.AF_INET
         self._slots = threading.BoundedSemaphore(studio.settings.max_queue)
         self._refused = ""
-        # The workers that callers have used, and when they were last kept from idling out.
+        # The workers that clients have used, and when their idle timers were last reset.
         self.used: set[tuple[str, Priority]] = set()
         self._kept_at = 0.0
         try:
@@ -94,15 +94,16 @@ class WyomingServer(socketserver.ThreadingTCPServer):
         try:
             with suppress(OSError):
                 connection = Connection(self.studio, request, self.used)
-                connection.serve() if has_slot else connection.refuse(
-                    Busy("Too many callers. Try again.")
-                )
+                if has_slot:
+                    connection.serve()
+                else:
+                    connection.refuse(Busy("Too many connections. Try again."))
         finally:
             if has_slot:
                 self._slots.release()
 
     def service_actions(self) -> None:
-        """A voice assistant is called seldom and must answer at once, so its models stay."""
+        """Keep used models loaded: a voice assistant is called rarely but must answer at once."""
         if time.monotonic() - self._kept_at < self.studio.settings.idle_s / 4:
             return
         self._kept_at = time.monotonic()

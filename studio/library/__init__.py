@@ -1,1 +1,1 @@
-"""What users keep: a versioned SQLite database with files beside it."""
+"""The user's stored data: a versioned SQLite database, with files beside it."""

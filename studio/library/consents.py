@@ -37,7 +37,7 @@ class Consents:
         raise NotFound(f"There is no consent recording '{consent_id[:80]}'. Upload it again.")
 
     def statement(self, given: str) -> str:
-        """What a voice keeps as its consent: an id becomes words, and other text stays."""
+        """The consent statement to store with a voice. A consent id becomes a description of it."""
         if not _ID.fullmatch(given):
             return given
         consent = self.get(given)

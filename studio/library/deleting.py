@@ -1,7 +1,7 @@
-"""Deleting the files of an item whose row is gone.
+"""Deleting the files of an item whose row has been deleted.
 
-Windows keeps a file for as long as something has it open, as a browser has a recording that it
-plays. An empty marker beside such a file says that it is still to be deleted.
+Windows cannot delete an open file, such as a recording that a browser is playing. An empty marker
+beside such a file records that it must be deleted later.
 """
 
 from contextlib import suppress
@@ -13,7 +13,7 @@ _MARK = ".deleted"
 
 
 def delete_files(path: Path) -> None:
-    """Delete a file or a folder now, or else when `finish_deleting` next finds it free."""
+    """Delete a file or a folder. If it is in use, mark it for `finish_deleting`."""
     if not discard(path):
         with suppress(OSError):
             path.with_name(f".{path.name}{_MARK}").touch()
@@ -21,7 +21,7 @@ def delete_files(path: Path) -> None:
 
 def finish_deleting(home: Path) -> None:
     for folder in ("takes", "recordings", "voices", "projects", "projects/*"):
-        # Names start with an id, so no marker can stand for a folder above it.
+        # Requiring a hex digit first means that no marker can refer to `..`.
         for marker in list(home.glob(f"{folder}/.[0-9a-f]*{_MARK}")):
             if discard(marker.with_name(marker.stem[1:]), wait=False):
                 discard(marker, wait=False)

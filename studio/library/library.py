@@ -1,4 +1,4 @@
-"""Everything that one home holds, behind one object."""
+"""One object that gives access to everything stored in a home folder."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ class Library:
     def __init__(self, home: Path) -> None:
         _refuse_if_emptied(home)
         self.store = Store(home)
-        # A home that the user made may be open to others, so each folder in it is closed.
+        # A home folder that the user created may be readable by others, so restrict its subfolders.
         for name in ("voices", "presets"):
             private_folder(home / name)
         finish_deleting(home)
@@ -33,7 +33,7 @@ class Library:
 
 
 def _refuse_if_emptied(home: Path) -> None:
-    """SQLite takes a file of no bytes for a new database."""
+    """Refuse a database truncated to zero bytes, which SQLite would treat as a new one."""
     path, folders = home / "library.db", ("takes", "projects", "recordings", "voices")
     emptied = path.is_file() and not path.stat().st_size
     if emptied and any(any(home.glob(f"{name}/[!.]*")) for name in folders):

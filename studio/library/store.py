@@ -55,7 +55,7 @@ class Store:
         self._lock = threading.RLock()
         self._backups = Backups(root)
         try:
-            # SQLite would make it readable by everyone.
+            # Create the file first, since SQLite would make it readable by everyone.
             if not self.path.exists():
                 self.path.touch(mode=0o600)
         except OSError as error:
@@ -79,7 +79,7 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
-        """A transaction. One opened inside another is part of it."""
+        """A write transaction. A nested one joins the outer transaction."""
         with self.read() as db:
             if db.in_transaction:
                 yield db

@@ -22,7 +22,10 @@ _WITH_VOICE = (
 
 @dataclass(frozen=True)
 class Take:
-    """`settings` gives a voice by its present name. `voice_id` is set for the user's own."""
+    """`settings` holds the voice's current name.
+
+    `voice_id` is set only for the user's own voices.
+    """
 
     id: str
     created: str
@@ -41,7 +44,7 @@ class Takes:
     def add(
         self, take_id: str, flac: Path, text: str, seconds: float, settings: Mapping[str, Any]
     ) -> Take:
-        """Move a finished FLAC file in. The row is written last, so none lacks its file."""
+        """Move a finished FLAC file into the library. The row is written last, so it has a file."""
         path = self._folder / f"{take_id}.flac"
         move(flac, path)
         try:
@@ -62,7 +65,7 @@ class Takes:
             db.execute("UPDATE takes SET cues = ? WHERE id = ?", (rows, take_id))
 
     def cues(self, take_id: str) -> list[Segment]:
-        """When each sentence is said, and perhaps each word. Takes from format 1 have none."""
+        """The times of each sentence, and of its words if known. Format 1 takes have none."""
         with self._store.read() as db:
             rows = db.execute("SELECT cues FROM takes WHERE id = ?", (take_id,))
             cues = [cue for row in rows for cue in json.loads(row["cues"])]
@@ -76,7 +79,7 @@ class Takes:
         return self._take(row)
 
     def search(self, query: str = "", limit: int = -1) -> list[Take]:
-        """Newest first. The query's words are sought in the text, the voice and the model."""
+        """Takes whose text, voice or model contain the query's words, newest first."""
         with self._store.read() as db:
             rows = db.execute(
                 f"{_WITH_VOICE} WHERE matches(text || ' ' || voice"

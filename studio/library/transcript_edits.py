@@ -1,4 +1,4 @@
-"""Changes to stored transcripts, which can be undone and done again."""
+"""The undo and redo history of stored transcripts."""
 
 import json
 import sqlite3
@@ -13,7 +13,7 @@ KEPT_EDITS = 50
 
 
 class Splice(NamedTuple):
-    """From `position` on, `n_old` lines give way to `new`."""
+    """Replaces `n_old` lines, starting at `position`, with `new`."""
 
     position: int
     n_old: int
@@ -27,7 +27,10 @@ class TranscriptEdits:
     def apply(
         self, transcript_id: str, label: str, splices: Sequence[Splice], *, coalesce: bool = False
     ) -> None:
-        """One step to undo. With `coalesce`, it is part of the last if that changed the same."""
+        """Apply the splices as one undo step.
+
+        With `coalesce`, merge it into the previous step if that has the same label and lines.
+        """
         rows = [(at, n_old, list(map(packed, new))) for at, n_old, new in splices]
         with self._store.write() as db:
             reverse, last = _spliced(db, transcript_id, rows), _next(db, transcript_id, False)
@@ -59,7 +62,7 @@ class TranscriptEdits:
         return min(at for at, _ in _places(reverse))
 
     def labels(self, transcript_id: str) -> list[str]:
-        """What would be undone, and what would be done again. Either may be empty."""
+        """The labels of the next undo and the next redo. Each is empty if there is none."""
         with self._store.read() as db:
             edits = [_next(db, transcript_id, undone) for undone in (False, True)]
         return [edit["label"] if edit else "" for edit in edits]
@@ -76,7 +79,7 @@ def _places(splices: Sequence[Any]) -> list[tuple[int, int]]:
 
 
 def _spliced(db: sqlite3.Connection, transcript_id: str, splices: Sequence[Any]) -> list[Any]:
-    """Make these splices in turn, and return those that would reverse them."""
+    """Apply the splices in order, and return the splices that reverse them."""
     reverse, own = [], "WHERE transcript = ? AND position"
     for at, n_old, new in splices:
         span = (transcript_id, at, at + n_old - 1)
@@ -84,7 +87,7 @@ def _spliced(db: sqlite3.Connection, transcript_id: str, splices: Sequence[Any])
         reverse.append((at, len(new), list(map(tuple, db.execute(query, span)))))
         db.execute(f"DELETE FROM segments {own} BETWEEN ? AND ?", span)
         if shift := len(new) - n_old:
-            # By way of negative places, since no two lines may share one even for a moment.
+            # Shift through negative positions, since the unique key is checked after each row.
             moved = (shift, transcript_id, at)
             db.execute(f"UPDATE segments SET position = -1 - position - ? {own} >= ?", moved)
             db.execute(f"UPDATE segments SET position = -1 - position {own} < 0", span[:1])

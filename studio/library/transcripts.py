@@ -1,4 +1,4 @@
-"""Stored transcripts, of files and of live streams, each perhaps with its recording."""
+"""Stored transcripts of files and live streams, each with an optional recording."""
 
 import json
 import sqlite3
@@ -23,16 +23,16 @@ _WITH_TEXT = (
 
 
 class Notes(TypedDict, total=False):
-    """What is known of a transcript beside its settings, in whose JSON it is kept."""
+    """A transcript's metadata. It is stored under `notes` in the JSON of its settings."""
 
     notices: list[str]
-    # Of the original file, if that was kept: the names of its audio tracks, and if it is a video.
+    # Set if the original file was kept: its audio tracks' names, and whether it has video.
     tracks: list[str]
     picture: bool
     live: bool
-    # The live stream that has yet to finish it.
+    # The id of the live stream that is still writing it. Empty once that has ended.
     writer: str
-    # Speakers, each with the name of the user's own voice that they sound like.
+    # Pairs of a speaker and the cloned voice that matches them.
     likenesses: list[tuple[str, str]]
 
 
@@ -73,7 +73,7 @@ class Transcripts:
     def append(
         self, transcript_id: str, segments: Iterable[Segment], language: str, seconds: float
     ) -> None:
-        """Add segments at the end, and bring the language and the length up to date."""
+        """Append segments, and update the language and the duration."""
         with self._store.write() as db:
             self._update(db, transcript_id, "language = ?, seconds = ?", language, seconds)
             (first,) = db.execute(
@@ -83,7 +83,7 @@ class Transcripts:
             insert_lines(db, transcript_id, first, map(packed, segments))
 
     def cut(self, transcript_id: str, position: int) -> None:
-        """Remove the segments from this one on."""
+        """Remove the segments from `position` onwards."""
         with self._store.write() as db:
             db.execute(
                 "DELETE FROM segments WHERE transcript = ? AND position >= ?",
@@ -91,7 +91,7 @@ class Transcripts:
             )
 
     def annotate(self, transcript_id: str, notes: Notes) -> None:
-        """Set these notes, and leave the others."""
+        """Set the given notes, keeping the others."""
         with self._store.write() as db:
             patch = json.dumps({"notes": notes})
             self._update(db, transcript_id, "settings = json_patch(settings, ?)", patch)
@@ -111,7 +111,10 @@ class Transcripts:
             self._update(db, transcript_id, "recording = ?", name)
 
     def original(self, transcript_id: str) -> Path:
-        """Where the file that was transcribed belongs. Few transcripts keep theirs."""
+        """The path for the original upload.
+
+        It exists only for video, multi-track or damaged files.
+        """
         return self._folder / f"{self.get(transcript_id).id}.original"
 
     def get(self, transcript_id: str) -> StoredTranscript:
@@ -133,7 +136,7 @@ class Transcripts:
         return Transcript(segments, stored.language, stored.seconds)
 
     def lines(self, transcript_id: str) -> list[tuple[str, float, float]]:
-        """Each segment's text, start and end: far less to read than its words."""
+        """Each segment's text, start and end. Faster than `load`, which parses word times."""
         with self._store.read() as db:
             rows = db.execute(
                 "SELECT text, start_s, end_s FROM segments WHERE transcript = ? ORDER BY position",
@@ -166,13 +169,13 @@ class Transcripts:
             db.execute(query, (project_id, transcript_id))
 
     def voiced_by(self, project_id: str) -> str | None:
-        """The transcript that a project is the voice-over for, while it is in the library."""
+        """The id of the transcript that a voice-over project was made from, if it still exists."""
         query = "SELECT transcript FROM voice_overs WHERE project = ?"
         with self._store.read() as db:
             return next((found for (found,) in db.execute(query, (project_id,))), None)
 
     def noted(self, note: str, since: str = "") -> list[str]:
-        """The ids of those that have this note set, newest first."""
+        """The ids of the transcripts that have this note set, newest first."""
         with self._store.read() as db:
             rows = db.execute(
                 "SELECT id FROM transcripts WHERE created >= ?"
@@ -182,7 +185,7 @@ class Transcripts:
             return [row["id"] for row in rows]
 
     def search(self, query: str = "", limit: int = -1) -> list[StoredTranscript]:
-        """Newest first. The query's words are sought in the title and the text."""
+        """Transcripts whose title or text contain the query's words, newest first."""
         with self._store.read() as db:
             rows = db.execute(
                 f"{_WITH_TEXT} WHERE matches(title || ' ' || text, ?)"
@@ -225,7 +228,7 @@ class Transcripts:
 
 
 def packed(line: Segment) -> tuple[object, ...]:
-    """The values of `COLUMNS`."""
+    """A segment as a database row, in the order of `COLUMNS`."""
     words = json.dumps([(w.text, w.start_s, w.end_s, w.probability) for w in line.words])
     heard = (line.language, line.avg_logprob, line.no_speech_prob)
     return line.text, line.start_s, line.end_s, words, *heard, line.speaker

@@ -1,4 +1,4 @@
-"""Users' own voices: clones, which are a reference and its consent, and blends of stock voices."""
+"""The user's own voices: clones (reference audio and consent) and blends of stock voices."""
 
 import io
 import json
@@ -60,7 +60,7 @@ class Voices:
         raise NotFound(f"You have no voice named '{name}'. `{COMMAND} voices` lists them.")
 
     def free_name(self, name: str, renaming: Voice | None = None) -> str:
-        """Tidy a name, and refuse one that is unfit or taken."""
+        """Normalise a name's spaces, and refuse one that is invalid or taken."""
         name = " ".join(name.split())
         if not name:
             raise BadInput("The voice needs a name.")
@@ -71,12 +71,12 @@ class Voices:
         return name
 
     def add(self, voice: Voice, reference: Audio | None = None) -> Voice:
-        """Store a voice whole, or not at all."""
+        """Store a voice atomically."""
         voice = replace(voice, name=self.free_name(voice.name))
         try:
             if reference is not None:
                 voice = replace(voice, seconds=reference.seconds)
-                # soundfile cannot raise a full disk's error, and prints tracebacks instead.
+                # Encode in memory: on a full disk soundfile prints tracebacks instead of raising.
                 wav = io.BytesIO()
                 soundfile.write(wav, reference.samples, reference.rate, "PCM_16", format="WAV")
                 with atomic_write(self.reference_path(voice)) as path:
@@ -107,7 +107,7 @@ class Voices:
         return self.folder(voice) / "reference.wav"
 
     def cache_dir(self, voice: Voice, model_id: str) -> Path:
-        """Where a model keeps what it derives from this voice. All of it can be made again."""
+        """Where a model caches what it derives from this voice. All of it can be rebuilt."""
         return self.folder(voice) / "cache" / model_id
 
     def reference(self, voice: Voice, model_id: str) -> Reference:

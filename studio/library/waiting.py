@@ -1,4 +1,4 @@
-"""Files that wait to be transcribed, or that failed to be: waiting/ID.json beside ID.upload."""
+"""The transcription queue on disk, failures included: `waiting/ID.json` and `ID.upload`."""
 
 import threading
 import time
@@ -15,13 +15,13 @@ from studio.library.store import new_id
 
 class WaitingFile(BaseModel):
     format: Literal[1] = 1
-    # Its transcript gets the same id.
+    # Also the id of the resulting transcript.
     id: str = Field(default_factory=new_id)
-    # Its place in the queue.
+    # The sort key of the queue, in nanoseconds since the epoch.
     since: int = 0
     name: str
     options: dict[str, Any]
-    # The transcript whose sound is heard again, where there is no upload.
+    # For *Run again*, which has no upload: the transcript whose recording is the source.
     again: str = ""
     failure: str = ""
 
@@ -32,7 +32,7 @@ class WaitingFiles:
         self._lock = threading.RLock()
 
     def add(self, file: WaitingFile, upload: Path | None = None) -> None:
-        """Put a file, new or not, at the end of the queue."""
+        """Put a new or retried file at the end of the queue."""
         with self._lock:
             since = max([time.time_ns(), *(other.since + 1 for other in self.all())])
             if upload:
@@ -44,7 +44,7 @@ class WaitingFiles:
                 raise
 
     def all(self) -> list[WaitingFile]:
-        """Oldest first. One that this version cannot read is left as it is."""
+        """Oldest first. An entry that this version cannot read is skipped, not deleted."""
         found = []
         with self._lock:
             for path in self._folder.glob("*.json"):
@@ -71,7 +71,7 @@ class WaitingFiles:
             self.sweep()
 
     def sweep(self) -> None:
-        """Delete uploads that nothing waits for, as a crash or a hold on one leaves."""
+        """Delete uploads with no queue entry, left by a crash or because they were in use."""
         with self._lock:
             for upload in list(self._folder.glob("*.upload")):
                 if not upload.with_suffix(".json").exists():

@@ -163,7 +163,7 @@ def test_a_stream_that_sends_nothing_ends_and_more_audio_starts_another(
             patch.setattr("studio.api.realtime.vllm_connection.IDLE_S", 0.1)
             client.start(store=False)
             client.until("transcription.done")
-        assert any("No audio came" in event.get("message", "") for event in client.events)
+        assert any("without audio" in event.get("message", "") for event in client.events)
         client.events.clear()
         client.append(audio)
         assert words(client.finish()["text"]) == words(THURSDAY)

@@ -76,6 +76,6 @@ def test_its_own_studio_gives_way_to_one_with_a_key(studio, fresh_studio, serve_
         assert "af_heart" in (await call("voices"))[1]
         bare = {"weights_dir": tmp_path / "none", "auto_download": False}
         serve_api(fresh_studio(api_key="a long secret", **bare), announce=True)
-        assert await call("voices") == (True, "No voice is here for that.")
+        assert await call("voices") == (True, "No matching voice is installed.")
 
     assisting(tmp_path / "home", talk)

@@ -25,10 +25,10 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
         tab.get_by_role("button", name=name, exact=True).click()
 
     press("Plans")
-    press("Doubtful")
+    press("Uncertain words")
     expect(lines).to_have_count(1)
     assert page.evaluate(_LIT, "transcript-uncertain") == ["Ann"]
-    press("Doubtful")
+    press("Uncertain words")
     press("Replace")
     tab.get_by_label("Search this transcript").fill("ann")
     tab.get_by_label("Replace with").fill("$& Anne")

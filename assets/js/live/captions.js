@@ -1,4 +1,4 @@
-// The words on the Live tab: those that have final, and dimmed after them those that may change.
+// The captions on the Live tab: final text, followed by dimmed partial text that may still change.
 
 import { h } from "../kit/dom.js";
 
@@ -28,7 +28,7 @@ export class Captions {
   appendFinal(words) {
     this.write(({ final, partial }) => {
       final.appendData(words);
-      // It held these same words, and the event that replaces it is yet to come.
+      // Remove the same words from the partial text, whose update arrives in a later event.
       partial.textContent = partial.textContent?.slice(words.length) ?? "";
     });
   }

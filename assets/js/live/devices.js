@@ -1,4 +1,4 @@
-// The list of microphones: the browser's, those of the studio's own computer, and a tab's sound.
+// The list of inputs: the browser's microphones, those of the studio's computer, and a browser tab's audio.
 
 import { h, select } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
@@ -10,7 +10,7 @@ const KEY = "live microphone";
 
 export function microphoneList() {
   const { element, input } = select("Microphone", [["Default microphone", ""]]);
-  // By its name, since ids and numbers change as devices come and go.
+  // Remember the choice by name, since ids change as devices are plugged in and out.
   const named = (/** @type {HTMLOptionElement} */ { value, text }) => `${value.split(":")[0]} ${text}`;
   input.onchange = () => remember(KEY, named(input.selectedOptions[0]));
   navigator.mediaDevices?.addEventListener("devicechange", refresh);

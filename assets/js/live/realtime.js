@@ -12,21 +12,21 @@ function base64(buffer) {
 }
 
 /**
- * Start listening, from a click. It throws an error that is fit to show if no microphone opens.
+ * Start listening, from a click. It throws a user-facing error if no microphone opens.
  *
  * `session` holds the fields of `session.update`. If it names a `device`, the studio records from
- * its own computer and the browser's microphone stays shut. Every handler is optional:
+ * its own computer and the browser's microphone is not opened. Every handler is optional:
  *   onFinal(text)   text to append, which never changes
  *   onPartial(event)  `text` that may still change, `pause` at the end of an utterance, `backlog_s`
  *   onLevel(peak)     0 to 1, about twelve times a second
  *   onNotice(message)
  *
  * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
- * or rejects with an error that is fit to show. `hasSound` stays false for a muted microphone.
+ * or rejects with a user-facing error. `hasSound` stays false for a muted microphone.
  * @param {{ session: Record<string, any>, deviceId?: string, tab?: string } & Record<string, any>} wanted
  */
 export async function listen({ session, deviceId, tab, ...handlers }) {
-  // Whatever is said while the socket opens waits here.
+  // Events are queued here until the socket opens.
   /** @type {object[] | null} */
   let waiting = [];
   let socket, microphone, closing;

@@ -13,7 +13,7 @@ import { listen } from "./realtime.js";
 
 const FLOOR_DB = -60;
 const BEHIND_S = 3;
-// The status line tells the backlog for as long as there is one, so the notice of it is not shown.
+// The status line already shows the backlog, so the notice about it is hidden.
 const BEHIND = /^Captions are \d+ s behind/;
 const MUTED_S = 5;
 const MUTED = "No sound is coming from this microphone. Check that it is not muted, or choose another.";
@@ -54,7 +54,7 @@ export function mount() {
   keep(keepRecording.input, "live keep recording");
   onShow("live", async () => {
     await Promise.all([settings.refresh(), devices.refresh(), showLatest()]);
-    // A model that cannot load says so when it is needed.
+    // A failure to load is reported when listening starts.
     await call("live/warm_up").catch(() => {});
   });
 }
@@ -66,7 +66,7 @@ async function showLatest() {
   const latest = await call("live/latest", { since });
   if (state() !== "idle" || since !== recall(STARTED)) return;
   if (!latest) {
-    // One that was deleted goes from here too. Words that never reached the library stay.
+    // Clear the captions of a deleted transcript, but keep any that were never saved.
     if (transcript) captions.replace([]);
     if (transcript) show("idle", "");
   } else if (!transcript) {
@@ -113,7 +113,7 @@ function begin() {
   captions.replace([]);
   offer();
   show("listening", "Loading the model. You can already talk.");
-  // Browsers name their microphones only once one has been allowed.
+  // Browsers reveal microphones' names only after permission is granted.
   devices.refresh();
   const started = performance.now();
   time.textContent = clock(0);
@@ -126,7 +126,7 @@ function begin() {
 }
 
 function stop() {
-  show("finishing", "Writing the last words…");
+  show("finishing", "Transcribing the last words…");
   // `start` reports how it ends.
   stream.stop().catch(() => {});
 }
@@ -149,7 +149,7 @@ function onPartial({ text, pause, backlog_s }) {
   captions.setPartial(text, pause);
   const behind = `Catching up: ${Math.round(backlog_s)} s behind. No audio is dropped.`;
   if (backlog_s > BEHIND_S) tell(`${behind} If this lasts, choose a quicker preset.`);
-  else tell(state() === "listening" ? "Listening…" : "Writing the last words…");
+  else tell(state() === "listening" ? "Listening…" : "Transcribing the last words…");
 }
 
 /** @param {string} message */
@@ -176,7 +176,7 @@ function state() {
 function show(next, message) {
   panel.dataset.state = next;
   toggle.textContent = BUTTON[next];
-  // A button that is really disabled would lose the keyboard's focus.
+  // Setting `disabled` would lose the keyboard focus.
   toggle.ariaDisabled = next === "opening" || next === "finishing";
   devices.input.disabled = next !== "idle";
   showMicrophone("live", next === "listening");

@@ -1,4 +1,4 @@
-// Running a transcript's sound again, with other settings or another audio track.
+// The dialog to transcribe a recording again, with other settings or another audio track.
 
 import { form } from "../kit/ask.js";
 import { h, select } from "../kit/dom.js";
@@ -14,7 +14,7 @@ export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQ
   const fields = listeningFields("transcribe");
   const here = choices.models.filter(([, model]) => !choices.missing.some((missing) => missing.id === model));
   fields.write({ ...settings, track: null }, { ...choices, models: here });
-  const track = select("Audio track", [["The one that a player takes", ""]]);
+  const track = select("Audio track", [["Default", ""]]);
   tracks.forEach((name, index) => {
     const number = index + 1;
     track.input.add(
@@ -25,7 +25,7 @@ export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQ
   async function queue() {
     const options = { ...fields.read(), track: Number(track.input.value) || null };
     const queued = await call("transcribe/run_again", { transcript: id, options });
-    // First, since closing gives the focus back.
+    // Close first, because closing restores the previous focus.
     element.close();
     onQueued(queued);
   }
@@ -34,7 +34,7 @@ export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQ
     `Run “${title}” again`,
     "Run again",
     queue,
-    h("p", {}, "This makes a new transcript. The present one stays, with your corrections."),
+    h("p", {}, "This makes a new transcript. The current one is kept, with your corrections."),
     tracks.length > 1 && track.element,
     ...fields.main,
     ...fields.more.filter((field) => field !== fields.figure.element),

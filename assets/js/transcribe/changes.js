@@ -1,4 +1,4 @@
-// Changes that are more than typing: split, join, replace, a line's speaker, undo and redo.
+// Edits other than typing: split, join, replace, set a line's speaker, undo and redo.
 
 import { button, guarded, h } from "../kit/dom.js";
 
@@ -11,7 +11,7 @@ import { button, guarded, h } from "../kit/dom.js";
  * @param {(text: string) => string} given.replaced
  */
 export function changes({ lines, problem, status, edit, replaced }) {
-  /** @type {Promise<unknown>} Each waits for the one before, since that may move the lines. */
+  /** @type {Promise<unknown>} Edits run in sequence, since each may renumber the lines. */
   let last = Promise.resolve();
   const inTurn =
     (/** @type {(given?: any) => Promise<unknown>} */ work) =>

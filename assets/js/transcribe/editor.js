@@ -1,4 +1,4 @@
-// The open transcript: its name, sound, search and exports on top, and its lines below.
+// The transcript editor: title, player, search and exports above, and the lines below.
 
 import { askForVoiceOver } from "../dubbing/start.js";
 import { ask } from "../kit/ask.js";
@@ -20,13 +20,13 @@ const KEY = "transcribe open";
 const STALE = "stale_edit";
 // How many of a line's earliest and latest unconfirmed texts are sent with a correction.
 const KEPT_VERSIONS = 40;
-const EMPTY = "Drop a file, or choose a transcript. It shows here, to hear, search, correct and export.";
+const EMPTY = "Drop a file, or choose a transcript. You can then play, search, correct and export it here.";
 
 /** @param {{ onChange: () => unknown, onRunAgain: (opened: any) => unknown, languages: () => any }} handlers */
 export function editor({ onChange, onRunAgain, languages }) {
   /** @type {any} */
   let opened = null;
-  // Counts openings and corrections, so that an answer that either has overtaken is not shown.
+  // Incremented on each load and correction, so that an outdated response is ignored.
   let turn = 0;
   let reloading = false;
   const [title, about] = [h("h2", { dir: "auto", tabIndex: -1 }), h("p.studio-muted")];
@@ -116,7 +116,7 @@ export function editor({ onChange, onRunAgain, languages }) {
 
   async function saveCorrections() {
     await corrections.send();
-    if (showRefused()) throw new Error("Mend the correction that is not saved first.");
+    if (showRefused()) throw new Error("Fix the unsaved correction first.");
   }
 
   /**
@@ -132,13 +132,13 @@ export function editor({ onChange, onRunAgain, languages }) {
       if (error.code === STALE) await load();
       throw error;
     });
-    // The caller puts the caret back, and no key may come between the drawing and that.
+    // The caller restores the caret. Await nothing after the redraw, or a keystroke could land before that.
     await load();
     return answer;
   }
 
   /**
-   * Begin work that takes a while.
+   * Start a background job on the transcript.
    * @param {string} name
    * @param {Record<string, unknown>} values
    */
@@ -165,7 +165,7 @@ export function editor({ onChange, onRunAgain, languages }) {
 
   function remove() {
     const { id, title: name, recorded } = opened;
-    const detail = `Its corrections${recorded ? " and its recording" : ""} go with it. This cannot be undone.`;
+    const detail = `Its corrections${recorded ? " and its recording" : ""} will be deleted too. This cannot be undone.`;
     const act = () => call("library/delete", { kind: "transcript", id }).then(() => open());
     ask(`Delete the transcript “${name}”?`, "Delete", act, { detail });
   }
@@ -198,7 +198,7 @@ export function editor({ onChange, onRunAgain, languages }) {
       .finally(() => (reloading = false));
   }
 
-  /** With no id, the one that is open already is brought up to date. */
+  /** With no id, reload the open transcript. */
   async function open(id = recall(KEY, "")) {
     await load(id);
     await onChange();
@@ -276,7 +276,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     elements: [panel, empty],
     open,
     id: () => opened?.id,
-    /** Whether someone is at work on the open transcript. */
+    /** Whether the focus is in the editor. */
     busy: () => panel.contains(document.activeElement) && document.activeElement !== title,
     focus: () => title.focus(),
   };

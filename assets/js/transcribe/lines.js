@@ -1,10 +1,10 @@
-// A transcript's lines, a page at a time: to search, to hear and to correct.
+// A transcript's lines, shown a page at a time, to search, play and correct.
 
 import { button, clock, composing, h, offer, select } from "../kit/dom.js";
 import { speakersOf, tinted } from "./speakers.js";
 
 const PAGE = 200;
-// No name has a line break.
+// A sentinel for the speaker list. No real name contains a line break.
 export const NEW_SPEAKER = "\n";
 
 /**
@@ -14,7 +14,7 @@ export const NEW_SPEAKER = "\n";
  * @property {number} end
  * @property {string} speaker
  * @property {string} language its name, where it is not the transcript's main one
- * @property {[string, number][]} uncertain each onlyUncertain word, and how often the line has it before
+ * @property {[string, number][]} uncertain each low-confidence word, and its count earlier in the line
  */
 /** @typedef {{ pattern: RegExp | null, onlyUncertain: boolean, replacing: boolean }} Filter */
 /**
@@ -30,7 +30,7 @@ export const NEW_SPEAKER = "\n";
 export class Lines {
   /** @type {Line[]} */
   all = [];
-  /** @type {number[]} Those that match the search. */
+  /** @type {number[]} The numbers of the lines that match the search. */
   found = [];
   /** @type {Filter} */
   filter = { pattern: null, onlyUncertain: false, replacing: false };
@@ -38,12 +38,12 @@ export class Lines {
   speakers = [];
   /** @type {Map<number, HTMLElement>} */
   rows = new Map();
-  /** @type {number[]} Those whose correction is not saved. */
+  /** @type {number[]} The numbers of the lines whose correction is not saved. */
   flagged = [];
   playable = false;
-  // The line last heard or corrected, which stays in view when a search ends.
+  // The line last played or edited, which stays in view when a search ends.
   touched = 0;
-  // What a line said when it got the caret.
+  // The line's text when it received focus, which Escape restores.
   before = "";
   // The text before the caret, in the line last touched.
   left = "";
@@ -110,7 +110,7 @@ export class Lines {
     this.pager.hidden = parts.length < 2;
     this.empty.hidden = this.found.length > 0;
     this.list.hidden = !this.found.length;
-    this.empty.textContent = this.all.length ? "No line has that." : "No speech was found.";
+    this.empty.textContent = this.all.length ? "No matching lines." : "No speech was found.";
     this.draw(0);
     if (!pattern && !onlyUncertain) this.reveal(this.touched);
   }
@@ -200,12 +200,12 @@ export class Lines {
     try {
       box.contentEditable = "plaintext-only";
     } catch {
-      // Firefox before 136. Only the text is ever read from it.
+      // Firefox before 136 lacks that mode. This is safe, since only `textContent` is read.
       box.contentEditable = "true";
     }
     const start = h("button", { type: "button", ariaLabel: `Play from ${time}`, ariaDisabled: !this.playable }, time);
     start.onclick = () => play(false);
-    // Moving the caret inside a line does not play it again. Nor does a finger that scrolls.
+    // Play only on the click that focuses the line, not on later clicks or a touch scroll.
     let fresh = false;
     box.onpointerdown = () => (fresh = box !== document.activeElement);
     box.onclick = () => fresh && play(true);
@@ -265,7 +265,7 @@ export class Lines {
   }
 
   /**
-   * Mark the line and the word that are being heard.
+   * Highlight the line and the word that are playing.
    * @param {number} number -1 for none
    * @param {string[]} begun its words so far
    * @param {boolean} follow whether to bring a new line into view
@@ -278,7 +278,7 @@ export class Lines {
       this.rows.get(number)?.classList.add("playing");
     }
     const [text, said] = [this.box(number), begun.join("").trim()];
-    // The times are those of the stored words, which a line being corrected no longer has.
+    // Word times belong to the stored text, so skip the highlight if the line has been edited.
     const fits = text && said && text.textContent?.startsWith(said);
     const first = said.length - (begun.at(-1)?.trim().length ?? 0);
     setHighlight("transcript-word", fits ? [textRange(text, first, said.length)] : []);
@@ -286,7 +286,7 @@ export class Lines {
 }
 
 /**
- * Where the onlyUncertain words are. One that has been corrected is no longer found.
+ * The character ranges of low-confidence words. A corrected word no longer matches.
  * @param {Line} line
  */
 function uncertainSpans({ text, uncertain }) {
@@ -298,7 +298,7 @@ function uncertainSpans({ text, uncertain }) {
 }
 
 /**
- * Typing may leave a line's text in several nodes.
+ * A DOM range for character offsets. Typing may split a line's text over several nodes.
  * @param {Node} box
  * @param {number} start
  * @param {number} end

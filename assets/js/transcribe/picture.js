@@ -1,4 +1,4 @@
-// A video's picture, which follows the player. The sound is the stored track, which every browser can play.
+// A muted video that follows the player. The audio comes from the stored FLAC, which every browser can play.
 
 import { h } from "../kit/dom.js";
 
@@ -16,7 +16,7 @@ export function picture(sound) {
     if (drift > (sound.paused ? 0.01 : DRIFT_S) && (sound.paused || !video.seeking))
       video.currentTime = sound.currentTime;
     if (sound.paused) video.pause();
-    // It rejects when paused before it starts.
+    // `play()` rejects if the video is paused before it starts.
     else if (video.paused && !video.ended) video.play().catch(() => {});
   }
 

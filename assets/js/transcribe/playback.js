@@ -1,11 +1,11 @@
-// Playing a transcript's sound, with the line and the word that are heard marked in it.
+// Playing a transcript's recording, and highlighting the current line and word.
 
 import { h } from "../kit/dom.js";
 import { Player } from "../kit/player.js";
 import { call } from "../kit/server.js";
 import { picture } from "./picture.js";
 
-// Word times are good to about this much, so a line plays with it to spare on either side.
+// Word times are accurate to about this, so a line is played with this margin on each side.
 const MARGIN_S = 0.15;
 
 /** @param {import("./lines.js").Lines} lines */
@@ -28,7 +28,7 @@ export function playback(lines) {
     lines.reveal(number < 0 ? lines.all.length - 1 : number);
   });
 
-  // A line's words come only when it is heard: ten hours hold a hundred thousand.
+  // Word times are fetched only when a line plays: a ten-hour transcript has 100,000 of them.
   async function fetchWords(/** @type {number} */ number) {
     const mine = (heard = { number, words: [] });
     if (number >= 0)
@@ -46,7 +46,7 @@ export function playback(lines) {
       element.hidden = !recorded;
       video.open(recorded && moves ? `${url}/picture` : "");
       player.open(recorded ? { url, seconds, peaks: [0] } : {});
-      // Without an outline it still plays, or says why it cannot.
+      // If the waveform fails to load, the player still plays or reports its own error.
       const peaks = recorded ? await call("transcribe/waveform", { transcript: id }).catch(() => []) : [];
       if (transcript === id) Object.assign(player, { peaks }).draw();
     },

@@ -1,4 +1,4 @@
-// Files that wait, the one being heard, and those that failed, each with its reason.
+// The queue: waiting files, the one being transcribed, and failed ones with their errors.
 
 import { ask } from "../kit/ask.js";
 import { button, guarded, h, note, noteBox } from "../kit/dom.js";
@@ -10,7 +10,7 @@ const EVERY_MS = 600;
 /** @typedef {{ id: string, name: string, doing: string, fraction: number, failure: string }} Queued */
 
 /**
- * @param {() => Promise<object>} options the settings as they stand
+ * @param {() => Promise<object>} options reads the current settings
  * @param {(ids: string[]) => unknown} onLeft gets the files that have gone from the queue
  */
 export function queue(options, onLeft) {
@@ -77,7 +77,7 @@ export function queue(options, onLeft) {
 
   return {
     element,
-    /** Look again, also for these files, which may be done without ever being seen in the queue. */
+    /** Refresh, and track these files too: they may finish before a poll sees them in the queue. */
     watch(/** @type {string[]} */ ...ids) {
       for (const id of ids) watched.add(id);
       return refresh();

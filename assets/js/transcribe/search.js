@@ -21,14 +21,14 @@ export function search({ onChange, onReplaceAll }) {
     return one;
   };
   const replacing = toggle("Replace", "Find and replace");
-  const onlyUncertain = toggle("Doubtful", "Show only the lines with words that the model was unsure of");
+  const onlyUncertain = toggle("Uncertain words", "Show only the lines with words that the model was unsure of");
 
   function changed() {
     panel.hidden = replacing.ariaPressed !== "true";
     onChange();
   }
 
-  // The search then shows the lines that have the new words.
+  // Afterwards, search for the replacement to show the changed lines.
   async function replaceAll() {
     await onReplaceAll();
     if (!all.disabled) return;
@@ -43,7 +43,7 @@ export function search({ onChange, onReplaceAll }) {
     /** @returns {import("./lines.js").Filter} */
     filter() {
       const [text, open] = [query.value.trim(), !panel.hidden];
-      // Chinese, Japanese and Thai have no edges to their words.
+      // Chinese, Japanese and Thai do not mark word boundaries.
       const edged = open && whole.input.checked && !/[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}]/u.test(text);
       const escaped = text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['’]/g, "['’]");
       const source = edged ? `(?<!${LETTER})${escaped}(?!${LETTER})` : escaped;

@@ -1,4 +1,4 @@
-// A transcript's speakers: finding them, and naming, merging and cloning each.
+// A transcript's speakers: diarisation, and renaming, merging or cloning a speaker.
 
 import { ask, form } from "../kit/ask.js";
 import { button, clock, guarded, h, noteBox, select } from "../kit/dom.js";
@@ -25,13 +25,13 @@ export function speakerBar({ problem, edit, start, assign }) {
 
   function find() {
     const count = select("How many people speak?", SPEAKER_COUNTS);
-    const about = h("p", {}, "Your corrections stay. Any speakers so far are replaced, which can be undone.");
+    const about = h("p", {}, "Your corrections stay. Existing speaker labels are replaced; you can undo that.");
     const act = () => start("find_speakers", { speakers: count.input.value });
     form("Find the speakers", "Find", act, count.element, about);
   }
 
   function add() {
-    const detail = "They get the line that you were last in. Choose them beside any other line.";
+    const detail = "The current line is assigned to this speaker. For other lines, use the list beside each.";
     return ask("Name a speaker", "Add", assign, { label: "Speaker’s name", detail });
   }
 

@@ -11,7 +11,7 @@ import { editor } from "./editor.js";
 import { queue } from "./queue.js";
 import { transcriptList } from "./transcript-list.js";
 
-// The files last added. The first of them to be done is opened.
+// The ids of the files last added. The first to finish is opened.
 const AWAITED = "transcribe awaited";
 
 export function mount() {
@@ -38,7 +38,7 @@ export function mount() {
   }
 
   async function onLeft(/** @type {string[]} */ ids) {
-    // A cancelled file leaves no transcript. And none replaces one that is being corrected.
+    // A cancelled file has no transcript to open. Never switch away from one that is being edited.
     const stored = (await call("transcribe/listed", { query: "", limit: ids.length + 5 })).map(({ id }) => id);
     const done = ids.find((id) => stored.includes(id) && recall(AWAITED, []).includes(id));
     if (done) remember(AWAITED, []);
@@ -56,7 +56,7 @@ export function mount() {
         const awaited = first ? [] : recall(AWAITED, []);
         if (first || awaited.length) remember(AWAITED, [...awaited, id]);
         first = false;
-        // A failure here is not the file's, and the header tells of it.
+        // This would be a lost connection, which the page header reports.
         await files.watch(id).catch(() => {});
       } catch (error) {
         problems.push(`${file.name} was left out. ${error.message}`);
@@ -77,7 +77,7 @@ export function mount() {
     transcripts.element,
   );
   find("#transcribe-open").append(...shown.elements);
-  // A file is safe only once the studio has it.
+  // Warn before leaving while an upload is in progress.
   addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   onShow("transcribe", async (given) => {
     await Promise.all([settings.refresh(), given?.transcript ? choose(given.transcript) : shown.open()]);

@@ -1,4 +1,4 @@
-// The stored transcripts, newest first: any number of them, with a search.
+// The searchable list of stored transcripts, newest first.
 
 import { button, clock, guarded, h, noteBox } from "../kit/dom.js";
 import { list } from "../kit/list.js";

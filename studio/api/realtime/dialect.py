@@ -1,4 +1,4 @@
-"""Which dialect a client of `/v1/realtime` speaks: vLLM's, or OpenAI's."""
+"""Routing a `/v1/realtime` client to vLLM's protocol or to OpenAI's."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 class Client:
-    """The address suggests the dialect, and an update of the session tells it by its shape."""
+    """The request decides the first greeting.
+
+    The shape of `session.update` then decides the rest.
+    """
 
     def __init__(
         self, studio: Studio, socket: HTTPConnection, emit: Callable[[Event], None], is_local: bool
@@ -25,17 +28,20 @@ class Client:
         self._openai = openai_connection.Connection(studio, emit, model)
         self._vllm = vllm_connection.Connection(studio, emit, is_local)
         self._known = query.get("intent") == "transcription"
+        # The greeting precedes any message, and the `openai` package expects a `session` in it.
+        # With a plain `realtime.connect()`, only its User-Agent identifies that package.
         agent = socket.headers.get("user-agent", "")
         likely = self._known or is_openai(model or "") or "OpenAI/" in agent
         self._dialect = self._openai if likely else self._vllm
         self._dialect.greet()
 
     def receive(self, text: str | None) -> None:
-        """It may block, and is called for one message at a time."""
+        """Handle one message. This may block, and is never called concurrently."""
         event: Event = {}
         try:
             event = parse(text)
-            # Taken for vLLM's, clients of OpenAI's `transcription_session.update` would be stored.
+            # This also matches the `transcription_session.update` of OpenAI's beta, so that its
+            # clients get an error in the format that they expect.
             if event["type"].endswith("session.update") and not self._known:
                 self._known = isinstance(event.get("session"), dict)
                 self._dialect = self._openai if self._known else self._vllm

@@ -1,18 +1,18 @@
-"""Reading the messages of `/v1/realtime`, in either of its dialects."""
+"""Parsing the messages of `/v1/realtime`, in either dialect."""
 
 import base64
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# Under the server's own limit of 16 MiB, past which it closes the socket with code 1009.
+# Below uvicorn's limit of 16 MiB, at which it closes the socket with code 1009.
 MAX_MESSAGE_MB = 15
 
 Event = dict[str, Any]
 
 
 class Refusal(Exception):
-    """A message that cannot be used. The connection goes on without it."""
+    """An invalid message. The client gets an error, and the connection stays open."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""One client of `/v1/realtime` that speaks OpenAI's dialect, for transcription."""
+"""One `/v1/realtime` connection in OpenAI's dialect, for transcription only."""
 
 import logging
 import uuid
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Connection:
-    """Clients hang up on any `error`, so notices go in a field of other events, and to the log."""
+    """Clients disconnect on any `error`, so notices go in other events and in the log."""
 
     def __init__(self, studio: Studio, emit: Callable[[Event], None], model: str | None) -> None:
         self._studio, self._emit = studio, emit
@@ -34,7 +34,7 @@ class Connection:
         self._turns: TurnDetector | None = None
         self._configured = self._blocked = False
         self._last_item: str | None = None
-        # The turn whose words were sent last, and how many of them.
+        # The item id of the last delta, and how many of its words have been sent.
         self._last_sent = "", 0
         self._logged: set[str] = set()
 
@@ -61,7 +61,7 @@ class Connection:
             self._turns.close()
 
     def _update(self, event: Event) -> None:
-        # Audio that follows a refused first update would be heard with the wrong settings.
+        # If the first update is refused, drop audio rather than use the wrong settings.
         self._blocked = not self._configured
         if not isinstance(given := event.get("session"), dict):
             raise Refusal("invalid_event", "`session.update` needs `session`, as an object.")
@@ -87,7 +87,7 @@ class Connection:
         return self._log(notices + session.notices())
 
     def _ready(self) -> TurnDetector | None:
-        """None after a refusal: one error is enough, so audio is then dropped quietly."""
+        """None after refused settings. Audio is then dropped, without repeating the error."""
         if not (self._configured or self._blocked):
             self._blocked = True
             self._configure(self._session)
@@ -100,7 +100,7 @@ class Connection:
 
     def _commit(self, event: Event) -> None:
         if not (turns := self._ready()):
-            raise Refusal("invalid_event", "Nothing was heard. Mend the earlier error first.")
+            raise Refusal("invalid_event", "No audio was accepted. Fix the earlier error first.")
         if not turns.commit():
             why = "There is no audio to commit. Append some first."
             raise Refusal("input_audio_buffer_commit_empty", why)

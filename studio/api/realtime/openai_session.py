@@ -14,7 +14,7 @@ from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.turns import Endpointing
 
 LOGPROBS = "item.input_audio_transcription.logprobs"
-# With these, OpenAI leaves the end of a turn to the client.
+# For these models OpenAI has no server VAD by default: the client commits each turn.
 _WITHOUT_VAD = ("gpt-live-transcribe", "gpt-realtime-whisper")
 _G711 = {"audio/pcmu": "ULAW", "audio/pcma": "ALAW"}
 _DELAYS_S = {"minimal": 0.24, "low": 0.48, "medium": 0.96, "high": 1.6, "xhigh": 2.4}
@@ -82,7 +82,7 @@ class Session(_Part):
     store: bool = False
 
     def updated(self, given: dict[str, Any]) -> Self:
-        """What is left out stays as it was."""
+        """A copy with the given fields changed. Omitted fields keep their values."""
         # A client may send back the session that it was given.
         given = {key: value for key, value in given.items() if key not in ("id", "object")}
         asked = self.model_validate(_merged({}, given)).audio.input
@@ -111,7 +111,7 @@ class Session(_Part):
         notices, detection = unused_fields(self.unused()), self.audio.input.turn_detection
         if detection and detection.type == "semantic_vad":
             silence_s = detection.endpointing().silence_s
-            notices.append(f"There is no semantic_vad here. A turn ends after {silence_s:g} s.")
+            notices.append(f"semantic_vad is unsupported. A {silence_s:g} s silence ends a turn.")
         return notices
 
     def shown(self) -> dict[str, Any]:
@@ -124,7 +124,7 @@ class Session(_Part):
 
 
 def _merged(old: Any, new: Any, depth: int = 4) -> Any:
-    """A null puts the default back, but for `turn_detection`, which it switches off."""
+    """Merge nested settings. Null restores a default, except that it disables `turn_detection`."""
     if not (isinstance(new, dict) and depth):
         return new
     old = old if isinstance(old, dict) else {}

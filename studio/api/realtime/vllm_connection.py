@@ -1,4 +1,4 @@
-"""One client of `/v1/realtime`: vLLM's events, and a few more. Nothing here is asynchronous."""
+"""One `/v1/realtime` connection in vLLM's dialect, with our extra events. It uses threads."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ from studio.tasks.studio import Studio
 from studio.text.transcript.chinese import Characters
 
 _LEVEL_EVERY_S = 0.08
-# A stream that gets no audio for this long ends, and leaves its place to another.
+# A stream that gets no audio for this long ends, to free its slot for another.
 IDLE_S = 300
 
 log = logging.getLogger(__name__)
@@ -43,12 +43,15 @@ class Session(BaseModel):
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
     store: bool | None = None
     keep_recording: bool = False
-    # One of the microphones of the studio's computer, in place of audio from the client.
+    # Record from this microphone on the studio's computer, instead of the client's audio.
     device: str | None = None
 
     @property
     def is_stored(self) -> bool:
-        """Only on request. Asking to keep the recording is one, since it needs its transcript."""
+        """Speech is stored only on request.
+
+        `keep_recording` implies `store` unless that is false.
+        """
         return self.keep_recording if self.store is None else self.store
 
     def options(self, model: str | None) -> ListenOptions:
@@ -61,7 +64,7 @@ def _error(code: str, error: object, **more: object) -> Event:
 
 
 class Stream:
-    """A captioner whose words are sent on as events, from a thread of its own."""
+    """Runs a captioner in a thread, and sends its output to the client as events."""
 
     def __init__(self, studio: Studio, session: Session, emit: Callable[[Event], None]) -> None:
         self.session, self._emit = session, emit
@@ -100,7 +103,7 @@ class Stream:
                 seconds, grew_at = self.captioner.seconds, time.monotonic()
         if self.thread.is_alive():
             self.expired = True
-            message = f"No audio came for {IDLE_S} s, so the stream ended. More starts a new one."
+            message = f"The stream ended after {IDLE_S} s without audio. Send audio to restart it."
             self._emit({"type": "transcription.notice", "message": message})
             self.finish()
 
@@ -155,7 +158,7 @@ class Stream:
 
     def _done(self) -> Event:
         text, stored = "".join(self._parts), self.captioner.written
-        # No model here bills by the token, so these count 80 ms frames and words.
+        # The protocol requires token counts, so report 80 ms frames and words.
         heard, written = math.ceil(self.captioner.seconds / 0.08), len(text.split())
         return {
             "type": "transcription.done",
@@ -178,7 +181,7 @@ class Connection:
         self._studio, self._emit, self._is_local = studio, emit, is_local
         self._session = Session()
         self._stream: Stream | None = None
-        # After a refused session or start, audio is dropped quietly: one error is enough.
+        # After a refused update or a failed start, audio is dropped without repeating the error.
         self._blocked = False
         self._session_refused = False
 
@@ -198,7 +201,10 @@ class Connection:
         self._emit(_error(code, error))
 
     def close(self) -> None:
-        """The client has gone. A stream that is being stored is still heard to its end."""
+        """The client has disconnected.
+
+        A stream that is being stored is still transcribed to its end.
+        """
         if stream := self._stream:
             stream.finish()
             if not stream.session.is_stored:
@@ -241,8 +247,8 @@ class Connection:
             raise Refusal("invalid_event", "`final` must be true or false.")
         if self._session_refused or (final and self._blocked):
             self._blocked = self._session_refused
-            raise Refusal("model_not_validated", "Nothing was heard. Mend the earlier error first.")
-        # One that expired has already said that it is done.
+            raise Refusal("model_not_validated", "No audio was accepted. Fix the earlier error.")
+        # An expired stream has already sent `transcription.done`, so do not start another.
         stream = self._stream if final and self._stream else self._started()
         if final:
             stream.finish()

@@ -20,12 +20,12 @@ from studio.audio import devices
 router = APIRouter(tags=["Listening"])
 
 _READ_AHEAD_BYTES = 64 * 10**6
-# What a waiting message costs beside its text.
+# The memory that a queued message takes in addition to its text.
 _OVERHEAD_BYTES = 2000
 
 
 def _is_local(connection: HTTPConnection) -> bool:
-    """Behind a proxy every client seems local, so a studio that expects one trusts none."""
+    """Behind a proxy every client seems local, so none counts as local if one is configured."""
     proxied = not all(map(is_loopback, studio_of(connection).settings.allowed_hosts))
     return not proxied and connection.client is not None and is_loopback(connection.client.host)
 
@@ -52,9 +52,9 @@ async def realtime(socket: WebSocket, studio: TheStudio) -> None:
 
     connection = Client(studio, socket, emit, _is_local(socket))
     sender = asyncio.create_task(_send_all(socket, outbox))
-    # A thread of its own, so that a full queue of other requests cannot hold up a microphone.
+    # A dedicated thread, so that a busy shared pool cannot delay live audio.
     thread = ThreadPoolExecutor(1)
-    # Reading goes on while the model downloads, or pings would go unanswered. Only so far, though.
+    # Keep reading while a model downloads, or pings would go unanswered. The backlog is bounded.
     waiting: deque[tuple[Future[None], int]] = deque()
     n_bytes = 0
     try:

@@ -14,8 +14,12 @@ def register(app: typer.Typer) -> None:
 
 def dictate(
     typed: Annotated[bool, typer.Option("--type", help="Type it at the cursor.")] = False,
-    pause: Annotated[float, typer.Option(min=0.2, max=20, help="Seconds that end it.")] = 1.5,
-    literal: Annotated[bool, typer.Option("--literal", help="Leave 'comma' a word.")] = False,
+    pause: Annotated[
+        float, typer.Option(min=0.2, max=20, help="Seconds of silence to stop at.")
+    ] = 1.5,
+    literal: Annotated[
+        bool, typer.Option("--literal", help="Do not turn words such as 'comma' into marks.")
+    ] = False,
     device: Device = "",
     language: Language = None,
     model: Model = None,
@@ -32,7 +36,7 @@ def dictate(
         "preset": preset,
         "prompt": prompt,
     }
-    # The microphone opens before anything else is loaded. What is said meanwhile waits.
+    # Open the microphone before the slow imports. Speech is buffered until the model is ready.
     with recorder.begun() as blocks:
         tell(f"Listening to {recorder.device.name}. A pause or Ctrl-C ends it.")
         stop_on_interrupt(recorder.stop)
@@ -48,6 +52,9 @@ def dictate(
             utterance = transcribe_utterance(locator.address(), recorder, blocks, pause, hints)
             text = utterance.text if literal else punctuate(utterance.text, utterance.language)
             tell(*utterance.notices)
-            # First, so that the words are not lost if the desktop cannot be reached.
+            # Print first, so that the text is not lost if the clipboard or typing fails.
             print(text, flush=True)
-            desktop.type_at_cursor(text) if typed else desktop.copy(text)
+            if typed:
+                desktop.type_at_cursor(text)
+            else:
+                desktop.copy(text)

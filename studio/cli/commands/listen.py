@@ -38,7 +38,7 @@ def listen(
     ] = None,
     seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
     keep_recording: Annotated[
-        bool, typer.Option("--keep-recording", help="Keep the sound.")
+        bool, typer.Option("--keep-recording", help="Store the audio with the transcript.")
     ] = False,
     language: Language = None,
     model: Model = None,
@@ -56,7 +56,9 @@ def listen(
 
     if list_devices:
         default = devices.find_microphone()
-        rows = [(str(d.index), d.name, "yes" * (d == default)) for d in devices.microphones()]
+        rows = [
+            (str(d.index), d.name, "yes" if d == default else "") for d in devices.microphones()
+        ]
         return print_table(["Number", "Microphone", "Default"], rows)
     format = subtitles.format_of(output) if output else ""
     recorder = devices.Recorder(devices.find_microphone(device))
@@ -97,11 +99,11 @@ def _caption(captioner: "Captioner", recorder: "Recorder", seconds: float | None
             recorder.stop()
     recording.result()
     if recorder.overflows:
-        tell(f"The system lost microphone input {recorder.overflows} times: it was too busy.")
+        tell(f"Microphone audio was lost {recorder.overflows} times: the computer was too busy.")
 
 
 def _show(captioner: "Captioner") -> None:
-    """Finished lines go to standard output. A terminal also shows the line in progress."""
+    """Print finished lines to standard output. A terminal also shows the partial line."""
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text

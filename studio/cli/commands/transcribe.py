@@ -26,7 +26,9 @@ def register(app: typer.Typer) -> None:
 
 def transcribe(
     files: Annotated[list[Path], typer.Argument(help="Audio or video files.", metavar="FILE...")],
-    format: Annotated[Format | None, typer.Option(help="By default txt, or as -o ends.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: the extension of -o, or txt.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file, or a folder for several.")
     ] = None,
@@ -41,10 +43,10 @@ def transcribe(
     chinese: Chinese = None,
     track: Annotated[int | None, typer.Option(help="Another audio track, counted from 1.")] = None,
     speakers: Annotated[
-        str | None, typer.Option(metavar="auto|N", help="Say who speaks; N if you know how many.")
+        str | None, typer.Option(metavar="auto|N", help="Label speakers. Give N if you know it.")
     ] = None,
 ) -> None:
-    """Print what is said in each file. A file that fails does not stop the others."""
+    """Transcribe audio or video files. A file that fails does not stop the others."""
     from studio.files import atomic_write, spare_source
     from studio.tasks.listen.options import ListenOptions, set_up
     from studio.tasks.listen.speakers import speaker_count
@@ -82,7 +84,8 @@ def transcribe(
                     temporary.write_bytes(export.content(transcript, kind, file.stem))
                 tell(f"Wrote {target}")
             else:
-                tell(*[f"{file}:"] * (len(files) > 1))
+                if len(files) > 1:
+                    tell(f"{file}:")
                 print(subtitles.render(transcript, kind), end="", flush=True)
     if failed:
         raise typer.Exit(1)
@@ -97,7 +100,7 @@ def _skip_existing(file: Path, target: Path | None) -> bool:
 
 
 def _matches(file: Path) -> list[Path]:
-    """Windows' shells leave `*` and `?` to the program. Brackets there are part of a name."""
+    """Expand `*` and `?`, which Windows shells do not. Brackets are literal."""
     pattern = str(file).replace("[", "[[]")
     found = [] if file.exists() else sorted(glob.glob(pattern))  # noqa: PTH207
     return [Path(name) for name in found] or [file]
@@ -121,7 +124,7 @@ def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool)
     from studio.tasks.listen.transcribe import Transcription
 
     work = Transcription(studio, file, options, words=words)
-    usual = f"Listening to {file.name}"
+    usual = f"Transcribing {file.name}"
     transcript = work.collect(lambda fraction, doing: progress(fraction, doing or usual))
     tell(*work.notices)
     tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.voice_matches.items()))

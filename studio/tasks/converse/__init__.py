@@ -1,4 +1,4 @@
-"""A conversation in text and speech, with one omni model or a chain of three small ones."""
+"""Voice chat, with one omni model or a pipeline of ASR, a chat model and TTS."""
 
 from studio.tasks.converse.conversation import Answer, Conversation, Event
 from studio.tasks.converse.question import Attachment, Question, QuestionTranscript

@@ -1,4 +1,4 @@
-"""A conversation's history, and one answer being written and spoken at the same time."""
+"""A conversation's history, and answers that are spoken while they are generated."""
 
 import logging
 import queue
@@ -57,7 +57,7 @@ log = logging.getLogger(__name__)
 
 
 class Conversation:
-    """Lives in memory only. A new question interrupts the answer before it."""
+    """Kept in memory only. A new question interrupts the previous answer."""
 
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
@@ -70,7 +70,7 @@ class Conversation:
         return self._last.turns if self._last else self._resumed
 
     def resume(self, exchanges: Iterable[tuple[str, str]]) -> None:
-        """Go on from these questions and answers, in place of any so far."""
+        """Replace the history with these pairs of question and answer."""
         self.interrupt()
         pairs = ((Turn("user", asked), Turn("assistant", said)) for asked, said in exchanges)
         self._last, self._resumed = None, tuple(turn for pair in pairs for turn in pair)
@@ -86,7 +86,7 @@ class Conversation:
             self._last.cancel()
 
     def prepare(self, options: ConverseOptions) -> None:
-        """Load the models in the background. What is wrong with them is told by `ask`."""
+        """Load the models in the background. Errors are ignored here, and reported by `ask`."""
 
         def load() -> None:
             try:
@@ -103,7 +103,7 @@ class Conversation:
 
 
 class Answer:
-    """The work starts at once. Iterate it for events; after `cancel` it simply ends."""
+    """Generation starts at once. Iterate for its events; `cancel` ends the iteration silently."""
 
     def __init__(
         self,
@@ -124,7 +124,10 @@ class Answer:
 
     @property
     def turns(self) -> tuple[Turn, ...]:
-        """The history with as much of this answer as was handed out. No answer, no question."""
+        """The history, with this answer as far as it was delivered.
+
+        An unanswered question is omitted.
+        """
         if self._asked is None or not self.text.strip():
             return self._earlier
         return (*self._earlier, self._asked, Turn("assistant", self.text.strip()))
@@ -196,7 +199,7 @@ class Answer:
 
     def _transcribe(self, source: Path | Audio, name: str) -> str:
         def report(fraction: float, _: str) -> None:
-            self._events.put(Progress(fraction, f"Listening to {name}"))
+            self._events.put(Progress(fraction, f"Transcribing {name}"))
 
         report(0.0, "")
         language = self._options.language
@@ -239,7 +242,10 @@ class Answer:
         speaker.join()
 
     def _speak(self, waiting: "queue.SimpleQueue[str | None]", options: SpeechOptions) -> None:
-        """The written answer outlives a voice that fails."""
+        """Speak queued sentences until None.
+
+        A TTS failure gives a notice, and the text continues.
+        """
         for sentence in iter(waiting.get, None):
             try:
                 speech = speak(self._studio, options, sentence)
@@ -257,7 +263,7 @@ class Answer:
 
 
 def _warm_up(studio: Studio, route: Route) -> None:
-    """Refuse a wrong voice now, and let the later models load while the earlier ones work."""
+    """Validate the voice, and start loading the chat and TTS models while ASR runs."""
     if route.speech is not None:
         plan = plan_speech(studio, route.speech, needs=Needs(real_time=True))
         studio.models.start(prepare(studio, plan).card)

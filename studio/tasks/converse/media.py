@@ -1,4 +1,4 @@
-"""Telling images and videos from recordings, by their content."""
+"""Detecting whether a file is an image, a video or audio, by its content."""
 
 import re
 from pathlib import Path
@@ -13,12 +13,12 @@ _IMAGES = {
     rb"GIF8[79]a": "image/gif",
     rb"RIFF....WEBP": "image/webp",
 }
-# By the first name of FFmpeg's demuxer.
+# Keyed by the first name of FFmpeg's demuxer.
 _VIDEOS = {"mov": "video/mp4", "matroska": "video/webm", "avi": "video/x-msvideo"}
 
 
 def media_type(path: Path, name: str) -> str:
-    """A MIME type for an image or a video. Anything else is left to the audio decoder: empty."""
+    """The MIME type of an image or a video. Empty for anything else, which is treated as audio."""
     with open_file(path, name) as file:
         for magic, mime in _IMAGES.items():
             if re.match(magic, file.peek(12), re.DOTALL):
@@ -34,6 +34,6 @@ def media_type(path: Path, name: str) -> str:
 
 
 def has_sound(path: Path, name: str) -> bool:
-    """For a file that `media_type` has called a video."""
+    """Whether a video has an audio track."""
     with open_file(path, name) as file, open_container(file) as container:
         return bool(container.streams.audio)

@@ -1,4 +1,4 @@
-"""From what the user typed, said and attached to a turn that the chosen model can read."""
+"""Building a chat turn for the chosen model from typed text, speech and attachments."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ MAX_MEDIA_MB = 50
 _ABOUT_A_RECORDING = "Sum up what is said in the recording."
 _ABOUT_MEDIA = "Describe what you see."
 
-# Gives the words in a clip or a file, which messages call by the second argument.
+# Transcribes a clip or a file. The second argument is its name in messages.
 Transcribe = Callable[[Path | Audio, str], str]
 
 
@@ -32,7 +32,7 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Question:
-    """`speech` is the question said aloud. Attachments are what it is about."""
+    """`speech` is a spoken question. `attachments` are the files that it asks about."""
 
     text: str = ""
     speech: Audio | None = None
@@ -53,7 +53,7 @@ class Question:
 
 @dataclass(frozen=True)
 class QuestionTranscript:
-    """The words of a spoken question, as the transcriber heard them."""
+    """The transcript of a spoken question."""
 
     text: str
 
@@ -67,7 +67,7 @@ def spoken_words(speech: Audio, transcribe: Transcribe) -> str:
 def text_turn(
     asked: str, attachments: tuple[Attachment, ...], route: Route, transcribe: Transcribe
 ) -> Turn:
-    """For a model that only reads. Of a video it gets the words."""
+    """A turn for a text-only model. Audio and video attachments become their transcripts."""
     for attachment in attachments:
         if media_type(attachment.path, attachment.name).startswith("image/"):
             raise _cannot_see(route, attachment)
@@ -76,7 +76,7 @@ def text_turn(
 
 
 def as_text(turn: Turn, transcribe: Transcribe) -> Turn:
-    """An earlier turn, after a change from a model that hears to one that only reads."""
+    """Convert an earlier turn to text, after switching from an omni model to a text-only one."""
     sounds = [*(media.sound for media in turn.media if media.sound), *turn.audio]
     quoted = [_quoted(transcribe(audio, "earlier audio"), "earlier audio") for audio in sounds]
     unseen = [f"(An attached {media.kind}, which you cannot see.)" for media in turn.media]
@@ -111,7 +111,7 @@ def _quoted(words: str, name: str) -> str:
 
 def _cannot_see(route: Route, attachment: Attachment) -> BadInput:
     return BadInput(
-        f"{route.name} is not given images here, so {attachment.name} cannot be used. "
+        f"{route.name} does not accept images, so {attachment.name} cannot be used. "
         "Remove it, or choose an omni model that takes images."
     )
 
@@ -128,7 +128,7 @@ def _recording(attachment: Attachment) -> Audio:
         if (seconds := seconds + part.seconds) > MAX_RECORDING_S:
             raise TooLarge(
                 f"{attachment.name} is over {MAX_RECORDING_S // 60} minutes, the limit for a model "
-                "that listens for itself. Attach a part, or choose a chat model."
+                "that takes audio input. Attach a part, or choose a chat model."
             )
         parts.append(part)
     return Audio.join(parts)

@@ -1,4 +1,4 @@
-"""Who answers, and who speaks the answer."""
+"""Choosing the model that answers, and the model that speaks the answer."""
 
 from dataclasses import dataclass, field
 
@@ -21,9 +21,9 @@ class ConverseOptions:
     model: str = "auto"
     # None asks for text alone.
     speech: SpeechOptions | None = field(default_factory=SpeechOptions)
-    # Empty means the studio's own, which asks for short answers in plain sentences.
+    # The system prompt. Empty means the default, which asks for short, plain answers.
     system: str = ""
-    # Of spoken questions and recordings; empty means detect it.
+    # The language of spoken questions and recordings. Empty means detect it.
     language: str = ""
     max_tokens: int = 400
     temperature: float | None = None
@@ -40,10 +40,10 @@ class ConverseOptions:
 
 @dataclass(frozen=True)
 class Route:
-    """`job` is `converse` only if the model also speaks; `voice` is then one of its own."""
+    """If the chat model speaks its own answer, `job` is `converse` and `voice` is its voice."""
 
     chat_model: Card | ChatServer
-    # How another model speaks the answer, if one does.
+    # Options for a separate TTS model. None if the chat model speaks, or for text only.
     speech: SpeechOptions | None
     job: Job = "chat"
     voice: str = ""
@@ -66,12 +66,12 @@ class Route:
 
 
 def chat_models(studio: Studio) -> list[Card]:
-    """Every model that can answer, here or not."""
+    """Every model that can answer, downloaded or not."""
     return [card for card in studio.models.all() if any(job in card.jobs for job in _JOBS)]
 
 
 def omni_models(studio: Studio) -> list[Card]:
-    """Those that hear for themselves and could run now, best first."""
+    """The models that accept audio input and can run now, best first."""
     models = studio.models
     cards = {card.id: card for job in _JOBS[:2] for card in studio.models.ready(job)}
     return [card for card in cards.values() if not models.obstacle(card)]
@@ -97,7 +97,7 @@ def choose_route(studio: Studio, options: ConverseOptions) -> Route:
 
 
 def fast_asr_model(studio: Studio, language: str) -> Card:
-    """Someone is waiting on a spoken question, so it goes to the live model if that can take it."""
+    """The live ASR model if it can transcribe the language, since a question needs low latency."""
     card, code = studio.models.prepare(studio.models.select("live")).card, language_code(language)
     if "transcribe" in card.jobs and (not code or card.supports(code)):
         return card
@@ -124,7 +124,7 @@ def _route_for(studio: Studio, card: Card, options: ConverseOptions, *notices: s
 
 
 def _own_voice(card: Card, speech: SpeechOptions | None) -> str | None:
-    """The model's name for the wanted voice, or None if another model must speak."""
+    """The chat model's id for the requested voice, or None if a TTS model must speak."""
     if "converse" not in card.jobs or speech is None or speech.preset:
         return None
     if speech.model not in ("", "auto", card.id) or speech.speed not in (None, 1):

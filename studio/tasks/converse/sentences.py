@@ -1,10 +1,10 @@
-"""Handing on an answer's sentences as soon as each is known to be whole."""
+"""Splitting streamed text into sentences, each released as soon as it is complete."""
 
 import re
 
 from studio.text.sentences import split_sentences
 
-# Past this, a sentence that has not ended is said as far as it has come.
+# An unfinished sentence longer than this is released up to its last space.
 _LONGEST_CHARS = 300
 _FENCE = "```"
 
@@ -23,7 +23,7 @@ class SentenceFeed:
         if self._in_code or _FENCE.startswith(start):
             self._held = start
             return ready
-        # Only the start of the next sentence shows that a full stop was not an abbreviation's.
+        # Hold the last sentence: only what follows shows if its full stop ends an abbreviation.
         *whole, rest = split_sentences(self._held.rstrip()) or [""]
         if len(rest) > _LONGEST_CHARS:
             part, _, rest = rest.rpartition(" ") if " " in rest else (rest, "", "")
@@ -36,7 +36,7 @@ class SentenceFeed:
         return self.push("\n")
 
     def _line(self, line: str) -> list[str]:
-        """A block of code is shown but not read out."""
+        """The sentences of a complete line. Fenced code blocks are not spoken."""
         if line.lstrip().startswith(_FENCE):
             self._in_code = not self._in_code
             return []

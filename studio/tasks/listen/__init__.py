@@ -1,1 +1,1 @@
-"""Writing speech down, from files and from a live microphone."""
+"""Speech recognition of files and of live audio."""

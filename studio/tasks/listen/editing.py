@@ -1,4 +1,4 @@
-"""Changing a stored transcript: its words, its lines and its speakers. All can be undone."""
+"""Editing a stored transcript's text, lines and speakers. Every edit can be undone."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -83,26 +83,28 @@ def reword(studio: Studio, transcript_id: str, texts: Mapping[int, str]) -> None
 
 
 def split(studio: Studio, transcript_id: str, line: int, before: str) -> None:
-    """`before` is the line's text as far as the place to split."""
+    """Split a line. `before` is its text up to the cursor."""
     with _changing(studio, transcript_id, "the split") as splices:
         old = _line(studio, transcript_id, line)
         splices.append(Splice(line, 1, split_at(old, before)))
 
 
 def join(studio: Studio, transcript_id: str, line: int) -> None:
-    """Add a line to the one above, whose speaker it takes."""
+    """Join a line to the one above, which keeps its speaker."""
     if not line:
         raise BadInput("The first line has none above it to join.")
     with _changing(studio, transcript_id, "the join") as splices:
         below = _line(studio, transcript_id, line)
         both = joined(_line(studio, transcript_id, line - 1), below)
         if len(both.text) > MAX_LINE_CHARS:
-            raise TooLarge(f"A line may hold {MAX_LINE_CHARS} characters, so these stay apart.")
+            raise TooLarge(
+                f"The joined line would be over the limit of {MAX_LINE_CHARS} characters."
+            )
         splices.append(Splice(line - 1, 2, [both]))
 
 
 def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
-    """Give a line to a speaker, new or not, or with no name to nobody."""
+    """Set a line's speaker, new or existing. An empty name clears it."""
     with _changing(studio, transcript_id, "the change of speaker") as splices:
         name = speaker and _existing_spelling(
             speaker, studio.library.transcripts.speakers(transcript_id)
@@ -112,7 +114,7 @@ def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
 
 
 def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) -> None:
-    """Another speaker's name merges the two."""
+    """Rename a speaker. Using another speaker's name merges the two."""
     with _changing(studio, transcript_id, "the renaming") as splices:
         lines = studio.library.transcripts.load(transcript_id).segments
         if speaker not in (names := speakers_of(lines)):
@@ -126,7 +128,7 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
 
 
 def find_speakers(studio: Studio, transcript_id: str, speakers: int | str, job: Job[Any]) -> None:
-    """Label a transcript that is already stored, so that its corrections stay."""
+    """Diarise a stored transcript, keeping its corrections."""
     transcripts = studio.library.transcripts
     before, diarisation = transcripts.load(transcript_id), Diarisation(studio, speakers)
     job.on_cancel(diarisation.cancel)
@@ -187,6 +189,6 @@ def _reworded(line: Segment, text: str) -> Segment:
 
 
 def _existing_spelling(name: str, others: list[str]) -> str:
-    """Two speakers' names never differ by case alone."""
+    """Reuse another speaker's spelling if the name differs from it only in case."""
     name = tidy_name(name)
     return next((other for other in others if other.casefold() == name.casefold()), name)

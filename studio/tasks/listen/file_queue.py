@@ -1,4 +1,4 @@
-"""Files transcribed into the library one after another, from a queue that outlasts the studio."""
+"""A persistent queue of files, transcribed into the library one at a time."""
 
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -15,22 +15,22 @@ from studio.tasks.studio import Studio
 
 @dataclass(frozen=True)
 class Queued:
-    # Also that of the transcript to come.
+    # Also the id of the resulting transcript.
     id: str
     name: str
-    # What is being done to it, once its turn has come.
+    # The progress message. Empty until its job starts.
     doing: str
     fraction: float
     failure: str
 
 
 def add(studio: Studio, upload: Path, name: str, options: ListenOptions) -> str:
-    """Take over a temporary file, and return the id that its transcript will have."""
+    """Move a temporary file into the queue, and return the id that its transcript will have."""
     return _add(studio, WaitingFile(name=name, options=asdict(options)), upload)
 
 
 def run_again(studio: Studio, transcript_id: str, options: ListenOptions) -> str:
-    """Make a second transcript of the same sound, so that the first keeps its corrections."""
+    """Queue a new transcript of the same recording, so that the first keeps its corrections."""
     stored = studio.library.transcripts.get(transcript_id)
     if stored.recording is None:
         raise BadInput("No recording was kept with that transcript, so it cannot be run again.")
@@ -44,7 +44,7 @@ def retry(studio: Studio, file_id: str, options: ListenOptions) -> None:
 
 
 def remove(studio: Studio, *file_ids: str) -> None:
-    """Cancel files, or forget their failures."""
+    """Cancel queued files, or dismiss failed ones."""
     for file in studio.library.waiting.all():
         if file.id in file_ids:
             studio.library.waiting.remove(file)
@@ -58,7 +58,7 @@ def listed(studio: Studio) -> list[Queued]:
         job = studio.jobs.latest(_key(file))
         if job and job.state == "running" and not file.failure:
             return Queued(file.id, file.name, job.message, job.fraction, "")
-        # On a full disk a failure cannot be written down.
+        # On a full disk the failure cannot be saved, so take it from the job.
         unwritten = str(job.error) if job and job.error else ""
         return Queued(file.id, file.name, "", 0.0, file.failure or unwritten)
 
@@ -66,7 +66,7 @@ def listed(studio: Studio) -> list[Queued]:
 
 
 def advance(studio: Studio) -> Job[None] | None:
-    """Start the first file that waits, unless it has started. One at a time ends it soonest."""
+    """Start the first waiting file, unless it is running. Parallel jobs would only slow it."""
     studio.library.waiting.sweep()
     for file in studio.library.waiting.all():
         if not file.failure:
@@ -82,14 +82,14 @@ def _add(studio: Studio, file: WaitingFile, upload: Path | None = None) -> str:
 
 
 def _work(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
-    """Only `remove` means that the user cancelled. A job that is merely stopped leaves its file."""
+    """Transcribe one file. If shutdown stops the job, the file stays queued for the next start."""
     waiting = studio.library.waiting
     try:
-        job.report(0.0, "Listening")
+        job.report(0.0, "Transcribing")
         transcribe_and_store(studio, waiting.get(file.id), job)
         waiting.remove(file)
     except StudioError as error:
-        # This raises if the job was stopped, which is no fault of the file's.
+        # This raises if the job was cancelled, so that the file is not marked as failed.
         job.report(0.0)
         waiting.fail(file, str(error))
     except Exception:

@@ -1,4 +1,4 @@
-"""Writing a live stream down, as it goes, so that a sudden end loses nothing."""
+"""Saving a live transcript as it grows, so that a crash loses nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -28,12 +28,12 @@ def live_title(started: datetime) -> str:
 
 
 def live_recordings_folder(studio: Studio) -> Path:
-    """Each is WRITER.flac. A writer's name starts with that of its studio's scratch folder."""
+    """Holds WRITER.flac for each open recording. WRITER starts with its scratch folder's name."""
     return private_folder(studio.settings.home / "live")
 
 
 class LiveTranscript:
-    """A library that cannot be written gives a notice. The captions themselves go on."""
+    """A failure to save gives a notice, and does not stop the captions."""
 
     def __init__(
         self, studio: Studio, settings: Mapping[str, Any], save: bool, keep_recording: bool
@@ -46,9 +46,10 @@ class LiveTranscript:
         self._store, self._writer = studio.library.store, f"{studio.scratch.folder.name}-{new_id()}"
         self._line: list[Word] = []
         self._segments: list[Segment] = []
-        # Lines that the library has for good, and those of them in a transcript since deleted.
+        # How many finished lines have been saved, and how many of those were in a transcript that
+        # the user has since deleted.
         self._n_stored = self._n_deleted = 0
-        # What follows them there for now.
+        # The unfinished last line as it was saved. The next save replaces it.
         self._tail: list[Word] = []
         self._seconds = 0.0
         self._problems: list[str] = []
@@ -89,7 +90,7 @@ class LiveTranscript:
             self._end_line()
 
     def save(self, partial: Sequence[Word], heard_s: float, at_once: bool) -> None:
-        """Store the new lines, and after them the open one with a guess at its last words."""
+        """Save the new finished lines, then the unfinished one with its partial words."""
         tail = [*self._line, *partial]
         changed = len(self._segments) > self._n_stored or _texts(tail) != _texts(self._tail)
         if changed and (at_once or heard_s >= self._seconds + _SAVE_EVERY_S):
@@ -102,7 +103,7 @@ class LiveTranscript:
         if self._segments or self._file is not None:
             self._write([])
         elif self.transcript_id:
-            # All that it held was a guess, which the model took back.
+            # It held only a partial result, which the model withdrew.
             with suppress(NotFound, StorageError):
                 self._transcripts.delete(self.transcript_id)
             self.transcript_id = None
@@ -131,7 +132,7 @@ class LiveTranscript:
 
     def _extend(self, new: list[Segment]) -> str:
         if self.transcript_id:
-            # If it was deleted from the library while still growing, the rest starts anew.
+            # If the user deleted the transcript meanwhile, the rest goes into a new one.
             with suppress(NotFound):
                 self._transcripts.cut(self.transcript_id, self._n_stored - self._n_deleted)
                 self._transcripts.append(self.transcript_id, new, self.language, self._seconds)
@@ -142,7 +143,7 @@ class LiveTranscript:
         return self._transcripts.add(self._title, rest, self._settings, notes)
 
     def _end_recording(self, keep: bool) -> bool:
-        """False if the recording is left for the next start to put in the library."""
+        """Close the recording. False if it could not be stored, and is left for recovery."""
         path, sound, self._recording, self._file = self._recording, self._file, None, None
         if path is None or sound is None:
             return True

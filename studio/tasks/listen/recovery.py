@@ -1,4 +1,4 @@
-"""Finishing the live transcripts and recordings of a studio that ended suddenly."""
+"""Recovering the live transcripts and recordings that a crash left unfinished."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,7 +21,10 @@ _CUT_OFF = "The studio stopped while it was listening, so the last words may be 
 
 
 def is_writing(studio: Studio, writer: str) -> bool:
-    """A dead studio's scratch folder is gone by the time another has opened."""
+    """Whether the writer's studio still runs.
+
+    A dead one's scratch folder is removed at start-up.
+    """
     return bool(writer) and studio.scratch.folder.with_name(writer.partition("-")[0]).is_dir()
 
 
@@ -54,7 +57,7 @@ def _recover(studio: Studio, job: Job[None]) -> None:
 
 
 def _repair(recording: Path, sound: Path, job: Job[None]) -> bool:
-    """A FLAC file that was never closed states no length, without which no player can seek."""
+    """Re-encode a FLAC file that was never closed: it has no duration, so players cannot seek."""
 
     def chunks() -> Iterator[Audio]:
         for chunk in decode_stream(recording, RATE):
@@ -64,9 +67,9 @@ def _repair(recording: Path, sound: Path, job: Job[None]) -> bool:
     try:
         write_audio(sound, chunks(), "flac", RATE, tags={})
     except BadInput as error:
-        # One that another program holds is tried again at the next start.
+        # A file that another program has open is retried at the next start.
         if isinstance(error.__cause__, PermissionError):
             raise
-        # There was no recording, or not one frame of it.
+        # There is no recording, or it has no complete frame.
         return False
     return True

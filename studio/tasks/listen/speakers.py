@@ -1,4 +1,4 @@
-"""Who said what: finding the speakers in a transcript, and a sample of one of them."""
+"""Speaker diarisation of a transcript, and extracting a sample of one speaker."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,14 +23,15 @@ from studio.workers.stream import Stream
 
 MAX_SPEAKERS = 20
 
-# A sample is taken from this much of a speaker's longest turns.
+# A sample's total length, the most that it takes from one turn, and the gap between turns.
 _SAMPLE_S, _TURN_S, _BETWEEN_S = 90.0, 30.0, 0.5
-# A word's last consonants often sound for a quarter of a second after Whisper's time for its end.
+# Padding around a turn, since final consonants often last 0.25 s past Whisper's end time; and the
+# distance kept from other speakers.
 _PADDING_S, _CLEARANCE_S = 0.4, 0.1
 
 
 def speaker_count(speakers: int | str) -> int | None:
-    """None for `auto`."""
+    """Parse a number of speakers. `auto` gives None."""
     if (text := str(speakers).strip().lower()) == "auto":
         return None
     if not (text.isdecimal() and len(text) < 9 and 1 <= int(text) <= MAX_SPEAKERS):
@@ -41,7 +42,10 @@ def speaker_count(speakers: int | str) -> int | None:
 
 
 class Diarisation:
-    """The model is here once this is made. `known` takes the place of the library's voices."""
+    """Creating one downloads the model if needed.
+
+    Speakers are matched against `known`, which defaults to the user's cloned voices.
+    """
 
     def __init__(
         self, studio: Studio, speakers: int | str, known: Mapping[str, Audio] | None = None
@@ -52,11 +56,11 @@ class Diarisation:
         self._call = Call()
         self.transcript = Transcript(())
         self.notices: list[str] = []
-        # The name of the known voice that a speaker sounds like.
+        # Maps a speaker's label to the name of the known voice that matches it.
         self.voice_matches: dict[str, str] = {}
 
     def run(self, source: Source, transcript: Transcript) -> Iterator[Progress]:
-        """Afterwards `transcript` has the same words, in lines of one speaker each."""
+        """Set `self.transcript` to the same words, in segments of one speaker each."""
         self.transcript = transcript
         words = [word for segment in transcript.segments for word in timed_words(segment)]
         if not words:
@@ -93,13 +97,13 @@ class Diarisation:
 def _own_voices(studio: Studio) -> Iterator[tuple[str, Audio]]:
     voices = studio.library.voices
     for voice in voices.all():
-        # A blend has no recording, and a damaged one is told of when it is used.
+        # Skip blends, which have no recording, and damaged clones, which are reported when used.
         with suppress(StorageError):
             yield voice.name, voices.reference(voice, "").audio
 
 
 def turns_of(segments: Sequence[Segment], speaker: str) -> list[tuple[float, float]]:
-    """Where to take a sample of a speaker: the longest turns, in order of time."""
+    """The start and end of a speaker's longest turns, in time order."""
     runs = (list(run) for name, run in groupby(segments, lambda s: s.speaker) if name == speaker)
     spans = [(run[0].start_s, min(run[-1].end_s, run[0].start_s + _TURN_S)) for run in runs]
     spans.sort(key=lambda span: span[0] - span[1])
@@ -108,14 +112,14 @@ def turns_of(segments: Sequence[Segment], speaker: str) -> list[tuple[float, flo
 
 
 def sample(recording: Path, segments: Sequence[Segment], speaker: str) -> Audio:
-    """The speaker alone, from a stored recording."""
+    """Audio of one speaker only, cut from a stored recording."""
     parts = []
     try:
         with soundfile.SoundFile(recording) as sound:
             rate = sound.samplerate
             for start_s, end_s in turns_of(segments, speaker):
                 others = [one for one in segments if one.speaker != speaker]
-                # Room around the words, unless another speaker is as near as that.
+                # Pad the turn, but stop short of other speakers.
                 before_s = max((s.end_s for s in others if s.start_s < start_s), default=-np.inf)
                 after_s = min((s.start_s for s in others if s.start_s > start_s), default=np.inf)
                 start_s = max(0.0, start_s - _PADDING_S, before_s + _CLEARANCE_S)

@@ -1,4 +1,4 @@
-"""One waiting file into the library: its text, its notices, its sound and perhaps the file."""
+"""Transcribing a queued file, and storing its text, notices, audio and perhaps the original."""
 
 import shutil
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ LARGEST_ORIGINAL_MB = 500
 
 
 def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
-    """After an interruption, a text that was already stored is not made again."""
+    """If an interrupted run already stored the text, only the audio is stored."""
     transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
     source = _source(studio, file)
     try:
@@ -44,7 +44,7 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> N
         for chunk in decode_stream(
             source, RATE, name=file.name, track=options.track, tell=decode_notices.append
         ):
-            job.report(1.0, "Storing the sound")
+            job.report(1.0, "Storing the audio")
             yield chunk
 
     # The user may delete the transcript meanwhile.
@@ -55,7 +55,7 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> N
             transcripts.keep_recording(file.id, sound)
             _keep_original(studio, file, source, damaged=bool(decode_notices))
         except StorageError as error:
-            _notice(studio, file, f"The text was stored, but not all of its file. {error}")
+            _notice(studio, file, f"The text was stored, but not all of its media. {error}")
 
 
 def _source(studio: Studio, file: WaitingFile) -> Path:
@@ -67,7 +67,7 @@ def _source(studio: Studio, file: WaitingFile) -> Path:
 
 
 def _keep_original(studio: Studio, file: WaitingFile, source: Path, damaged: bool) -> None:
-    """Only where it holds what the stored sound does not: a picture, other tracks or damage."""
+    """Keep the upload only if it has video, several audio tracks or decoding errors."""
     with open_file(source, file.name) as opened, open_container(opened) as container:
         picture = picture_of(container) is not None
         tracks = [one.metadata.get("title") or one.language for one in container.streams.audio]
@@ -80,7 +80,7 @@ def _keep_original(studio: Studio, file: WaitingFile, source: Path, damaged: boo
         studio.library.transcripts.annotate(file.id, notes)
     elif picture or len(tracks) > 1:
         too_large = f"The file is over {LARGEST_ORIGINAL_MB} MB"
-        _notice(studio, file, f"{too_large}, so no picture or other audio track of it was kept.")
+        _notice(studio, file, f"{too_large}, so its video and other audio tracks were not kept.")
 
 
 def _notice(studio: Studio, file: WaitingFile, message: str) -> None:

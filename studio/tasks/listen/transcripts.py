@@ -1,4 +1,4 @@
-"""Stored transcripts: their names and the outline of their sound."""
+"""Titles, file names and waveforms of stored transcripts."""
 
 import re
 from pathlib import Path
@@ -10,12 +10,12 @@ from studio.errors import NotFound
 from studio.files import safe_name
 
 _BARS = 300
-# A name, perhaps a count, and perhaps a file's suffix, which is more than digits.
+# A name, an optional " (2)", and an optional file extension that is not all digits.
 _TITLE = re.compile(r"(.*?)(?: \((\d{1,6})\))?(\.(?=\d*[A-Za-z])[A-Za-z\d]{2,4})?", re.DOTALL)
 
 
 def file_stem(title: str, fallback: str) -> str:
-    """`jfk` for `jfk.flac`, since players look for subtitles under their file's own name."""
+    """`jfk` for `jfk.flac`, since players look for subtitles named after the media file."""
     name, count, _ = _parts(title)
     return safe_name(f"{name} {count}", fallback)
 
@@ -27,7 +27,7 @@ def numbered(title: str) -> str:
 
 
 def waveform_peaks(recording: Path) -> list[float]:
-    """Peaks for a waveform. A second at most is read for each, so ten hours cost as little."""
+    """Peaks for drawing a waveform. At most 1 s is read per bar, so long files stay fast."""
     peaks = []
     try:
         with soundfile.SoundFile(recording) as sound:

@@ -1,4 +1,4 @@
-"""Writing down the turns of a live stream. Each turn has a captioner."""
+"""Transcribing the turns of a live stream, each with its own captioner."""
 
 import logging
 import queue
@@ -18,9 +18,9 @@ from studio.tasks.listen.options import ListenOptions
 from studio.tasks.studio import Studio
 from studio.text.transcript import Word
 
-# Past ten minutes of waiting audio, `put` waits too.
+# `put` blocks once ten minutes of audio are queued.
 _WAITING_FRAMES = frames(600)
-# A turn that gets no audio for this long leaves its place at the model to another.
+# If a turn gets no audio for this long, its captioner stops to free its slot on the model.
 IDLE_S = 30.0
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ class Turn:
 
     options: ListenOptions
     start_s: float
-    # The settings to keep with its text, if that is kept.
+    # The settings to store with its text. None if the turn is not to be stored.
     stored_settings: dict[str, object] | None
     end_s: float = 0.0
     id: str = field(default_factory=new_id)
@@ -47,12 +47,12 @@ class Turn:
         return "".join(word.text for word in self.words).lstrip()
 
 
-# `started` and `stopped` are the detector's. `done` follows `committed`, with text or an error.
+# `started` and `stopped` come from the VAD. `done` follows `committed`, with text or an error.
 Step = Literal["started", "stopped", "committed", "words", "done"]
 
 
 class TurnTranscriber:
-    """Writes turns down one after another, so that a stream takes one place at the model."""
+    """Transcribes turns in sequence, so that a stream uses only one slot on the model."""
 
     def __init__(self, studio: Studio, on_step: Callable[[Step, Turn], None]) -> None:
         self._studio, self._on_step = studio, on_step
@@ -60,12 +60,12 @@ class TurnTranscriber:
         self._waiting: queue.Queue[tuple[Turn | None, Audio | None]] = queue.Queue(_WAITING_FRAMES)
         self._active: tuple[Captioner, threading.Thread, Turn] | None = None
         self._transcript: LiveTranscript | None = None
-        # How much of this turn earlier captioners have heard, and where the last turn ended.
+        # Seconds of this turn fed to earlier captioners, and the end time of the previous turn.
         self._fed_s = self._end_s = 0.0
         threading.Thread(target=self._work, daemon=True).start()
 
     def put(self, turn: Turn | None, audio: Audio | None) -> None:
-        """No audio ends the turn, and no turn ends the work."""
+        """Queue a turn's audio. `audio=None` ends the turn, and `turn=None` stops the thread."""
         self._waiting.put((turn, audio))
 
     def abandon(self) -> None:
@@ -126,7 +126,10 @@ class TurnTranscriber:
     def _stop(self, cancel: bool = False) -> None:
         if self._active:
             captioner, reader, _ = self._active
-            captioner.cancel() if cancel else captioner.finish()
+            if cancel:
+                captioner.cancel()
+            else:
+                captioner.finish()
             reader.join()
             self._active = None
             self._fed_s += captioner.seconds

@@ -1,4 +1,4 @@
-"""A live stream cut into turns, by its pauses or by its caller."""
+"""Cutting a live stream into turns, by VAD endpointing or by the client's commits."""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,19 +15,19 @@ from studio.tasks.listen.turn_transcriber import Step, Turn, TurnTranscriber
 from studio.tasks.listen.vad_client import VADClient
 from studio.tasks.studio import Studio
 
-# Speech goes on until its chance falls below this share of the threshold.
+# Once speech has started, it lasts until its probability falls below this share of the threshold.
 _HYSTERESIS = 0.6
-# A click can fool the detector for a frame or two.
+# Consecutive speech frames needed to start a turn. A click can fool the VAD for one or two.
 _ONSET_FRAMES = 3
-# The silence that a model hears at the end of a turn. More would only set off another draft.
+# Trailing silence sent to the ASR model. More would only trigger another partial decode.
 _TAIL_FRAMES = frames(0.16)
-# What a commit can still take of audio in which no speech was found.
+# Audio in which the VAD found no speech is buffered this long, in case the client commits it.
 _BUFFER_FRAMES = frames(30)
 
 
 @dataclass(frozen=True)
 class Endpointing:
-    """A turn has `prefix_s` of what came before its speech, and ends after `silence_s`."""
+    """A turn starts `prefix_s` before its speech, and ends after `silence_s` of silence."""
 
     silence_s: float = 0.5
     prefix_s: float = 0.3
@@ -35,7 +35,7 @@ class Endpointing:
 
 
 class TurnDetector:
-    """Call it from one thread. `on_step` is called from several, and turns are done in order."""
+    """Call it from one thread. `on_step` is called from several, and turns finish in order."""
 
     def __init__(self, studio: Studio, on_step: Callable[[Step, Turn], None]) -> None:
         self._studio, self._on_step = studio, on_step
@@ -45,7 +45,7 @@ class TurnDetector:
         self._endpointing: Endpointing | None = None
         self._vad: VADClient | None = None
         self._resampler = Resampler(RATE)
-        # Less than a frame, and before it the frames that no turn has been given yet.
+        # `_rest` is the incomplete last frame. `_buffer` has the frames not yet sent to a turn.
         self._rest: Samples = np.zeros(0, np.float32)
         self._buffer: deque[Samples] = deque(maxlen=_BUFFER_FRAMES)
         self._n_samples = self._n_speech = self._n_silence = 0
@@ -54,7 +54,7 @@ class TurnDetector:
     def configure(
         self, options: ListenOptions, endpointing: Endpointing | None, store: bool
     ) -> list[str]:
-        """Start what is needed, and return any notices. Options apply from the next turn on."""
+        """Start the workers, and return any notices. Options apply from the next turn on."""
         setup = set_up(self._studio, "live", options)
         self._studio.models.start(setup.card, "live")
         if endpointing and not self._vad:
@@ -86,7 +86,7 @@ class TurnDetector:
         return self._end()
 
     def clear(self) -> None:
-        """Forget the audio since the last turn."""
+        """Discard the audio since the last turn."""
         self._flush()
         self._buffer.clear()
         self._n_speech = 0
@@ -95,7 +95,7 @@ class TurnDetector:
             self._transcriber.put(turn, None)
 
     def close(self) -> None:
-        """Nobody listens any more. What is being stored is still heard to its end."""
+        """The client has left. Turns that are being stored are still transcribed to their end."""
         self._transcriber.abandon()
         if self._turn and self._turn.stored_settings is not None:
             self.commit()

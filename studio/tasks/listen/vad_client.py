@@ -1,4 +1,4 @@
-"""Telling speech from silence in live audio, as it comes."""
+"""Voice activity detection (VAD) on live audio, run in the VAD worker."""
 
 from functools import partial
 
@@ -13,14 +13,14 @@ from studio.tasks.studio import Studio
 
 
 class VADClient:
-    """One stream's detector."""
+    """The VAD of one stream. If its worker crashes, the request is retried once."""
 
     def __init__(self, studio: Studio) -> None:
         self._open = partial(studio.models.call, DETECTOR, vad.Engine.probabilities, None, "live")
         self._stream = self._open()
 
     def probabilities(self, frames: Samples) -> list[float]:
-        """For each row of samples, the chance that it is speech."""
+        """The speech probability of each frame, given one frame per row."""
         try:
             return self._request(frames)
         except WorkerCrashed:

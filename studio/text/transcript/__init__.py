@@ -1,4 +1,4 @@
-"""What was said, and when."""
+"""A transcript: segments and words, with their times."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,24 +11,24 @@ class Word:
     text: str
     start_s: float
     end_s: float
-    # How sure the model was, from 0 to 1. None if it does not tell, or a person wrote the word.
+    # The model's confidence, from 0 to 1. None if it gives none, or the user typed the word.
     probability: float | None = None
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of speech. Like a word's, its text keeps any leading space."""
+    """One line of a transcript. As with a word, its text keeps any leading space."""
 
     text: str
     start_s: float
     end_s: float
     words: tuple[Word, ...] = ()
-    # What was spoken here, even if it is written in English. Empty if the model does not tell.
+    # The spoken language, even if the text is a translation. Empty if the model gives none.
     language: str = ""
-    # Whisper's own: the mean over the text's tokens, and the chance that its window has no speech.
+    # From Whisper: the mean log probability of the tokens, and the window's no-speech probability.
     avg_logprob: float | None = None
     no_speech_prob: float | None = None
-    # Empty unless speakers were asked for, or named by hand.
+    # Empty unless the transcript was diarised, or the user named the speaker.
     speaker: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Listeners mix Simplified and Traditional characters. This keeps a transcript to one kind."""
+"""Converting a transcript to Simplified or Traditional characters, which ASR models mix."""
 
 from collections.abc import Sequence
 from dataclasses import replace

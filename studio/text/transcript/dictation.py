@@ -1,4 +1,4 @@
-"""Spoken punctuation: "comma" and "new paragraph" become what they name."""
+"""Spoken punctuation: commands such as "comma" and "new paragraph" become their marks."""
 
 import re
 
@@ -11,7 +11,7 @@ _MARKS = {
         "full stop": ".",
         "period": ".",
         "comma": ",",
-        # After a name, Whisper often takes it for another.
+        # After a name, Whisper often transcribes "comma" as a surname.
         "kama": ",",
         "cama": ",",
         "question mark": "?",
@@ -61,7 +61,7 @@ _BEFORE_NOUN = {
     "es": "el|la|un|una|en|del|que|se",
     "fr": "le|la|un|une|du|ce|cette",
 }
-# These are often nouns, which more of the words around them can show.
+# These commands are also common nouns, so more of their context is checked.
 _AMBIGUOUS = {"period", "colon", "punkt", "kama"}
 _BEFORE_AMBIGUOUS = (
     "this|that|trial|time|grace|notice|waiting|same|long|short|first|second|third|last|next"
@@ -71,19 +71,19 @@ _AFTER_AMBIGUOUS = re.compile(
     r" (of|when|where|in|for|from|between|during|is|was|has|ends|ended|lasts|cancer|drama|pain"
     r"|Sutra|\d+)\b"
 )
-# The listener may have begun a sentence after a spoken comma. None of these is a name.
+# The ASR model may capitalise the word after a spoken comma. These are safe to lower-case.
 _SENTENCE_OPENERS = re.compile(
     r"(An?|And|Are|But|Can|Could|Did|Do|He|How|If|Is|It|Please|She|So|Thanks?|That|The|Then|There"
     r"|They|This|We|What|When|Where|Which|Who|Why|Would|You)\b"
 )
-# What the listener wrote of its own accord around a command.
+# Punctuation that the ASR model adds around a command, which is removed.
 _ASR_PUNCTUATION = " ,.;:!?"
-# With these as its hint, Whisper misspells them less.
+# Whisper misspells the commands less often with these in its prompt.
 ENGLISH_HINT = ("comma", "period", "full stop", "colon", "question mark", "new paragraph")
 
 
 def punctuate(text: str, language: str) -> str:
-    """Text in a language without commands comes back as it is."""
+    """Apply the spoken commands. Text in a language that has none is returned unchanged."""
     if not (marks := _MARKS.get(language)):
         return text
     names = "|".join(marks).replace(" ", "[ -]?").replace("'", "['’]")
@@ -111,7 +111,7 @@ def _is_command(match: re.Match[str], language: str) -> bool:
 
 
 def _continued(words: str, last: str) -> str:
-    """The words between two marks, joined to the first."""
+    """Fix the spacing and capitalisation of the words that follow the mark `last`."""
     if not last:
         return words
     words = words.lstrip(_ASR_PUNCTUATION)
@@ -124,7 +124,8 @@ def _continued(words: str, last: str) -> str:
 
 def _with_mark(written: str, words: str, mark: str) -> str:
     if mark[0] in "\n“(":
-        # A sentence that the listener ended stays ended.
+        # Keep the ASR model's own punctuation before a line break or an opening mark.
         written = (written + words).rstrip(" ")
-        return written + " " * (mark in "“(" and written[-1:] not in "\n") + mark
+        needs_space = mark in "“(" and written[-1:] not in "\n"
+        return f"{written} {mark}" if needs_space else written + mark
     return written + words.rstrip(_ASR_PUNCTUATION) + mark

@@ -1,4 +1,4 @@
-"""A transcript as a file to keep: text, subtitles, JSON or a Word document."""
+"""Exporting a transcript as text, subtitles, JSON or a Word document."""
 
 import io
 import re
@@ -23,7 +23,7 @@ _PARTS = {
 }
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _RIGHT_TO_LEFT = ("ar", "fa", "he", "ps", "sd", "ur", "yi")
-# A turn becomes several paragraphs at a long pause, or past this length.
+# A turn is split into paragraphs at a pause this long, or at this duration.
 _PAUSE_S, _PARAGRAPH_S = 2.5, 60.0
 
 
@@ -63,10 +63,10 @@ def _turn(lines: list[Segment], language: str) -> str:
     time = _run(f"[{subtitles.clock(first.start_s)[:-4]}] ", '<w:color w:val="666666"/>')
     name = _run(f"{first.speaker}: ", "<w:b/>") if first.speaker else ""
     text = "".join(line.text for line in lines).strip()
-    # The language is the one spoken, and a translation is in Latin letters.
+    # `language` is the spoken one, so check that the text is not an English translation.
     right_to_left = language in _RIGHT_TO_LEFT and not text.isascii()
-    said = _run(text, "<w:rtl/>" * right_to_left)
-    return _paragraph(time + name + said, "<w:bidi/>" * right_to_left)
+    said = _run(text, "<w:rtl/>" if right_to_left else "")
+    return _paragraph(time + name + said, "<w:bidi/>" if right_to_left else "")
 
 
 def _paragraph(runs: str, direction: str = "") -> str:

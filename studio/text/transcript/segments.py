@@ -30,7 +30,7 @@ def join_words(words: Sequence[Word]) -> Segment:
 
 
 def continues_word(text: str) -> bool:
-    """A piece of a word, or the rest of a number such as 3.5."""
+    """Whether this continues the previous word, as the ".5" of "3.5" does."""
     return text[:1].isascii() and not text[:1].isspace()
 
 
@@ -55,7 +55,7 @@ def split_segments(words: Sequence[Word]) -> list[Segment]:
 
 
 def spread(text: str, start_s: float, end_s: float) -> list[Word]:
-    """Split a text into words, and share a stretch of time among them by their lengths."""
+    """Split a text into words, and divide the time among them in proportion to length."""
     pieces = _WORD.findall(text)
     per_character = (end_s - start_s) / max(1, sum(map(len, pieces)))
     edges = [round(start_s + n * per_character, 3) for n in accumulate(map(len, pieces), initial=0)]
@@ -63,12 +63,12 @@ def spread(text: str, start_s: float, end_s: float) -> list[Word]:
 
 
 def timed_words(segment: Segment) -> Sequence[Word]:
-    """Its words' own times, or where it has none, a guess from their lengths."""
+    """The segment's words. If it has no word times, they are estimated from word lengths."""
     return segment.words or spread(segment.text, segment.start_s, segment.end_s)
 
 
 def uncertain_words(segment: Segment) -> list[tuple[str, int]]:
-    """The words that the model was unsure of, each with how often the line has it before."""
+    """Low-confidence words, each with the number of times that it occurs earlier in the line."""
     found, before = [], ""
     for word in segment.words:
         unsure = word.probability is not None and word.probability < _CONFIDENT
@@ -79,7 +79,7 @@ def uncertain_words(segment: Segment) -> list[tuple[str, int]]:
 
 
 def part_of(segment: Segment, words: Sequence[Word]) -> Segment:
-    """Some of its `timed_words`, as a line of their own."""
+    """A new segment made of some of this one's `timed_words`."""
     part = join_words(words)
     kept = part.words if segment.words else ()
     return replace(segment, text=part.text, start_s=part.start_s, end_s=part.end_s, words=kept)
@@ -105,7 +105,7 @@ def joined(first: Segment, second: Segment) -> Segment:
 
 
 def corrected(segment: Segment, text: str) -> Segment:
-    """A segment with new text. Words that stay keep their times; new ones share what is left."""
+    """A segment with new text. Unchanged words keep their times, and new ones fill the gaps."""
     text = " ".join(text.split())
     unspaced = not segment.text[:1].isspace() and re.match(f"[{_HAN_KANA}]", text)
     text = text if unspaced or not text else " " + text

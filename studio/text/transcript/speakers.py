@@ -14,7 +14,7 @@ MAX_NAME_CHARS = 32
 
 
 def numbered_speaker(number: int) -> str:
-    """Counted from 0."""
+    """The default label of a speaker. `number` counts from 0."""
     return f"Speaker {number + 1}"
 
 
@@ -26,16 +26,17 @@ def tidy_name(name: str) -> str:
 
 
 def speakers_of(segments: Iterable[Segment]) -> list[str]:
-    """In the order in which they first speak."""
+    """The speakers' names, in the order in which they first speak."""
     return list(dict.fromkeys(segment.speaker for segment in segments if segment.speaker))
 
 
 def labelled(segment: Segment) -> str:
-    return f"{segment.speaker}: " * bool(segment.speaker) + segment.text.strip()
+    text = segment.text.strip()
+    return f"{segment.speaker}: {text}" if segment.speaker else text
 
 
 def by_speaker(segments: Iterable[Segment], names: Iterable[str]) -> Iterator[Segment]:
-    """`names` has one for each of the segments' `timed_words`."""
+    """Label segments, splitting them where the speaker changes. `names` has one name per word."""
     names, speaker = iter(names), ""
     for segment in segments:
         words = timed_words(segment)
@@ -50,7 +51,7 @@ def by_speaker(segments: Iterable[Segment], names: Iterable[str]) -> Iterator[Se
 
 
 def main_speakers(segments: Sequence[Segment], spans: Iterable[tuple[float, float]]) -> list[str]:
-    """Who speaks most in each span, or failing that, nearest to it. Both are in order of time."""
+    """The speaker who overlaps each span most, or else the nearest. Both inputs are sorted."""
     found, first = [], 0
     for start_s, end_s in spans:
         while first + 1 < len(segments) and segments[first + 1].start_s <= start_s:
@@ -58,7 +59,7 @@ def main_speakers(segments: Sequence[Segment], spans: Iterable[tuple[float, floa
         shares: dict[str, float] = defaultdict(float)
         for one in map(segments.__getitem__, range(first, len(segments))):
             overlap_s = min(end_s, one.end_s) - max(start_s, one.start_s)
-            # Nearness decides only where nobody overlaps.
+            # The tiny score for distance matters only if no segment overlaps.
             shares[one.speaker] += overlap_s if overlap_s > 0 else 1e-6 / (1 - overlap_s)
             if one.start_s >= end_s:
                 break

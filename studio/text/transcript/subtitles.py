@@ -21,9 +21,9 @@ MEDIA_TYPES = {
 }
 LINE_WIDTH = 42
 _LONGEST_S = 7.0
-# A brief cue stays up this long, if the next one leaves room, but never long after its words.
+# A short cue is extended towards the minimum duration, by at most `_LINGER_S` after its words.
 _SHORTEST_S, _LINGER_S = 0.8, 0.15
-# It stays longer than that only where it could not be read at this many columns a second.
+# A cue too long to read at this many characters per second may be extended further.
 _READING_CPS, _READING_LINGER_S = 20.0, 1.5
 _PAUSE_S = 1.0
 
@@ -83,12 +83,12 @@ def cues(transcript: Transcript, named: bool = True) -> list[Cue]:
 
 
 def _pieces(word: Word) -> Iterator[Word]:
-    """A word too wide for a line is halved, as a link is, or Thai, which has no spaces."""
+    """Halve a word that is wider than a line, such as a URL or unspaced Thai."""
     if len(word.text) < LINE_WIDTH // 2 or _width(word.text.strip()) <= LINE_WIDTH:
         yield word
         return
     at, middle_s = len(word.text) // 2, (word.start_s + word.end_s) / 2
-    # A vowel or a tone stays on its letter.
+    # Do not separate a combining mark from its base letter.
     at += next((n for n, c in enumerate(word.text[at : at + 4]) if not _is_mark(c)), 0)
     yield from _pieces(replace(word, text=word.text[:at], end_s=middle_s))
     yield from _pieces(replace(word, text=word.text[at:], start_s=middle_s))
@@ -107,7 +107,7 @@ def _width(text: str) -> int:
 
 
 def _best_break(words: Sequence[Word], limit: int | None = None) -> int:
-    """Near the middle, and by preference at punctuation or a pause."""
+    """The index of the best line break: near the middle, preferably at punctuation or a pause."""
     total = _width(_text(words))
 
     def cost(at: int) -> float:
@@ -117,8 +117,12 @@ def _best_break(words: Sequence[Word], limit: int | None = None) -> int:
         marked = unicodedata.category(before.text.rstrip()[-1:] or " ")[0] == "P"
         inside_word = continues_word(after.text)
         too_wide = limit is not None and max(left, _width(_text(words[at:]))) > limit
-        reward = 0.2 * marked + 0.15 * ends_sentence(before.text) + 0.3 * max(0.0, gap_s)
-        return abs(left / total - 0.5) - reward + 10 * too_wide + 20 * inside_word
+        reward = 0.2 if marked else 0.0
+        if ends_sentence(before.text):
+            reward += 0.15
+        reward += 0.3 * max(0.0, gap_s)
+        penalty = (10 if too_wide else 0) + (20 if inside_word else 0)
+        return abs(left / total - 0.5) - reward + penalty
 
     return min(range(1, len(words)), key=cost)
 
@@ -159,7 +163,7 @@ def clock(seconds: float, decimal: str = ".") -> str:
 
 
 def _srt(number: int, cue: Cue) -> str:
-    # SRT has no escapes, and an arrow would read as a line of times.
+    # SRT has no escapes, and `-->` in the text would be parsed as a timing line.
     text = "\n".join(cue.lines).replace("-->", "→")
     return f"{number}\n{clock(cue.start_s, ',')} --> {clock(cue.end_s, ',')}\n{text}\n\n"
 

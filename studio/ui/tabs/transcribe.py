@@ -1,4 +1,4 @@
-"""Transcribe: files in, and transcripts to hear, correct and export."""
+"""The Transcribe tab: a queue of files, and transcripts to play, correct and export."""
 
 from collections.abc import Callable
 from functools import partial
@@ -70,7 +70,7 @@ def _answer_transcripts(page: Page) -> None:
         return list(map(_summary, stored.search(query, limit)))
 
     def opened(transcript: str) -> dict[str, Any] | None:
-        """None for one that has been deleted."""
+        """The whole transcript for the editor, or None if it has been deleted."""
         try:
             found = stored.get(transcript)
         except NotFound:
@@ -91,7 +91,7 @@ def _answer_transcripts(page: Page) -> None:
         return stored.line(transcript, number)
 
     def speaker_clip(transcript: str, speaker: str) -> dict[str, str]:
-        """As if it had been uploaded, for the Voices tab to clone from."""
+        """Save a sample of the speaker as an upload, for the Voices tab to clone from."""
         recording = editing.recording_of(studio, transcript)
         audio = speakers.sample(recording, stored.load(transcript).segments, speaker)
         write_audio(path := studio.scratch.path(".upload"), [audio], "flac", audio.rate, tags={})
@@ -134,7 +134,7 @@ def _answer_edits(page: Page) -> None:
 
 
 def _answer_jobs(page: Page) -> None:
-    """A transcript has one at a time."""
+    """Background jobs on a transcript, which runs one at a time."""
     studio = page.studio
 
     def start(transcript: str, title: str, work: Callable[[Job[Any]], object]) -> None:

@@ -49,7 +49,7 @@ def test_a_video_too_large_to_keep_says_so(studio, tmp_path, monkeypatch):
     monkeypatch.setattr(storing, "LARGEST_ORIGINAL_MB", 0)
     film = video(tmp_path / "film.webm", ("eng", scene(studio, THURSDAY, 1)))
     kept = stored(studio, dropped(studio, film))
-    assert "no picture" in kept.notes["notices"][0] and kept.recording.is_file()
+    assert "were not kept" in kept.notes["notices"][0] and kept.recording.is_file()
     assert not studio.library.transcripts.original(kept.id).exists()
 
 
