@@ -41,9 +41,9 @@ def check_decoding(folder: Path, device: str) -> None:
     windows = [noise(seconds) for seconds in (30, 0.5, 12.3, 7, 21.01)]
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         ours, cpu = load(folder, Compute(device, graphs=True)), load(folder, Compute())
-        for terms in ([], TERMS, []):
+        for terms, batch in (([], windows), (TERMS, windows), (TERMS, windows[2:3])):
             got, wanted = (
-                [[(w.text, w.start_s, w.end_s) for w in row] for row in one.decode(windows, terms)]
+                [[(w.text, w.start_s, w.end_s) for w in row] for row in one.decode(batch, terms)]
                 for one in (ours, cpu)
             )
             print(
@@ -74,7 +74,6 @@ def main() -> None:
             print(
                 f"Encoder's error in {dtype}: {encoder_error(backend, exact, compute.device):.4f}"
             )
-    backend._runtime.release_memory()
     for seconds in (1, 8, 30):
         window = [noise(seconds)]
         first_ms, *later = gaps_ms(backend.decode(window if n else []) for n in range(7))

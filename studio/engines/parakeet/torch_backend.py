@@ -1,5 +1,6 @@
 """Parakeet's network on a GPU of any make, through the shared runtime."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
@@ -21,7 +22,7 @@ from studio.runtime.weights import Weights
 from studio.text.transcript import Word
 
 # Batches are padded to a multiple of 32 encoder frames, since libraries plan anew for each shape.
-_PAD_SAMPLES = 32 * SUBSAMPLING * HOP
+_PAD_FRAMES = 32 * SUBSAMPLING
 # A card with this much memory is also fast enough that a large batch does not hold up a microphone.
 _LARGE_CARD_MB = 15_000
 
@@ -34,7 +35,7 @@ def _batch_size(runtime: Runtime, limit_mb: int) -> int:
 
 
 class TorchBackend:
-    # The device does one thing at a time, but meanwhile another batch can be padded or spelled.
+    # The device does one thing at a time, but meanwhile a batch's tokens can be turned into words.
     parallel = 2
 
     def __init__(self, spec: EngineSpec) -> None:
@@ -47,10 +48,11 @@ class TorchBackend:
         # These networks are small, and 16-bit logits would often tie.
         exact = Weights(spec.folder, runtime.device, torch.float32)
         transducer = self._on_device(Transducer, exact, checkpoint)
-        self._decoder = lru_cache(3)(partial(BatchDecoder, runtime, transducer))
+        self._decoder = lru_cache(4)(partial(BatchDecoder, runtime, transducer))
         if runtime.device.type != "cpu":
-            # Kernels are loaded and the graph recorded now, and not at a microphone's first word.
-            self.decode([np.zeros(RATE, np.float32)])
+            # Kernels are loaded and graphs recorded now, and not at a microphone's first word.
+            for rows in (1, 2):
+                self.decode([np.zeros(RATE, np.float32)] * rows)
 
     def describe(self) -> dict[str, str]:
         # The optional attention kernels take no bias, which relative positions need.
@@ -62,20 +64,19 @@ class TorchBackend:
         usable = [n for n, window in enumerate(windows) if count_frames(window)]
         for first in range(0, len(usable), self.batch_size):
             rows = usable[first : first + self.batch_size]
-            lengths = [len(windows[n]) for n in rows]
-            size = -(-count_frames(windows[rows[np.argmax(lengths)]]) * HOP // _PAD_SAMPLES)
-            # The last frame of features reaches into the samples that make no whole frame.
-            samples = np.zeros((len(rows), size * _PAD_SAMPLES + HOP - 1), np.float32)
-            for row, n in zip(samples, rows, strict=True):
-                row[: len(windows[n])] = windows[n]
-            decoded = self._on_device(self._decode, samples, lengths, trie)
+            decoded = self._on_device(self._decode, [windows[n] for n in rows], trie)
             for n, tokens in zip(rows, decoded, strict=True):
                 results[n] = self._vocabulary.words(tokens, len(windows[n]) / RATE)
         return results
 
-    def _decode(self, samples: Samples, lengths: list[int], trie: Trie | None) -> list[list[Token]]:
-        device = self._runtime.device
-        batch = torch.from_numpy(samples).to(device), torch.tensor(lengths, device=device)
-        # A graph is recorded for one number of rows, and spare rows cost a GPU almost nothing.
-        rows = self.batch_size if self._runtime.graphs else len(lengths)
-        return self._decoder(rows, trie)(*self._encoder(*batch))
+    def _decode(self, windows: list[Samples], trie: Trie | None) -> list[list[Token]]:
+        device, lengths = self._runtime.device, [len(window) for window in windows]
+        n_frames = math.ceil(max(lengths) // HOP / _PAD_FRAMES) * _PAD_FRAMES
+        # The last frame of features reaches into the samples that make no whole frame.
+        samples = torch.zeros(len(windows), (n_frames + 1) * HOP - 1, device=device)
+        for row, window in zip(samples, windows, strict=True):
+            row[: len(window)] = torch.from_numpy(np.require(window, np.float32, "CW"))
+        encoded = self._encoder(samples, torch.tensor(lengths, device=device))
+        # Graphs are recorded for one row and for a full batch, whose spare rows cost little.
+        padded = self._runtime.graphs and len(windows) > 1
+        return self._decoder(self.batch_size if padded else len(windows), trie)(*encoded)
