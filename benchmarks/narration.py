@@ -11,7 +11,8 @@ from benchmarks.memory import Peak
 from studio.audio.clip import Audio
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.projects import narrate_file, spoken_lines
+from studio.tasks.projects import narrate_file
+from studio.tasks.projects.narration import preview_file
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.verify import Proofer
@@ -33,7 +34,7 @@ def narrated(path: Path, out: Path, options: SpeechOptions) -> tuple[float, floa
 
 
 def round_trip(studio: Studio, chapter: Path, audio: Path) -> list[str]:
-    lines = spoken_lines(studio, chapter, SpeechOptions(**KOKORO))
+    lines = preview_file(studio, chapter, SpeechOptions(**KOKORO)).pieces
     heard = transcribe(studio, audio, model="whisper-small", language="en").text
     result, n_missing, at = compare(" ".join(lines), heard, "en"), 0, 0
     for line in lines:

@@ -1,13 +1,16 @@
 """Writing, moving and deleting files, through crashes, full disks and other programs' holds."""
 
 import errno
+import functools
 import itertools
 import os
 import re
 import shutil
+import socket
 import time
 import unicodedata
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +19,9 @@ from studio.errors import BadInput, StorageError
 
 _WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\..*)?")
 _PAUSES_S = (0.02, 0.08, 0.2, 0.4, 0.6, 0.7)
+# A partial file's name says which computer and process is writing it.
+_HOST = f"{zlib.crc32(socket.gethostname().encode(errors='replace')):08x}"
+_PARTIAL = re.compile(rf"\.{_HOST}-(?P<pid>\d{{1,9}})-[0-9a-f]{{16}}\.part")
 
 
 def storage_error(error: OSError, path: Path) -> StorageError:
@@ -67,9 +73,10 @@ def atomic_write(path: Path, *, spare: bool = True) -> Iterator[Path]:
     If another program holds `path`, the work is kept under a `spare` name beside it. That is
     wrong in a folder where every file counts.
     """
-    temporary = path.with_name(f".{uuid.uuid4().hex}.part")
+    temporary = path.with_name(f".{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:16]}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _sweep_once(path.parent.absolute())
         yield temporary
         patiently(lambda: _flush(temporary))
         _replace(temporary, path, spare)
@@ -77,6 +84,18 @@ def atomic_write(path: Path, *, spare: bool = True) -> Iterator[Path]:
         raise storage_error(error, path) from error
     finally:
         discard(temporary)
+
+
+@functools.lru_cache(maxsize=256)
+def _sweep_once(folder: Path) -> None:
+    """Delete the partial files that killed processes left. A folder may be large, so only once."""
+    with suppress(OSError):
+        for partial in list(folder.glob(".*.part")):
+            if found := _PARTIAL.fullmatch(partial.name):
+                import psutil
+
+                if not psutil.pid_exists(int(found["pid"])):
+                    discard(partial, wait=False)
 
 
 def _flush(path: Path) -> None:

@@ -22,7 +22,8 @@ from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects.dub.mixing import Mix
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
-from studio.tasks.projects.narration import Book, narrate_file, preview_file, proofed_as_a_take
+from studio.tasks.projects.file_project import with_default_proof
+from studio.tasks.projects.narration import Book, narrate_file, preview_file
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.speech import speak
@@ -130,7 +131,7 @@ class SpeechStudio:
 
         `include` adds parts that are otherwise left out, and `cast` gives speakers their voices.
         """
-        wanted = proofed_as_a_take(self._studio, SpeechOptions(**options))
+        wanted = with_default_proof(self._studio, SpeechOptions(**options))
         done = narrate_file(
             self._studio, Path(document), wanted, Path(out), cast=cast, book=Book(include)
         )

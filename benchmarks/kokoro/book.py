@@ -10,7 +10,8 @@ import psutil
 from benchmarks.narration import KOKORO, round_trip
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
-from studio.tasks.projects import export, narrate_file, spoken_lines
+from studio.tasks.projects import export, narrate_file
+from studio.tasks.projects.narration import preview_file
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import phonemes
 from studio.tasks.speak.prepare import set_up
@@ -29,7 +30,7 @@ def main() -> None:
     parser.add_argument("--hear", action="store_true", help="also count the export's word errors")
     given, options = parser.parse_args(), SpeechOptions(**KOKORO, proof=True)
     with tempfile.TemporaryDirectory() as home, Studio(load_settings(home=Path(home))) as studio:
-        out, lines = Path(home, "book.mp3"), spoken_lines(studio, given.text, options)
+        out, lines = Path(home, "book.mp3"), preview_file(studio, given.text, options).pieces
         (warm := Path(home, "warm.txt")).write_text("Both models are loaded now.", "utf-8")
         narrate_file(studio, warm, options, out)
         transcribe(studio, out, model="whisper-base")

@@ -20,6 +20,7 @@ from studio.api import routes
 from studio.api.common import error_response
 from studio.api.guard import Guard, require_key_if_exposed
 from studio.api.limits import Limits
+from studio.api.shutdown import AnswerOnShutdown
 from studio.discover import members
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error
@@ -49,6 +50,7 @@ def create_app(studio: Studio) -> FastAPI:
     app.mount("/studio/assets", StaticFiles(directory=ASSETS))
     for kind in (StudioError, RequestValidationError, HTTPException, OSError, Exception):
         app.add_exception_handler(kind, _answer)
+    app.add_middleware(AnswerOnShutdown)
     app.add_middleware(Limits, settings=settings)
     app.add_middleware(Guard, settings=settings, session=app.state.session)
     if settings.allowed_origins:

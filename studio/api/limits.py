@@ -1,4 +1,4 @@
-"""Refusing a body that is too large before reading it, and a request when the queue is full."""
+"""Limits on the size of a request's body, and on the number of requests in progress."""
 
 import asyncio
 import math
@@ -10,69 +10,87 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from studio.api.common import error_response
 from studio.errors import Busy, TooLarge
 from studio.settings import Settings
+from studio.uploads import declared_file_mb
 
-# Anything but an upload is read whole into memory.
+# Any body but an upload is read whole into memory.
 MAX_JSON_MB = 32
-# Each value in JSON becomes an object many times its size.
+# Each value in JSON becomes a Python object many times its size.
 MAX_JSON_VALUES = 1_000_000
 BODY_SILENCE_S = 60
+# Allows for the other fields of a form whose file is just within its limit.
+_FORM_BYTES = 2**20
 
 
 class Limits:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        self._underway = 0
+        self._in_progress = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
-        upload = headers.get("content-type", "").startswith("multipart/form-data")
-        takes_files = scope["path"].endswith(
-            ("/transcriptions", "/translations", "/dubs", "/documents", "/voices", "/upload")
-        )
-        limit_mb = self._settings.max_upload_mb if upload and takes_files else MAX_JSON_MB
-        too_large = TooLarge(f"The request is past the limit of {limit_mb} MB. Send it in parts.")
-        length = headers.get("content-length", "")
-        if length.isdecimal() and int(length) > limit_mb * 10**6:
-            return await error_response(too_large)(scope, receive, send)
-        queued = scope["path"].startswith(("/v1/", "/dev/"))
-        if queued and self._underway >= self._settings.max_queue:
-            busy = Busy(f"The queue is full ({self._underway} requests). Try again shortly.")
+        # The page's own requests are not queued.
+        if not scope["path"].startswith(("/v1/", "/dev/")):
+            return await self._app(scope, _Body(scope, receive, self._settings, math.inf), send)
+        if self._in_progress >= self._settings.max_queue:
+            busy = Busy(f"The queue is full ({self._in_progress} requests). Try again shortly.")
             return await error_response(busy)(scope, receive, send)
-        # Commas and brackets in the text itself count too.
-        n_values = (
-            math.inf if upload or not queued else MAX_JSON_VALUES + self._settings.max_text_chars
-        )
-        self._underway += queued
+        # Values are counted by commas and brackets, which the text to speak may hold too.
+        max_values = MAX_JSON_VALUES + self._settings.max_text_chars
+        self._in_progress += 1
         try:
-            await self._app(scope, _counted(receive, limit_mb * 10**6, n_values, too_large), send)
+            await self._app(scope, _Body(scope, receive, self._settings, max_values), send)
         finally:
-            self._underway -= queued
+            self._in_progress -= 1
 
 
-def _counted(receive: Receive, n_bytes: int, n_values: float, too_large: TooLarge) -> Receive:
-    """A chunked body states no length, so it is measured as it comes, and it must keep coming.
+class _Body:
+    """An ASGI `receive` that refuses a body by its stated length, or else as it arrives.
 
-    FastAPI passes only an `HTTPException` out of its body parser.
+    It raises `HTTPException`, since FastAPI's body parser passes no other error on.
     """
-    whole = False
 
-    async def receiving() -> Message:
-        nonlocal n_bytes, n_values, whole
+    def __init__(
+        self, scope: Scope, receive: Receive, settings: Settings, max_values: float
+    ) -> None:
+        self._scope, self._receive, self._settings = scope, receive, settings
+        headers = Headers(scope=scope)
+        length = headers.get("content-length", "")
+        self._stated_bytes = int(length) if length.isdecimal() else 0
+        self._is_form = headers.get("content-type", "").startswith("multipart/form-data")
+        self._max_values = math.inf if self._is_form else max_values
+        self._n_bytes, self._n_values, self._complete = 0, 0, False
+
+    async def __call__(self) -> Message:
+        if self._complete:
+            return await self._receive()
+        self._check_size(self._stated_bytes)
         try:
-            message = await asyncio.wait_for(receive(), None if whole else BODY_SILENCE_S)
+            message = await asyncio.wait_for(self._receive(), BODY_SILENCE_S)
         except TimeoutError:
-            why = f"Nothing of the request came for {BODY_SILENCE_S} s. Send it again."
+            why = f"No more of the request arrived for {BODY_SILENCE_S} s. Send it again."
             raise HTTPException(408, why) from None
-        body, whole = message.get("body", b""), not message.get("more_body")
-        if (n_bytes := n_bytes - len(body)) < 0:
-            raise HTTPException(too_large.status, str(too_large))
-        if (n_values := n_values - sum(map(body.count, b",[{"))) < 0:
+        body, self._complete = message.get("body", b""), not message.get("more_body")
+        self._n_bytes += len(body)
+        self._n_values += sum(map(body.count, b",[{"))
+        self._check_size(self._n_bytes)
+        if self._n_values > self._max_values:
             why = (
                 f"The request holds over {MAX_JSON_VALUES:,} values. Leave out what is not needed."
             )
-            raise HTTPException(too_large.status, why)
+            raise HTTPException(TooLarge.status, why)
         return message
 
-    return receiving
+    def _check_size(self, n_bytes: int) -> None:
+        # By the time that the body is read, the router has put the route's function in the scope.
+        max_file_mb = declared_file_mb(self._scope.get("endpoint"))
+        if not self._is_form or max_file_mb is None:
+            limit_mb = MAX_JSON_MB
+        elif n_bytes > max_file_mb * 2**20 + _FORM_BYTES:
+            why = f"The file is over the limit of {max_file_mb} MB. Split it into parts."
+            raise HTTPException(TooLarge.status, why)
+        else:
+            limit_mb = self._settings.max_upload_mb
+        if n_bytes > limit_mb * 10**6:
+            why = f"The request is over the limit of {limit_mb} MB. Send it in parts."
+            raise HTTPException(TooLarge.status, why)

@@ -1,21 +1,13 @@
-"""What the routes that listen share: OpenAI's shapes of hints and results, and uploads' names."""
+"""What the routes that listen share: OpenAI's shapes of hints and results."""
 
 import math
 from collections.abc import Iterable
-from pathlib import PureWindowsPath
 from typing import Any
-
-from fastapi import UploadFile
 
 from studio.text.transcript import Word
 
 # A probability can round to 0, whose logarithm JSON cannot hold.
 _LEAST_PROBABILITY = 1e-9
-
-
-def upload_name(upload: UploadFile) -> str:
-    """What to call an upload in messages. It never becomes part of a path."""
-    return PureWindowsPath(upload.filename or "").name[:200] or "The upload"
 
 
 def vocabulary(prompt: str | None, keywords: Iterable[str]) -> str | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from studio.cli import commands
+from studio.cli.signals import exiting_on_signals
 from studio.discover import members
 from studio.errors import StudioError
 from studio.paths import COMMAND
@@ -40,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     logging.basicConfig(format="%(message)s")
     try:
-        _build()(arguments, prog_name=COMMAND)
+        with exiting_on_signals():
+            _build()(arguments, prog_name=COMMAND)
     except StudioError as error:
         sys.exit(f"Error: {error}")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import Literal
 
 from studio.documents.headings import chapter_starts
 from studio.documents.speakers import find_cast, normalise_play_labels, turns
@@ -18,6 +19,8 @@ HEADING_PAUSE_S = 0.8
 CHAPTER_PAUSE_S = 1.5
 # Longer sentences are split at a clause, so that each line is quick to regenerate and verify.
 LONGEST_LINE = 300
+# The values of `Line.heading`.
+CHAPTER_TITLE, SUBHEADING = 1, 2
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,26 @@ class Line:
 
     written: str
     speaker: str = ""
-    pause_s: float = 0.0
+    # The pauses that the author typed after the line and before it.
+    typed_pause_s: float | None = None
     lead_s: float = 0.0
     start_s: float | None = None
     end_s: float | None = None
+    # The largest unit of the text that ends with this line.
+    ends: Literal["", "paragraph", "chapter"] = ""
+    # `CHAPTER_TITLE` or `SUBHEADING` if the line is part of a heading, and otherwise 0.
+    heading: int = 0
+
+    @property
+    def pause_s(self) -> float:
+        """The silence after the line: the typed pause, or else the default for what it ends."""
+        if self.typed_pause_s is not None:
+            return self.typed_pause_s
+        if self.ends == "chapter":
+            return CHAPTER_PAUSE_S
+        if self.ends == "paragraph":
+            return HEADING_PAUSE_S if self.heading else PARAGRAPH_PAUSE_S
+        return 0.0
 
 
 @dataclass(frozen=True)
@@ -66,8 +85,29 @@ def split_lines(text: str, language: str, speaker: str = "") -> list[Line]:
         if len(sentence.written) > LONGEST_LINE:
             reading = language or ("en" if looks_english(sentence.written) else "")
             pieces = Normaliser(reading, LONGEST_LINE, normalise=True).pieces(sentence)
-        lines += [Line(p.written, speaker, p.pause_s, p.lead_s) for p in pieces if p.written]
+        if said := [Line(p.written, speaker, lead_s=p.lead_s) for p in pieces if p.written]:
+            said[-1] = replace(said[-1], typed_pause_s=sentence.typed_pause_s)
+            lines += as_paragraph(said) if sentence.ends_paragraph else said
     return lines
+
+
+def as_paragraph(lines: list[Line], heading: int = 0) -> list[Line]:
+    """Mark the last line as the end of a paragraph, and with `heading` all lines as one heading."""
+    if heading:
+        lines = [replace(line, heading=heading, ends="") for line in lines]
+    return [*lines[:-1], replace(lines[-1], ends="paragraph")]
+
+
+def with_chapter_ends(chapters: list[Chapter]) -> list[Chapter]:
+    """Drop empty chapters, and mark the last line of each chapter that another follows."""
+    marked = [Chapter(chapter.title, list(chapter.lines)) for chapter in chapters if chapter.lines]
+    if not marked:
+        raise BadInput("Nothing to say: the text has no words or numbers.")
+    for chapter in marked[:-1]:
+        chapter.lines[-1] = replace(chapter.lines[-1], ends="chapter")
+    last = marked[-1].lines[-1]
+    marked[-1].lines[-1] = replace(last, ends="paragraph" if last.heading else "")
+    return marked
 
 
 def build_chapters(
@@ -82,30 +122,33 @@ def build_chapters(
     cast = find_cast([b.text for b in blocks if not (b.level or b.speaker or b.part)], known)
     starts = chapter_starts(blocks)
     chapters = [Chapter("", [])]
-    lines: list[Line] = []
     carried = ""
     for index, block in enumerate(blocks):
         check()
         if index in starts:
-            _extend_pause(lines, CHAPTER_PAUSE_S)
-            chapters.append(Chapter(strip_markdown(" ".join(block.text.split())), []))
+            chapters.append(Chapter(_as_title(block), []))
+        heading = SUBHEADING if block.level else 0
+        if not chapters[-1].lines and _as_title(block) == chapters[-1].title:
+            heading = CHAPTER_TITLE
         whole = [(cast.setdefault(block.speaker.casefold(), block.speaker), block.text)]
         spoken = whole if block.level or block.speaker else turns(block.text, cast, dropped)
         for speaker, text in () if block.silent else spoken:
             if said := split_lines(f"{carried} {text}", language, speaker):
-                _extend_pause(lines, PARAGRAPH_PAUSE_S)
-                lines, carried = chapters[-1].lines, ""
-                lines += said
+                chapters[-1].lines.extend(as_paragraph(said, 0 if speaker else heading))
+                carried = ""
             else:
                 # A pause on a line of its own belongs to the next sentence.
                 carried += f"\n\n{text}\n\n" if re.search(r"[\[<]", text) else ""
-        if block.level and not block.silent:
-            _extend_pause(lines, HEADING_PAUSE_S)
-    if not lines:
-        raise BadInput("Nothing to say: the text has no words or numbers.")
-    if carried:
-        _extend_pause(lines, split_lines(f"end {carried}", language)[0].pause_s)
-    return [chapter for chapter in chapters if chapter.lines]
+    chapters = with_chapter_ends(chapters)
+    lines = chapters[-1].lines
+    if carried and lines[-1].typed_pause_s is None:
+        typed_s = split_lines(f"end {carried}", language)[0].typed_pause_s
+        lines[-1] = replace(lines[-1], typed_pause_s=typed_s)
+    return chapters
+
+
+def _as_title(block: Block) -> str:
+    return strip_markdown(" ".join(block.text.split()))
 
 
 def _notes_last(blocks: list[Block]) -> list[Block]:
@@ -114,9 +157,3 @@ def _notes_last(blocks: list[Block]) -> list[Block]:
     numbers = accumulate(index in starts for index in range(len(blocks)))
     ordered = sorted(zip(numbers, blocks, strict=True), key=lambda x: (x[0], x[1].part == "notes"))
     return [block for _, block in ordered]
-
-
-def _extend_pause(lines: list[Line], seconds: float) -> None:
-    """Lengthen the pause after the last line, unless the author gave it a length."""
-    if lines and lines[-1].pause_s in (0, PARAGRAPH_PAUSE_S, HEADING_PAUSE_S):
-        lines[-1] = replace(lines[-1], pause_s=max(seconds, lines[-1].pause_s))

@@ -42,18 +42,22 @@ class ProjectTakes:
     def path(self, take: LineTake) -> Path:
         return self.folder(take.project) / f"{take.id}.flac"
 
-    def add(self, project: str, recipe: str, audio: Audio) -> LineTake:
-        """The row is written last, so none lacks its file."""
+    def add(
+        self, project: str, recipe: str, voice_key: str, audio: Audio, *, chosen: bool = False
+    ) -> LineTake:
+        """`chosen` marks a take that the user asked for. The file is written before its row."""
         take = LineTake(
             new_id(), project, audio.rate, audio.seconds, *sound_span(audio), None, False
         )
         peak = max(1.0, float(np.abs(audio.samples).max()))
         write_audio(self.path(take), [Audio(audio.samples / peak, audio.rate)], "flac", audio.rate)
         with self._store.write() as db:
+            times = (take.seconds, take.onset_s, take.offset_s)
             db.execute(
-                "INSERT INTO project_takes (id, project, recipe, rate, seconds, onset_s, offset_s)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (take.id, project, recipe, take.rate, take.seconds, take.onset_s, take.offset_s),
+                "INSERT INTO project_takes"
+                " (id, project, recipe, voice_key, chosen, rate, seconds, onset_s, offset_s)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (take.id, project, recipe, voice_key, chosen, take.rate, *times),
             )
         return take
 
@@ -111,10 +115,13 @@ class ProjectTakes:
     def accept(self, take_id: str) -> None:
         """Clear the flag of a take that its owner has listened to."""
         with self._store.write() as db:
-            db.execute("UPDATE project_takes SET flagged = 0 WHERE id = ?", (take_id,))
+            db.execute("UPDATE project_takes SET flagged = 0, chosen = 1 WHERE id = ?", (take_id,))
 
-    def pick(self, line_id: int, take_id: str) -> bool:
-        """Use a take for a line, and for its twins that have none. False if it does not fit."""
+    def pick(self, line_id: int, take_id: str, *, by_user: bool = False) -> bool:
+        """Use a take for a line, and for identical lines that have none.
+
+        Returns False if the take is of other words or another voice.
+        """
         with self._store.write() as db:
             changed = db.execute(
                 "UPDATE project_lines SET take = :take, error = ''"
@@ -123,15 +130,22 @@ class ProjectTakes:
                 " (SELECT project, recipe FROM project_takes WHERE id = :take)",
                 {"take": take_id, "line": line_id},
             )
-            db.execute("UPDATE project_takes SET picked = ? WHERE id = ?", (now(), take_id))
+            query = "UPDATE project_takes SET picked = ?, chosen = chosen OR ? WHERE id = ?"
+            db.execute(query, (now(), by_user, take_id))
             return changed.rowcount > 0
 
     def prune(self, project: str) -> None:
-        """Delete the takes of words and voices that the project no longer has."""
+        """Delete the takes of words that have left the project.
+
+        Takes that the user chose are kept, and so are those of any voice that is no longer in
+        use, since the user may go back to it.
+        """
         with self._store.read() as db:
             rows = db.execute(
-                "SELECT id FROM project_takes WHERE project = :project AND recipe NOT IN"
-                " (SELECT recipe FROM project_lines WHERE project = :project)",
+                "WITH used AS (SELECT recipe, take FROM project_lines WHERE project = :project)"
+                " SELECT id FROM project_takes WHERE project = :project AND NOT chosen"
+                " AND recipe NOT IN (SELECT recipe FROM used) AND voice_key != '' AND voice_key IN"
+                " (SELECT voice_key FROM project_takes WHERE id IN (SELECT take FROM used))",
                 {"project": project},
             )
             unused = [row["id"] for row in rows]

@@ -4,14 +4,15 @@ import json
 import sqlite3
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from studio.documents.script import Chapter, Line, Script
-from studio.errors import NotFound
+from studio.documents.script import CHAPTER_TITLE, Chapter, Line, Script
+from studio.errors import NotFound, StorageError
 from studio.files import private_folder
 from studio.library.deleting import delete_files
 from studio.library.project_takes import ProjectTakes
@@ -24,6 +25,8 @@ _FROM = "FROM project_lines l LEFT JOIN project_takes t ON t.id = l.take"
 _TO_CHECK = "(t.flagged OR l.error != '')"
 _TO_DO = "(l.take IS NULL OR (:proof AND t.verdict IS NULL))"
 _BATCH = 200
+# `pause_s` is stored beside a line's fields so that SQL can add up a project's length.
+_LINE_COLUMNS = [*(field.name for field in fields(Line)), "pause_s"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,25 @@ class Project:
 
 
 @dataclass(frozen=True)
+class SpokenFrom:
+    """What a line's spoken text was made from."""
+
+    # The written text with the pronunciation dictionary applied.
+    respelled: str
+    normalised: bool
+    # A digest of the language and of the model's limit on length.
+    language_key: str
+
+
+@dataclass(frozen=True)
+class LinePlan:
+    line_id: int
+    spoken: str
+    recipe: str
+    spoken_from: SpokenFrom
+
+
+@dataclass(frozen=True)
 class Row:
     """A stored line. `take` is None until one has been made for its present words and voice."""
 
@@ -54,6 +76,7 @@ class Row:
     recipe: str
     take: str | None
     error: str
+    spoken_from: SpokenFrom
 
 
 @dataclass(frozen=True)
@@ -73,13 +96,17 @@ class Projects:
         # Held while lines are given their recipes, which takes more transactions than one.
         self.planning = threading.Lock()
 
-    def create(self, script: Script, voices: Voices, proof: bool, source: str | None = None) -> str:
-        project_id = new_id()
+    def create(
+        self, script: Script, voices: Voices, proof: bool, source: str | None, scratch: str
+    ) -> str:
+        """`scratch` is empty, or the id of the scratch folder that the project must not outlast."""
+        project_id, about = new_id(), (script.title, script.author, now(), source, scratch)
         with self._store.write() as db:
             db.execute(
-                "INSERT INTO projects (id, title, author, created, source, chapters, voices, proof)"
-                " VALUES (?, ?, ?, ?, ?, '[]', ?, ?)",
-                (project_id, script.title, script.author, now(), source, json.dumps(voices), proof),
+                "INSERT INTO projects"
+                " (id, title, author, created, source, scratch, chapters, voices, proof)"
+                " VALUES (?, ?, ?, ?, ?, ?, '[]', ?, ?)",
+                (project_id, *about, json.dumps(voices), proof),
             )
             self.set_cover(project_id, script.cover)
             self.replace_script(project_id, script)
@@ -99,15 +126,15 @@ class Projects:
             db.execute("DELETE FROM project_lines WHERE project = ?", (project_id,))
             self.name_chapters(project_id, [chapter.title for chapter in script.chapters])
             _insert(db, project_id, 0, lines)
-            db.executemany(
-                "UPDATE project_lines SET spoken = ?, recipe = ?, take = ?"
-                " WHERE project = ? AND position = ?",
-                (
-                    ((old := same.popleft()).spoken, old.recipe, old.take, project_id, position)
-                    for position, line in enumerate(script.lines)
-                    if (same := before[line.written, line.speaker])
-                ),
-            )
+            for position, line in enumerate(script.lines):
+                if same := before[line.written, line.speaker]:
+                    old = same.popleft()
+                    kept = (old.spoken, old.recipe, old.take, *astuple(old.spoken_from))
+                    db.execute(
+                        "UPDATE project_lines SET spoken = ?, recipe = ?, take = ?, respelled = ?,"
+                        " normalised = ?, language_key = ? WHERE project = ? AND position = ?",
+                        (*kept, project_id, position),
+                    )
 
     def script(self, project: Project) -> Script:
         chapters = [
@@ -129,9 +156,10 @@ class Projects:
         return _project(row) if row else None
 
     def all(self) -> list[Project]:
-        """Newest first."""
+        """Newest first, without the temporary ones."""
+        query = "SELECT * FROM projects WHERE scratch = '' ORDER BY created DESC"
         with self._store.read() as db:
-            return list(map(_project, db.execute("SELECT * FROM projects ORDER BY created DESC")))
+            return list(map(_project, db.execute(query)))
 
     def configure(self, project: Project) -> None:
         """Store its title, credits, voices, proofing and source."""
@@ -181,10 +209,23 @@ class Projects:
             db.execute("UPDATE projects SET rendering = ? WHERE id = ?", (rendering, project_id))
 
     def delete(self, project_id: str) -> None:
-        project = self.get(project_id)
+        self._delete(self.get(project_id).id)
+
+    def delete_abandoned(self, in_use: Callable[[str], bool]) -> None:
+        """Delete the temporary projects whose scratch folder is no longer `in_use`."""
+        query = "SELECT id, scratch FROM projects WHERE scratch != ''"
+        # If the store is full or already closed, the next studio to open this home tries again.
+        with suppress(StorageError, sqlite3.ProgrammingError):
+            with self._store.read() as db:
+                temporary = db.execute(query).fetchall()
+            for project_id, scratch in temporary:
+                if not in_use(scratch):
+                    self._delete(project_id)
+
+    def _delete(self, project_id: str) -> None:
         with self._store.write() as db:
-            db.execute("DELETE FROM projects WHERE id = ?", (project.id,))
-        delete_files(self.takes.folder(project.id))
+            db.execute("DELETE FROM projects WHERE id = ?", (project_id,))
+        delete_files(self.takes.folder(project_id))
 
     def row(self, line_id: int) -> Row:
         if rows := self._rows("l.id = :id", {"id": line_id}):
@@ -212,6 +253,12 @@ class Projects:
         with self._store.read() as db:
             total = db.execute(f"SELECT count(*) {_FROM} WHERE {where}", values).fetchone()[0]
             return self._rows(where, values, limit, offset), total
+
+    def title_lines(self, project_id: str, chapter: int) -> list[Line]:
+        """The lines that read a chapter's title aloud, if any do."""
+        where = "l.project = :project AND l.chapter = :chapter AND l.heading = :heading"
+        values = {"project": project_id, "chapter": chapter, "heading": CHAPTER_TITLE}
+        return [row.line for row in self._rows(where, values)]
 
     def chapter_starts(self, project_id: str) -> dict[int, int]:
         """The position of each chapter's first line."""
@@ -252,28 +299,28 @@ class Projects:
                 )
             _insert(db, old.project, old.position, ((old.chapter, line) for line in lines))
 
-    def rest_before(self, row: Row, seconds: float) -> None:
-        """Give the line before this one a pause of at least that long."""
+    def update_line(self, line_id: int, line: Line) -> None:
+        """Change a line's pauses or structure. Its words and speaker must stay the same."""
+        assignments = ", ".join(f"{column} = ?" for column in _LINE_COLUMNS)
         with self._store.write() as db:
-            db.execute(
-                "UPDATE project_lines SET pause_s = max(pause_s, ?)"
-                " WHERE project = ? AND position = ?",
-                (seconds, row.project, row.position - 1),
-            )
+            query = f"UPDATE project_lines SET {assignments} WHERE id = ?"
+            db.execute(query, (*_line_values(line), line_id))
 
-    def plan(self, project_id: str, basis: str, plans: Iterable[tuple[int, str, str]]) -> None:
-        """Give lines their spoken form and recipe, and the take last picked for that recipe."""
+    def plan(self, project_id: str, basis: str, plans: Sequence[LinePlan]) -> None:
+        """Store the plans. A line whose recipe changes gets that recipe's last picked take."""
         with self._store.write() as db:
             db.execute("UPDATE projects SET basis = ? WHERE id = ?", (basis, project_id))
+            db.executemany(
+                "UPDATE project_lines SET respelled = ?, normalised = ?, language_key = ?"
+                " WHERE id = ?",
+                ((*astuple(one.spoken_from), one.line_id) for one in plans),
+            )
             db.executemany(
                 "UPDATE project_lines SET spoken = :spoken, recipe = :recipe, error = '', take ="
                 " (SELECT id FROM project_takes WHERE project = :project AND recipe = :recipe"
                 "  ORDER BY picked DESC LIMIT 1)"
-                " WHERE id = :id AND recipe != :recipe",
-                (
-                    {"id": line_id, "spoken": spoken, "recipe": recipe, "project": project_id}
-                    for line_id, spoken, recipe in plans
-                ),
+                " WHERE id = :line_id AND recipe != :recipe",
+                (vars(one) | {"project": project_id} for one in plans),
             )
 
     def set_error(self, line_id: int, message: str) -> None:
@@ -292,11 +339,14 @@ def _insert(
     db: sqlite3.Connection, project_id: str, position: int, lines: Iterable[tuple[int, Line]]
 ) -> None:
     db.executemany(
-        "INSERT INTO project_lines"
-        " (project, position, chapter, written, speaker, pause_s, lead_s, start_s, end_s)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        ((project_id, at, n, *astuple(line)) for at, (n, line) in enumerate(lines, position)),
+        f"INSERT INTO project_lines (project, position, chapter, {', '.join(_LINE_COLUMNS)})"
+        f" VALUES (?, ?, ?, {', '.join('?' for _ in _LINE_COLUMNS)})",
+        ((project_id, at, n, *_line_values(line)) for at, (n, line) in enumerate(lines, position)),
     )
+
+
+def _line_values(line: Line) -> list[object]:
+    return [getattr(line, column) for column in _LINE_COLUMNS]
 
 
 def _project(row: sqlite3.Row) -> Project:
@@ -309,4 +359,5 @@ def _project(row: sqlite3.Row) -> Project:
 def _row(row: sqlite3.Row) -> Row:
     line = Line(*(row[field.name] for field in fields(Line)))
     place = (row["id"], row["project"], row["position"], row["chapter"])
-    return Row(*place, line, row["spoken"], row["recipe"], row["take"], row["error"])
+    spoken_from = SpokenFrom(row["respelled"], bool(row["normalised"]), row["language_key"])
+    return Row(*place, line, row["spoken"], row["recipe"], row["take"], row["error"], spoken_from)

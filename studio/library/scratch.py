@@ -19,7 +19,8 @@ _ABANDONED_S = 3600
 class Scratch:
     def __init__(self, home: Path) -> None:
         root = private_folder(home / "tmp")
-        self.folder = root / new_id()
+        self.id = new_id()
+        self.folder = root / self.id
         # The system drops the lock when its process dies, which marks the folder as abandoned.
         self._lock = FileLock(f"{self.folder}.lock", thread_local=False)
         try:
@@ -35,6 +36,10 @@ class Scratch:
             with suppress(OSError):
                 if time.time() - partial.stat().st_mtime > _ABANDONED_S:
                     partial.unlink()
+
+    def in_use(self, scratch_id: str) -> bool:
+        """Whether the studio that has this scratch folder is still running."""
+        return self.folder.with_name(scratch_id).is_dir()
 
     def path(self, suffix: str = "") -> Path:
         """A fresh name. What is written there goes when the studio ends, if not before."""

@@ -1,7 +1,8 @@
 """The database, its format version and its migrations.
 
-`formats/N/*.sql` takes a store from format N-1 to format N, in one transaction. Once a format is
-released its folder never changes; a change to the tables is a new folder.
+`formats/N/*.sql` takes a store from format N-1 to format N, in one transaction with any step
+for N in `migrations.py`. Once a format is released these never change; a change to the tables is a
+new folder.
 """
 
 import sqlite3
@@ -15,8 +16,9 @@ from pathlib import Path
 from studio.errors import StorageError
 from studio.files import private_folder, storage_error
 from studio.library.backups import Backups
+from studio.library.migrations import STEPS
 
-FORMAT = 3
+FORMAT = 4
 _FORMATS = Path(__file__).with_name("formats")
 
 
@@ -110,6 +112,8 @@ class Store:
             for format in range(self._format() + 1, FORMAT + 1):
                 for statement in _statements(format):
                     db.execute(statement)
+                if step := STEPS.get(format):
+                    step(db)
             db.execute(f"PRAGMA user_version = {FORMAT}")
 
     @contextmanager

@@ -18,6 +18,7 @@ class Studio:
         self.settings = settings = settings or load_settings()
         self.library = Library(settings.home)
         self.scratch = Scratch(settings.home)
+        self.library.projects.delete_abandoned(self.scratch.in_use)
         self.catalog = Catalog(settings.home)
         self.machine = Machine(settings)
         self.jobs = Jobs()
@@ -28,6 +29,7 @@ class Studio:
         self.models.close()
         self.jobs.join(timeout_s=3)
         self.scratch.close()
+        self.library.projects.delete_abandoned(self.scratch.in_use)
         self.library.store.close()
 
     def __enter__(self) -> Self:

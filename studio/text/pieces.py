@@ -36,6 +36,9 @@ class Piece:
     # Extra silence after the piece, and before it where the text opens with a pause.
     pause_s: float = 0.0
     lead_s: float = 0.0
+    # Only `sentences` sets these. `pause_s` is the typed pause if any, or else a paragraph's.
+    typed_pause_s: float | None = None
+    ends_paragraph: bool = False
 
 
 def prepare(
@@ -97,9 +100,11 @@ def sentences(text: str, language: str = "", *, markdown: bool = True) -> list[P
         if not found:
             lead_s += pause_s or 0.0
         elif pause_s is None:
-            found[-1] = replace(found[-1], pause_s=found[-1].pause_s or PARAGRAPH_PAUSE_S)
+            gap_s = found[-1].pause_s or PARAGRAPH_PAUSE_S
+            found[-1] = replace(found[-1], pause_s=gap_s, ends_paragraph=True)
         elif pause_s:
-            found[-1] = replace(found[-1], pause_s=found[-1].pause_s + pause_s)
+            typed_s = found[-1].pause_s + pause_s
+            found[-1] = replace(found[-1], pause_s=typed_s, typed_pause_s=typed_s)
     return found
 
 

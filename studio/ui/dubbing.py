@@ -5,6 +5,7 @@ from typing import Any
 from studio.audio.video import Video
 from studio.errors import BadInput
 from studio.jobs import Job
+from studio.tasks.projects import export_job
 from studio.tasks.projects.dub import mixing
 from studio.ui.page import Page
 
@@ -29,22 +30,25 @@ def answer_dubbing(page: Page) -> None:
     studio = page.studio
 
     def video(project: str) -> str | None:
-        found = mixing.own_video(studio, project)
+        found = mixing.project_video(studio, project)
         return found.name if found else None
 
     def export(
         project: str, format: str, mix: mixing.Mix, upload: str = "", name: str = ""
     ) -> None:
-        source = Video(page.uploaded(upload), name) if upload else mixing.own_video(studio, project)
+        source = mixing.project_video(studio, project)
+        if upload:
+            source = Video(page.uploads.hold(upload, f"video {project}"), name)
         if source is None:
             raise BadInput("The library does not have this project's video. Add the file above.")
-        mixing.start_export(studio, project, source, format, mix)
+        mixing.start_video_export(studio, project, source, format, mix)
 
     def exporting(project: str, stop: bool = False) -> dict[str, Any] | None:
-        view = job_view(mixing.latest_export(studio, project), stop)
-        if view and view["result"]:
-            file = mixing.exported(studio, project)
-            view["result"] = file and {"name": file.name, "notices": file.notices}
+        view = job_view(export_job.latest(studio, project, "video"), stop)
+        if view and (file := view["result"]):
+            current = export_job.is_current(studio, project, "video", file)
+            result = {"name": file.name, "notices": file.exported.notices}
+            view["result"] = result if current else None
         return view
 
     page.answer("dubbing", video, export, exporting)

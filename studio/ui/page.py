@@ -5,41 +5,35 @@ to one run of the server. A tab's script asks for what it needs through `Page.an
 """
 
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any
 
 import gradio as gr
 from fastapi import APIRouter, Body, UploadFile
 from pydantic import ValidationError, validate_call
 
-from studio.errors import BadInput, NotFound
+from studio.errors import BadInput
 from studio.tasks.studio import Studio
+from studio.ui.uploads import Uploads
+from studio.uploads import accepts_uploads, upload_name
 
 
 class Page:
     def __init__(self, studio: Studio) -> None:
         self.studio = studio
         self.router = APIRouter(prefix="/studio/page", include_in_schema=False)
-        self.router.post("/upload")(self._receive)
+        self.uploads = Uploads(studio.scratch)
+
+        @self.router.post("/upload")
+        @accepts_uploads()
+        def upload(file: UploadFile) -> dict[str, str]:
+            return {"upload": self.uploads.add(file.file), "name": upload_name(file)}
 
     def answer(self, group: str, *functions: Callable[..., object]) -> None:
         """Let scripts use `call("GROUP/NAME", {arguments})`, checked against the annotations."""
         for function in functions:
             self.router.post(f"/{group}/{function.__name__}")(_route(validate_call(function)))
-
-    def uploaded(self, upload: str) -> Path:
-        """The file that a script's `upload` sent. It lasts until the studio ends."""
-        path = self.studio.scratch.folder / f"{upload}.upload"
-        if not re.fullmatch(r"[0-9a-f]+", upload) or not path.is_file():
-            raise NotFound("The studio no longer has that file. Add it again.")
-        return path
-
-    def _receive(self, file: UploadFile) -> dict[str, str]:
-        path = self.studio.scratch.copy(file.file, ".upload")
-        return {"upload": path.stem, "name": PureWindowsPath(file.filename or "").name[:200]}
 
 
 def _route(function: Callable[..., object]) -> Callable[..., Any]:

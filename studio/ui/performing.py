@@ -17,14 +17,14 @@ def answer_performing(page: Page) -> None:
 
     @lru_cache(maxsize=1)
     def heard(upload: str, name: str) -> Clip:
-        return hear(studio, page.uploaded(upload), name=name)
+        return hear(studio, page.uploads.hold(upload, "perform"), name=name)
 
     def words(upload: str, name: str) -> dict[str, Any]:
         clip = heard(upload, name)
         return {"text": clip.heard.text, "seconds": clip.audio.seconds}
 
     def start(upload: str, name: str, text: str, options: SpeechOptions) -> None:
-        path = page.uploaded(upload)
+        path = page.uploads.hold(upload, "perform")
         # Refuses an unsuitable voice before the job starts.
         plan_performance(studio, options)
 

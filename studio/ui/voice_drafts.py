@@ -3,6 +3,7 @@
 import base64
 import io
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import soundfile
@@ -38,14 +39,14 @@ def answer_drafts(page: Page) -> None:
     studio = page.studio
 
     @lru_cache(maxsize=4)
-    def read(upload: str, name: str) -> Recording:
-        return reference.read_recording(studio, page.uploaded(upload), name)
+    def read(path: Path, name: str) -> Recording:
+        return reference.read_recording(studio, path, name)
 
     def window(
         upload: str, name: str, start: float | None = None, last: Words | None = None
     ) -> dict[str, Any]:
         """The part of a file from `start`, or its cleanest part."""
-        recording = read(upload, name)
+        recording = read(page.uploads.hold(upload, "clone"), name)
         if last and start is not None and start < last.start:
             start = reference.earlier_start(recording, last.start, start)
         draft = reference.pick(studio, recording, start)

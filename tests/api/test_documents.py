@@ -1,11 +1,17 @@
 """A document through the API and the SDK."""
 
 import json
+import threading
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from studio import sdk
 from studio.audio.decode import decode
+from studio.errors import Cancelled
+from studio.tasks.projects import casting
+from tests.support import wait_until
 
 TEXT = "# Ebb\n\nIt cost $5.[^1]\n\n[^1]: Folio two.\n"
 
@@ -40,3 +46,25 @@ def test_the_sdk_reads_and_narrates_a_document(scripted_studio, tmp_path, monkey
         with pytest.warns(sdk.StudioWarning, match="1 note"):
             seconds = own.narrate(file, tmp_path / "a.wav", model="scripted")
     assert sdk.load(tmp_path / "a.wav").seconds == pytest.approx(seconds, abs=0.01)
+
+
+@pytest.mark.parametrize("format", ["json", "wav"])
+def test_reading_stops_when_the_caller_leaves(scripted_studio, serve_api, monkeypatch, format):
+    client, reading, stopped = serve_api(scripted_studio()), threading.Event(), threading.Event()
+
+    def read_for_ever(path, *, check, **_):
+        reading.set()
+        try:
+            wait_until(check)
+        except Cancelled:
+            stopped.set()
+            raise
+
+    monkeypatch.setattr(casting, "read_document", read_for_ever)
+    request = client.build_request(
+        "POST", "/v1/audio/documents", files={"file": b"Hi."}, data={"response_format": format}
+    )
+    with closing(HTTPConnection(client.base_url.host, client.base_url.port)) as connection:
+        connection.request("POST", request.url.path, request.read(), dict(request.headers))
+        assert reading.wait(60)
+    assert stopped.wait(60)

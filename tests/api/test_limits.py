@@ -1,9 +1,12 @@
 """Past a limit the refusal is clear, from a server whose memory is capped."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -77,3 +80,28 @@ def test_audio_past_the_limit_is_refused_from_its_header(capped, tmp_path):
     data[22:26] = (13 * 3600 * 16000).to_bytes(4)
     response = capped.post("/v1/audio/transcriptions", files={"file": bytes(data)})
     assert response.status_code == 413 and "12 hours" in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "stated_mb", "limit"),
+    [
+        ("/v1/audio/documents", 1000, "200 MB"),
+        ("/open-webui/v1/audio/transcriptions", 5000, "4096 MB"),
+        ("/v1/audio/translations", 5000, "4096 MB"),
+        ("/v1/audio/voices", 5000, "4096 MB"),
+        ("/v1/video/dubs", 5000, "4096 MB"),
+        ("/v1/audio/dictionary/import", 40, "32 MB"),
+    ],
+)
+def test_each_route_refuses_from_the_stated_length_before_any_of_the_body(
+    fresh_studio, serve_api, path, stated_mb, limit
+):
+    url = serve_api(fresh_studio()).base_url
+    headers = {
+        "Content-Type": "multipart/form-data; boundary=b",
+        "Content-Length": stated_mb * 10**6,
+    }
+    with closing(HTTPConnection(url.host, url.port, timeout=30)) as connection:
+        connection.request("POST", path, headers=headers)
+        reply = connection.getresponse()
+        assert reply.status == 413 and limit in json.load(reply)["error"]["message"]

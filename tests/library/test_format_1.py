@@ -71,7 +71,7 @@ def test_a_project_exports_with_nothing_made_again(old, tmp_path):
     assert (project.chapters, project.voices["Ada"]["voice"]) == (["Night"], "am_michael")
     assert all(projects.takes.get(row.take).verdict for row in rows)
     assert export(old, project.id, tmp_path / "a.wav").seconds > 7
-    assert old.workers.status() == []
+    assert old.models.workers() == []
 
 
 def test_a_preset_and_a_take_that_name_a_voice_follow_it_when_it_is_renamed(fresh_studio, tmp_path):

@@ -45,4 +45,4 @@ def test_projects_export_with_nothing_made_again_although_the_rules_have_changed
         spoken += [row.spoken for row in projects.rows(plan(old, project.id))]
         assert export(old, project.id, tmp_path / f"{project.id}.wav").seconds > 0.8
     assert spoken == ["Son 12 km.", "Close it, shiv-awn."]
-    assert old.workers.status() == []
+    assert old.models.workers() == []

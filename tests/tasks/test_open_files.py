@@ -8,7 +8,7 @@ from studio.errors import Cancelled
 from studio.tasks.listen import file_queue
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.projects import create_project, render
-from studio.tasks.projects.exporting import LOUDNESS, start_export
+from studio.tasks.projects.exporting import LOUDNESS, start_audio_export
 from studio.tasks.speak.options import SpeechOptions
 from tests.held import held
 from tests.listening import MODEL
@@ -29,7 +29,7 @@ def test_a_cancelled_transcription_is_not_a_failure(studio):
 def test_a_project_exports_again_while_the_last_export_downloads(scripted_studio):
     studio, options = scripted_studio(), SpeechOptions(model="scripted", proof=False)
     render(studio, project := create_project(studio, read_text("Hello."), options).id).wait()
-    first = start_export(studio, project, "wav", LOUDNESS).wait().path
+    first = start_audio_export(studio, project, "wav", LOUDNESS).wait().path
     with held(first):
-        second = start_export(studio, project, "wav", LOUDNESS).wait().path
+        second = start_audio_export(studio, project, "wav", LOUDNESS).wait().path
     assert second != first and second.stat().st_size == first.stat().st_size

@@ -40,7 +40,7 @@ export async function call(name, values = {}, options = {}) {
 }
 
 /**
- * Send a file, for `Page.uploaded`.
+ * Send a file, for `Page.uploads`.
  * @param {File} file
  * @returns {Promise<{ upload: string, name: string }>}
  */

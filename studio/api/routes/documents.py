@@ -1,7 +1,6 @@
 """Reading a whole document aloud, as `say -f` does."""
 
 import threading
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -11,15 +10,16 @@ from starlette.concurrency import run_in_threadpool
 
 from studio.api.common import TheStudio, notice_header
 from studio.api.compat.model_names import own_model
-from studio.api.listening import upload_name
 from studio.api.streaming import while_connected
 from studio.api.temporary_files import TemporaryFileResponse
+from studio.documents import MAX_FILE_MB
 from studio.documents.structure import Part
 from studio.errors import Cancelled
-from studio.files import discard
 from studio.tasks.projects.exporting import LOUDNESS, Encoding, media_type
-from studio.tasks.projects.narration import Book, narrate_file, preview_file, proofed_as_a_take
+from studio.tasks.projects.file_project import with_default_proof
+from studio.tasks.projects.narration import Book, narrate_file, preview_file
 from studio.tasks.speak.options import SpeechOptions
+from studio.uploads import accepts_uploads, saved
 
 router = APIRouter(tags=["Speech"])
 
@@ -45,6 +45,7 @@ class DocumentForm(BaseModel):
 
 
 @router.post("/v1/audio/documents", summary="Read a document aloud")
+@accepts_uploads(MAX_FILE_MB)
 async def narrate(
     form: Annotated[DocumentForm, Form(media_type="multipart/form-data")],
     request: Request,
@@ -55,32 +56,31 @@ async def narrate(
     given = form.model_dump(include={"voice", "preset", "language", "speed", "proof"})
     options, left = SpeechOptions(model=model or "", **given), threading.Event()
     named = form.model_dump(include={"include", "title", "author", "narrator"})
-    book = Book(name=upload_name(form.file), **named)
 
-    def stop_if_left(fraction: float, message: str) -> None:
+    def stop_if_left(*_: object) -> None:
         if left.is_set():
             raise Cancelled("Stopped.")
 
-    def work(path: Path) -> Response:
-        if form.response_format == "json":
-            return JSONResponse(preview_file(studio, path, options, book=book).to_dict())
-        out = studio.scratch.path(f".{form.response_format}")
-        done = narrate_file(
-            studio,
-            path,
-            proofed_as_a_take(studio, options),
-            out,
-            loudness=form.loudness,
-            encoding=Encoding(form.sample_rate, form.bit_rate),
-            book=book,
-            keep=False,
-            on_progress=stop_if_left,
-        )
+    def work() -> Response:
+        with saved(studio, form.file) as (path, name):
+            book = Book(name=name, **named)
+            if form.response_format == "json":
+                preview = preview_file(studio, path, options, book=book, check=stop_if_left)
+                return JSONResponse(preview.to_dict())
+            out = studio.scratch.path(f".{form.response_format}")
+            done = narrate_file(
+                studio,
+                path,
+                with_default_proof(studio, options),
+                out,
+                loudness=form.loudness,
+                encoding=Encoding(form.sample_rate, form.bit_rate),
+                book=book,
+                keep=False,
+                on_progress=stop_if_left,
+                check=stop_if_left,
+            )
         headers = notice_header([*notices, *done.notices])
         return TemporaryFileResponse(out, media_type=media_type(out), headers=headers)
 
-    upload = await run_in_threadpool(studio.scratch.copy, form.file.file)
-    try:
-        return await while_connected(request, lambda: work(upload), left.set)
-    finally:
-        discard(upload, wait=False)
+    return await while_connected(request, work, left.set)

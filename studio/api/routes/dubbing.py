@@ -1,26 +1,24 @@
-"""Voice-overs: a video in and a video out, and the page's download of a project's."""
+"""Voice-overs: a video in, and the same video with a new voice out."""
 
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from pydantic import BaseModel, Field
-from starlette.responses import FileResponse
 
-from studio.api.common import TheStudio, attachment, notice_header
-from studio.api.listening import upload_name
+from studio.api.common import TheStudio, notice_header
+from studio.api.compat.model_names import own_model
 from studio.api.streaming import while_connected
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.video import Video, kind_of
-from studio.errors import BadInput, NotFound
-from studio.files import discard
+from studio.errors import BadInput
 from studio.jobs import Job
-from studio.tasks.projects.dub.mixing import Mix, exported
+from studio.tasks.projects.dub.mixing import Mix
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
 from studio.tasks.speak.options import SpeechOptions
+from studio.uploads import accepts_uploads, saved
 
-router = APIRouter(tags=["Speaking"])
+router = APIRouter(tags=["Speech"])
 
 
 class DubForm(BaseModel):
@@ -34,12 +32,13 @@ class DubForm(BaseModel):
     speakers: str | None = Field(None, description="`auto`, or how many people speak.")
     original: Literal["duck", "drop"] = Field("duck", description="The video's own sound.")
     subtitle_track: bool = Field(False, description="Add subtitles of what the voice says.")
-    model: str = Field("", description="The model that speaks.")
-    listener: str = Field("", description="The model that transcribes.")
+    model: str = Field("", description="The TTS model's id, or an OpenAI model name.")
+    listener: str = Field("", description="The ASR model's id, or an OpenAI model name.")
     track: int | None = Field(None, description="Another audio track, counted from 1.")
 
 
 @router.post("/v1/video/dubs", summary="Give a video a new voice")
+@accepts_uploads()
 async def dub(
     form: Annotated[DubForm, Form(media_type="multipart/form-data")],
     request: Request,
@@ -50,28 +49,20 @@ async def dub(
     out, job = studio.scratch.path(f".{form.response_format}"), Job[None]("Dubbing", "")
 
     def work() -> list[str]:
+        model, notices = own_model(studio, form.model, "speak")
+        listener, more = own_model(studio, form.listener, "transcribe")
         with ExitStack() as stack:
-
-            def kept(upload: UploadFile) -> tuple[Path, str]:
-                stack.callback(discard, path := studio.scratch.copy(upload.file))
-                return path, upload_name(upload)
-
+            source = Video(*stack.enter_context(saved(studio, form.file)), form.track)
+            cues = stack.enter_context(saved(studio, form.subtitles)) if form.subtitles else None
             options = DubOptions(
-                subtitles=kept(form.subtitles) if form.subtitles else None,
-                speech=SpeechOptions(model=form.model, voice=form.voice),
+                subtitles=cues,
+                listener=listener or "",
+                speech=SpeechOptions(model=model or "", voice=form.voice),
                 cast=dict(pair.split("=", 1) for pair in form.cast),
                 mix=Mix(form.original, form.subtitle_track),
-                **form.model_dump(include={"to", "language", "speakers", "listener"}),
+                **form.model_dump(include={"to", "language", "speakers"}),
             )
-            return dub_file(studio, Video(*kept(form.file), form.track), out, options, job.report)
+            return [*notices, *more, *dub_file(studio, source, out, options, job.report)]
 
     headers = notice_header(await while_connected(request, work, job.cancel))
     return TemporaryFileResponse(out, headers=headers, media_type=kind_of(out).media_type)
-
-
-@router.get("/studio/projects/{project_id}/video", include_in_schema=False)
-def exported_video(project_id: str, studio: TheStudio) -> Response:
-    if (file := exported(studio, project_id)) is None:
-        raise NotFound("That video is no longer here, or the project has changed. Export it again.")
-    media_type = kind_of(file.path).media_type
-    return FileResponse(file.path, headers=attachment(file.name), media_type=media_type)

@@ -6,9 +6,11 @@ from starlette.responses import FileResponse
 from studio.api.common import TheStudio, attachment
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.encode import FORMATS
+from studio.audio.video import kind_of
 from studio.errors import BadInput, NotFound
 from studio.files import safe_name
-from studio.tasks.projects.exporting import export, is_current, latest_export, media_type
+from studio.tasks.projects.export_job import current_download
+from studio.tasks.projects.exporting import export, media_type
 from studio.text.transcript.subtitles import MEDIA_TYPES
 
 router = APIRouter(prefix="/studio/projects", include_in_schema=False)
@@ -24,12 +26,15 @@ def take_audio(take_id: str, studio: TheStudio) -> Response:
 
 @router.get("/{project_id}/export")
 def exported_audio(project_id: str, studio: TheStudio) -> Response:
-    job = latest_export(studio, project_id)
-    if job is None or job.state != "done":
-        raise NotFound("That export is no longer here. Export the project again.")
-    if not is_current(studio, project_id, file := job.wait()):
-        raise NotFound("The project has changed since that export. Export it again.")
+    file = current_download(studio, project_id, "audio")
     return FileResponse(file.path, headers=attachment(file.name), media_type=media_type(file.path))
+
+
+@router.get("/{project_id}/video")
+def exported_video(project_id: str, studio: TheStudio) -> Response:
+    file = current_download(studio, project_id, "video")
+    kind = kind_of(file.path)
+    return FileResponse(file.path, headers=attachment(file.name), media_type=kind.media_type)
 
 
 @router.get("/{project_id}/cover")

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -15,16 +15,16 @@ from starlette.concurrency import run_in_threadpool
 from studio.api.common import TheStudio, notice_header, unused_fields
 from studio.api.compat.diarized import diarized_segments, known_speakers
 from studio.api.compat.model_names import own_model
-from studio.api.listening import detected, logprobs, upload_name, vocabulary
+from studio.api.listening import detected, logprobs, vocabulary
 from studio.api.streaming import event_stream, while_connected
 from studio.errors import BadInput
-from studio.files import discard
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 from studio.text.transcript import Segment, Transcript, subtitles
 from studio.text.transcript.chinese import Characters
+from studio.uploads import accepts_uploads, saved
 
 router = APIRouter(tags=["Listening"])
 
@@ -99,21 +99,18 @@ class TranscriptionForm(BaseModel):
         )
 
 
-def _cleanup() -> Iterator[list[Path]]:
-    """Files to delete once the response has been sent, streamed or not."""
-    paths: list[Path] = []
-    try:
-        yield paths
-    finally:
-        for path in paths:
-            discard(path)
+def _cleanup() -> Iterator[ExitStack]:
+    """Closed once the response has been sent, streamed or not."""
+    with ExitStack() as stack:
+        yield stack
 
 
 TheForm = Annotated[TranscriptionForm, Form(media_type="multipart/form-data")]
-Cleanup = Annotated[list[Path], Depends(_cleanup)]
+Cleanup = Annotated[ExitStack, Depends(_cleanup)]
 
 
 @router.post("/v1/audio/transcriptions", summary="Transcribe a file")
+@accepts_uploads()
 async def transcribe(
     form: TheForm, request: Request, studio: TheStudio, temporary: Cleanup
 ) -> Response:
@@ -121,6 +118,7 @@ async def transcribe(
 
 
 @router.post("/v1/audio/translations", summary="Translate a file's speech into English text")
+@accepts_uploads()
 async def translate(
     form: TheForm, request: Request, studio: TheStudio, temporary: Cleanup
 ) -> Response:
@@ -131,7 +129,7 @@ async def _answer(
     form: TranscriptionForm,
     request: Request,
     studio: Studio,
-    temporary: list[Path],
+    temporary: ExitStack,
     translate: bool | None,
 ) -> Response:
     format = form.response_format
@@ -146,10 +144,10 @@ async def _answer(
     if form.wants_words and format != "verbose_json":
         raise BadInput("Word times need `response_format` set to verbose_json.")
     options = form.options(model, translate)
-    temporary.append(path := await run_in_threadpool(studio.scratch.copy, form.file.file))
+    path, name = await run_in_threadpool(temporary.enter_context, saved(studio, form.file))
     samples = form.known_speaker_references + form.bracketed_references
     known = await run_in_threadpool(known_speakers, studio, form.names, samples)
-    words, name = timed or form.wants_logprobs, upload_name(form.file)
+    words = timed or form.wants_logprobs
     work = await run_in_threadpool(
         Transcription, studio, path, options, words=words, name=name, known=known
     )

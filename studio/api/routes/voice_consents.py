@@ -6,10 +6,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Form, Query, UploadFile
 
 from studio.api.common import TheStudio
-from studio.api.listening import upload_name
 from studio.audio.decode import probe_seconds
-from studio.files import discard
 from studio.library.consents import Consent
+from studio.uploads import saved
 
 router = APIRouter(prefix="/v1/audio/voice_consents", tags=["Voices"])
 
@@ -20,12 +19,9 @@ Label = Annotated[str, Form(min_length=1, max_length=200)]
 @router.post("", summary="Keep a consent recording")
 def add(studio: TheStudio, name: Label, language: Label, recording: UploadFile) -> dict[str, Any]:
     """Its `id` can be a new voice's `consent`. The studio does not check what is said in it."""
-    path = studio.scratch.copy(recording.file)
-    try:
-        probe_seconds(path, upload_name(recording))
+    with saved(studio, recording) as (path, called):
+        probe_seconds(path, called)
         return _shown(studio.library.consents.add(Consent(name, language), path))
-    finally:
-        discard(path)
 
 
 @router.get("", summary="List consent recordings")

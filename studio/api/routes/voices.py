@@ -6,12 +6,12 @@ from fastapi import APIRouter, Form, UploadFile
 
 from studio.api.common import TheStudio
 from studio.errors import BadInput
-from studio.files import discard
 from studio.library.voices import Voice
 from studio.tasks.studio import Studio
 from studio.tasks.voices.clone import check_request, clone, clone_file
 from studio.tasks.voices.collection import list_voices
 from studio.tasks.voices.design import design, provenance
+from studio.uploads import accepts_uploads, saved
 
 router = APIRouter(tags=["Voices"])
 
@@ -27,6 +27,7 @@ def get_voices(studio: TheStudio, language: str = "") -> dict[str, Any]:
 
 
 @router.post("/v1/audio/voices", summary="Clone a voice")
+@accepts_uploads()
 def add_voice(
     studio: TheStudio,
     name: Field,
@@ -52,21 +53,18 @@ def add_voice(
         raise BadInput("Send a recording as `audio_sample`. A `speaker_embedding` is not taken.")
     refused = consent.strip().casefold() in ("false", "no", "0")
     consent = "" if refused else studio.library.consents.statement(consent)
-    path = studio.scratch.copy(audio_sample.file)
-    try:
+    with saved(studio, audio_sample) as (path, called):
         voice = clone_file(
             studio,
             path,
             name,
             consent,
-            called=audio_sample.filename or "The upload",
+            called=called,
             start_s=start,
             text=ref_text,
             language=language,
             model=model,
         )
-    finally:
-        discard(path)
     return _created(studio, voice)
 
 

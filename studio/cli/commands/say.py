@@ -192,9 +192,10 @@ def _narrate(
     from studio.audio.devices import play
     from studio.tasks.projects import narrate_file, play_file
     from studio.tasks.projects.exporting import LOUDNESS, Encoding
-    from studio.tasks.projects.narration import Book, proofed_as_a_take
+    from studio.tasks.projects.file_project import with_default_proof
+    from studio.tasks.projects.narration import Book
 
-    options, book = proofed_as_a_take(studio, options), Book(**about)
+    options, book = with_default_proof(studio, options), Book(**about)
     if out is None:
         sound = play_file(
             studio, file, options, subtitles=subtitles, cast=cast, book=book, tell=tell

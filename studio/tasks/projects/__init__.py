@@ -2,7 +2,7 @@
 
 from studio.tasks.projects.editing import create_project
 from studio.tasks.projects.exporting import export
-from studio.tasks.projects.narration import Narration, narrate_file, play_file, spoken_lines
+from studio.tasks.projects.narration import Narration, narrate_file, play_file
 from studio.tasks.projects.rendering import pause, render, resume_interrupted
 
 __all__ = [
@@ -14,5 +14,4 @@ __all__ = [
     "play_file",
     "render",
     "resume_interrupted",
-    "spoken_lines",
 ]

@@ -1,23 +1,25 @@
 """Adding, renaming and removing a project's chapters and speakers."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 from studio.documents.script import (
-    CHAPTER_PAUSE_S,
-    HEADING_PAUSE_S,
+    CHAPTER_TITLE,
+    SUBHEADING,
     Chapter,
     Line,
     Script,
+    as_paragraph,
     split_lines,
+    with_chapter_ends,
 )
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Project
 from studio.tasks.projects.casting import NARRATOR, cast_voices, role
 from studio.tasks.projects.editing import replace_script, tidy_title
-from studio.tasks.projects.manuscript import heading_length, joined
+from studio.tasks.projects.manuscript import joined
 from studio.tasks.projects.planning import plan
 from studio.tasks.studio import Studio
-from studio.text.pieces import PARAGRAPH_PAUSE_S
 
 MAX_NAME_CHARS = 40
 
@@ -26,38 +28,37 @@ def start_chapter(studio: Studio, project_id: str, position: int, title: str) ->
     """Begin a chapter at a line. The title is read aloud, unless the line already says it."""
     project, chapters, index, at = _locate(studio, project_id, position)
     if chapters[0].lines[0].start_s is not None:
-        raise BadInput("Subtitles keep to their times, and have no chapters.")
+        raise BadInput("A project made from subtitles cannot have chapters.")
     old, heading = chapters[index], _heading(studio, project, title)
-    if at < heading_length(old.title, old.lines):
-        raise BadInput("That is a chapter's heading already. Rename the chapter instead.")
+    if old.lines[at].heading == CHAPTER_TITLE:
+        raise BadInput("That is already a chapter's heading. Rename the chapter instead.")
     before, after, title = old.lines[:at], old.lines[at:], joined(heading)
-    if before and before[-1].pause_s in (0, PARAGRAPH_PAUSE_S, HEADING_PAUSE_S):
-        before[-1] = replace(before[-1], pause_s=CHAPTER_PAUSE_S)
-    new = Chapter(title, heading + after[heading_length(title, after) :])
-    chapters[index : index + 1] = [Chapter(old.title, before)] * bool(before) + [new]
-    replace_script(studio, project.id, Script(project.title, chapters))
+    new = Chapter(title, heading + after[_n_lines_saying(title, after) :])
+    chapters[index : index + 1] = [Chapter(old.title, before), new]
+    replace_script(studio, project.id, Script(project.title, with_chapter_ends(chapters)))
 
 
 def rename_chapter(studio: Studio, project_id: str, start: int, title: str) -> None:
-    """`start` is the position of its first line. A heading that is read aloud changes with it."""
+    """`start` is the position of its first line. A title that is read aloud changes too."""
     project, chapters, index, _ = _locate(studio, project_id, start)
     lines, heading = chapters[index].lines, _heading(studio, project, title)
-    if n := heading_length(chapters[index].title, lines):
-        heading[0] = replace(heading[0], lead_s=lines[0].lead_s)
-        lines = [*heading[:-1], replace(heading[-1], pause_s=lines[n - 1].pause_s), *lines[n:]]
+    if old := list(takewhile(lambda line: line.heading == CHAPTER_TITLE, lines)):
+        heading[0] = replace(heading[0], lead_s=old[0].lead_s)
+        heading[-1] = replace(old[-1], written=heading[-1].written, lead_s=heading[-1].lead_s)
+        lines = heading + lines[len(old) :]
     chapters[index] = Chapter(joined(heading), lines)
     replace_script(studio, project_id, Script(project.title, chapters))
 
 
 def join_chapter(studio: Studio, project_id: str, start: int) -> None:
-    """Make a chapter part of the one before it. Every line stays."""
+    """Make a chapter part of the one before it. Its title becomes a subheading."""
     project, chapters, index, _ = _locate(studio, project_id, start)
     if not index:
         raise BadInput("No chapter comes before this one.")
-    lines = chapters[index - 1].lines
-    if lines[-1].pause_s == CHAPTER_PAUSE_S:
-        lines[-1] = replace(lines[-1], pause_s=PARAGRAPH_PAUSE_S)
-    lines += chapters.pop(index).lines
+    lines = as_paragraph(chapters[index - 1].lines)
+    for line in chapters.pop(index).lines:
+        lines.append(replace(line, heading=SUBHEADING) if line.heading else line)
+    chapters[index - 1] = Chapter(chapters[index - 1].title, lines)
     replace_script(studio, project_id, Script(project.title, chapters))
 
 
@@ -118,7 +119,18 @@ def _heading(studio: Studio, project: Project, title: str) -> list[Line]:
     language = role(studio, project.voices, NARRATOR).language
     if not (lines := split_lines(tidy_title(title), language)):
         raise BadInput("A chapter's title needs a word or a number.")
-    return [*lines[:-1], replace(lines[-1], pause_s=HEADING_PAUSE_S)]
+    return as_paragraph(lines, CHAPTER_TITLE)
+
+
+def _n_lines_saying(title: str, lines: list[Line]) -> int:
+    """How many of the first lines together say exactly this title, in the narrator's voice."""
+    for count, line in enumerate(lines, 1):
+        said = joined(lines[:count])
+        if line.speaker or not title.startswith(said):
+            break
+        if said == title:
+            return count
+    return 0
 
 
 def _locate(

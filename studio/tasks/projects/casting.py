@@ -1,7 +1,7 @@
 """Which voice each speaker has, worked out without loading any model."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import cycle, zip_longest
@@ -120,11 +120,12 @@ def read_script(
     speakers: Collection[str] = (),
     name: str = "",
     include: Collection[Part] = (),
+    check: Callable[[], None] = lambda: None,
 ) -> Script:
     """A file or a pasted text, split by the rules of the given language, its own or the voice's."""
     narrator = role(studio, voices, NARRATOR)
     how = Reading(language=narrator.options.language, usual_language=narrator.language)
-    how |= Reading(speakers=speakers, include=include)
+    how |= Reading(speakers=speakers, include=include, check=check)
     if isinstance(source, Path):
         return read_document(source, name=name, **how)
     return read_text(source, **how)

@@ -1,15 +1,15 @@
 """Starting a project and changing it. Takes stay for every line that sounds the same."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from studio.documents.cover import read_cover
-from studio.documents.script import CHAPTER_PAUSE_S, HEADING_PAUSE_S, Line, Script, split_lines
+from studio.documents.script import CHAPTER_TITLE, Line, Script
 from studio.documents.structure import Part
 from studio.errors import BadInput, TooLarge
-from studio.library.projects import Project, Row
-from studio.tasks.projects import manuscript
+from studio.library.projects import Project
+from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
@@ -24,12 +24,10 @@ from studio.tasks.projects.rendering import pause
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 from studio.text.lines import clean
-from studio.text.pieces import PARAGRAPH_PAUSE_S
 
 MAX_TITLE_CHARS = 120
 MAX_EDIT_CHARS = 10_000
 _TITLE_WORDS = 6
-_MOST_HEADING_LINES = 10
 
 
 def create_project(
@@ -39,8 +37,13 @@ def create_project(
     *,
     cast: Mapping[str, str] | None = None,
     source: str | None = None,
+    temporary: bool = False,
+    check: Callable[[], None] = lambda: None,
 ) -> Project:
-    """`options` are the narrator's, and `cast` names voices for speakers. No model is loaded."""
+    """`options` are the narrator's, and `cast` names voices for speakers. No model is loaded.
+
+    A `temporary` project is not listed, and does not outlast the studio, even after a crash.
+    """
     options = options or SpeechOptions()
     voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
     opening = script.chapters[0].title or script.chapters[0].lines[0].written
@@ -50,7 +53,13 @@ def create_project(
     projects = studio.library.projects
     proof = proofs(studio, options)
     script = replace(script, title=title, author=tidy_title(script.author))
-    return plan(studio, projects.create(script, voices, proof, source))
+    scratch = studio.scratch.id if temporary else ""
+    project_id = projects.create(script, voices, proof, source, scratch)
+    try:
+        return plan(studio, project_id, check)
+    except BaseException:
+        projects.delete(project_id)
+        raise
 
 
 def proofs(studio: Studio, options: SpeechOptions) -> bool:
@@ -143,34 +152,25 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
             f"One edit may have {MAX_EDIT_CHARS:,} characters. Edit the whole text for more."
         )
     language = role(studio, project.voices, speaker).language
-    lines = _in_place_of(row.line, split_lines(clean(text), language, speaker))
+    lines = _in_place_of(row.line, manuscript.read_lines(clean(text), language, speaker))
     n_lines = projects.tally(project).n_lines
     if not lines and n_lines == 1:
         raise BadInput("A project needs one sentence at least. Delete the project instead.")
-    starts = projects.chapter_starts(project.id)
-    rest_s, heading = _unwritten_s(row, starts), heading_rows(studio, project, row.chapter, starts)
-    if lines and not lines[-1].pause_s and not text.rstrip().endswith(manuscript.NO_PAUSE):
-        lines[-1] = replace(lines[-1], pause_s=rest_s)
-    titles = list(project.chapters)
-    if row.id in (one.id for one in heading):
-        said = (line for one in heading for line in (lines if one.id == row.id else [one.line]))
-        titles[row.chapter] = manuscript.joined(said) or titles[row.chapter]
     with studio.library.store.write():
-        projects.rest_before(row, 0 if lines or row.position + 1 == n_lines else rest_s)
+        if not lines and row.line.ends and 0 < row.position < n_lines - 1:
+            # The line before now ends the paragraph or the chapter.
+            (before,), _ = projects.page(project.id, row.position - 1, 1)
+            if before.line.ends != "chapter":
+                projects.update_line(before.id, replace(before.line, ends=row.line.ends))
         projects.replace_line(line_id, lines)
-        # From now on the project is no copy of its file, so `say -f` must not overwrite it.
-        projects.name_chapters(project.id, titles)
+        if row.line.heading == CHAPTER_TITLE:
+            titles = list(project.chapters)
+            said = manuscript.joined(projects.title_lines(project.id, row.chapter))
+            titles[row.chapter] = said or titles[row.chapter]
+            projects.name_chapters(project.id, titles)
+        # The project now differs from its file, so `say -f` must not overwrite it.
         projects.configure(replace(project, source=None))
     plan(studio, project.id)
-
-
-def heading_rows(
-    studio: Studio, project: Project, chapter: int, starts: Mapping[int, int]
-) -> list[Row]:
-    """The lines that read a chapter's title aloud, if any do."""
-    rows, _ = studio.library.projects.page(project.id, starts[chapter], _MOST_HEADING_LINES)
-    lines = [row.line for row in rows if row.chapter == chapter]
-    return rows[: manuscript.heading_length(project.chapters[chapter], lines)]
 
 
 def redo(studio: Studio, line_id: int) -> None:
@@ -190,33 +190,25 @@ def perform_line(studio: Studio, line_id: int, clip: Path, name: str) -> list[st
 
 
 def pick(studio: Studio, line_id: int, take_id: str) -> None:
-    if not studio.library.projects.takes.pick(line_id, take_id):
+    if not studio.library.projects.takes.pick(line_id, take_id, by_user=True):
         raise BadInput("That take is of other words or another voice. Reload the page.")
 
 
 def delete_project(studio: Studio, project_id: str) -> None:
     pause(studio, project_id)
+    export_job.discard_all(studio, project_id)
     studio.library.projects.delete(project_id)
 
 
-def editable(row: Row, starts: Mapping[int, int]) -> str:
-    """A line's text with the pauses that were typed, as `edit_line` would read it back."""
-    return manuscript.marked(
-        replace(row.line, pause_s=row.line.pause_s - _unwritten_s(row, starts))
-    )
-
-
-def _unwritten_s(row: Row, starts: Mapping[int, int]) -> float:
-    """The line's pause, if it is only the one that ends a paragraph, a heading or a chapter."""
-    usual = [PARAGRAPH_PAUSE_S, HEADING_PAUSE_S]
-    usual += [CHAPTER_PAUSE_S] * (row.position + 1 in starts.values())
-    return row.line.pause_s if row.line.pause_s in usual else 0.0
-
-
 def _in_place_of(old: Line, lines: list[Line]) -> list[Line]:
-    if old.start_s is None or not lines:
-        return lines
-    return [replace(old, written=manuscript.joined(lines), speaker=lines[0].speaker)]
+    """Give new lines the old line's times, or its place in the paragraph or heading."""
+    if not lines:
+        return []
+    if old.start_s is not None:
+        return [replace(old, written=manuscript.joined(lines), speaker=lines[0].speaker)]
+    if old.heading and not lines[0].speaker:
+        lines = [replace(line, heading=old.heading, ends="") for line in lines]
+    return [*lines[:-1], replace(lines[-1], ends=old.ends)]
 
 
 def tidy_title(text: str) -> str:

@@ -11,11 +11,12 @@ from studio.audio import encode, mastering
 from studio.audio.clip import Audio
 from studio.audio.loudness import SILENT_LUFS, Meter, amplify
 from studio.errors import BadInput
-from studio.files import discard, safe_name, write_text
+from studio.files import safe_name, write_text
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project
-from studio.tasks.projects import shops
-from studio.tasks.projects.casting import NARRATOR, digest, role
+from studio.tasks.projects import export_job, shops
+from studio.tasks.projects.casting import NARRATOR, role
+from studio.tasks.projects.export_job import Download, Exported
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.studio import Studio
@@ -44,24 +45,6 @@ class Encoding:
 
 
 USUAL_ENCODING = Encoding()
-
-
-@dataclass(frozen=True)
-class Exported:
-    seconds: float
-    notices: tuple[str, ...]
-    # For shops, a row for each file, under `mastering.HEADINGS`.
-    checks: shops.Table = ()
-
-
-@dataclass(frozen=True)
-class Download:
-    path: Path
-    name: str
-    notices: tuple[str, ...]
-    # A digest of the project as it was exported.
-    version: str
-    checks: shops.Table = ()
 
 
 def check_targets(
@@ -131,49 +114,28 @@ def export(
     return Exported(mix.seconds, tuple(mix.notices))
 
 
-def start_export(
+def start_audio_export(
     studio: Studio,
     project_id: str,
     format: str,
     loudness: float,
     encoding: Encoding = USUAL_ENCODING,
 ) -> Job[Download]:
-    """Export in the background, to a file that lasts until the next export or the studio's end."""
     title = studio.library.projects.get(project_id).title
     name = f"{safe_name(title, 'project')}.{safe_name(format)}"
     check_targets(Path(name), None, loudness, encoding)
-    path = studio.scratch.path(Path(name).suffix)
-    if (last := latest_export(studio, project_id)) and last.state == "done":
-        discard(last.wait().path, wait=False)
 
-    def work(job: Job[Download]) -> Download:
-        version = _version(studio, project_id)
-        done = export(
-            studio, project_id, path, loudness=loudness, encoding=encoding, on_progress=job.report
+    def write(path: Path, on_progress: OnProgress) -> Exported:
+        return export(
+            studio, project_id, path, loudness=loudness, encoding=encoding, on_progress=on_progress
         )
-        return Download(path, name, done.notices, version, done.checks)
 
-    return studio.jobs.start(f"Exporting {title}", work, f"export {project_id}")
-
-
-def latest_export(studio: Studio, project_id: str) -> Job[Download] | None:
-    return studio.jobs.latest(f"export {project_id}")
-
-
-def is_current(studio: Studio, project_id: str, download: Download) -> bool:
-    """Whether exporting now would give the same sound, chapters and subtitles."""
-    return download.version == _version(studio, project_id)
+    return export_job.start(studio, project_id, "audio", name, write)
 
 
 def length_s(studio: Studio, project: Project) -> float:
     """How long the export will be. Every line must have its take."""
     return _Mix(studio, project).seconds
-
-
-def _version(studio: Studio, project_id: str) -> str:
-    projects, project = studio.library.projects, plan(studio, project_id)
-    about = project.title, project.author, project.narrator, projects.cover_digest(project_id)
-    return digest(about, project.chapters, projects.contents(project_id))
 
 
 class _Mix:

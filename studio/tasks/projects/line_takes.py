@@ -70,11 +70,14 @@ class TakeMaker:
             audio = takes.audio(take := takes.get(row.take))
         else:
             audio, n_made = _say(proofer, row.spoken, n_made)
-            take = takes.add(project.id, recipe, audio)
+            take = takes.add(project.id, recipe, wanted.sound, audio, chosen=again)
             takes.pick(row.id, take.id)
         if project.proof and take.verdict is None:
             (_, verdict), *retakes = proofer.takes(row.spoken, audio, n_made)
-            made = [(takes.add(project.id, recipe, audio), v) for audio, v in retakes]
+            made = [
+                (takes.add(project.id, recipe, wanted.sound, retake, chosen=again), its_verdict)
+                for retake, its_verdict in retakes
+            ]
             takes.settle([(take, verdict), *made])
         with self._lock:
             self.notices += [text for text in list(proofer.notices) if text not in self.notices]
@@ -91,7 +94,7 @@ class TakeMaker:
         audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
         # With its verdict given now, no later render puts a retake in its place.
         verdict = proofer.check(row.spoken, audio)
-        take = takes.add(project.id, wanted.recipe(row.spoken), audio)
+        take = takes.add(project.id, wanted.recipe(row.spoken), wanted.sound, audio, chosen=True)
         takes.settle([(take, verdict)])
         if not takes.pick(row.id, take.id):
             raise BadInput("That sentence was changed meanwhile. Perform it again.")

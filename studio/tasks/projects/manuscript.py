@@ -1,31 +1,33 @@
-"""A project's whole text, to edit and read back.
+"""A project as one plain text, which the user edits and the studio reads back.
 
-Rows that come back unchanged give the very lines that they were written from, so that nothing
-depends on splitting a sentence the same way twice.
+The text is made of paragraphs, and each paragraph of rows. A row that comes back unchanged gives
+the same lines that it was written from, so nothing depends on splitting sentences the same way
+twice.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from studio.documents.cues import TIMING, cue_lines
 from studio.documents.script import (
-    CHAPTER_PAUSE_S,
-    HEADING_PAUSE_S,
+    CHAPTER_TITLE,
+    SUBHEADING,
     Chapter,
     Line,
     Script,
+    as_paragraph,
     split_lines,
+    with_chapter_ends,
 )
 from studio.documents.speakers import STAGE_DIRECTION, find_cast
 from studio.documents.structure import MAX_CHARS
 from studio.errors import BadInput, TooLarge
 from studio.text.lines import clean, separator_between
 from studio.text.pauses import LONGEST_S, split_pauses
-from studio.text.pieces import PARAGRAPH_PAUSE_S
 
-NO_PAUSE = "[pause 0s]"
+_NO_PAUSE = "[pause 0s]"
 _SILENT = "[not read]"
 _HEADING = re.compile(r"(#{1,6})(?: +(.*))?")
 _SENTENCE_END = re.compile(r"[.!?…。！？।]\W*$")
@@ -34,14 +36,14 @@ _CUE_NUMBER = re.compile(r"(?m)(?:\A\s*|(?<=\n\n))\d+\n(?=.*-->)")
 
 @dataclass
 class _Paragraph:
-    """`level` is 1 for a chapter's heading, and 2 for a lesser one."""
+    """`level` is the `Line.heading` of its lines."""
 
     speaker: str = ""
     level: int = 0
     rows: list[str] = field(default_factory=list)
 
 
-# The lines that each speaker's rows stand for.
+# By speaker and row, the lines that the row was written from, without their structure.
 _Known = dict[tuple[str, str], list[Line]]
 
 
@@ -66,107 +68,88 @@ def read(text: str, old: Script, speakers: Collection[str], language: str) -> Sc
     known: _Known = {}
     list(_paragraphs(old, _label(names), known))
     chapters = [Chapter("", [])]
-    # The line that ends the latest paragraph, while its pause is open.
-    open_end: tuple[list[Line], int] | None = None
+    # A pause in a paragraph of its own belongs to the next line.
     waiting_s = 0.0
     for paragraph in _split(text, names, known):
-        if paragraph.level == 1:
+        if paragraph.level == CHAPTER_TITLE:
             chapters.append(Chapter(_title(paragraph), []))
             if paragraph.rows[0].endswith(_SILENT):
                 continue
-        said, lines = _lines(paragraph, known, language), chapters[-1].lines
-        if not said:
+        if said := _lines(paragraph, known, language):
+            said[0], waiting_s = replace(said[0], lead_s=said[0].lead_s + waiting_s), 0.0
+            chapters[-1].lines.extend(as_paragraph(said, paragraph.level))
+        else:
             waiting_s += sum(seconds for _, seconds in split_pauses(" ".join(paragraph.rows)))
-            continue
-        if open_end:
-            before, level = open_end
-            before[-1] = replace(before[-1], pause_s=_usual_s(level, before is not lines, False))
-        lines += [replace(said[0], lead_s=said[0].lead_s + waiting_s), *said[1:]]
-        typed = said[-1].pause_s or paragraph.rows[-1].endswith(NO_PAUSE)
-        open_end, waiting_s = None if typed else (lines, paragraph.level), 0.0
-    if not (chapters := [chapter for chapter in chapters if chapter.lines]):
-        raise BadInput("Nothing to say: the text has no words or numbers.")
-    lines = chapters[-1].lines
-    rest_s = _usual_s(open_end[1], True, True) if open_end else lines[-1].pause_s
-    lines[-1] = replace(lines[-1], pause_s=rest_s + waiting_s)
+    chapters = with_chapter_ends(chapters)
+    if waiting_s:
+        lines = chapters[-1].lines
+        lines[-1] = replace(lines[-1], typed_pause_s=lines[-1].pause_s + waiting_s)
     return Script(old.title, chapters)
+
+
+def read_lines(text: str, language: str, speaker: str) -> list[Line]:
+    """The lines of an edited passage. Unlike in a document, `[pause 0s]` at its end counts."""
+    lines = split_lines(text, language, speaker)
+    if lines and lines[-1].typed_pause_s is None and text.rstrip().endswith(_NO_PAUSE):
+        lines[-1] = replace(lines[-1], typed_pause_s=0.0)
+    return lines
 
 
 def joined(lines: Iterable[Line]) -> str:
     return _run_on(line.written for line in lines)
 
 
-def marked(line: Line) -> str:
-    """A line's text with its pauses."""
-    lead, rest = map(_pause, (line.lead_s, line.pause_s))
-    return f"{lead} {line.written} {rest}".strip()
+def with_pauses(line: Line) -> str:
+    """A line's text with the pauses that were typed before and after it."""
+    after = _NO_PAUSE if line.typed_pause_s == 0 else _pause_marks(line.typed_pause_s or 0)
+    return f"{_pause_marks(line.lead_s)} {line.written} {after}".strip()
 
 
-def _pause(seconds: float) -> str:
-    """One mark may hold only so much."""
+def _pause_marks(seconds: float) -> str:
+    """A pause longer than one mark allows is written as several."""
     n_whole, rest_s = divmod(seconds, LONGEST_S)
     return " ".join(f"[pause {s:g}s]" for s in [LONGEST_S] * int(n_whole) + [rest_s] if s)
 
 
-def heading_length(title: str, lines: Sequence[Line]) -> int:
-    """How many of a chapter's first lines read its title aloud."""
-    wanted, said = "".join(title.split()), ""
-    for count, line in enumerate(lines, 1):
-        said += "".join(line.written.split())
-        if line.speaker or not wanted.startswith(said):
-            break
-        if said == wanted:
-            return count
-    return 0
-
-
-def _usual_s(level: int, ends_chapter: bool, ends_all: bool) -> float:
-    """The pause after a paragraph, where none is written."""
-    if ends_chapter and not ends_all:
-        return CHAPTER_PAUSE_S
-    return HEADING_PAUSE_S if level else 0.0 if ends_all else PARAGRAPH_PAUSE_S
-
-
 def _paragraphs(script: Script, label: re.Pattern[str], known: _Known) -> Iterator[_Paragraph]:
-    """It notes in `known` what each row stands for."""
+    """Also records in `known` the lines that each row is written from."""
     for chapter in script.chapters:
-        n = heading_length(chapter.title, chapter.lines)
-        if not n and (chapter.title or chapter is not script.chapters[0]):
-            yield _Paragraph("", 1, [f"{chapter.title} {_SILENT}".strip()])
-        runs = [chapter.lines[:n]] * bool(n) + _runs(chapter.lines[n:], label)
-        for index, run in enumerate(runs):
-            last, ends = run[-1], index == len(runs) - 1
-            lesser = len(run) == 1 and not last.speaker and last.pause_s == HEADING_PAUSE_S
-            paragraph = _Paragraph(last.speaker, 1 if n and not index else 2 * lesser)
-            usual_s = _usual_s(paragraph.level, ends, ends and chapter is script.chapters[-1])
-            run[-1] = replace(last, pause_s=0.0) if last.pause_s == usual_s else last
-            for lines in [run] if paragraph.level else _rows(run):
-                row = _run_on(map(marked, lines))
-                row += f" {NO_PAUSE}" * bool(lines[-1] is run[-1] and usual_s and not last.pause_s)
-                known[last.speaker, row] = lines
-                paragraph.rows.append(row)
+        title_is_read = chapter.lines[0].heading == CHAPTER_TITLE
+        if not title_is_read and (chapter.title or chapter is not script.chapters[0]):
+            yield _Paragraph("", CHAPTER_TITLE, [f"{chapter.title} {_SILENT}".strip()])
+        for index, lines in enumerate(_by_paragraph(chapter.lines, label)):
+            level = SUBHEADING if index and lines[0].heading else lines[0].heading
+            paragraph = _Paragraph(lines[0].speaker, level)
+            for row_lines in [lines] if level else _rows(lines):
+                paragraph.rows.append(row := _run_on(map(with_pauses, row_lines)))
+                known[paragraph.speaker, row] = [replace(n, ends="", heading=0) for n in row_lines]
             yield paragraph
 
 
-def _runs(lines: list[Line], label: re.Pattern[str]) -> list[list[Line]]:
-    """The lines of each paragraph."""
-    runs: list[list[Line]] = []
-    for before, line in zip([None, *lines], lines, strict=False):
-        if (
-            not before
-            or before.speaker != line.speaker
-            or before.pause_s in (PARAGRAPH_PAUSE_S, HEADING_PAUSE_S)
-            # It would start a row that reads as a heading or a new turn.
-            or (_ends_row(before) and (line.written.startswith("#") or label.match(line.written)))
-        ):
-            runs.append([])
-        runs[-1].append(line)
-    return runs
+def _by_paragraph(lines: list[Line], label: re.Pattern[str]) -> list[list[Line]]:
+    paragraphs = [[lines[0]]]
+    for before, line in pairwise(lines):
+        if before.ends:
+            paragraphs.append([])
+        elif _needs_own_paragraph(before, line, label):
+            # The script has no break here, so the text must say that the pause stays as it is.
+            paragraphs[-1][-1] = replace(before, typed_pause_s=before.pause_s)
+            paragraphs.append([])
+        paragraphs[-1].append(line)
+    return paragraphs
 
 
-def _rows(run: list[Line]) -> list[list[Line]]:
+def _needs_own_paragraph(before: Line, line: Line, label: re.Pattern[str]) -> bool:
+    if (before.speaker, before.heading) != (line.speaker, line.heading):
+        return True
+    # At the start of a row, it would be read back as a heading or as a speaker's name.
+    ambiguous = line.written.startswith("#") or label.match(line.written) is not None
+    return ambiguous and not line.heading and _ends_row(before)
+
+
+def _rows(paragraph: list[Line]) -> list[list[Line]]:
     rows: list[list[Line]] = [[]]
-    for line in run:
+    for line in paragraph:
         rows[-1].append(line)
         if _ends_row(line):
             rows.append([])
@@ -175,7 +158,7 @@ def _rows(run: list[Line]) -> list[list[Line]]:
 
 def _ends_row(line: Line) -> bool:
     """Without a full stop, as in verse, only a new row shows where the line ends."""
-    return not line.pause_s and not _SENTENCE_END.search(line.written[-8:])
+    return line.typed_pause_s is None and not _SENTENCE_END.search(line.written[-8:])
 
 
 def _split(text: str, names: list[str], known: _Known) -> Iterator[_Paragraph]:
@@ -184,18 +167,19 @@ def _split(text: str, names: list[str], known: _Known) -> Iterator[_Paragraph]:
     for raw in [*text.split("\n"), ""]:
         row = " ".join(raw.split())
         heading = _HEADING.fullmatch(row)
-        # An unchanged row, such as "Problem: none", brings in no new speaker.
+        # An unchanged row, such as "Problem: none", never introduces a speaker.
         name = (old_label if (paragraph.speaker, row) in known else label).match(row)
         if heading or name or not row or paragraph.level:
             if paragraph.rows:
                 yield paragraph
             paragraph = _Paragraph()
         if heading:
-            paragraph.level, row = min(2, len(heading[1])), heading[2] or _SILENT
+            paragraph.level, row = min(SUBHEADING, len(heading[1])), heading[2] or _SILENT
         elif name:
             said, row = name[1], row[name.end() :]
             paragraph.speaker = said if said in names else cast.get(said.casefold(), said)
-        paragraph.rows += [row] * bool(row)
+        if row:
+            paragraph.rows.append(row)
 
 
 def _lines(paragraph: _Paragraph, known: _Known, language: str) -> list[Line]:
@@ -204,7 +188,7 @@ def _lines(paragraph: _Paragraph, known: _Known, language: str) -> list[Line]:
         if unchanged:
             lines += [line for row in rows for line in known[speaker, row]]
         else:
-            lines += split_lines("\n".join(rows), language, speaker)
+            lines += read_lines("\n".join(rows), language, speaker)
     return lines
 
 
@@ -220,9 +204,9 @@ def _label(names: Iterable[str]) -> re.Pattern[str]:
 
 
 def _labelled(speaker: str, row: str, label: re.Pattern[str]) -> str:
-    """The narrator is named only where a row would be taken for something else."""
-    doubtful = label.match(row) or _HEADING.fullmatch(row)
-    return f"{speaker or 'Narrator'}: {row}" if speaker or doubtful else row
+    """The narrator is named only if the row looks like a heading or a speaker's line."""
+    ambiguous = label.match(row) or _HEADING.fullmatch(row)
+    return f"{speaker or 'Narrator'}: {row}" if speaker or ambiguous else row
 
 
 def _run_on(parts: Iterable[str]) -> str:

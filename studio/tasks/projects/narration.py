@@ -4,7 +4,6 @@ The file gets a project, so a second run makes only what is new or was not finis
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -17,16 +16,15 @@ from studio.documents.structure import Part
 from studio.errors import BadInput
 from studio.files import spare_source
 from studio.jobs import Job, OnProgress, ignore_progress
-from studio.library.projects import Project, Row, Voices
+from studio.library.projects import Project, Row
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
     narrating,
     read_script,
-    role,
     stored,
 )
-from studio.tasks.projects.editing import create_project, proofs, tidy_title
+from studio.tasks.projects.editing import tidy_title
 from studio.tasks.projects.exporting import (
     LOUDNESS,
     USUAL_ENCODING,
@@ -34,11 +32,11 @@ from studio.tasks.projects.exporting import (
     check_targets,
     export,
 )
-from studio.tasks.projects.planning import Planner, plan
-from studio.tasks.projects.rendering import held, job_key, make_missing
+from studio.tasks.projects.file_project import flagged_notices, rendering_file, source_key
+from studio.tasks.projects.planning import Planner
 from studio.tasks.projects.shops import Table
 from studio.tasks.projects.timeline import place, silence
-from studio.tasks.speak.options import SpeechOptions, with_preset
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import phonemes
 from studio.tasks.speak.prepare import set_up
 from studio.tasks.studio import Studio
@@ -106,18 +104,15 @@ def preview_file(
     *,
     cast: Cast | None = None,
     book: Book = _AS_IT_IS,
+    check: Callable[[], None] = lambda: None,
 ) -> Preview:
-    """No model is loaded and nothing is stored."""
-    script, voices = _read(studio, path, options, cast, book)
-    planner = Planner(studio, voices, script.lines)
-    return Preview(script, [planner.spoken(line) for line in script.lines])
-
-
-def spoken_lines(
-    studio: Studio, path: Path, options: SpeechOptions, *, cast: Cast | None = None
-) -> list[str]:
-    """What will be said, a sentence a line."""
-    return preview_file(studio, path, options, cast=cast).pieces
+    """No model is loaded and nothing is stored. `check` raises to cancel."""
+    script = _read(studio, path, options, cast, book, check)
+    planner, spoken = _planner(studio, script, options, cast), []
+    for line in script.lines:
+        check()
+        spoken.append(planner.spoken(line))
+    return Preview(script, spoken)
 
 
 def phoneme_lines(
@@ -128,21 +123,13 @@ def phoneme_lines(
     cast: Cast | None = None,
     book: Book = _AS_IT_IS,
 ) -> Iterator[str]:
-    """The phonemes of `spoken_lines`, each line's by its own voice."""
-    script, voices = _read(studio, path, options, cast, book)
-    planner, setups = Planner(studio, voices, script.lines), {}
+    """The phonemes of each sentence, from the voice that will say it."""
+    script = _read(studio, path, options, cast, book)
+    planner, setups = _planner(studio, script, options, cast), {}
     for line in script.lines:
         if (wanted := planner.role(line)).sound not in setups:
             setups[wanted.sound] = set_up(studio, wanted.options)
         yield from phonemes(studio.models, setups[wanted.sound], planner.spoken(line).splitlines())
-
-
-def proofed_as_a_take(studio: Studio, options: SpeechOptions) -> SpeechOptions:
-    """A project is proofed unless told not to be. This leaves that to the model, as a take does."""
-    if with_preset(studio, options).proof is not None:
-        return options
-    card = role(studio, {NARRATOR: stored(studio, options)}, NARRATOR).card
-    return replace(options, proof=bool(card and card.proof_by_default))
 
 
 def narrate_file(
@@ -158,12 +145,20 @@ def narrate_file(
     book: Book = _AS_IT_IS,
     keep: bool = True,
     on_progress: OnProgress = ignore_progress,
+    check: Callable[[], None] = lambda: None,
 ) -> Narration:
-    """`cast` gives speakers their voices by name. Those that it leaves out get unused ones."""
+    """`cast` gives speakers their voices by name. Those that it leaves out get unused voices.
+
+    Without `keep`, the project is temporary. `check` raises to cancel the reading of the document.
+    """
     check_targets(out, subtitles, loudness, encoding)
     spare_source(path, path.name, out, subtitles)
-    with _rendering(studio, path, options, cast, book, keep) as (project, job, notices):
-        notices += job.wait(on_progress)
+    script = _read(studio, path, options, cast, book, check)
+    source = source_key(path) if keep else None
+    with rendering_file(
+        studio, source, script, options, cast, title=book.title, narrator=book.narrator, check=check
+    ) as (project, job):
+        notices = [*script.notices, *job.wait(on_progress)]
         done = export(
             studio,
             project.id,
@@ -173,7 +168,7 @@ def narrate_file(
             encoding=encoding,
             on_progress=on_progress,
         )
-        notices += (*done.notices, *flags(studio, project))
+        notices += (*done.notices, *flagged_notices(studio, project))
     return Narration(project.id, done.seconds, tuple(notices), done.checks)
 
 
@@ -191,7 +186,10 @@ def play_file(
     check_targets(None, subtitles, LOUDNESS)
     spare_source(path, path.name, subtitles)
     projects, rate, done_s, free_s = studio.library.projects, 0, 0.0, 0.0
-    with _rendering(studio, path, options, cast, book) as (project, job, notices):
+    script = _read(studio, path, options, cast, book)
+    with rendering_file(
+        studio, source_key(path), script, options, cast, title=book.title, narrator=book.narrator
+    ) as (project, job):
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
             take = projects.takes.get(_awaited(studio, project, row, job))
@@ -201,9 +199,9 @@ def play_file(
             yield placed.shaped(projects.takes.audio(take), rate)
             done_s, free_s = placed.end_s, placed.next_s
         yield from silence(done_s, free_s, rate)
-        notices += job.wait()
+        notices = [*script.notices, *job.wait()]
         notices += export(studio, project.id, None, subtitles_out=subtitles).notices
-    for notice in (*notices, *flags(studio, project)):
+    for notice in (*notices, *flagged_notices(studio, project)):
         tell(notice)
 
 
@@ -220,68 +218,23 @@ def _awaited(studio: Studio, project: Project, row: Row, job: Job[list[str]]) ->
 
 
 def _read(
-    studio: Studio, path: Path, options: SpeechOptions, cast: Cast | None, book: Book
-) -> tuple[Script, Voices]:
-    given = {NARRATOR: stored(studio, options)}
-    script = read_script(studio, path, given, list(cast or ()), book.name, book.include)
-    script = replace(
-        script,
-        title=tidy_title(book.title or script.title),
-        author=tidy_title(book.author or script.author),
-        cover=read_cover(book.cover) if book.cover else script.cover,
-    )
-    return script, cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
-
-
-@contextmanager
-def _rendering(
     studio: Studio,
     path: Path,
     options: SpeechOptions,
     cast: Cast | None,
     book: Book,
-    keep: bool = True,
-) -> Iterator[tuple[Project, Job[list[str]], list[str]]]:
-    projects, source = studio.library.projects, ascii(str(path.resolve()))
-    script, voices = _read(studio, path, options, cast, book)
-    known, proof = projects.from_source(source), proofs(studio, options)
-    project = known or create_project(studio, script, options, cast=cast, source=source)
-    try:
-        with held(studio, project.id):
-            # What was typed on the page stays, unless the file or the command has its own.
-            project = replace(
-                project,
-                title=tidy_title(book.title) or project.title,
-                author=script.author or project.author,
-                narrator=tidy_title(book.narrator) or project.narrator,
-            )
-            projects.configure(project)
-            if known:
-                with projects.planning, studio.library.store.write():
-                    projects.replace_script(project.id, script)
-                    projects.configure(replace(project, voices=voices, proof=proof))
-                    projects.set_cover(project.id, script.cover or projects.cover(project.id))
-                # Before anything plays, since the lines still hold the last run's takes.
-                project = plan(studio, project.id)
-            job: Job[list[str]] = studio.jobs.start(
-                f"Making the audio for {project.title}",
-                lambda job: make_missing(studio, project.id, job),
-                job_key(project.id),
-            )
-            try:
-                yield project, job, list(script.notices)
-            finally:
-                job.cancel()
-                job.finished.wait(5)
-            projects.takes.prune(project.id)
-    finally:
-        # A run that failed before its first take leaves nothing in the library.
-        if not known and not (keep and projects.takes.any(project.id)):
-            projects.delete(project.id)
+    check: Callable[[], None] = lambda: None,
+) -> Script:
+    given = {NARRATOR: stored(studio, options)}
+    script = read_script(studio, path, given, list(cast or ()), book.name, book.include, check)
+    return replace(
+        script,
+        title=tidy_title(book.title or script.title),
+        author=tidy_title(book.author or script.author),
+        cover=read_cover(book.cover) if book.cover else script.cover,
+    )
 
 
-def flags(studio: Studio, project: Project) -> Iterator[str]:
-    projects = studio.library.projects
-    for row in projects.page(project.id, 0, -1, to_check=True)[0] if project.proof else ():
-        if row.take and (verdict := projects.takes.get(row.take).verdict):
-            yield verdict.describe()
+def _planner(studio: Studio, script: Script, options: SpeechOptions, cast: Cast | None) -> Planner:
+    voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
+    return Planner(studio, voices, script.lines)

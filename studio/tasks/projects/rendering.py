@@ -26,7 +26,7 @@ def render(studio: Studio, project_id: str) -> Job[list[str]]:
 
     def work(job: Job[list[str]]) -> list[str]:
         try:
-            with held(studio, project_id):
+            with locked(studio, project_id):
                 notices = make_missing(studio, project_id, job)
         except Cancelled:
             raise
@@ -63,7 +63,7 @@ def job_key(project_id: str) -> str:
 
 
 @contextmanager
-def held(studio: Studio, project_id: str) -> Iterator[None]:
+def locked(studio: Studio, project_id: str) -> Iterator[None]:
     """Keep other studios on this home from rendering the project."""
     projects = studio.library.projects
     title = projects.get(project_id).title
@@ -79,7 +79,7 @@ def held(studio: Studio, project_id: str) -> Iterator[None]:
 
 
 def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[str]:
-    """The work of a render, for a caller that has the project `held`."""
+    """The work of a render, for a caller that has the project `locked`."""
     studio.library.projects.takes.forget_lost(project_id)
     maker = TakeMaker(studio, project_id)
     job.on_cancel(maker.cancel)

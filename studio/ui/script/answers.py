@@ -1,12 +1,13 @@
 """What the Script tab's scripts may ask for."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
 from studio.documents.structure import Part
 from studio.errors import BadInput
-from studio.tasks.projects import arranging, editing, exporting, rendering
+from studio.tasks.projects import arranging, editing, export_job, exporting, rendering
 from studio.tasks.projects.casting import role
 from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions
@@ -27,8 +28,8 @@ def answer_projects(page: Page) -> None:
     ) -> View:
         if not upload and not text.strip():
             raise BadInput("Paste or type a script first, or import a file.")
-        source = page.uploaded(upload) if upload else text
-        script = editing.read_for(studio, source, name=name, include=include)
+        with page.uploads.use_once(upload) if upload else nullcontext(text) as source:
+            script = editing.read_for(studio, source, name=name, include=include)
         return {"id": editing.create_project(studio, script).id, "notices": script.notices}
 
     def state(project: str, offset: NonNegativeInt, query: str, to_check: bool) -> View:
@@ -50,20 +51,22 @@ def answer_projects(page: Page) -> None:
         rate: int | None = None,
         kbps: int | None = None,
     ) -> None:
-        exporting.start_export(studio, project, format, loudness, exporting.Encoding(rate, kbps))
+        exporting.start_audio_export(
+            studio, project, format, loudness, exporting.Encoding(rate, kbps)
+        )
 
     def set_credits(project: str, author: str, narrator: str) -> None:
         editing.set_credits(studio, project, author, narrator)
 
     def set_cover(project: str, upload: str = "", name: str = "") -> None:
-        editing.set_cover(studio, project, page.uploaded(upload) if upload else None, name)
+        with page.uploads.use_once(upload) if upload else nullcontext() as picture:
+            editing.set_cover(studio, project, picture, name)
 
     def stop_export(project: str) -> None:
-        if job := exporting.latest_export(studio, project):
+        if job := export_job.latest(studio, project, "audio"):
             job.cancel()
 
     def delete(project: str) -> None:
-        stop_export(project)
         editing.delete_project(studio, project)
 
     page.answer("script", listed, create, state, configure, delete)
@@ -84,9 +87,8 @@ def answer_edits(page: Page) -> None:
     def replace_text(
         project: str, upload: str, name: str, include: tuple[Part, ...] = ()
     ) -> tuple[str, ...]:
-        script = editing.read_for(
-            studio, page.uploaded(upload), project, name=name, include=include
-        )
+        with page.uploads.use_once(upload) as path:
+            script = editing.read_for(studio, path, project, name=name, include=include)
         editing.replace_script(studio, project, script)
         return script.notices
 
@@ -97,7 +99,8 @@ def answer_edits(page: Page) -> None:
         editing.redo(studio, line)
 
     def perform(line: int, upload: str, name: str) -> list[str]:
-        return editing.perform_line(studio, line, page.uploaded(upload), name)
+        with page.uploads.use_once(upload) as clip:
+            return editing.perform_line(studio, line, clip, name)
 
     def pick(line: int, take: str) -> None:
         editing.pick(studio, line, take)

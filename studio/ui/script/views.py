@@ -6,11 +6,12 @@ from typing import Any
 
 from studio.audio import mastering
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED
+from studio.documents.script import CHAPTER_TITLE
 from studio.library.project_takes import LineTake
 from studio.library.projects import Project, Row
-from studio.tasks.projects import exporting
+from studio.tasks.projects import export_job, exporting
 from studio.tasks.projects.casting import role
-from studio.tasks.projects.editing import editable, heading_rows
+from studio.tasks.projects.manuscript import with_pauses
 from studio.tasks.projects.rendering import latest_render
 from studio.tasks.studio import Studio
 
@@ -31,11 +32,6 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
     index = bisect_right(pages, offset) - 1
     start, end = pages[index], [*pages, total][index + 1]
     rows, _ = projects.page(project.id, start, end - start, query, to_check)
-    headings = {
-        row.id
-        for chapter in {row.chapter for row in rows} & starts.keys()
-        for row in heading_rows(studio, project, chapter, starts)
-    }
     timed = any(row.line.start_s is not None for row in projects.page(project.id, 0, 1)[0])
     made = not tally.n_to_do
     return {
@@ -52,7 +48,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
         ],
         "cast": [_part(studio, project, speaker) for speaker in project.voices],
         "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
-        "lines": [_line(studio, row, starts) | {"heading": row.id in headings} for row in rows],
+        "lines": [_line(studio, row) for row in rows],
         "offset": start,
         "earlier": pages[index - 1] if index else None,
         "later": end if end < total else None,
@@ -88,21 +84,23 @@ def _render(studio: Studio, project: Project) -> View | None:
 
 
 def _export(studio: Studio, project: Project) -> View | None:
-    if (job := exporting.latest_export(studio, project.id)) is None:
+    if (job := export_job.latest(studio, project.id, "audio")) is None:
         return None
     state = job.state
     file = job.wait() if state == "done" else None
+    stale = file and not export_job.is_current(studio, project.id, "audio", file)
+    checks = file.exported.checks if file else ()
     return {
-        "state": "stale" if file and not exporting.is_current(studio, project.id, file) else state,
+        "state": "stale" if stale else state,
         "message": str(job.error or job.message),
         "fraction": job.fraction,
         "name": file.name if file else "",
-        "notices": file.notices if file else [],
-        "checks": [mastering.HEADINGS, *file.checks] if file and file.checks else [],
+        "notices": file.exported.notices if file else [],
+        "checks": [mastering.HEADINGS, *checks] if checks else [],
     }
 
 
-def _line(studio: Studio, row: Row, starts: dict[int, int]) -> View:
+def _line(studio: Studio, row: Row) -> View:
     takes = studio.library.projects.takes.of(row.project, row.recipe)
     spoken = " ".join(row.spoken.split())
     return {
@@ -111,7 +109,8 @@ def _line(studio: Studio, row: Row, starts: dict[int, int]) -> View:
         "speaker": row.line.speaker,
         "at": row.line.start_s,
         "written": row.line.written,
-        "editable": editable(row, starts),
+        "editable": with_pauses(row.line),
+        "heading": row.line.heading == CHAPTER_TITLE,
         "spoken": spoken if spoken != row.line.written else "",
         "pause": row.line.pause_s,
         "error": row.error,

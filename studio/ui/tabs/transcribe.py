@@ -1,6 +1,7 @@
 """The Transcribe tab: a queue of files, and transcripts to play, correct and export."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ from studio.jobs import Job
 from studio.library.transcripts import StoredTranscript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.projects.dub.scripting import project_from_transcript
+from studio.tasks.projects.dub.pipeline import project_from_transcript
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import uncertain_words
 from studio.ui.dubbing import answer_dubbing, job_view
@@ -49,7 +50,8 @@ def _answer_queue(page: Page) -> None:
     def add(
         upload: str, name: Annotated[str, Field(max_length=200)], options: ListenOptions
     ) -> str:
-        return file_queue.add(studio, page.uploaded(upload), name or "Untitled", options)
+        with page.uploads.use_once(upload) as path:
+            return file_queue.add(studio, path, name or "Untitled", options)
 
     def run_again(transcript: str, options: ListenOptions) -> str:
         return file_queue.run_again(studio, transcript, options)
@@ -150,10 +152,10 @@ def _answer_jobs(page: Page) -> None:
         start(transcript, "Finding the speakers", work)
 
     def voice_over(transcript: str, to: str, upload: str = "", name: str = "") -> None:
-        subtitles = (page.uploaded(upload), name) if upload else None
-
         def work(job: Job[Any]) -> dict[str, Any]:
-            project, notices = project_from_transcript(studio, transcript, to, subtitles, job)
+            with page.uploads.use_once(upload) if upload else nullcontext() as path:
+                subtitles = (path, name) if path else None
+                project, notices = project_from_transcript(studio, transcript, to, subtitles, job)
             return {"project": project.id, "notices": notices}
 
         start(transcript, "Making the voice-over's project", work)

@@ -100,7 +100,8 @@ def _answer(page: Page, studio: Studio) -> None:
         collection.blend(studio, name, weights)
 
     def bring(upload: str, called: str, name: str) -> None:
-        clone.start_learning(studio, import_voice(studio, page.uploaded(upload), name, called))
+        with page.uploads.use_once(upload) as path:
+            clone.start_learning(studio, import_voice(studio, path, name, called))
 
     def learn(voice: str) -> None:
         clone.start_learning(studio, voices.get(voice))

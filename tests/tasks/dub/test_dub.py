@@ -1,3 +1,7 @@
+import os
+from dataclasses import replace
+from types import SimpleNamespace
+
 import av
 import numpy as np
 import pytest
@@ -7,12 +11,18 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.pitch import median_pitch_hz
 from studio.audio.video import Video
+from studio.documents import read_text
 from studio.documents.script import Line
 from studio.errors import BadInput
 from studio.jobs import ignore_progress
 from studio.tasks.listen.transcribe import transcribe
+from studio.tasks.projects import create_project
+from studio.tasks.projects.dub import original
+from studio.tasks.projects.dub.mixing import Mix, start_video_export
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
 from studio.tasks.projects.dub.sentences import whole_sentences
+from studio.tasks.speak.options import SpeechOptions
+from studio.text.transcript import Segment, Transcript
 from tests.listening import MODEL, RATE, scene, video, wav
 from tests.support import run_cli, words
 
@@ -153,3 +163,66 @@ def test_the_api_transcribes_first_and_gives_each_speaker_a_voice(
     assert {"young", "man", "hearts"} <= set(words(transcribe(studio, sound, model=MODEL).text))
     assert median_pitch_hz(sound.cut(0, 3)) < 160 < median_pitch_hz(sound.cut(4))
     assert studio.library.projects.all() == before
+
+
+TONES = SpeechOptions(model="scripted", voice="tone", proof=False)
+
+
+@pytest.mark.parametrize(
+    ("cues", "why"),
+    [
+        (CUES.replace("00:00:0", "01:00:0"), "3 of the 3 subtitles start later, from 1:00:01"),
+        (CUES.replace(":06,", ":26,").replace(":07,", ":27,"), "ends at 0:00:08, but 1 of the 3"),
+    ],
+    ids=["all", "one"],
+)
+def test_subtitles_that_miss_the_video_are_refused_before_any_work(
+    scripted_studio, tmp_path, cues, why
+):
+    studio, source = scripted_studio(), Video(film(tmp_path / "a.mp4", "libx264"), "a.mp4")
+    (path := tmp_path / "a.srt").write_text(cues)
+    options = DubOptions(subtitles=(path, path.name), speech=TONES)
+    with pytest.raises(BadInput, match=why):
+        dub_file(studio, source, tmp_path / "b.mp4", options, ignore_progress, keep=True)
+    assert studio.library.projects.all() == studio.jobs.all() == []
+    project = create_project(studio, read_text(cues), TONES)
+    with pytest.raises(BadInput, match=why):
+        start_video_export(studio, project.id, source, "mp4", Mix())
+
+
+def test_a_video_is_transcribed_again_only_if_it_or_the_way_to_listen_has_changed(
+    scripted_studio, tmp_path, monkeypatch
+):
+    studio, source = scripted_studio(), Video(film(tmp_path / "a.mp4", "libx264"), "a.mp4")
+    heard = []
+
+    def transcription(studio, path, options, **_):
+        heard.append(options.language)
+        transcript = Transcript((Segment(" We walked home.", 1, 3),), "en", 8)
+        return SimpleNamespace(notices=["The sound is faint."], collect=lambda _: transcript)
+
+    def dub(**options):
+        options = DubOptions(**{"speech": TONES} | options)
+        notices = dub_file(studio, source, tmp_path / "b.mp4", options, ignore_progress, keep=True)
+        assert "The sound is faint." in notices
+
+    monkeypatch.setattr(original, "Transcription", transcription)
+    dub()
+    dub(speech=replace(TONES, speed=2), mix=Mix("drop"))
+    assert heard == [""]
+    dub(language="en")
+    os.utime(source.path, (0, 0))
+    dub(language="en")
+    assert heard == ["", "en", "en"] and len(studio.library.projects.all()) == 1
+
+
+def test_the_api_takes_openai_s_model_names_as_the_other_speech_routes_do(
+    studio, serve_api, tmp_path
+):
+    client, cues = serve_api(studio), "00:00:01,000 --> 00:00:02,000\nHello.\n"
+    files = {"file": film(tmp_path / "a.mp4", "libx264").read_bytes(), "subtitles": cues.encode()}
+    reply = client.post("/v1/video/dubs", files=files, data={"model": "tts-1"})
+    assert reply.headers["content-type"] == "video/mp4", reply.text
+    assert client.get("/openapi.json").json()["paths"]["/v1/video/dubs"]["post"]["tags"] == [
+        "Speech"
+    ]

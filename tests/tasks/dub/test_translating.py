@@ -4,7 +4,7 @@ from studio.audio.clip import Audio
 from studio.documents.script import Line
 from studio.errors import ModelUnavailable
 from studio.jobs import Job, ignore_progress
-from studio.tasks.projects.dub.scripting import project_from_transcript
+from studio.tasks.projects.dub.pipeline import project_from_transcript
 from studio.tasks.projects.dub.translating import Translator
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak

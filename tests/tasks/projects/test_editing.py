@@ -6,7 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from studio.documents import read_text
-from studio.documents.script import Chapter, Line, Script
+from studio.documents.script import (
+    CHAPTER_TITLE,
+    Chapter,
+    Line,
+    Script,
+    as_paragraph,
+    with_chapter_ends,
+)
 from studio.errors import BadInput, StorageError
 from studio.tasks.projects import arranging, editing, export, exporting, manuscript, render
 from studio.tasks.speak.options import SpeechOptions
@@ -39,10 +46,20 @@ Tom: Hello.
 Ada: Goodbye.
 """
 AWKWARD = ["One.", "No stop", "Ada: not her.", "# 1 fan", "Bob: hi.", "*a* [b]", "你好。", "A. B."]
-PAUSES = st.sampled_from([0.0, 0.0, 0.4, 0.8, 1.5, 1 / 3, 90.0])
+PAUSES = st.sampled_from([None, None, 0.0, 0.4, 0.8, 1.5, 1 / 3, 90.0])
 SPEAKERS = st.sampled_from(["", "", "Ada", "dr. who (2)"])
 LINES = st.builds(Line, st.sampled_from(AWKWARD), SPEAKERS, PAUSES, st.sampled_from([0.0, 2.0]))
-CHAPTERS = st.builds(Chapter, st.sampled_from(["", "One.", "Two"]), st.lists(LINES, min_size=1))
+
+
+@st.composite
+def chapters(draw):
+    title, lines = draw(st.sampled_from(["", "One.", "Two"])), []
+    if title and draw(st.booleans()):
+        lines += as_paragraph([Line(title, "", draw(PAUSES))], CHAPTER_TITLE)
+    for paragraph in draw(st.lists(st.lists(LINES, min_size=1, max_size=4), min_size=1)):
+        narrated = not any(line.speaker for line in paragraph)
+        lines += as_paragraph(paragraph, draw(st.sampled_from([0, 2])) if narrated else 0)
+    return Chapter(title, lines)
 
 
 def marks(desk, project, path):
@@ -52,10 +69,16 @@ def marks(desk, project, path):
         return [chapter["metadata"]["title"] for chapter in file.chapters()]
 
 
-@given(st.lists(CHAPTERS, min_size=1, max_size=4))
+@given(st.lists(chapters(), min_size=1, max_size=4))
 def test_any_script_comes_back_from_its_text_as_it_was(chapters):
-    script = Script("", chapters)
-    assert manuscript.read(manuscript.write(script, []), script, [], "en") == script
+    script = Script("", with_chapter_ends(chapters))
+    back = manuscript.read(manuscript.write(script, []), script, [], "en")
+    assert [(one.title, len(one.lines)) for one in back.chapters] == [
+        (one.title, len(one.lines)) for one in script.chapters
+    ]
+    for old, new in zip(script.lines, back.lines, strict=True):
+        # The text needs a paragraph for each speaker, which must not change the pause.
+        assert new in (old, replace(old, ends=old.ends or "paragraph", typed_pause_s=old.pause_s))
 
 
 @pytest.mark.parametrize("text", [BOOK, CUES])
@@ -86,7 +109,7 @@ def test_a_bad_whole_text_changes_nothing(desk, text, bad):
 
 def test_a_paragraphs_pause_is_not_shown_and_outlasts_any_edit(desk):
     row = desk.rows(project := desk.create("One. Two.\n\nThree."))[1]
-    assert editing.editable(row, {}) == "Two."
+    assert manuscript.with_pauses(row.line) == "Two."
     editing.edit_line(desk.studio, row.id, "Deux.", "")
     assert desk.rows(project)[1].line == replace(row.line, written="Deux.")
     editing.edit_line(desk.studio, desk.rows(project)[1].id, "", "")
@@ -124,7 +147,7 @@ def test_speakers_are_added_renamed_and_removed(desk):
 
 def test_an_export_is_not_served_once_the_project_has_changed(desk, serve_api):
     client, project = serve_api(desk.studio), desk.rendered("Ask Siobhan.")
-    exporting.start_export(desk.studio, project, "wav", -16).wait()
+    exporting.start_audio_export(desk.studio, project, "wav", -16).wait()
     assert client.get(url := f"/studio/projects/{project}/export").status_code == 200
     desk.studio.library.dictionary.put("Siobhan", "shiv-awn")
     render(desk.studio, project).wait()
@@ -153,3 +176,15 @@ def test_a_voice_in_another_language_has_its_words_worked_out_again(desk):
         editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted", **options))
         (row,) = desk.rows(project)
         assert (row.spoken, row.recipe != before) == (f"It was {spoken}.", True)
+
+
+@pytest.mark.parametrize("seconds", [0.4, 0.7, 0.8, 1.5])
+@pytest.mark.parametrize(
+    "text", ["He left. [pause {}s] She stayed.\n", "# One\n\nHe left. [pause {}s]\n\n# Two\n"]
+)
+def test_a_typed_pause_is_never_taken_for_a_paragraph_or_a_heading(desk, text, seconds):
+    project = desk.create(text := text.format(seconds))
+    assert editing.whole_text(desk.studio, project) == text
+    editing.edit_whole_text(desk.studio, project, text.replace("left", "ran"))
+    (line,) = (row.line for row in desk.rows(project) if row.line.written == "He ran.")
+    assert line.pause_s == seconds

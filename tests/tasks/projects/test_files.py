@@ -1,14 +1,23 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 import soundfile
 
 from studio.audio.clip import Audio
 from studio.errors import BadInput
-from studio.tasks.projects import editing, narrate_file, play_file, spoken_lines
-from studio.tasks.projects.manuscript import marked
-from studio.tasks.projects.narration import proofed_as_a_take
+from studio.tasks.projects import editing, line_takes, narrate_file, play_file
+from studio.tasks.projects.file_project import with_default_proof
+from studio.tasks.projects.manuscript import with_pauses
+from studio.tasks.projects.narration import preview_file
 from studio.tasks.speak.options import SpeechOptions
+from tests.scripted_engine import tone
 
 TONES = SpeechOptions(model="scripted", proof=False)
+
+
+def spoken_lines(*arguments, **options):
+    return preview_file(*arguments, **options).pieces
 
 
 @pytest.fixture
@@ -88,8 +97,8 @@ def test_a_project_is_proofed_unless_its_preset_or_the_command_leaves_that_out(d
         return editing.create_project(studio, editing.read_for(studio, file), options).proof
 
     assert proofed(plain) and not proofed(SpeechOptions(preset="rough"))
-    assert not proofed(proofed_as_a_take(studio, plain))
-    assert proofed(proofed_as_a_take(studio, SpeechOptions(preset="audiobook")))
+    assert not proofed(with_default_proof(studio, plain))
+    assert proofed(with_default_proof(studio, SpeechOptions(preset="audiobook")))
 
 
 def test_new_text_for_a_project_is_split_in_its_language_as_a_file_is(desk, file):
@@ -110,7 +119,7 @@ def test_a_second_run_follows_the_file_s_new_chapters(desk, file, tmp_path):
 
 def test_a_pause_past_one_mark_s_limit_is_shown_so_that_it_reads_back(desk):
     (row, _) = desk.rows(desk.create("Rest. [pause 40s] [pause 40s] Go."))
-    assert marked(row.line) == "Rest. [pause 60s] [pause 20s]"
+    assert with_pauses(row.line) == "Rest. [pause 60s] [pause 20s]"
 
 
 def test_a_long_document_is_not_read_in_the_wrong_language_unasked(studio, file, tmp_path):
@@ -133,3 +142,36 @@ def test_subtitles_are_never_written_over_the_file_being_read(desk, tmp_path):
     with pytest.raises(BadInput, match=r"would overwrite film\.srt"):
         list(play_file(desk.studio, path, TONES, subtitles=path, tell=pytest.fail))
     assert path.read_text() == cues
+
+
+def test_trying_another_voice_keeps_every_take_of_the_first(desk, file, tmp_path):
+    project = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project
+    editing.redo(desk.studio, desk.rows(project)[0].id)
+    first = desk.takes(project)
+    for _ in range(2):
+        narrate_file(desk.studio, file, replace(TONES, speed=2), tmp_path / "b.wav")
+    assert not set(first) & set(desk.takes(project))
+    narrate_file(desk.studio, file, TONES, tmp_path / "a.wav")
+    assert desk.takes(project) == first
+
+
+@pytest.mark.parametrize("how", ["redo", "pick", "accept", "perform"])
+def test_a_take_that_the_user_chose_outlasts_a_change_to_its_words(
+    desk, file, tmp_path, monkeypatch, how
+):
+    studio, text = desk.studio, file.read_text()
+    project = narrate_file(studio, file, TONES, tmp_path / "a.wav").project
+    row = desk.rows(project)[1]
+    acted = SimpleNamespace(audio=tone(1), notices=[])
+    monkeypatch.setattr(line_takes, "perform_source", lambda *_, **__: acted)
+    {
+        "redo": lambda: editing.redo(studio, row.id),
+        "pick": lambda: editing.pick(studio, row.id, row.take),
+        "accept": lambda: desk.projects.takes.accept(row.take),
+        "perform": lambda: editing.perform_line(studio, row.id, file, "clip"),
+    }[how]()
+    chosen = desk.takes(project)[1]
+    for version in (text.replace("paid", "left"), text):
+        file.write_text(version)
+        narrate_file(studio, file, TONES, tmp_path / "a.wav")
+    assert desk.takes(project)[1] == chosen

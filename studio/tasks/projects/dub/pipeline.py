@@ -1,28 +1,34 @@
-"""Giving a video a new voice in one go, as `dub` does."""
+"""The two ways to make a voice-over. Both decide its words and voices by `write_voice_over`.
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+`dub_file` goes from a video to a new video. `project_from_transcript` stops at a project, which the
+user can correct on the page before it is rendered and exported.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from studio.audio import video
-from studio.audio.decode import decode_stream
-from studio.audio.encode import write_audio
 from studio.audio.video import Video
-from studio.documents.script import Script
-from studio.engines.protocols.asr import RATE, Source
-from studio.errors import BadInput, ModelUnavailable
-from studio.jobs import OnProgress
+from studio.errors import BadInput
+from studio.jobs import Job, OnProgress
+from studio.library.projects import Project
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.speakers import Diarisation, speaker_count
-from studio.tasks.listen.transcribe import Transcription
-from studio.tasks.projects import editing, rendering
-from studio.tasks.projects.casting import cast_voices, narrating
-from studio.tasks.projects.dub import scripting
+from studio.tasks.listen.speakers import speaker_count
+from studio.tasks.listen.transcripts import file_stem
+from studio.tasks.projects.dub import original as originals
 from studio.tasks.projects.dub.mixing import Mix, export_video
-from studio.tasks.projects.dub.scripting import Words
+from studio.tasks.projects.dub.original import Original, Transcribed
+from studio.tasks.projects.dub.scripting import TimedText, read_subtitles, write_voice_over
 from studio.tasks.projects.dub.translating import Translator
-from studio.tasks.projects.narration import flags, proofed_as_a_take
+from studio.tasks.projects.editing import create_project
+from studio.tasks.projects.file_project import (
+    flagged_notices,
+    rendering_file,
+    source_key,
+    with_default_proof,
+)
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
@@ -31,17 +37,17 @@ from studio.text.transcript import Transcript
 
 @dataclass(frozen=True)
 class DubOptions:
-    # What to say, and its name in messages. Without them the video is transcribed.
+    # The subtitles to speak, and their name in messages. Without them the video is transcribed.
     subtitles: tuple[Path, str] | None = None
-    # The language to speak: translated into, or the one that the subtitles are in.
+    # The language to translate into, or the one that the subtitles are in.
     to: str = ""
     # The language spoken in the video.
     language: str = ""
-    # `auto` or a number. None finds them unless there are subtitles, or one voice for all.
+    # `auto` or a number. None means `auto`, unless there are subtitles or one voice for everyone.
     speakers: int | str | None = None
-    # The model that transcribes.
+    # The ASR model.
     listener: str = ""
-    # Its voice is that of every speaker whom `cast` leaves out.
+    # Its voice, if it has one, is used for every speaker whom `cast` leaves out.
     speech: SpeechOptions = field(default_factory=SpeechOptions)
     cast: Mapping[str, str] = field(default_factory=dict)
     mix: Mix = field(default_factory=Mix)
@@ -56,101 +62,79 @@ def dub_file(
     *,
     keep: bool = False,
 ) -> list[str]:
-    """Returns notices. With `keep` the project stays, so a second run makes only what changed."""
+    """Returns notices. With `keep` the project stays, so a second run redoes only what changed."""
     video.check(source, out)
     if options.subtitles and out.resolve() == options.subtitles[0].resolve():
         raise BadInput("That would overwrite the subtitles. Name another file to write.")
     if options.speakers is not None:
         speaker_count(options.speakers)
-    words = (_read if options.subtitles else _heard)(studio, source, options, on_progress)
-    speech = replace(options.speech, language=options.speech.language or words.language)
-    script = words.script(PurePath(source.name).stem)
-    chosen = _cast(studio, source, words, speech, options.cast)
-    cast, shared = chosen | dict(options.cast), [] if speech.voice else scripting.sharing(chosen)
-    key = ascii(f"dub {source.path.resolve()}") if keep else None
-    with _project(studio, script, proofed_as_a_take(studio, speech), cast, key) as project_id:
-        made = rendering.render(studio, project_id).wait(on_progress)
-        mixed = export_video(studio, project_id, source, out, options.mix, on_progress)
-        mixed += flags(studio, studio.library.projects.get(project_id))
-    return list(dict.fromkeys([*words.notices, *shared, *made, *mixed]))
+    key, to = source_key(source.path, video=True) if keep else None, language_code(options.to)
+    original = Original(source.name, Transcript(()), video=source)
+    subtitles: TimedText | None = None
+    transcribed: Transcribed | None = None
+    if options.subtitles:
+        language = to or language_code(options.language)
+        subtitles = read_subtitles(studio, *options.subtitles, language, options.cast, source)
+        if options.speakers is not None:
+            cues = Transcript(subtitles.segments())
+            original = originals.diarise_subtitles(
+                studio, source, cues, options.speakers, on_progress
+            )
+    else:
+        original, transcribed = _transcribe(studio, source, options, key, on_progress)
+    voice_over = write_voice_over(
+        studio, original, subtitles, to, options.speech, options.cast, on_progress
+    )
+    script = voice_over.text.script(PurePath(source.name).stem)
+    speech = with_default_proof(studio, voice_over.speech)
+    with rendering_file(studio, key, script, speech, voice_over.cast) as (project, job):
+        if key and transcribed:
+            originals.save_transcribed(studio, project.id, transcribed)
+        notices = [*script.notices, *job.wait(on_progress)]
+        notices += export_video(studio, project.id, source, out, options.mix, on_progress).notices
+        notices += flagged_notices(studio, project)
+    return list(dict.fromkeys(notices))
 
 
-def _read(studio: Studio, source: Video, options: DubOptions, on_progress: OnProgress) -> Words:
-    assert options.subtitles
-    language = language_code(options.to or options.language)
-    words = scripting.from_subtitles(studio, *options.subtitles, language, list(options.cast))
-    if options.speakers is None:
-        return words
-    search, heard = Diarisation(studio, options.speakers, {}), Transcript(words.segments())
-    seconds = heard.segments[-1].end_s
-    for step in search.run(
-        Source(source.path.absolute(), source.name, seconds, source.track), heard
-    ):
-        on_progress(step.fraction, step.message)
-    words = replace(words, notices=(*words.notices, *search.notices))
-    return words.said_by(search.transcript.segments)
+def project_from_transcript(
+    studio: Studio, transcript_id: str, to: str, subtitles: tuple[Path, str] | None, job: Job[Any]
+) -> tuple[Project, tuple[str, ...]]:
+    """Returns the project and notices. `subtitles` are a path and its name in messages."""
+    transcripts, to = studio.library.transcripts, language_code(to)
+    original, cues = originals.from_library(studio, transcript_id), None
+    if subtitles:
+        speakers = transcripts.speakers(transcript_id)
+        cues = read_subtitles(studio, *subtitles, to, speakers, original.video)
+    voice_over = write_voice_over(
+        studio, original, cues, to, SpeechOptions(), {}, job.report, job.on_cancel
+    )
+    script = voice_over.text.script(file_stem(original.name, "Voice-over"))
+    project = create_project(studio, script, voice_over.speech, cast=voice_over.cast)
+    transcripts.note_voice_over(transcript_id, project.id)
+    return project, script.notices
 
 
-def _heard(studio: Studio, source: Video, options: DubOptions, on_progress: OnProgress) -> Words:
-    to, speakers, notices = language_code(options.to), options.speakers, []
-    needless = to in ("", "en", language_code(options.language))
-    translator = None if needless else Translator(studio, to)
-    if speakers is None and (options.cast or not options.speech.voice):
-        try:
-            Diarisation(studio, speakers := "auto")
-        except ModelUnavailable as error:
-            speakers, notices = None, [f"One voice speaks for everyone. {error}"]
+def _transcribe(
+    studio: Studio, source: Video, options: DubOptions, key: str | None, on_progress: OnProgress
+) -> tuple[Original, Transcribed]:
+    to, language = language_code(options.to), language_code(options.language)
+    if to not in ("", "en", language):
+        # If nothing can translate, fail now and not after the transcription.
+        Translator(studio, to)
+    translate = to == "en" and language != "en"
     listening = ListenOptions(
         model=options.listener,
         language=options.language,
-        translate=to == "en" and language_code(options.language) != "en",
+        translate=translate,
         track=source.track,
-        speakers=speakers,
+        speakers=options.speakers,
     )
-    work = Transcription(studio, source.path, listening, words=True, name=source.name, known={})
-    usual = f"Listening to {source.name}"
-    transcript = work.collect(lambda fraction, doing: on_progress(fraction, doing or usual))
-    others = scripting.mixture(transcript)
-    notices += [*work.notices, *(() if to else others)]
-    words = scripting.from_transcript(transcript, source.name, to == "en", *notices)
-    if translator and (others or to != words.language):
-        return scripting.translated(words, translator, to, on_progress)
-    return words
-
-
-def _cast(
-    studio: Studio, source: Video, words: Words, speech: SpeechOptions, chosen: Mapping[str, str]
-) -> dict[str, str]:
-    speakers = list(dict.fromkeys(line.speaker for line in words.lines if line.speaker))
-    if unknown := set(map(str.casefold, chosen)) - set(map(str.casefold, speakers)):
-        known = ", ".join(speakers) or "none"
-        raise BadInput(f"There is no speaker '{min(unknown)}' to cast. The speakers are: {known}.")
-    if speech.voice or not speakers:
-        return dict.fromkeys(speakers, speech.voice)
-    with studio.scratch.file(".flac") as recording:
-        sound = decode_stream(source.path, RATE, name=source.name, track=source.track)
-        write_audio(recording, sound, "flac", RATE, tags={})
-        return scripting.like_voices(studio, words, recording, speech, chosen)
-
-
-@contextmanager
-def _project(
-    studio: Studio, script: Script, speech: SpeechOptions, cast: Mapping[str, str], key: str | None
-) -> Iterator[str]:
-    projects = studio.library.projects
-    if project := projects.from_source(key) if key else None:
-        voices = cast_voices(studio, narrating(studio, speech, script), script.speakers, cast)
-        with rendering.held(studio, project.id):
-            project = editing.replace_script(studio, project.id, script)
-            projects.configure(
-                replace(project, voices=voices, proof=bool(speech.proof), source=key)
-            )
-    else:
-        project = editing.create_project(studio, script, speech, cast=cast, source=key)
-    try:
-        yield project.id
-        projects.takes.prune(project.id)
-    finally:
-        rendering.pause(studio, project.id)
-        if not (key and projects.takes.any(project.id)):
-            projects.delete(project.id)
+    project = studio.library.projects.from_source(key) if key else None
+    earlier = originals.load_transcribed(studio, project.id) if project else None
+    one_voice = bool(options.speech.voice) and not options.cast
+    try_speakers = options.speakers is None and not one_voice
+    done = originals.transcribe_video(
+        studio, source, listening, earlier, on_progress, try_speakers=try_speakers
+    )
+    original = Original(source.name, done.transcript, to == "en", language, video=source)
+    return replace(original, notices=done.notices), done

@@ -1,36 +1,41 @@
-"""What a voice-over says and in whose voice, from a video's speech or from subtitles."""
+"""Deciding what a voice-over says, and in whose voices."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from studio.audio.decode import decode_stream
+from studio.audio.encode import write_audio
 from studio.audio.pitch import median_pitch_hz
+from studio.audio.video import Video
 from studio.documents.script import Chapter, Line, Script
+from studio.engines.protocols.asr import RATE
 from studio.errors import BadInput
-from studio.jobs import Job, OnProgress
-from studio.library.projects import Project
+from studio.jobs import OnProgress
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import sample
 from studio.tasks.listen.transcribe import Transcription
-from studio.tasks.listen.transcripts import file_stem
 from studio.tasks.projects.casting import NARRATOR, company, narrating, read_script, role, stored
+from studio.tasks.projects.dub.mixing import check_times
+from studio.tasks.projects.dub.original import Original
 from studio.tasks.projects.dub.sentences import span, timed_lines, whole_sentences
 from studio.tasks.projects.dub.translating import Translator
-from studio.tasks.projects.editing import create_project
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
-from studio.text.language.codes import NAMES, language_code
+from studio.text.language.codes import NAMES
 from studio.text.transcript import Segment, Transcript
 from studio.text.transcript.speakers import main_speakers
 
 # Most women speak above this pitch, and most men below it.
 _BETWEEN_HZ = 160
 
+OnCancel = Callable[[Callable[[], None]], None]
+
 
 @dataclass(frozen=True)
-class Words:
-    """Timed lines. `language` is empty if nothing has told it."""
+class TimedText:
+    """Lines with start and end times. `language` is empty if it is unknown."""
 
     lines: list[Line]
     language: str = ""
@@ -39,9 +44,9 @@ class Words:
     def script(self, title: str) -> Script:
         return Script(title, [Chapter("", whole_sentences(self.lines))], self.notices)
 
-    def said_by(self, segments: Sequence[Segment]) -> "Words":
-        """With the speakers that these segments have at the same times, unless it has its own."""
-        if any(line.speaker for line in self.lines):
+    def with_speakers_of(self, segments: Sequence[Segment]) -> "TimedText":
+        """Unless the lines name their speakers, take them from the segments at their times."""
+        if not segments or any(line.speaker for line in self.lines):
             return self
         names = main_speakers(segments, map(span, self.lines))
         lines = [replace(line, speaker=name) for line, name in zip(self.lines, names, strict=True)]
@@ -51,40 +56,117 @@ class Words:
         return tuple(Segment(f" {n.written}", *span(n), speaker=n.speaker) for n in self.lines)
 
 
-def from_subtitles(
-    studio: Studio, path: Path, name: str, language: str, speakers: Collection[str]
-) -> Words:
-    """Any of `speakers` counts as one where a cue starts with the name."""
-    script = read_script(studio, path, {NARRATOR: {"language": language}}, speakers, name)
+@dataclass(frozen=True)
+class VoiceOver:
+    text: TimedText
+    speech: SpeechOptions
+    # Voices by speaker.
+    cast: dict[str, str]
+
+
+def read_subtitles(
+    studio: Studio,
+    path: Path,
+    name: str,
+    language: str,
+    speakers: Collection[str],
+    video: Video | None,
+) -> TimedText:
+    """A cue that starts with one of `speakers` and a colon is that speaker's."""
+    script = read_script(studio, path, {NARRATOR: {"language": language}}, list(speakers), name)
     if script.lines[0].start_s is None:
-        raise BadInput(f"{name} has no times. Give subtitles in SRT or VTT.")
+        raise BadInput(f"{name} has no timings. Give subtitles in SRT or VTT.")
+    if video:
+        check_times(script.lines, video)
     narrator = narrating(studio, SpeechOptions(language=language), script)[NARRATOR]
-    return Words(script.lines, narrator.get("language", ""), script.notices)
+    return TimedText(script.lines, narrator.get("language", ""), script.notices)
 
 
-def from_transcript(transcript: Transcript, name: str, english: bool, *notices: str) -> Words:
-    """`english` says that Whisper translated it."""
+def write_voice_over(
+    studio: Studio,
+    original: Original,
+    subtitles: TimedText | None,
+    to: str,
+    speech: SpeechOptions,
+    cast: Mapping[str, str],
+    on_progress: OnProgress,
+    on_cancel: OnCancel = lambda cancel: None,
+) -> VoiceOver:
+    """Take the words from the subtitles, or else from the transcript in the language `to`.
+
+    Speakers that `cast` leaves out get the voice of `speech`, or else a stock voice each.
+    """
+    text = subtitles or _in_language(studio, original, to, on_progress, on_cancel)
+    if subtitles:
+        text = text.with_speakers_of(original.transcript.segments)
+    speech = replace(speech, language=speech.language or text.language)
+    speakers = list(dict.fromkeys(line.speaker for line in text.lines if line.speaker))
+    if unknown := set(map(str.casefold, cast)) - set(map(str.casefold, speakers)):
+        known = ", ".join(speakers) or "none"
+        raise BadInput(f"There is no speaker '{min(unknown)}' to cast. The speakers are: {known}.")
+    notices = [*original.notices, *text.notices]
+    chosen = dict.fromkeys(speakers, speech.voice)
+    if speakers and not speech.voice:
+        with _recording(studio, original) as recording:
+            chosen = like_voices(studio, text, recording, speech, cast)
+        if len(set(chosen.values())) < len(chosen):
+            notices.append(
+                "Some speakers share a voice, since this language has too few. "
+                "Choose other voices for them."
+            )
+    return VoiceOver(replace(text, notices=tuple(notices)), speech, chosen | dict(cast))
+
+
+def _in_language(
+    studio: Studio, original: Original, to: str, on_progress: OnProgress, on_cancel: OnCancel
+) -> TimedText:
+    """The transcript's lines, translated unless `to` is empty or they are all in it already."""
+    transcript = original.transcript
+    text = _timed_text(transcript, original.name, original.translated)
+    others = {segment.language for segment in transcript.segments} - {"", transcript.language}
+    mixed = bool(others) and not original.translated
+    if not to and mixed:
+        names = " and ".join(sorted(NAMES.get(code, code) for code in others))
+        notice = (
+            f"Some lines are in {names}, and are spoken by the main language's voices. "
+            "Choose a language to have all of them translated."
+        )
+        return replace(text, notices=(notice,))
+    if not to or (to == text.language and not mixed):
+        return text
+    if to == "en" and original.recording:
+        options = ListenOptions(translate=True, language=original.language or None)
+        work = Transcription(studio, original.recording, options, words=True, name=original.name)
+        on_cancel(work.cancel)
+        english = work.collect(lambda done, _: on_progress(done, "Translating into English"))
+        text = _timed_text(english, original.name, translated=True)
+        return replace(text.with_speakers_of(transcript.segments), notices=tuple(work.notices))
+    translator = Translator(studio, to)
+    lines = translator.translated(whole_sentences(text.lines), on_progress)
+    return TimedText(lines, to, tuple(translator.notices))
+
+
+def _timed_text(transcript: Transcript, name: str, translated: bool) -> TimedText:
     if not (lines := timed_lines(transcript.segments)):
-        raise BadInput(f"No speech was found in {name}, so there is nothing to say over it.")
-    return Words(lines, "en" if english else transcript.language, notices)
+        raise BadInput(f"No speech was found in {name}, so there is nothing to dub.")
+    return TimedText(lines, "en" if translated else transcript.language)
 
 
-def translated(words: Words, translator: Translator, to: str, on_progress: OnProgress) -> Words:
-    lines = translator.translated(whole_sentences(words.lines), on_progress)
-    return Words(lines, to, (*words.notices, *translator.notices))
-
-
-def mixture(transcript: Transcript) -> list[str]:
-    """A notice for a transcript that is to be spoken as it is written."""
-    others = {line.language for line in transcript.segments} - {"", transcript.language}
-    named = " and ".join(sorted(NAMES.get(code, code) for code in others))
-    said = f"Some lines are in {named}, and are spoken by the main language's voices."
-    return [f"{said} Choose a language to have all of them translated."] * bool(others)
+@contextmanager
+def _recording(studio: Studio, original: Original) -> Iterator[Path | None]:
+    """The original sound as FLAC, which can be read from any point."""
+    if original.recording or not (video := original.video):
+        yield original.recording
+        return
+    with studio.scratch.file(".flac") as path:
+        sound = decode_stream(video.path, RATE, name=video.name, track=video.track)
+        write_audio(path, sound, "flac", RATE, tags={})
+        yield path
 
 
 def like_voices(
     studio: Studio,
-    words: Words,
+    words: TimedText,
     recording: Path | None,
     options: SpeechOptions,
     taken: Mapping[str, str],
@@ -103,40 +185,3 @@ def like_voices(
         if offered:
             chosen[speaker] = min(offered, key=lambda one: (used.count(one), one in unlike))
     return chosen
-
-
-def sharing(cast: Mapping[str, str]) -> list[str]:
-    """A notice for what `like_voices` chose, if it had too few to choose from."""
-    said = "Some speakers share a voice, since this language has too few. Cast others for them."
-    return [said] * (len(set(cast.values())) < len(cast))
-
-
-def project_from_transcript(
-    studio: Studio, transcript_id: str, to: str, subtitles: tuple[Path, str] | None, job: Job[Any]
-) -> tuple[Project, tuple[str, ...]]:
-    """A project to mend before it is spoken, and notices. `subtitles` are a path and its name."""
-    transcripts, to = studio.library.transcripts, language_code(to)
-    kept, transcript = transcripts.get(transcript_id), transcripts.load(transcript_id)
-    english, others = bool(kept.settings.get("translate")), mixture(transcript)
-    if subtitles:
-        words = from_subtitles(studio, *subtitles, to, transcripts.speakers(kept.id))
-        words = words.said_by(transcript.segments)
-    else:
-        words = from_transcript(transcript, kept.title, english)
-        if not to or (to == words.language and (english or not others)):
-            words = replace(words, notices=() if english else tuple(others))
-        elif to == "en" and kept.recording:
-            heard = ListenOptions(translate=True, language=kept.settings.get("language"))
-            work = Transcription(studio, kept.recording, heard, words=True, name=kept.title)
-            job.on_cancel(work.cancel)
-            again = work.collect(lambda done, _: job.report(done, "Translating into English"))
-            words = from_transcript(again, kept.title, True, *work.notices)
-            words = words.said_by(transcript.segments)
-        else:
-            words = translated(words, Translator(studio, to), to, job.report)
-    options = SpeechOptions(language=words.language)
-    cast = like_voices(studio, words, kept.recording, options, {})
-    title = file_stem(kept.title, "Voice-over")
-    project = create_project(studio, words.script(title), options, cast=cast)
-    transcripts.note_voice_over(kept.id, project.id)
-    return project, (*words.notices, *sharing(cast))
