@@ -81,7 +81,11 @@ class Call:
 
 @dataclass(frozen=True)
 class Reference:
-    """A cloned voice. `cache_dir` belongs to this voice and this model, and may not exist yet."""
+    """A cloned voice. `cache_dir` belongs to this voice and this model, and may not exist yet.
+
+    It holds the result of one enrolment, complete in itself, and selects what `speak` uses. So a
+    voice keeps a quick and an extended result by having a folder for each.
+    """
 
     audio: Audio
     transcript: str
@@ -125,10 +129,44 @@ class PerformRequest:
     phrases: tuple[Phrase, ...]
 
 
+# The limits of an extended enrolment, in seconds: of one clip, and of all its clips together.
+MAX_CLIP_S = 20
+MAX_TRAINING_S = 600
+
+
+@dataclass(frozen=True)
+class TrainingClip:
+    """An audio file of one speaker, and exactly the words said in it, in the reference's language.
+
+    Clips of 3 to 15 s that are cut in pauses work best. The engine reads them one at a time, so the
+    files must stay until the enrolment ends.
+    """
+
+    path: Path
+    transcript: str
+
+
 @dataclass(frozen=True)
 class EnrolRequest:
+    """A quick enrolment learns from the reference. One with `clips` is extended.
+
+    An extended enrolment learns from the clips alone, so make the reference one of them unless they
+    already hold its speech. Only a model whose card has the option `refines` accepts clips.
+    """
+
     reference: Reference
-    refine: bool = False
+    clips: tuple[TrainingClip, ...] = ()
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """The last output of an extended enrolment, sent once its result is stored."""
+
+    used: tuple[Path, ...]
+    # The duration of the clips that were used.
+    seconds: float
+    # Each other clip, and why it was left out, as a clause such as "it has no pitch".
+    dropped: Mapping[Path, str] = field(default_factory=dict)
 
 
 class Engine(Protocol):
@@ -154,5 +192,22 @@ class Performer(Engine, Protocol):
 
 
 class Enroller(Engine, Protocol):
-    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
-        """Derive what `speak` needs from a reference, into its `cache_dir`."""
+    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress | Enrolled]:
+        """Derive what `speak` needs, into the reference's `cache_dir`.
+
+        The result replaces any earlier one in that folder atomically, at the very end, so the voice
+        speaks as before until then, and also after a failure or a cancellation.
+
+        An extended enrolment drops clips that it cannot read or align, clips over `MAX_CLIP_S`, and
+        those that come after `MAX_TRAINING_S` are filled. It raises `BadInput` if none is left. It
+        saves checkpoints in the folder, and an enrolment of the same audio and transcripts resumes
+        from the latest, whether the first was cancelled or killed. Finishing deletes them. To
+        abandon them, delete the folder.
+        """
+
+    def enrolment_time(self, seconds: float, call: Call) -> Iterator[float]:
+        """Yield one estimate of how many seconds an extended enrolment from this much speech takes.
+
+        It times a few training steps, which takes some seconds. Call it in the worker that will
+        enrol, since that has its own device and threads.
+        """

@@ -36,7 +36,7 @@ DEFAULT_VOICE = "af_heart"
 RTF_MARGIN = 1.2
 LEAD_IN_S = 0.05
 # Training steps for a clone. A card's options can override them.
-_STEPS = {"steps": 150, "refining_steps": 600}
+_STEPS = {"steps": 150}
 
 
 class Engine(TTSEngine, Performer, Enroller):
@@ -105,6 +105,8 @@ class Engine(TTSEngine, Performer, Enroller):
         # Imported late, since it needs scipy and synthesis does not.
         from studio.engines.kokoro.adapt.enrolment import enrol
 
+        if request.clips:
+            raise BadInput("Kokoro cannot yet learn from more than the reference.")
         reference = request.reference
         phonemes = self._phonemiser.transcribe(reference.transcript, reference.language)
         if not any(map(str.isalpha, phonemes := phonemes[:MAX_PHONEMES])):
@@ -115,12 +117,15 @@ class Engine(TTSEngine, Performer, Enroller):
             return self._predict(phonemes, style, 1, call)[0], style
 
         spread = self._styles.timbre_spread()
-        count = self._steps["refining_steps" if request.refine else "steps"]
+        count = self._steps["steps"]
         voice = yield from enrol(
             reference.audio, count, read_as, self._network, spread, self._compute, call
         )
         call.check()
         voice.save(reference.cache_dir)
+
+    def enrolment_time(self, seconds: float, call: Call) -> Iterator[float]:
+        raise BadInput("Kokoro cannot yet learn from more than the reference.")
 
     def _voice(self, request: SpeakRequest) -> tuple[AdaptedVoice | None, dict[str, float], str]:
         """The clone if any, the blend of stock voices that supplies the style, and the dialect."""

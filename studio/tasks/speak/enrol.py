@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from studio.catalog.cards import Card
 from studio.context import Notice
-from studio.engines.base import Enroller, EnrolRequest
+from studio.engines.base import Enroller, EnrolRequest, Progress
 from studio.files import private_folder, write_text
 from studio.jobs import Job, OnProgress, ignore_progress, in_turn
 from studio.library.voices import Voice
@@ -64,12 +64,12 @@ def enrol(
             return []
         notices = [studio.models.choose_device(card, "background")]
         private_folder(reference.cache_dir)
-        request = EnrolRequest(reference, refine)
+        request = EnrolRequest(reference)
         with studio.models.call(card, Enroller.enrol, request, "background") as stream:
             for output in stream:
                 if isinstance(output, Notice):
                     notices.append(output.message)
-                else:
+                elif isinstance(output, Progress):
                     on_progress(output.fraction, output.message)
         write_text(reference.cache_dir / _READY, "")
     return list(filter(None, notices))
