@@ -27,8 +27,6 @@ _PLATFORMS = (
     f"aarch64-manylinux_{_GLIBC}",
     f"x86_64-manylinux_{_GLIBC}",
 )
-# docopt, which num2words needs, is published only as source. It is pure Python.
-_WHEELS = ("--only-binary=:all:", "--no-binary=docopt")
 
 
 def refresh(upgrade: list[str] | None, check: bool) -> None:
@@ -57,7 +55,9 @@ def refresh(upgrade: list[str] | None, check: bool) -> None:
         steps.begin("Checking that each system and Python has wheels")
         for system, python in itertools.product(_PLATFORMS, machine.PYTHONS):
             target = [f"--python-platform={system}", f"--python-version={python}"]
-            _resolve(steps, env, [*target, *_WHEELS, *_EXTRAS[PINS]], required=made[PINS])
+            _resolve(
+                steps, env, [*target, "--only-binary=:all:", *_EXTRAS[PINS]], required=made[PINS]
+            )
         for path in stale:
             path.write_text(made[path], "utf-8", newline="\n")
 
