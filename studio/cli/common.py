@@ -95,3 +95,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_row(*row)
     width = None if sys.stdout.isatty() else 200
     Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+
+
+def piped_text() -> str:
+    """All of standard input, with a notice if its encoding had to be guessed."""
+    from studio.text.encoding import decode
+
+    decoded = decode(sys.stdin.buffer.read(), "The piped text")
+    tell(*decoded.notices("The piped text"))
+    return decoded.text

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli.common import open_studio, progress, tell
+from studio.cli.common import open_studio, piped_text, progress, tell
 from studio.errors import StudioError
 
 if TYPE_CHECKING:
@@ -49,7 +49,6 @@ def ask(
     from studio.audio.encode import format_of, write_audio
     from studio.tasks.converse import Attachment, Conversation, ConverseOptions, Question
     from studio.tasks.speak.options import SpeechOptions
-    from studio.text.encoding import decode_text
 
     if output and text_only:
         raise StudioError("--text-only leaves no speech to save. Leave out that or --output.")
@@ -67,7 +66,7 @@ def ask(
         elif sys.stdin.isatty():
             _talk(conversation, options, files, saved)
         else:
-            piped = decode_text(sys.stdin.buffer.read(), "The piped text")
+            piped = piped_text()
             for line in [line for line in piped.split("\n") if line.strip()] or [""]:
                 _show(conversation.ask(Question(line, None, files), options), saved)
                 files = ()

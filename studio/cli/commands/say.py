@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from studio.cli.common import open_studio, pairs, print_table, progress, tell
+from studio.cli.common import open_studio, pairs, piped_text, print_table, progress, tell
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -127,13 +127,12 @@ def say(
 
 
 def _given(text: str | None) -> str:
-    from studio.text.encoding import decode_text
 
     if text not in (None, "-"):
         return text or ""
     if text is None and sys.stdin.isatty():
         raise BadInput('Nothing to say. Give a text, as in `say "Hello"`, or -f FILE.')
-    return decode_text(sys.stdin.buffer.read(), "The piped text")
+    return piped_text()
 
 
 def _print_phonemes(

@@ -152,7 +152,11 @@ def delete(name: Name) -> None:
 
 
 @app.command()
-def export(name: Name, file: Annotated[Path | None, typer.Argument()] = None) -> None:
+def export(
+    name: Name,
+    file: Annotated[Path | None, typer.Argument()] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace NAME.voice.")] = False,
+) -> None:
     """Write a voice as one file, by default NAME.voice."""
     from studio.files import safe_name
     from studio.tasks.voices.exchange import SUFFIX, export_voice
@@ -160,6 +164,8 @@ def export(name: Name, file: Annotated[Path | None, typer.Argument()] = None) ->
     with open_studio() as studio:
         voice = studio.library.voices.get(name)
         path = file or Path(safe_name(voice.name, "voice") + SUFFIX)
+        if not (file or overwrite) and path.exists():
+            raise BadInput(f"{path} exists. Name another file, or add --overwrite to replace it.")
         export_voice(studio, voice, path)
         print(path)
 
