@@ -93,7 +93,7 @@ def main() -> None:
     with Studio(load_settings(port=0)) as studio:
         server = Server(studio, page=False)
         with server.running():
-            whole = [transcribe(studio, c.audio, model=MODEL, lane="live").text for c in clips]
+            whole = [transcribe(studio, c.audio, model=MODEL, priority="live").text for c in clips]
             stops, waits, texts = turns(server.url, clips)
             print(f"A turn's text after its speech, in s: median {median(waits):.2f}, ", end="")
             print(f"9 in 10 within {quantiles(waits, n=10)[-1]:.2f}, of {len(waits)}")

@@ -15,7 +15,7 @@ from studio.tasks.projects import narrate_file
 from studio.tasks.projects.narration import preview_file
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
-from studio.tasks.speak.verify import Proofer
+from studio.tasks.speak.verify import Verifier
 from studio.tasks.studio import Studio
 from studio.text.compare.alignment import compare
 from studio.text.transcript import Word
@@ -65,14 +65,14 @@ def damaged(audio: Audio, words: list[Word], chance: random.Random) -> dict[str,
 
 
 def damage(studio: Studio, lines: list[str]) -> None:
-    proofer, chance = Proofer(studio, set_up(studio, SpeechOptions(**KOKORO))), random.Random(0)
+    verifier, chance = Verifier(studio, set_up(studio, SpeechOptions(**KOKORO))), random.Random(0)
     caught: dict[str, int] = {}
     for line in chance.sample([line for line in lines if 8 < len(line.split()) < 30], N_DAMAGED):
-        audio = proofer.say(line)
+        audio = verifier.say(line)
         timed = transcribe(studio, audio, model="whisper-base", language="en", words=True)
         words = [word for segment in timed.segments for word in segment.words]
         for kind, bad in damaged(audio, words, chance).items():
-            verdict = proofer.check(line, bad)
+            verdict = verifier.check(line, bad)
             caught[kind] = caught.get(kind, 0) + (not verdict.passed)
             if verdict.passed:
                 print(f"  missed, {kind}: {line} | {verdict.heard}")

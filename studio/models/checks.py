@@ -40,7 +40,7 @@ class Checks:
             if not undecided():
                 return ""
             # A model that works on the CPU is not worth a wait for another one's download.
-            needed = [] if card.first_load_check else self._partners(card, priority)
+            needed = [] if card.first_load_check else self._judges(card, priority)
             if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
                 return f"{card.name} is tried on the GPU once {missing[0]} is downloaded."
             self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
@@ -84,8 +84,8 @@ class Checks:
                 return Result(str(error))
 
     def _against_gpu(self, card: Card, priority: Priority) -> str:
-        def result(side: Literal["cpu", "gpu"]) -> Result:
-            with self._workers_on(side) as workers:
+        def result(device: Literal["cpu", "gpu"]) -> Result:
+            with self._workers_on(device) as workers:
                 return trial.run(card, workers, priority)
 
         with self.trial(card, priority) as trial:
@@ -107,16 +107,18 @@ class Checks:
     @contextmanager
     def trial(self, card: Card, priority: Priority = "main") -> Iterator[Trial]:
         """The partners judge from the CPU, where a fault of the GPU cannot reach them."""
-        for partner in self._partners(card, priority):
-            self._installed.require(partner)
+        for judge in self._judges(card, priority):
+            self._installed.require(judge)
         with self._workers_on("cpu") as helpers:
-            speaker, listener = self._default("speak"), self._default("transcribe")
-            yield Trial(speaker, listener, helpers, self._scratch.path())
+            tts, asr = self._default("speak"), self._default("transcribe")
+            yield Trial(tts, asr, helpers, self._scratch.path())
 
-    def _workers_on(self, side: Literal["cpu", "gpu"]) -> closing[Workers]:
-        return closing(Workers(self._launcher.settings, replace(self._launcher, fixed_device=side)))
+    def _workers_on(self, device: Literal["cpu", "gpu"]) -> closing[Workers]:
+        return closing(
+            Workers(self._launcher.settings, replace(self._launcher, fixed_device=device))
+        )
 
-    def _partners(self, card: Card, priority: Priority) -> list[Card]:
+    def _judges(self, card: Card, priority: Priority) -> list[Card]:
         """The models that a trial needs beside the one that is tried."""
         if priority == "background" or "transcribe" in card.jobs:
             return [self._default("speak")]

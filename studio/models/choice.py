@@ -119,7 +119,7 @@ class Chooser:
             if not fault:
                 passed_over = (*faults.values(), *self._too_slow(job, needs, card))
                 using = (f"{notice} Using {card.name} instead." for notice in passed_over)
-                notices = (*moves, *using, *self._crowded_out(job, needs, card))
+                notices = (*moves, *using, *self._no_room_notice(job, needs, card))
                 return replace(selection, card=card, notices=notices)
             faults[card.id] = fault
         if faults or moves:
@@ -149,7 +149,7 @@ class Chooser:
         """Best first, whether or not they fit in the GPU's memory."""
         return self._by_rank(job, list(filter(self._installed.is_ready, self._capable(job, needs))))
 
-    def _crowded_out(self, job: Job, needs: Needs, card: Card) -> list[str]:
+    def _no_room_notice(self, job: Job, needs: Needs, card: Card) -> list[str]:
         """A notice, the first time, if a better model is here but has no room."""
         best = self._by_rank(job, self._usable(job, needs))
         if best[0] in self.candidates(job, needs) or best[0].id in self._told:

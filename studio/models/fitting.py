@@ -73,11 +73,11 @@ def fit(cards: Sequence[Card], needs_mb: Mapping[str, int], budget_mb: int) -> F
     def placed(chosen: Sequence[Option | None]) -> dict[str, int]:
         return {one.card.id: one.need_mb for one in chosen if one and one.need_mb}
 
-    def merit(chosen: Sequence[Option | None]) -> tuple[bool, int, float, int]:
+    def score(chosen: Sequence[Option | None]) -> tuple[bool, int, float, int]:
         size_mb, worths = sum(placed(chosen).values()), [one.worth for one in chosen if one]
         return size_mb <= budget_mb, len(worths), sum(worths), -size_mb
 
-    best = max(product(*map(options, TOGETHER)), key=merit)
+    best = max(product(*map(options, TOGETHER)), key=score)
     on_gpu = placed(best)
     # Proofing and many voices ask for these by name.
     for card in cards:

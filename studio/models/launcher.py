@@ -105,7 +105,7 @@ class Launcher:
         ):
             return None
         plan, free = self.machine.plan, self.fixed_device is None and priority != "background"
-        return None if plan.gpu and free and self.memory.keeps_to_cpu(card) else plan
+        return None if plan.gpu and free and self.memory.stays_on_cpu(card) else plan
 
     def needs_gpu_trial(self, card: Card, priority: Priority) -> bool:
         """Whether the GPU is used only after a trial. A device that the user names needs none."""

@@ -92,7 +92,7 @@ class Memory:
             self._fit = self.fit(list(filter(self._installed.is_usable, self._installed.all())))
         return self._fit
 
-    def keeps_to_cpu(self, card: Card) -> bool:
+    def stays_on_cpu(self, card: Card) -> bool:
         """Any other model goes on the GPU, where idle ones make way for it."""
         if card.id in self._moved_to_cpu:
             return True
@@ -122,11 +122,11 @@ class Memory:
         if suits_cpu(card):
             self._moved_to_cpu.add(card.id)
             return card, f"{fault}, so it runs on the CPU."
-        smaller = [other for other in self._installed.all() if self._can_stand_in(other, card)]
+        smaller = [other for other in self._installed.all() if self._can_replace(other, card)]
         best = max(smaller, key=lambda other: sum(r.gpu for r in other.rank.values()), default=None)
         return (best, f"{fault}, so {best.name} is used instead.") if best else None
 
-    def _can_stand_in(self, other: Card, card: Card) -> bool:
+    def _can_replace(self, other: Card, card: Card) -> bool:
         """Whether a request that was made for `card` means the same to `other`."""
         return (
             set(other.jobs) >= set(card.jobs)

@@ -44,10 +44,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Trial:
-    """`speaker` and `listener` do the other half of a round trip, in the workers `helpers`."""
+    """`tts` and `asr` do the other half of a round trip, in the workers `helpers`."""
 
-    speaker: Card
-    listener: Card
+    tts: Card
+    asr: Card
     helpers: Workers
     scratch: Path
 
@@ -66,14 +66,14 @@ class Trial:
         start = perf_counter()
         audio = _say(card, workers, request)
         rtf = (perf_counter() - start) / audio.seconds
-        with _helping():
-            return _judged(_hear(self.listener, self.helpers, audio), rtf)
+        with _judging():
+            return _judged(_transcribe(self.asr, self.helpers, audio), rtf)
 
     def _listening(self, card: Card, workers: Workers) -> Result:
         audio = self._stock_speech(_SENTENCE)
-        _hear(card, workers, audio)
+        _transcribe(card, workers, audio)
         start = perf_counter()
-        heard = _hear(card, workers, audio)
+        heard = _transcribe(card, workers, audio)
         return _judged(heard, (perf_counter() - start) / audio.seconds)
 
     def _enrolling(self, card: Card, workers: Workers) -> Result:
@@ -94,12 +94,12 @@ class Trial:
         return Reference(self._stock_speech(_REFERENCE), _REFERENCE, self.scratch, "en")
 
     def _stock_speech(self, text: str) -> Audio:
-        with _helping():
-            return _say(self.speaker, self.helpers, self._request(self.speaker, text))
+        with _judging():
+            return _say(self.tts, self.helpers, self._request(self.tts, text))
 
 
 @contextmanager
-def _helping() -> Iterator[None]:
+def _judging() -> Iterator[None]:
     try:
         yield
     except Cancelled:
@@ -132,6 +132,6 @@ def _say(card: Card, workers: Workers, request: SpeakRequest) -> Audio:
     return Audio.join(parts)
 
 
-def _hear(card: Card, workers: Workers, audio: Audio) -> str:
+def _transcribe(card: Card, workers: Workers, audio: Audio) -> str:
     with workers.call(card, Transcriber.transcribe, TranscribeRequest(Source(audio))) as stream:
         return "".join(part.text for part in stream if isinstance(part, Segment)).strip()

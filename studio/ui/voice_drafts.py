@@ -50,8 +50,8 @@ def answer_drafts(page: Page) -> None:
         if last and start is not None and start < last.start:
             start = reference.earlier_start(recording, last.start, start)
         draft = reference.pick(studio, recording, start)
-        mended = reference.still_corrected(draft, last.heard, last.text) if last else draft
-        return _sent(mended) | {"heard": draft.transcript, **_pictures(recording, draft)}
+        edited = reference.still_corrected(draft, last.heard, last.text) if last else draft
+        return _sent(edited) | {"heard": draft.transcript, **_pictures(recording, draft)}
 
     def design(description: str) -> dict[str, Any]:
         return _sent(design_voice(studio, description))

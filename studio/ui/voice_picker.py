@@ -37,14 +37,14 @@ def answer_voices(page: Page) -> None:
         """The user's own voices that a model can speak in, then its stock voices."""
         automatic = model in ("auto", "")
         cards = usable_cards(studio, "speak", "clone") if automatic else [studio.models.card(model)]
-        able = {
+        supported = {
             "blend": any(c.blends for c in cards),
             "clone": any("clone" in c.jobs for c in cards),
         }
         found = {
             voice.id: Offered(voice.id, voice.name, _language(voice.language), f"Your {kind}", True)
             for voice in studio.library.voices.all()
-            if able[kind := "blend" if voice.blend else "clone"]
+            if supported[kind := "blend" if voice.blend else "clone"]
         }
         for card in cards:
             for stock in studio.models.stock_voices(card):

@@ -10,7 +10,7 @@ from studio.tasks.speak import prepare
 from studio.tasks.speak.language_support import advice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.voices import copying
+from studio.tasks.voices import zero_shot as zero_shot
 
 BASE, STOCK = "qwen3-tts-0.6b-base", "qwen3-tts-0.6b-customvoice"
 BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
@@ -40,7 +40,7 @@ def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
 
 
 @pytest.fixture
-def copiers(fresh_studio, tmp_path, monkeypatch):
+def with_zero_shot(fresh_studio, tmp_path, monkeypatch):
     """A CPU on which Qwen3-TTS 0.6B says the right words, at a cost that the test gives."""
 
     def made(rtf, **settings):
@@ -66,25 +66,27 @@ def speaker(studio, text="Good morning to you all.", voice="Mine", model="", **h
     return speech.setup.card.id, " ".join(speech.notices)
 
 
-def test_a_slow_copier_passes_and_is_left_out_of_live_speech_alone(studio, copiers):
-    local = copiers(1.6)
+def test_a_slow_zero_shot_model_passes_and_is_left_out_of_live_speech_alone(studio, with_zero_shot):
+    local = with_zero_shot(1.6)
     model, notice = speaker(local)
     assert model == "kokoro" and "slower than real time here" in notice
     assert speaker(local, whole=True) == speaker(local, keep=True) == (BASE, "")
     assert speaker(local, model=BASE) == (BASE, "")
     assert speaker(local, voice="", whole=True) == ("kokoro", "")
-    assert "took it 16 s" in copying.describe(local, copying.copier(local))
+    assert "took it 16 s" in zero_shot.describe(local, zero_shot.best_model(local))
     # The pace in 8 bits says nothing of the pace without them.
-    plain = copiers(1.6, dtype="float32")
-    assert "not measured yet" in copying.describe(plain, copying.copier(plain))
+    plain = with_zero_shot(1.6, dtype="float32")
+    assert "not measured yet" in zero_shot.describe(plain, zero_shot.best_model(plain))
     launches = (
         one.models._launcher.launch(one.models.card(BASE), "main") for one in (local, plain)
     )
     assert [launch.spec.compute.int8 for launch in launches] == [True, False]
 
 
-def test_a_quick_copier_speaks_live_but_not_a_language_that_it_lacks(studio, copiers):
-    local = copiers(0.7)
+def test_a_quick_zero_shot_model_speaks_live_but_not_a_language_that_it_lacks(
+    studio, with_zero_shot
+):
+    local = with_zero_shot(0.7)
     assert speaker(local) == (BASE, "")
     assert speaker(local, "नमस्ते, आप कैसे हैं?", whole=True) == ("kokoro", "")
 

@@ -132,7 +132,7 @@ def test_the_closer_copy_is_offered_with_its_size_and_then_its_pace(
         (weights / name).touch()
     with (server := Server(local)).running():
         page = open_page(tab="Voices", url=server.url)
-        offer = page.locator("#voices-copier")
+        offer = page.locator("#voices-zero-shot")
         for said in ("closer, slower copy", "2.5 GB", "not measured yet", "real weights"):
             expect(offer).to_contain_text(said)
         offer.get_by_role("button", name="Check it").click()

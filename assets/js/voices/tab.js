@@ -25,9 +25,9 @@ export function mount() {
   const [offerBlend, offerDesign] = [mountBlend(onAdded), mountDesign(onAdded)];
   const cloneSpeaker = mountClone(onAdded);
   mountImport(onAdded);
-  const showCopier = async () => copier.show(await call("voices/copier"));
-  const copier = downloads("voices", showCopier);
-  find("#voices-copier").append(copier.element);
+  const showZeroShot = async () => zeroShot.show(await call("voices/zero_shot_model"));
+  const zeroShot = downloads("voices", showZeroShot);
+  find("#voices-zero-shot").append(zeroShot.element);
   const stock = voiceBrowser(({ id }) => goTo("speak", { voice: id }));
   find("#voices-stock").append(stock.element);
 
@@ -53,7 +53,7 @@ export function mount() {
     offerBlend(voices.filter(({ id }) => blendable.includes(id)));
     offerDesign(designer);
     if (given?.clone?.upload) await cloneSpeaker(given.clone);
-    await showCopier();
+    await showZeroShot();
   });
 }
 

@@ -31,7 +31,7 @@ class _Cut:
     given: int
     at_s: float
     # The pause's length, with more at the end of a sentence and less where the words disagree.
-    merit: float = 0.0
+    score: float = 0.0
     needed: bool = False
 
 
@@ -64,8 +64,8 @@ def _shortened(
         if not (rest := cuts[first.heard : last.heard - 1]):
             break
         near = [cut for cut in rest if cut.at_s <= start_s + LONGEST_S] or rest[:1]
-        roomy = [cut for cut in near if min(cut.at_s - start_s, end_s - cut.at_s) > _SHORTEST_S]
-        best = max(roomy or near, key=lambda cut: cut.merit)
+        balanced = [cut for cut in near if min(cut.at_s - start_s, end_s - cut.at_s) > _SHORTEST_S]
+        best = max(balanced or near, key=lambda cut: cut.score)
         yield first, best
         first = best
     yield first, last
@@ -90,9 +90,9 @@ def _cuts(audio: Audio, heard: Sequence[Word], given: Sequence[str]) -> Iterator
         pause_s, middle_s = max([(gap_s / 2, (before.end_s + after.start_s) / 2), *spans])
         at_s, place = max(at_s, float(middle_s)), places[index]
         ending = place > 0 and ends_sentence(given[place - 1])
-        merit = pause_s + 0.3 * (ending and pause_s > 0.1) - (index not in agreed)
+        score = pause_s + 0.3 * (ending and pause_s > 0.1) - (index not in agreed)
         needed = max(pause_s, gap_s) > _LONG_PAUSE_S
-        yield _Cut(index, place, at_s, float(merit), bool(needed))
+        yield _Cut(index, place, at_s, float(score), bool(needed))
 
 
 def _quiet_spans(audio: Audio) -> NDArray[np.floating]:

@@ -14,7 +14,7 @@ from studio.tasks.projects.casting import NARRATOR, Role, role
 from studio.tasks.projects.planning import plan
 from studio.tasks.speak.plan import check_language
 from studio.tasks.speak.prepare import set_up
-from studio.tasks.speak.verify import RETAKES, Proofer
+from studio.tasks.speak.verify import RETAKES, Verifier
 from studio.tasks.studio import Studio
 
 _SAMPLE_CHARS, _SHORT_CHARS = 5000, 2000
@@ -29,7 +29,7 @@ class TakeMaker:
         self.notices: list[str] = []
         self._studio, self._project_id = studio, project_id
         self._projects = studio.library.projects
-        self._proofers: dict[str, Proofer] = {}
+        self._verifiers: dict[str, Verifier] = {}
         self._lock = threading.Lock()
         self._cancelled = False
 
@@ -43,7 +43,7 @@ class TakeMaker:
                 samples[speaker] = f"{sample} {row.line.written}"
         for speaker, sample in samples.items():
             wanted = role(self._studio, project.voices, speaker)
-            setup = self._proofer(wanted).setup
+            setup = self._verifier(wanted).setup
             told = check_language(self._studio.models, setup.plan, sample)
             # A notice would come only after hours of the wrong language.
             if told and not wanted.options.voice and len(sample) > _SHORT_CHARS:
@@ -57,43 +57,43 @@ class TakeMaker:
 
     @property
     def concurrency(self) -> int:
-        cards = (proofer.setup.card for proofer in self._proofers.values())
+        cards = (verifier.setup.card for verifier in self._verifiers.values())
         return max(map(self._studio.models.concurrency, cards), default=1)
 
     def make(self, row: Row, *, again: bool = False) -> None:
         """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
         project, takes = self._projects.get(self._project_id), self._projects.takes
         wanted = role(self._studio, project.voices, row.line.speaker)
-        proofer, recipe = self._proofer(wanted), wanted.recipe(row.spoken)
+        verifier, recipe = self._verifier(wanted), wanted.recipe(row.spoken)
         n_made = len(takes.of(project.id, recipe))
         if row.take and not again and recipe == row.recipe:
             audio = takes.audio(take := takes.get(row.take))
         else:
-            audio, n_made = _say(proofer, row.spoken, n_made)
+            audio, n_made = _say(verifier, row.spoken, n_made)
             take = takes.add(project.id, recipe, wanted.sound, audio, chosen=again)
             takes.pick(row.id, take.id)
         if project.proof and take.verdict is None:
-            (_, verdict), *retakes = proofer.takes(row.spoken, audio, n_made)
+            (_, verdict), *retakes = verifier.takes(row.spoken, audio, n_made)
             made = [
                 (takes.add(project.id, recipe, wanted.sound, retake, chosen=again), its_verdict)
                 for retake, its_verdict in retakes
             ]
             takes.settle([(take, verdict), *made])
         with self._lock:
-            self.notices += [text for text in list(proofer.notices) if text not in self.notices]
+            self.notices += [text for text in list(verifier.notices) if text not in self.notices]
 
     def perform(self, row: Row, clip: Path, name: str) -> list[str]:
         """Give the line a take that follows an actor's clip, and return any notices."""
         project, takes = self._projects.get(self._project_id), self._projects.takes
         wanted = role(self._studio, project.voices, row.line.speaker)
-        proofer = self._proofer(wanted)
-        options = replace(proofer.setup.options, preset="")
+        verifier = self._verifier(wanted)
+        options = replace(verifier.setup.options, preset="")
         done = perform_source(self._studio, clip, options, row.line.written, name=name)
         audio = Audio.join([done.audio, Audio.silence(_TAIL_S, done.audio.rate)])
         onset_s, offset_s = sound_span(audio)
         audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
         # With its verdict given now, no later render puts a retake in its place.
-        verdict = proofer.check(row.spoken, audio)
+        verdict = verifier.check(row.spoken, audio)
         take = takes.add(project.id, wanted.recipe(row.spoken), wanted.sound, audio, chosen=True)
         takes.settle([(take, verdict)])
         if not takes.pick(row.id, take.id):
@@ -102,23 +102,23 @@ class TakeMaker:
 
     def cancel(self) -> None:
         self._cancelled = True
-        for proofer in list(self._proofers.values()):
-            proofer.cancel()
+        for verifier in list(self._verifiers.values()):
+            verifier.cancel()
 
-    def _proofer(self, wanted: Role) -> Proofer:
+    def _verifier(self, wanted: Role) -> Verifier:
         with self._lock:
-            if wanted.sound not in self._proofers:
+            if wanted.sound not in self._verifiers:
                 setup = set_up(self._studio, wanted.options)
                 self.notices += [text for text in setup.notices if text not in self.notices]
-                self._proofers[wanted.sound] = Proofer(self._studio, setup)
+                self._verifiers[wanted.sound] = Verifier(self._studio, setup)
         if self._cancelled:
             raise Cancelled("Stopped.")
-        return self._proofers[wanted.sound]
+        return self._verifiers[wanted.sound]
 
 
-def _say(proofer: Proofer, spoken: str, first: int) -> tuple[Audio, int]:
+def _say(verifier: Verifier, spoken: str, first: int) -> tuple[Audio, int]:
     """A take, and how many have been tried by now."""
     for number in range(first, first + RETAKES):
         with suppress(BadTake, CutShort):
-            return proofer.say(spoken, number), number + 1
-    return proofer.say(spoken, first + RETAKES), first + RETAKES + 1
+            return verifier.say(spoken, number), number + 1
+    return verifier.say(spoken, first + RETAKES), first + RETAKES + 1

@@ -18,7 +18,7 @@ from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import SpeechPlan, plan_speech
 from studio.tasks.speak.prepare import SpeechSetup, prepare
 from studio.tasks.speak.utterance import Utterance
-from studio.tasks.speak.verify import RETAKES, Proofer
+from studio.tasks.speak.verify import RETAKES, Verifier
 from studio.tasks.studio import Studio
 from studio.text.pieces import Piece, preprocess
 from studio.text.pieces import prepare as prepare_text
@@ -96,12 +96,12 @@ class Speech:
         self.take_id = new_id() if keep else None
         self._studio, self._text = studio, text
         self._underway: deque[Utterance] = deque()
-        self._proofer = Proofer(studio, setup) if setup.options.proof else None
+        self._verifier = Verifier(studio, setup) if setup.options.proof else None
         self._n_samples = 0
         self._saying: Segment | None = None
         self._cancelled = False
         # Splitting the first sentence for an early start helps only if it is heard at once.
-        self._urgent = not (whole or self._proofer)
+        self._urgent = not (whole or self._verifier)
         # Played as it came, a slow model's sound would break up within words.
         self._by_sentence = (studio.models.real_time_factor(setup.card) or 0) > 1
 
@@ -128,8 +128,8 @@ class Speech:
         self._cancelled = True
         for utterance in self._underway.copy():
             utterance.cancel()
-        if self._proofer:
-            self._proofer.cancel()
+        if self._verifier:
+            self._verifier.cancel()
 
     def _kept(self, take_id: str, path: Path) -> Iterator[Audio]:
         file = None
@@ -201,15 +201,15 @@ class Speech:
         return self._underway[0].with_words(replace(cue, end_s=self.seconds))
 
     def _said(self, piece: Piece, utterance: Utterance) -> Iterator[Audio]:
-        if self._proofer is None:
+        if self._verifier is None:
             yield from [utterance.whole()] if self._by_sentence else utterance
             return
         try:
             first = utterance.whole()
         except BadTake:
             utterance.said = ()
-            first = self._proofer.say(piece.spoken, RETAKES + 1)
-        audio, verdict = self._proofer.best(piece.spoken, first)
+            first = self._verifier.say(piece.spoken, RETAKES + 1)
+        audio, verdict = self._verifier.best(piece.spoken, first)
         if audio is not first:
             utterance.said = ()
         if not verdict.passed:

@@ -24,16 +24,16 @@ from studio.text.transcript import Transcript
 RETAKES = 2
 
 # Enough for clear English, and always downloaded. Other languages get the best listener here.
-_ENGLISH_LISTENER = "whisper-base"
+_ENGLISH_ASR = "whisper-base"
 _LONGEST_GAP_S = 2.0
 _FEWEST_TIMED_WORDS, _SUSPECTS = 4, 2
-_LONG_BEATS, _VERY_LONG_BEATS = 4, 9
+_LONG_EXCESS, _VERY_LONG_EXCESS = 4, 9
 # Some models have no seed, but a pace this slightly different gives each sound a new length.
-_PACES = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
+_RETAKE_SPEEDS = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
 _SEED_STEP = 7919
 
 
-class Proofer:
+class Verifier:
     """Checks one voice's takes. Any thread may use it, or `cancel` it."""
 
     def __init__(self, studio: Studio, setup: SpeechSetup) -> None:
@@ -71,9 +71,9 @@ class Proofer:
         spoken = " ".join(spoken.split())
         language = base_language(self.setup.request.language)
         language = language or ("en" if looks_english(spoken) else "")
-        model = _ENGLISH_LISTENER if language == "en" else "auto"
+        model = _ENGLISH_ASR if language == "en" else "auto"
         options = ListenOptions(model=model, language=language if language in NAMES else "")
-        transcript, faults = self._hear(audio, options), self._faults(audio)
+        transcript, faults = self._transcribe(audio, options), self._faults(audio)
         if language == "en" and (word := self._repeated_near(audio, transcript, options)):
             faults += (f"words are repeated near “{word}”",)
         return judge(spoken, transcript.text, language, faults)
@@ -83,7 +83,7 @@ class Proofer:
         for work in self._underway.copy():
             work.cancel()
 
-    def _hear(self, audio: Audio, options: ListenOptions) -> Transcript:
+    def _transcribe(self, audio: Audio, options: ListenOptions) -> Transcript:
         with self._tracked(listening := Transcription(self._studio, audio, options, words=True)):
             return listening.collect()
 
@@ -102,12 +102,12 @@ class Proofer:
         )
         excess = taken / max(np.median(taken / due), 1e-3) - due
         for at in np.argsort(-excess)[:_SUSPECTS]:
-            if excess[at] > _LONG_BEATS:
+            if excess[at] > _LONG_EXCESS:
                 middle_s = (times[at] + times[at + 1]) / 2
                 halves = (audio.cut(0, middle_s), audio.cut(middle_s))
-                again = " ".join(self._hear(half, options).text for half in halves)
+                again = " ".join(self._transcribe(half, options).text for half in halves)
                 # The cut alone may turn one word into two.
-                least = 1 if excess[at] > _VERY_LONG_BEATS else 2
+                least = 1 if excess[at] > _VERY_LONG_EXCESS else 2
                 if len(units(again)) - len(units(heard.text)) >= least:
                     return str(words[at].text).strip(" ,.;:!?")
         return ""
@@ -141,6 +141,6 @@ def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:
     if request.seed is not None:
         request = replace(request, seed=(request.seed + _SEED_STEP * number) % (MAX_SEED + 1))
     if setup.card.native_speed:
-        speed = request.speed * _PACES[(number - 1) % len(_PACES)]
+        speed = request.speed * _RETAKE_SPEEDS[(number - 1) % len(_RETAKE_SPEEDS)]
         options, request = replace(options, speed=speed), replace(request, speed=speed)
     return replace(setup, plan=replace(setup.plan, options=options), request=request)

@@ -26,12 +26,12 @@ class Outlook:
 
 def outlook(studio: Studio) -> Outlook:
     models, offers, gpu = studio.models, studio.models.offers(), studio.machine.plan.gpu
-    able = [job for job in _JOBS if any(map(models.is_usable, models.all(job)))]
+    possible = [job for job in _JOBS if any(map(models.is_usable, models.all(job)))]
     if studio.settings.chat_url:
-        able += ["chat"] if "chat" not in able else []
+        possible += ["chat"] if "chat" not in possible else []
         offers.pop("chat", None)
-    if deeds := [_JOBS[job][0] for job in able]:
-        listed = " and ".join(filter(None, [", ".join(deeds[:-1]), deeds[-1]]))
+    if verbs := [_JOBS[job][0] for job in possible]:
+        listed = " and ".join(filter(None, [", ".join(verbs[:-1]), verbs[-1]]))
         opening = (
             f"This computer can {listed}, {f'with its {gpu.name}' if gpu else 'without a GPU'}"
         )
@@ -39,12 +39,12 @@ def outlook(studio: Studio) -> Outlook:
         opening = "This computer has no models yet"
     if not (wanted := [job for job in _JOBS if job in offers]):
         return Outlook(f"{opening}, and no download would add to that.", None)
-    lacking = [job for job in wanted if job in ("speak", "transcribe") and job not in able]
+    lacking = [job for job in wanted if job in ("speak", "transcribe") and job not in possible]
     slow = [job for job in wanted if offers[job].slow_on_cpu and not gpu]
     job = lacking[0] if lacking else min(wanted, key=slow.__contains__)
-    card, (deed, better) = offers[job], _JOBS[job]
-    gain = f"for {better}" if job in able else f"to {deed}"
-    gain += " that take longer to speak" if job in slow and job in able else ""
+    card, (verb, better) = offers[job], _JOBS[job]
+    gain = f"for {better}" if job in possible else f"to {verb}"
+    gain += " that take longer to speak" if job in slow and job in possible else ""
     return Outlook(
         f"{opening}; the download that would help most is {card.name} "
         f"({size_text(models.download_mb(card))}), {gain}.",

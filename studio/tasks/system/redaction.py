@@ -15,7 +15,7 @@ from studio.settings import Settings
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 # A shorter value is a switch, such as 1 or true.
 _SHORTEST_SECRET = 6
-_ANYONES = (
+_GENERIC = (
     (r"(?i)\b(?:https?|wss?|socks5h?)://(?!127\.0\.0\.1[:/])[^\s'\"<>]+", "<address>"),
     (r"\b(?:hf_|sk-)[\w-]{8,}|(?<=Bearer )\S+", "<key>"),
     (r"(?i)(?<=[\\/])(home|Users)[\\/]+[^\\/\n'\"]+", r"\1/<user>"),
@@ -42,8 +42,8 @@ class Redactor:
         known = dict(_private(settings, environ))
         # Longest first, so that a folder goes before the name in it.
         self._known = [
-            (_pattern(text, stand_in), stand_in)
-            for text, stand_in in sorted(known.items(), key=lambda pair: -len(pair[0]))
+            (_pattern(text, placeholder), placeholder)
+            for text, placeholder in sorted(known.items(), key=lambda pair: -len(pair[0]))
             if len(text) > 1
         ]
 
@@ -54,14 +54,14 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self(item) for item in value]
         if isinstance(value, str):
-            for pattern, stand_in in (*_ANYONES[:2], *self._known, *_ANYONES[2:]):
-                value = re.sub(pattern, stand_in, value)
+            for pattern, placeholder in (*_GENERIC[:2], *self._known, *_GENERIC[2:]):
+                value = re.sub(pattern, placeholder, value)
         return value
 
 
-def _pattern(text: str, stand_in: str) -> str:
+def _pattern(text: str, placeholder: str) -> str:
     """A name counts only as a whole word. A path may have its separators turned or doubled."""
-    if stand_in == "<key>":
+    if placeholder == "<key>":
         return re.escape(text)
     body = r"[\\/]+".join(map(re.escape, re.split(r"[\\/]", text)))
     return rf"(?i)(?<![^\W_])(?<!<){body}(?![^\W_])"

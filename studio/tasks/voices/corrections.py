@@ -6,9 +6,9 @@ from itertools import pairwise
 from studio.text.compare.alignment import units
 
 
-def carry_edits(heard: str, mended: str, later: str) -> str:
-    """`later`, with the words that it shares with `heard` as they are in `mended`."""
-    if mended == heard:
+def carry_edits(heard: str, edited: str, later: str) -> str:
+    """`later`, with the words that it shares with `heard` as they are in `edited`."""
+    if edited == heard:
         return later
     # One word in common is more likely chance than overlap.
     shared = [block for block in _matcher(heard, later).get_matching_blocks() if block.size > 1]
@@ -16,8 +16,8 @@ def carry_edits(heard: str, mended: str, later: str) -> str:
         return later
     first, last = shared[0], shared[-1]
     begin, end = first.a, last.a + last.size
-    words, inside = _words(mended), []
-    for kind, a, a_end, b, b_end in _matcher(heard, mended).get_opcodes():
+    words, inside = _words(edited), []
+    for kind, a, a_end, b, b_end in _matcher(heard, edited).get_opcodes():
         if kind == "equal":
             inside += [words[b + at - a] for at in range(max(a, begin), min(a_end, end))]
         elif (a < end and a_end > begin) or (kind == "insert" and begin <= a <= end):

@@ -68,12 +68,12 @@ def pick(
     from_s = _first_speech(recording, start_s)
     offset_s = max(0.0, from_s - _CONTEXT_S)
     excerpt = _excerpt(recording, offset_s, window.MAX_S + 2.5 * _CONTEXT_S)
-    mended = quality.preprocess(resample(excerpt, RATE))
+    cleaned = quality.preprocess(resample(excerpt, RATE))
     regions = [(a - offset_s, b - offset_s) for a, b in recording.regions]
     regions = [(a, b) for a, b in regions if b > 0 and a < excerpt.seconds]
-    around = transcribe(studio, mended, language=language, words=True)
+    around = transcribe(studio, cleaned, language=language, words=True)
     words = [(word.start_s, word.end_s) for part in around.segments for word in part.words]
-    begin_s, end_s = window.between_words(mended, words, regions, from_s - offset_s)
+    begin_s, end_s = window.between_words(cleaned, words, regions, from_s - offset_s)
     speech_s = window.speech_seconds(regions, begin_s, end_s)
     where = f"The {window.MAX_S:g} s from {from_s:.1f} s of {recording.name}"
     _require_speech(speech_s, where)

@@ -11,7 +11,8 @@ from studio.tasks.speak.enrol import is_enrolled, latest_work
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
-from studio.tasks.voices import clone, collection, copying
+from studio.tasks.voices import clone, collection
+from studio.tasks.voices import zero_shot as zero_shot
 from studio.tasks.voices.exchange import import_voice
 from studio.ui.listening import download_offer
 from studio.ui.page import Page, Tab, html, script
@@ -58,7 +59,7 @@ def _clone() -> None:
         _name("clone")
         gr.Checkbox(label=clone.CONSENT, interactive=True, elem_id="voices-consent")
         _slot("clone-end")
-    _slot("copier")
+    _slot("zero-shot")
 
 
 def _slot(name: str) -> None:
@@ -89,12 +90,12 @@ def _answer(page: Page, studio: Studio) -> None:
             "designer": card and {"id": card.id, "name": card.name},
         }
 
-    def copier() -> list[dict[str, Any]]:
-        card = copying.copier(studio)
-        return [_copier_offer(studio, card)] if card else []
+    def zero_shot_model() -> list[dict[str, Any]]:
+        card = zero_shot.best_model(studio)
+        return [_zero_shot_offer(studio, card)] if card else []
 
     def download(model: str) -> None:
-        copying.prepare(studio, studio.models.card(model))
+        zero_shot.prepare(studio, studio.models.card(model))
 
     def blend(name: str, weights: dict[str, float]) -> None:
         collection.blend(studio, name, weights)
@@ -120,13 +121,13 @@ def _answer(page: Page, studio: Studio) -> None:
         voices.delete(voices.get(voice))
 
     page.answer("voices", own, ways, blend, bring, learn, refine, stop, rename, delete)
-    page.answer("voices", copier, download)
+    page.answer("voices", zero_shot_model, download)
 
 
-def _copier_offer(studio: Studio, card: Card) -> dict[str, Any]:
-    offer, job = download_offer(studio, card), copying.preparing(studio, card)
+def _zero_shot_offer(studio: Studio, card: Card) -> dict[str, Any]:
+    offer, job = download_offer(studio, card), zero_shot.preparing(studio, card)
     closer = "A closer copy" if studio.machine.plan.gpu else "A closer, slower copy"
-    offer |= {"name": f"{closer}: {card.name}", "about": copying.describe(studio, card)}
+    offer |= {"name": f"{closer}: {card.name}", "about": zero_shot.describe(studio, card)}
     if not studio.models.is_ready(card):
         return offer | {"running": offer["running"] or bool(job and job.state == "running")}
     fault = studio.models.first_load_fault(card)

@@ -47,7 +47,7 @@ def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_stud
         checked.append(spoken)
         return Verdict(spoken, "", problems=("wrong",) if "Bad" in spoken else ())
 
-    monkeypatch.setattr(verify.Proofer, "check", check)
+    monkeypatch.setattr(verify.Verifier, "check", check)
     speech = speak(scripted_studio(), SpeechOptions(model="scripted", proof=True), "Good. Bad.")
     assert Audio.join(speech).seconds == 1
     assert checked == ["Good.", "Bad.", "Bad.", "Bad."]

@@ -4,7 +4,7 @@ from studio.audio.clip import Audio
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
-from studio.tasks.speak.verify import Proofer
+from studio.tasks.speak.verify import Verifier
 from studio.text.compare.verdict import judge
 from tests.support import words
 
@@ -12,13 +12,13 @@ TEXT = "The captain counted seven boats in the harbour before the storm arrived.
 
 
 @pytest.fixture(scope="module")
-def proofer(studio):
-    return Proofer(studio, set_up(studio, SpeechOptions(model="kokoro")))
+def verifier(studio):
+    return Verifier(studio, set_up(studio, SpeechOptions(model="kokoro")))
 
 
 @pytest.fixture(scope="module")
-def good(proofer):
-    return proofer.say(TEXT)
+def good(verifier):
+    return verifier.say(TEXT)
 
 
 def dropout(take):
@@ -37,27 +37,27 @@ def dropout(take):
     ],
     ids=["end cut off", "words dropped", "phrase repeated", "silence", "dropout"],
 )
-def test_a_damaged_take_is_caught_and_made_again(proofer, good, damage):
-    (_, first), (retake, second) = proofer.takes(TEXT, Audio.join(damage(good)))
+def test_a_damaged_take_is_caught_and_made_again(verifier, good, damage):
+    (_, first), (retake, second) = verifier.takes(TEXT, Audio.join(damage(good)))
     assert not first.passed and second.passed
     assert retake.seconds != good.seconds
 
 
-def test_repeats_are_caught_although_the_listener_tidies_some_away(studio, proofer):
+def test_repeats_are_caught_although_the_listener_tidies_some_away(studio, verifier):
     text = "Let me see: I will give them a new pair of boots every Christmas."
-    take = proofer.say(text)
+    take = verifier.say(text)
     timed = transcribe(studio, take, model="whisper-base", words=True)
     starts = [word.start_s for segment in timed.segments for word in segment.words]
     verdicts = [
-        proofer.check(text, Audio.join([take.cut(0, starts[at + 3]), take.cut(starts[at])]))
+        verifier.check(text, Audio.join([take.cut(0, starts[at + 3]), take.cut(starts[at])]))
         for at in range(3, 10)
     ]
     assert sum(verdict.passed for verdict in verdicts) <= 1
     assert any(words(v.heard) == words(text) and not v.passed for v in verdicts)
 
 
-def test_a_good_take_is_kept(proofer, good):
-    assert proofer.best(TEXT, good)[0] is good
+def test_a_good_take_is_kept(verifier, good):
+    assert verifier.best(TEXT, good)[0] is good
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from studio.models.installed import size_text
 from studio.tasks.studio import Studio
 
 
-def copier(studio: Studio) -> Card | None:
+def best_model(studio: Studio) -> Card | None:
     """The best that suits this machine, and rather one that is here."""
     cards = [card for card in studio.models.ranked("clone") if card.first_load_check]
     return max((c for c in cards if not c.served), key=studio.models.is_ready, default=None)
@@ -30,25 +30,25 @@ def preparing(studio: Studio, card: Card) -> Job[None] | None:
 
 def describe(studio: Studio, card: Card) -> str:
     """What it gives and what it costs on this computer, as far as that is known."""
-    cost = studio.models.real_time_factor(card)
-    if cost is not None:
-        pace = f"On this computer, ten seconds of speech took it {10 * cost:.0f} s."
+    rtf = studio.models.real_time_factor(card)
+    if rtf is not None:
+        speed = f"On this computer, ten seconds of speech took it {10 * rtf:.0f} s."
     elif studio.machine.plan.gpu:
-        pace = "Its pace on this computer is not measured yet."
+        speed = "Its pace on this computer is not measured yet."
     else:
-        pace = "Its pace on this computer is not measured yet; two cores fall behind speech."
+        speed = "Its pace on this computer is not measured yet; two cores fall behind speech."
     if studio.models.has_failed(card):
         use = "It speaks only when you name it."
     elif studio.models.is_slow(card):
         use = "Your clones speak with it, except in Converse and in the API's streams."
-    elif cost is None:
+    elif rtf is None:
         use = "Once it has passed its check, your clones speak with it."
     else:
         use = "Your clones speak with it."
     return (
         f"Trained to copy a voice, accent included, in {len(card.languages)} languages. It takes "
         f"{size_text(card.size_mb)} of disk and up to {size_text(card.memory_mb)} of memory. "
-        f"{pace} {use} {CHECKS[card.checked]}."
+        f"{speed} {use} {CHECKS[card.checked]}."
     )
 
 
