@@ -18,11 +18,11 @@ Job = Literal[
 _COMMON, _ENGINES = MODELS / "common", MODELS / "engines"
 
 CHECKS = {
-    "weights": "Run with its real weights",
-    "reference": "Matched to the makers' code on random weights; not run with its real weights",
-    "schema": "Requests checked against the server's schema; not run with its real weights",
-    "family": "Its engine ran real weights of the same family; this checkpoint has not been run",
-    "none": "Not checked",
+    "weights": "Tested with its real weights",
+    "reference": "Experimental: tested with random weights, but not yet with its real weights",
+    "schema": "Experimental: its requests are tested, but not yet with its real weights",
+    "family": "Experimental: tested with a similar model, but not yet with its real weights",
+    "none": "Experimental: not yet tested",
 }
 
 
@@ -86,11 +86,11 @@ class Card(TomlFile):
     optional_files: list[str] = []
     size_mb: int = Field(ge=0)
     memory_mb: int = Field(ge=0)
-    # On a GPU in 16 bits, with the driver's own share, where that is not `memory_mb`.
+    # GPU memory in 16-bit precision, driver overhead included, if that differs from `memory_mb`.
     gpu_memory_mb: int = Field(default=0, ge=0)
-    # Without it, the model runs in float32 on a GPU that lacks bfloat16.
+    # If false, the model runs in float32 on a GPU that lacks bfloat16.
     float16: bool = True
-    # Its batch grows into whatever memory it is allowed.
+    # Its batch size grows to use whatever GPU memory it is allowed.
     fills_memory: bool = False
     # The id of a second model that this one's worker loads. `memory_mb` covers both.
     companion: str = ""
@@ -99,7 +99,7 @@ class Card(TomlFile):
     rank: dict[Job, Rank] = {}
     # Runs through the hardware plan; otherwise always on the CPU.
     accelerated: bool = False
-    # Must pass a spoken round trip on this machine before `auto` takes it.
+    # Must pass a TTS-to-ASR round trip on this machine before `auto` takes it.
     first_load_check: bool = False
     # It may pass that check although it is slower than real time. `auto` then leaves it out of
     # live speech and stock voices. It is never moved to the CPU to make room on a GPU.
@@ -107,12 +107,12 @@ class Card(TomlFile):
     concurrency: int = Field(default=1, ge=1)
     # Language codes; empty means any.
     languages: list[str] = []
-    # Any voice speaks any of them, and tells which from the text.
+    # Every voice speaks all of `languages`, and the model detects the language from the text.
     detects_language: bool = False
 
     sample_rate: int = Field(default=24000, gt=0)
     max_chars: int = Field(default=300, ge=20)
-    # Without it, the studio stretches the audio.
+    # The model has a speed control. If false, the studio time-stretches the audio.
     native_speed: bool = False
     instructions: Literal["no", "optional", "required"] = "no"
     # A clone needs an `enrol` call before this model can speak with it.
@@ -125,6 +125,7 @@ class Card(TomlFile):
     reads_phonemes: bool = False
     # Languages for which a pronunciation dictionary is downloaded on first use.
     dictionaries: list[Literal["ja"]] = []
+    # Its takes are verified by ASR unless the request says otherwise.
     proof_by_default: bool = False
     # What `understand` and `converse` take beside text and audio.
     accepts: list[Literal["image", "video"]] = []

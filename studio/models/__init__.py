@@ -1,1 +1,1 @@
-"""Models on this machine: what is installed, what `auto` takes, checking and launching them."""
+"""Selecting, downloading, checking and launching models. Tasks use `facade.Models`."""

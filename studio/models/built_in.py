@@ -1,4 +1,4 @@
-"""What runs in a worker like a model, but comes with a package and is in no list of models."""
+"""The voice activity detector (VAD). It has a worker, but ships in a package and is not listed."""
 
 from studio.catalog.cards import Card
 

@@ -1,4 +1,4 @@
-"""A model's first load on a machine: whether it gains from the GPU, and whether it works at all."""
+"""Checks at a model's first load: whether it works, and whether the GPU is faster than the CPU."""
 
 import math
 import threading
@@ -21,7 +21,7 @@ from studio.workers.wire import Priority
 
 
 class Checks:
-    """Each is made once, and its verdict is remembered."""
+    """Each check runs once on a machine, and its result is stored."""
 
     def __init__(self, launcher: Launcher, workers: Workers, scratch: Scratch) -> None:
         self._launcher, self._workers, self._scratch = launcher, workers, scratch
@@ -29,7 +29,7 @@ class Checks:
         self._lock = threading.Lock()
 
     def choose_device(self, card: Card, priority: Priority = "main") -> str:
-        """Race an unproven GPU against the CPU. Returns a notice if the GPU has just lost."""
+        """Time an untested kind of GPU against the CPU, once. Returns a notice if the CPU wins."""
 
         def undecided() -> bool:
             return self._verdicts.known(card, gpu_check(priority)) is None
@@ -39,16 +39,16 @@ class Checks:
         with self._lock:
             if not undecided():
                 return ""
-            # A model that works on the CPU is not worth a wait for another one's download.
+            # If the model works on the CPU, do not wait for a download just to run the trial.
             needed = [] if card.first_load_check else self._judges(card, priority)
             if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
-                return f"{card.name} is tried on the GPU once {missing[0]} is downloaded."
+                return f"{card.name} will be tested on the GPU once {missing[0]} is downloaded."
             self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
             try:
                 why = self._against_gpu(card, priority)
             except (NoVerdict, StorageError) as error:
                 return (
-                    f"{card.name} could not be tried on the GPU, and uses the CPU for now. {error}"
+                    f"{card.name} could not be tested on the GPU, and uses the CPU for now. {error}"
                 )
             if why:
                 return self._launcher.move_to_cpu(card, priority, why)
@@ -56,7 +56,7 @@ class Checks:
         return ""
 
     def fault(self, card: Card) -> str:
-        """What is wrong with the model here, by a spoken round trip's words and speed."""
+        """Why the model fails its first-load check, a timed TTS-to-ASR round trip. Or empty."""
         if not card.first_load_check:
             return ""
         if (fault := self._verdicts.known(card, "first-load")) is None:
@@ -66,7 +66,7 @@ class Checks:
                         Result() if self._workers.oom_fallback(card) else self._first_load(card)
                     )
                     if fallback := self._workers.oom_fallback(card):
-                        # It ran out of memory, so a trial is of whatever took over.
+                        # It ran out of memory, so the result describes the fallback model.
                         return fallback[1]
                     fault = _fault_in(result, card)
                     rtf = result.rtf if math.isfinite(result.rtf) else None
@@ -99,14 +99,14 @@ class Checks:
                 raise
             except StudioError as error:
                 return "" if gpu else str(error)
-        # Words that the CPU gets wrong too are the model's fault.
+        # If the CPU gets the words wrong too, the fault is the model's and not the GPU's.
         if gpu.fault and not cpu.fault:
             return gpu.fault
         return f"it took {gpu.rtf / cpu.rtf:.1f} times as long." if gpu.rtf > cpu.rtf else ""
 
     @contextmanager
     def trial(self, card: Card, priority: Priority = "main") -> Iterator[Trial]:
-        """The partners judge from the CPU, where a fault of the GPU cannot reach them."""
+        """The judging models run on the CPU, so that a faulty GPU cannot affect them."""
         for judge in self._judges(card, priority):
             self._installed.require(judge)
         with self._workers_on("cpu") as helpers:
@@ -119,7 +119,7 @@ class Checks:
         )
 
     def _judges(self, card: Card, priority: Priority) -> list[Card]:
-        """The models that a trial needs beside the one that is tried."""
+        """The default models that do the other half of the round trip."""
         if priority == "background" or "transcribe" in card.jobs:
             return [self._default("speak")]
         return [] if "chat" in card.jobs else [self._default("transcribe")]
@@ -134,5 +134,5 @@ def _fault_in(result: Result, card: Card) -> str:
     why = result.fault or f"it is {result.rtf:.1f} times slower than real time here."
     return (
         f"{card.name} failed its first-load check: {why} "
-        f"`{COMMAND} models pull {card.id}` has it checked again."
+        f"To check it again, run `{COMMAND} models pull {card.id}`."
     )

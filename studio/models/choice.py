@@ -1,4 +1,4 @@
-"""What `auto` takes for a job, and whether a named model can do it."""
+"""Selecting the model for a job, by name or by `auto`'s ranking."""
 
 from dataclasses import replace
 from itertools import takewhile
@@ -18,7 +18,7 @@ _VERBS: dict[Job, str] = {
     "clone": "clone a voice",
     "design": "design a voice",
     "transcribe": "transcribe files",
-    "live": "listen live",
+    "live": "caption live audio",
     "diarise": "tell speakers apart",
     "chat": "chat",
     "understand": "answer questions about audio",
@@ -105,7 +105,7 @@ class Chooser:
             try:
                 self._installed.require(card)
                 if (move := self._checks.choose_device(card)) and move not in moves:
-                    # On the CPU it ranks otherwise, so the choice is made again.
+                    # Its rank on the CPU is different, so choose again.
                     moves.append(move)
                     continue
                 fault = self._checks.fault(card)
@@ -114,7 +114,7 @@ class Chooser:
             except StudioError as error:
                 fault = str(error)
             if self.is_slow(card) and not was_slow:
-                # The check has only now timed it.
+                # The check has just found it slow, which changes its place in the order.
                 continue
             if not fault:
                 passed_over = (*faults.values(), *self._too_slow(job, needs, card))
@@ -135,7 +135,7 @@ class Chooser:
         """Why a better model that works was passed over."""
         better = takewhile(lambda other: other != card, self._ranked(job, self._usable(job, needs)))
         return [
-            f"{slow.name} is slower than real time here, so for this it speaks only when named."
+            f"{slow.name} is slower than real time here, so it is not chosen automatically."
             for slow in filter(self.is_slow, better)
         ]
 
@@ -150,7 +150,7 @@ class Chooser:
         return self._by_rank(job, list(filter(self._installed.is_ready, self._capable(job, needs))))
 
     def _no_room_notice(self, job: Job, needs: Needs, card: Card) -> list[str]:
-        """A notice, the first time, if a better model is here but has no room."""
+        """A notice, given once, if a better model is downloaded but does not fit on the GPU."""
         best = self._by_rank(job, self._usable(job, needs))
         if best[0] in self.candidates(job, needs) or best[0].id in self._told:
             return []
@@ -166,7 +166,7 @@ class Chooser:
 
     def _ranked(self, job: Job, cards: list[Card], downloaded: bool = True) -> list[Card]:
         ranked = self._by_rank(job, cards)
-        # Default models run anywhere, so they too need no probe.
+        # Default and CPU-only models run anywhere, so the hardware need not be probed.
         if all(card.default or not (card.accelerated or card.served) for card in ranked):
             return ranked
         if self._machine.plan.gpu is None:
@@ -179,7 +179,7 @@ class Chooser:
             failed = list(filter(self.has_failed, ranked[:at]))
             lesser = [card for card in ranked[at + 1 :] if self._has_room(card, planned)]
             return [*failed, chosen.card, *lesser]
-        # If none fits beside the others, one that fits alone takes turns with them.
+        # If none fits beside the other jobs' models, take one that fits once they are unloaded.
         fitting = [card for card in ranked if self._has_room(card, planned)]
         return fitting or [card for card in ranked if memory.need_mb(card) <= planned.budget_mb]
 

@@ -1,4 +1,4 @@
-"""Which models to use together on a GPU of a given size. It looks at nothing but its arguments."""
+"""Pure functions that choose which models share a GPU of a given size."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from itertools import product
 from studio.catalog.cards import Card, Job
 from studio.runtime.compute import Compute
 
-# What a spoken conversation or a proofed text needs at once.
+# The jobs that a spoken conversation, or speech with verification, needs loaded at once.
 TOGETHER: tuple[Job, ...] = ("speak", "live", "transcribe", "chat")
-# These take the place of the model that speaks.
+# A model for any of these jobs replaces the one for `speak` in memory.
 SPEAKING: tuple[Job, ...] = ("speak", "clone", "design")
 # On a machine with a GPU, a model on the CPU is worth this share of its rank there.
 _WORTH_ON_CPU = 0.4
@@ -18,7 +18,7 @@ _WORTH_OF_SPEAKING = 1.5
 
 
 def gpu_need_mb(card: Card, compute: Compute) -> int:
-    """What one of the studio's own engines takes for one request at a time."""
+    """The GPU memory that a model needs for one request, unless vLLM serves it."""
     doubled = compute.dtype == "float32" or (compute.dtype == "float16" and not card.float16)
     return (card.gpu_memory_mb or card.memory_mb) + (card.size_mb if doubled else 0)
 
@@ -30,7 +30,7 @@ def suits_cpu(card: Card) -> bool:
 @dataclass(frozen=True)
 class Option:
     card: Card
-    # Of the GPU. 0 is on the CPU, or on another machine.
+    # GPU memory. It is 0 for a model on the CPU or on another machine.
     need_mb: int
     worth: float
 
@@ -39,7 +39,7 @@ class Option:
 class Fit:
     budget_mb: int
     chosen: Mapping[Job, Option]
-    # By id, all that has its place on the GPU: the chosen, then default models while room is left.
+    # Megabytes by model id: the chosen models, then default models while room is left.
     on_gpu: Mapping[str, int]
 
     @property
@@ -47,7 +47,7 @@ class Fit:
         return self.budget_mb - sum(self.on_gpu.values())
 
     def room_mb(self, card: Card) -> int:
-        """The most that a model can have, in the place of any that it would replace."""
+        """The GPU memory free for a model, counting that of the models it would replace."""
         if card.id in self.on_gpu or card.default:
             return self.spare_mb + self.on_gpu.get(card.id, 0)
         jobs = {"speak" if job in SPEAKING else job for job in card.jobs}
@@ -57,7 +57,7 @@ class Fit:
 
 
 def fit(cards: Sequence[Card], needs_mb: Mapping[str, int], budget_mb: int) -> Fit:
-    """The set with the highest ranks in all, among those that leave the fewest jobs undone."""
+    """The set that fits and covers the most jobs. Ties go to the highest total rank."""
 
     def options(job: Job) -> list[Option | None]:
         found: list[Option | None] = [None]
@@ -79,7 +79,7 @@ def fit(cards: Sequence[Card], needs_mb: Mapping[str, int], budget_mb: int) -> F
 
     best = max(product(*map(options, TOGETHER)), key=score)
     on_gpu = placed(best)
-    # Proofing and many voices ask for these by name.
+    # Verification and many stock voices need the default models, whatever `auto` takes.
     for card in cards:
         if card.default and 0 < needs_mb[card.id] <= budget_mb - sum(on_gpu.values()):
             on_gpu[card.id] = needs_mb[card.id]

@@ -40,11 +40,11 @@ class Installed:
         self._settings, self._catalog, self.weights = settings, catalog, weights
         self._servers, self._verdicts, self._jobs = servers, verdicts, jobs
         self._vllm = servers.installation
-        # The command line shows here any download or check that a request has to wait for.
+        # Receives the progress of downloads and checks that a request is waiting for.
         self.on_wait: OnProgress = ignore_progress
 
     def card(self, model: str) -> Card:
-        """A card as the settings make it: attached to servers, or with several replicas."""
+        """A card with the settings applied: any attached servers or replicas."""
         card = DETECTOR if model == DETECTOR.id else self._catalog.card(model)
         if server := self._settings.servers.get(card.id):
             return as_attached(self._catalog, card, server)
@@ -53,7 +53,7 @@ class Installed:
         return card
 
     def all(self, job: Kind | None = None) -> list[Card]:
-        # Of Piper's index, only what has been fetched.
+        # Voices from Piper's index are listed only once their download has begun.
         indexed = filter(None, map(piper_index.find, self.weights.known_ids(piper_index.REPO)))
         cards = map(self.card, dict.fromkeys([*self._catalog.cards, *(c.id for c in indexed)]))
         return [card for card in cards if job is None or job in card.jobs]
@@ -67,7 +67,7 @@ class Installed:
         return card is DETECTOR or self.is_attached(card) or self.weights.folder(card) is not None
 
     def is_usable(self, card: Card) -> bool:
-        """Downloaded, or about to be without anyone asking."""
+        """Downloaded, or a default model that downloads automatically."""
         return (card.default and self._settings.auto_download) or self.is_ready(card)
 
     def fetched_when_named(self, card: Card) -> bool:
@@ -102,7 +102,7 @@ class Installed:
         )
 
     def pull(self, card: Card) -> Job[None]:
-        """Download a model, or mend a damaged one, in the background."""
+        """Download a model, or repair a damaged one, in the background."""
         title = f"Downloading {card.name}"
         return self._jobs.start(title, lambda job: self._pull(card, job), _pull_key(card))
 

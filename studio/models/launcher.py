@@ -1,4 +1,4 @@
-"""From a card, the settings and the hardware plan to the way a worker is started."""
+"""Working out how to start a worker, from its card, the settings and the hardware plan."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -20,13 +20,13 @@ from studio.workers.wire import Launch, Priority
 
 # A model up to this size may be loaded twice, so that the microphone has a copy of its own.
 _SMALL_MB = 1500
-# Fitting frees and takes the same large blocks at every step. glibc would map each one afresh.
+# Enrolment frees and reallocates the same large blocks at every step. These stop glibc remapping.
 _KEEP_FREED_MEMORY = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "MALLOC_ARENA_MAX": "1",
 }
-# The studio has not been measured on these, so each model has to show that it gains there.
+# The studio has not been measured on these, so each model is first timed against the CPU.
 _UNTESTED_GPUS = ("mps", "xpu", "rocm")
 
 
@@ -38,11 +38,11 @@ class Launcher:
     servers: Servers
     verdicts: Verdicts
     memory: Memory
-    # For trials: keep to this side, whatever is known and whatever fails.
+    # For trials: use this device regardless of stored results, and never fall back.
     fixed_device: Literal["cpu", "gpu"] | None = None
 
     def priority(self, card: Card, wanted: Priority) -> Priority:
-        # An NVIDIA card has no memory to spare for a copy, and is quick enough to need none.
+        # On an NVIDIA GPU one worker is fast enough for all calls, and a copy would waste memory.
         on_nvidia = not card.served and (plan := self.plan(card)) and plan.kind == "cuda"
         small = card.memory_mb <= _SMALL_MB and not on_nvidia
         if not card.served and (small or wanted == "background"):
@@ -94,7 +94,7 @@ class Launcher:
         return max(1, min(card.concurrency, int(cores // each)))
 
     def plan(self, card: Card, priority: Priority = "main") -> Plan | None:
-        """The hardware plan that the model follows, or None if it keeps to the CPU."""
+        """The hardware plan that the model follows, or None if it runs on the CPU."""
         if card.served:
             return None if self.installed.is_attached(card) else self.machine.plan
         if self.fixed_device == "cpu" or not self._can_use_gpu(card, priority):
@@ -125,7 +125,7 @@ class Launcher:
             f"To try the GPU again, run `{COMMAND} models pull {card.id}`."
         )
         self.verdicts.remember(card, check, notice)
-        # It may have been quick enough only on the GPU.
+        # Its speed must be checked again, now on the CPU.
         self.verdicts.forget(card, "first-load")
         return notice
 
@@ -150,7 +150,7 @@ class Launcher:
         return error
 
     def _can_use_gpu(self, card: Card, priority: Priority) -> bool:
-        # A first word does not wait seconds for a probe that can find nothing.
+        # Probing takes seconds, so default models skip it on a machine that clearly has no GPU.
         if card.served or (card.default and self.machine.lacks_gpu):
             return False
         return card.accelerated or priority == "background"

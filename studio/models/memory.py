@@ -1,4 +1,4 @@
-"""How much of the GPU the studio has, what each model needs of it, and what running out taught."""
+"""The GPU memory budget, each model's share of it, and the fallback when one runs out."""
 
 import time
 from collections.abc import Sequence
@@ -16,23 +16,23 @@ from studio.serving.command import Servers
 from studio.settings import Settings
 from studio.workers.registry import Registry
 
-# Left to the driver, and for a desktop's use to vary.
+# Reserved for the driver, and for changes in what the desktop uses.
 _MARGIN_MB = 300
 # A model that ran out is taken to need this much more than it had.
 _SHORT_BY_MB = 500
-# The rest of what is spare is left for the other models' caches to grow.
+# The share of spare memory that batches may fill. The rest is for other models' caches.
 _BATCH_SHARE = 0.75
 _MEASURE_EVERY_S = 30
 
 
 def budget_mb(gpu: Gpu, settings: Settings, others_mb: int = 0) -> int:
-    """A card that does not tell its size is taken to hold anything."""
+    """A GPU that does not report its size is treated as unlimited."""
     allowed_mb = round((settings.gpu_memory_gb or 2**20) * 1024)
     return max(0, min((gpu.memory_mb or 2**30) - others_mb, allowed_mb) - _MARGIN_MB)
 
 
 class Memory:
-    """Ask it only on a machine whose plan has a GPU."""
+    """Use it only on a machine whose plan has a GPU."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Memory:
 
     @property
     def others_mb(self) -> int:
-        """What other programs hold. The driver gives only a sum, so ask while we hold none."""
+        """Other programs' GPU memory. The driver gives a total, so it is read while we use none."""
         if time.monotonic() - self._measured_at > _MEASURE_EVERY_S and not self._held_mb():
             self._measure()
         return self._others_mb
@@ -87,13 +87,13 @@ class Memory:
         return fit(cards, {card.id: need_mb(card) for card in cards}, self.budget_mb)
 
     def in_use(self, afresh: bool = False) -> Fit:
-        """The fit of the models that are downloaded."""
+        """How the downloaded models share the GPU."""
         if afresh or self._fit is None:
             self._fit = self.fit(list(filter(self._installed.is_usable, self._installed.all())))
         return self._fit
 
     def stays_on_cpu(self, card: Card) -> bool:
-        """Any other model goes on the GPU, where idle ones make way for it."""
+        """Whether it runs well on a CPU and the GPU has no room. Others evict idle models."""
         if card.id in self._moved_to_cpu:
             return True
         planned = self.in_use()
@@ -103,7 +103,7 @@ class Memory:
         return self.need_mb(card) > (planned.spare_mb if chosen else planned.room_mb(card))
 
     def limit_mb(self, card: Card) -> int:
-        """The most that its worker may take; 0 leaves that to the card."""
+        """The most GPU memory that its worker may use, or 0 for no limit."""
         if not card.fills_memory:
             return self.budget_mb if self._settings.gpu_memory_gb else 0
         need_mb, planned = self.need_mb(card), self.in_use()
@@ -112,11 +112,11 @@ class Memory:
         return min(need_mb + round(_BATCH_SHARE * spare_mb), max(1, self.budget_mb))
 
     def record_oom(self, card: Card, limit_mb: int) -> tuple[Card, str] | None:
-        """Remember it, once the model's worker has gone. Returns what takes over, and a notice."""
+        """Call it once the worker has ended. Returns the fallback model, if any, and a notice."""
         self._measure()
         room_mb = max(0, min(self.budget_mb - self._held_mb(), limit_mb or 2**30))
         fault = f"{card.name} ran out of memory with {size_text(room_mb)} of {self._gpu.name}"
-        retry = f"`{COMMAND} models pull {card.id}` has it tried again."
+        retry = f"To try it again, run `{COMMAND} models pull {card.id}`."
         self._verdicts.remember(card, "memory", f"{fault}. {retry}", room_mb)
         self.in_use(afresh=True)
         if suits_cpu(card):
@@ -127,7 +127,7 @@ class Memory:
         return (best, f"{fault}, so {best.name} is used instead.") if best else None
 
     def _can_replace(self, other: Card, card: Card) -> bool:
-        """Whether a request that was made for `card` means the same to `other`."""
+        """Whether `other` is smaller, and can serve `card`'s requests unchanged."""
         return (
             set(other.jobs) >= set(card.jobs)
             and {voice.id for voice in other.voices} >= {voice.id for voice in card.voices}

@@ -1,4 +1,4 @@
-"""Loading a model before any request needs it, so that a failure has no caller to go to."""
+"""Loading a model ahead of any request. No caller waits, so a failure is kept for later."""
 
 from studio.catalog.cards import Card
 from studio.jobs import Job, Jobs

@@ -1,4 +1,4 @@
-"""A small piece of a model's own work, judged on its words and timed."""
+"""A short test of a model, scored on word errors and speed."""
 
 import math
 from collections.abc import Iterator
@@ -22,23 +22,26 @@ from studio.workers.wire import Priority
 _SENTENCE = "The morning train left the station a little before the rain began."
 _REFERENCE = "Please bring a warm coat, because the evenings here are often cold."
 _QUESTION, _ANSWER = "What is the capital of France?", "Paris"
-# The listener is imperfect too, so one word in the sentence may differ.
+# The ASR model is imperfect too, so one word in the sentence may differ.
 _ALLOWED_ERRORS = 1
-# An enrolment's first reports are of its preparation; the later ones give its pace.
+# An enrolment's first progress reports cover its set-up, so only later ones are timed.
 _PREPARING, _TIMED_STEPS = 4, 5
 
 
 class NoVerdict(ModelUnavailable):
-    """The other half of the round trip failed, which says nothing of the model on trial."""
+    """The judging model failed, so nothing is known about the model under test."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """For a model that speaks or listens, `rtf` is seconds of work for each second of audio."""
+    """`rtf` is the real-time factor: seconds of work for each second of audio.
+
+    For chat it is seconds per character, and for enrolment the seconds that a few steps take.
+    """
 
     fault: str = ""
     rtf: float = math.inf
-    # The words that came back.
+    # The transcript, or the chat model's answer.
     heard: str = ""
 
 

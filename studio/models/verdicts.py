@@ -1,4 +1,4 @@
-"""What trials have shown of each model on this machine. Other hardware, or torch, voids them."""
+"""Stored results of each model's checks. A change of hardware or of torch invalidates them."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ Check = Literal["first-load", "gpu", "gpu-enrolment", "memory"]
 
 
 def gpu_check(priority: Priority) -> Check:
-    """Learning a voice needs gradients, which a GPU may lack although it runs the model."""
+    """Enrolment has its own check, since a GPU that runs inference may lack backward kernels."""
     return "gpu-enrolment" if priority == "background" else "gpu"
 
 
@@ -22,7 +22,7 @@ class Verdicts:
         self._folder, self._machine = cache_dir / "models", machine
 
     def known(self, card: Card, check: Check) -> str | None:
-        """Empty for a pass, else the fault. None if untried."""
+        """The fault. Empty if the check passed, and None if it has not run."""
         fault = self._read(card, check).get("fault")
         return None if fault is None else str(fault)
 
@@ -51,7 +51,7 @@ class Verdicts:
         write_text(self._path(card, check), json.dumps(verdict))
 
     def forget(self, card: Card, *checks: Check) -> None:
-        """Without `checks`, all of them."""
+        """Delete the results of these checks, or of all checks if none is given."""
         for check in checks or get_args(Check):
             self._path(card, check).unlink(missing_ok=True)
 
@@ -68,6 +68,6 @@ class Verdicts:
     def _signature(self) -> str:
         plan, torch = self._machine.plan, self._machine.facts.torch_version
         if plan.gpu is None:
-            # There `auto` differs from the float32 that the plan names: it allows 8 bits.
+            # The setting is used, since on a CPU `auto` allows int8 although the plan says float32.
             return f"cpu {self._machine.overrides.dtype} {torch}"
         return f"{plan.gpu.name} {plan.compute.dtype} {torch}"

@@ -12,7 +12,7 @@ from studio.settings import Settings, load_settings
 
 
 class Studio:
-    """Opening one loads no model and goes nowhere online. Closing it ends its workers."""
+    """Opening one loads no model and uses no network. Closing it ends its workers."""
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings = settings or load_settings()

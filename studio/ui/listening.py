@@ -13,7 +13,7 @@ LANGUAGES = sorted((name, code) for code, name in NAMES.items())
 
 
 def download_offer(studio: Studio, card: Card) -> dict[str, Any]:
-    """A model that is not here, and how its download is going."""
+    """A model that is not downloaded, and how its download is going."""
     job = studio.models.pulling(card)
     return {
         "id": card.id,

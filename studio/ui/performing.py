@@ -1,4 +1,4 @@
-"""What the Speak tab may ask for a performance: the words of a clip, and then its take."""
+"""The Speak tab's routes for prosody transfer: transcribing a clip, and then performing it."""
 
 from functools import lru_cache
 from typing import Any
@@ -30,7 +30,7 @@ def answer_performing(page: Page) -> None:
 
         def work(job: Job[dict[str, Any]]) -> dict[str, Any]:
             clip = heard(upload, name)
-            # Where the listener mistook the language, the mended words tell the right one.
+            # If ASR mistook the language, the user's corrected text shows the right one.
             language = detect(text, clip.heard.language)
             if text != clip.heard.text and language not in ("", clip.heard.language):
                 clip = hear(studio, path, language, name, job.report)

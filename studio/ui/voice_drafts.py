@@ -22,7 +22,7 @@ _POINTS = 240
 
 
 class Words(BaseModel):
-    """Where a window began, what was heard in it, and what the user made of that."""
+    """A reference window's start time, its ASR transcript, and the user's edit of that."""
 
     start: float
     heard: str
@@ -60,7 +60,7 @@ def answer_drafts(page: Page) -> None:
         try:
             audio = read_reference(finished.wav)
         except (ValueError, RuntimeError) as error:
-            raise BadInput("The sound of this draft is damaged. Start it again.") from error
+            raise BadInput("The audio of this draft is damaged. Start it again.") from error
         draft = Draft(audio, finished.heard, finished.language, warnings=finished.warnings)
         voice, _ = clone.keep(studio, reference.corrected(draft, finished.text), name, consent)
         clone.start_learning(studio, voice)

@@ -49,7 +49,7 @@ def answer_voices(page: Page) -> None:
         for card in cards:
             for stock in studio.models.stock_voices(card):
                 about = " · ".join(
-                    filter(None, [stock.description, card.name * (not card.default)])
+                    filter(None, [stock.description, "" if card.default else card.name])
                 )
                 offered = Offered(stock.id, stock.name, _language(stock.language), about, False)
                 found.setdefault(stock.id, offered)

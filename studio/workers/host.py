@@ -123,7 +123,7 @@ class Host:
         self._engine: Any = None
 
     def serve(self, requests: IO[bytes]) -> NoReturn:
-        """Load on the main thread, which some libraries insist on, while others keep in touch."""
+        """Load on the main thread, as some libraries require. Other threads serve the pipes."""
         listener = threading.Thread(target=self._listen, args=(requests,), daemon=True)
         listener.start()
         threading.Thread(target=self._beat, daemon=True).start()

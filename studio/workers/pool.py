@@ -1,4 +1,4 @@
-"""Which workers exist: started on demand, ended when idle, hung or in the way."""
+"""The worker pool. Workers start on demand, and end when idle, hung or short of memory."""
 
 import os
 import threading
@@ -42,22 +42,22 @@ _LOG_TAIL_BYTES = 6000
 
 class Launcher(Protocol):
     def priority(self, card: Card, wanted: Priority) -> Priority:
-        """The priority that really serves this model: some have one worker for everything."""
+        """The priority class of the worker to use. Some models have one worker for all."""
 
     def launch(self, card: Card, priority: Priority) -> Launch:
         """How to start a worker for this model."""
 
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
-        """A better account of why the model did not load, or the same error."""
+        """A clearer error for why the model did not load, or the same error."""
 
     def move_to_cpu(self, card: Card, priority: Priority, why: str) -> str:
-        """Move a model that failed on its GPU to the CPU, if it may go, and return a notice."""
+        """Move a model that failed on its GPU to the CPU. Returns a notice, or empty if not."""
 
     def handle_oom(self, launch: Launch) -> tuple[Card, str] | None:
-        """After a model ran out of memory: what takes over its work, if any can, and a notice."""
+        """After a model ran out of memory: the fallback model, if any, and a notice."""
 
     def waiting(self, message: str) -> None:
-        """Hear what a slow load is doing while a request waits for it."""
+        """Report what a slow load is doing."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class WorkerStatus:
     device: str
     memory_mb: int
     calls: int
-    # What the engine says it really runs.
+    # The device, dtype and kernels that the engine reports.
     running: dict[str, str]
 
 
@@ -92,7 +92,7 @@ class Workers:
         self._closed = threading.Event()
         # For each silent worker: its processor time, and when that last grew.
         self._cpu: dict[Worker, tuple[float, float]] = {}
-        # For each model that ran out of memory: what `handle_oom` gave.
+        # For each model that ran out of memory: its fallback and the notice.
         self._oom_fallbacks: dict[str, tuple[Card, str] | None] = {}
         threading.Thread(target=self._watch, daemon=True).start()
 
@@ -103,7 +103,7 @@ class Workers:
         request: Request,
         priority: Priority = "main",
     ) -> Stream[Output]:
-        """Run a protocol's method, such as `TTSEngine.speak`, in the model's worker, unawaited."""
+        """Start a protocol's method, such as `TTSEngine.speak`, in the model's worker."""
         fallback = self.oom_fallback(card)
         return Stream(
             lambda: self.start(card, priority),
@@ -116,7 +116,7 @@ class Workers:
         )
 
     def oom_fallback(self, card: Card) -> tuple[Card, str] | None:
-        """What does a model's work since it ran out of memory, and the notice of that."""
+        """If the model ran out of memory: the model that replaces it, and a notice."""
         fallback = self._oom_fallbacks.get(card.id)
         return (
             (self.oom_fallback(fallback[0]) or fallback)
@@ -127,7 +127,7 @@ class Workers:
     def start(self, card: Card, priority: Priority = "main") -> Worker:
         """The model's worker, started if need be. It may still be loading."""
         for last in list(self._registry.latest.values()):
-            # One that was loaded ahead of any call has had nobody to tell.
+            # A preloaded worker can run out of memory with no call open to handle that.
             if last.ended and not last.oom_handled:
                 self.handle_oom(last, last.ended)
         card = fallback[0] if (fallback := self.oom_fallback(card)) else card
@@ -206,7 +206,7 @@ class Workers:
 
     def _retire(self, worker: Worker) -> None:
         # A call that slips in at this moment sees a crash before its first output, and retries.
-        worker.stop(WorkerCrashed("The worker left just as it was needed. Try again."))
+        worker.stop(WorkerCrashed("The model was unloaded just as it was needed. Try again."))
 
     def _fall_back(self, card: Card, worker: Worker, error: StudioError) -> str:
         if fallback := self.handle_oom(worker, error):
@@ -221,7 +221,7 @@ class Workers:
         return notice
 
     def handle_oom(self, worker: Worker, error: StudioError) -> tuple[Card, str] | None:
-        """Act on a lack of GPU memory. All of a worker's calls come here, and the first decides."""
+        """Choose a fallback. Every failed call comes here, and all get the first one's result."""
         if worker.launch.gpu_budget_mb is None or not isinstance(error, OutOfMemory):
             return None
         with self._lock:
@@ -274,7 +274,7 @@ class Workers:
             self._launcher.waiting(worker.loading_message)
 
     def _frozen(self, worker: Worker) -> bool:
-        """Silence alone proves nothing: native code can hold Python's lock while it works."""
+        """No heartbeat and no CPU use. Both count, as busy native code can hold the GIL."""
         now = time.monotonic()
         if now - worker.heartbeat_at < 4 * _TICK_S:
             self._cpu.pop(worker, None)

@@ -27,7 +27,7 @@ class Stream(Generic[Output_co]):
 
     A call whose worker dies before the first output is tried once more on a new worker. So is
     one that has given only progress when `fall_back` moves it to the CPU or to a smaller model.
-    `notice` comes before all else.
+    `notice` is yielded first. `live` marks a live stream, which the worker schedules separately.
     """
 
     def __init__(
@@ -105,7 +105,7 @@ class Stream(Generic[Output_co]):
         raise Cancelled("Stopped.")
 
     def _recover(self, error: StudioError) -> str:
-        """Start the call again and return any notice of that, or else raise."""
+        """Retry the call and return any notice about the retry, or else raise."""
         if isinstance(error, WorkerCrashed) and self._fresh and self._retry():
             return ""
         if (notice := self._fall_back(self._worker, error)) and self._retry():

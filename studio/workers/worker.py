@@ -32,10 +32,10 @@ _ENV = {
     "PYTHONUTF8": "1",
     # glibc otherwise keeps a heap for every thread that ever ran.
     "MALLOC_ARENA_MAX": "2",
-    # OpenMP's threads otherwise spin so long for each other that a busy machine crawls.
+    # By default OpenMP's threads spin-wait for so long that a busy machine crawls.
     "GOMP_SPINCOUNT": "10000",
     "KMP_BLOCKTIME": "1",
-    # oneDNN, and torch above it, each keep a plan for 1,024 shapes. Every sentence has new ones,
+    # oneDNN, and torch above it, each cache kernels for 1,024 shapes. Every sentence has new ones,
     # so with AVX-512 a worker would gain over a gigabyte in a chapter.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
     "LRU_CACHE_CAPACITY": "64",
@@ -54,11 +54,11 @@ class Worker:
         self.launch, self.log_path = launch, log_path
         self.running: dict[str, str] = {}
         self.loaded = threading.Event()
-        # Why it takes no more calls.
+        # Set once it has ended, to the error that further calls get.
         self.ended: StudioError | None = None
-        # Whether it was sent away in good health.
+        # Whether the studio stopped it while it was healthy.
         self.stopped_cleanly = False
-        # Whether its lack of memory has been acted on.
+        # Whether a fallback has been chosen since it ran out of memory.
         self.oom_handled = False
         self.heartbeat_at = self.active_at = time.monotonic()
         # When a call other than a live stream last showed progress.
@@ -95,7 +95,7 @@ class Worker:
 
     @property
     def stalled_s(self) -> float:
-        """How long calls have waited for any output. A live stream may be silent at any length."""
+        """How long calls have had no output. Live streams may stay silent, so are ignored."""
         waiting = self.loaded.is_set() and self.calls > self.live_streams
         return time.monotonic() - self._progress_at if waiting else 0.0
 
@@ -104,7 +104,7 @@ class Worker:
 
     @property
     def gpu_memory_mb(self) -> int:
-        """What it was planned with, or more if it has grown."""
+        """The planned amount, or what the engine reports if that is more."""
         if self.launch.gpu_budget_mb is None:
             return 0
         return max(self.launch.memory_mb, int(self.running.get("gpu_memory_mb", 0)))

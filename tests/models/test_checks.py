@@ -10,7 +10,7 @@ from studio.tasks.speak import prepare
 from studio.tasks.speak.language_support import advice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from studio.tasks.voices import zero_shot as zero_shot
+from studio.tasks.voices import zero_shot
 
 BASE, STOCK = "qwen3-tts-0.6b-base", "qwen3-tts-0.6b-customvoice"
 BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"

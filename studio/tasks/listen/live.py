@@ -17,16 +17,17 @@ from studio.text.transcript import Word, chinese
 from studio.text.transcript.segments import spread
 from studio.workers.stream import Stream
 
-# A backlog above the first length is announced, and so is its fall below the second.
+# A notice is given when the backlog passes the first length, and again only once it has
+# fallen below the second.
 BEHIND_S, _CAUGHT_UP_S = 3.0, 1.0
 # The page knows this notice by its first words, and shows the backlog itself.
 BEHIND = (
     "Captions are {:.0f} s behind and catching up. No audio is dropped. "
     "If this lasts, choose a quicker preset."
 )
-# Past this backlog `send` waits, which slows the sender down instead of filling memory.
+# Past this backlog `send` blocks, which slows the sender instead of filling memory.
 MAX_BACKLOG_S = 600.0
-# No engine leaves a word unsettled for longer, so a new worker needs no older audio.
+# No engine takes longer to make a word final, so a new worker needs no older audio.
 _REPLAY_S = 30.0
 _PIECE_S = 0.25
 _MAX_RESTARTS = 2
@@ -88,7 +89,7 @@ class Captioner:
                 self._forward(self._resampler.push(piece))
 
     def finish(self) -> None:
-        """No more audio will come. Every word in what was sent still does."""
+        """End the input. The audio already sent is still transcribed."""
         with self._changed:
             if not self._finished:
                 self._forward(self._resampler.flush())
@@ -109,7 +110,7 @@ class Captioner:
             with self._changed:
                 self._ended = True
                 self._changed.notify_all()
-            # After a failure, a guess at the last words is better than a gap.
+            # After a failure, the partial text is stored, as that is better than a gap.
             self.written.close(self._guess(), self.seconds)
         yield from self.written.notices()
 
@@ -155,7 +156,7 @@ class Captioner:
                 )
 
     def _restart(self) -> None:
-        """Give a new worker everything after the last settled word."""
+        """Give a new worker everything after the last final word."""
         with self._changed:
             oldest = self._replay[0][0] if self._replay else self._n_sent
             first = min(self._n_sent, max(oldest, round(self._settled_s * RATE)))
@@ -188,7 +189,7 @@ class Captioner:
         yield from self._pace(backlog_s)
 
     def _placed(self, words: Sequence[Word]) -> tuple[Word, ...]:
-        """A restarted worker counts time from where it began."""
+        """Shift word times onto the stream's clock, since a restarted worker counts from 0."""
 
         def at(seconds: float) -> float:
             return round(min(self.seconds, self._offset_s + seconds), 3)

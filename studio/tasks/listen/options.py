@@ -1,4 +1,4 @@
-"""What a user can ask of listening, and the model and hints that follow from it."""
+"""Options for speech recognition, and the plan that follows from them."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -19,7 +19,7 @@ _TRADITIONAL = ("zh-tw", "zh-hk", "zh-hant")
 
 @dataclass(frozen=True)
 class ListenOptions:
-    """How to listen, to a file or live. None means the preset's value, or else the default."""
+    """Options for files and live audio. None means the preset's value, or else the default."""
 
     preset: str | None = None
     model: str | None = None
@@ -30,9 +30,9 @@ class ListenOptions:
     delay_s: float | None = None
     # A file's audio track, counted from 1.
     track: int | None = None
-    # The languages that may be spoken, for detection to choose from. `language` comes first.
+    # The languages that may be spoken, for detection to choose from. `language` overrides it.
     languages: Sequence[str] | None = None
-    # Say who speaks in a file: `auto`, or how many people do.
+    # Turns on diarisation for a file: `auto`, or the number of speakers.
     speakers: int | str | None = None
 
 
@@ -79,7 +79,7 @@ def plan_listening(
     tag, prompt = given.get("language", ""), given.get("prompt", "")
     if len(prompt) > MAX_PROMPT_CHARS:
         raise TooLarge(f"The vocabulary hint is over {MAX_PROMPT_CHARS} characters. Shorten it.")
-    # A lone surrogate, which JSON can carry, is no text to a tokenizer.
+    # A lone surrogate, which JSON can carry, makes tokenizers fail.
     prompt = prompt.encode(errors="ignore").decode()
     codes = tuple(dict.fromkeys(filter(None, map(language_code, given.get("languages", ())))))
     language = language_code(tag) or (codes[0] if len(codes) == 1 else "")

@@ -25,7 +25,7 @@ from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
 from studio.workers.wire import Priority
 
-# Of the time that a transcript with speakers takes.
+# Recognition's share of the progress bar when diarisation follows it.
 _WORDS_SHARE = 0.8
 
 
@@ -38,8 +38,8 @@ def _source(content: Path | Audio, name: str | None, track: int | None = None) -
 class Transcription:
     """One file being transcribed. Iterate it for segments as they come; `cancel` from anywhere.
 
-    With speakers, no segment comes until all have been heard. `known` voices are looked for among
-    them, in place of the library's.
+    With diarisation, segments come only once it has finished. Speakers are matched against the
+    `known` voices, or else against the library's.
     """
 
     def __init__(

@@ -1,1 +1,1 @@
-"""Performing: a recording of an actor, delivered again in a voice of the studio."""
+"""Performing, or prosody transfer: a voice follows the timing and pitch of a recording."""

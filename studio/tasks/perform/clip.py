@@ -1,4 +1,4 @@
-"""An actor's clip: its sound, the words heard in it, and whether a text can be those words."""
+"""An actor's clip: decoding and transcribing it, and checking a given text against it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,9 +21,9 @@ from studio.text.transcript.segments import timed_words
 
 LONGEST_MINUTES = 30
 _RATE = 24000
-# The share of letters in common. Two sentences that have nothing to do with each other reach 0.3.
+# Character similarity below which two texts are unrelated. Unrelated sentences reach about 0.3.
 _UNRELATED = 0.42
-# A listener can be wholly wrong about a name or a word or two.
+# Shorter texts are never refused, since ASR can get a name or a couple of words wholly wrong.
 _FEW_LETTERS = 20
 _DOUBTFUL_ERRORS = 0.3
 
@@ -46,7 +46,7 @@ def hear(
     name: str | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Clip:
-    """Read and transcribe it. Messages call a file `name`."""
+    """Decode and transcribe a clip. `name` is the file's name in messages."""
     name = name or (source.name if isinstance(source, Path) else "The clip")
     seconds = probe_seconds(source, name) if isinstance(source, Path) else source.seconds
     if seconds > 60 * LONGEST_MINUTES:
@@ -64,12 +64,12 @@ def hear(
 
 
 def check_words(clip: Clip, text: str) -> list[str]:
-    """Refuse a text that is plainly not what the clip says, and tell of one that may not be."""
+    """Refuse a text that is plainly not what the clip says, and warn if it may differ."""
     heard, language = clip.heard.text, clip.heard.language
     ours, theirs = _letters(text, language), _letters(heard, language)
     if not ours:
         raise BadInput("The text has no words. Give those that the clip says.")
-    quoted = f"“{heard[:100]}{'…' * (len(heard) > 100)}”"
+    quoted = f"“{heard[:100]}{'…' if len(heard) > 100 else ''}”"
     # Other scripts can spell the same sounds in ways that have no letter in common.
     comparable = (ours + theirs).isascii() and max(len(ours), len(theirs)) > _FEW_LETTERS
     if comparable and Levenshtein.normalized_similarity(ours, theirs) < _UNRELATED:
@@ -83,7 +83,7 @@ def check_words(clip: Clip, text: str) -> list[str]:
 
 
 def _is_speech(segment: Segment) -> bool:
-    """Whisper may make a word of a hum. These are its makers' bounds for telling that."""
+    """Whisper can hallucinate words from a hum. These are OpenAI's no-speech thresholds."""
     imagined = (segment.no_speech_prob or 0) > 0.6 and (segment.avg_logprob or 0) < -1
     return bool(units(segment.text)) and not imagined
 

@@ -1,4 +1,4 @@
-"""Having a voice deliver a clip, on the clip's own clock."""
+"""Synthesising a clip's words in another voice, with the clip's timing and pitch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -67,8 +67,8 @@ def perform(
     on_progress: OnProgress = ignore_progress,
     on_cancel: Callable[[Callable[[], None]], None] = lambda stop: None,
 ) -> Performance:
-    """`text` stands in for the words heard. `on_cancel` is handed a way to stop the model."""
-    # The clip has the only say on pauses.
+    """`text` replaces the transcript. `on_cancel` is given a function that stops the model."""
+    # Pause tags are dropped, since the timing comes from the clip.
     stretches = split_pauses(clean(text.encode(errors="ignore").decode()))
     text = " ".join(word for stretch, _ in stretches for word in stretch.split())
     notices = [*clip.notices, *(check_words(clip, text) if text else [])]
@@ -113,8 +113,8 @@ def perform_source(
     on_progress: OnProgress = ignore_progress,
     name: str | None = None,
 ) -> Performance:
-    """Hear a clip and perform it. Its language is that of `options`, of `text`, or as heard."""
-    # A voice that cannot be had fails now, and not once a long clip has been heard.
+    """Transcribe and perform a clip. The language comes from `options`, `text` or the audio."""
+    # Prepare the voice first, so that a bad one fails before a long clip is transcribed.
     early = prepare(studio, plan_performance(studio, options)).notices
     language = with_preset(studio, options).language or detect(text)
     clip = hear(studio, source, language, name, on_progress)

@@ -1,4 +1,4 @@
-"""Cutting a clip and its words at the same pauses, so that each part is lined up by itself."""
+"""Cutting a clip and its words at the same pauses, so that each phrase is aligned separately."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,19 +13,19 @@ from studio.text.compare.alignment import units
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import corrected, ends_sentence, join_words, spread
 
-# The time that lining up takes grows with the square of a phrase's length.
+# Alignment by dynamic time warping takes time quadratic in a phrase's length.
 LONGEST_S = 14.0
 _SHORTEST_S = 1.5
 # Kokoro's timbre drifts in a phrase that is mostly silence.
 _LONG_PAUSE_S = 1.2
-# How far sound may lie outside the times that the listener gives its words.
+# How far sound may lie outside the word times that ASR gives.
 _SLACK_S, _MARGIN_S, _WORD_S = 0.12, 0.5, 0.4
 _STEP_S, _BLOCK = 0.02, 1000
 
 
 @dataclass(frozen=True)
 class _Cut:
-    """A place before word `heard` of the clip, which is before word `given` of the text."""
+    """A cut before word index `heard` of the transcript, and word index `given` of the text."""
 
     heard: int
     given: int
@@ -45,7 +45,7 @@ def phrases(audio: Audio, heard: Sequence[Word], text: str) -> list[Segment]:
     for outer in pairwise(ends):
         for first, last in _shortened(*outer, inner, heard):
             words, written = heard[first.heard : last.heard], given[first.given : last.given]
-            # Words that the listener missed may lie at either end.
+            # Words that ASR missed may lie at either end.
             margin_s = _MARGIN_S + _WORD_S * max(0, len(written) - len(words))
             start_s = max(first.at_s, words[0].start_s - margin_s)
             end_s = min(last.at_s, words[-1].end_s + margin_s)
@@ -72,7 +72,7 @@ def _shortened(
 
 
 def _cuts(audio: Audio, heard: Sequence[Word], given: Sequence[str]) -> Iterator[_Cut]:
-    """One between each two heard words, in the longest quiet there."""
+    """A candidate cut between each pair of transcribed words, in the longest silence there."""
     starts, ends = _quiet_spans(audio).T
     places, agreed = _places([word.text for word in heard], given)
     at_s = 0.0
@@ -81,16 +81,16 @@ def _cuts(audio: Audio, heard: Sequence[Word], given: Sequence[str]) -> Iterator
             np.searchsorted(ends, before.end_s - _SLACK_S),
             np.searchsorted(starts, after.start_s + _SLACK_S),
         )
-        # A pause beyond the middle of a short word belongs to the next place.
+        # A pause beyond the middle of a short word belongs to the next cut.
         lows = np.maximum(starts[near], (before.start_s + before.end_s) / 2)
         highs = np.minimum(ends[near], (after.start_s + after.end_s) / 2)
         spans = zip(highs - lows, (highs + lows) / 2, strict=True)
-        # Noise or a breath may hide a pause that the listener's times still show.
+        # Noise or a breath may hide a pause that the word times still show.
         gap_s = max(0.0, after.start_s - before.end_s)
         pause_s, middle_s = max([(gap_s / 2, (before.end_s + after.start_s) / 2), *spans])
         at_s, place = max(at_s, float(middle_s)), places[index]
         ending = place > 0 and ends_sentence(given[place - 1])
-        score = pause_s + 0.3 * (ending and pause_s > 0.1) - (index not in agreed)
+        score = pause_s + (0.3 if ending and pause_s > 0.1 else 0) - (0 if index in agreed else 1)
         needed = max(pause_s, gap_s) > _LONG_PAUSE_S
         yield _Cut(index, place, at_s, float(score), bool(needed))
 
@@ -111,7 +111,7 @@ def _quiet_spans(audio: Audio) -> NDArray[np.floating]:
 
 
 def _places(heard: Sequence[str], given: Sequence[str]) -> tuple[list[int], set[int]]:
-    """The given word that starts where each heard word does, and where that is beyond doubt."""
+    """For each transcribed word, its index in the text; and the boundaries where both agree."""
     keys = (["".join(unit.key for unit in units(word)) for word in one] for one in (heard, given))
     places: list[int] = []
     agreed: set[int] = set()
@@ -120,7 +120,7 @@ def _places(heard: Sequence[str], given: Sequence[str]) -> tuple[list[int], set[
         places += [min(run.dest_start + step, run.dest_end) for step in steps]
         if run.tag == "equal":
             agreed.update(range(run.src_start + 1, run.src_end))
-    # Words that the listener missed between two others are parted where a sentence ends.
+    # Where ASR missed words between two others, cut them at the end of a sentence.
     for index, (before, place) in enumerate(pairwise(places.copy()), 1):
         closing = (at for at in range(before + 1, place) if ends_sentence(given[at - 1]))
         places[index] = max(closing, default=place)

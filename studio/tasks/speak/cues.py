@@ -1,4 +1,4 @@
-"""A sentence's times, as the API and the page are told them."""
+"""A sentence's timestamps, in the form that the API and the page use."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Deriving from a voice's reference what a cloning model needs in order to speak with it."""
+"""Enrolment: deriving from a voice's reference what a model needs in order to clone it."""
 
 from collections.abc import Callable
 
@@ -23,7 +23,7 @@ def is_enrolled(studio: Studio, voice: Voice, card: Card) -> bool:
 def in_background(
     studio: Studio, voice: Voice, title: str, work: Callable[[OnProgress], list[str]]
 ) -> Job[list[str]]:
-    """Start work on a voice where `latest_work` finds it, or join what is already under way."""
+    """Start a job for this voice, or return the one that is running. See `latest_work`."""
     return studio.jobs.start(title, lambda job: work(job.report), f"voice {voice.id}")
 
 

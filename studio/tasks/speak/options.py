@@ -14,7 +14,7 @@ MAX_SEED = 2**31 - 1
 
 @dataclass(frozen=True)
 class SpeechOptions:
-    """What is left empty comes from the preset, and failing that from the model."""
+    """Empty fields come from the preset, or else the model. `proof` is verification by ASR."""
 
     preset: str = ""
     model: str = ""
@@ -29,7 +29,7 @@ class SpeechOptions:
     options: Mapping[str, float] = field(default_factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        """Only what is set, so that `SpeechOptions(**it)` is equal."""
+        """The fields that are set. `SpeechOptions(**result)` gives equal options."""
         return {key: value for key, value in asdict(self).items() if value not in (None, "", {})}
 
 
@@ -48,14 +48,14 @@ def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
 
 
 def _language_tag(text: str) -> str:
-    """A name becomes its code, and `auto` nothing. A tag such as en-GB stays as it is."""
+    """Turn a language's name into its code, and `auto` into "". A tag such as en-GB is kept."""
     codes = {name.casefold(): code for code, name in NAMES.items()} | {"mandarin": "zh", "auto": ""}
     return codes.get(text.strip().casefold(), text)
 
 
 def _preset_values(studio: Studio, preset: Preset, given: SpeechOptions) -> dict[str, Any]:
     values = preset.model_dump(include=set(asdict(given)))
-    # Another voice or model replaces the preset's pair, and whatever suits only that pair.
+    # Overriding the voice or the model also drops the preset's values that depend on them.
     own = studio.library.voices.find(given.voice)
     same_own = own is not None and own == studio.library.voices.find(preset.voice)
     other_voice = given.voice not in ("", preset.voice) and not same_own

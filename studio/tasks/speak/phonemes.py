@@ -23,7 +23,9 @@ def text_phonemes(studio: Studio, options: SpeechOptions, text: str) -> tuple[li
 def phonemes(models: Models, setup: SpeechSetup, spoken: Iterable[str]) -> Iterator[str]:
     """One line for each piece. The model is loaded, but makes no sound."""
     if not setup.card.reads_phonemes:
-        raise BadInput(f"{setup.card.name} reads letters, not phonemes. Choose Kokoro or Piper.")
+        raise BadInput(
+            f"{setup.card.name} reads letters and has no phonemes to show. Choose Kokoro or Piper."
+        )
     for text in spoken:
         request = replace(setup.request, text=text)
         with models.call(setup.card, G2PEngine.phonemes, request) as stream:

@@ -36,7 +36,7 @@ def speak(
 ) -> "Speech":
     """Check the request and return its stream.
 
-    With `keep`, a finished take is stored. `whole` says that nobody listens until the end.
+    With `keep`, the finished take is stored. `whole` means that it is not played as it streams.
     """
     # A take that is kept can be played again, so a slow model is acceptable for it.
     plan = _plan(studio, options, text, real_time=not (whole or keep))
@@ -90,9 +90,9 @@ class Speech:
         self.rate = setup.card.sample_rate
         self.notices = list(setup.notices)
         self.cues: list[Segment] = []
-        # Set it before iterating, for cues with their words' times where the model tells them.
+        # Set it before iterating, to get word times in the cues if the model gives them.
         self.timed = keep
-        # What the library will call the take, once it is finished.
+        # The id under which the finished take will be stored.
         self.take_id = new_id() if keep else None
         self._studio, self._text = studio, text
         self._underway: deque[Utterance] = deque()
@@ -102,7 +102,7 @@ class Speech:
         self._cancelled = False
         # Splitting the first sentence for an early start helps only if it is heard at once.
         self._urgent = not (whole or self._verifier)
-        # Played as it came, a slow model's sound would break up within words.
+        # A model slower than real time sends whole sentences, so playback never stalls mid-word.
         self._by_sentence = (studio.models.real_time_factor(setup.card) or 0) > 1
 
     @property
@@ -110,7 +110,7 @@ class Speech:
         return self._n_samples / self.rate
 
     def cues_from(self, first: int) -> list[Segment]:
-        """Those from this index on, and then the sentence under way, as far as it has come."""
+        """The cues from index `first` on, then a partial cue for the sentence being spoken."""
         return self.cues[first:] + ([self._so_far(self._saying)] if self._saying else [])
 
     def __iter__(self) -> Generator[Audio]:
@@ -154,7 +154,7 @@ class Speech:
 
     @contextmanager
     def _storing(self) -> Iterator[None]:
-        """Speech is not withheld because its copy cannot be stored."""
+        """If the take cannot be stored, add a notice and go on streaming."""
         try:
             yield
         # On a short write, soundfile fails an assertion.

@@ -1,4 +1,4 @@
-"""One piece of text being said by a model."""
+"""Synthesis of one piece of text, usually a sentence."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,9 +21,9 @@ _LONGEST_S, _LONGEST_S_PER_CHAR = 15.0, 0.6
 
 
 class Utterance:
-    """The work starts at once, so several made together share a batch. Iterate it for the audio.
+    """Iterate it for the audio. Synthesis starts at once, so several utterances share a batch.
 
-    The audio is at the card's rate and the wanted speed, whatever the engine can do itself.
+    The audio is at the card's rate, and is time-stretched if the engine has no speed control.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Utterance:
         return Audio.join(self)
 
     def with_words(self, cue: Segment) -> Segment:
-        """The written words' times, if the model tells any. "$5" takes those of "five dollars"."""
+        """Add word times to the written text, if there are any. "$5" spans "five dollars"."""
 
         def at(seconds: float) -> float:
             return round(min(cue.end_s, cue.start_s + seconds / self._stretch), 3)

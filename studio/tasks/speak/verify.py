@@ -1,4 +1,4 @@
-"""Listening to a take, and making it again when it is not what was written."""
+"""Verification: transcribing a take by ASR, and retaking it if it does not match the text."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,12 +23,13 @@ from studio.text.transcript import Transcript
 
 RETAKES = 2
 
-# Enough for clear English, and always downloaded. Other languages get the best listener here.
+# Enough for clear English, and always downloaded. Other languages use `auto`.
 _ENGLISH_ASR = "whisper-base"
 _LONGEST_GAP_S = 2.0
 _FEWEST_TIMED_WORDS, _SUSPECTS = 4, 2
+# How far a word may exceed its expected length, in the units of `expected_length`.
 _LONG_EXCESS, _VERY_LONG_EXCESS = 4, 9
-# Some models have no seed, but a pace this slightly different gives each sound a new length.
+# Some models take no seed, so retakes vary the speed slightly, which changes phoneme durations.
 _RETAKE_SPEEDS = (0.96, 1.04, 0.98, 1.02, 0.94, 1.06, 0.97, 1.03, 0.95, 1.05, 0.99, 1.01)
 _SEED_STEP = 7919
 
@@ -38,7 +39,7 @@ class Verifier:
 
     def __init__(self, studio: Studio, setup: SpeechSetup) -> None:
         self._studio, self.setup = studio, setup
-        # What the model told while it spoke, such as that a smaller one has taken over.
+        # Notices from synthesis, such as that a smaller model has taken over.
         self.notices: set[str] = set()
         self._underway: set[Utterance | Transcription] = set()
         self._cancelled = False
@@ -59,7 +60,7 @@ class Verifier:
         return takes
 
     def say(self, spoken: str, number: int = 0) -> Audio:
-        """Take `number` of a text, each number unlike the rest. A line is a piece for the model."""
+        """Synthesise take `number`; each number sounds different. Each line is one request."""
         setup, parts = _varied(self.setup, number), []
         for piece in spoken.split("\n"):
             with self._tracked(utterance := Utterance(self._studio.models, setup, piece)):
@@ -88,9 +89,10 @@ class Verifier:
             return listening.collect()
 
     def _repeated_near(self, audio: Audio, heard: Transcript, options: ListenOptions) -> str:
-        """Whisper tidies a repeat away, which leaves one word with the time of several.
+        """The word near which the take repeats itself, or empty.
 
-        Cut in two at that word, the take has a copy in each part, and more words are heard.
+        Whisper drops a repeat, which leaves one word with too long a duration. If the take is cut
+        at that word, each half holds one copy, so the halves transcribe to more words.
         """
         words = [word for segment in heard.segments for word in segment.words]
         if len(words) < _FEWEST_TIMED_WORDS:

@@ -29,7 +29,7 @@ class _Pause(Speech):
 def speak_or_pause(
     studio: Studio, options: SpeechOptions, text: str, *, keep: bool = False, whole: bool = False
 ) -> Speech:
-    """As `speak`, but only an empty text is refused for having no words, or one to be kept."""
+    """Like `speak`, but text without words gives silence, unless it is empty or `keep` is set."""
     try:
         return speak(studio, options, text, keep=keep, whole=whole)
     except Wordless:

@@ -43,7 +43,7 @@ def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:
 
 def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Figure]:
     def once(text: str = _TEXT) -> tuple[float, float]:
-        """Seconds until the first sound, and seconds of speech made in each second."""
+        """Seconds until the first sound, and the speed as a multiple of real time."""
         start, speech = perf_counter(), speak(studio, options, text)
         times = [perf_counter() - start for _ in speech]
         return times[0], speech.seconds / times[-1]

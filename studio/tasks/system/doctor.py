@@ -22,7 +22,7 @@ _HEALTH_S = 5
 def examine(
     studio: Studio, machine: str | None = None, packages: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """`machine` and `packages` are supposed to be here. The real machine is probed afresh."""
+    """Assume `machine` and `packages` if given. Otherwise the real machine is probed again."""
     supposed = package_names(packages)
     if machine is not None:
         facts = assume(machine, supposed)
@@ -78,7 +78,7 @@ def summary(facts: Facts) -> str:
     ]
     parts = [
         facts.system.replace("Darwin", "macOS"),
-        f"{facts.cores} core{'s' * (facts.cores > 1)}",
+        f"{facts.cores} core{'s' if facts.cores > 1 else ''}",
         f"{facts.memory_mb / 1024:.0f} GB of memory",
         *(cards or ["no GPU"]),
         facts.driver and f"driver {facts.driver}",
@@ -106,5 +106,5 @@ def running_workers(settings: Settings) -> list[dict[str, Any]] | None:
 
 
 def really_runs(running: dict[str, str]) -> str:
-    """An engine's own account of itself, on one line."""
+    """The device, dtype and kernels that an engine reports, on one line."""
     return " · ".join(f"{key}: {value}" for key, value in running.items() if value)

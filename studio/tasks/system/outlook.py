@@ -6,7 +6,7 @@ from studio.catalog.cards import Job
 from studio.models.installed import size_text
 from studio.tasks.studio import Studio
 
-# In the order that most people need them: the deed, and what a better model would give.
+# For each job, most needed first: its verb, and what a better model would give.
 _JOBS: dict[Job, tuple[str, str]] = {
     "speak": ("speak", "better speech"),
     "transcribe": ("transcribe", "better transcripts"),
@@ -45,6 +45,7 @@ def outlook(studio: Studio) -> Outlook:
     card, (verb, better) = offers[job], _JOBS[job]
     gain = f"for {better}" if job in possible else f"to {verb}"
     gain += " that take longer to speak" if job in slow and job in possible else ""
+    gain += "" if card.checked == "weights" else ", although it is experimental"
     return Outlook(
         f"{opening}; the download that would help most is {card.name} "
         f"({size_text(models.download_mb(card))}), {gain}.",

@@ -1,6 +1,6 @@
 """The common settings, changed while the studio runs.
 
-None of them lets anyone else in or names a program, and a key is never given back.
+None of them affects access control or names a program to run, and keys are never returned.
 """
 
 import os
@@ -72,13 +72,13 @@ def change(studio: Studio, given: Mapping[str, Any]) -> list[str]:
     if values.get("auto_download"):
         studio.models.pull_missing()
     if "threads" in values and studio.models.workers():
-        notices.append("Models that are loaded keep their threads until they are unloaded.")
+        notices.append("Models that are loaded keep their thread count until they are unloaded.")
     return notices
 
 
 def _checked(name: str, value: Any) -> Any:
     if variable := _variable(name):
-        raise BadInput(f"{variable} decides that setting. Change the variable, and restart.")
+        raise BadInput(f"{variable} overrides that setting. Change the variable, and restart.")
     match name, value:
         case "device", str() if re.fullmatch(r"auto|cpu|(cuda|rocm|xpu|mps)(:\d+)?", value):
             return value
@@ -100,7 +100,7 @@ def _checked(name: str, value: Any) -> Any:
             return value.strip()
         case "chat_key", str():
             return plain_key(value, "the chat server") or None
-    raise BadInput("That setting cannot be given that value here.")
+    raise BadInput("That is not a valid value for this setting.")
 
 
 def _shown(name: str, value: Any) -> object:

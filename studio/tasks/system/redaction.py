@@ -1,4 +1,4 @@
-"""Taking out of a report what is the user's own: keys, names, folders, addresses and texts."""
+"""Removing private data from a report: keys, names, folders, addresses and texts."""
 
 import getpass
 import platform
@@ -26,7 +26,7 @@ _STAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d+ (?:WARNING|ERROR|CRITIC
 
 
 def outline(log: str) -> list[str]:
-    """When, where and what kind of thing went wrong. Messages may quote the user, and go."""
+    """A log's times, frames and exception types. Messages are dropped, as they may quote users."""
     lines = []
     for line in log.splitlines():
         if frame := _FRAME.fullmatch(line):
@@ -40,7 +40,7 @@ def outline(log: str) -> list[str]:
 class Redactor:
     def __init__(self, settings: Settings, environ: Mapping[str, str]) -> None:
         known = dict(_private(settings, environ))
-        # Longest first, so that a folder goes before the name in it.
+        # Longest first, so that a path is replaced before the user name inside it.
         self._known = [
             (_pattern(text, placeholder), placeholder)
             for text, placeholder in sorted(known.items(), key=lambda pair: -len(pair[0]))
@@ -48,7 +48,7 @@ class Redactor:
         ]
 
     def __call__(self, value: Any) -> Any:
-        """A copy of some JSON-like data."""
+        """A redacted copy of JSON-like data."""
         if isinstance(value, Mapping):
             return {key: self(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -60,7 +60,7 @@ class Redactor:
 
 
 def _pattern(text: str, placeholder: str) -> str:
-    """A name counts only as a whole word. A path may have its separators turned or doubled."""
+    """A name matches only as a whole word. A path matches with either slash, single or doubled."""
     if placeholder == "<key>":
         return re.escape(text)
     body = r"[\\/]+".join(map(re.escape, re.split(r"[\\/]", text)))

@@ -28,11 +28,11 @@ def write_report(
     cards = [c for c in models.all() if models.is_ready(c) and not models.is_attached(c)]
     names = ((one.name.lower().replace("_", "-"), one) for one in distributions() if one.name)
     with atomic_write(path, spare=False) as temporary:
-        # A place that cannot be written is found out before the models' minutes.
+        # Fail on an unwritable path now, before minutes are spent testing models.
         temporary.touch()
         tried = []
         for number, card in enumerate(cards):
-            on_progress(number / len(cards), f"Trying {card.name}")
+            on_progress(number / len(cards), f"Testing {card.name}")
             tried.append(models.diagnose(card))
         report = {
             "versions": {"python": platform.python_version(), "system": platform.platform()}

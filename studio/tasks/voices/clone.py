@@ -25,7 +25,7 @@ MAX_CONSENT_CHARS = 500
 
 
 def check_request(studio: Studio, name: str, consent: str) -> str:
-    """Refuse what is sure to fail before any audio is read, and return the tidied name."""
+    """Validate the name and the consent before any audio is read. Returns the cleaned name."""
     if not consent.strip():
         raise BadInput(
             "Cloning needs consent. Confirm that the voice is your own, or that its owner has "
@@ -50,7 +50,7 @@ def clone_file(
     on_draft: Callable[[Draft], None] = lambda draft: None,
     on_progress: OnProgress = ignore_progress,
 ) -> Voice:
-    """Every step, from a recording that messages know as `called` to a voice that can speak."""
+    """Clone a voice from a recording. `called` is the file's name in messages."""
     check_request(studio, name, consent)
     recording = reference.read_recording(studio, path, called, on_progress)
     draft = reference.pick(studio, recording, start_s, language_code(language))
@@ -80,10 +80,10 @@ def clone(
 def keep(
     studio: Studio, draft: Draft, name: str, consent: str, model: str = "auto"
 ) -> tuple[Voice, Card]:
-    """Store a voice, and say which model is to learn it."""
+    """Store a voice. Returns it with the model that should enrol it."""
     name = check_request(studio, name, consent)
     if not units(draft.transcript):
-        raise BadInput("No words were made out in the kept part. Give its transcript yourself.")
+        raise BadInput("No words were recognised in the kept part. Type its transcript yourself.")
     if len(draft.transcript) > MAX_TRANSCRIPT_CHARS:
         raise BadInput("The transcript is too long for 8 s. Give only the words that were kept.")
     choice = studio.models.prepare(studio.models.select("clone", model=model))
@@ -99,12 +99,12 @@ def keep(
 
 
 def start_learning(studio: Studio, voice: Voice) -> Job[list[str]]:
-    """Enrol a stored voice now, so that its first take does not wait. If that fails, it stays."""
+    """Enrol a stored voice now, so that its first take does not wait. A failure keeps it."""
 
     def work(on_progress: OnProgress) -> list[str]:
         if voice.blend:
             return []
-        # A slower model needs no learning, and a conversation should not have to wait for it.
+        # Enrol for the real-time model, so that conversation need not wait. Slow ones need none.
         return enrol(
             studio,
             voice,
@@ -141,6 +141,6 @@ def _language_warning(studio: Studio, card: Card, draft: Draft) -> list[str]:
         return []
     warning = (
         f"The recording is in {NAMES.get(draft.language, draft.language)}, which {card.name} does "
-        "not speak. With that model the clone speaks English, and the likeness is weaker."
+        "not speak. With that model the clone speaks English, and sounds less like the speaker."
     )
     return [f"{warning} {cloning_advice(studio.models, draft.language)}".strip()]

@@ -7,7 +7,7 @@ from studio.text.compare.alignment import units
 
 
 def carry_edits(heard: str, edited: str, later: str) -> str:
-    """`later`, with the words that it shares with `heard` as they are in `edited`."""
+    """Apply to `later` the edits that turned `heard` into `edited`, where the texts overlap."""
     if edited == heard:
         return later
     # One word in common is more likely chance than overlap.
@@ -31,6 +31,6 @@ def _matcher(one: str, other: str) -> SequenceMatcher[str]:
 
 
 def _words(text: str) -> list[str]:
-    """Each word with the marks and the space that follow it."""
+    """Each word with the punctuation and the space that follow it."""
     starts = [0, *(unit.start for unit in units(text)[1:]), len(text) + 1]
     return [f"{text} "[a:b] for a, b in pairwise(starts)]

@@ -33,5 +33,5 @@ def design(studio: Studio, description: str, text: str = "", seed: int | None = 
 
 
 def provenance(description: str) -> str:
-    """What stands in place of consent for a voice that belongs to nobody."""
+    """The text stored as the consent record of a designed voice, which has no owner."""
     return f"A synthetic voice, designed from the description: {description.strip()}"

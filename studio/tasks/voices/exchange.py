@@ -56,7 +56,7 @@ def export_voice(studio: Studio, voice: Voice, path: Path) -> None:
 
 
 def import_voice(studio: Studio, path: Path, name: str = "", called: str = "") -> Voice:
-    """`name` replaces the one in the file, which messages know as `called`."""
+    """`name` overrides the voice's name in the file. `called` is the file's name in messages."""
     called = called or path.name
     manifest, audio = _read(path, called)
     name = free_name(studio, name or manifest.name)
@@ -91,7 +91,7 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
     info = archive.getinfo(name)
     # Other methods unpack without a bound on one read, and a stated size may be false.
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"its {name} is packed in an unknown way")
+        raise ValueError(f"its {name} uses an unsupported compression method")
     if info.file_size > _MAX_MEMBER_BYTES:
         raise ValueError(f"its {name} is too large")
     with archive.open(info) as member:

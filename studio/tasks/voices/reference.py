@@ -1,4 +1,4 @@
-"""From any recording to a reference: at most 8 s of its cleanest speech, and those words."""
+"""Choosing a reference from a recording: up to 8 s of its cleanest speech, with a transcript."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ MIN_SPEECH_S = 1.5
 MAX_TRANSCRIPT_CHARS = 400
 MAX_TEXT_CHARS = 1_000_000
 
-# Heard on each side of the window, so that a word across its edge is known to be one.
+# Extra audio transcribed on each side of the window, to detect words that cross its edges.
 _CONTEXT_S = 1.5
 _LEAST_STEP_BACK_S = 1.2
 _SHORT_S = 4.0
@@ -87,7 +87,7 @@ def pick(
 
 
 def earlier_start(recording: Recording, from_s: float, to_s: float) -> float:
-    """`to_s`, or further back if `pick` would only cross a pause and come to `from_s` again."""
+    """Where to move the window back to: `to_s`, or earlier if that would add only a pause."""
     wanted_s = _LEAST_STEP_BACK_S
     for begin_s, end_s in reversed(
         [(a, min(b, from_s)) for a, b in recording.regions if a < from_s]
@@ -99,7 +99,7 @@ def earlier_start(recording: Recording, from_s: float, to_s: float) -> float:
 
 
 def with_text(draft: Draft, text: str) -> Draft:
-    """Take the user's wording. Of a whole recording's text, only the kept part is taken."""
+    """Use the user's transcript. If it covers the whole recording, take the matching part."""
     if len(text) > MAX_TEXT_CHARS:
         raise TooLarge(f"The transcript is over {MAX_TEXT_CHARS:,} characters. Leave it out.")
     text = " ".join(text.encode(errors="replace").decode().split())
@@ -124,7 +124,7 @@ def corrected(draft: Draft, text: str) -> Draft:
 
 
 def still_corrected(draft: Draft, heard: str, text: str) -> Draft:
-    """Carry over to a moved window what was mended in the last one, from `heard` to `text`."""
+    """After the window moves, reapply the user's edits, which turned `heard` into `text`."""
     if _is_edit(text, heard):
         return replace(draft, transcript=carry_edits(heard, text, draft.transcript))
     return with_text(draft, text)
@@ -153,7 +153,7 @@ def _excerpt(recording: Recording, start_s: float, seconds: float) -> Audio:
         if sum(part.seconds for part in parts) >= seconds:
             break
     excerpt = Audio.join(parts).cut(0, seconds)
-    # Resampling would turn an offset into a click at each end.
+    # Resampling would turn a DC offset into a click at each end.
     return Audio(excerpt.samples - excerpt.samples.mean(), excerpt.rate)
 
 
@@ -177,8 +177,8 @@ def _warnings(raw: Audio, kept: Audio, speech_s: float) -> tuple[str, ...]:
         )
     if (top_hz := quality.bandwidth_hz(kept)) < _NARROW_HZ:
         found.append(
-            f"The recording is narrow, like a phone call: it has nothing above {top_hz / 1000:.0f} "
-            "kHz. The clone's brighter sounds will be guessed."
+            f"The recording is muffled, like a phone call: it has nothing above "
+            f"{top_hz / 1000:.0f} kHz. The clone's higher frequencies will be estimated."
         )
     if speech_s < _SHORT_S:
         found.append(f"Only {speech_s:.1f} s of speech was kept. More gives a closer clone.")

@@ -1,4 +1,4 @@
-"""The model that is trained to copy a voice from its reference, where Kokoro learns a likeness."""
+"""Offering a zero-shot cloning model, whose clones are closer than Kokoro's adapted voices."""
 
 from studio.catalog.cards import CHECKS, Card
 from studio.jobs import Job
@@ -7,13 +7,13 @@ from studio.tasks.studio import Studio
 
 
 def best_model(studio: Studio) -> Card | None:
-    """The best that suits this machine, and rather one that is here."""
+    """The best zero-shot model for this machine, preferring one that is downloaded."""
     cards = [card for card in studio.models.ranked("clone") if card.first_load_check]
     return max((c for c in cards if not c.served), key=studio.models.is_ready, default=None)
 
 
 def prepare(studio: Studio, card: Card) -> Job[None]:
-    """Download it if need be, and make its first-load check anew, which measures its pace."""
+    """Download it if necessary, and rerun its first-load check, which measures its speed."""
 
     def work(job: Job[None]) -> None:
         if not studio.models.is_ready(card):
@@ -29,16 +29,16 @@ def preparing(studio: Studio, card: Card) -> Job[None] | None:
 
 
 def describe(studio: Studio, card: Card) -> str:
-    """What it gives and what it costs on this computer, as far as that is known."""
+    """A summary for the page: what it does, its size, and its speed if that is known."""
     rtf = studio.models.real_time_factor(card)
     if rtf is not None:
         speed = f"On this computer, ten seconds of speech took it {10 * rtf:.0f} s."
     elif studio.machine.plan.gpu:
-        speed = "Its pace on this computer is not measured yet."
+        speed = "Its speed here is not measured yet."
     else:
-        speed = "Its pace on this computer is not measured yet; two cores fall behind speech."
+        speed = "Its speed here is not measured yet. Two cores are slower than real time."
     if studio.models.has_failed(card):
-        use = "It speaks only when you name it."
+        use = "It is used only if you choose it."
     elif studio.models.is_slow(card):
         use = "Your clones speak with it, except in Converse and in the API's streams."
     elif rtf is None:

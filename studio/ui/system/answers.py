@@ -1,4 +1,4 @@
-"""What the System tab's scripts may ask for."""
+"""The routes that the System tab's scripts call."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def answer_system(page: Page) -> None:
             job.cancel()
 
     def retry(model: str) -> None:
-        """A pull mends the files and forgets the verdicts, which a loaded worker would outlive."""
+        """Repair the files and clear the check results. Unload first, so that it starts afresh."""
         unload(model)
         download(model)
 

@@ -62,7 +62,7 @@ def state(studio: Studio, language: str = "") -> View:
 
 
 def gpus(studio: Studio) -> list[tuple[str, str]]:
-    """Each card's name, and the value of the `device` setting that chooses it."""
+    """Each GPU's name, and the value of the `device` setting that chooses it."""
     return [(gpu.name, f"{gpu.kind}:{gpu.index}") for gpu in studio.machine.facts.gpus]
 
 
@@ -80,7 +80,7 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "urls": list(map(without_secrets, server.urls)) if server else None,
         "served": card.served,
         "purposes": [_PURPOSES[job] for job in info.jobs],
-        "checked": "Tested with its real weights" if card.checked == "weights" else info.checked,
+        "checked": info.checked,
         "detail": info.detail.removesuffix(ATTACH_ADVICE),
         "before": studio.models.download_note(card) if info.state == "available" else "",
         "error": (failed or studio.models.load_error(card)) if idle else "",

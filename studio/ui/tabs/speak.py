@@ -1,4 +1,4 @@
-"""Speak: text in, sound out while the rest is still being made."""
+"""The Speak tab: text to speech, played while it is being synthesised."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Voices: clone, blend, design or import one, and hear all that there are."""
+"""The Voices tab: cloning, blending, designing, importing and previewing voices."""
 
 from typing import Any
 
@@ -11,8 +11,7 @@ from studio.tasks.speak.enrol import is_enrolled, latest_work
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
-from studio.tasks.voices import clone, collection
-from studio.tasks.voices import zero_shot as zero_shot
+from studio.tasks.voices import clone, collection, zero_shot
 from studio.tasks.voices.exchange import import_voice
 from studio.ui.listening import download_offer
 from studio.ui.page import Page, Tab, html, script
@@ -82,7 +81,7 @@ def _answer(page: Page, studio: Studio) -> None:
         return [_row(studio, voice) for voice in newest_first]
 
     def ways() -> dict[str, Any]:
-        """What blending can use, and the model that designing lacks."""
+        """The voices that can be blended, and the model to download for voice design, if any."""
         wanted = [] if usable_cards(studio, "design") else studio.models.all("design")
         card = min(wanted, key=lambda card: card.served, default=None)
         return {
@@ -133,7 +132,7 @@ def _zero_shot_offer(studio: Studio, card: Card) -> dict[str, Any]:
     fault = studio.models.first_load_fault(card)
     return offer | {
         "running": bool(job and job.state == "running"),
-        "doing": "Checking it and measuring its pace, which takes a minute or two…",
+        "doing": "Checking it and measuring its speed, which takes a minute or two…",
         "action": "Check it" if fault is None else "Check it again",
         "failure": fault or (str(job.error) if job and job.state == "failed" else ""),
     }
@@ -159,7 +158,7 @@ def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
     elif job:
         row["problem"] = str(job.error) if job.state == "failed" else ""
         row["notices"] = job.wait() if job.state == "done" else []
-    # Asked last, so that work which has just ended shows as learnt.
+    # Checked last, so that an enrolment that has just ended is counted.
     return row | {"learnt": is_enrolled(studio, voice, card)}
 
 
