@@ -223,8 +223,8 @@ class SpeechStudio:
             for output in captioner:
                 if isinstance(output, Notice):
                     _warn([output.message])
-                elif output.settled:
-                    yield output.settled
+                elif output.final:
+                    yield output.final
         finally:
             ended.set()
         if failures:

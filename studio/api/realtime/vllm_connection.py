@@ -140,16 +140,16 @@ class Stream:
             self.finish()
 
     def _caption(self, caption: Caption) -> None:
-        if delta := caption.settled if self._parts else caption.settled.lstrip():
+        if delta := caption.final if self._parts else caption.final.lstrip():
             self._parts.append(delta)
             self._emit({"type": "transcription.delta", "delta": delta})
-        shown = caption.unsettled, caption.backlog_s > BEHIND_S
+        shown = caption.partial, caption.backlog_s > BEHIND_S
         if delta or caption.pause or shown != self._shown or shown[1]:
             self._shown = shown
             self._emit(
                 {
                     "type": "transcription.partial",
-                    "text": caption.unsettled if self._parts else caption.unsettled.lstrip(),
+                    "text": caption.partial if self._parts else caption.partial.lstrip(),
                     "pause": caption.pause,
                     "backlog_s": round(caption.backlog_s, 1),
                     "language": caption.language,

@@ -121,10 +121,10 @@ def _show(captioner: "Captioner") -> None:
             if isinstance(output, Notice):
                 tell(output.message)
                 continue
-            line += output.settled
+            line += output.final
             if line.strip() and (output.pause or ends_sentence(line.split()[-1])):
                 print(line.strip(), flush=True)
                 line = ""
-            live.update(Text.assemble(line.lstrip(), (output.unsettled, "dim")), refresh=True)
+            live.update(Text.assemble(line.lstrip(), (output.partial, "dim")), refresh=True)
     if line.strip():
         print(line.strip(), flush=True)

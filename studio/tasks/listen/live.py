@@ -37,14 +37,14 @@ _INTO_PAUSE_S = 0.5
 
 @dataclass(frozen=True)
 class Caption:
-    """`settled` is added to the text for good; `unsettled` replaces the last one."""
+    """`final` text is appended and never changes. `partial` replaces the previous partial text."""
 
-    settled: str
-    unsettled: str
+    final: str
+    partial: str
     pause: bool
     backlog_s: float
     language: str
-    # Those of `settled`, with their times.
+    # The words of `final`, with their times.
     words: tuple[Word, ...] = ()
 
 
@@ -70,8 +70,8 @@ class Captioner:
         # Audio that a new worker would need, each piece with its position in samples.
         self._replay: deque[tuple[int, Audio]] = deque()
         self._n_sent = 0
-        self._heard_s = self._settled_s = self._offset_s = 0.0
-        self._unsettled = ""
+        self._heard_s = self._final_s = self._offset_s = 0.0
+        self._partial = ""
         self._finished = self._ended = self._behind = False
         self._stream = self._open()
 
@@ -115,7 +115,7 @@ class Captioner:
         yield from self.written.notices()
 
     def _guess(self) -> list[Word]:
-        return spread(self._unsettled, self._settled_s, max(self._settled_s, self._heard_s))
+        return spread(self._partial, self._final_s, max(self._final_s, self._heard_s))
 
     def _refuse_when_full(self) -> None:
         card = self.setup.card
@@ -159,7 +159,7 @@ class Captioner:
         """Give a new worker everything after the last final word."""
         with self._changed:
             oldest = self._replay[0][0] if self._replay else self._n_sent
-            first = min(self._n_sent, max(oldest, round(self._settled_s * RATE)))
+            first = min(self._n_sent, max(oldest, round(self._final_s * RATE)))
             self._stream, self._offset_s = self._open(), first / RATE
             for position, audio in self._replay:
                 if len(rest := audio.samples[max(0, first - position) :]):
@@ -168,24 +168,24 @@ class Captioner:
                 self._stream.finish()
 
     def _take(self, update: LiveUpdate) -> Iterator[Caption | Notice]:
-        words, self._unsettled = self._placed(update.final), update.partial
+        words, self._partial = self._placed(update.final), update.partial
         if self.setup.is_chinese(update.language):
             words = chinese.convert_words(words, self.setup.characters)
-            self._unsettled = chinese.convert(self._unsettled, self.setup.characters)
+            self._partial = chinese.convert(self._partial, self.setup.characters)
         with self._changed:
             self._heard_s = self._offset_s + update.processed_s
-            self._settled_s = words[-1].end_s if words else self._settled_s
+            self._final_s = words[-1].end_s if words else self._final_s
             if update.pause:
-                self._settled_s = min(self._heard_s, self._settled_s + _INTO_PAUSE_S)
+                self._final_s = min(self._heard_s, self._final_s + _INTO_PAUSE_S)
             while self._replay and self._replay[0][0] / RATE < self._heard_s - _REPLAY_S:
                 self._replay.popleft()
             self._changed.notify_all()
         self.written.add(words, update.pause, update.language or self.setup.hints.language)
         self.written.save(self._guess(), self._heard_s, at_once=update.pause)
         backlog_s = max(0.0, self.seconds - self._heard_s)
-        settled = "".join(word.text for word in words)
+        final = "".join(word.text for word in words)
         language = self.written.language
-        yield Caption(settled, self._unsettled, update.pause, backlog_s, language, tuple(words))
+        yield Caption(final, self._partial, update.pause, backlog_s, language, tuple(words))
         yield from self._pace(backlog_s)
 
     def _placed(self, words: Sequence[Word]) -> tuple[Word, ...]:

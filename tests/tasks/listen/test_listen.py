@@ -16,7 +16,7 @@ from tests.support import wait_until, words
 
 
 def settled(outputs):
-    return "".join(output.settled for output in outputs if not isinstance(output, Notice))
+    return "".join(output.final for output in outputs if not isinstance(output, Notice))
 
 
 def send(captioner, audio):
