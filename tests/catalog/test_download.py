@@ -78,7 +78,7 @@ def test_a_killed_download_is_not_taken_for_whole_and_resumes(hub, env, pull, lo
     assert pull().stdout == "tiny is downloaded.\n"
     assert stored(local) == WANTED
     assert hub.fetched == [("a.bin", 0), ("b.bin", 0), ("b.bin", 100_000)]
-    local.models.remove(local.models.card("tiny"), local.workers)
+    local.models.remove(local.models.card("tiny"))
     assert not list(local.models.weights.root.rglob("*.bin"))
 
 

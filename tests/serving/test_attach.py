@@ -1,7 +1,6 @@
 import pytest
 
 from studio.errors import BadInput
-from studio.serving.attach import detach
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from tests.engines.vllm.stand_in import StandIn
@@ -26,8 +25,8 @@ def test_an_attached_model_speaks_outlasts_a_restart_and_detaches(fresh_studio, 
     later = fresh_studio()
     assert sum(part.seconds for part in speak(later, SpeechOptions(model=MODEL), "Hello.")) > 0
     with pytest.raises(BadInput, match="Detach it"):
-        later.models.remove(card, later.workers)
-    detach(later.settings, later.workers, card)
+        later.models.remove(card)
+    later.models.detach(card)
     assert not later.models.workers() and not later.models.is_ready(later.models.card(MODEL))
     assert file.read_text().strip() == "# Mine\nidle_s = 60"
 
