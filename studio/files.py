@@ -33,7 +33,7 @@ def storage_error(error: OSError, path: Path) -> StorageError:
     )
 
 
-def patiently(action: Callable[[], object]) -> None:
+def retry_while_locked(action: Callable[[], object]) -> None:
     """Windows refuses to move or delete an open file, and virus scanners open each new one."""
     for pause_s in _PAUSES_S:
         with suppress(PermissionError):
@@ -54,20 +54,20 @@ def discard(path: Path, *, wait: bool = True) -> bool:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     try:
-        patiently(delete) if wait else delete()
+        retry_while_locked(delete) if wait else delete()
     except OSError:
         return False
     return True
 
 
-def spare_source(source: Path, name: str, *targets: Path | None) -> None:
+def protect_source(source: Path, name: str, *targets: Path | None) -> None:
     """Refuse to write over the file being read, by any spelling of its path or any link."""
     if source.exists() and any(out and out.exists() and out.samefile(source) for out in targets):
         raise BadInput(f"That would overwrite {name} itself. Name another file to write.")
 
 
 @contextmanager
-def atomic_write(path: Path, *, spare: bool = True) -> Iterator[Path]:
+def atomic_write(path: Path, *, keep_if_locked: bool = True) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block succeeds.
 
     If another program holds `path`, the work is kept under a `spare` name beside it. That is
@@ -78,8 +78,8 @@ def atomic_write(path: Path, *, spare: bool = True) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         _sweep_once(path.parent.absolute())
         yield temporary
-        patiently(lambda: _flush(temporary))
-        _replace(temporary, path, spare)
+        retry_while_locked(lambda: _flush(temporary))
+        _replace(temporary, path, keep_if_locked)
     except OSError as error:
         raise storage_error(error, path) from error
     finally:
@@ -103,11 +103,11 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def _replace(finished: Path, path: Path, spare: bool) -> None:
+def _replace(finished: Path, path: Path, keep_if_locked: bool) -> None:
     try:
-        patiently(lambda: finished.replace(path))
+        retry_while_locked(lambda: finished.replace(path))
     except PermissionError as error:
-        if not (spare and path.is_file()):
+        if not (keep_if_locked and path.is_file()):
             raise
         names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
         kept = finished.rename(next(name for name in names if not name.exists()))
@@ -132,8 +132,8 @@ def move(source: Path, path: Path) -> None:
         discard(source, wait=False)
 
 
-def write_text(path: Path, text: str, *, spare: bool = True) -> None:
-    with atomic_write(path, spare=spare) as temporary:
+def write_text(path: Path, text: str, *, keep_if_locked: bool = True) -> None:
+    with atomic_write(path, keep_if_locked=keep_if_locked) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
 
 

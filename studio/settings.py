@@ -159,7 +159,7 @@ def settings_file(settings: Settings) -> Iterator[tomlkit.TOMLDocument]:
             raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
         yield document
         if (changed := tomlkit.dumps(document)) != text:
-            with atomic_write(path, spare=False) as temporary:
+            with atomic_write(path, keep_if_locked=False) as temporary:
                 # It may hold keys.
                 temporary.touch(mode=0o600)
                 temporary.write_text(changed, "utf-8")

@@ -20,7 +20,7 @@ from studio.audio.decode import audio_track, open_media
 from studio.audio.encode import SYNTHETIC
 from studio.audio.window import Span
 from studio.errors import BadInput
-from studio.files import atomic_write, spare_source
+from studio.files import atomic_write, protect_source
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def check(video: Video, out: Path) -> None:
     kind = kind_of(out)
     if out.is_dir():
         raise BadInput(f"{out} is a folder. Name a file to write.")
-    spare_source(video.path, video.name, out)
+    protect_source(video.path, video.name, out)
     if refusal := _refusal(video, kind):
         suitable = [f".{name}" for name, other in KINDS.items() if not _refusal(video, other)]
         advice = (

@@ -16,7 +16,7 @@ from studio.catalog import hub
 from studio.catalog.cards import Card
 from studio.catalog.weights import Receipt, RemoteFile, Weights, selects
 from studio.errors import ModelUnavailable, StorageError
-from studio.files import patiently, storage_error, write_text
+from studio.files import retry_while_locked, storage_error, write_text
 from studio.paths import COMMAND
 
 OnProgress = Callable[[float, str], None]
@@ -138,7 +138,7 @@ class _Download:
         if target.is_symlink():
             self._weights.discard(self._card, {target})
         target.parent.mkdir(parents=True, exist_ok=True)
-        patiently(lambda: partial.replace(target))
+        retry_while_locked(lambda: partial.replace(target))
 
     def _fetch(self, file: RemoteFile) -> bool:
         """Complete the partial file. Returns False, and deletes it, if its checksum is wrong."""

@@ -152,4 +152,4 @@ def _update(path: Path, data: Mapping[str, Any]) -> None:
     for key, value in data.items():
         if document.get(key) != value:
             document[key] = value
-    write_text(path, tomlkit.dumps(document), spare=False)
+    write_text(path, tomlkit.dumps(document), keep_if_locked=False)

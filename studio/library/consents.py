@@ -49,7 +49,7 @@ class Consents:
         return self.save(consent)
 
     def save(self, consent: Consent) -> Consent:
-        write_text(self._record(consent.id), json.dumps(asdict(consent)), spare=False)
+        write_text(self._record(consent.id), json.dumps(asdict(consent)), keep_if_locked=False)
         return consent
 
     def delete(self, consent: Consent) -> None:

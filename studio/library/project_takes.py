@@ -43,7 +43,7 @@ class ProjectTakes:
         return self.folder(take.project) / f"{take.id}.flac"
 
     def add(
-        self, project: str, recipe: str, voice_key: str, audio: Audio, *, chosen: bool = False
+        self, project: str, take_key: str, voice_key: str, audio: Audio, *, chosen: bool = False
     ) -> LineTake:
         """`chosen` marks a take that the user asked for. The file is written before its row."""
         take = LineTake(
@@ -57,7 +57,7 @@ class ProjectTakes:
                 "INSERT INTO project_takes"
                 " (id, project, recipe, voice_key, chosen, rate, seconds, onset_s, offset_s)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (take.id, project, recipe, voice_key, chosen, take.rate, *times),
+                (take.id, project, take_key, voice_key, chosen, take.rate, *times),
             )
         return take
 
@@ -74,11 +74,11 @@ class ProjectTakes:
             query = "SELECT 1 FROM project_takes WHERE project = ? LIMIT 1"
             return db.execute(query, (project,)).fetchone() is not None
 
-    def of(self, project: str, recipe: str) -> list[LineTake]:
+    def of(self, project: str, take_key: str) -> list[LineTake]:
         """Oldest first."""
         with self._store.read() as db:
             query = "SELECT * FROM project_takes WHERE project = ? AND recipe = ? ORDER BY rowid"
-            return [_take(row) for row in db.execute(query, (project, recipe))]
+            return [_take(row) for row in db.execute(query, (project, take_key))]
 
     def audio(self, take: LineTake) -> Audio:
         try:
@@ -99,7 +99,7 @@ class ProjectTakes:
         there = {path.stem for path in self.folder(project).glob("*.flac") if path.stat().st_size}
         self._delete(list(known - there), project)
 
-    def settle(self, judged: Sequence[tuple[LineTake, Verdict]]) -> None:
+    def record_verdicts(self, judged: Sequence[tuple[LineTake, Verdict]]) -> None:
         """Record the verdicts on a take and its retakes, and use the best wherever it was used."""
         best, _ = min(judged, key=lambda pair: pair[1].penalty)
         with self._store.write() as db:

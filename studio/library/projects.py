@@ -36,7 +36,7 @@ class Project:
     chapters: list[str]
     voices: Voices
     proof: bool
-    basis: str
+    plan_key: str
     rendering: bool
     source: str | None
     created: str
@@ -59,7 +59,7 @@ class SpokenFrom:
 class LinePlan:
     line_id: int
     spoken: str
-    recipe: str
+    take_key: str
     spoken_from: SpokenFrom
 
 
@@ -73,7 +73,7 @@ class Row:
     chapter: int
     line: Line
     spoken: str
-    recipe: str
+    take_key: str
     take: str | None
     error: str
     spoken_from: SpokenFrom
@@ -97,7 +97,12 @@ class Projects:
         self.planning = threading.Lock()
 
     def create(
-        self, script: Script, voices: Voices, proof: bool, source: str | None, scratch: str
+        self,
+        script: Script,
+        voices: Voices,
+        proof: bool,
+        source: str | None = None,
+        scratch: str = "",
     ) -> str:
         """`scratch` is empty, or the id of the scratch folder that the project must not outlast."""
         project_id, about = new_id(), (script.title, script.author, now(), source, scratch)
@@ -129,7 +134,7 @@ class Projects:
             for position, line in enumerate(script.lines):
                 if same := before[line.written, line.speaker]:
                     old = same.popleft()
-                    kept = (old.spoken, old.recipe, old.take, *astuple(old.spoken_from))
+                    kept = (old.spoken, old.take_key, old.take, *astuple(old.spoken_from))
                     db.execute(
                         "UPDATE project_lines SET spoken = ?, recipe = ?, take = ?, respelled = ?,"
                         " normalised = ?, language_key = ? WHERE project = ? AND position = ?",
@@ -195,7 +200,7 @@ class Projects:
             query = "UPDATE projects SET chapters = ? WHERE id = ?"
             db.execute(query, (json.dumps(titles), project_id))
 
-    def fix_voice(
+    def pin_voice(
         self, project_id: str, speaker: str, old: dict[str, Any], new: dict[str, Any]
     ) -> None:
         """Replace a speaker's options, unless someone has changed them since they were `old`."""
@@ -306,20 +311,20 @@ class Projects:
             query = f"UPDATE project_lines SET {assignments} WHERE id = ?"
             db.execute(query, (*_line_values(line), line_id))
 
-    def plan(self, project_id: str, basis: str, plans: Sequence[LinePlan]) -> None:
+    def plan(self, project_id: str, plan_key: str, plans: Sequence[LinePlan]) -> None:
         """Store the plans. A line whose recipe changes gets that recipe's last picked take."""
         with self._store.write() as db:
-            db.execute("UPDATE projects SET basis = ? WHERE id = ?", (basis, project_id))
+            db.execute("UPDATE projects SET basis = ? WHERE id = ?", (plan_key, project_id))
             db.executemany(
                 "UPDATE project_lines SET respelled = ?, normalised = ?, language_key = ?"
                 " WHERE id = ?",
                 ((*astuple(one.spoken_from), one.line_id) for one in plans),
             )
             db.executemany(
-                "UPDATE project_lines SET spoken = :spoken, recipe = :recipe, error = '', take ="
-                " (SELECT id FROM project_takes WHERE project = :project AND recipe = :recipe"
+                "UPDATE project_lines SET spoken = :spoken, recipe = :take_key, error = '', take ="
+                " (SELECT id FROM project_takes WHERE project = :project AND recipe = :take_key"
                 "  ORDER BY picked DESC LIMIT 1)"
-                " WHERE id = :line_id AND recipe != :recipe",
+                " WHERE id = :line_id AND recipe != :take_key",
                 (vars(one) | {"project": project_id} for one in plans),
             )
 

@@ -78,4 +78,4 @@ class WaitingFiles:
                     discard(upload, wait=False)
 
     def _write(self, file: WaitingFile) -> None:
-        write_text(self._folder / f"{file.id}.json", file.model_dump_json(), spare=False)
+        write_text(self._folder / f"{file.id}.json", file.model_dump_json(), keep_if_locked=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 from studio.catalog.cards import Card
 from studio.engines.g2p import japanese_dictionary
 from studio.errors import ModelUnavailable
-from studio.files import discard, patiently, private_folder
+from studio.files import discard, private_folder, retry_while_locked
 from studio.jobs import Job, Jobs, OnProgress, in_turn
 from studio.library.scratch import Scratch
 from studio.settings import Settings
@@ -36,7 +36,7 @@ class Dictionaries:
                 if not folder.is_dir():
                     shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
                     _pip(job, self._scratch.path(), partial)
-                    patiently(lambda: partial.rename(folder))
+                    retry_while_locked(lambda: partial.rename(folder))
 
         self._jobs.start(title, install, "Japanese dictionary").wait(on_progress)
 

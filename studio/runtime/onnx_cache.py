@@ -8,7 +8,7 @@ from typing import TypeVar
 from filelock import FileLock
 
 from studio.errors import ModelUnavailable
-from studio.files import discard, patiently
+from studio.files import discard, retry_while_locked
 from studio.paths import COMMAND
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ def _convert(model: str, folder: Path, convert: Callable[[Path], None]) -> None:
     try:
         partial.mkdir()
         convert(partial)
-        patiently(lambda: partial.rename(folder))
+        retry_while_locked(lambda: partial.rename(folder))
     except Exception as error:
         discard(partial)
         raise ModelUnavailable(

@@ -22,7 +22,7 @@ from studio.tasks.projects.line_takes import TakeMaker
 from tests.scripted_engine import tone
 
 def make(self, row):
-    self._projects.takes.add(row.project, row.recipe, "", tone(1))
+    self._projects.takes.add(row.project, row.take_key, "", tone(1))
     while not self._cancelled:
         time.sleep(0.02)
 

@@ -39,7 +39,7 @@ def voice(library):
 
 def project(library):
     made = library.projects.create(Script("Book", []), {}, proof=False)
-    line = library.projects.takes.add(made, "recipe", tone(1))
+    line = library.projects.takes.add(made, "take key", "voice key", tone(1))
     return library.projects.takes.path(line), lambda: library.projects.delete(made)
 
 

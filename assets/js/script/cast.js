@@ -55,11 +55,11 @@ function partPanel(project, speaker) {
   const picker = voicePicker(`Voice of ${speaker || "the narrator"}`, choose);
   const speed = number("Speed", { ...project.state.speeds, placeholder: "1" });
   speed.input.ariaLabel = `Speed of ${name}`;
-  const manner = h("input", { type: "text", placeholder: "Calm and slow", ariaLabel: `Instructions for ${name}` });
-  const instructions = h("label.studio-field", {}, h("span", {}, "Instructions"), manner);
-  speed.input.oninput = manner.oninput = guarded(problem, async () => {
-    const values = { project: project.id, speaker, speed: speed.read() ?? 1, instructions: manner.value };
-    await save(`${project.id} manner ${speaker}`, "script/set_manner", values);
+  const delivery = h("input", { type: "text", placeholder: "Calm and slow", ariaLabel: `Instructions for ${name}` });
+  const instructions = h("label.studio-field", {}, h("span", {}, "Instructions"), delivery);
+  speed.input.oninput = delivery.oninput = guarded(problem, async () => {
+    const values = { project: project.id, speaker, speed: speed.read() ?? 1, instructions: delivery.value };
+    await save(`${project.id} delivery ${speaker}`, "script/set_delivery", values);
     await project.refresh();
   });
   const rename = () =>
@@ -93,7 +93,7 @@ function partPanel(project, speaker) {
   async function show(part) {
     instructions.hidden = part.instructions === null;
     if (document.activeElement !== speed.input) speed.input.value = String(part.speed);
-    if (document.activeElement !== manner) manner.value = part.instructions ?? "";
+    if (document.activeElement !== delivery) delivery.value = part.instructions ?? "";
     const among = (offered ??= call("studio/voices"));
     if (drawn.voice === part.voice && drawn.among === among) return;
     drawn = { voice: part.voice, among };

@@ -90,7 +90,7 @@ export class Lines {
     player.media.onended = guarded(this.problem, () => this.playAfter(line, player));
     player.element.classList.toggle("script-heading", line.heading);
     this.players.set(line.id, player);
-    const marked = line.doubt?.parts.map((/** @type {string} */ part, /** @type {number} */ at) =>
+    const marked = line.flag?.parts.map((/** @type {string} */ part, /** @type {number} */ at) =>
       at % 2 ? h("mark", {}, part || " + ") : part,
     );
     const verb = line.take ? "Redo" : "Make";
@@ -110,7 +110,7 @@ export class Lines {
         button("Perform", () => this.perform(line), named("Perform")),
       ],
       below: [
-        marked && h("p.studio-note.warning", {}, "Check by ear: ", ...marked, ` (${line.doubt.problems.join("; ")})`),
+        marked && h("p.studio-note.warning", {}, "Check by ear: ", ...marked, ` (${line.flag.problems.join("; ")})`),
         failure && note(noteBox(), failure),
         (line.takes.length > 1 || marked) && this.takes(line),
       ],
@@ -130,7 +130,7 @@ export class Lines {
       "div.studio-row.script-takes",
       {},
       ...(takes.length > 1 ? takes : []),
-      line.doubt && button("Sounds right", accept),
+      line.flag && button("Sounds right", accept),
     );
   }
 

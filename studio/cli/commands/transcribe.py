@@ -47,7 +47,7 @@ def transcribe(
     ] = None,
 ) -> None:
     """Transcribe audio or video files. A file that fails does not stop the others."""
-    from studio.files import atomic_write, spare_source
+    from studio.files import atomic_write, protect_source
     from studio.tasks.listen.options import ListenOptions, set_up
     from studio.tasks.listen.speakers import speaker_count
     from studio.text.transcript import export, subtitles
@@ -57,7 +57,7 @@ def transcribe(
     kind = format or (export.format_of(output) if output and to_file else "txt")
     targets = [output] if to_file else _targets(files, output, kind)
     for file, target in zip(files, targets, strict=True):
-        spare_source(file, file.name, target)
+        protect_source(file, file.name, target)
     if kind == "docx" and output is None:
         raise BadInput("A Word document cannot be printed. Name a file with -o.")
     options = ListenOptions(preset, model, language, prompt, translate, chinese)

@@ -72,7 +72,7 @@ def _graph(checkpoint: Path, cache_dir: Path) -> Path:
     if not path.is_file():
         from studio.engines.campplus.graph import build
 
-        with atomic_write(path, spare=False) as temporary:
+        with atomic_write(path, keep_if_locked=False) as temporary:
             temporary.write_bytes(build(checkpoint))
     return path
 

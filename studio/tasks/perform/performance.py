@@ -11,7 +11,7 @@ from studio.audio.encode import format_of, write_audio
 from studio.catalog.cards import Card
 from studio.context import Notice
 from studio.engines.base import Performer, PerformRequest, Phrase, Progress
-from studio.files import spare_source
+from studio.files import protect_source
 from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import new_id
 from studio.models.selection import Needs
@@ -131,7 +131,7 @@ def perform_file(
     on_progress: OnProgress = ignore_progress,
 ) -> Performance:
     format = format_of(out)
-    spare_source(source, source.name, out)
+    protect_source(source, source.name, out)
     done = perform_source(studio, source, options, text, on_progress)
     write_audio(out, [done.audio], format, done.audio.rate)
     return done

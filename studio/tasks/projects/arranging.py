@@ -75,15 +75,15 @@ def add_speaker(studio: Studio, project_id: str, name: str) -> str:
 
 def rename_speaker(studio: Studio, project_id: str, speaker: str, name: str) -> None:
     project = studio.library.projects.get(project_id)
-    _hand_over(studio, project, speaker, _free_name(project, name, speaker))
+    _reassign(studio, project, speaker, _free_name(project, name, speaker))
 
 
 def remove_speaker(studio: Studio, project_id: str, speaker: str) -> None:
     """The narrator takes over the lines."""
-    _hand_over(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
+    _reassign(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
 
 
-def _hand_over(studio: Studio, project: Project, speaker: str, heir: str) -> None:
+def _reassign(studio: Studio, project: Project, speaker: str, heir: str) -> None:
     projects = studio.library.projects
     if not speaker or speaker not in project.voices:
         raise NotFound("That speaker is no longer in the project.")

@@ -31,14 +31,14 @@ class Role:
     # The id of the voice that speaks, which is the model's default if `options` names none.
     voice: str
     language: str
-    sound: str
+    voice_key: str
 
     @property
     def max_chars(self) -> int:
         return self.card.max_chars if self.card else _USUAL_MAX_CHARS
 
-    def recipe(self, spoken: str) -> str:
-        return digest(self.sound, spoken)
+    def take_key(self, spoken: str) -> str:
+        return digest(self.voice_key, spoken)
 
 
 def digest(*parts: object) -> str:
@@ -69,7 +69,7 @@ def role(studio: Studio, voices: Voices, speaker: str) -> Role:
     return Role(options, card, voice, language, digest(heard.to_dict()))
 
 
-def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
+def stored_options(studio: Studio, options: SpeechOptions) -> dict[str, object]:
     """Options as a project keeps them, safe from a changed preset and from a renamed voice."""
     options = with_preset(studio, options)
     own = studio.library.voices.find(options.voice) if options.voice else None
@@ -78,11 +78,11 @@ def stored(studio: Studio, options: SpeechOptions) -> dict[str, object]:
     return replace(options, preset="", proof=None, model=model, voice=voice).to_dict()
 
 
-def narrating(studio: Studio, options: SpeechOptions, script: Script) -> Voices:
+def narrator_voice(studio: Studio, options: SpeechOptions, script: Script) -> Voices:
     """The narrator alone, in the script's language where the options leave that open."""
     text = " ".join(line.written for line in script.lines)
     plan = plan_speech(studio, options, text, stated_language=script.language)
-    return {NARRATOR: stored(studio, plan.requested)}
+    return {NARRATOR: stored_options(studio, plan.requested)}
 
 
 def cast_voices(
@@ -97,19 +97,19 @@ def cast_voices(
     shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)
     result = {name: voices[name] for name in (NARRATOR, *speakers) if name in voices}
     taken = {options.get("voice") for options in result.values()} | set(by_name.values())
-    card, offered = company(studio, narrator)
+    card, offered = cast_candidates(studio, narrator)
     if not narrator.options.voice:
         taken |= set(offered[:1])
     spare = cycle([voice for voice in offered if voice not in taken] or offered or [""])
     for speaker in speakers:
         if voice := by_name.get(speaker.casefold()):
-            result[speaker] = stored(studio, replace(shared, voice=voice))
+            result[speaker] = stored_options(studio, replace(shared, voice=voice))
         elif speaker in result or speaker.casefold() == "narrator":
             continue
         elif studio.library.voices.find(speaker):
-            result[speaker] = stored(studio, replace(shared, voice=speaker))
+            result[speaker] = stored_options(studio, replace(shared, voice=speaker))
         elif card and (voice := next(spare)):
-            result[speaker] = stored(studio, replace(shared, model=card.id, voice=voice))
+            result[speaker] = stored_options(studio, replace(shared, model=card.id, voice=voice))
     return result
 
 
@@ -131,7 +131,7 @@ def read_script(
     return read_text(source, **how)
 
 
-def company(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
+def cast_candidates(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
     """Stock voices to go with the narrator's, by turns female and male so that they differ."""
     card = narrator.card
     if card is None or not card.voices:

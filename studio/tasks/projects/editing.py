@@ -13,10 +13,10 @@ from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
-    narrating,
+    narrator_voice,
     read_script,
     role,
-    stored,
+    stored_options,
 )
 from studio.tasks.projects.line_takes import TakeMaker
 from studio.tasks.projects.planning import plan
@@ -45,13 +45,13 @@ def create_project(
     A `temporary` project is not listed, and does not outlast the studio, even after a crash.
     """
     options = options or SpeechOptions()
-    voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
+    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
     opening = script.chapters[0].title or script.chapters[0].lines[0].written
     title = tidy_title(script.title) or tidy_title(
         " ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:")
     )
     projects = studio.library.projects
-    proof = proofs(studio, options)
+    proof = wants_verification(studio, options)
     script = replace(script, title=title, author=tidy_title(script.author))
     scratch = studio.scratch.id if temporary else ""
     project_id = projects.create(script, voices, proof, source, scratch)
@@ -62,7 +62,7 @@ def create_project(
         raise
 
 
-def proofs(studio: Studio, options: SpeechOptions) -> bool:
+def wants_verification(studio: Studio, options: SpeechOptions) -> bool:
     return with_preset(studio, options).proof is not False
 
 
@@ -137,7 +137,7 @@ def set_cover(studio: Studio, project_id: str, picture: Path | None, name: str =
 def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOptions) -> None:
     projects = studio.library.projects
     project = projects.get(project_id)
-    voices = project.voices | {speaker: stored(studio, options)}
+    voices = project.voices | {speaker: stored_options(studio, options)}
     projects.configure(replace(project, voices=voices, source=None))
     plan(studio, project_id)
 

@@ -8,8 +8,14 @@ from pathlib import Path
 from studio.documents.script import Script
 from studio.jobs import Job
 from studio.library.projects import Project
-from studio.tasks.projects.casting import NARRATOR, cast_voices, narrating, role, stored
-from studio.tasks.projects.editing import create_project, proofs, tidy_title
+from studio.tasks.projects.casting import (
+    NARRATOR,
+    cast_voices,
+    narrator_voice,
+    role,
+    stored_options,
+)
+from studio.tasks.projects.editing import create_project, tidy_title, wants_verification
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.rendering import job_key, locked, make_missing
 from studio.tasks.speak.options import SpeechOptions, with_preset
@@ -78,8 +84,8 @@ def _update(
     options: SpeechOptions,
     cast: Mapping[str, str] | None,
 ) -> Project:
-    projects, proof = studio.library.projects, proofs(studio, options)
-    voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
+    projects, proof = studio.library.projects, wants_verification(studio, options)
+    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
     with projects.planning, studio.library.store.write():
         projects.replace_script(project.id, script)
         projects.configure(replace(project, voices=voices, proof=proof))
@@ -95,7 +101,7 @@ def with_default_proof(studio: Studio, options: SpeechOptions) -> SpeechOptions:
     """
     if with_preset(studio, options).proof is not None:
         return options
-    card = role(studio, {NARRATOR: stored(studio, options)}, NARRATOR).card
+    card = role(studio, {NARRATOR: stored_options(studio, options)}, NARRATOR).card
     return replace(options, proof=bool(card and card.proof_by_default))
 
 

@@ -52,7 +52,7 @@ class TakeMaker:
             # A model that is downloaded later must not change the voice in the middle of a book.
             voice = setup.request.voice or wanted.options.voice
             fixed = replace(wanted.options, model=setup.card.id, voice=voice).to_dict()
-            self._projects.fix_voice(project.id, speaker, project.voices[speaker], fixed)
+            self._projects.pin_voice(project.id, speaker, project.voices[speaker], fixed)
         return plan(self._studio, project.id)
 
     @property
@@ -64,21 +64,24 @@ class TakeMaker:
         """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
         project, takes = self._projects.get(self._project_id), self._projects.takes
         wanted = role(self._studio, project.voices, row.line.speaker)
-        verifier, recipe = self._verifier(wanted), wanted.recipe(row.spoken)
-        n_made = len(takes.of(project.id, recipe))
-        if row.take and not again and recipe == row.recipe:
+        verifier, take_key = self._verifier(wanted), wanted.take_key(row.spoken)
+        n_made = len(takes.of(project.id, take_key))
+        if row.take and not again and take_key == row.take_key:
             audio = takes.audio(take := takes.get(row.take))
         else:
             audio, n_made = _say(verifier, row.spoken, n_made)
-            take = takes.add(project.id, recipe, wanted.sound, audio, chosen=again)
+            take = takes.add(project.id, take_key, wanted.voice_key, audio, chosen=again)
             takes.pick(row.id, take.id)
         if project.proof and take.verdict is None:
             (_, verdict), *retakes = verifier.takes(row.spoken, audio, n_made)
             made = [
-                (takes.add(project.id, recipe, wanted.sound, retake, chosen=again), its_verdict)
+                (
+                    takes.add(project.id, take_key, wanted.voice_key, retake, chosen=again),
+                    its_verdict,
+                )
                 for retake, its_verdict in retakes
             ]
-            takes.settle([(take, verdict), *made])
+            takes.record_verdicts([(take, verdict), *made])
         with self._lock:
             self.notices += [text for text in list(verifier.notices) if text not in self.notices]
 
@@ -94,8 +97,10 @@ class TakeMaker:
         audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
         # With its verdict given now, no later render puts a retake in its place.
         verdict = verifier.check(row.spoken, audio)
-        take = takes.add(project.id, wanted.recipe(row.spoken), wanted.sound, audio, chosen=True)
-        takes.settle([(take, verdict)])
+        take = takes.add(
+            project.id, wanted.take_key(row.spoken), wanted.voice_key, audio, chosen=True
+        )
+        takes.record_verdicts([(take, verdict)])
         if not takes.pick(row.id, take.id):
             raise BadInput("That sentence was changed meanwhile. Perform it again.")
         return done.notices
@@ -107,13 +112,13 @@ class TakeMaker:
 
     def _verifier(self, wanted: Role) -> Verifier:
         with self._lock:
-            if wanted.sound not in self._verifiers:
+            if wanted.voice_key not in self._verifiers:
                 setup = set_up(self._studio, wanted.options)
                 self.notices += [text for text in setup.notices if text not in self.notices]
-                self._verifiers[wanted.sound] = Verifier(self._studio, setup)
+                self._verifiers[wanted.voice_key] = Verifier(self._studio, setup)
         if self._cancelled:
             raise Cancelled("Stopped.")
-        return self._verifiers[wanted.sound]
+        return self._verifiers[wanted.voice_key]
 
 
 def _say(verifier: Verifier, spoken: str, first: int) -> tuple[Audio, int]:

@@ -14,15 +14,15 @@ from studio.documents.cover import read_cover
 from studio.documents.script import Script
 from studio.documents.structure import Part
 from studio.errors import BadInput
-from studio.files import spare_source
+from studio.files import protect_source
 from studio.jobs import Job, OnProgress, ignore_progress
 from studio.library.projects import Project, Row
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
-    narrating,
+    narrator_voice,
     read_script,
-    stored,
+    stored_options,
 )
 from studio.tasks.projects.editing import tidy_title
 from studio.tasks.projects.exporting import (
@@ -127,9 +127,11 @@ def phoneme_lines(
     script = _read(studio, path, options, cast, book)
     planner, setups = _planner(studio, script, options, cast), {}
     for line in script.lines:
-        if (wanted := planner.role(line)).sound not in setups:
-            setups[wanted.sound] = set_up(studio, wanted.options)
-        yield from phonemes(studio.models, setups[wanted.sound], planner.spoken(line).splitlines())
+        if (wanted := planner.role(line)).voice_key not in setups:
+            setups[wanted.voice_key] = set_up(studio, wanted.options)
+        yield from phonemes(
+            studio.models, setups[wanted.voice_key], planner.spoken(line).splitlines()
+        )
 
 
 def narrate_file(
@@ -152,7 +154,7 @@ def narrate_file(
     Without `keep`, the project is temporary. `check` raises to cancel the reading of the document.
     """
     check_targets(out, subtitles, loudness, encoding)
-    spare_source(path, path.name, out, subtitles)
+    protect_source(path, path.name, out, subtitles)
     script = _read(studio, path, options, cast, book, check)
     source = source_key(path) if keep else None
     with rendering_file(
@@ -184,7 +186,7 @@ def play_file(
 ) -> Iterator[Audio]:
     """The audio as it is made, all at the rate of its first chunk. Notices go to `tell`."""
     check_targets(None, subtitles, LOUDNESS)
-    spare_source(path, path.name, subtitles)
+    protect_source(path, path.name, subtitles)
     projects, rate, done_s, free_s = studio.library.projects, 0, 0.0, 0.0
     script = _read(studio, path, options, cast, book)
     with rendering_file(
@@ -225,7 +227,7 @@ def _read(
     book: Book,
     check: Callable[[], None] = lambda: None,
 ) -> Script:
-    given = {NARRATOR: stored(studio, options)}
+    given = {NARRATOR: stored_options(studio, options)}
     script = read_script(studio, path, given, list(cast or ()), book.name, book.include, check)
     return replace(
         script,
@@ -236,5 +238,5 @@ def _read(
 
 
 def _planner(studio: Studio, script: Script, options: SpeechOptions, cast: Cast | None) -> Planner:
-    voices = cast_voices(studio, narrating(studio, options, script), script.speakers, cast)
+    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
     return Planner(studio, voices, script.lines)

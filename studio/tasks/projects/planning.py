@@ -42,7 +42,9 @@ class Planner:
         self._language_keys = {speaker: digest(rule[:2]) for speaker, rule in rules.items()}
         self._respell = respeller(entries)
         # While this digest stays the same, no line that is already planned needs planning again.
-        self.basis = digest(entries, rules, {name: one.sound for name, one in self.roles.items()})
+        self.plan_key = digest(
+            entries, rules, {name: one.voice_key for name, one in self.roles.items()}
+        )
 
     def role(self, line: Line) -> Role:
         return self.roles[self._speaker(line)]
@@ -60,12 +62,12 @@ class Planner:
             self._language_keys[self._speaker(row.line)],
         )
         same_text = (old.respelled, old.normalised) == (new.respelled, new.normalised)
-        take_is_in_this_voice = row.take is not None and row.recipe == role.recipe(row.spoken)
+        take_is_in_this_voice = row.take is not None and row.take_key == role.take_key(row.spoken)
         if same_text and (old.language_key == new.language_key or take_is_in_this_voice):
             spoken = row.spoken
         else:
             spoken = self.spoken(row.line)
-        return LinePlan(row.id, spoken, role.recipe(spoken), new)
+        return LinePlan(row.id, spoken, role.take_key(spoken), new)
 
     def _speaker(self, line: Line) -> str:
         return line.speaker if line.speaker in self.roles else NARRATOR
@@ -80,14 +82,14 @@ def plan(studio: Studio, project_id: str, check: Callable[[], None] = lambda: No
     with projects.planning:
         project = projects.get(project_id)
         planner = Planner(studio, project.voices, (row.line for row in projects.rows(project)))
-        changed = planner.basis != project.basis
+        changed = planner.plan_key != project.plan_key
         rows = projects.rows(project, unplanned=not changed)
         # Short transactions let other work use the library. The basis stays empty until the last
         # one, so planning that is interrupted starts again.
         while batch := list(islice(rows, _BATCH)):
             check()
             plans = [planner.line_plan(row) for row in batch]
-            projects.plan(project_id, "" if changed else project.basis, plans)
+            projects.plan(project_id, "" if changed else project.plan_key, plans)
         if changed:
-            projects.plan(project_id, planner.basis, [])
+            projects.plan(project_id, planner.plan_key, [])
         return projects.get(project_id)

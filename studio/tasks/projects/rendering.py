@@ -100,7 +100,7 @@ class _Run:
         self.errors: list[str] = []
         self._studio, self._project, self._maker, self._job = studio, project, maker, job
         self._projects = studio.library.projects
-        self._underway: dict[Future[None], Row] = {}
+        self._in_progress: dict[Future[None], Row] = {}
         self._failed: set[int] = set()
         self._failed_in_a_row = 0
         # The clock starts with the first finished line, which leaves out loading the models.
@@ -116,20 +116,20 @@ class _Run:
         with ThreadPoolExecutor(window) as pool:
             try:
                 for row in self._projects.rows(self._project, to_do=True):
-                    if row.id not in self._failed and row.recipe:
+                    if row.id not in self._failed and row.take_key:
                         found = True
-                        while len(self._underway) >= window or self._has_twin(row):
+                        while len(self._in_progress) >= window or self._same_take_in_progress(row):
                             self._collect()
-                        self._underway[pool.submit(self._make, row.id)] = row
-                while self._underway:
+                        self._in_progress[pool.submit(self._make, row.id)] = row
+                while self._in_progress:
                     self._collect()
             except BaseException:
                 self._maker.cancel()
                 raise
         return found
 
-    def _has_twin(self, row: Row) -> bool:
-        return any(other.recipe == row.recipe for other in self._underway.values())
+    def _same_take_in_progress(self, row: Row) -> bool:
+        return any(other.take_key == row.take_key for other in self._in_progress.values())
 
     def _make(self, line_id: int) -> None:
         """The line is read again, since it may have been edited or made while it waited."""
@@ -140,8 +140,8 @@ class _Run:
         self._maker.make(row)
 
     def _collect(self) -> None:
-        for future in wait(self._underway, return_when=FIRST_COMPLETED).done:
-            row = self._underway.pop(future)
+        for future in wait(self._in_progress, return_when=FIRST_COMPLETED).done:
+            row = self._in_progress.pop(future)
             try:
                 future.result()
             except StudioError as error:

@@ -27,7 +27,7 @@ def write_report(
     models = studio.models
     cards = [c for c in models.all() if models.is_ready(c) and not models.is_attached(c)]
     names = ((one.name.lower().replace("_", "-"), one) for one in distributions() if one.name)
-    with atomic_write(path, spare=False) as temporary:
+    with atomic_write(path, keep_if_locked=False) as temporary:
         # Fail on an unwritable path now, before minutes are spent testing models.
         temporary.touch()
         tried = []

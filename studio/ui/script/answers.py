@@ -119,7 +119,7 @@ def answer_edits(page: Page) -> None:
                 new = replace(new, instructions=old.instructions)
             editing.set_voice(studio, project, speaker, new)
 
-    def set_manner(project: str, speaker: str, speed: float, instructions: str) -> None:
+    def set_delivery(project: str, speaker: str, speed: float, instructions: str) -> None:
         if (voice := projects.get(project).voices.get(speaker)) is not None:
             new = replace(SpeechOptions(**voice), speed=speed, instructions=instructions)
             editing.set_voice(studio, project, speaker, new)
@@ -143,7 +143,7 @@ def answer_edits(page: Page) -> None:
         arranging.join_chapter(studio, project, start)
 
     page.answer("script", whole_text, edit_whole_text, replace_text, edit, redo, pick, accept)
-    page.answer("script", set_voice, set_manner, add_speaker, rename_speaker, remove_speaker)
+    page.answer("script", set_voice, set_delivery, add_speaker, rename_speaker, remove_speaker)
     page.answer("script", start_chapter, rename_chapter, join_chapter, perform)
 
 

@@ -101,7 +101,7 @@ def _export(studio: Studio, project: Project) -> View | None:
 
 
 def _line(studio: Studio, row: Row) -> View:
-    takes = studio.library.projects.takes.of(row.project, row.recipe)
+    takes = studio.library.projects.takes.of(row.project, row.take_key)
     spoken = " ".join(row.spoken.split())
     return {
         "id": row.id,
@@ -116,11 +116,11 @@ def _line(studio: Studio, row: Row) -> View:
         "error": row.error,
         "take": row.take,
         "takes": [{"id": take.id, "flagged": take.flagged} for take in takes],
-        "doubt": _doubt(next((take for take in takes if take.id == row.take), None)),
+        "flag": _flag(next((take for take in takes if take.id == row.take), None)),
     }
 
 
-def _doubt(take: LineTake | None) -> View | None:
+def _flag(take: LineTake | None) -> View | None:
     """Of its `parts`, every second one is doubtful."""
     if not (take and take.flagged and (verdict := take.verdict)):
         return None

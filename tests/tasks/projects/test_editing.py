@@ -172,10 +172,10 @@ def test_all_lost_takes_are_made_again_in_one_run(desk, tmp_path, exported_first
 def test_a_voice_in_another_language_has_its_words_worked_out_again(desk):
     project = desk.create("It was 12.", language="en")
     for options, spoken in [({"language": "en", "speed": 2}, "twelve"), ({"language": "nl"}, "12")]:
-        before = desk.rows(project)[0].recipe
+        before = desk.rows(project)[0].take_key
         editing.set_voice(desk.studio, project, "", SpeechOptions(model="scripted", **options))
         (row,) = desk.rows(project)
-        assert (row.spoken, row.recipe != before) == (f"It was {spoken}.", True)
+        assert (row.spoken, row.take_key != before) == (f"It was {spoken}.", True)
 
 
 @pytest.mark.parametrize("seconds", [0.4, 0.7, 0.8, 1.5])

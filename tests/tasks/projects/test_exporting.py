@@ -106,7 +106,7 @@ def test_joins_do_not_click(desk, tmp_path):
     project = desk.rendered("One. Two. [pause 1s] Three.")
     takes, row = desk.projects.takes, desk.rows(project)[1]
     step = Audio(np.cos(np.arange(12000, dtype=np.float32) * 0.0576) * np.float32(0.3), 24000)
-    takes.pick(row.id, takes.add(project, row.recipe, step).id)
+    takes.pick(row.id, takes.add(project, row.take_key, "", step).id)
     export(desk.studio, project, tmp_path / "a.wav")
     samples, _ = soundfile.read(tmp_path / "a.wav")
     assert np.abs(np.diff(samples)).max() < 0.1 * np.abs(samples).max()

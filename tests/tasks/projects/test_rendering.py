@@ -4,7 +4,7 @@ from studio.documents import read_text
 from studio.errors import BadInput, StorageError, StudioError
 from studio.tasks.projects import editing, export, pause, render, resume_interrupted
 from studio.tasks.projects.planning import plan
-from studio.tasks.projects.rendering import held
+from studio.tasks.projects.rendering import locked
 from studio.tasks.speak.options import SpeechOptions
 from tests.support import wait_until
 
@@ -32,17 +32,15 @@ def test_a_dictionary_entry_remakes_only_its_sentences(desk):
     ]
 
 
-# Format 1 stored one digest as a project's basis, and format 2 two.
-@pytest.mark.parametrize("n_digests", [1, 2])
-def test_takes_from_earlier_rules_outlive_a_new_entry(desk, monkeypatch, n_digests):
+def test_takes_stay_valid_when_normalisation_changes_and_still_follow_the_dictionary(
+    desk, monkeypatch
+):
     dictionary = desk.studio.library.dictionary
     dictionary.put("Gil", "heel")
     with monkeypatch.context() as earlier:
-        earlier.setattr("studio.tasks.projects.planning._RULES", "")
         earlier.setattr("studio.text.normalise.european.normalise", lambda text, language: text)
         project = desk.create("Son 12 casas. Llegó Gil. Llegó Ruiz.", language="es")
         render(desk.studio, project).wait()
-    desk.projects.plan(project, " ".join(desk.projects.get(project).basis.split()[:n_digests]), [])
     first, *_ = desk.takes(project)
     dictionary.delete("Gil")
     plan(desk.studio, project)
@@ -53,6 +51,17 @@ def test_takes_from_earlier_rules_outlive_a_new_entry(desk, monkeypatch, n_diges
         ("Llegó Gil.", None),
         ("Llegó ruis.", None),
     ]
+    for speed in (2.0, 1.0):
+        options = SpeechOptions(model="scripted", voice="tone", language="es", speed=speed)
+        editing.set_voice(desk.studio, project, "", options)
+    assert desk.takes(project)[0] == first
+
+
+def test_switching_normalisation_off_changes_the_spoken_text(desk):
+    project = desk.rendered("It was 12.", voice="tone")
+    options = SpeechOptions(model="scripted", voice="tone", normalise=False)
+    editing.set_voice(desk.studio, project, "", options)
+    assert [(row.spoken, row.take) for row in desk.rows(project)] == [("It was 12.", None)]
 
 
 def test_going_back_to_a_voice_brings_its_takes_back(desk):
@@ -68,7 +77,7 @@ def test_redo_adds_a_take_and_any_take_can_be_chosen(desk):
     project = desk.rendered("One. Two.")
     row, other = desk.rows(project)
     editing.redo(desk.studio, row.id)
-    first, second = desk.projects.takes.of(project, row.recipe)
+    first, second = desk.projects.takes.of(project, row.take_key)
     assert (first.id, second.id) == (row.take, desk.takes(project)[0])
     editing.pick(desk.studio, row.id, first.id)
     assert desk.takes(project) == [row.take, other.take]
@@ -153,7 +162,7 @@ def test_a_lost_take_is_named_and_then_made_again(desk, tmp_path):
 
 def test_two_studios_do_not_render_one_project(desk):
     project = desk.create("One.")
-    with held(desk.studio, project), pytest.raises(BadInput, match="already being made"):
+    with locked(desk.studio, project), pytest.raises(BadInput, match="already being made"):
         render(desk.studio, project).wait()
 
 

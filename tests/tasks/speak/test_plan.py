@@ -3,7 +3,7 @@
 import pytest
 
 from studio.hardware.assumed import assume
-from studio.tasks.projects.casting import NARRATOR, company, role
+from studio.tasks.projects.casting import NARRATOR, cast_candidates, role
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.speech import preview, speak
@@ -44,4 +44,4 @@ def test_qwens_voices_have_genders_so_a_cast_alternates(fresh_studio):
     studio = fresh_studio()
     studio.machine.facts = assume("cpu")
     narrator = role(studio, {NARRATOR: {"model": QWEN, "language": "zh"}}, NARRATOR)
-    assert company(studio, narrator)[1][:4] == ["vivian", "uncle_fu", "serena", "dylan"]
+    assert cast_candidates(studio, narrator)[1][:4] == ["vivian", "uncle_fu", "serena", "dylan"]

@@ -108,7 +108,7 @@ def load_transcribed(studio: Studio, project_id: str) -> Transcribed | None:
 
 def save_transcribed(studio: Studio, project_id: str, transcribed: Transcribed) -> None:
     text = TypeAdapter(Transcribed).dump_json(transcribed).decode()
-    write_text(_path(studio, project_id), text, spare=False)
+    write_text(_path(studio, project_id), text, keep_if_locked=False)
 
 
 def _path(studio: Studio, project_id: str) -> Path:

@@ -16,7 +16,14 @@ from studio.jobs import OnProgress
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import sample
 from studio.tasks.listen.transcribe import Transcription
-from studio.tasks.projects.casting import NARRATOR, company, narrating, read_script, role, stored
+from studio.tasks.projects.casting import (
+    NARRATOR,
+    cast_candidates,
+    narrator_voice,
+    read_script,
+    role,
+    stored_options,
+)
 from studio.tasks.projects.dub.mixing import check_times
 from studio.tasks.projects.dub.original import Original
 from studio.tasks.projects.dub.sentences import span, timed_lines, whole_sentences
@@ -78,7 +85,7 @@ def read_subtitles(
         raise BadInput(f"{name} has no timings. Give subtitles in SRT or VTT.")
     if video:
         check_times(script.lines, video)
-    narrator = narrating(studio, SpeechOptions(language=language), script)[NARRATOR]
+    narrator = narrator_voice(studio, SpeechOptions(language=language), script)[NARRATOR]
     return TimedText(script.lines, narrator.get("language", ""), script.notices)
 
 
@@ -172,7 +179,9 @@ def like_voices(
     taken: Mapping[str, str],
 ) -> dict[str, str]:
     """A stock voice for each speaker who has none yet: a higher or a lower one, as theirs is."""
-    card, offered = company(studio, role(studio, {NARRATOR: stored(studio, options)}, NARRATOR))
+    card, offered = cast_candidates(
+        studio, role(studio, {NARRATOR: stored_options(studio, options)}, NARRATOR)
+    )
     women = {voice.id for voice in (card.voices if card else ()) if voice.gender == "female"}
     named, segments = set(map(str.casefold, taken)), words.segments()
     chosen: dict[str, str] = {}
