@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# Added to the logit of a token that starts a term, and of one that continues it. Any word could be
-# the start of a term, so the first bonus is the smaller.
-_START_BONUS = 2.0
-_CONTINUE_BONUS = 5.0
+# A token that starts or continues a term has a bonus added to its logit. Many words begin as some
+# term does, so the bonus starts small and grows with each character of the term already written.
+_START_BONUS = 0.5
+_BONUS_PER_CHARACTER = 1.25
+_MAX_BONUS = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +42,18 @@ def casings(term: str) -> set[str]:
     return {term, term.lower(), term.upper(), term[:1].upper() + term[1:], name}
 
 
-def build_trie(phrases: Iterable[Sequence[int]], blank: int) -> Trie:
+def build_trie(phrases: Iterable[Sequence[int]], texts: Sequence[str]) -> Trie:
+    """`texts` has the text of each token but blank, which is the last."""
     children: list[dict[int, int]] = [{}]
+    bonuses, blank = [0.0], len(texts)
     for phrase in phrases:
-        state = 0
+        state = written = 0
         for token in phrase:
             state = children[state].setdefault(token, len(children))
             if state == len(children):
                 children.append({})
+                bonuses.append(min(_MAX_BONUS, _START_BONUS + _BONUS_PER_CHARACTER * written))
+            written += len(texts[token].strip())
 
     # As in Aho-Corasick, a state also has the arcs of its longest suffix that begins another term.
     # So "New York Times" is still followed after "New York" has been read as part of "in New York".
@@ -65,7 +70,4 @@ def build_trie(phrases: Iterable[Sequence[int]], blank: int) -> Trie:
     for state, row in enumerate(arcs):
         tokens[state, : len(row)], targets[state, : len(row)] = list(row), list(row.values())
     starts[list(root)] = list(root.values())
-    bonuses = np.full(len(arcs), _CONTINUE_BONUS, np.float32)
-    bonuses[starts] = _START_BONUS
-    bonuses[0] = 0
-    return Trie(starts, tokens, targets, bonuses)
+    return Trie(starts, tokens, targets, np.array(bonuses, np.float32))

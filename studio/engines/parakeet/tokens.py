@@ -30,7 +30,6 @@ class Token(NamedTuple):
 class Vocabulary:
     def __init__(self, folder: Path, blank: int) -> None:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._blank = blank
         pieces = (self._tokenizer.id_to_token(token) or "" for token in range(blank))
         self._texts = ["" if _CONTROL.fullmatch(p) else p.replace("▁", " ") for p in pieces]
         self._cached_trie = lru_cache(4)(self._trie)
@@ -72,7 +71,7 @@ class Vocabulary:
         encoded = (self._tokenizer.encode(text, add_special_tokens=False) for text in spellings)
         # The model cannot write a term that has a character outside its vocabulary.
         phrases = [ids for one in encoded if (ids := one.ids) and all(map(self._writes, ids))]
-        return build_trie(phrases, self._blank) if phrases else None
+        return build_trie(phrases, self._texts) if phrases else None
 
     def _writes(self, token: int) -> bool:
-        return token < self._blank and bool(self._texts[token])
+        return token < len(self._texts) and bool(self._texts[token])

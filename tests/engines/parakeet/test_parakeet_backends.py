@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.parakeet.random_weights import TINY, VARIED, write
 from studio.engines.base import EngineSpec
+from studio.engines.parakeet import boosting
 from studio.engines.parakeet.backend import MAX_WINDOW_S, load_backend
 from studio.engines.parakeet.features import log_mel
 from studio.errors import ModelUnavailable
@@ -31,6 +32,11 @@ def sound(n_samples):
 
 def load(folder, name):
     return load_backend(EngineSpec("tiny", folder, folder / "cache", options={"backend": name}))
+
+
+def strengthen_boost(monkeypatch):
+    for name, value in (("_START_BONUS", 40), ("_BONUS_PER_CHARACTER", 40), ("_MAX_BONUS", 80)):
+        monkeypatch.setattr(boosting, name, value)
 
 
 def text(words):
@@ -79,15 +85,14 @@ def test_a_model_that_never_moves_on_is_moved_after_ten_tokens(tmp_path, name):
 
 @both
 def test_a_blank_moves_on_and_no_boost_turns_it_into_a_token(tmp_path, name, monkeypatch):
-    monkeypatch.setattr("studio.engines.parakeet.boosting._START_BONUS", 100)
+    strengthen_boost(monkeypatch)
     backend = load(write(tmp_path, TINY, {BLANK: 20, STAY: 50}), name)
     assert backend.decode([sound(8000)], ["cab"]) == [[]]
 
 
 @both
 def test_a_boosted_term_is_written_with_its_unboosted_probability(tmp_path, name, monkeypatch):
-    monkeypatch.setattr("studio.engines.parakeet.boosting._START_BONUS", 30)
-    monkeypatch.setattr("studio.engines.parakeet.boosting._CONTINUE_BONUS", 60)
+    strengthen_boost(monkeypatch)
     backend, window = load(write(tmp_path, TINY, {LETTER: 15, STAY + 1: 50}), name), sound(10240)
     (boosted,) = backend.decode([window], ["747"])
     assert text(boosted) == " 747 747" and max(probabilities(boosted)) < 0.01
@@ -116,6 +121,7 @@ def test_converting_and_decoding_on_a_cpu_import_neither_torch_nor_transformers(
     script = """
 import pathlib, sys, numpy
 from studio.engines.base import EngineSpec
+from studio.engines.parakeet import boosting
 from studio.engines.parakeet.backend import load_backend
 load_backend(EngineSpec("tiny", *map(pathlib.Path, sys.argv[1:]))).decode([numpy.ones(999, "f")])
 print(*sys.modules)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from benchmarks.parakeet.random_weights import TINY, write
-from studio.engines.parakeet.boosting import build_trie, casings
+from studio.engines.parakeet.boosting import _BONUS_PER_CHARACTER, _START_BONUS, build_trie, casings
 from studio.engines.parakeet.tokens import Token, Vocabulary
 from studio.text.transcript import Word
 
@@ -46,16 +46,16 @@ def test_a_term_is_boosted_in_each_casing():
     assert casings(" van  Gogh's") == wanted
 
 
+# By the length of the match.
+BONUSES = [0, *(_START_BONUS + n * _BONUS_PER_CHARACTER for n in range(4))]
 phrases = st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=4), min_size=1, max_size=4)
 
 
 @given(phrases, st.lists(st.integers(0, 2), max_size=12))
 def test_the_trie_follows_the_longest_match_wherever_it_began(phrases, written):
-    trie, state = build_trie(phrases, blank=3), 0
+    trie, state = build_trie(phrases, "abc"), 0
     prefixes = [phrase[: n + 1] for phrase in phrases for n in range(len(phrase))]
     for end, token in enumerate(written, 1):
         chosen, state = trie.choose(state, 100 * np.eye(4, dtype=np.float32)[token])
         matched = max((len(p) for p in prefixes if written[:end][-len(p) :] == p), default=0)
-        start_bonus = trie.bonuses[trie.starts.max()]
-        assert chosen == token and (state == 0) == (matched == 0)
-        assert np.sign(trie.bonuses[state] - start_bonus) == np.sign(matched - 1)
+        assert chosen == token and trie.bonuses[state] == pytest.approx(BONUSES[matched])
