@@ -20,8 +20,8 @@ pytestmark = pytest.mark.usefixtures("no_cuda")
 both = pytest.mark.parametrize("name", ["onnx", "torch"])
 
 BLANK = TINY["blank"]
-# The indices of the logits of a duration of 0 frames, and of the tokens "a" and "▁aa".
-STAY, LETTER, WORD = BLANK + 1, 17, 69
+# The indices of the logits of a duration of 0 frames, and of the tokens "7", "a" and "▁aa".
+STAY, SEVEN, LETTER, WORD = BLANK + 1, 14, 17, 69
 
 
 def sound(n_samples):
@@ -93,7 +93,8 @@ def test_a_blank_moves_on_and_no_boost_turns_it_into_a_token(tmp_path, name, mon
 @both
 def test_a_boosted_term_is_written_with_its_unboosted_probability(tmp_path, name, monkeypatch):
     strengthen_boost(monkeypatch)
-    backend, window = load(write(tmp_path, TINY, {LETTER: 15, STAY + 1: 50}), name), sound(10240)
+    folder = write(tmp_path, TINY, {LETTER: 20, SEVEN: 10, STAY + 1: 50})
+    backend, window = load(folder, name), sound(10240)
     (boosted,) = backend.decode([window], ["747"])
     assert text(boosted) == " 747 747" and max(probabilities(boosted)) < 0.01
     assert text(backend.decode([window])[0]) == " " + "a" * 8
