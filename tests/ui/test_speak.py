@@ -109,7 +109,7 @@ def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, stu
     request.addfinalizer(lambda: (studio.catalog.presets.folder / "lost.toml").unlink())
     page.reload()
     preset.select_option("lost")
-    expect(tab.get_by_text("no longer has the model")).to_have_count(1)
+    expect(tab.get_by_text("is no longer available")).to_have_count(1)
     expect(preset).to_have_value("ours")
     button(tab, "Delete").click()
     button(page.get_by_role("dialog", name="Delete the preset “Ours”?"), "Delete").click()
