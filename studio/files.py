@@ -1,4 +1,4 @@
-"""Writing, moving and deleting files, through crashes, full disks and other programs' holds."""
+"""Writing, moving and deleting files safely, despite crashes, full disks and locked files."""
 
 import errno
 import functools
@@ -18,7 +18,7 @@ from pathlib import Path
 from studio.errors import BadInput, StorageError
 
 _WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\..*)?")
-_PAUSES_S = (0.02, 0.08, 0.2, 0.4, 0.6, 0.7)
+_RETRY_DELAYS_S = (0.02, 0.08, 0.2, 0.4, 0.6, 0.7)
 # A partial file's name says which computer and process is writing it.
 _HOST = f"{zlib.crc32(socket.gethostname().encode(errors='replace')):08x}"
 _PARTIAL = re.compile(rf"\.{_HOST}-(?P<pid>\d{{1,9}})-[0-9a-f]{{16}}\.part")
@@ -34,8 +34,11 @@ def storage_error(error: OSError, path: Path) -> StorageError:
 
 
 def retry_while_locked(action: Callable[[], object]) -> None:
-    """Windows refuses to move or delete an open file, and virus scanners open each new one."""
-    for pause_s in _PAUSES_S:
+    """Retry for two seconds if permission is denied.
+
+    Windows refuses to move or delete an open file, and virus scanners briefly open each new one.
+    """
+    for pause_s in _RETRY_DELAYS_S:
         with suppress(PermissionError):
             action()
             return
@@ -44,11 +47,11 @@ def retry_while_locked(action: Callable[[], object]) -> None:
 
 
 def discard(path: Path, *, wait: bool = True) -> bool:
-    """Delete a file or a folder, and say whether it is gone. It never raises."""
+    """Delete a file or a folder, and return whether it is gone. It never raises."""
 
     def delete() -> None:
         if path.is_dir():
-            # Without this, one open file would save all those after it.
+            # A plain `rmtree` stops at the first locked file, and would leave all that follow it.
             shutil.rmtree(path, ignore_errors=True)
         with suppress(FileNotFoundError):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -70,8 +73,8 @@ def protect_source(source: Path, name: str, *targets: Path | None) -> None:
 def atomic_write(path: Path, *, keep_if_locked: bool = True) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block succeeds.
 
-    If another program holds `path`, the work is kept under a `spare` name beside it. That is
-    wrong in a folder where every file counts.
+    If another program has `path` locked, the new file is kept beside it as NAME-2, and the error
+    says so. Switch `keep_if_locked` off in folders where the studio reads every file.
     """
     temporary = path.with_name(f".{_HOST}-{os.getpid()}-{uuid.uuid4().hex[:16]}.part")
     try:

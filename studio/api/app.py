@@ -1,4 +1,4 @@
-"""The FastAPI application: routes, guards and the shape of errors."""
+"""The FastAPI application: routes, middleware and error responses."""
 
 import logging
 import mimetypes
@@ -36,11 +36,11 @@ def create_app(studio: Studio) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # Each queued request waits in a thread; the page and the microphone still need theirs.
+        # Each queued request occupies a thread. The rest are for the page and for live audio.
         anyio.to_thread.current_default_thread_limiter().total_tokens = settings.max_queue + 64
         yield
 
-    # FastAPI's own documentation pages load scripts from the internet.
+    # FastAPI's documentation pages are off, since they load scripts from the internet.
     app = FastAPI(title="Speech Studio", docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.studio, app.state.session = studio, secrets.token_urlsafe(32)
     for router in members(routes, "router"):
@@ -49,7 +49,7 @@ def create_app(studio: Studio) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/studio/assets", StaticFiles(directory=ASSETS))
     for kind in (StudioError, RequestValidationError, HTTPException, OSError, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, _handle_error)
     app.add_middleware(AnswerOnShutdown)
     app.add_middleware(Limits, settings=settings)
     app.add_middleware(Guard, settings=settings, session=app.state.session)
@@ -65,7 +65,7 @@ def create_app(studio: Studio) -> FastAPI:
     return app
 
 
-async def _answer(request: Request, error: Exception) -> JSONResponse:
+async def _handle_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, StudioError):
         return error_response(error)
     if isinstance(error, RequestValidationError):
@@ -73,7 +73,7 @@ async def _answer(request: Request, error: Exception) -> JSONResponse:
         param = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or None
         return error_response(BadInput(f"{param or 'The body'}: {fault['msg']}."), param)
     if isinstance(error, HTTPException) and isinstance(error.__cause__, OSError):
-        # FastAPI blames the request when it cannot put a large upload in a temporary file.
+        # FastAPI reports a bad request when it cannot write an upload to a temporary file.
         return error_response(storage_error(error.__cause__, Path(tempfile.gettempdir())))
     if isinstance(error, HTTPException):
         refusal = (TooLarge if error.status_code == TooLarge.status else BadInput)(error.detail)

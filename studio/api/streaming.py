@@ -1,4 +1,4 @@
-"""Answering from blocking work, which stops when its caller leaves."""
+"""Responses made by blocking work in a thread, which is cancelled if the client disconnects."""
 
 import asyncio
 import json
@@ -18,7 +18,9 @@ T = TypeVar("T")
 
 
 @asynccontextmanager
-async def _until_left(receive: Receive, cancel: Callable[[], None]) -> AsyncIterator[None]:
+async def _cancel_on_disconnect(
+    receive: Receive, cancel: Callable[[], None]
+) -> AsyncIterator[None]:
     async def watch() -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
@@ -35,8 +37,8 @@ async def _until_left(receive: Receive, cancel: Callable[[], None]) -> AsyncIter
 
 
 async def while_connected(request: Request, work: Callable[[], T], cancel: Callable[[], None]) -> T:
-    """Run `work` in a thread. If the caller leaves first, `cancel` must make it end."""
-    async with _until_left(request.receive, cancel):
+    """Run `work` in a thread. If the client disconnects, `cancel` is called to end it."""
+    async with _cancel_on_disconnect(request.receive, cancel):
         return await run_in_threadpool(work)
 
 
@@ -44,7 +46,7 @@ class LiveResponse(Response):
     """Sends each chunk as it is made.
 
     The headers wait for the first chunk, so an early failure gets its proper status. A later one
-    breaks the connection, which no client takes for the end of a file.
+    breaks the connection, so that no client mistakes it for the end of the file.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class LiveResponse(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with _until_left(receive, self._cancel):
+            async with _cancel_on_disconnect(receive, self._cancel):
                 await self._send_all(send)
         except Cancelled:
             # Returning without the closing chunk also breaks the connection.

@@ -9,7 +9,7 @@ from studio.files import discard
 
 
 class TemporaryFileResponse(FileResponse):
-    """Deletes its file afterwards, whether or not the caller stayed."""
+    """Deletes its file afterwards, even if the client disconnects."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -1,4 +1,4 @@
-"""The takes of a project's lines. Each is safe on disk from the moment that it is made."""
+"""The takes of a project's lines. Each is written to disk as soon as it is made."""
 
 import json
 import sqlite3
@@ -20,7 +20,7 @@ from studio.text.compare.verdict import Verdict
 
 @dataclass(frozen=True, slots=True)
 class LineTake:
-    """`onset_s` and `offset_s` bound its sound. `verdict` is None until it has been proofed."""
+    """Its speech runs from `onset_s` to `offset_s`. `verdict` is None until it is verified."""
 
     id: str
     project: str
@@ -62,7 +62,7 @@ class ProjectTakes:
         return take
 
     def get(self, take_id: str, *, verdict: bool = True) -> LineTake:
-        """Without its `verdict`, a take is small enough to hold a whole book's."""
+        """`verdict=False` leaves the verdict out, so that a whole book's takes fit in memory."""
         with self._store.read() as db:
             row = db.execute("SELECT * FROM project_takes WHERE id = ?", (take_id,)).fetchone()
         if row is None:
@@ -100,7 +100,7 @@ class ProjectTakes:
         self._delete(list(known - there), project)
 
     def record_verdicts(self, judged: Sequence[tuple[LineTake, Verdict]]) -> None:
-        """Record the verdicts on a take and its retakes, and use the best wherever it was used."""
+        """Store the verdicts of a take and its retakes. Lines that had the first get the best."""
         best, _ = min(judged, key=lambda pair: pair[1].penalty)
         with self._store.write() as db:
             db.executemany(
@@ -113,7 +113,7 @@ class ProjectTakes:
             db.execute("UPDATE project_takes SET picked = ? WHERE id = ?", (now(), best.id))
 
     def accept(self, take_id: str) -> None:
-        """Clear the flag of a take that its owner has listened to."""
+        """Clear the flag of a take that the user has listened to and accepted."""
         with self._store.write() as db:
             db.execute("UPDATE project_takes SET flagged = 0, chosen = 1 WHERE id = ?", (take_id,))
 

@@ -1,4 +1,7 @@
-"""Projects: a script's lines in order, each with its speaker and its chosen take."""
+"""Projects: a script's lines in order, each with its speaker and its chosen take.
+
+The column `recipe` holds a `take_key`, and the column `basis` a `plan_key`.
+"""
 
 import json
 import sqlite3
@@ -35,9 +38,13 @@ class Project:
     title: str
     chapters: list[str]
     voices: Voices
+    # Whether each take is verified by ASR.
     proof: bool
+    # A digest of the voices and the dictionary with which the lines were last planned.
     plan_key: str
+    # Stays true after a crash, so that the render is resumed.
     rendering: bool
+    # The file that `say -f` or `dub` made it from. None once it has been edited on the page.
     source: str | None
     created: str
     author: str = ""
@@ -73,6 +80,7 @@ class Row:
     chapter: int
     line: Line
     spoken: str
+    # A digest of `spoken` and the voice. Any take with the same key can be used for the line.
     take_key: str
     take: str | None
     error: str
@@ -93,7 +101,7 @@ class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.takes = ProjectTakes(store)
-        # Held while lines are given their recipes, which takes more transactions than one.
+        # Held while lines are planned, since that takes several transactions.
         self.planning = threading.Lock()
 
     def create(
@@ -119,9 +127,9 @@ class Projects:
         return project_id
 
     def replace_script(self, project_id: str, script: Script) -> None:
-        """Lines with the same words and speaker as before keep their recipes and their takes.
+        """Lines with the same words and speaker as before keep their spoken text and takes.
 
-        They get new ids, so hold `planning`, and take it before any transaction.
+        All lines get new ids, so the caller must hold `planning`, acquired before any transaction.
         """
         lines = ((n, line) for n, chapter in enumerate(script.chapters) for line in chapter.lines)
         with self._store.write() as db:
@@ -167,7 +175,7 @@ class Projects:
             return list(map(_project, db.execute(query)))
 
     def configure(self, project: Project) -> None:
-        """Store its title, credits, voices, proofing and source."""
+        """Store the project's title, author, narrator, voices, `proof` and `source`."""
         values = asdict(project) | {"voices": json.dumps(project.voices)}
         with self._store.write() as db:
             db.execute(
@@ -177,7 +185,7 @@ class Projects:
             )
 
     def set_cover(self, project_id: str, jpeg: bytes) -> None:
-        """Nothing removes it."""
+        """An empty `jpeg` deletes the cover."""
         with self._store.write() as db:
             db.execute("DELETE FROM project_covers WHERE project = ?", (project_id,))
             if jpeg:
@@ -203,7 +211,7 @@ class Projects:
     def pin_voice(
         self, project_id: str, speaker: str, old: dict[str, Any], new: dict[str, Any]
     ) -> None:
-        """Replace a speaker's options, unless someone has changed them since they were `old`."""
+        """Replace a speaker's options with `new`, but only if they are still `old`."""
         with self._store.write():
             project = self.get(project_id)
             if project.voices.get(speaker) == old != new:
@@ -240,9 +248,16 @@ class Projects:
     def rows(
         self, project: Project, *, to_do: bool = False, unplanned: bool = False
     ) -> Iterator[Row]:
-        """Lines in order, read a few at a time so that a book takes no more memory than a page."""
+        """Lines in order, read in batches to bound memory.
+
+        `to_do` gives only those that need a take or its verification, and `unplanned` only those
+        that have no take key.
+        """
         where = "l.project = :project AND l.position > :after"
-        where += f" AND {_TO_DO}" * to_do + " AND l.recipe = ''" * unplanned
+        if to_do:
+            where += f" AND {_TO_DO}"
+        if unplanned:
+            where += " AND l.recipe = ''"
         values = {"project": project.id, "proof": project.proof, "after": -1}
         while batch := self._rows(where, values):
             yield from batch
@@ -251,9 +266,12 @@ class Projects:
     def page(
         self, project_id: str, offset: int, limit: int, query: str = "", to_check: bool = False
     ) -> tuple[list[Row], int]:
-        """Some of the lines that match, and how many match in all."""
-        where = "l.project = :project" + f" AND {_TO_CHECK}" * to_check
-        where += " AND matches(l.written, :query)" * bool(query)
+        """A page of matching lines, and their total. `to_check` keeps flagged or failed ones."""
+        where = "l.project = :project"
+        if to_check:
+            where += f" AND {_TO_CHECK}"
+        if query:
+            where += " AND matches(l.written, :query)"
         values = {"project": project_id, "query": query}
         with self._store.read() as db:
             total = db.execute(f"SELECT count(*) {_FROM} WHERE {where}", values).fetchone()[0]
@@ -272,7 +290,7 @@ class Projects:
             return dict(map(tuple, db.execute(query, (project_id,))))
 
     def contents(self, project_id: str) -> list[tuple[object, ...]]:
-        """All that the lines give to an export, quickly."""
+        """Every value of the lines that affects an export, as plain tuples for speed."""
         query = (
             "SELECT chapter, written, speaker, pause_s, lead_s, start_s, end_s, take"
             " FROM project_lines WHERE project = ? ORDER BY position"
@@ -284,7 +302,8 @@ class Projects:
         with self._store.read() as db:
             *counts, seconds = db.execute(
                 f"SELECT count(*), total({_TO_DO}), total({_TO_CHECK}), total(length(l.spoken)),"
-                f" total({_TO_DO} * length(l.spoken)), total(t.seconds + l.pause_s + l.lead_s)"
+                f" total(CASE WHEN {_TO_DO} THEN length(l.spoken) END),"
+                " total(t.seconds + l.pause_s + l.lead_s)"
                 f" {_FROM} WHERE l.project = :project",
                 {"project": project.id, "proof": project.proof},
             ).fetchone()
@@ -292,7 +311,7 @@ class Projects:
         return Tally(n_lines, n_to_do, n_to_check, n_chars, chars_to_do, seconds)
 
     def replace_line(self, line_id: int, lines: Sequence[Line]) -> None:
-        """Put any number of lines, or none, in the place of one."""
+        """Replace one line with any number of lines, or with none."""
         with self._store.write() as db:
             old = self.row(line_id)
             db.execute("DELETE FROM project_lines WHERE id = ?", (old.id,))
@@ -312,7 +331,7 @@ class Projects:
             db.execute(query, (*_line_values(line), line_id))
 
     def plan(self, project_id: str, plan_key: str, plans: Sequence[LinePlan]) -> None:
-        """Store the plans. A line whose recipe changes gets that recipe's last picked take."""
+        """Store the plans. A line whose take key changes gets that key's last picked take."""
         with self._store.write() as db:
             db.execute("UPDATE projects SET basis = ? WHERE id = ?", (plan_key, project_id))
             db.executemany(

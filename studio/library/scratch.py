@@ -1,4 +1,4 @@
-"""Temporary files: private, one folder per running studio, swept after a crash."""
+"""Temporary files, in a private folder for each running studio. Those of a crash are deleted."""
 
 import shutil
 import time
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from studio.files import discard, private_folder, storage_error
 from studio.library.store import new_id
 
-# No write that is still going on leaves its partial file untouched for this long.
+# A partial file that has not been written to for this long was left by a crash.
 _ABANDONED_S = 3600
 
 
@@ -42,12 +42,12 @@ class Scratch:
         return self.folder.with_name(scratch_id).is_dir()
 
     def path(self, suffix: str = "") -> Path:
-        """A fresh name. What is written there goes when the studio ends, if not before."""
+        """An unused path. A file written there is deleted when the studio stops, at the latest."""
         return self.folder / f"{new_id()}{suffix}"
 
     @contextmanager
     def file(self, suffix: str = "") -> Iterator[Path]:
-        """A fresh name whose file is deleted when the block ends."""
+        """An unused path whose file is deleted when the block ends."""
         path = self.path(suffix)
         try:
             yield path
@@ -55,7 +55,7 @@ class Scratch:
             discard(path)
 
     def copy(self, upload: BinaryIO, suffix: str = "") -> Path:
-        """Put an upload where a worker can read it, whole or not at all."""
+        """Copy an upload to where a worker can read it. A failed copy leaves nothing."""
         path = self.path(suffix)
         try:
             with path.open("wb") as file:

@@ -1,4 +1,4 @@
-"""What the page may ask for a voice-over: its project, and its video."""
+"""The functions that the page calls to export a voice-over as a video."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from studio.ui.page import Page
 
 
 def job_view(job: Job[Any] | None, stop: bool) -> dict[str, Any] | None:
-    """For `jobBar` in assets/js/kit/job.js."""
+    """A job's state, for `jobBar` in assets/js/kit/job.js. `stop` also cancels the job."""
     if job is None:
         return None
     if stop:

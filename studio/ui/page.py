@@ -1,7 +1,7 @@
-"""What a tab is, and what it is given to build with.
+"""`Tab`, and the helpers that a tab is built with.
 
 Gradio lays the page out and draws its plain fields. It runs no callbacks, since those tie a page
-to one run of the server. A tab's script asks for what it needs through `Page.answer`.
+to one run of the server. A tab's scripts call Python functions that `Page.answer` makes routes.
 """
 
 import json
@@ -42,7 +42,7 @@ def _route(function: Callable[..., object]) -> Callable[..., Any]:
             return function(**arguments)
         except ValidationError as error:
             field = str(error.errors()[0]["loc"][-1]).replace("_", " ")
-            raise BadInput(f"Check the {field}: that value cannot be used.") from error
+            raise BadInput(f"The {field} is not valid. Check it and try again.") from error
 
     return route
 

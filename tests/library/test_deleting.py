@@ -45,7 +45,7 @@ def project(library):
 
 def unused_line(library):
     path, _ = project(library)
-    return path, lambda: library.projects.takes.prune(path.parent.name)
+    return path, lambda: library.projects.takes._delete([path.stem], path.parent.name)
 
 
 @pytest.mark.parametrize("add", [take, recording, voice, project, unused_line])

@@ -29,7 +29,7 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     press(page, "Create project")
     expect(tab.get_by_role("button", name="Voice of Tom: ")).to_contain_text(", male")
     expect(tab.get_by_role("button", name="Voice of Ada: ")).to_contain_text(", female")
-    tab.get_by_label("Have each sentence checked").uncheck()
+    tab.get_by_label("Check each sentence automatically").uncheck()
     press(page, "Make the audio")
     expect(status).to_contain_text("4 sentences · all made", timeout=MAKING_MS)
     project = projects.all()[0]
@@ -129,7 +129,7 @@ def test_a_book_is_imported_with_its_notes_and_exported_for_shops(
     expect(status).to_contain_text("2 sentences")
     project = studio.library.projects.all()[0].id
     editing.set_voice(studio, project, "", SpeechOptions(model="scripted"))
-    tab.get_by_label("Have each sentence checked").uncheck()
+    tab.get_by_label("Check each sentence automatically").uncheck()
     press(page, "Make the audio")
     expect(status).to_contain_text("all made")
 
@@ -142,4 +142,6 @@ def test_a_book_is_imported_with_its_notes_and_exported_for_shops(
     with page.expect_download() as download:
         press(page, "Export audio")
     assert download.value.suggested_filename == "Tides.zip"
-    expect(page.get_by_role("table", name="What passes")).to_contain_text("01 Tides.mp3")
+    expect(page.get_by_role("table", name="Checks for audiobook shops")).to_contain_text(
+        "01 Tides.mp3"
+    )

@@ -1,4 +1,4 @@
-// From a transcript to a voice-over: which words are to be spoken.
+// The form that starts a voice-over from a transcript, with its language or subtitles.
 
 import { form } from "../kit/ask.js";
 import { h, select } from "../kit/dom.js";
@@ -6,8 +6,8 @@ import { upload } from "../kit/server.js";
 
 const ABOUT =
   "This makes a timed project on the Script tab, with a voice for each speaker. " +
-  "Mend it there, make the audio, and export the video.";
-const HOW = "English is translated by Whisper. Other languages need a chat server or model, or your own subtitles.";
+  "Correct it there, make the audio, and export the video.";
+const HOW = "Whisper translates into English. Other languages need a chat server or model, or your own subtitles.";
 
 /**
  * @param {string} title
@@ -15,7 +15,7 @@ const HOW = "English is translated by Whisper. Other languages need a chat serve
  * @param {(values: Record<string, unknown>) => unknown} start
  */
 export function askForVoiceOver(title, languages, start) {
-  const to = select("Language to speak", [["As it is written", ""], ...languages]);
+  const to = select("Language to speak", [["The original language", ""], ...languages]);
   const file = h("input", { type: "file", accept: ".srt,.vtt" });
   const own = h("label.studio-field", {}, h("span", {}, "Your own translated subtitles, if you have them"), file);
   const act = async () => start({ to: to.input.value, ...(file.files[0] && (await upload(file.files[0]))) });

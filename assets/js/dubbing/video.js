@@ -20,8 +20,8 @@ export function videoPanel(project) {
     ["WebM", "webm"],
   ]);
   const original = select("The video’s own sound", [
-    ["Quiet under the voice", "duck"],
-    ["Dropped", "drop"],
+    ["Lowered under the new voice", "duck"],
+    ["Removed", "drop"],
   ]);
   const track = checkbox("Add subtitles as a track");
   keep(original.input, "video original");
@@ -39,7 +39,7 @@ export function videoPanel(project) {
   });
 
   function use(/** @type {string | null} */ name) {
-    source.textContent = name ? `The picture comes from “${name}”, untouched.` : "Add the video that this is for.";
+    source.textContent = name ? `The picture is copied unchanged from “${name}”.` : "Add the video to dub.";
     format.input.value = name?.match(/\.(mkv|webm)$/i)?.[1].toLowerCase() ?? "mp4";
   }
 

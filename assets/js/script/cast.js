@@ -1,4 +1,4 @@
-// Who speaks, and in which voice.
+// A project's speakers, and the voice of each.
 
 import { ask } from "../kit/ask.js";
 import { button, fold, guarded, h, note, noteBox, number } from "../kit/dom.js";
@@ -69,12 +69,12 @@ function partPanel(project, speaker) {
     });
   const remove = () =>
     ask(`Remove ${name}?`, "Remove", () => project.act("remove_speaker", { speaker }), {
-      detail: "The narrator takes over the lines.",
+      detail: "The narrator will read this speaker’s lines.",
     });
   const more = h(
     "details",
     {},
-    h("summary.studio-muted", { ariaLabel: `Speed and more for ${name}` }, "Speed and more"),
+    h("summary.studio-muted", { ariaLabel: `Options for ${name}` }, "Options"),
     h(
       "div.studio-stack",
       {},

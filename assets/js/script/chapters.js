@@ -5,7 +5,7 @@ import { button, fold, guarded, h, noteBox } from "../kit/dom.js";
 import { list } from "../kit/list.js";
 import { counted } from "./words.js";
 
-/** @typedef {{ id: number, title: string, count: number, current?: boolean }} Chapter its id is where it starts */
+/** @typedef {{ id: number, title: string, count: number, current?: boolean }} Chapter `id` is its first position */
 
 /** @param {import("./project.js").Project} project */
 export function chapterPanel(project) {
@@ -18,7 +18,11 @@ export function chapterPanel(project) {
     current,
     open: guarded(problem, () => project.lines.leaveSearchFor(id)),
   }));
-  const hint = h("p.studio-muted", {}, "To add one, edit its first sentence.");
+  const hint = h(
+    "p.studio-muted",
+    {},
+    "To add a chapter, press Edit on its first sentence, then Start a chapter here.",
+  );
   const element = fold("Chapters", h("div.script-chapters", {}, rows.element), problem, hint);
   element.open = matchMedia("(min-width: 821px)").matches;
 
@@ -31,7 +35,7 @@ export function chapterPanel(project) {
   const join = button("Join to previous", () => {
     const { id: start, title: name } = shown;
     return ask(`Join “${name}” to the chapter before it?`, "Join", () => project.act("join_chapter", { start }), {
-      detail: "Every sentence stays. Only the chapter mark goes.",
+      detail: "No sentence is removed. The title becomes a subheading.",
     });
   });
 

@@ -1,4 +1,4 @@
-// The author, narrator and cover that an export carries.
+// The author, narrator and cover in an export's tags.
 
 import { button, guarded, h, noteBox } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
@@ -27,13 +27,13 @@ export function creditsPanel(project) {
     h("label.studio-field", {}, h("span", {}, label), input);
   const fields = h("div.studio-filters", {}, field("Author", author), field("Narrator", narrator));
 
-  /** @param {{ author: string, narrator: string, usualNarrator: string, cover: string }} state */
+  /** @param {{ author: string, narrator: string, defaultNarrator: string, cover: string }} state */
   function show(state) {
     if (![author, narrator].includes(document.activeElement)) {
       author.value = state.author;
       narrator.value = state.narrator;
     }
-    narrator.placeholder = state.usualNarrator;
+    narrator.placeholder = state.defaultNarrator;
     [cover.hidden, zone.hidden] = [!state.cover, Boolean(state.cover)];
     const address = `/studio/projects/${project.id}/cover?${state.cover}`;
     if (state.cover && picture.getAttribute("src") !== address) picture.src = address;

@@ -5,10 +5,10 @@ import { button, guarded, h, note, noteBox, number, select } from "../kit/dom.js
 import { keep } from "../kit/memory.js";
 import { creditsPanel } from "./credits.js";
 
-const USUAL_LOUDNESS = -16;
-const LEVELS = "A loudness of -16 suits podcasts, and -20 audiobooks. Nearer to zero is louder.";
+const DEFAULT_LOUDNESS = -16;
+const LEVELS = "-16 LUFS suits podcasts, and -20 suits audiobooks. Nearer to zero is louder.";
 const SHOPS = "An MP3 for each chapter at 44.1 kHz and 192 kbps, with the levels and room tone that shops ask for.";
-const INTERRUPTED = "The studio was restarted before the export reached you. Export it again.";
+const INTERRUPTED = "The studio was restarted before the export finished. Export it again.";
 
 /** @param {import("./project.js").Project} project */
 export function exportPanel(project) {
@@ -22,10 +22,10 @@ export function exportPanel(project) {
     ["FLAC", "flac"],
     ["Opus", "opus"],
   ]);
-  const loudness = number("Loudness", { min: -36, max: -12, placeholder: String(USUAL_LOUDNESS) });
+  const loudness = number("Loudness", { min: -36, max: -12, placeholder: String(DEFAULT_LOUDNESS) });
   const among = (/** @type {string} */ label, /** @type {number[]} */ values, /** @type {string} */ unit) =>
-    select(label, [["Usual", ""], ...values.map((n) => /** @type {[string, string]} */ ([`${n} ${unit}`, `${n}`]))]);
-  const rate = among("Rate", [16000, 22050, 24000, 44100, 48000], "Hz");
+    select(label, [["Default", ""], ...values.map((n) => /** @type {[string, string]} */ ([`${n} ${unit}`, `${n}`]))]);
+  const rate = among("Sample rate", [16000, 22050, 24000, 44100, 48000], "Hz");
   const kbps = among("Bit rate", [32, 48, 64, 96, 128, 192, 256], "kbps");
   const [hint, checks, credits] = [h("p.studio-muted"), h("div.script-checks"), creditsPanel(project)];
   const fit = () => {
@@ -47,7 +47,7 @@ export function exportPanel(project) {
     const chosen = (/** @type {typeof rate} */ { element, input }) => (!element.hidden && Number(input.value)) || null;
     await project.act("export", {
       format: format.input.value,
-      loudness: (loudness.element.hidden ? null : loudness.read()) ?? USUAL_LOUDNESS,
+      loudness: (loudness.element.hidden ? null : loudness.read()) ?? DEFAULT_LOUDNESS,
       rate: chosen(rate),
       kbps: chosen(kbps),
     });
@@ -112,10 +112,15 @@ export function exportPanel(project) {
   return { opener, show };
 }
 
-/** @param {string[][]} rows the first has the headings */
+/** @param {string[][]} rows the first row holds the headings */
 function table([headings, ...rows]) {
   const row = (/** @type {string} */ tag, /** @type {string[]} */ cells) =>
     h("tr", {}, ...cells.map((cell) => h(tag, {}, cell)));
   const body = h("tbody", {}, ...rows.map((cells) => row("td", cells)));
-  return h("table", { ariaLabel: "What passes", tabIndex: 0 }, h("thead", {}, row("th", headings)), body);
+  return h(
+    "table",
+    { ariaLabel: "Checks for audiobook shops", tabIndex: 0 },
+    h("thead", {}, row("th", headings)),
+    body,
+  );
 }

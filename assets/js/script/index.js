@@ -6,7 +6,7 @@ import { fill, keep, recall, remember } from "../kit/memory.js";
 import { call, upload } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { openDictionary } from "./dictionary.js";
-import { FORMATS, partChoice, told } from "./parts.js";
+import { FORMATS, importNotices, partChoice } from "./parts.js";
 import { Project } from "./project.js";
 import { sendUnsaved } from "./saving.js";
 
@@ -19,7 +19,7 @@ export function mount() {
   const [chosen, problem, pasted] = [select("Project"), noteBox(), find("#script-pasted textarea")];
   const [barProblem, tab, parts] = [noteBox(), find("#tab-script"), partChoice()];
 
-  /** Show the list of projects, and one of them. With none named, it is the one that was open. */
+  /** Refresh the list of projects and open one: by default, the one that was last open. */
   async function open(wanted = recall(OPEN)) {
     remember(OPEN, wanted);
     const all = await call("script/listed");
@@ -41,7 +41,7 @@ export function mount() {
     const { id, notices } = await call("script/create", { ...source, include: parts.chosen() });
     if (source.text) fill(pasted, "");
     await open(id);
-    if (project) note(project.told, told(notices), "warning");
+    if (project) note(project.told, importNotices(notices), "warning");
   }
 
   const start = button(

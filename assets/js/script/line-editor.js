@@ -9,7 +9,7 @@ import { nameOf } from "./words.js";
 export class LineEditor {
   /** @type {Promise<void> | null} */
   saving = null;
-  /** Words whose sentence has gone. They stay until they are dismissed. */
+  /** Shows edits whose sentence no longer exists, until the user dismisses them. */
   unsaved = noteBox();
 
   /** @param {import("./project.js").Project} project */
@@ -36,12 +36,12 @@ export class LineEditor {
     );
   }
 
-  /** The words to save. An emptied sentence has none: it is removed only after a question. */
+  /** The text to save, if it was changed. An emptied sentence is removed only after confirmation. */
   get typed() {
     return this.draft?.changed ? this.draft.text.trim() : "";
   }
 
-  /** Close a draft whose sentence is no longer there. */
+  /** Close a draft whose sentence no longer exists, and show its text as unsaved. */
   setAside() {
     if (this.typed) this.showUnsaved([...(this.project.recall("unsaved") ?? []), this.typed]);
     this.keep(null);

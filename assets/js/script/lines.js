@@ -9,8 +9,8 @@ import { askForPerformance } from "./perform.js";
 import { nameOf } from "./words.js";
 
 const TYPING_MS = 250;
-// Longer pauses are cut short while listening through.
-const LONGEST_REST_S = 2;
+// With Keep playing on, pauses between sentences are shortened to this.
+const LONGEST_PAUSE_S = 2;
 
 export class Lines {
   /** @type {Map<number, Player>} */
@@ -28,7 +28,7 @@ export class Lines {
     this.editor = new LineEditor(project);
     this.rows = list("Sentences", (/** @type {any} */ line) => this.describe(line));
     this.query = h("input", { type: "search", ariaLabel: "Find words", placeholder: "Find words" });
-    this.toCheck = checkbox("To check");
+    this.toCheck = checkbox("Needs review");
     this.playOn = checkbox("Keep playing");
     keep(this.playOn.input, "script play on");
     const search = guarded(this.problem, () => {
@@ -110,7 +110,7 @@ export class Lines {
         button("Perform", () => this.perform(line), named("Perform")),
       ],
       below: [
-        marked && h("p.studio-note.warning", {}, "Check by ear: ", ...marked, ` (${line.flag.problems.join("; ")})`),
+        marked && h("p.studio-note.warning", {}, "Listen to check: ", ...marked, ` (${line.flag.problems.join("; ")})`),
         failure && note(noteBox(), failure),
         (line.takes.length > 1 || marked) && this.takes(line),
       ],
@@ -121,7 +121,7 @@ export class Lines {
   takes(line) {
     const choose = (/** @type {string} */ take) => this.change(line, "pick", { line: line.id, take });
     const takes = line.takes.map((/** @type {any} */ take, /** @type {number} */ at) =>
-      button(`Take ${at + 1}${take.flagged ? " (doubtful)" : ""}`, () => choose(take.id), {
+      button(`Take ${at + 1}${take.flagged ? " (flagged)" : ""}`, () => choose(take.id), {
         ariaPressed: String(take.id === line.take),
       }),
     );
@@ -135,7 +135,7 @@ export class Lines {
   }
 
   /**
-   * A failure shows under the line.
+   * Run `work`, and show any error under the line.
    * @param {{ id: number }} line
    * @param {() => Promise<unknown>} work
    */
@@ -177,7 +177,7 @@ export class Lines {
   }
 
   /**
-   * Show the chapter that starts at a position, whatever was being searched for.
+   * Clear the search, and show the chapter that starts at a position.
    * @param {number} position
    */
   leaveSearchFor(position) {
@@ -198,7 +198,7 @@ export class Lines {
    * @param {Player} ended
    */
   async playAfter({ number, pause }, ended) {
-    await new Promise((resolve) => setTimeout(resolve, 1000 * Math.min(pause, LONGEST_REST_S)));
+    await new Promise((resolve) => setTimeout(resolve, 1000 * Math.min(pause, LONGEST_PAUSE_S)));
     const sounding = [...this.players.values()].some((player) => player.playing);
     if (!this.playOn.input.checked || sounding || !ended.element.isConnected) return;
     const following = () => this.project.state.lines.find((/** @type {any} */ line) => line.number > number);

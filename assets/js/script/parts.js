@@ -1,4 +1,4 @@
-// The parts of a file that are read only when they are asked for.
+// Choosing the optional parts of an imported file, such as notes.
 
 import { checkbox, h } from "../kit/dom.js";
 import { shared } from "../kit/memory.js";
@@ -11,7 +11,7 @@ const PARTS = [
   ["whole-page", "A web page's menus and the rest"],
 ];
 
-/** It starts as it was last left. */
+/** The checkboxes remember their last state. */
 export function partChoice() {
   const boxes = PARTS.map(([part, label]) => ({ part, ...checkbox(label, shared.recall(KEY, []).includes(part)) }));
   const chosen = () => boxes.filter(({ input }) => input.checked).map(({ part }) => part);
@@ -28,7 +28,7 @@ export function partChoice() {
  * On the page, the way to hear more is not a command.
  * @param {string[]} notices
  */
-export function told(notices) {
+export function importNotices(notices) {
   const again = "To hear more, tick it under Also read in Edit the whole text, and add the file again.";
   return notices.map((notice) => notice.replace(/To hear more, .*/, again)).join(" ");
 }

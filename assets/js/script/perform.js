@@ -7,10 +7,10 @@ import { recorder } from "../kit/recorder.js";
 import { upload } from "../kit/server.js";
 
 /**
- * The dialog stays, and says why, if `act` fails.
+ * If `act` fails, the dialog stays open and shows the error.
  * @param {{ number: number, written: string }} line
  * @param {(clip: { upload: string, name: string }) => Promise<unknown>} act
- * @param {(error: Error) => unknown} onLateFailure for one that comes once the dialog has been closed
+ * @param {(error: Error) => unknown} onLateFailure called if `act` fails after the dialog was closed
  */
 export function askForPerformance(line, act, onLateFailure) {
   const status = h("p.studio-muted", { role: "status", hidden: true }, "Performing…");

@@ -1,4 +1,4 @@
-// The open project. It holds one page of sentences, and asks for news only while work is under way.
+// The open project. It holds one page of sentences, and polls the server only while a job is running.
 
 import { videoPanel } from "../dubbing/video.js";
 import { ask } from "../kit/ask.js";
@@ -28,7 +28,7 @@ export class Project {
 
   /**
    * @param {string} id
-   * @param {() => Promise<void>} relist shows the list of projects afresh
+   * @param {() => Promise<void>} relist refreshes the list of projects
    */
   constructor(id, relist) {
     this.id = id;
@@ -41,7 +41,7 @@ export class Project {
       await save(`${id} title`, "script/configure", { project: id, title: this.title.value });
       await relist();
     });
-    this.proof = checkbox("Have each sentence checked, and bad ones redone");
+    this.proof = checkbox("Check each sentence automatically, and redo bad ones");
     this.proof.input.onchange = guarded(this.problem, () => this.act("configure", { proof: this.proof.input.checked }));
     const toggle = () => this.act(this.state.render?.state === "running" ? "pause" : "render");
     this.make = button("", guarded(this.problem, toggle), { kind: "primary" });
@@ -55,7 +55,7 @@ export class Project {
     this.whole = wholeText(this);
     const remove = () =>
       ask(`Delete “${this.title.value}”?`, "Delete", () => this.delete().then(relist), {
-        detail: "Its text and all its audio go for good.",
+        detail: "Its text and all its audio will be deleted permanently.",
       });
     this.element = h(
       "div.studio-stack.script-project",
@@ -103,7 +103,7 @@ export class Project {
   /**
    * Change the project, after saving the sentence that is being edited, and show the result.
    * @param {string} action
-   * @param {Record<string, unknown>} [values] those that name a line or a take need no project
+   * @param {Record<string, unknown>} [values] the project's id is added unless they name a line or a take
    */
   async act(action, values = {}) {
     if (action !== "pause") await this.lines.editor.settle();
@@ -128,7 +128,7 @@ export class Project {
     await this.refresh();
   }
 
-  /** While the studio is away this gives up, and the tab calls it again on reconnecting. */
+  /** If the server cannot be reached this does nothing. The tab calls it again on reconnecting. */
   async refresh() {
     clearTimeout(this.timer);
     const turn = ++this.turn;
@@ -162,7 +162,7 @@ export class Project {
     this.make.disabled = !running && !toDo;
     this.progress.value = 1 - toDo / count;
     const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · ${clock(state.seconds)}`;
-    const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to check` : ""}`;
+    const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to review` : ""}`;
     const status = running ? render.message : summary;
     if (this.status.textContent !== status) this.status.textContent = status;
     if (render?.state === "failed" && toDo) note(this.outcome, render.message);

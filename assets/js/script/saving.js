@@ -1,4 +1,4 @@
-// A project's fields are saved at once, and what the studio refuses is given up.
+// Saving a project's fields as they are typed. A value that the server refuses is not sent again.
 
 import { Saving } from "../kit/saving.js";
 
@@ -15,7 +15,7 @@ export async function save(field, name, values) {
   if (refused) throw refused.error;
 }
 
-/** Send what waits, also from a closed page or a stopped studio. Gives those that were refused. */
+/** Send unsaved changes, including any left from before a reload or a restart. Returns those refused. */
 export async function sendUnsaved() {
   await saving.send().catch(() => {});
   const { refused } = saving;

@@ -4,12 +4,12 @@ import { ask, offerUndo } from "../kit/ask.js";
 import { button, copied, guarded, h, note, noteBox } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { call, upload } from "../kit/server.js";
-import { FORMATS, partChoice, told } from "./parts.js";
+import { FORMATS, importNotices, partChoice } from "./parts.js";
 
 const PROSE =
   "# starts a chapter, and [not read] after its title keeps that silent. Name: gives a paragraph to a speaker. " +
   "[pause 2s] is a pause. Sentences that you leave as they are keep their audio.";
-const TIMED = "Each subtitle follows its times. Name: gives it to a speaker. Those that you leave keep their audio.";
+const TIMED = "Each subtitle is spoken at its time. Name: gives it to a speaker. Unchanged ones keep their audio.";
 const TOO_LONG = "This is too long for the browser to keep as a draft. Save it before you leave the page.";
 
 /** @param {import("./project.js").Project} project */
@@ -54,7 +54,7 @@ export function wholeText(project) {
       if ((await stored()) === replaced.saved) return undo();
       hold(replaced);
       await ask(`Put back the earlier text of “${project.state.title}”?`, "Put it back", undo, {
-        detail: "The text has been changed since that edit, and those changes go too.",
+        detail: "The text has been changed since that edit, and those changes will be lost too.",
       });
     });
     wayBack.append(
@@ -77,7 +77,7 @@ export function wholeText(project) {
     const act = async () => {
       const notices = await project.act("replace_text", { ...(await upload(file)), include: parts.chosen() });
       close();
-      note(project.told, told(notices), "warning");
+      note(project.told, importNotices(notices), "warning");
     };
     await ask(`Replace the text of “${project.state.title}” with ${file.name}?`, "Replace", act, {
       detail: "Sentences that are the same keep their audio.",

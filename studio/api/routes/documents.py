@@ -29,16 +29,16 @@ class DocumentForm(BaseModel):
     response_format: Literal["mp3", "m4b", "opus", "flac", "wav", "zip", "json"] = Field(
         "mp3", description="`zip` has a file for each chapter. `json` only shows what will be said."
     )
-    include: list[Part] = Field([], description="Parts that are otherwise left out.")
+    include: list[Part] = Field([], description="Parts to read that are left out by default.")
     model: str = Field("", description="A model id, `auto`, or one of OpenAI's names.")
-    voice: str = Field("", description="The narrator's.")
+    voice: str = Field("", description="The narrator's voice.")
     preset: str = Field("", description="Fills in the fields that are left out.")
     language: str = Field("", description="A code such as `de`. The document's own if left out.")
     speed: float | None = Field(None, description="From 0.25 to 4.")
-    proof: bool | None = Field(None, description="Listen to each sentence and redo bad ones.")
-    title: str = Field("", description="In place of the document's own.")
-    author: str = Field("", description="In place of the document's own.")
-    narrator: str = Field("", description="In place of the voice's name.")
+    proof: bool | None = Field(None, description="Verify each sentence by ASR, and redo failures.")
+    title: str = Field("", description="Overrides the document's own.")
+    author: str = Field("", description="Overrides the document's own.")
+    narrator: str = Field("", description="For the tags. By default, the voice's name.")
     loudness: float = Field(LOUDNESS, description="In LUFS.")
     sample_rate: int | None = Field(None, description="In hertz.")
     bit_rate: int | None = Field(None, description="In kbps.")
@@ -51,7 +51,7 @@ async def narrate(
     request: Request,
     studio: TheStudio,
 ) -> Response:
-    """It answers when the whole file is made, and keeps nothing."""
+    """Responds once the whole file is made. Nothing is stored."""
     model, notices = await run_in_threadpool(own_model, studio, form.model, "speak")
     given = form.model_dump(include={"voice", "preset", "language", "speed", "proof"})
     options, left = SpeechOptions(model=model or "", **given), threading.Event()

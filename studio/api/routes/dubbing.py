@@ -23,14 +23,18 @@ router = APIRouter(tags=["Speech"])
 
 class DubForm(BaseModel):
     file: UploadFile = Field(description="A video with sound.")
-    subtitles: UploadFile | None = Field(None, description="Spoken in place of a transcript.")
+    subtitles: UploadFile | None = Field(
+        None, description="SRT or VTT to speak. Without it, the video is transcribed."
+    )
     response_format: Literal["mp4", "mkv", "webm"] = "mp4"
-    voice: str = Field("", description="One for all. By default, one for each speaker.")
+    voice: str = Field("", description="One voice for everyone. By default, one each.")
     cast: list[str] = Field([], description="One speaker's voice, as `Speaker 1=af_bella`.")
     to: str = Field("", description="The language to translate into, or the subtitles' own.")
-    language: str = Field("", description="The video's own. Detected if left out.")
+    language: str = Field("", description="The language spoken. Detected if left out.")
     speakers: str | None = Field(None, description="`auto`, or how many people speak.")
-    original: Literal["duck", "drop"] = Field("duck", description="The video's own sound.")
+    original: Literal["duck", "drop"] = Field(
+        "duck", description="Lower the original sound, or remove it."
+    )
     subtitle_track: bool = Field(False, description="Add subtitles of what the voice says.")
     model: str = Field("", description="The TTS model's id, or an OpenAI model name.")
     listener: str = Field("", description="The ASR model's id, or an OpenAI model name.")
@@ -45,7 +49,7 @@ async def dub(
     studio: TheStudio,
 ) -> Response:
     if not all("=" in pair for pair in form.cast):
-        raise BadInput("Write each `cast` like Speaker 1=af_bella.")
+        raise BadInput("Write each `cast` as NAME=VOICE, such as Speaker 1=af_bella.")
     out, job = studio.scratch.path(f".{form.response_format}"), Job[None]("Dubbing", "")
 
     def work() -> list[str]:

@@ -18,7 +18,7 @@ def dub(
     subtitles: Annotated[
         Path | None, typer.Option(help="SRT or VTT to speak. Without it, transcribe first.")
     ] = None,
-    voice: Annotated[str, typer.Option(help="One for all. By default, one for each speaker.")] = "",
+    voice: Annotated[str, typer.Option(help="One voice for everyone. By default, one each.")] = "",
     cast: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VOICE", help="One speaker's voice.")
     ] = None,
@@ -26,19 +26,21 @@ def dub(
         str, typer.Option(help="The language to translate into, or that the subtitles are in.")
     ] = "",
     translate: Annotated[bool, typer.Option("--translate", help="The same as --to en.")] = False,
-    language: Annotated[str, typer.Option(help="The video's own. By default, detected.")] = "",
+    language: Annotated[str, typer.Option(help="The language spoken. By default, detected.")] = "",
     speakers: Annotated[
         str | None, typer.Option(metavar="auto|N", help="How many people speak.")
     ] = None,
     original: Annotated[
-        Literal["duck", "drop"], typer.Option(help="What becomes of the video's own sound.")
+        Literal["duck", "drop"], typer.Option(help="Lower the original sound, or remove it.")
     ] = "duck",
     subtitle_track: Annotated[
         bool, typer.Option("--subtitle-track", help="Add subtitles of what the voice says.")
     ] = False,
-    model: Annotated[str, typer.Option(help="The model that speaks.")] = "",
-    listener: Annotated[str, typer.Option(help="The model that transcribes.")] = "",
-    proof: Annotated[bool | None, typer.Option(help="Listen, and redo bad sentences.")] = None,
+    model: Annotated[str, typer.Option(help="The text-to-speech model.")] = "",
+    listener: Annotated[str, typer.Option(help="The speech recognition model.")] = "",
+    proof: Annotated[
+        bool | None, typer.Option(help="Verify sentences by ASR, and redo failures.")
+    ] = None,
     track: Annotated[int | None, typer.Option(help="Another audio track, counted from 1.")] = None,
 ) -> None:
     """Give a video a new voice. Its picture is copied untouched."""
@@ -49,7 +51,7 @@ def dub(
 
     options = DubOptions(
         subtitles=(subtitles, subtitles.name) if subtitles else None,
-        to=to or "en" * translate,
+        to=to or ("en" if translate else ""),
         language=language,
         speakers=speakers,
         listener=listener,

@@ -25,7 +25,7 @@ def _for_documents(help: str, metavar: str | None = None) -> Any:
 
 
 def say(
-    text: Annotated[str | None, typer.Argument(help="Or pipe it in, or use -f.")] = None,
+    text: Annotated[str | None, typer.Argument(help="The text. Or pipe it in, or use -f.")] = None,
     file: Annotated[
         Path | None,
         typer.Option(
@@ -37,23 +37,25 @@ def say(
         typer.Option(
             "--out",
             "-o",
-            help="WAV, MP3, FLAC, Opus or M4B; with -f, ZIP for shops. Without it, play.",
+            help="WAV, MP3, FLAC, Opus or M4B; with -f, ZIP for audiobook shops. Without it, play.",
         ),
     ] = None,
-    voice: Annotated[str, typer.Option(help="One that `voices` lists.")] = "",
-    model: Annotated[str, typer.Option(help="One that `models` lists.")] = "",
+    voice: Annotated[str, typer.Option(help="A voice that `voices` lists.")] = "",
+    model: Annotated[str, typer.Option(help="A model that `models` lists.")] = "",
     preset: Annotated[str, typer.Option(help="Fills in the options left out.")] = "",
     speed: Annotated[float | None, typer.Option(help="From 0.25 to 4.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Repeats a take of a sampling model.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Makes a sampling model repeatable.")] = None,
     language: Annotated[
-        str, typer.Option(help="A code such as de. Told from the text unless given.")
+        str, typer.Option(help="A code such as de. By default, detected from the text.")
     ] = "",
     instructions: Annotated[str, typer.Option(help="How to say it, or a voice to design.")] = "",
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=NUMBER", help="Such as temperature=0.7.")
     ] = None,
     subtitles: Annotated[Path | None, typer.Option(help="Also write SRT or VTT.")] = None,
-    proof: Annotated[bool | None, typer.Option(help="Listen, and redo bad sentences.")] = None,
+    proof: Annotated[
+        bool | None, typer.Option(help="Verify sentences by ASR, and redo failures.")
+    ] = None,
     normalise: Annotated[bool | None, typer.Option(help="Spell out numbers and dates.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the words.")] = False,
     phonemes: Annotated[
@@ -69,11 +71,15 @@ def say(
     include: Annotated[
         list[str] | None, _for_documents("Also read: notes, front-matter or whole-page.", "PART")
     ] = None,
-    title: Annotated[str, _for_documents("In place of the document's own.")] = "",
-    author: Annotated[str, _for_documents("In place of the document's own.")] = "",
-    narrator: Annotated[str, _for_documents("For the tags; else the voice's name.")] = "",
-    cover: Annotated[Path | None, _for_documents("A picture, in place of its own.")] = None,
-    rate: Annotated[int | None, _for_documents("In hertz; else the voice's own.")] = None,
+    title: Annotated[str, _for_documents("Overrides the document's own.")] = "",
+    author: Annotated[str, _for_documents("Overrides the document's own.")] = "",
+    narrator: Annotated[str, _for_documents("For the tags. By default, the voice's name.")] = "",
+    cover: Annotated[
+        Path | None, _for_documents("A picture. Overrides the document's own.")
+    ] = None,
+    rate: Annotated[
+        int | None, _for_documents("Sample rate in Hz. By default, the voice's.")
+    ] = None,
     bit_rate: Annotated[int | None, _for_documents("In kbps, for MP3, M4B and Opus.")] = None,
 ) -> None:
     """Speak a text, or narrate a document."""
@@ -87,7 +93,7 @@ def say(
     about["include"] = [part.strip() for parts in include or () for part in parts.split(",")]
     given = about | {"cast": cast, "loudness": loudness, "rate": rate, "bit-rate": bit_rate}
     if not file and (flags := [key for key, value in given.items() if value not in (None, "", [])]):
-        raise BadInput(f"--{flags[0]} is for documents. Put the text in a file; use -f.")
+        raise BadInput(f"--{flags[0]} is for documents. Put the text in a file, and use -f.")
     options = SpeechOptions(
         preset=preset,
         model=model,

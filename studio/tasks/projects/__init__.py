@@ -1,4 +1,4 @@
-"""Projects: whole scripts and books, made a sentence at a time, checked, and exported."""
+"""Projects: books, scripts and voice-overs, synthesised a sentence at a time and then exported."""
 
 from studio.tasks.projects.editing import create_project
 from studio.tasks.projects.exporting import export

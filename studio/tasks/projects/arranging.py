@@ -63,7 +63,7 @@ def join_chapter(studio: Studio, project_id: str, start: int) -> None:
 
 
 def add_speaker(studio: Studio, project_id: str, name: str) -> str:
-    """Give a new speaker an unused voice, and return the name as it is kept."""
+    """Give a new speaker an unused voice, and return the name as it is stored."""
     project = studio.library.projects.get(project_id)
     name = _free_name(project, name)
     voices = cast_voices(studio, project.voices, [*filter(None, project.voices), name])
@@ -79,24 +79,25 @@ def rename_speaker(studio: Studio, project_id: str, speaker: str, name: str) -> 
 
 
 def remove_speaker(studio: Studio, project_id: str, speaker: str) -> None:
-    """The narrator takes over the lines."""
+    """The speaker's lines go to the narrator."""
     _reassign(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
 
 
-def _reassign(studio: Studio, project: Project, speaker: str, heir: str) -> None:
+def _reassign(studio: Studio, project: Project, speaker: str, new_name: str) -> None:
+    """Give a speaker's lines to a new name, which keeps the voice, or to the narrator."""
     projects = studio.library.projects
     if not speaker or speaker not in project.voices:
         raise NotFound("That speaker is no longer in the project.")
     voices = {
-        heir if name == speaker else name: voice
+        new_name if name == speaker else name: voice
         for name, voice in project.voices.items()
-        if heir or name != speaker
+        if new_name or name != speaker
     }
     with projects.planning, studio.library.store.write():
         script = projects.script(project)
         for chapter in script.chapters:
             chapter.lines[:] = [
-                replace(line, speaker=heir) if line.speaker == speaker else line
+                replace(line, speaker=new_name) if line.speaker == speaker else line
                 for line in chapter.lines
             ]
         projects.configure(replace(project, voices=voices, source=None))
@@ -108,7 +109,8 @@ def _free_name(project: Project, name: str, own: str = "") -> str:
     name = tidy_title(name)
     if not name[:1].isalpha() or len(name) > MAX_NAME_CHARS or set(name) & set(":："):
         raise BadInput(
-            f"A name starts with a letter, and has no colon and up to {MAX_NAME_CHARS} characters."
+            f"A speaker's name must start with a letter, have no colon, and be at most "
+            f"{MAX_NAME_CHARS} characters long."
         )
     if name.casefold() in {"narrator", *(one.casefold() for one in project.voices if one != own)}:
         raise BadInput(f"There is already a speaker called {name}. Choose another name.")
@@ -136,7 +138,7 @@ def _n_lines_saying(title: str, lines: list[Line]) -> int:
 def _locate(
     studio: Studio, project_id: str, position: int
 ) -> tuple[Project, list[Chapter], int, int]:
-    """The chapters, which of them holds a position, and how far into it that is."""
+    """The project, its chapters, and a line's chapter index and its index within that chapter."""
     project = studio.library.projects.get(project_id)
     chapters = studio.library.projects.script(project).chapters
     for index, chapter in enumerate(chapters):

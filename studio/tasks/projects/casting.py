@@ -19,12 +19,12 @@ from studio.tasks.studio import Studio
 from studio.text.language.scripts import base_language
 
 NARRATOR = ""
-_USUAL_MAX_CHARS = 300
+_DEFAULT_MAX_CHARS = 300
 
 
 @dataclass(frozen=True)
 class Role:
-    """How one speaker sounds. Two roles with the same `sound` can share their takes."""
+    """How one speaker sounds. Roles with the same `voice_key` share their takes."""
 
     options: SpeechOptions
     card: Card | None
@@ -35,9 +35,10 @@ class Role:
 
     @property
     def max_chars(self) -> int:
-        return self.card.max_chars if self.card else _USUAL_MAX_CHARS
+        return self.card.max_chars if self.card else _DEFAULT_MAX_CHARS
 
     def take_key(self, spoken: str) -> str:
+        """The cache key of a take. It is stored, so the way that it is made must never change."""
         return digest(self.voice_key, spoken)
 
 
@@ -70,7 +71,10 @@ def role(studio: Studio, voices: Voices, speaker: str) -> Role:
 
 
 def stored_options(studio: Studio, options: SpeechOptions) -> dict[str, object]:
-    """Options as a project keeps them, safe from a changed preset and from a renamed voice."""
+    """Options as a project stores them: with the preset applied, and the user's voice by its id.
+
+    So neither editing the preset nor renaming the voice changes the project.
+    """
     options = with_preset(studio, options)
     own = studio.library.voices.find(options.voice) if options.voice else None
     model = "" if options.model in ("", "auto") else studio.models.card(options.model).id
@@ -79,7 +83,7 @@ def stored_options(studio: Studio, options: SpeechOptions) -> dict[str, object]:
 
 
 def narrator_voice(studio: Studio, options: SpeechOptions, script: Script) -> Voices:
-    """The narrator alone, in the script's language where the options leave that open."""
+    """A cast of only the narrator, who speaks the script's language unless the options name one."""
     text = " ".join(line.written for line in script.lines)
     plan = plan_speech(studio, options, text, stated_language=script.language)
     return {NARRATOR: stored_options(studio, plan.requested)}
@@ -88,7 +92,11 @@ def narrator_voice(studio: Studio, options: SpeechOptions, script: Script) -> Vo
 def cast_voices(
     studio: Studio, voices: Voices, speakers: Sequence[str], chosen: Mapping[str, str] | None = None
 ) -> Voices:
-    """Give every speaker a voice: the chosen one, the one so far, a namesake, or an unused one."""
+    """Give every speaker a voice.
+
+    In order of preference, that is the one in `chosen`, the one in `voices`, the user's own voice
+    of the same name, or an unused stock voice.
+    """
     by_name = {name.casefold(): voice for name, voice in (chosen or {}).items()}
     if unknown := set(by_name) - {speaker.casefold() for speaker in speakers}:
         raise BadInput(f"No line of the text starts with '{min(unknown)}:'. Check the name.")
@@ -122,7 +130,10 @@ def read_script(
     include: Collection[Part] = (),
     check: Callable[[], None] = lambda: None,
 ) -> Script:
-    """A file or a pasted text, split by the rules of the given language, its own or the voice's."""
+    """Read a file or a pasted text, and split it into sentences.
+
+    The language is the one in the narrator's options, or else the text's own, or else the voice's.
+    """
     narrator = role(studio, voices, NARRATOR)
     how = Reading(language=narrator.options.language, usual_language=narrator.language)
     how |= Reading(speakers=speakers, include=include, check=check)
@@ -132,7 +143,7 @@ def read_script(
 
 
 def cast_candidates(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
-    """Stock voices to go with the narrator's, by turns female and male so that they differ."""
+    """A model and its stock voices in the narrator's language, alternately female and male."""
     card = narrator.card
     if card is None or not card.voices:
         card = studio.models.select("speak").card

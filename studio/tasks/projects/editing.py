@@ -1,4 +1,4 @@
-"""Starting a project and changing it. Takes stay for every line that sounds the same."""
+"""Creating and editing a project. A line keeps its take unless its words or its voice change."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
@@ -74,13 +74,13 @@ def read_for(
     name: str = "",
     include: Collection[Part] = (),
 ) -> Script:
-    """Read a file or a pasted text for a project as it is cast, or else for a new one."""
+    """Read a file or a pasted text, with an existing project's speakers and language if given."""
     voices = studio.library.projects.get(project_id).voices if project_id else {NARRATOR: {}}
     return read_script(studio, source, voices, list(filter(None, voices)), name, include)
 
 
 def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
-    """Put a new version of the whole text in. The speakers stay, with their voices."""
+    """Replace the whole text. The speakers keep their voices."""
     projects = studio.library.projects
     known = projects.get(project_id).voices
     speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
@@ -101,7 +101,7 @@ def whole_text(studio: Studio, project_id: str) -> str:
 
 
 def edit_whole_text(studio: Studio, project_id: str, text: str) -> None:
-    """Take back what `whole_text` gave, with any changes."""
+    """Store an edited version of what `whole_text` returned."""
     project = studio.library.projects.get(project_id)
     old, language = (
         studio.library.projects.script(project),
@@ -143,19 +143,20 @@ def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOpti
 
 
 def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
-    """Reword a line. Several sentences become several lines, and no words at all remove it."""
+    """Reword a line. Several sentences become several lines. A text with no words removes it."""
     projects = studio.library.projects
     row = projects.row(line_id)
     project = projects.get(row.project)
     if len(text) > MAX_EDIT_CHARS:
         raise TooLarge(
-            f"One edit may have {MAX_EDIT_CHARS:,} characters. Edit the whole text for more."
+            f"A sentence can have at most {MAX_EDIT_CHARS:,} characters. "
+            "For more, use Edit the whole text."
         )
     language = role(studio, project.voices, speaker).language
     lines = _in_place_of(row.line, manuscript.read_lines(clean(text), language, speaker))
     n_lines = projects.tally(project).n_lines
     if not lines and n_lines == 1:
-        raise BadInput("A project needs one sentence at least. Delete the project instead.")
+        raise BadInput("A project needs at least one sentence. Delete the project instead.")
     with studio.library.store.write():
         if not lines and row.line.ends and 0 < row.position < n_lines - 1:
             # The line before now ends the paragraph or the chapter.
@@ -191,7 +192,7 @@ def perform_line(studio: Studio, line_id: int, clip: Path, name: str) -> list[st
 
 def pick(studio: Studio, line_id: int, take_id: str) -> None:
     if not studio.library.projects.takes.pick(line_id, take_id, by_user=True):
-        raise BadInput("That take is of other words or another voice. Reload the page.")
+        raise BadInput("That take has different words or a different voice. Reload the page.")
 
 
 def delete_project(studio: Studio, project_id: str) -> None:

@@ -26,10 +26,10 @@ from studio.text.transcript import Segment, Transcript, subtitles
 LOUDNESS = -16.0
 QUIETEST, LOUDEST = -36.0, -12.0
 
-# A lossy codec raises some peaks, so it is given more room under -1 dB.
+# Peaks must stay under -1 dBFS. A lossy codec raises some, so it gets more headroom.
 _CEILING_DB, _LOSSY_CEILING_DB = -1.3, -2.8
 _WITH_CHAPTERS = ("m4b", "mp3", "opus")
-# This many of a speaker's lines tell the loudness of all of them to about 0.1 dB.
+# A sample of this many of a speaker's lines gives the loudness of all to within about 0.1 dB.
 _SAMPLE_LINES = 100
 _LEVELLING_PASSES, _CLOSE_DB, _MISSED_DB = 6, 0.1, 0.5
 _MOST_GAIN_DB = 40.0
@@ -38,36 +38,36 @@ _LATE_S = 0.1
 
 @dataclass(frozen=True)
 class Encoding:
-    """In hertz and kilobits a second. What is left out is the voices' own, or the format's."""
+    """`rate` is the sample rate. None means the voices' own rate, or the format's default."""
 
     rate: int | None = None
     kbps: int | None = None
 
 
-USUAL_ENCODING = Encoding()
+DEFAULT_ENCODING = Encoding()
 
 
 def check_targets(
     out: Path | None,
     subtitles_out: Path | None,
     loudness: float,
-    encoding: Encoding = USUAL_ENCODING,
+    encoding: Encoding = DEFAULT_ENCODING,
 ) -> None:
-    """Refuse now what could only fail after a long render."""
+    """Check the output settings first, so that they cannot fail after a long render."""
     if not QUIETEST <= loudness <= LOUDEST:
         raise BadInput(f"Loudness must be from {QUIETEST:g} to {LOUDEST:g} LUFS, not {loudness:g}.")
     for path in filter(None, (out, subtitles_out)):
         if path.is_dir():
-            hint = ": NAME.zip holds one for each chapter" * (path is out)
-            raise BadInput(f"{path} is a folder. Name a file to write{hint}.")
+            hint = " For one file per chapter, use NAME.zip." if path is out else ""
+            raise BadInput(f"{path} is a folder. Name a file to write.{hint}")
     if subtitles_out:
         subtitles.format_of(subtitles_out)
     if out and not _is_for_shops(out):
         encode.check_encoding(encode.format_of(out), encoding.rate, encoding.kbps)
-    elif out and (subtitles_out or loudness != LOUDNESS or encoding != USUAL_ENCODING):
+    elif out and (subtitles_out or loudness != LOUDNESS or encoding != DEFAULT_ENCODING):
         raise BadInput(
-            "A ZIP of chapters has the loudness, rate and bit rate that shops ask for, and no "
-            "subtitles. Leave those out, or choose another format."
+            "A ZIP of chapters has the loudness, sample rate and bit rate that audiobook "
+            "shops require, and no subtitles. Leave those options out, or choose another format."
         )
 
 
@@ -80,8 +80,8 @@ def media_type(out: Path) -> str:
     return "application/zip" if zipped else encode.FORMATS[encode.format_of(out)].media_type
 
 
-def usual_narrator(studio: Studio, project: Project) -> str:
-    """Who reads it, unless the project names someone."""
+def default_narrator(studio: Studio, project: Project) -> str:
+    """The narrator to credit in the tags if the project names none."""
     found = role(studio, project.voices, NARRATOR)
     voice = found.voice
     stock = (one.name for one in (found.card.voices if found.card else ()) if one.id == voice)
@@ -97,10 +97,10 @@ def export(
     *,
     subtitles_out: Path | None = None,
     loudness: float = LOUDNESS,
-    encoding: Encoding = USUAL_ENCODING,
+    encoding: Encoding = DEFAULT_ENCODING,
     on_progress: OnProgress = ignore_progress,
 ) -> Exported:
-    """Write the audio, the subtitles or both. Their names choose their formats."""
+    """Write the audio, the subtitles or both. Each file's suffix decides its format."""
     check_targets(out, subtitles_out, loudness, encoding)
     mix = _Mix(studio, plan(studio, project_id))
     if out and _is_for_shops(out):
@@ -119,7 +119,7 @@ def start_audio_export(
     project_id: str,
     format: str,
     loudness: float,
-    encoding: Encoding = USUAL_ENCODING,
+    encoding: Encoding = DEFAULT_ENCODING,
 ) -> Job[Download]:
     title = studio.library.projects.get(project_id).title
     name = f"{safe_name(title, 'project')}.{safe_name(format)}"
@@ -149,7 +149,9 @@ class _Mix:
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
             if row.take is None:
-                raise BadInput(f"Sentence {row.position + 1:,} is not made yet. Make it first.")
+                raise BadInput(
+                    f"Sentence {row.position + 1:,} has no audio yet. Make the audio first."
+                )
             self._chapter_starts.setdefault(row.chapter, free_s)
             take = self._takes.get(row.take, verdict=False)
             self._placed.append(
@@ -159,7 +161,7 @@ class _Mix:
             free_s = self._placed[-1].next_s
         self.seconds = max(free_s, self._placed[-1].line.end_s or 0)
         self._rate = max(placed.take.rate for placed in self._placed)
-        self.notices = list(_lateness(self._placed))
+        self.notices = list(_late_cue_notices(self._placed))
 
     def transcript(self) -> Transcript:
         segments = (
@@ -201,7 +203,7 @@ class _Mix:
     def write_for_shops(self, out: Path, on_progress: OnProgress) -> shops.Table:
         gains, tracks = self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB, on_progress), []
         for chapter, lines in zip(self._chapters(), self._by_chapter.values(), strict=True):
-            # A model's own quiet before the first word would add to the room's.
+            # Trim the take's leading silence, which would lengthen the chapter's opening room tone.
             first = replace(lines[0], from_s=max(lines[0].from_s, lines[0].take.onset_s - 0.05))
             lines = [replace(first, start_s=lines[0].at(first.from_s)), *lines[1:]]
             sound = partial(self._sound, lines, lines[0].start_s, gains)
@@ -210,16 +212,17 @@ class _Mix:
         with self._studio.scratch.file(".mp3") as scratch:
             checks = shops.write_chapters(out, tracks, self._tags(), cover, scratch, on_progress)
         if failed := [f"{row[0]} ({row[-1]})" for row in checks if row[-1] != mastering.PASSES]:
+            more = " and more" if len(failed) > 5 else ""
             self.notices.append(
-                f"A shop may refuse {', '.join(failed[:5])}{' and more' * (len(failed) > 5)}. "
-                "Join a very short chapter to another, and divide one of over two hours."
+                f"A shop may refuse {', '.join(failed[:5])}{more}. "
+                "Join a very short chapter to another, and split one that is over two hours."
             )
         return checks
 
     def _tags(self) -> dict[str, str]:
         """Audiobook players show the artist as the author, and the composer as the narrator."""
         project = self._project
-        narrator = project.narrator or usual_narrator(self._studio, project)
+        narrator = project.narrator or default_narrator(self._studio, project)
         tags = {"title": project.title, "album": project.title, "composer": narrator}
         authors = {"artist": project.author, "album_artist": project.author}
         return encode.SYNTHETIC | tags | (authors if project.author else {})
@@ -261,7 +264,7 @@ class _Mix:
     def _gain_db(
         self, lines: Sequence[Placed], loudness: float, ceiling_db: float, on_progress: OnProgress
     ) -> float:
-        """The gain that brings one speaker to the loudness, allowing for what the limiter takes."""
+        """The gain that brings one speaker to the target loudness after the limiter."""
         n = min(len(lines), _SAMPLE_LINES)
         sample = [lines[index * len(lines) // n] for index in range(n)]
         gain_db, miss_db = 0.0, 0.0
@@ -282,12 +285,13 @@ class _Mix:
             gain_db = min(gain_db + boost * miss_db, _MOST_GAIN_DB)
         if abs(miss_db) > _MISSED_DB:
             self.notices.append(
-                f"A voice stays up to {miss_db:.1f} dB under {loudness:g} LUFS, to spare its peaks."
+                f"A voice is up to {miss_db:.1f} dB quieter than {loudness:g} LUFS, "
+                "since more gain would distort its peaks."
             )
         return gain_db
 
 
-def _lateness(placed: Sequence[Placed]) -> Iterator[str]:
+def _late_cue_notices(placed: Sequence[Placed]) -> Iterator[str]:
     if late := [number for number, one in enumerate(placed) if one.late_s > _LATE_S]:
         yield (
             f"{len(late)} of the cues start late, by up to "

@@ -1,4 +1,4 @@
-"""Making one line of a project: its take, the check, and any retakes."""
+"""Synthesising one line of a project: its take, ASR verification, and any retakes."""
 
 import threading
 from contextlib import suppress
@@ -23,7 +23,7 @@ _LEAD_S, _TAIL_S = 0.05, 0.4
 
 
 class TakeMaker:
-    """Holds the voices of one project, ready to speak. Any thread may use it, or `cancel` it."""
+    """Makes takes in one project's voices. Any thread may use it, or `cancel` it."""
 
     def __init__(self, studio: Studio, project_id: str) -> None:
         self.notices: list[str] = []
@@ -34,7 +34,7 @@ class TakeMaker:
         self._cancelled = False
 
     def prepare(self) -> Project:
-        """Ready every voice in use, so that a bad one fails now and not an hour in."""
+        """Set up every voice in use, so that an unusable one fails before any line is made."""
         project = self._projects.get(self._project_id)
         samples: dict[str, str] = {}
         for row in self._projects.rows(project):
@@ -45,9 +45,9 @@ class TakeMaker:
             wanted = role(self._studio, project.voices, speaker)
             setup = self._verifier(wanted).setup
             told = check_language(self._studio.models, setup.plan, sample)
-            # A notice would come only after hours of the wrong language.
+            # For a long text, a notice would be seen only after hours in the wrong language.
             if told and not wanted.options.voice and len(sample) > _SHORT_CHARS:
-                raise BadInput(f"{told[0]} To go on without it, choose a voice by its name.")
+                raise BadInput(f"{told[0]} To go on anyway, choose a voice by name.")
             self.notices += [notice for notice in told if notice not in self.notices]
             # A model that is downloaded later must not change the voice in the middle of a book.
             voice = setup.request.voice or wanted.options.voice
@@ -61,7 +61,7 @@ class TakeMaker:
         return max(map(self._studio.models.concurrency, cards), default=1)
 
     def make(self, row: Row, *, again: bool = False) -> None:
-        """Give the line a take if it has none, or `again` a new one, and proof it if wanted."""
+        """Make a take if the line has none, or with `again` a new one. Verify it if required."""
         project, takes = self._projects.get(self._project_id), self._projects.takes
         wanted = role(self._studio, project.voices, row.line.speaker)
         verifier, take_key = self._verifier(wanted), wanted.take_key(row.spoken)
@@ -86,7 +86,7 @@ class TakeMaker:
             self.notices += [text for text in list(verifier.notices) if text not in self.notices]
 
     def perform(self, row: Row, clip: Path, name: str) -> list[str]:
-        """Give the line a take that follows an actor's clip, and return any notices."""
+        """Make a take by prosody transfer from an actor's clip, and return any notices."""
         project, takes = self._projects.get(self._project_id), self._projects.takes
         wanted = role(self._studio, project.voices, row.line.speaker)
         verifier = self._verifier(wanted)
@@ -95,14 +95,14 @@ class TakeMaker:
         audio = Audio.join([done.audio, Audio.silence(_TAIL_S, done.audio.rate)])
         onset_s, offset_s = sound_span(audio)
         audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
-        # With its verdict given now, no later render puts a retake in its place.
+        # Verify it now. A later render would replace an unverified take if it failed.
         verdict = verifier.check(row.spoken, audio)
         take = takes.add(
             project.id, wanted.take_key(row.spoken), wanted.voice_key, audio, chosen=True
         )
         takes.record_verdicts([(take, verdict)])
         if not takes.pick(row.id, take.id):
-            raise BadInput("That sentence was changed meanwhile. Perform it again.")
+            raise BadInput("That sentence has just been changed. Perform it again.")
         return done.notices
 
     def cancel(self) -> None:
@@ -122,7 +122,7 @@ class TakeMaker:
 
 
 def _say(verifier: Verifier, spoken: str, first: int) -> tuple[Audio, int]:
-    """A take, and how many have been tried by now."""
+    """A take, retried if generation goes wrong, and the number of attempts for the line so far."""
     for number in range(first, first + RETAKES):
         with suppress(BadTake, CutShort):
             return verifier.say(spoken, number), number + 1

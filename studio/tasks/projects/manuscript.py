@@ -157,7 +157,7 @@ def _rows(paragraph: list[Line]) -> list[list[Line]]:
 
 
 def _ends_row(line: Line) -> bool:
-    """Without a full stop, as in verse, only a new row shows where the line ends."""
+    """A line with no full stop or pause, as in verse, needs a row break to show where it ends."""
     return line.typed_pause_s is None and not _SENTENCE_END.search(line.written[-8:])
 
 
@@ -233,7 +233,7 @@ def _read_cues(text: str, old: Script, names: list[str]) -> list[Line]:
     known = {_cue(line, label): line for line in old.lines}
     starts = [timing.start() for timing in TIMING.finditer(text)]
     if text[: starts[0]].strip():
-        raise BadInput("The text must start with times, such as 00:01:02,500 --> 00:01:04,000.")
+        raise BadInput("The text must start with a timing, such as 00:01:02,500 --> 00:01:04,000.")
     lines = []
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         cue = text[start:end].strip()

@@ -1,6 +1,6 @@
 """Narrating a document in one go, as `say -f` does.
 
-The file gets a project, so a second run makes only what is new or was not finished.
+The file gets a project, so a second run synthesises only what is new or was not finished.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -26,8 +26,8 @@ from studio.tasks.projects.casting import (
 )
 from studio.tasks.projects.editing import tidy_title
 from studio.tasks.projects.exporting import (
+    DEFAULT_ENCODING,
     LOUDNESS,
-    USUAL_ENCODING,
     Encoding,
     check_targets,
     export,
@@ -46,23 +46,23 @@ Cast = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Book:
-    """Which parts of a file to read, and what to say of it in place of what it says itself."""
+    """Which optional parts of a file to read, and metadata that overrides the file's own."""
 
     include: Collection[Part] = ()
     title: str = ""
     author: str = ""
     narrator: str = ""
     cover: Path | None = None
-    # Its owner's name for the file, if that is an upload.
+    # For an upload, the name that the file had on the user's computer.
     name: str = ""
 
 
-_AS_IT_IS = Book()
+_NO_OVERRIDES = Book()
 
 
 @dataclass(frozen=True)
 class Narration:
-    """`notices` include a line for each sentence that proofing left flagged."""
+    """`notices` include one for each sentence that failed ASR verification."""
 
     project: str
     seconds: float
@@ -103,7 +103,7 @@ def preview_file(
     options: SpeechOptions,
     *,
     cast: Cast | None = None,
-    book: Book = _AS_IT_IS,
+    book: Book = _NO_OVERRIDES,
     check: Callable[[], None] = lambda: None,
 ) -> Preview:
     """No model is loaded and nothing is stored. `check` raises to cancel."""
@@ -121,7 +121,7 @@ def phoneme_lines(
     options: SpeechOptions,
     *,
     cast: Cast | None = None,
-    book: Book = _AS_IT_IS,
+    book: Book = _NO_OVERRIDES,
 ) -> Iterator[str]:
     """The phonemes of each sentence, from the voice that will say it."""
     script = _read(studio, path, options, cast, book)
@@ -142,9 +142,9 @@ def narrate_file(
     *,
     subtitles: Path | None = None,
     loudness: float = LOUDNESS,
-    encoding: Encoding = USUAL_ENCODING,
+    encoding: Encoding = DEFAULT_ENCODING,
     cast: Cast | None = None,
-    book: Book = _AS_IT_IS,
+    book: Book = _NO_OVERRIDES,
     keep: bool = True,
     on_progress: OnProgress = ignore_progress,
     check: Callable[[], None] = lambda: None,
@@ -181,7 +181,7 @@ def play_file(
     *,
     subtitles: Path | None = None,
     cast: Cast | None = None,
-    book: Book = _AS_IT_IS,
+    book: Book = _NO_OVERRIDES,
     tell: Callable[[str], None],
 ) -> Iterator[Audio]:
     """The audio as it is made, all at the rate of its first chunk. Notices go to `tell`."""
@@ -194,7 +194,7 @@ def play_file(
     ) as (project, job):
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
-            take = projects.takes.get(_awaited(studio, project, row, job))
+            take = projects.takes.get(_wait_for_take(studio, project, row, job))
             placed = place(take, row.line, free_s, following.line if following else None)
             rate = rate or take.rate
             yield from silence(done_s, placed.start_s, rate)
@@ -207,8 +207,8 @@ def play_file(
         tell(notice)
 
 
-def _awaited(studio: Studio, project: Project, row: Row, job: Job[list[str]]) -> str:
-    """The line's take, once it is made and checked."""
+def _wait_for_take(studio: Studio, project: Project, row: Row, job: Job[list[str]]) -> str:
+    """Wait until the line's take has been made and, if required, verified."""
     projects = studio.library.projects
     while True:
         over, row = job.finished.is_set(), projects.row(row.id)

@@ -84,7 +84,7 @@ def plan(studio: Studio, project_id: str, check: Callable[[], None] = lambda: No
         planner = Planner(studio, project.voices, (row.line for row in projects.rows(project)))
         changed = planner.plan_key != project.plan_key
         rows = projects.rows(project, unplanned=not changed)
-        # Short transactions let other work use the library. The basis stays empty until the last
+        # Short transactions let other work use the library. The key stays empty until the last
         # one, so planning that is interrupted starts again.
         while batch := list(islice(rows, _BATCH)):
             check()

@@ -15,13 +15,13 @@ from studio.tasks.projects.line_takes import TakeMaker
 from studio.tasks.projects.planning import plan
 from studio.tasks.studio import Studio
 
-# With this many lines failing in a row, the fault is not in the lines.
+# If this many lines fail in a row, the cause is not their text, so the render stops.
 _GIVE_UP_AFTER = 5
 _RECOUNT_S = 1.0
 
 
 def render(studio: Studio, project_id: str) -> Job[list[str]]:
-    """Make whatever is missing. The job's result is its notices."""
+    """Make every missing take, in a background job whose result is its notices."""
     projects = studio.library.projects
 
     def work(job: Job[list[str]]) -> list[str]:
@@ -54,7 +54,7 @@ def pause(studio: Studio, project_id: str) -> None:
 
 
 def resume_interrupted(studio: Studio) -> list[Job[list[str]]]:
-    """Go on with the renders that were running when the studio last ended."""
+    """Resume the renders that were running when the studio last stopped."""
     return [render(studio, one.id) for one in studio.library.projects.all() if one.rendering]
 
 
@@ -64,7 +64,7 @@ def job_key(project_id: str) -> str:
 
 @contextmanager
 def locked(studio: Studio, project_id: str) -> Iterator[None]:
-    """Keep other studios on this home from rendering the project."""
+    """Keep other processes that share this home from rendering the project."""
     projects = studio.library.projects
     title = projects.get(project_id).title
     lock = FileLock(private_folder(projects.takes.folder(project_id)) / "lock", thread_local=False)
@@ -85,7 +85,7 @@ def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[s
     job.on_cancel(maker.cancel)
     job.report(0.0, "Getting the voices ready")
     run = _Run(studio, maker.prepare(), maker, job)
-    # Lines may be edited meanwhile, behind the place that a pass has reached.
+    # A line that a pass has already dealt with may be edited, so repeat until nothing is left.
     while run.one_pass():
         pass
     if run.errors:
@@ -103,14 +103,14 @@ class _Run:
         self._in_progress: dict[Future[None], Row] = {}
         self._failed: set[int] = set()
         self._failed_in_a_row = 0
-        # The clock starts with the first finished line, which leaves out loading the models.
+        # The time estimate starts at the first finished line, to leave out loading the models.
         self._started_at: float | None = None
         self._chars_done, self._counted_at = 0, 0.0
 
     def one_pass(self) -> bool:
-        """Whether there was anything to make."""
+        """Make the lines that lack a take. Returns whether there were any."""
         self._project = plan(self._studio, self._project.id)
-        # Twice what the model runs at once keeps its batch full while takes are being proofed.
+        # Twice the model's batch size keeps its batch full while other takes are being verified.
         window, found = 2 * self._maker.concurrency, False
         self._report()
         with ThreadPoolExecutor(window) as pool:
@@ -154,8 +154,8 @@ class _Run:
 
     def _fail(self, row: Row, error: StudioError) -> None:
         self._failed_in_a_row += 1
-        of_the_line = type(error) in (BadTake, BadInput, WorkerCrashed)
-        if not of_the_line or self._failed_in_a_row >= _GIVE_UP_AFTER:
+        only_this_line = type(error) in (BadTake, BadInput, WorkerCrashed)
+        if not only_this_line or self._failed_in_a_row >= _GIVE_UP_AFTER:
             raise error
         self._projects.set_error(row.id, str(error))
         self._failed.add(row.id)

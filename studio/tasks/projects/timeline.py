@@ -13,7 +13,8 @@ from studio.audio.stretch import stretch
 from studio.documents.script import Line
 from studio.library.project_takes import LineTake
 
-# A cue's speech is hurried this much to end with its cue, and this much to end before the next.
+# Speech is sped up by at most the first factor to end with its own cue, and by at most the second
+# to end before the next cue.
 _EASY_SPEED, FASTEST_SPEED = 1.25, 1.6
 _BEFORE_S, _AFTER_S = 0.02, 0.06
 
@@ -35,7 +36,7 @@ class Placed:
 
     @property
     def next_s(self) -> float:
-        """The earliest that another line may start."""
+        """The earliest time at which the next line may start."""
         return self.end_s + self.line.pause_s
 
     @property
@@ -43,11 +44,11 @@ class Placed:
         return 0.0 if self.line.start_s is None else self.at(self.take.onset_s) - self.line.start_s
 
     def at(self, take_s: float) -> float:
-        """When a moment of the take is heard."""
+        """Convert a time in the take to a time in the finished audio."""
         return self.start_s + (take_s - self.from_s) / self.speed
 
     def shaped(self, audio: Audio, rate: int) -> Audio:
-        """The take's audio as it is heard, exactly as long as planned."""
+        """The take's audio, trimmed, resampled and time-stretched to exactly its planned length."""
         audio = resample(audio.cut(self.from_s, self.to_s), rate)
         samples = Audio.join([Audio.silence(0, rate), *stretch([audio], self.speed, rate)]).samples
         n_samples = round(self.end_s * rate) - round(self.start_s * rate)
@@ -56,7 +57,7 @@ class Placed:
 
 
 def place(take: LineTake, line: Line, free_s: float, following: Line | None) -> Placed:
-    """Put a line after `free_s`: straight after, or at its time if it is a subtitle's."""
+    """Place a line at `free_s`, or at its own start time if it is a subtitle and that is later."""
     if line.start_s is None or line.end_s is None:
         return Placed(take, line, free_s + line.lead_s, 0.0, take.seconds)
     from_s = max(0.0, take.onset_s - _BEFORE_S)
@@ -73,5 +74,5 @@ def place(take: LineTake, line: Line, free_s: float, following: Line | None) -> 
 
 
 def silence(from_s: float, to_s: float, rate: int) -> Iterator[Audio]:
-    """Counted in whole samples from the start, so that no rounding adds up."""
+    """Both ends are rounded to whole samples from the start, so rounding errors do not add up."""
     return clip.silence((round(to_s * rate) - round(from_s * rate)) / rate, rate)

@@ -1,1 +1,1 @@
-"""The parts of the Script tab."""
+"""The server's side of the Script tab."""

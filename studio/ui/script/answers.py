@@ -1,4 +1,4 @@
-"""What the Script tab's scripts may ask for."""
+"""The functions that the Script tab's JavaScript calls."""
 
 from contextlib import nullcontext
 from dataclasses import replace

@@ -21,7 +21,7 @@ PAGE_LINES = 40
 
 
 def state(studio: Studio, project: Project, offset: int, query: str, to_check: bool) -> View:
-    """The page is the one that holds `offset`. Unless it is a search, it keeps to one chapter."""
+    """The project, with the page of lines that holds `offset`. Only a search spans chapters."""
     projects = studio.library.projects
     tally, starts = projects.tally(project), projects.chapter_starts(project.id)
     spans = list(pairwise([*starts.values(), tally.n_lines]))
@@ -38,7 +38,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
         "title": project.title,
         "author": project.author,
         "narrator": project.narrator,
-        "usualNarrator": exporting.usual_narrator(studio, project),
+        "defaultNarrator": exporting.default_narrator(studio, project),
         "cover": projects.cover_digest(project.id),
         "proof": project.proof,
         "timed": timed,
@@ -46,7 +46,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
             {"id": first, "title": project.chapters[number] or "Opening", "count": last - first}
             for number, (first, last) in zip(starts, spans, strict=True)
         ],
-        "cast": [_part(studio, project, speaker) for speaker in project.voices],
+        "cast": [_cast_member(studio, project, speaker) for speaker in project.voices],
         "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
         "lines": [_line(studio, row) for row in rows],
         "offset": start,
@@ -62,7 +62,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
     }
 
 
-def _part(studio: Studio, project: Project, speaker: str) -> View:
+def _cast_member(studio: Studio, project: Project, speaker: str) -> View:
     found = role(studio, project.voices, speaker)
     options, card = found.options, found.card
     return {
@@ -121,7 +121,7 @@ def _line(studio: Studio, row: Row) -> View:
 
 
 def _flag(take: LineTake | None) -> View | None:
-    """Of its `parts`, every second one is doubtful."""
+    """Why a take failed verification. In `parts`, the odd-numbered items are the suspect words."""
     if not (take and take.flagged and (verdict := take.verdict)):
         return None
     cuts = [0, *(at for mark in verdict.marks for at in mark), len(verdict.text)]

@@ -1,1 +1,1 @@
-"""Voice-overs: from a video or its transcript to a timed project, and from that to a video."""
+"""Voice-overs (dubbing): from a video or a transcript to a timed project, and on to a video."""

@@ -178,7 +178,7 @@ def like_voices(
     options: SpeechOptions,
     taken: Mapping[str, str],
 ) -> dict[str, str]:
-    """A stock voice for each speaker who has none yet: a higher or a lower one, as theirs is."""
+    """A stock voice for each speaker who has none yet, female or male by their median pitch."""
     card, offered = cast_candidates(
         studio, role(studio, {NARRATOR: stored_options(studio, options)}, NARRATOR)
     )

@@ -1,4 +1,4 @@
-"""Timed lines as they are to be spoken: whole sentences, where subtitles cut them up."""
+"""Joining subtitle cues into whole sentences, so that each is spoken with natural prosody."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from studio.text.lines import separator_between
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import ends_sentence
 
-# After a longer gap, or past this length, the rest of a sentence waits for its own time.
+# Cues are not joined across a longer gap than this, or into a longer sentence than this.
 _GAP_S, _LONGEST_S = 2.0, 25.0
 _DOTS = ("...", "…")
 
@@ -29,7 +29,7 @@ def whole_sentences(lines: Sequence[Line]) -> list[Line]:
     punctuated = any(_ends(line.written) for line in lines)
     joined: list[Line] = []
     for line in lines:
-        if joined and _goes_on(last := joined[-1], line, punctuated):
+        if joined and _continues(last := joined[-1], line, punctuated):
             before, after = last.written, line.written
             for dots in _DOTS:
                 before, after = before.removesuffix(dots), after.removeprefix(dots)
@@ -44,7 +44,7 @@ def _ends(text: str) -> bool:
     return ends_sentence(text.rpartition(" ")[2])
 
 
-def _goes_on(last: Line, line: Line, punctuated: bool) -> bool:
+def _continues(last: Line, line: Line, punctuated: bool) -> bool:
     (first_s, ended_s), (start_s, end_s) = span(last), span(line)
     if (
         last.speaker != line.speaker
@@ -55,6 +55,6 @@ def _goes_on(last: Line, line: Line, punctuated: bool) -> bool:
         return False
     if last.written.endswith(_DOTS):
         return line.written.startswith(_DOTS) or line.written[0].islower()
-    # Where nothing has a full stop, only a small letter or a comma shows that a sentence goes on.
+    # In subtitles with no full stops, only a lower-case start or a comma continues a sentence.
     runs_on = punctuated or line.written[0].islower() or last.written.endswith((",", "，", "、"))
     return runs_on and not _ends(last.written)

@@ -18,14 +18,14 @@ _SYSTEM = (
     "You translate a video's speech into {0}, a line at a time, for a voice-over. Answer each "
     "message with its {0} translation alone, about as long as the original. Never reply to it."
 )
-# The lines before tell what "it" and "they" mean.
+# Earlier lines are sent as context, so that pronouns can be resolved.
 _CONTEXT_LINES = 3
 _MAX_TOKENS = 600
 _SMALL_MB = 3000
 
 
 class Translator:
-    """Making one fails at once if nothing here can translate."""
+    """The constructor raises `ModelUnavailable` if there is no chat server or model."""
 
     def __init__(self, studio: Studio, language: str) -> None:
         self._studio, self._language = studio, NAMES[language]
@@ -34,7 +34,8 @@ class Translator:
         except ModelUnavailable as error:
             raise ModelUnavailable(
                 f"Whisper translates only into English. For {self._language}, give subtitles that "
-                f"you have had translated, set chat_url to a chat server, or get a model. {error}"
+                f"you have had translated, set chat_url to a chat server, or download a chat "
+                f"model. {error}"
             ) from error
         chat_model = self._route.chat_model
         small = isinstance(chat_model, Card) and chat_model.size_mb < _SMALL_MB
@@ -51,7 +52,7 @@ class Translator:
             for output in self._answer((*turns[-2 * _CONTEXT_LINES :], asked)):
                 on_progress(number / len(lines), f"Translating into {self._language}")
                 parts += [output.text] if isinstance(output, TextDelta) else []
-            # Some servers pass on a model's thinking.
+            # Some servers include a reasoning model's <think> block in the answer.
             text = " ".join("".join(parts).rpartition("</think>")[2].split())
             if any(map(str.isalnum, text)) and len(text) <= 5 * len(line.written) + 40:
                 turns += [asked, Turn("assistant", text)]
@@ -66,8 +67,8 @@ class Translator:
             )
         if failed:
             self.notices.append(
-                f"{len(failed)} of the lines got no usable translation and stay as they were "
-                f"said. The first is line {failed[0]}."
+                f"{len(failed)} of the lines got no usable translation and stay in the original "
+                f"language. The first is line {failed[0]}."
             )
         return done
 
