@@ -81,7 +81,7 @@ def test_redo_adds_a_take_and_any_take_can_be_chosen(desk):
     assert (first.id, second.id) == (row.take, desk.takes(project)[0])
     editing.pick(desk.studio, row.id, first.id)
     assert desk.takes(project) == [row.take, other.take]
-    with pytest.raises(BadInput, match="other words"):
+    with pytest.raises(BadInput, match="different words"):
         editing.pick(desk.studio, row.id, other.take)
 
 
@@ -139,7 +139,7 @@ def test_a_sentence_that_cannot_be_made_does_not_stop_the_rest(desk, tmp_path, w
         (False, True),
         (True, False),
     ]
-    with pytest.raises(BadInput, match="Sentence 2 is not made"):
+    with pytest.raises(BadInput, match="Sentence 2 has no audio"):
         export(desk.studio, project, tmp_path / "a.wav")
 
 
