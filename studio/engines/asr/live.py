@@ -36,6 +36,8 @@ class LivePolicy:
     delay_s: float = 0.9
     # A word that began this much longer ago becomes final without agreement.
     patience_s: float = math.inf
+    # A word that is likelier than this needs no agreement either.
+    sure: float = 1.0
     # A buffer longer than this loses its start, which keeps the cost of a decode flat. It keeps
     # at least `context_s` before the first word that is not final.
     trim_s: float = 10.0
@@ -135,7 +137,8 @@ class LiveStream:
         earlier, count = [word.plain for word in self._partial[:-1]], 0
         for n, word in enumerate(words[:-1]):
             waited_s = self._buffer[word.start + 1 :].seconds - self._policy.delay_s
-            agreed = earlier[n : n + 1] == [word.plain]
+            sure = word.lowest_probability > self._policy.sure
+            agreed = sure or earlier[n : n + 1] == [word.plain]
             needed_s = _DOUBT_S if word.lowest_probability < _DOUBTFUL else 0.0
             if waited_s < self._policy.patience_s and not (agreed and waited_s >= needed_s):
                 break

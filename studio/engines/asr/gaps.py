@@ -1,0 +1,71 @@
+"""A second attempt at speech for which a recogniser gave no words."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from studio.engines.asr.words import DecodedWord, mean_probability, shifted
+from studio.engines.vad.speech import SpeechFrames, frames
+
+# Speech this long between two words is a gap. Less may be the edges of those words.
+LONG_GAP_S = 1.2
+# A shorter stretch is a gap too if it stands alone, with pauses of this length on both sides.
+_PAUSE_S = 0.15
+# The second attempt includes this much of the silence on each side.
+_MARGIN_S = 0.2
+_MIN_SPLIT_S = 3.0
+# Words for a short gap must be this likely, since the VAD also passes coughs and laughs.
+_MIN_PROBABILITY = 0.6
+
+Decode = Callable[[SpeechFrames], Sequence[DecodedWord]]
+
+
+def find_gaps(speech: SpeechFrames, words: Sequence[DecodedWord]) -> Iterator[tuple[int, int, int]]:
+    """For each gap: how many words come before it, and its range of frames."""
+    runs = speech.runs(_PAUSE_S)
+    ends, starts = [0, *(w.end for w in words)], [*(w.start for w in words), len(speech)]
+    for n_before, (start, end) in enumerate(zip(ends, starts, strict=True)):
+        if end - start < 3:
+            continue
+        if speech[start:end].speech_s >= LONG_GAP_S:
+            inside = [(max(a, start), min(b, end)) for a, b in runs if a < end and b > start]
+        else:
+            inside = [(a, b) for a, b in runs if start <= a and b <= end and speech[a:b].has_speech]
+        if inside:
+            margin = frames(_MARGIN_S)
+            yield n_before, max(start, inside[0][0] - margin), min(end, inside[-1][1] + margin)
+
+
+def has_long_gap(speech: SpeechFrames, words: Sequence[DecodedWord]) -> bool:
+    return any(speech[a:b].speech_s >= LONG_GAP_S for _, a, b in find_gaps(speech, words))
+
+
+def fill_gaps(
+    speech: SpeechFrames, words: Sequence[DecodedWord], decode: Decode
+) -> list[DecodedWord]:
+    """Decode each gap by itself, and insert its words. The words already there do not change."""
+    filled = list(words)
+    for n_before, start, end in reversed(list(find_gaps(speech, words))):
+        found = shifted(_attempt(speech[start:end], decode), start)
+        # A gap may begin with the end of the word before it, or end with the start of the next.
+        if found and n_before and _is_fragment(found[0], words[n_before - 1]):
+            del found[0]
+        if found and n_before < len(words) and _is_fragment(found[-1], words[n_before]):
+            del found[-1]
+        filled[n_before:n_before] = found
+    return filled
+
+
+def _attempt(gap: SpeechFrames, decode: Decode) -> list[DecodedWord]:
+    """If the whole gap again gives too little, its halves are tried, since edges matter."""
+    words = list(decode(gap))
+    if gap.speech_s < LONG_GAP_S:
+        return words if mean_probability(words) >= _MIN_PROBABILITY else []
+    if gap.seconds >= _MIN_SPLIT_S and has_long_gap(gap, words):
+        cut = gap.best_cut(len(gap) // 4, 3 * len(gap) // 4)
+        return max(words, [*decode(gap[:cut]), *shifted(decode(gap[cut:]), cut)], key=len)
+    return words
+
+
+def _is_fragment(word: DecodedWord, neighbour: DecodedWord) -> bool:
+    touches = max(word.start - neighbour.end, neighbour.start - word.end) <= frames(_PAUSE_S)
+    whole, part = neighbour.plain, word.plain
+    return touches and (whole.startswith(part) or whole.endswith(part))

@@ -1,0 +1,71 @@
+"""From stretches of speech to Parakeet's words, with a second attempt wherever it gave none."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from studio.audio.clip import Samples
+from studio.engines.asr.gaps import fill_gaps
+from studio.engines.asr.words import DecodedWord, snap_to_speech
+from studio.engines.parakeet.backend import MAX_WINDOW_S, Backend
+from studio.engines.vad.speech import FRAME, SpeechFrames, frames
+from studio.text.transcript import Word
+
+# The features have a fixed floor, which very faint speech would sink into.
+_MIN_PEAK = 0.1
+# Features are normalised over the window, so digital silence distorts them all and can empty the
+# result. Frames quieter than this get noise of this level.
+_DITHER = 1e-4
+# Given audio that stops in mid-word, the model may invent an ending, all on the last frame. This
+# many words with one start cannot have been spoken.
+_INVENTED_WORDS = 3
+
+
+@cache
+def _noise() -> Samples:
+    shape = frames(MAX_WINDOW_S), FRAME
+    return np.random.default_rng(0).standard_normal(shape, np.float32) * np.float32(_DITHER)
+
+
+def _samples(speech: SpeechFrames) -> Samples:
+    rows = speech.amplified(_MIN_PEAK).reshape(-1, FRAME)
+    silent = np.einsum("fs,fs->f", rows, rows) < FRAME * _DITHER**2
+    if silent.any():
+        rows = rows.copy()
+        rows[silent] += _noise()[: int(silent.sum())]
+    return rows.reshape(-1)
+
+
+def _without_invented_ending(words: list[Word]) -> list[Word]:
+    earlier = [word for word in words if word.start_s < words[-1].start_s]
+    return earlier if len(words) - len(earlier) >= _INVENTED_WORDS else words
+
+
+class WindowDecoder:
+    """For one request, whose `terms` are boosted."""
+
+    def __init__(self, backend: Backend, terms: Sequence[str] = ()) -> None:
+        self.backend, self._terms = backend, terms
+
+    def decode(self, windows: Sequence[SpeechFrames]) -> list[list[DecodedWord]]:
+        """One attempt at each window."""
+        rows = self.backend.decode([_samples(speech) for speech in windows], self._terms)
+        results = []
+        for speech, row in zip(windows, rows, strict=True):
+            words = [
+                DecodedWord(
+                    w.text, frames(w.start_s), frames(w.end_s), round(w.probability or 0, 3)
+                )
+                for w in _without_invented_ending(row)
+            ]
+            results.append(snap_to_speech(speech, words))
+        return results
+
+    def once(self, speech: SpeechFrames) -> list[DecodedWord]:
+        return self.decode([speech])[0]
+
+    def transcribe(self, windows: Sequence[SpeechFrames]) -> list[list[DecodedWord]]:
+        """The model silently drops stretches of speech, which are decoded again by themselves."""
+        pairs = zip(windows, self.decode(windows), strict=True)
+        return [fill_gaps(speech, words, self.once) for speech, words in pairs]
