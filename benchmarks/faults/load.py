@@ -46,8 +46,8 @@ def crowd(home: Path) -> str:
         live = threads.submit(feed, Ours(str(studio.http.base_url).rstrip("/")), talk)
         list(threads.map(call, product(COLOURS, THINGS)))
         last = live.result()[-1]
-    result = compare(TALK, last.settled, "en")
-    assert result.n_errors == 0, last.settled
+    result = compare(TALK, last.final, "en")
+    assert result.n_errors == 0, last.final
     return (
         f"32 callers each got their own words back; all {result.n_units} live words came, "
         f"the last {last.at_s - talk.seconds:.1f} s after Stop"

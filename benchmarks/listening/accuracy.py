@@ -1,56 +1,44 @@
-"""Word errors on hard sound, beside the bare network, which gets each clip uncut in a 30 s window.
+"""WER of any model on folders of clips, such as read speech and conversation.
 
-The gap between the two is what short windows and the speech detector cost.
+Each clip is transcribed as a file of its own. The language is detected, unless it is named.
 """
 
+import sys
 import time
-from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
-
-from benchmarks.corpus import arguments, english_clips, word_errors
+from benchmarks.corpus import arguments, english_clips
+from benchmarks.listening.engines import load_engine, text_of
+from benchmarks.listening.scores import wer
 from benchmarks.listening.sounds import SOUNDS
-from studio.audio.clip import Audio
-from studio.engines.base import Call
-from studio.engines.protocols.asr import Hints, Source, TranscribeRequest
-from studio.engines.vad.speech import FRAME, SpeechFrames
-from studio.engines.whisper import Engine
-from studio.settings import load_settings
-from studio.tasks.studio import Studio
-from studio.text.transcript import Segment
-
-
-def as_a_file(engine: Engine, audio: Audio) -> str:
-    outputs = engine.transcribe(TranscribeRequest(Source(audio), Hints("en")), Call())
-    return "".join(output.text for output in outputs if isinstance(output, Segment))
-
-
-def bare(engine: Engine, audio: Audio) -> str:
-    rows = np.pad(audio.samples, (0, -len(audio.samples) % FRAME)).reshape(-1, FRAME)
-    speech = SpeechFrames(rows, np.ones(len(rows), np.float32), np.arange(len(rows)))
-    (draft,) = engine.decoder.decode([engine.decoder.encode(speech, full=True)], Hints("en"))
-    return "".join(word.text for word in draft.without_loop())
+from studio.engines.protocols.asr import Hints
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--sounds", nargs="+", choices=SOUNDS, default=list(SOUNDS))
-    parser.add_argument("--torch", action="store_true", help="the engine that a GPU uses")
-    parser.add_argument("--no-bare", action="store_true")
+    parser.add_argument("more", type=Path, nargs="*", help="further folders, each scored apart")
+    parser.add_argument("--sounds", nargs="+", choices=SOUNDS, default=["clean"])
+    parser.add_argument("--language", default="")
+    parser.add_argument("--torch", action="store_true", help="the backend that a GPU uses")
     given = parser.parse_args()
-    clips = english_clips(given.speech)[:: given.every]
-    expected = [clip.text for clip in clips]
-    with Studio(load_settings(threads=given.threads)) as studio:
-        spec = studio.models.engine_spec(studio.models.card(given.model))
-    options = {**spec.options, "backend": "torch"} if given.torch else spec.options
-    engine = Engine(replace(spec, options=options))
-    print(f"{len(clips)} clips, {len(' '.join(expected).split())} words, {engine.describe()}")
-    for sound in given.sounds:
-        for hear in [as_a_file] if given.no_bare else [as_a_file, bare]:
-            start = time.process_time()
-            texts = [hear(engine, SOUNDS[sound](clip.audio)) for clip in clips]
-            errors, used_s = word_errors(expected, texts), time.process_time() - start
-            print(f"  {sound}, {hear.__name__}: {errors:.1f}%, {used_s:.1f} CPU s", flush=True)
+    engine = load_engine(given.model, given.threads, given.torch)
+    print(given.model, engine.describe())
+    for folder in [given.speech, *given.more]:
+        clips = english_clips(folder)[:: given.every]
+        expected = [clip.text for clip in clips]
+        seconds, n_words = sum(c.audio.seconds for c in clips), len(" ".join(expected).split())
+        for sound in given.sounds:
+            start, hints = time.process_time(), Hints(given.language)
+            texts = [text_of(engine, SOUNDS[sound](clip.audio), hints) for clip in clips]
+            used_s = time.process_time() - start
+            for said, text in zip(expected, texts, strict=True):
+                if wer([said], [text]):
+                    print(f"  said:    {said}\n  written:{text}", file=sys.stderr)
+            print(
+                f"{folder.name}, {sound}: WER {wer(expected, texts):.1f}% of {n_words} words; "
+                f"{used_s:.1f} CPU s for {seconds:.0f} s",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Files beside faster-whisper: short clips in turn, or with --minutes, long files made of them."""
+"""Any model beside faster-whisper: short clips, or with --minutes, long files made of them."""
 
 import argparse
 import time
@@ -8,8 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.corpus import arguments, english_clips, word_errors
+from benchmarks.corpus import arguments, english_clips
 from benchmarks.listening.peers import MODES, Hear, faster_whisper, peer_weights
+from benchmarks.listening.scores import wer
 from benchmarks.listening.sounds import SOUNDS, long_file
 from benchmarks.memory import Peak
 from studio.settings import load_settings
@@ -18,22 +19,29 @@ from studio.tasks.studio import Studio
 
 
 @contextmanager
-def contestant(name: str, given: argparse.Namespace) -> Iterator[tuple[Hear, list[psutil.Process]]]:
+def contestant(
+    name: str, given: argparse.Namespace, language: str = "en"
+) -> Iterator[tuple[Hear, list[psutil.Process]]]:
     """Freshly loaded, and with the processes that do its work."""
     with Studio(load_settings(threads=given.threads)) as studio:
 
         def ours(path: Path, words: bool) -> str:
-            return transcribe(studio, path, model=given.model, language="en", words=words).text
+            return transcribe(studio, path, model=given.model, language=language, words=words).text
 
         if name in MODES:
-            weights = peer_weights(studio, given.peers, given.model)
+            weights = peer_weights(studio, given.peers, given.peer_model)
             with faster_whisper(given.peers, weights, given.threads, name) as (theirs, pid):
                 theirs(given.warm_up, False)
                 yield theirs, [psutil.Process(pid)]
         else:
+            start = time.perf_counter()
+            studio.models.load(studio.models.card(given.model)).wait()
+            start_s = time.perf_counter() - start
             ours(given.warm_up, False)
             worker = psutil.Process(studio.models.workers(given.model)[0].pid)
-            yield ours, [psutil.Process(), worker]
+            with Peak(lambda: [worker]) as peak:
+                yield ours, [psutil.Process(), worker]
+            print(f"  its worker started in {start_s:.1f} s, and peaked at {peak.mb:.0f} MB")
 
 
 def cpu_s(processes: list[psutil.Process]) -> float:
@@ -44,7 +52,7 @@ def race(title: str, files: dict[Path, str], given: argparse.Namespace) -> None:
     print(title)
     ours: dict[str, tuple[float, float]] = {}
     for name in ["studio", *(given.modes if given.peers else [])]:
-        with contestant(name, given) as (hear, processes):
+        with contestant(name, given, given.language) as (hear, processes):
             for words in given.words:
                 start, before_s = time.perf_counter(), cpu_s(processes)
                 with Peak(lambda processes=processes: processes) as peak:
@@ -53,7 +61,7 @@ def race(title: str, files: dict[Path, str], given: argparse.Namespace) -> None:
                 our_wall_s, our_used_s = ours.setdefault(words, (wall_s, used_s))
                 print(
                     f"  {name:7} {words:7} word times: "
-                    f"{word_errors(files.values(), texts):4.1f}% word errors, "
+                    f"WER {wer(files.values(), texts):4.1f}%, "
                     f"{wall_s:5.1f} s ({wall_s / our_wall_s:.2f} of ours), "
                     f"{used_s:5.1f} CPU s ({used_s / our_used_s:.2f}), peak {peak.mb:.0f} MB",
                     flush=True,
@@ -64,6 +72,8 @@ def main() -> None:
     parser, times = arguments(__doc__), ["without", "with"]
     parser.add_argument("--minutes", type=float, nargs="+", default=[])
     parser.add_argument("--sounds", nargs="+", choices=SOUNDS, default=["clean"])
+    parser.add_argument("--peer-model", default="whisper-base", help="a Whisper card")
+    parser.add_argument("--language", default="en", help="empty, for the studio to detect it")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES, help="the peer's")
     parser.add_argument("--words", nargs="+", choices=times, default=times, help="word times")
     given = parser.parse_args()

@@ -7,13 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from statistics import median, quantiles
 
 import numpy as np
+import psutil
 from rapidfuzz.distance import LCSseq
 from websockets.sync.client import ClientConnection, connect
 
@@ -22,16 +23,17 @@ from benchmarks.corpus import (
     arguments,
     english_clips,
     last_words_kept,
-    word_errors,
 )
 from benchmarks.listening.peers import peer_weights
+from benchmarks.listening.scores import wer
+from benchmarks.listening.sounds import unbroken
 from studio.audio.clip import Audio
 from studio.engines.protocols.asr import RATE
 from studio.server import Server
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
-from studio.text.compare.alignment import units
+from studio.text.compare.alignment import compare, units
 from studio.text.transcript import Transcript
 
 BLOCK_S = 0.08
@@ -42,8 +44,9 @@ class Screen:
     """What a reader saw, this long after the audio began."""
 
     at_s: float
-    settled: str
-    unsettled: str = ""
+    final: str
+    partial: str = ""
+    backlog_s: float = 0.0
 
 
 class Ours:
@@ -61,14 +64,14 @@ class Ours:
     def stop(self, ws: ClientConnection) -> None:
         ws.send(json.dumps({"type": "input_audio_buffer.commit", "final": True}))
 
-    def texts(self, ws: ClientConnection) -> Iterator[tuple[str, str]]:
-        settled = ""
+    def texts(self, ws: ClientConnection) -> Iterator[tuple]:
+        final = ""
         while (event := json.loads(ws.recv()))["type"] != "transcription.done":
             if event["type"] == "error":
                 raise RuntimeError(event["error"])
-            settled += event.get("delta", "")
+            final += event.get("delta", "")
             if event["type"] == "transcription.partial":
-                yield settled, event["text"]
+                yield final, event["text"], event["backlog_s"]
         yield event["text"], ""
 
 
@@ -85,12 +88,12 @@ class LiveKit:
     def stop(self, ws: ClientConnection) -> None:
         ws.send(b"")
 
-    def texts(self, ws: ClientConnection) -> Iterator[tuple[str, str]]:
-        settled = unsettled = ""
+    def texts(self, ws: ClientConnection) -> Iterator[tuple]:
+        final = partial = ""
         while (event := json.loads(ws.recv())).get("type") != "ready_to_stop":
-            settled = " ".join(line["text"] or "" for line in event["lines"])
-            yield settled, (unsettled := event["buffer_transcription"])
-        yield f"{settled} {unsettled}", ""
+            final = " ".join(line["text"] or "" for line in event["lines"])
+            yield final, (partial := event["buffer_transcription"])
+        yield f"{final} {partial}", ""
 
 
 @contextmanager
@@ -135,18 +138,19 @@ def feed(peer: Ours | LiveKit, audio: Audio, paced: bool = True) -> list[Screen]
         )
         for at_s in np.arange(0, audio.seconds, BLOCK_S):
             end_s = min(at_s + BLOCK_S, audio.seconds)
-            time.sleep(paced * max(0, start + end_s - time.perf_counter()))
+            if paced:
+                time.sleep(max(0, start + end_s - time.perf_counter()))
             peer.send(ws, audio.cut(at_s, end_s).to_pcm16())
         peer.stop(ws)
         return screens.result()
 
 
-def delays(whole: Transcript, screens: list[Screen], settled: bool) -> list[float]:
+def delays(whole: Transcript, screens: list[Screen], final: bool) -> list[float]:
     """From each word's end, as the whole file times it, until a screen first has it in place."""
     words = [(unit.key, w) for s in whole.segments for w in s.words for unit in units(w.text)]
     found: dict[int, float] = {}
     for screen in screens:
-        text = screen.settled if settled else screen.settled + screen.unsettled
+        text = screen.final if final else screen.final + screen.partial
         begun = [key for key, word in words if word.start_s < screen.at_s]
         for step in LCSseq.opcodes(begun, [unit.key for unit in units(text)]):
             for n in range(step.src_start, step.src_end) if step.tag == "equal" else ():
@@ -155,26 +159,38 @@ def delays(whole: Transcript, screens: list[Screen], settled: bool) -> list[floa
 
 
 def spread(seconds: list[float]) -> str:
-    return f"median {median(seconds):.2f} s, 90th percentile {quantiles(seconds, n=10)[-1]:.2f} s"
+    return f"median {np.median(seconds):.2f} s, 90th percentile {np.percentile(seconds, 90):.2f} s"
 
 
 def accuracy(name: str, clips: list[Clip], texts: list[str]) -> None:
-    errors, kept = word_errors([clip.text for clip in clips], texts), last_words_kept(clips, texts)
-    print(f"{name}: {errors:.1f}% word errors; last word right in {kept} of {len(clips)}")
+    errors, kept = wer([clip.text for clip in clips], texts), last_words_kept(clips, texts)
+    print(f"{name}: WER {errors:.1f}%; last word right in {kept} of {len(clips)}")
+
+
+def report(
+    name: str, clips: list[Clip], wholes: list[Transcript], runs: list[list[Screen]]
+) -> None:
+    accuracy("As files", clips, [whole.text for whole in wholes])
+    accuracy(name, clips, texts := [screens[-1].final for screens in runs])
+    for whole, text in zip(wholes, texts, strict=True):
+        for change in compare(whole.text, text, "en").differences:
+            print(f"  file: {change.expected}, live: {change.heard}", file=sys.stderr)
+    for label, final in [("first shown", False), ("final", True)]:
+        pairs = zip(wholes, runs, strict=True)
+        print(f"  {label}: {spread([s for pair in pairs for s in delays(*pair, final)])}")
+    stops = [run[-1].at_s - clip.audio.seconds for run, clip in zip(runs, clips, strict=True)]
+    print(f"  final text after Stop: {spread(stops)}, longest {max(stops):.2f} s")
+    by_minute: dict[int, float] = defaultdict(float)
+    for screen in (screen for run in runs for screen in run):
+        minute = int(screen.at_s // 60)
+        by_minute[minute] = max(by_minute[minute], screen.backlog_s)
+    backlogs = ", ".join(f"{seconds:.1f}" for _, seconds in sorted(by_minute.items()))
+    print(f"  longest backlog in each minute: {backlogs} s", flush=True)
 
 
 def run(name: str, peer: Ours | LiveKit, clips: list[Clip], wholes: list[Transcript]) -> None:
     feed(peer, clips[0].audio.cut(0, 3), paced=False)
-    runs = [feed(peer, clip.audio) for clip in clips]
-    accuracy(name, clips, texts := [screens[-1].settled for screens in runs])
-    for whole, text in zip(wholes, texts, strict=True):
-        if word_errors([whole.text], [text]):
-            print(f"  file: {whole.text}\n  live:  {text.strip()}", file=sys.stderr)
-    for label, settled in [("first shown", False), ("settled", True)]:
-        pairs = zip(wholes, runs, strict=True)
-        print(f"  {label}: {spread([s for pair in pairs for s in delays(*pair, settled)])}")
-    stops = [run[-1].at_s - clip.audio.seconds for run, clip in zip(runs, clips, strict=True)]
-    print(f"  final text after Stop: {spread(stops)}, longest {max(stops):.2f} s", flush=True)
+    report(name, clips, wholes, [feed(peer, clip.audio) for clip in clips])
 
 
 def no_speech() -> dict[str, Audio]:
@@ -190,15 +206,20 @@ def no_speech() -> dict[str, Audio]:
 
 
 def main() -> None:
-    given = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--minutes", type=float, help="one stream of speech without a pause")
+    given = parser.parse_args()
     clips = english_clips(given.speech)[:: given.every]
+    clips = [unbroken(clips, given.minutes)] if given.minutes else clips
     with Studio(load_settings(threads=given.threads, port=0)) as studio:
         wholes = [transcribe(studio, clip.audio, model=given.model, words=True) for clip in clips]
-        accuracy("Whole files", clips, [whole.text for whole in wholes])
+        studio.models.unload(studio.models.card(given.model))
         with (server := Server(studio)).running():
             run("Speech Studio, live", ours := Ours(server.url, given.model), clips, wholes)
+            worker = psutil.Process(studio.models.workers(given.model)[0].pid)
+            print(f"  the worker's memory afterwards: {worker.memory_info().rss / 1e6:.0f} MB")
             for name, audio in no_speech().items():
-                shown = {s.settled + s.unsettled for s in feed(ours, audio, paced=False)}
+                shown = {s.final + s.partial for s in feed(ours, audio, paced=False)}
                 print(f"  a minute of {name}: {len(units(' '.join(shown)))} words")
         if given.peers:
             with live_kit(studio, given.peers, given.model, given.threads) as theirs:

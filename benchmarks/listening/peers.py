@@ -16,11 +16,17 @@ MODES = ["plain", "batched"]
 
 def peer_weights(studio: Studio, python: str, model: str) -> Path:
     """The checkpoint in CTranslate2's 8 bits, with the tokenizer beside it."""
-    source = studio.models.weights.folder(studio.models.card(model))
+    card = studio.models.card(model)
+    if not studio.models.is_ready(card):
+        studio.models.pull(card).wait()
+    source = studio.models.weights.folder(card)
     folder = studio.settings.cache_dir / "peers" / model
     if not (folder / "tokenizer.json").is_file():
         command = [python, "-m", "ctranslate2.converters.transformers", "--quantization", "int8"]
         subprocess.run([*command, "--force", "--model", source, "--output_dir", folder], check=True)
+        # Without this file, faster-whisper assumes 80 mel bins.
+        n_mels = json.loads((source / "config.json").read_text(encoding="utf-8"))["num_mel_bins"]
+        (folder / "preprocessor_config.json").write_text(json.dumps({"feature_size": n_mels}))
         shutil.copy(source / "tokenizer.json", folder)
     return folder
 

@@ -13,6 +13,8 @@ from benchmarks.corpus import Clip
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.engines.protocols.asr import RATE
+from studio.engines.vad.segmenter import VadSegmenter
+from studio.engines.vad.silero import SileroVad
 
 
 def telephone(audio: Audio) -> Audio:
@@ -40,11 +42,24 @@ SOUNDS: dict[str, Callable[[Audio], Audio]] = {
 
 def long_file(path: Path, clips: list[Clip], minutes: float, sound: str = "clean") -> str:
     """Write the clips with short pauses, in a new seeded order each round. Return the text."""
-    chance, texts, left = random.Random(0), [], []
+    rng, texts, left = random.Random(0), [], []
     with soundfile.SoundFile(path, "w", RATE, 1) as file:
         while file.frames < minutes * 60 * RATE:
-            clip = (left := left or chance.sample(clips, len(clips))).pop()
-            pause = Audio.silence(chance.uniform(0.1, 0.6), RATE)
+            clip = (left := left or rng.sample(clips, len(clips))).pop()
+            pause = Audio.silence(rng.uniform(0.1, 0.6), RATE)
             file.write(SOUNDS[sound](Audio.join([clip.audio, pause])).samples)
             texts.append(clip.text)
     return " ".join(texts)
+
+
+def unbroken(clips: list[Clip], minutes: float) -> Clip:
+    """The clips as one, with every silence cut to under half a second, so no utterance ends."""
+    rng, parts, texts, left = random.Random(0), [], [], []
+    vad, n_samples = SileroVad(), 0
+    while n_samples < minutes * 60 * RATE:
+        clip = (left := left or rng.sample(clips, len(clips))).pop()
+        for speech in VadSegmenter(vad, pause_s=0.15).run([clip.audio]):
+            parts.append(speech.samples.reshape(-1))
+            n_samples += len(parts[-1])
+        texts.append(clip.text)
+    return Clip(Path("unbroken"), " ".join(texts), Audio(np.concatenate(parts), RATE))

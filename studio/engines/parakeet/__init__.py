@@ -3,8 +3,7 @@
 The card's companion, a Whisper, identifies the language and takes the speech that Parakeet cannot.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from studio.context import Notice
@@ -54,10 +53,8 @@ class Engine(Transcriber, StreamingTranscriber):
     def live(self, request: LiveRequest, call: Call) -> Iterator[LiveUpdate | Notice]:
         yield from self.stream(request).run(call)
 
-    def stream(
-        self, request: LiveRequest, clock: Callable[[], float] = time.perf_counter
-    ) -> LiveStream:
-        decoder = ParakeetLive(self.router(request.hints), clock)
+    def stream(self, request: LiveRequest) -> LiveStream:
+        decoder = ParakeetLive(self.router(request.hints))
         return LiveStream(decoder, self.vad, POLICY.with_delay(request.delay_s))
 
     def router(self, hints: Hints) -> Router:

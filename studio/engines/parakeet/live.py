@@ -6,7 +6,8 @@ In between, previews with little context keep the partial text up to date. On a 
 whole buffer fits in a preview's time, and every decode is a full one.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -37,10 +38,8 @@ _IDENTIFY_S = 3.0
 
 
 class ParakeetLive:
-    """`clock` measures how long decodes take."""
-
-    def __init__(self, router: Router, clock: Callable[[], float]) -> None:
-        self._router, self._clock = router, clock
+    def __init__(self, router: Router) -> None:
+        self._router = router
         self._real_time_factor = _FIRST_REAL_TIME_FACTOR
         self._language = router.hints.language
         self._identified = bool(self._language)
@@ -109,9 +108,9 @@ class ParakeetLive:
         self, speech: SpeechFrames, final: Sequence[DecodedWord], start: int
     ) -> list[DecodedWord]:
         """The words after the final ones, from one decode that begins at frame `start`."""
-        began = self._clock()
+        began = time.perf_counter()
         words = self._router.parakeet.once(speech[start:])
-        factor = (self._clock() - began) / (speech[start:].seconds + _OVERHEAD_S)
+        factor = (time.perf_counter() - began) / (speech[start:].seconds + _OVERHEAD_S)
         self._real_time_factor += _SMOOTHING * (factor - self._real_time_factor)
         return continuation(final, shifted(words, start))
 
