@@ -2,7 +2,7 @@
 
 import json
 import string
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -53,11 +53,12 @@ def _shapes(layers: int, width: int, heads: int, channels: int, predictor: int, 
 
 
 def _tokenizer(blank: int) -> Tokenizer:
-    """Single characters, then pairs and triples of letters that start a word."""
+    """Single characters, then pairs of letters that start a word, then triples of which half do."""
     letters = string.ascii_lowercase
-    longer = ("▁" + "".join(p) for n in (2, 3) for p in product(letters, repeat=n))
+    longer = ["▁" + "".join(pair) for pair in product(letters, repeat=2)]
+    longer += (start + "".join(p) for p in product(letters, repeat=3) for start in ("▁", ""))
     pieces = ["<unk>", "<|nospeech|>", *"▁.,¿'", *string.digits, *string.ascii_letters]
-    pieces += islice(longer, blank - len(pieces))
+    pieces += longer[: blank - len(pieces)]
     tokenizer = Tokenizer(models.BPE({p: n for n, p in enumerate(pieces)}, [], unk_token="<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     return tokenizer
