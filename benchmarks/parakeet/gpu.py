@@ -23,7 +23,7 @@ TERMS = ["cab", "Abe Dace", "747"]
 
 def steady_checkpoint(folder: Path, tiny: bool) -> Path:
     size = TINY if tiny else FULL
-    return write(folder, size, {size["blank"]: -50, size["blank"] + 3: 50})
+    return write(folder, size, {size["blank"]: -50, size["blank"] + 3: 50}, gain=8)
 
 
 def noise(seconds: float) -> np.ndarray:

@@ -64,8 +64,11 @@ def _tokenizer(blank: int) -> Tokenizer:
     return tokenizer
 
 
-def write(folder: Path, size: dict[str, int], favoured: dict[int, float]) -> Path:
-    """`favoured` is added to the joint network's biases, which sets the rate of tokens."""
+def write(folder: Path, size: dict[str, int], favoured: dict[int, float], gain: float = 1) -> Path:
+    """`favoured` is added to the joint network's biases, which sets the rate of tokens.
+
+    `gain` scales the prediction network's weights. Without it, a deep model repeats one token.
+    """
     generator, weights = torch.Generator().manual_seed(0), {}
     for name, shape in _shapes(**size).items():
         values = torch.randn(shape, generator=generator)
@@ -73,6 +76,8 @@ def write(folder: Path, size: dict[str, int], favoured: dict[int, float]) -> Pat
             weights[name] = values * (1 if "embedding" in name else values[0].numel() ** -0.5)
         else:
             weights[name] = values / 10 + (1 if name.endswith(("weight", "var")) else 0)
+    for name in ("lstm.weight_ih_l0", "lstm.weight_ih_l1", "decoder_projector.weight"):
+        weights[f"decoder.{name}"] *= gain
     for index, bonus in favoured.items():
         weights["joint.head.bias"][index] += bonus
     encoder = {
