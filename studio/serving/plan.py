@@ -29,6 +29,13 @@ _PRIVACY_ENV = {
     # Keeps the folder that the user is in off the server's import path.
     "PYTHONSAFEPATH": "1",
 }
+_OMNI_FLAGS = (
+    "--omni",
+    # Otherwise every request logs about 50 lines of tables, which push errors out of view.
+    "--disable-log-stats",
+    # As much as the studio's API takes. The server's default is 500 characters.
+    "--tts-max-instructions-length=4096",
+)
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ def plan_server(
     timeouts = ("--init-timeout", "--stage-init-timeout")
     waits = (part for flag in timeouts for part in (flag, str(START_TIMEOUT_S)))
     overlay = _overlay(config, plan, vllm, placement)
-    flags = ("--omni", *waits, *config.flags)
+    flags = (*_OMNI_FLAGS, *waits, *config.flags)
     return ServerPlan(flags, env, overlay, device, reasons, reserved_mb, plan.kind == "xpu")
 
 

@@ -52,7 +52,8 @@ def answer(
     served = servers.served
     body = bodies.answer(served.dialect, request, spoken)
     begun, spoken_s = False, 0.0
-    for attempt in servers.attempts(call):
+    # A server whose talker or vocoder has died still writes the text, and fails only after it.
+    for attempt in servers.attempts(call, check_health=spoken):
         with attempt as server:
             for part in completion(server, body, call, served.sample_rate):
                 begun = True

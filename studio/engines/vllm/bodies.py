@@ -130,6 +130,8 @@ def _chat(
     if spoken:
         # Each chunk is encoded separately, and raw PCM is the only format that concatenates.
         body["audio"] = {"format": "pcm16"}
+        # An empty answer kills Qwen2.5-Omni's talker.
+        body["min_tokens"] = 1
     return body
 
 

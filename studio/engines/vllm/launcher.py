@@ -31,6 +31,8 @@ _PHASES = (
     (r"Starting vLLM (API )?server", "Opening the server"),
 )
 _FAILURE = re.compile(r"\b\w*(?:Error|Exception): .+|\berror: .+|No module named .+")
+# A healthy start logs exceptions too, such as those of optional packages that are missing.
+_HARMLESS = re.compile(r"\b(?:DEBUG|INFO|WARNING)\b|\wWarning: ")
 _STATUS_EVERY_S = 10
 
 
@@ -71,7 +73,7 @@ class _ServerProcess:
             for line in lines:
                 if line.strip() and not (self.ready and "GET /health" in line):
                     sys.stderr.write(line)
-                if failure := _FAILURE.search(line):
+                if (failure := _FAILURE.search(line)) and not _HARMLESS.search(line):
                     self._failures.append(failure[0].strip())
                 for pattern, phase in () if self.ready else _PHASES:
                     if found := re.search(pattern, line):

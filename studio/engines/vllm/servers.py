@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -20,6 +21,17 @@ _COOLDOWN_S, _MAX_COOLDOWN_S = 2.0, 60.0
 _BACKOFF_S = 0.25
 _LISTING_S = 10
 _WRONG_KEY = "it refused the key"
+_STAGE_DIED = "it is unhealthy, as when one of its stages has died"
+# vLLM-Omni's chat route answers 500 to these faults of the request.
+_REFUSALS = {
+    r"maximum (context|model) length": (
+        "This is more than {name} can take in at once. "
+        "Shorten the text, attach less, or start a new conversation."
+    ),
+    r"nframes should|larger than temporal_factor": (
+        "{name} needs a video of at least two frames. Attach a longer one, or an image."
+    ),
+}
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +63,15 @@ class Server:
         body = self.transport.body(call, "GET", url, headers=self.headers, timeout_s=_LISTING_S)
         return list(json.loads(b"".join(body))["data"])
 
+    def check_health(self, call: Call) -> None:
+        """Only 503 counts, since a proxy or another kind of server may lack the route."""
+        url = f"{self.url}/health"
+        try:
+            list(self.transport.body(call, "GET", url, headers=self.headers, timeout_s=_LISTING_S))
+        except StatusError as error:
+            if error.status == 503:
+                raise RetryableError(_STAGE_DIED) from error
+
 
 class Servers:
     def __init__(self, served: ServerSpec, on_status: Callable[[str], None]) -> None:
@@ -61,11 +82,14 @@ class Servers:
         urls, key = ([""], self._local.key) if self._local else (served.urls, served.key)
         self.all = [Server(url, key, self._transport) for url in urls]
 
-    def attempts(self, call: Call) -> Iterator[AbstractContextManager[Server]]:
+    def attempts(
+        self, call: Call, check_health: bool = False
+    ) -> Iterator[AbstractContextManager[Server]]:
         """Use as `for attempt in ...: with attempt as server:`, and return on success.
 
         The `with` swallows a retryable error, so the loop continues. After the last attempt this
-        raises `ModelUnavailable`.
+        raises `ModelUnavailable`. A server's health is checked after any failure, and with
+        `check_health` before every attempt.
         """
         faults: dict[Server, str] = {}
         for number in range(len(self.all) + 2):
@@ -78,7 +102,7 @@ class Servers:
                     if faults:
                         self._local.recover()
                     server.url = self._local.url(call)
-                if self._identified(server, faults, call):
+                if self._usable(server, faults, call, check_health):
                     yield self._tracked(server, faults)
             finally:
                 with self._lock:
@@ -105,12 +129,15 @@ class Servers:
             server.used_at = now
             return server
 
-    def _identified(self, server: Server, faults: dict[Server, str], call: Call) -> bool:
-        """Read the server's model name if it is unknown, or may have changed since a failure."""
-        if server.model and not server.failures:
-            return True
+    def _usable(
+        self, server: Server, faults: dict[Server, str], call: Call, check_health: bool
+    ) -> bool:
+        """Also reads the model's name if it is unknown, or may have changed since a failure."""
         with self._tracked(server, faults, resets_failures=False):
-            server.model = self._model_name(server, call)
+            if check_health or server.failures:
+                server.check_health(call)
+            if server.failures or not server.model:
+                server.model = self._model_name(server, call)
             return True
         return False
 
@@ -121,6 +148,9 @@ class Servers:
         try:
             yield server
         except StatusError as refusal:
+            for pattern, message in _REFUSALS.items():
+                if re.search(pattern, str(refusal)):
+                    raise BadInput(message.format(name=self.served.name)) from refusal
             if refusal.status in (400, 413, 415, 422):
                 raise BadInput(f"{self.served.name} refused the request: {refusal}.") from refusal
             answer = f"it answered {refusal.status}, {refusal}"

@@ -14,7 +14,7 @@ from studio.engines.base import Call, SpeakRequest
 from studio.engines.vllm import bodies
 from studio.engines.vllm.answers import SHORTEST_TAKE_S, Cut, completion
 from studio.engines.vllm.servers import Server, Servers
-from studio.engines.vllm.transport import RetryableError, events
+from studio.engines.vllm.transport import RetryableError, StatusError, events
 from studio.engines.vllm.wav import from_wav
 from studio.errors import ModelUnavailable
 from studio.text.sentences import break_points
@@ -23,6 +23,8 @@ from studio.text.sentences import break_points
 _BYTES_PER_STEP = 1.0
 # A retry with the same seed is the same take if no sample differs by more than this.
 _SAME_TAKE = 0.01
+# At its token limit, Qwen3-TTS Base ends with this error. Only a stream keeps the audio before it.
+_NEVER_ENDED = "did not emit codec EOS"
 
 
 def speak(servers: Servers, request: SpeakRequest, call: Call) -> Iterator[Audio | Notice]:
@@ -101,11 +103,16 @@ class _Take:
                     yield part
             return
         # The server cannot change the speed of a stream.
-        stream = request.urgent and request.speed == 1
+        stream = (request.urgent or dialect.task_type == "Base") and request.speed == 1
         body = {"model": server.model, **bodies.speech(dialect, request, self._seed, stream)}
         blocks = server.post(self._call, "audio/speech", json=body)
         deltas = (base64.b64decode(event.get("audio", "")) for event in events(blocks))
-        yield from from_wav(deltas if stream else blocks)
+        try:
+            yield from from_wav(deltas if stream else blocks)
+        except StatusError as error:
+            if _NEVER_ENDED not in str(error):
+                raise
+            self.capped = True
 
 
 def _after(chunks: Iterator[Audio], given: list[Audio], name: str) -> Iterator[Audio]:

@@ -186,8 +186,9 @@ def deploy(overlay, platform, pipeline):
 
     # The loader takes misspelt keys, which would only fail once the engine is built.
     arguments = {field.name for field in dataclasses.fields(OmniEngineArgs)}
+    deploy_keys = {"devices", "num_replicas", "default_sampling_params"}
     for stage in json.loads(overlay)["platforms"][platform]["stages"]:
-        if unknown := set(stage) - arguments - {"devices", "num_replicas"}:
+        if unknown := set(stage) - arguments - deploy_keys:
             raise ValueError(f"the engine has no argument {sorted(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "deploy.yaml")).write_text(overlay, "utf-8")
@@ -200,6 +201,7 @@ def deploy(overlay, platform, pipeline):
         {
             **stage.yaml_engine_args,
             "name": stage.model_stage,
+            "default_sampling_params": stage.yaml_extras.get("default_sampling_params"),
             "output": stage.final_output_type,
             "replicas": split_devices_for_replicas(
                 stage.yaml_runtime["devices"],

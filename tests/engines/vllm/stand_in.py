@@ -58,6 +58,8 @@ class StandIn:
 
     Before any output: an HTTP status, `stall`, or `html`. Halfway through it: `drop`, `freeze`,
     `end`, `error`, or `die`, which ends the whole server. Also `silent` and `endless`.
+    A string that starts with `detail: ` is vLLM-Omni's 500 for a request that it cannot prepare.
+    With `stage_dead`, the server is unhealthy, and its answers fail after their text.
     A realtime session can be `deaf`, or go `blank` after two words.
     `work_s` is the time that a request takes; with it, requests are served one at a time.
     """
@@ -65,7 +67,7 @@ class StandIn:
     def __init__(self, model, *, key="", rate=24000, work_s=0.0, repeatable=True, port=0):
         self.model, self.key, self.rate, self.work_s = model, key, rate, work_s
         self.repeatable = repeatable
-        self.faults = deque()
+        self.faults, self.stage_dead = deque(), False
         # The model's length, and how many steps each realtime session took.
         self.max_model_len, self.sessions = 16384, []
         # (route, body) as received and as sent back, and the texts that were spoken to their end.
@@ -77,7 +79,7 @@ class StandIn:
         self.port = self._socket.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
         routes = [
-            Route("/health", lambda _: Response()),
+            Route("/health", lambda _: Response(status_code=503 if self.stage_dead else 200)),
             Route("/v1/models", self._models),
             Route("/v1/{route:path}", self._post, methods=["POST"]),
             WebSocketRoute("/v1/realtime", self._realtime),
@@ -154,6 +156,8 @@ class StandIn:
             body = _error(fault, f"Failure {fault}.")
             self.replies.append(("error", body))
             return JSONResponse(body, fault)
+        if fault and fault.startswith("detail: "):
+            return JSONResponse({"detail": fault.removeprefix("detail: ")}, 500)
         if fault == "html":
             return Response("<html><body>Sign in to this network</body></html>")
         if fault == "stall":
@@ -194,7 +198,11 @@ class StandIn:
 
     def _speech(self, request, body, fault):
         chunks, text = self._chunks(body["input"], body, fault), body["input"]
+        unfinished = fault == "endless" and body.get("task_type") == "Base"
+        no_end = _error(500, "Qwen3-TTS Base did not emit codec EOS before its token budget.")
         if body.get("stream_format") != "sse":
+            if unfinished:
+                return JSONResponse(no_end, 500)
             n_bytes = sum(map(len, chunks))
             blocks = [_header(self.rate, n_bytes), *chunks]
             return self._stream(request, blocks, fault, length=44 + n_bytes, text=text)
@@ -205,6 +213,9 @@ class StandIn:
 
         parts = [_header(self.rate), *chunks]
         blocks = [event("delta", audio=_encoded(part), response_format="wav") for part in parts]
+        if unfinished:
+            # Short of the studio's own limit, so that it reads as far as the error.
+            return self._stream(request, [*blocks[:2], event("error", **no_end)], None)
         error = event("error", **_error(500, "The talker failed."))
         return self._stream(request, [*blocks, event("done")], fault, error, text=text)
 
@@ -229,6 +240,8 @@ class StandIn:
             blocks = blocks[len(words) - 1 :] if fault and "seed" in body else blocks
         blocks.append(chunk([], usage={"completion_tokens": len(words)}))
         error = f"data: {json.dumps(_error(500, 'EngineCore died.'))}\n\ndata: [DONE]\n\n".encode()
+        if self.stage_dead and text:
+            return self._stream(request, [*blocks[: len(words)], error], None)
         return self._stream(request, [*blocks, b"data: [DONE]\n\n"], fault, error, text=text)
 
     def _transcript(self, route, form, seconds):

@@ -123,6 +123,42 @@ def test_a_model_that_never_stops_is_cut_off_with_a_notice(attached):
     assert "cut off" in notice.message
 
 
+@pytest.mark.parametrize("urgent", [False, True])
+def test_a_clone_that_never_stops_is_cut_off_and_not_asked_for_again(attached, urgent):
+    engine, server = attached("qwen3-tts-0.6b-base-vllm")
+    server.faults.extend(["endless"] * 3)
+    reference = Reference(Audio.silence(2, 24000), "", Path())
+    *take, notice = say(engine, reference=reference, urgent=urgent)
+    assert Audio.join(take).seconds > 3
+    assert (notice.code, len(server.requests)) == ("speech_cut", 1)
+
+
+@pytest.mark.parametrize(
+    ("detail", "said"),
+    [
+        ("This model's maximum context length is 8192 tokens.", "Shorten the text"),
+        ("The prompt (length 9000) is longer than the maximum model length of 8192.", "Shorten"),
+        ("nframes should in interval [2, 1], but got 0.", "two frames"),
+    ],
+)
+def test_a_refusal_that_comes_as_a_500_is_not_blamed_on_the_server(attached, detail, said):
+    engine, server = attached("qwen3-omni")
+    server.faults.append(f"detail: {detail}")
+    with pytest.raises(BadInput, match=said):
+        list(engine.understand(QUESTION, Call()))
+    assert len(server.requests) == 1 and "failing" not in engine.describe()["notes"]
+
+
+def test_an_attached_server_with_a_dead_stage_is_passed_over_or_named(attached):
+    engine, first, second = attached("qwen3-omni", 2)
+    first.stage_dead = True
+    assert all(pcm(engine.converse(QUESTION, Call())) for _ in range(4))
+    assert first.requests == []
+    second.stage_dead = True
+    with pytest.raises(ModelUnavailable, match="stages has died"):
+        list(engine.converse(QUESTION, Call()))
+
+
 def test_another_sample_rate_is_converted(attached):
     engine, _ = attached("ming-omni-talker", rate=24000)
     (take,) = say(engine)

@@ -77,6 +77,7 @@ def test_every_card_on_every_machine(card, show, merged, referee):
             assert (shown["deploy"], parsed["enforce_eager"]) == (None, eager)
             continue
         assert parsed["omni"] and set(shown["deploy"]) == {"base_config", "platforms"}
+        assert parsed["disable_log_stats"] and parsed["tts_max_instructions_length"] == 4096
         stages = merged(shown["deploy"])
         (wanted,) = (block["stages"] for block in shown["deploy"]["platforms"].values())
         assert len(stages) == len(config.stages)
@@ -111,6 +112,12 @@ def test_mimo_on_a_32_gb_card_takes_the_published_file_for_it(placed):
     stages = placed("mimo-audio", m.RTX_5090)
     assert column(stages, "gpu_memory_utilization") == [0.78, 0.12]
     assert column(stages, "attention_backend") == ["TRITON_ATTN"] * 2
+
+
+@pytest.mark.parametrize("gpu", [m.H100, m.RTX_5090, m.MAX_1550])
+def test_nothing_changes_mimos_greedy_choice(placed, gpu):
+    sampling = placed("mimo-audio", gpu)[0]["default_sampling_params"]
+    assert (sampling["repetition_penalty"], sampling["top_k"]) == (1.0, 50)
 
 
 def test_an_inherited_platform_block_does_not_beat_the_plan(placed):

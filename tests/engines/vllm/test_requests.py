@@ -74,7 +74,7 @@ def use_every_job(engine, card):
         for hints in (Hints(), Hints("de", "Köln"), Hints("de", translate=translates)):
             reader = WindowTranscriber(engine._servers, engine._usable(hints)[0], Call())
             assert reader.words(speech_frames()) and reader.text(speech_frames())
-    if card.options["requests"].get("live") == "realtime":
+    if card.options.get("requests", {}).get("live") == "realtime":
         call = Call()
         call.inputs.put(Audio.silence(1, 16000))
         call.inputs.put(None)
@@ -85,7 +85,7 @@ def use_every_job(engine, card):
 def test_the_server_takes_every_request(card, attached, referee):
     engine, server = attached(card.id)
     use_every_job(engine, card)
-    dialect = card.options["requests"]
+    dialect = card.options.get("requests", {})
     assert server.requests
     for route, body in server.requests:
         if route == "audio/speech":
@@ -178,10 +178,11 @@ FILM, MUTE = Media(b"content", "video/mp4", CLIP), Media(b"content", "video/mp4"
     ("model", "turn", "in_video", "sent"),
     [
         ("qwen2.5-omni", Turn("user", media=(FILM,)), True, ["video"]),
-        ("qwen3-omni", Turn("user", media=(FILM, FILM)), True, ["video", "video"]),
-        ("qwen3-omni", Turn("user", media=(MUTE,)), False, ["video"]),
-        ("qwen3-omni", Turn("user", media=(FILM, MUTE)), False, ["video", "audio", "video"]),
-        ("qwen3-omni", Turn("user", "", (CLIP,), (FILM,)), False, ["video", "audio", "audio"]),
+        ("qwen2.5-omni", Turn("user", media=(FILM, FILM)), True, ["video", "video"]),
+        ("qwen2.5-omni", Turn("user", media=(MUTE,)), False, ["video"]),
+        ("qwen2.5-omni", Turn("user", media=(FILM, MUTE)), False, ["video", "audio", "video"]),
+        ("qwen2.5-omni", Turn("user", "", (CLIP,), (FILM,)), False, ["video", "audio", "audio"]),
+        ("qwen3-omni", Turn("user", media=(FILM,)), False, ["video", "audio"]),
         ("ming-omni", Turn("user", media=(FILM,)), False, ["video", "audio"]),
     ],
 )
@@ -190,6 +191,11 @@ def test_a_videos_sound_is_heard(attached, referee, model, turn, in_video, sent)
     assert body.get("mm_processor_kwargs") == ({"use_audio_in_video": True} if in_video else None)
     assert kinds(body) == [*(f"{kind}_url" for kind in sent), "text"]
     referee("chat", body, True)
+
+
+def test_a_spoken_answer_is_never_empty(attached):
+    body, _ = asked(attached, "qwen2.5-omni", Turn("user", "Why?"), job="converse")
+    assert body["min_tokens"] == 1
 
 
 def test_a_recording_past_qwen_omnis_five_minutes_goes_whole_in_parts(attached):
