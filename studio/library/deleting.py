@@ -16,7 +16,16 @@ def delete_files(path: Path) -> None:
     """Delete a file or a folder. If it is in use, mark it for `finish_deleting`."""
     if not discard(path):
         with suppress(OSError):
-            path.with_name(f".{path.name}{_MARK}").touch()
+            _marker(path).touch()
+
+
+def is_marked(path: Path) -> bool:
+    """Whether `finish_deleting` has yet to delete this path, which must then not be reused."""
+    return _marker(path).exists()
+
+
+def _marker(path: Path) -> Path:
+    return path.with_name(f".{path.name}{_MARK}")
 
 
 def finish_deleting(home: Path) -> None:

@@ -1,6 +1,5 @@
 """The user's own voices: clones (reference audio and consent) and blends of stock voices."""
 
-import io
 import json
 import sqlite3
 import time
@@ -8,6 +7,7 @@ import unicodedata
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from hashlib import blake2b
 from pathlib import Path
 
 import soundfile
@@ -16,8 +16,9 @@ from studio.audio.clip import Audio
 from studio.engines.base import Reference
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import atomic_write
-from studio.library.deleting import delete_files
+from studio.library.deleting import delete_files, is_marked
 from studio.library.store import Store
+from studio.library.voice_results import VoiceResults, wav_bytes
 from studio.paths import COMMAND
 
 MAX_NAME_CHARS = 64
@@ -35,6 +36,8 @@ class Voice:
     consented_at: str = ""
     blend: Mapping[str, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    # The id of the extended result that it speaks with. Empty for the quick result.
+    result: str = ""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created_at: float = field(default_factory=time.time)
 
@@ -42,6 +45,7 @@ class Voice:
 class Voices:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.results = VoiceResults(store)
 
     def all(self) -> list[Voice]:
         with self._store.read() as db:
@@ -76,11 +80,8 @@ class Voices:
         try:
             if reference is not None:
                 voice = replace(voice, seconds=reference.seconds)
-                # Encode in memory: on a full disk soundfile prints tracebacks instead of raising.
-                wav = io.BytesIO()
-                soundfile.write(wav, reference.samples, reference.rate, "PCM_16", format="WAV")
                 with atomic_write(self.reference_path(voice)) as path:
-                    path.write_bytes(wav.getvalue())
+                    path.write_bytes(wav_bytes(reference))
             self._insert(voice)
         except BaseException:
             delete_files(self.folder(voice))
@@ -97,8 +98,37 @@ class Voices:
 
     def delete(self, voice: Voice) -> None:
         with self._store.write() as db:
-            db.execute("DELETE FROM voices WHERE id = ?", (voice.id,))
+            # Its takes are shown and found by its last name from now on.
+            db.execute(
+                "UPDATE takes SET settings = json_set(settings, '$.voice', ?) WHERE voice_id = ?",
+                (voice.name, voice.id),
+            )
+            if db.execute("DELETE FROM voices WHERE id = ?", (voice.id,)).rowcount:
+                row = (voice.id, _content_digest(voice), _digest(_key(voice.name)))
+                db.execute("INSERT OR REPLACE INTO deleted_voices VALUES (?, ?, ?)", row)
         delete_files(self.folder(voice))
+
+    def with_former_id(self, voice: Voice) -> Voice:
+        """Give a voice the id that it had before it was deleted, if it ever was here."""
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT id FROM deleted_voices WHERE content = ?"
+                " AND id NOT IN (SELECT id FROM voices) ORDER BY name != ?, rowid DESC",
+                (_content_digest(voice), _digest(_key(voice.name))),
+            ).fetchall()
+        former = (replace(voice, id=row["id"]) for row in rows)
+        return next((one for one in former if not is_marked(self.folder(one))), voice)
+
+    def projects_using(self, voice_id: str, *, with_takes: bool = False) -> list[str]:
+        """The titles of the projects that cast this voice, which may be a stock voice."""
+        with self._store.read() as db:
+            rows = db.execute(
+                "SELECT title FROM projects WHERE EXISTS (SELECT 1 FROM json_each(projects.voices)"
+                " WHERE lower(json_extract(value, '$.voice')) = lower(?))"
+                " AND (NOT ? OR id IN (SELECT project FROM project_takes)) ORDER BY created",
+                (voice_id, with_takes),
+            )
+            return [row["title"] for row in rows]
 
     def folder(self, voice: Voice) -> Path:
         return self._store.root / "voices" / voice.id
@@ -106,11 +136,14 @@ class Voices:
     def reference_path(self, voice: Voice) -> Path:
         return self.folder(voice) / "reference.wav"
 
-    def cache_dir(self, voice: Voice, model_id: str) -> Path:
-        """Where a model caches what it derives from this voice. All of it can be rebuilt."""
-        return self.folder(voice) / "cache" / model_id
+    def cache_dir(self, voice: Voice, model_id: str, result: str = "") -> Path:
+        """Where a model caches what it derives for one of the voice's results.
 
-    def reference(self, voice: Voice, model_id: str) -> Reference:
+        All of it can be rebuilt. An empty `result` means the quick one.
+        """
+        return self.folder(voice) / (f"results/{result}" if result else "cache") / model_id
+
+    def reference(self, voice: Voice, model_id: str, result: str = "") -> Reference:
         path = self.reference_path(voice)
         try:
             samples, rate = soundfile.read(path, dtype="float32")
@@ -119,7 +152,7 @@ class Voices:
                 f"The recording of '{voice.name}' at {path} is missing or damaged. "
                 "Delete the voice and clone it again."
             ) from error
-        cache_dir = self.cache_dir(voice, model_id)
+        cache_dir = self.cache_dir(voice, model_id, result)
         return Reference(Audio(samples, rate), voice.transcript, cache_dir, voice.language)
 
     def _insert(self, voice: Voice) -> None:
@@ -137,6 +170,17 @@ class Voices:
 def _key(name: str) -> str:
     plain = unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
     return plain.encode(errors="replace").decode()
+
+
+def _content_digest(voice: Voice) -> str:
+    """What identifies a voice across export and import. The time of consent makes it unique."""
+    blend = {name: round(share, 6) for name, share in voice.blend.items()}
+    content = [voice.transcript, voice.consent, voice.consented_at, blend]
+    return _digest(json.dumps(content, sort_keys=True))
+
+
+def _digest(text: str) -> str:
+    return blake2b(text.encode(), digest_size=16).hexdigest()
 
 
 def _taken(name: str) -> BadInput:
