@@ -11,6 +11,7 @@ from studio.library.projects import Projects
 from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.library.transcripts import Transcripts
+from studio.library.vocabulary import Vocabulary
 from studio.library.voices import Voices
 from studio.library.waiting import WaitingFiles
 
@@ -29,6 +30,7 @@ class Library:
         self.transcripts = Transcripts(self.store)
         self.waiting = WaitingFiles(home)
         self.dictionary = Dictionary(self.store)
+        self.vocabulary = Vocabulary(self.store)
         self.projects = Projects(self.store)
 
 

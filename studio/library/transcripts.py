@@ -229,9 +229,14 @@ class Transcripts:
 
 def packed(line: Segment) -> tuple[object, ...]:
     """A segment as a database row, in the order of `COLUMNS`."""
-    words = json.dumps([(w.text, w.start_s, w.end_s, w.probability) for w in line.words])
+    words = json.dumps(list(map(_packed_word, line.words)))
     heard = (line.language, line.avg_logprob, line.no_speech_prob)
     return line.text, line.start_s, line.end_s, words, *heard, line.speaker
+
+
+def _packed_word(word: Word) -> tuple[object, ...]:
+    timed = (word.text, word.start_s, word.end_s, word.probability)
+    return (*timed, word.filler, word.shown) if word.filler or word.shown is not None else timed
 
 
 def insert_lines(

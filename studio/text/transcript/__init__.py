@@ -13,6 +13,20 @@ class Word:
     end_s: float
     # The model's confidence, from 0 to 1. None if it gives none, or the user typed the word.
     probability: float | None = None
+    # A hesitation such as "um". It is left out of the segment's text, unless that is verbatim.
+    filler: bool = False
+    # Set where the segment's text differs from `text`: to nothing for a hidden filler, and to
+    # another capital or comma for the words beside it.
+    shown: str | None = None
+
+    @property
+    def hidden(self) -> bool:
+        return self.filler and self.shown is not None
+
+    @property
+    def written(self) -> str:
+        """The word as it is in the segment's text."""
+        return self.text if self.shown is None else self.shown
 
 
 @dataclass(frozen=True)
@@ -43,4 +57,9 @@ class Transcript:
         return "".join(segment.text for segment in self.segments).strip()
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        data = asdict(self)
+        for word in (word for segment in data["segments"] for word in segment["words"]):
+            del word["shown"]
+            if not word["filler"]:
+                del word["filler"]
+        return data

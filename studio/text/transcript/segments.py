@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from heapq import merge
 from itertools import accumulate, pairwise
 
 from studio.errors import BadInput
@@ -25,7 +26,7 @@ def ends_sentence(text: str) -> bool:
 
 
 def join_words(words: Sequence[Word]) -> Segment:
-    text = "".join(word.text for word in words)
+    text = "".join(word.written for word in words)
     return Segment(text, words[0].start_s, max(word.end_s for word in words), tuple(words))
 
 
@@ -36,7 +37,7 @@ def continues_word(text: str) -> bool:
 
 def starts_segment(line: Sequence[Word], word: Word) -> bool:
     """Whether `word` belongs on a new line: after a sentence, a pause, or a very long line."""
-    if continues_word(word.text):
+    if continues_word(word.written or word.text):
         return False
     return (
         ends_sentence(line[-1].text)
@@ -67,14 +68,23 @@ def timed_words(segment: Segment) -> Sequence[Word]:
     return segment.words or spread(segment.text, segment.start_s, segment.end_s)
 
 
+def shown_words(segment: Segment) -> list[Word]:
+    """The `timed_words` as they are in the segment's text, and so without hidden fillers."""
+    return [
+        word if word.shown is None else replace(word, text=word.shown, shown=None)
+        for word in timed_words(segment)
+        if word.written
+    ]
+
+
 def uncertain_words(segment: Segment) -> list[tuple[str, int]]:
     """Low-confidence words, each with the number of times that it occurs earlier in the line."""
     found, before = [], ""
     for word in segment.words:
         unsure = word.probability is not None and word.probability < _CONFIDENT
-        if unsure and (text := word.text.strip()):
+        if unsure and not word.filler and (text := word.written.strip()):
             found.append((text, before.count(text)))
-        before += word.text
+        before += word.written
     return found
 
 
@@ -88,8 +98,12 @@ def part_of(segment: Segment, words: Sequence[Word]) -> Segment:
 def split_at(segment: Segment, before: str) -> tuple[Segment, Segment]:
     """Two lines, divided at the gap between words that is nearest to the end of `before`."""
     words, wanted = timed_words(segment), len("".join(before.split()))
-    ends = list(accumulate(len("".join(word.text.split())) for word in words))
-    gaps = [at for at in range(1, len(words)) if not continues_word(words[at].text)]
+    ends = list(accumulate(len("".join(word.written.split())) for word in words))
+    gaps = [
+        at
+        for at in range(1, len(words))
+        if not continues_word(words[at].written or words[at].text) and 0 < ends[at - 1] < ends[-1]
+    ]
     if not gaps or not 0 < wanted < ends[-1]:
         raise BadInput("Put the cursor between two words of the line, where it is to be split.")
     at = min(gaps, key=lambda at: abs(ends[at - 1] - wanted))
@@ -105,22 +119,30 @@ def joined(first: Segment, second: Segment) -> Segment:
 
 
 def corrected(segment: Segment, text: str) -> Segment:
-    """A segment with new text. Unchanged words keep their times, and new ones fill the gaps."""
+    """A segment with new text. Unchanged words keep their times, and new ones fill the gaps.
+
+    Hidden fillers stay in their places, and stay hidden.
+    """
     text = " ".join(text.split())
     unspaced = not segment.text[:1].isspace() and re.match(f"[{_HAN_KANA}]", text)
     text = text if unspaced or not text else " " + text
     if not segment.words:
         return replace(segment, text=text)
-    old, new = segment.words, _WORD.findall(text)
-    matcher = SequenceMatcher(None, [w.text.strip() for w in old], [w.strip() for w in new], False)
+    old, new = [word for word in segment.words if not word.hidden], _WORD.findall(text)
+    matcher = SequenceMatcher(None, [w.written.strip() for w in old], [w.strip() for w in new], False)
     words: list[Word] = []
     for change, i, i_end, j, j_end in matcher.get_opcodes():
         if change == "equal":
-            words += [replace(w, text=t) for w, t in zip(old[i:i_end], new[j:j_end], strict=True)]
+            words += [
+                replace(word, text=typed) if word.shown is None else replace(word, shown=typed)
+                for word, typed in zip(old[i:i_end], new[j:j_end], strict=True)
+            ]
         elif change == "replace":
             words += spread("".join(new[j:j_end]), old[i].start_s, old[i_end - 1].end_s)
         elif change == "insert":
             start_s = old[i - 1].end_s if i else segment.start_s
             end_s = old[i].start_s if i < len(old) else segment.end_s
             words += spread("".join(new[j:j_end]), min(start_s, end_s), end_s)
-    return replace(segment, text=text, words=tuple(words))
+    hidden = [replace(word, shown="") for word in segment.words if word.hidden]
+    merged = merge(hidden, words, key=lambda word: word.start_s + word.end_s)
+    return replace(segment, text=text, words=tuple(merged))

@@ -41,8 +41,12 @@ def by_speaker(segments: Iterable[Segment], names: Iterable[str]) -> Iterator[Se
     for segment in segments:
         words = timed_words(segment)
         own = [next(names) for _ in words]
-        for at in range(1, len(words)):
-            own[at] = own[at - 1] if continues_word(words[at].text) else own[at]
+        # A hidden filler never breaks a line.
+        speaking = next((own[at] for at, word in enumerate(words) if not word.hidden), None)
+        for at, word in enumerate(words):
+            if speaking and (word.hidden or (at and continues_word(word.text))):
+                own[at] = speaking
+            speaking = own[at]
         if len(set(own)) < 2:
             yield replace(segment, speaker=(speaker := own[0] if own else speaker))
             continue

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from studio.errors import BadInput
 from studio.text.transcript import Transcript, Word
-from studio.text.transcript.segments import continues_word, ends_sentence, timed_words
+from studio.text.transcript.segments import continues_word, ends_sentence, shown_words
 from studio.text.transcript.speakers import labelled
 
 MEDIA_TYPES = {
@@ -64,7 +64,7 @@ def cues(transcript: Transcript, named: bool = True) -> list[Cue]:
         (segment.speaker, group)
         for segment in transcript.segments
         for label in [f"{segment.speaker}:" if named and segment.speaker else ""]
-        for group in _divide([p for word in timed_words(segment) for p in _pieces(word)], label)
+        for group in _divide([p for word in shown_words(segment) for p in _pieces(word)], label)
     ]
     starts_s = [group[0].start_s for _, group in groups]
     result: list[Cue] = []
