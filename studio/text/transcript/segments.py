@@ -129,7 +129,9 @@ def corrected(segment: Segment, text: str) -> Segment:
     if not segment.words:
         return replace(segment, text=text)
     old, new = [word for word in segment.words if not word.hidden], _WORD.findall(text)
-    matcher = SequenceMatcher(None, [w.written.strip() for w in old], [w.strip() for w in new], False)
+    matcher = SequenceMatcher(
+        None, [w.written.strip() for w in old], [w.strip() for w in new], False
+    )
     words: list[Word] = []
     for change, i, i_end, j, j_end in matcher.get_opcodes():
         if change == "equal":

@@ -9,6 +9,7 @@ from studio.errors import BadInput, TooLarge
 from studio.text.encoding import SAVE_AS_UTF8, decode
 from studio.text.language import lexicon
 from studio.text.lines import clean
+from studio.text.transcript.segments import ends_sentence
 
 MAX_CHARS, MAX_WORDS = 60, 6
 MAX_BYTES = 200_000
@@ -112,15 +113,20 @@ def corrected_terms(before: str, after: str) -> list[str]:
     phrases = [
         after[new[j].start() : new[j_end - 1].end()]
         for change, _, _, j, j_end in matcher.get_opcodes()
-        if change == "replace" and j_end - j <= MAX_WORDS
+        if change == "replace"
+        and j_end - j <= MAX_WORDS
+        and any(_is_rare(word[0], after[: word.start()]) for word in new[j:j_end])
     ]
     return [
         phrase
         for phrase in dict.fromkeys(phrases)
-        if len(phrase) <= MAX_CHARS and not re.search(r"[,;:!?]|\. ", phrase) and _is_rare(phrase)
+        if len(phrase) <= MAX_CHARS and not re.search(r"[,;:!?]|\. ", phrase)
     ]
 
 
-def _is_rare(phrase: str) -> bool:
-    words = [word for word in phrase.split() if any(map(str.isalpha, word))]
-    return any(not word.islower() or word not in lexicon.tags() for word in words)
+def _is_rare(word: str, before: str) -> bool:
+    """A name, or a word that is not everyday English. `before` is the text that precedes it."""
+    if not before.strip() or ends_sentence(before):
+        word = word[0].lower() + word[1:]
+    stem = re.split("['’]", word)[0]
+    return len(stem) > 1 and not stem.isdigit() and stem not in lexicon.tags()

@@ -1,0 +1,48 @@
+// After a correction, buttons that add its names and terms to the vocabulary.
+
+import { button, guarded, h } from "../kit/dom.js";
+import { call } from "../kit/server.js";
+import { addTerms } from "../listening/vocabulary.js";
+
+const AFTER_MS = 500;
+
+/**
+ * @param {HTMLElement} problem
+ * @param {HTMLElement} status
+ */
+export function termSuggestions(problem, status) {
+  const element = h("div.studio-row");
+  let [timer, turn] = [0, 0];
+
+  function offer(/** @type {string} */ term) {
+    const add = guarded(problem, async () => {
+      await addTerms([term]);
+      offered.remove();
+      status.textContent = `“${term}” is in your vocabulary.`;
+    });
+    const offered = button(`Add “${term}” to the vocabulary`, (event) => event.detail > 1 || add());
+    return offered;
+  }
+
+  function clear() {
+    clearTimeout(timer);
+    element.replaceChildren();
+    return ++turn;
+  }
+
+  return {
+    element,
+    clear,
+    /**
+     * @param {string} before
+     * @param {string} after
+     */
+    show(before, after) {
+      const mine = clear();
+      timer = setTimeout(async () => {
+        const terms = await call("transcribe/new_terms", { before, after }).catch(() => []);
+        if (mine === turn) element.replaceChildren(...terms.map(offer));
+      }, AFTER_MS);
+    },
+  };
+}
