@@ -236,6 +236,12 @@ class Projects:
                     self._delete(project_id)
 
     def _delete(self, project_id: str) -> None:
+        with self._store.read() as db:
+            query = "SELECT 1 FROM projects WHERE id = ? AND scratch != ''"
+            temporary = db.execute(query, (project_id,)).fetchone()
+        if temporary:
+            # Its files go first, so that if the process ends here, its row is left to be swept.
+            delete_files(self.takes.folder(project_id))
         with self._store.write() as db:
             db.execute("DELETE FROM projects WHERE id = ?", (project_id,))
         delete_files(self.takes.folder(project_id))

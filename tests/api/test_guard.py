@@ -89,6 +89,6 @@ def test_a_path_or_url_in_place_of_an_upload_is_not_opened(studio, web, tmp_path
     hub = Hub({"clip.wav": b"sound"})
     for place in (str(secret.with_suffix("")), f"{hub.url}/clip.wav"):
         with pytest.raises(NotFound):
-            Page(studio).uploaded(place)
+            Page(studio).uploads.hold(place, "clone")
     hub.stop()
     assert hub.fetched == []

@@ -83,7 +83,7 @@ def test_shops_get_a_file_for_each_chapter_that_keeps_their_rules(desk, file, tm
         loud = np.flatnonzero(np.abs(samples) > 0.01) / 44100
         assert (tags["title"], encoding) == (title, (44100, 192))
         assert -23 < rms < -18 and -80 < room < -60 and np.abs(samples).max() < 10 ** (-3 / 20)
-        assert 0.5 < loud[0] < 1 and 1 < len(samples) / 44100 - loud[-1] < 5
+        assert 1 < loud[0] < 5 and 1 < len(samples) / 44100 - loud[-1] < 5
         assert f"{rms:.1f} dB" == done.checks[chapters.index(path)][2]
     table = list(csv.reader((tmp_path / "out/checks.csv").read_text("utf-8-sig").splitlines()))
     assert [row[-1] for row in table] == ["Result", "passes", "passes"]

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -175,3 +176,13 @@ def test_a_take_that_the_user_chose_outlasts_a_change_to_its_words(
         file.write_text(version)
         narrate_file(studio, file, TONES, tmp_path / "a.wav")
     assert desk.takes(project)[1] == chosen
+
+
+def test_a_temporary_project_is_swept_although_its_deletion_was_cut_short(desk, file, monkeypatch):
+    studio = desk.studio
+    project = editing.create_project(studio, editing.read_for(studio, file), TONES, temporary=True)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("studio.library.projects.delete_files", sys.exit)
+        desk.projects.delete(project.id)
+    desk.projects.delete_abandoned(in_use=lambda _: False)
+    assert not desk.projects.takes.folder(project.id).exists()
