@@ -75,7 +75,7 @@ class TorchBackend:
         # The last frame of features reaches into the samples that make no whole frame.
         samples = torch.zeros(len(windows), (n_frames + 1) * HOP - 1, device=device)
         for row, window in zip(samples, windows, strict=True):
-            row[: len(window)] = torch.from_numpy(np.require(window, np.float32, "CW"))
+            row[: len(window)] = torch.from_numpy(np.require(window, np.float32, ["C", "W"]))
         encoded = self._encoder(samples, torch.tensor(lengths, device=device))
         # Graphs are recorded for one row and for a full batch, whose spare rows cost little.
         padded = self._runtime.graphs and len(windows) > 1

@@ -5,6 +5,7 @@ import pytest
 from studio.audio.decode import decode
 from studio.engines.base import EngineSpec
 from studio.engines.parakeet.backend import load_backend
+from studio.engines.parakeet.languages import LANGUAGES
 from tests.engines.parakeet.reference import Reference, probabilities, timed
 from tests.listening import THURSDAY, said
 from tests.support import need_model, words
@@ -39,6 +40,10 @@ def wanted(folder, clips):
 
 def text(found):
     return "".join(word.text for word in found)
+
+
+def test_the_card_lists_the_languages_that_the_engine_keeps(studio):
+    assert set(studio.models.card(MODEL).languages) == LANGUAGES
 
 
 def test_torch_gives_the_words_times_and_probabilities_of_transformers(
