@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from studio.audio.clip import Audio
@@ -11,11 +12,13 @@ from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, TextDelta, cut_short
 from studio.engines.vllm import bodies
 from studio.engines.vllm.servers import Server, Servers
-from studio.engines.vllm.transport import events
-from studio.errors import ModelUnavailable
+from studio.engines.vllm.transport import StatusError, events
+from studio.errors import BadInput, ModelUnavailable
 
 SHORTEST_TAKE_S = 0.01
 _SPECIAL = re.compile(r"<\|\w+\|>")
+# How the server's frame samplers fail, with a 500, on a video of one frame.
+_ONE_FRAME = re.compile(r"division by zero|larger than temporal_factor")
 
 
 class Cut:
@@ -54,7 +57,7 @@ def answer(
     begun, spoken_s = False, 0.0
     # A server whose talker or vocoder has died still writes the text, and fails only after it.
     for attempt in servers.attempts(call, check_health=spoken):
-        with attempt as server:
+        with attempt as server, _video_faults(request, served.name):
             for part in completion(server, body, call, served.sample_rate):
                 begun = True
                 spoken_s += part.seconds if isinstance(part, Audio) else 0
@@ -76,3 +79,16 @@ def answer(
             raise ModelUnavailable(
                 f"The server for {served.name} failed partway through its answer. Ask again."
             )
+
+
+@contextmanager
+def _video_faults(request: ChatRequest, name: str) -> Iterator[None]:
+    try:
+        yield
+    except StatusError as error:
+        kinds = {media.kind for turn in request.turns for media in turn.media}
+        if "video" in kinds and _ONE_FRAME.search(str(error)):
+            raise BadInput(
+                f"{name} needs a video of at least two frames. Attach a longer one, or an image."
+            ) from error
+        raise

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import httpx
 
@@ -33,7 +34,7 @@ _PHASES = (
 _FAILURE = re.compile(r"\b\w*(?:Error|Exception): .+|\berror: .+|No module named .+")
 # A healthy start logs exceptions too, such as those of optional packages that are missing.
 _HARMLESS = re.compile(r"\b(?:DEBUG|INFO|WARNING)\b|\wWarning: ")
-_STATUS_EVERY_S = 10
+_STATUS_EVERY_S, _HEALTH_EVERY_S = 10, 2
 
 
 class _ServerProcess:
@@ -66,6 +67,8 @@ class _ServerProcess:
         )
         self._reader = threading.Thread(target=self._relay, daemon=True)
         self._reader.start()
+        self._stopping = threading.Event()
+        threading.Thread(target=self._watch_health, daemon=True).start()
 
     def _relay(self) -> None:
         assert self.supervisor.stdout
@@ -79,13 +82,31 @@ class _ServerProcess:
                     if found := re.search(pattern, line):
                         self.phase = found.expand(phase)
 
-    def healthy(self, timeout_s: float) -> bool:
+    def health(self, timeout_s: float) -> Literal["healthy", "unhealthy", "silent"]:
         try:
             # Plain HTTP on loopback, so neither certificates nor proxies are wanted.
-            url = f"{self.url}/health"
-            return httpx.get(url, timeout=timeout_s, trust_env=False, verify=False).is_success
+            reply = httpx.get(
+                f"{self.url}/health", timeout=timeout_s, trust_env=False, verify=False
+            )
+        except httpx.ConnectError:
+            return "unhealthy"
         except httpx.HTTPError:
-            return False
+            return "silent"
+        return "healthy" if reply.is_success else "unhealthy"
+
+    def _watch_health(self) -> None:
+        """A server that loses a stage can leave its streams open for ever. Stopping it ends them.
+
+        A server that is silent may only be busy, so it is left alone until a request fails.
+        """
+        while not self._stopping.wait(_HEALTH_EVERY_S) and self.supervisor.poll() is None:
+            if self.ready and self.health(timeout_s=10) == "unhealthy":
+                self.stop_as_unhealthy()
+
+    def stop_as_unhealthy(self) -> None:
+        if not self._stopping.is_set():
+            print("The server is unhealthy, and will be replaced.", file=sys.stderr)
+        self.stop()
 
     def cause(self) -> str:
         """Why it failed. vLLM's last error only points further up the log, so prefer another."""
@@ -96,6 +117,7 @@ class _ServerProcess:
 
     def stop(self) -> None:
         assert self.supervisor.stdin
+        self._stopping.set()
         self.supervisor.stdin.close()
         with suppress(subprocess.TimeoutExpired):
             self.supervisor.wait(GRACE_S + 4)
@@ -126,9 +148,8 @@ class LocalServer:
     def recover(self) -> None:
         """After a failed request, stop the server if its engine has died or it has hung."""
         with self._lock:
-            if (run := self._run) and run.ready and not run.healthy(timeout_s=10):
-                print("The server is unhealthy, and will be replaced.", file=sys.stderr)
-                run.stop()
+            if (run := self._run) and run.ready and run.health(timeout_s=10) != "healthy":
+                run.stop_as_unhealthy()
 
     def close(self) -> None:
         self._closed = True
@@ -137,7 +158,7 @@ class LocalServer:
 
     def _await(self, run: _ServerProcess, call: Call) -> None:
         said = None
-        while not run.healthy(timeout_s=2):
+        while run.health(timeout_s=2) != "healthy":
             waited_s = time.monotonic() - run.began
             if run.supervisor.poll() is not None:
                 raise self._failed(run.cause())

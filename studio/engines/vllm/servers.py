@@ -22,16 +22,8 @@ _BACKOFF_S = 0.25
 _LISTING_S = 10
 _WRONG_KEY = "it refused the key"
 _STAGE_DIED = "it is unhealthy, as when one of its stages has died"
-# vLLM-Omni's chat route answers 500 to these faults of the request.
-_REFUSALS = {
-    r"maximum (context|model) length": (
-        "This is more than {name} can take in at once. "
-        "Shorten the text, attach less, or start a new conversation."
-    ),
-    r"nframes should|larger than temporal_factor": (
-        "{name} needs a video of at least two frames. Attach a longer one, or an image."
-    ),
-}
+# vLLM-Omni's chat route answers 500 to this, although the fault is the request's.
+_TOO_LONG = re.compile(r"maximum (context|model) length")
 
 log = logging.getLogger(__name__)
 
@@ -148,9 +140,11 @@ class Servers:
         try:
             yield server
         except StatusError as refusal:
-            for pattern, message in _REFUSALS.items():
-                if re.search(pattern, str(refusal)):
-                    raise BadInput(message.format(name=self.served.name)) from refusal
+            if _TOO_LONG.search(str(refusal)):
+                raise BadInput(
+                    f"This is more than {self.served.name} can take in at once. "
+                    "Shorten the text, attach less, or start a new conversation."
+                ) from refusal
             if refusal.status in (400, 413, 415, 422):
                 raise BadInput(f"{self.served.name} refused the request: {refusal}.") from refusal
             answer = f"it answered {refusal.status}, {refusal}"

@@ -10,7 +10,7 @@ from studio.audio.clip import Audio
 from studio.context import Notice
 from studio.engines.base import Call, Reference, SpeakRequest
 from studio.engines.protocols.asr import Hints
-from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, Media, TextDelta, Turn
 from studio.engines.vllm.window_transcriber import WindowTranscriber
 from studio.errors import BadInput, Cancelled, ModelUnavailable
 from tests.engines.vllm.stand_in import CHUNKS, tone
@@ -138,14 +138,15 @@ def test_a_clone_that_never_stops_is_cut_off_and_not_asked_for_again(attached, u
     [
         ("This model's maximum context length is 8192 tokens.", "Shorten the text"),
         ("The prompt (length 9000) is longer than the maximum model length of 8192.", "Shorten"),
-        ("nframes should in interval [2, 1], but got 0.", "two frames"),
+        ("division by zero", "two frames"),
     ],
 )
 def test_a_refusal_that_comes_as_a_500_is_not_blamed_on_the_server(attached, detail, said):
     engine, server = attached("qwen3-omni")
     server.faults.append(f"detail: {detail}")
+    question = ChatRequest((Turn("user", media=(Media(b"content", "video/mp4"),)),))
     with pytest.raises(BadInput, match=said):
-        list(engine.understand(QUESTION, Call()))
+        list(engine.understand(question, Call()))
     assert len(server.requests) == 1 and "failing" not in engine.describe()["notes"]
 
 

@@ -15,7 +15,7 @@ from tests.support import ROOT, is_gone, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="servers start only on Linux")
 
-# The first server loses a stage, either at once or during its first answer.
+# The first server loses a stage, while idle or at its first request, which gets the named fault.
 SERVER = """
 import os, pathlib, sys, time
 from tests.engines.vllm.stand_in import StandIn
@@ -24,8 +24,8 @@ first = not pids.exists()
 with pids.open("a") as file:
     print(os.getpid(), file=file)
 server = StandIn("omni", port=port)
-if first and when == "answering":
-    server.faults.append("error")
+if first and when != "idle":
+    server.faults.append(when)
 while True:
     server.stage_dead = first and bool(server.replies if when == "idle" else server.requests)
     pids.with_name("dead").write_text(str(server.stage_dead))
@@ -41,18 +41,19 @@ QUESTION = ChatRequest((Turn("user", "What is this?"),))
 
 def started(folder, script, *arguments):
     launch = Launch((sys.executable, "-c", script, *arguments), {"PYTHONPATH": str(ROOT)})
-    served = ServerSpec("omni", "Omni", "omni", Dialect(omni=True), launch=launch)
+    # No stalled request ends by timing out.
+    served = ServerSpec("omni", "Omni", "omni", Dialect(omni=True), timeout_s=3600, launch=launch)
     return closing(Engine(EngineSpec("omni", folder, folder, options={"served": served})))
 
 
-@pytest.mark.parametrize("when", ["idle", "answering"])
+@pytest.mark.parametrize("when", ["idle", "error", "stall"])
 def test_a_server_that_has_lost_a_stage_is_replaced(tmp_path, when):
     with started(tmp_path, SERVER, str(tmp_path / "pids"), when) as engine:
-        if when == "answering":
+        if when == "error":
             with pytest.raises(ModelUnavailable, match="partway"):
                 list(engine.converse(QUESTION, Call()))
         dead = tmp_path / "dead"
-        wait_until(lambda: dead.exists() and dead.read_text() == "True")
+        wait_until(lambda: when == "stall" or (dead.exists() and dead.read_text() == "True"))
         assert any(isinstance(part, Audio) for part in engine.converse(QUESTION, Call()))
         first, second = map(int, (tmp_path / "pids").read_text().split())
         assert is_gone(first) and not is_gone(second)
