@@ -20,6 +20,7 @@ _COMMON, _ENGINES = MODELS / "common", MODELS / "engines"
 CHECKS = {
     "weights": "Tested with its real weights",
     "reference": "Experimental: tested with random weights, but not yet with its real weights",
+    "server": "Experimental: run on a real server with random weights, but not yet heard",
     "schema": "Experimental: its requests are tested, but not yet with its real weights",
     "family": "Experimental: tested with a similar model, but not yet with its real weights",
     "none": "Experimental: not yet tested",
@@ -79,7 +80,7 @@ class Card(TomlFile):
     # A commit, tag or branch of `repo`. Without one, a download takes the newest commit.
     revision: str = Field(default="", pattern=r"^(\w[\w.-]*(/\w[\w.-]*)*)?$")
     licence: str
-    checked: Literal["weights", "reference", "schema", "family", "none"] = "none"
+    checked: Literal["weights", "reference", "server", "schema", "family", "none"] = "none"
     jobs: list[Job] = Field(min_length=1)
     # Names or glob patterns in the repository. Each of `files` must match something.
     files: list[str] = []
@@ -142,6 +143,10 @@ class Card(TomlFile):
 
     # Passed to the engine as they are.
     options: dict[str, Any] = {}
+
+    @property
+    def experimental(self) -> bool:
+        return self.checked != "weights"
 
     @property
     def served(self) -> bool:

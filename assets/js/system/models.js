@@ -61,7 +61,8 @@ export function modelsPanel(refresh, attach) {
     const is = (/** @type {string[]} */ ...states) => states.includes(state);
     const working = is("downloading", "loading");
     const facts = [model.urls?.join(", ") ?? model.size, model.purposes.join(", "), model.licence, model.checked];
-    const bestFor = model.bestFor.length > 0 && `Best here for ${model.bestFor.join(" and ")}`;
+    const doubt = model.experimental ? ", but experimental" : "";
+    const bestFor = model.bestFor.length > 0 && `Best here for ${model.bestFor.join(" and ")}${doubt}`;
     const tag = STATES[state] ?? (is("available") && bestFor);
     const error = model.failure || model.error || (is("failed") && detail);
     const verdict = is("downloaded", "loaded") && detail;

@@ -19,6 +19,9 @@ def register(root: typer.Typer) -> None:
 def models(
     context: typer.Context,
     language: Annotated[str, typer.Option(help="Those that speak it, Piper's voices too.")] = "",
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also those that cannot run on this computer.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     if context.invoked_subcommand:
@@ -32,8 +35,16 @@ def models(
         infos = list(map(studio.models.info, cards))
     if as_json:
         return print_json([asdict(info) for info in infos])
-    rows = ((m.id, ", ".join(m.jobs), size_text(m.size_mb), m.licence, m.state) for m in infos)
-    print_table(("Model", "Jobs", "Size", "Licence", "State"), rows)
+    experimental = {card.id for card in cards if card.experimental}
+    shown = [info for info in infos if everything or info.state != "unavailable"]
+    shown.sort(key=lambda info: (info.state == "unavailable", info.id in experimental))
+    rows = []
+    for info in shown:
+        facts = (", ".join(info.jobs), size_text(info.size_mb), info.licence, info.state)
+        rows.append((info.id, *facts, "experimental" if info.id in experimental else ""))
+    print_table(("Model", "Jobs", "Size", "Licence", "State", "Note"), rows)
+    if hidden := len(infos) - len(shown):
+        tell(f"{hidden} more need other hardware, or a server. `models --all` lists them too.")
 
 
 @app.command()

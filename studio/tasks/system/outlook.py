@@ -45,7 +45,7 @@ def outlook(studio: Studio) -> Outlook:
     card, (verb, better) = offers[job], _JOBS[job]
     gain = f"for {better}" if job in possible else f"to {verb}"
     gain += " that take longer to speak" if job in slow and job in possible else ""
-    gain += "" if card.checked == "weights" else ", although it is experimental"
+    gain += ", although it is experimental" if card.experimental else ""
     return Outlook(
         f"{opening}; the download that would help most is {card.name} "
         f"({size_text(models.download_mb(card))}), {gain}.",

@@ -81,6 +81,7 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "served": card.served,
         "purposes": [_PURPOSES[job] for job in info.jobs],
         "checked": info.checked,
+        "experimental": card.experimental,
         "detail": info.detail.removesuffix(ATTACH_ADVICE),
         "before": studio.models.download_note(card) if info.state == "available" else "",
         "error": (failed or studio.models.load_error(card)) if idle else "",
