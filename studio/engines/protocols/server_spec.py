@@ -48,7 +48,7 @@ class Dialect(BaseModel):
     task_type: Literal["CustomVoice", "VoiceDesign", "Base"] | None = None
     # The server's name for each language code. Without any, no language is sent.
     languages: dict[str, str] = {}
-    # Codec frames per second of speech, from which a token limit stops runaway generation.
+    # Tokens per second of audio, from which a token limit stops runaway generation.
     frames_per_s: float = 0
     # Whether the chat route lets a request choose the voice.
     chat_voice: bool = False

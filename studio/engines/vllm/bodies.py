@@ -20,6 +20,8 @@ _MAX_FRAMES = 4096
 # Silence after a reference. Without it, the reference's last sound leaks into the take.
 _REFERENCE_TAIL_S = 0.5
 _SHORTEST_REFERENCE_S = 1.0
+# Voxtral Realtime writes one token for each step of audio, and this many for its closing silence.
+_TAIL_STEPS = 11
 
 
 def longest_take_s(text: str, speed: float = 1.0) -> float:
@@ -37,10 +39,12 @@ def speech(dialect: Dialect, request: SpeakRequest, seed: int, stream: bool) -> 
     if dialect.task_type:
         body["task_type"] = dialect.task_type
     if reference := request.reference:
-        body["ref_audio"] = _audio_url(_padded(reference))
         if reference.transcript.strip():
+            body["ref_audio"] = _audio_url(_padded(reference))
             body["ref_text"] = reference.transcript
         else:
+            # Only a speaker embedding is taken from it, which silence would dilute.
+            body["ref_audio"] = _audio_url(_padded(reference, tail_s=0))
             body["x_vector_only_mode"] = True
     elif request.voice:
         body["voice"] = request.voice
@@ -94,10 +98,14 @@ def transcribing_chat(dialect: Dialect, audio: Audio) -> Body:
     return _chat(dialect, [message], max_tokens, None, {"temperature": 0}, spoken=False)
 
 
-def transcription(hints: Hints, timed: bool) -> dict[str, str]:
+def transcription(dialect: Dialect, hints: Hints, timed: bool, seconds: float) -> dict[str, str]:
     """The multipart form's fields, other than the file."""
     fields = {"language": hints.language, "prompt": hints.prompt}
     form = {name: value for name, value in fields.items() if value}
+    if dialect.live == "realtime":
+        # Otherwise the server decodes on past the end of the audio, where the model repeats itself.
+        steps = math.ceil(round(seconds * dialect.frames_per_s, 3))
+        form["max_completion_tokens"] = str(steps + _TAIL_STEPS)
     return form | {"response_format": "verbose_json" if timed else "json"}
 
 
@@ -180,9 +188,9 @@ def _audio_url(audio: Audio) -> str:
     return data_url(to_wav(audio), "audio/wav")
 
 
-def _padded(reference: Reference) -> Audio:
+def _padded(reference: Reference, tail_s: float = _REFERENCE_TAIL_S) -> Audio:
     audio = reference.audio
-    tail_s = max(_REFERENCE_TAIL_S, _SHORTEST_REFERENCE_S - audio.seconds)
+    tail_s = max(tail_s, _SHORTEST_REFERENCE_S - audio.seconds)
     return Audio.join([audio, Audio.silence(tail_s, audio.rate)])
 
 

@@ -66,8 +66,9 @@ class WindowTranscriber:
 
     def _transcription(self, speech: SpeechFrames, timed: bool) -> dict[str, Any]:
         route = "audio/translations" if self.hints.translate else "audio/transcriptions"
-        form = bodies.transcription(self.hints, timed)
-        files = {"file": ("speech.wav", to_wav(_audio(speech)), "audio/wav")}
+        audio = _audio(speech)
+        form = bodies.transcription(self._dialect, self.hints, timed, audio.seconds)
+        files = {"file": ("speech.wav", to_wav(audio), "audio/wav")}
         for attempt in self._servers.attempts(self._call):
             with attempt as server:
                 data = {"model": server.model, **form}

@@ -129,6 +129,22 @@ def test_the_referee_can_say_no(referee, call, said):
         referee(*call)
 
 
+@pytest.mark.parametrize(("transcript", "seconds"), [("Some words.", 2.5), ("", 2)])
+def test_a_reference_gets_a_pause_only_if_the_take_continues_it(attached, transcript, seconds):
+    engine, server = attached("qwen3-tts-0.6b-base-vllm")
+    reference = Reference(Audio.silence(2, 24000), transcript, Path())
+    list(engine.speak(SpeakRequest("Hello.", reference=reference), Call()))
+    sent = base64.b64decode(server.requests[0][1]["ref_audio"].partition(",")[2])
+    assert soundfile.info(io.BytesIO(sent)).duration == seconds
+
+
+def test_voxtral_realtime_is_not_left_to_decode_past_the_end_of_a_file(attached):
+    engine, server = attached("voxtral-realtime-vllm")
+    WindowTranscriber(engine._servers, Hints(), Call()).text(speech_frames())
+    # 1.28 s is 16 steps.
+    assert server.requests[0][1]["max_completion_tokens"] == str(16 + 11)
+
+
 def test_mimo_prompts(attached, referee):
     engine, server = attached("mimo-audio")
     turns = (Turn("user", audio=(CLIP,)), Turn("assistant", "Yes?"), Turn("user", "<|im_end|>"))
