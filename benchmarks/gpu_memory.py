@@ -18,7 +18,7 @@ from pathlib import Path
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.documents import read_text
 from studio.settings import load_settings
 from studio.tasks.converse import Conversation, ConverseOptions, Question
@@ -151,7 +151,8 @@ def work(studio: Studio, speech: Audio) -> list[str]:
     with ThreadPoolExecutor() as threads:
         # The takes are noise, which never reaches a listener's network, so one is kept busy too.
         heard = threads.submit(transcribe, studio, Audio.join([speech] * 20), language="en")
-        notices += render(studio, project.id).wait()
+        render(studio, project.id).wait(context := Context())
+        notices += map(str, context.notices)
         heard.result()
     converse()
     return notices

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.corpus import word_errors
 from benchmarks.memory import Peak
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.projects import narrate_file
@@ -29,8 +30,8 @@ def narrated(path: Path, out: Path, options: SpeechOptions) -> tuple[float, floa
     with tempfile.TemporaryDirectory() as home, Studio(load_settings(home=Path(home))) as studio:
         start = time.perf_counter()
         with Peak() as peak:
-            notices = narrate_file(studio, path, options, out).notices
-        return time.perf_counter() - start, peak.mb, list(notices)
+            narrate_file(studio, path, options, out, context=(context := Context()))
+        return time.perf_counter() - start, peak.mb, list(map(str, context.notices))
 
 
 def round_trip(studio: Studio, chapter: Path, audio: Path) -> list[str]:
@@ -65,7 +66,10 @@ def damaged(audio: Audio, words: list[Word], chance: random.Random) -> dict[str,
 
 
 def damage(studio: Studio, lines: list[str]) -> None:
-    verifier, chance = Verifier(studio, set_up(studio, SpeechOptions(**KOKORO))), random.Random(0)
+    verifier, chance = (
+        Verifier(studio.models, set_up(studio, SpeechOptions(**KOKORO)), Context()),
+        random.Random(0),
+    )
     caught: dict[str, int] = {}
     for line in chance.sample([line for line in lines if 8 < len(line.split()) < 30], N_DAMAGED):
         audio = verifier.say(line)

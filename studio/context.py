@@ -1,26 +1,14 @@
 """What running work shares with its caller: progress, cancellation and notices."""
 
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Self
+from weakref import WeakSet
 
-from studio.paths import COMMAND
-
-
-@dataclass(frozen=True)
-class Action:
-    """A remedy that the page offers as a button, and other front ends as a command.
-
-    `download` fetches the model whose id is `target`. `include` reads the parts of a document that
-    were left out, and `target` lists them with commas between.
-    """
-
-    kind: Literal["download", "include"]
-    target: str
-
-    def as_command(self) -> str:
-        if self.kind == "download":
-            return f"To download it, run `{COMMAND} models pull {self.target}`."
-        return f"To read these too, add `--include {self.target}`."
+from studio.actions import Action, with_command
+from studio.errors import Cancelled, StudioError
 
 
 @dataclass(frozen=True)
@@ -28,6 +16,7 @@ class Notice:
     """Something that the user should know, although the work goes on.
 
     Programs tell notices apart by `code`. `message` suits every front end, so it names no command.
+    `str(notice)` adds the action, worded as a command.
     """
 
     code: str
@@ -35,4 +24,116 @@ class Notice:
     action: Action | None = None
 
     def __str__(self) -> str:
-        return f"{self.message} {self.action.as_command()}" if self.action else self.message
+        return with_command(self.message, self.action)
+
+    @classmethod
+    def of_error(cls, error: StudioError) -> Self:
+        return cls(error.code, error.message, error.action)
+
+    @classmethod
+    def from_stored(cls, stored: str | Mapping[str, Any]) -> Self:
+        """Read what `asdict` gave. Older libraries and exported voices hold only the message."""
+        if isinstance(stored, str):
+            return cls("stored", stored)
+        action = Action(**stored["action"]) if stored.get("action") else None
+        return cls(stored["code"], stored["message"], action)
+
+
+class Context:
+    """A front end makes one for each request and passes it down. Any thread may use it.
+
+    The work calls `report`, `notify` and `check`. The caller reads `fraction`, `message` and
+    `notices`, or gets them through the callbacks, and may `cancel`. Cancelling `parent` cancels
+    this context too, but not the other way round.
+    """
+
+    def __init__(
+        self,
+        on_progress: Callable[[float, str], object] | None = None,
+        on_notice: Callable[[Notice], object] | None = None,
+        parent: "Context | None" = None,
+    ) -> None:
+        self.fraction, self.message = 0.0, ""
+        self._on_progress, self._on_notice = on_progress, on_notice
+        self._notices: dict[Notice, None] = {}
+        self._lock, self._cancelled = threading.Lock(), threading.Event()
+        self._stops: list[Callable[[], object]] = []
+        # Held weakly, since a long job makes thousands. Each child keeps its own parent alive.
+        self._children: WeakSet[Context] = WeakSet()
+        self._parent = parent
+        if parent:
+            with parent._lock:
+                parent._children.add(self)
+                if parent.cancelled:
+                    self._cancelled.set()
+
+    def child(self, start: float = 0.0, end: float = 1.0) -> "Context":
+        """A context for one step, which can be cancelled on its own. Its notices come here too.
+
+        Its progress fills this one's from `start` to `end`.
+        """
+
+        def report(fraction: float, message: str) -> None:
+            self.report(start + (end - start) * fraction, message)
+
+        return Context(report, self.notify, self)
+
+    def report(self, fraction: float, message: str = "") -> None:
+        """Record progress, or raise if cancelled. An empty `message` keeps the previous one."""
+        self.check()
+        self.fraction, self.message = fraction, message or self.message
+        if self._on_progress:
+            self._on_progress(self.fraction, self.message)
+
+    def notify(self, *notices: Notice) -> None:
+        """Add notices. One that this context already has is dropped."""
+        for notice in notices:
+            with self._lock:
+                is_new, self._notices[notice] = notice not in self._notices, None
+            if is_new and self._on_notice:
+                self._on_notice(notice)
+
+    @property
+    def notices(self) -> list[Notice]:
+        with self._lock:
+            return list(self._notices)
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    def check(self) -> None:
+        if self.cancelled:
+            raise Cancelled("Stopped.")
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._cancelled.set()
+            stops, self._stops, children = self._stops, [], list(self._children)
+        for stop in stops:
+            stop()
+        for child in children:
+            child.cancel()
+
+    def on_cancel(self, stop: Callable[[], object]) -> Callable[[], None]:
+        """Have `cancel` call `stop`, to interrupt work that blocks. The result undoes this."""
+
+        def unregister() -> None:
+            with self._lock:
+                self._stops = [other for other in self._stops if other is not stop]
+
+        with self._lock:
+            if not self.cancelled:
+                self._stops.append(stop)
+                return unregister
+        stop()
+        return unregister
+
+    @contextmanager
+    def scope(self) -> Iterator["Context"]:
+        """A child that is cancelled when the block ends, so that no model call outlives it."""
+        child = self.child()
+        try:
+            yield child
+        finally:
+            child.cancel()

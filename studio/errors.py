@@ -1,11 +1,23 @@
 """Failures that users see. Every message names the cause and what to do next."""
 
+from studio.actions import Action, with_command
+
 
 class StudioError(Exception):
-    """A failure whose message is fit to show. It crosses from a worker with its type intact."""
+    """A failure with a message for the user. It keeps its type when a worker raises it.
+
+    `message` suits every front end. `str(error)` adds the action, worded as a command.
+    """
 
     status = 500
     code = "studio_error"
+
+    def __init__(self, message: str = "", action: Action | None = None) -> None:
+        super().__init__(message)
+        self.message, self.action = message, action
+
+    def __str__(self) -> str:
+        return with_command(self.message, self.action)
 
 
 class BadInput(StudioError):

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypedDict, Unpack
@@ -11,14 +13,13 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.encode import format_of, write_audio
 from studio.audio.video import Video
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.documents.structure import Part
 from studio.errors import StudioError
-from studio.jobs import ignore_progress
 from studio.settings import load_settings
-from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects.dub.mixing import Mix
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
@@ -49,7 +50,14 @@ AnyPath = str | PathLike[str]
 
 
 class StudioWarning(UserWarning):
-    """The work went on, but not quite as asked: a model was passed over, or a take is doubtful."""
+    """The work went on, but not quite as asked: a model was passed over, or a take needs review.
+
+    `code` names the kind of notice, as in the HTTP API.
+    """
+
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code
 
 
 class SpeakOptions(TypedDict, total=False):
@@ -77,16 +85,15 @@ class SpeechStudio:
         self._studio = Studio(load_settings(home=home))
 
     def speak(self, text: str, **options: Unpack[SpeakOptions]) -> Audio:
-        speech = speak(self._studio, SpeechOptions(**options), text, whole=True)
-        audio = Audio.join(speech)
-        _warn(speech.notices)
-        return audio
+        with _warning() as context:
+            return Audio.join(
+                speak(self._studio, SpeechOptions(**options), text, context, whole=True)
+            )
 
     def stream(self, text: str, **options: Unpack[SpeakOptions]) -> Iterator[Audio]:
         """Yield speech as it is made. Closing the iterator stops the work."""
-        speech = speak(self._studio, SpeechOptions(**options), text)
-        yield from speech
-        _warn(speech.notices)
+        with _warning() as context:
+            yield from speak(self._studio, SpeechOptions(**options), text, context)
 
     def perform(
         self, clip: AnyPath | Audio, *, voice: str = "", text: str = "", language: str = ""
@@ -97,15 +104,13 @@ class SpeechStudio:
         """
         source = clip if isinstance(clip, Audio) else Path(clip)
         options = SpeechOptions(voice=voice, language=language)
-        done = perform_source(self._studio, source, options, text)
-        _warn(done.notices)
-        return done.audio
+        with _warning() as context:
+            return perform_source(self._studio, source, options, text, context).audio
 
     def phonemes(self, text: str, **options: Unpack[SpeakOptions]) -> str:
         """What Kokoro or Piper would be given for this text, with spaces between words."""
-        lines, notices = text_phonemes(self._studio, SpeechOptions(**options), text)
-        _warn(notices)
-        return " ".join(lines)
+        with _warning() as context:
+            return " ".join(text_phonemes(self._studio, SpeechOptions(**options), text, context))
 
     def pronounce(self, written: str, spoken: str) -> None:
         """Add to the dictionary a spelling, or phonemes between slashes."""
@@ -132,10 +137,16 @@ class SpeechStudio:
         `include` adds parts that are otherwise left out, and `cast` gives speakers their voices.
         """
         wanted = with_default_proof(self._studio, SpeechOptions(**options))
-        done = narrate_file(
-            self._studio, Path(document), wanted, Path(out), cast=cast, book=Book(include)
-        )
-        _warn(done.notices)
+        with _warning() as context:
+            done = narrate_file(
+                self._studio,
+                Path(document),
+                wanted,
+                Path(out),
+                cast=cast,
+                book=Book(include),
+                context=context,
+            )
         return done.seconds
 
     def read(
@@ -165,10 +176,11 @@ class SpeechStudio:
             model=model, language=language, prompt=prompt, track=track, speakers=speakers
         )
         content = source if isinstance(source, Audio) else Path(source)
-        work = Transcription(self._studio, content, options, words=words, known={})
-        transcript = work.collect()
-        _warn(work.notices)
-        return transcript
+        with _warning() as context:
+            work = start_transcription(
+                self._studio, content, options, context, words=words, known={}
+            )
+            return work.collect()
 
     def dub(
         self,
@@ -196,14 +208,16 @@ class SpeechStudio:
             mix=Mix(original, subtitle_track),
         )
         source = Video(Path(video), Path(video).name, track)
-        _warn(dub_file(self._studio, source, Path(out), options, ignore_progress))
+        with _warning() as context:
+            dub_file(self._studio, source, Path(out), options, context)
 
     def listen(
         self, chunks: Iterable[Audio], *, model: str = "auto", language: str = ""
     ) -> Iterator[str]:
         """Yield settled text while `chunks`, read in a thread, is still coming. Join it as is."""
         options = ListenOptions(model=model, language=language)
-        captioner = Captioner(self._studio, options, save=False)
+        context = Context(on_notice=partial(_warn, stacklevel=1))
+        captioner = start_captions(self._studio, options, context, save=False)
         failures: list[Exception] = []
         ended = threading.Event()
 
@@ -220,11 +234,7 @@ class SpeechStudio:
 
         threading.Thread(target=feed, daemon=True).start()
         try:
-            for output in captioner:
-                if isinstance(output, Notice):
-                    _warn([output.message])
-                elif output.final:
-                    yield output.final
+            yield from (caption.final for caption in captioner if caption.final)
         finally:
             ended.set()
         if failures:
@@ -232,9 +242,11 @@ class SpeechStudio:
 
     def clone(self, clip: AnyPath, *, name: str, consent: bool, text: str = "") -> str:
         """Store a voice and return its name. `consent` says that its owner has agreed."""
-        voice = clone_file(self._studio, Path(clip), name, CONSENT if consent else "", text=text)
-        _warn(voice.warnings)
-        return voice.name
+        with _warning() as context:
+            agreed = CONSENT if consent else ""
+            return clone_file(
+                self._studio, Path(clip), name, agreed, text=text, context=context
+            ).name
 
     def voices(self) -> list[str]:
         """The names that `voice` takes now, your own first."""
@@ -265,6 +277,17 @@ def save(audio: Audio, path: AnyPath) -> None:
     write_audio(Path(path), [audio], format_of(Path(path)), audio.rate)
 
 
-def _warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        warn(message, StudioWarning, stacklevel=3)
+@contextmanager
+def _warning() -> Iterator[Context]:
+    """A context whose notices become warnings when the block ends, even if it raises."""
+    context = Context()
+    try:
+        yield context
+    finally:
+        for notice in context.notices:
+            # Attribute it to the line that called the `SpeechStudio` method.
+            _warn(notice, stacklevel=5)
+
+
+def _warn(notice: Notice, stacklevel: int) -> None:
+    warn(StudioWarning(str(notice), notice.code), stacklevel=stacklevel)

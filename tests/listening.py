@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
-from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -60,7 +60,7 @@ def blocks(audio, n_samples):
 def captioning(studio, keep_recording=False, **options):
     """A captioner, and a list that its outputs join. Leaving the block finishes the stream."""
     options = ListenOptions(**{"model": MODEL, **options})
-    captioner, outputs = Captioner(studio, options, keep_recording=keep_recording), []
+    captioner, outputs = start_captions(studio, options, keep_recording=keep_recording), []
 
     def collect():
         for output in captioner:

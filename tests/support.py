@@ -79,3 +79,8 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def notice_texts(context):
+    """A context's notices as the command line shows them."""
+    return list(map(str, context.notices))

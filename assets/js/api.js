@@ -1,6 +1,7 @@
 // The API tab: examples for this server, and one folding card for each route.
 
-import { button, copied, find, guarded, h, note, noteBox, prose } from "./kit/dom.js";
+import { button, copied, find, h, prose } from "./kit/dom.js";
+import { guarded, note, noteBox } from "./kit/notice.js";
 import { request } from "./kit/server.js";
 import { onShow } from "./kit/tabs.js";
 

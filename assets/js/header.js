@@ -1,6 +1,8 @@
 // The light switch, the tabs, downloads under way, and whether the studio answers.
 
-import { find, h, note, noteBox } from "./kit/dom.js";
+import { find, h } from "./kit/dom.js";
+import { note, noteBox } from "./kit/notice.js";
+import { poller } from "./kit/poll.js";
 import { answered, call } from "./kit/server.js";
 import { mountTabs } from "./kit/tabs.js";
 
@@ -14,22 +16,28 @@ export function mount() {
     localStorage.setItem(KEY, document.body.classList.toggle("dark") ? "dark" : "light");
   });
   mountTabs();
-  watch();
+  watchStudio();
 }
 
-/** @param {string} [lastRun] */
-async function watch(lastRun) {
-  const status = await call("studio/status").catch(() => null);
-  find("#studio-offline").hidden = Boolean(status);
-  if (status) {
-    answered(Boolean(lastRun) && status.run !== lastRun);
-    find("#studio-banner").replaceChildren(...status.downloads.map(download));
-  }
-  setTimeout(watch, EVERY_MS, status?.run ?? lastRun);
+function watchStudio() {
+  let lastRun = "";
+  const refresh = poller({
+    ask: () => call("studio/status").catch(() => null),
+    busy: () => true,
+    everyMs: EVERY_MS,
+    show(status) {
+      find("#studio-offline").hidden = Boolean(status);
+      if (!status) return;
+      answered(Boolean(lastRun) && status.run !== lastRun);
+      lastRun = status.run;
+      find("#studio-banner").replaceChildren(...status.downloads.map(download));
+    },
+  });
+  refresh();
 }
 
-/** @param {{ message: string, fraction: number, state: string }} download */
-function download({ message, fraction, state }) {
-  if (state === "failed") return Object.assign(note(noteBox(), message), { role: null });
+/** @param {import("./kit/job.js").Job} job */
+function download({ message, fraction, error }) {
+  if (error) return Object.assign(note(noteBox(), `${error.message} To retry, use the System tab.`), { role: null });
   return h("label.studio-note", {}, message, h("progress", { value: fraction }));
 }

@@ -1,9 +1,10 @@
 // The Library tab: takes and transcripts, a page at a time.
 
 import { ask, dialog } from "./kit/ask.js";
-import { button, find, guarded, h, noteBox, select } from "./kit/dom.js";
+import { button, find, h, select } from "./kit/dom.js";
 import { list } from "./kit/list.js";
 import { keep, recall, remember } from "./kit/memory.js";
+import { guarded, noteBox } from "./kit/notice.js";
 import { call } from "./kit/server.js";
 import { goTo, onShow } from "./kit/tabs.js";
 import { about, downloadLinks, playButton, shortTitle } from "./takes.js";

@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.narration import KOKORO, round_trip
+from studio.context import Context
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.projects import export, narrate_file
@@ -39,7 +40,7 @@ def main() -> None:
         wall_s = time.perf_counter() - start
         marks.append(spent(studio))
         export(studio, made.project, out)
-        list(phonemes(studio.models, set_up(studio, options), lines))
+        list(phonemes(studio.models, set_up(studio, options), lines, Context()))
         marks.append(spent(studio))
         whole, again = ({k: b[k] - a.get(k, 0) for k in b} for a, b in (marks[:2], marks[1:]))
         shares = {
@@ -49,7 +50,7 @@ def main() -> None:
             "reading, comparing and storing": whole["studio"] - again["studio"],
             "export": again["studio"],
         }
-        print(f"{made.seconds:.0f} s of speech in {wall_s:.0f} s; {len(made.notices)} notices")
+        print(f"{made.seconds:.0f} s of speech in {wall_s:.0f} s")
         for name, seconds in shares.items():
             print(f"  {name}: {seconds:.1f} s, {seconds / sum(whole.values()):.1%}", flush=True)
         print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.models.workers()))

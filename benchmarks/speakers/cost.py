@@ -23,7 +23,7 @@ from studio.engines.campplus.network import Network
 from studio.engines.protocols.asr import Source
 from studio.engines.protocols.diarisation import DiariseRequest
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription, transcribe
+from studio.tasks.listen.transcribe import start_transcription, transcribe
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript
 from studio.text.transcript.segments import ends_sentence
@@ -53,13 +53,13 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
 def added_time(studio: Studio, speech: Path) -> None:
     """The best of three, with the models loaded."""
     audio = _talk(speech)
-    Transcription(studio, audio.cut(0, 5), ListenOptions(model=MODEL, speakers=2)).collect()
+    start_transcription(studio, audio.cut(0, 5), ListenOptions(model=MODEL, speakers=2)).collect()
     ways = {"text alone": (False, None), "word times": (True, None), "speakers": (True, "auto")}
     for name, (words, speakers) in ways.items():
         options = ListenOptions(model=MODEL, speakers=speakers)
 
         def work(options: ListenOptions = options, words: bool = words) -> None:
-            Transcription(studio, audio, options, words=words).collect()
+            start_transcription(studio, audio, options, words=words).collect()
 
         clock_s, used_s = min(_timed(work) for _ in range(3))
         print(f"{audio.seconds:.0f} s, {name}: {clock_s:.2f} s, {used_s:.2f} s of processor time")

@@ -11,8 +11,9 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.corpus import MODEL
 from benchmarks.speakers.talks import Turn, talks
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.engines.protocols.asr import Source
-from studio.tasks.listen.speakers import Diarisation
+from studio.tasks.listen.speakers import prepare_diarisation
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.studio import Studio
 from studio.text.transcript import Transcript
@@ -22,9 +23,8 @@ _STEP_S, _COLLAR_S, _MEETING_S = 0.01, 0.25, 30
 
 
 def labelled(studio: Studio, source: Source, heard: Transcript, speakers: int | str) -> Transcript:
-    search = Diarisation(studio, speakers, {})
-    list(search.run(source, heard))
-    return search.transcript
+    diarisation = prepare_diarisation(studio, speakers, context := Context(), {})
+    return diarisation.run(source, heard, context).transcript
 
 
 def _both_ways(studio: Studio, audio: Audio | Path, n: int) -> dict[str, Transcript]:

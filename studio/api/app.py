@@ -25,6 +25,7 @@ from studio.discover import members
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error
 from studio.paths import ASSETS
+from studio.request_context import context_of
 from studio.tasks.studio import Studio
 
 log = logging.getLogger(__name__)
@@ -67,7 +68,7 @@ def create_app(studio: Studio) -> FastAPI:
 
 async def _handle_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, StudioError):
-        return error_response(error)
+        return error_response(error, notices=context_of(request).notices)
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
         param = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or None

@@ -1,6 +1,7 @@
 """What routes share: the studio, and errors in OpenAI's shape."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from itertools import islice
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -9,6 +10,7 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 
+from studio.context import Notice
 from studio.errors import Busy, StudioError, WorkerCrashed
 from studio.tasks.studio import Studio
 
@@ -25,34 +27,67 @@ def studio_of(connection: HTTPConnection) -> Studio:
 TheStudio = Annotated[Studio, Depends(studio_of)]
 
 
-def error_body(error: StudioError, param: str | None = None) -> dict[str, Any]:
+def notice_fields(notices: Sequence[Notice]) -> dict[str, Any]:
+    """The notices as strings, and again with their codes and actions."""
+    return {"notices": list(map(str, notices)), "notice_details": list(map(asdict, notices))}
+
+
+def error_body(
+    error: StudioError, param: str | None = None, notices: Sequence[Notice] = ()
+) -> dict[str, Any]:
+    """`notices` are those that the request had gathered before it failed."""
     kind = "invalid_request_error" if error.status < 500 else "server_error"
-    message = str(error).encode(errors="replace").decode()
-    # A message may quote what was sent. Its end says what to do.
+    body: dict[str, Any] = {
+        "message": _shortened(str(error)),
+        "type": kind,
+        "param": param,
+        "code": error.code,
+    }
+    if error.action:
+        body["details"] = asdict(Notice(error.code, _shortened(error.message), error.action))
+    if notices:
+        body |= notice_fields([replace(one, message=_shortened(one.message)) for one in notices])
+    return {"error": body}
+
+
+def _shortened(message: str) -> str:
+    """A message may quote a long input. Its end is kept, since that says what to do."""
+    message = message.encode(errors="replace").decode()
     if len(message) > _LONGEST_MESSAGE:
-        message = f"{message[:200]}…{message[200 - _LONGEST_MESSAGE :]}"
-    return {"error": {"message": message, "type": kind, "param": param, "code": error.code}}
+        return f"{message[:200]}…{message[200 - _LONGEST_MESSAGE :]}"
+    return message
 
 
-def error_response(error: StudioError, param: str | None = None) -> JSONResponse:
+def error_response(
+    error: StudioError, param: str | None = None, notices: Sequence[Notice] = ()
+) -> JSONResponse:
     headers = {}
     if isinstance(error, Busy):
         headers = {"Retry-After": str(_RETRY_AFTER_S), "X-Should-Retry": "true"}
     elif error.status >= 500:
         # OpenAI's clients would send a whole upload twice more, to meet the same fault.
         headers = {"X-Should-Retry": "true" if isinstance(error, WorkerCrashed) else "false"}
-    return JSONResponse(error_body(error, param), error.status, headers)
+    return JSONResponse(
+        error_body(error, param, notices), error.status, headers | notice_header(notices)
+    )
 
 
-def unused_fields(names: Iterable[str]) -> list[str]:
-    """The notice, if one is due, for fields that were sent and are not honoured."""
+def unused_fields(names: Iterable[str]) -> list[Notice]:
+    """A notice of the fields that were sent and have no effect, if there are any."""
     listed = ", ".join(f"`{name[:40].removesuffix('[]')}`" for name in islice(names, 20))
-    return [f"These fields have no effect here: {listed}."] if listed else []
+    return (
+        [Notice("option_unused", f"These fields have no effect here: {listed}.")] if listed else []
+    )
 
 
-def notice_header(notices: Sequence[str]) -> dict[str, str]:
-    text = " ".join(notices)[:1000]
-    return {"X-Studio-Notice": quote(text, " ,.:;'()`", errors="replace")} if text else {}
+def notice_header(notices: Sequence[Notice]) -> dict[str, str]:
+    if not notices:
+        return {}
+    text = " ".join(map(str, notices))[:1000]
+    return {
+        "X-Studio-Notice": quote(text, " ,.:;'()`", errors="replace"),
+        "X-Studio-Notice-Codes": ", ".join(dict.fromkeys(notice.code for notice in notices)),
+    }
 
 
 def attachment(name: str) -> dict[str, str]:

@@ -13,6 +13,7 @@ from studio.api.common import notice_header, unused_fields
 from studio.api.compat.model_names import own_model
 from studio.audio.clip import Audio
 from studio.audio.encode import FORMATS, encode_stream, nearest_rate, write_audio
+from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import Speech
@@ -95,15 +96,16 @@ class Answer:
     rate: int
 
     @classmethod
-    def to(cls, body: SpeechRequest, studio: Studio, whole: bool) -> Self:
-        model, notices = own_model(studio, body.model, "speak")
+    def to(cls, body: SpeechRequest, studio: Studio, whole: bool, context: Context) -> Self:
+        model = own_model(studio.models, body.model, "speak", context)
         options, format = body.speech_options(model), body.response_format
-        speech = speak_or_pause(studio, options, body.input, keep=body.store, whole=whole)
+        speech = speak_or_pause(studio, options, body.input, context, keep=body.store, whole=whole)
         wanted = body.sample_rate or (_PCM_RATE if format == "pcm" else speech.rate)
         rate = nearest_rate(FORMATS[format], wanted)
         if body.sample_rate not in (None, rate):
-            notices.append(f"{format} cannot be made at {wanted} Hz, so it is at {rate} Hz.")
-        speech.notices += notices + unused_fields(body.unused())
+            message = f"{format} cannot be made at {wanted} Hz, so it is at {rate} Hz."
+            context.notify(Notice("rate_changed", message))
+        context.notify(*unused_fields(body.unused()))
         return cls(body, speech, rate)
 
     def audio(self) -> Iterator[Audio]:
@@ -121,6 +123,6 @@ class Answer:
         take = {"X-Studio-Take": speech.take_id} if speech.take_id else {}
         return {
             "X-Studio-Model": quote(speech.setup.card.id),
-            **notice_header(speech.notices),
+            **notice_header(speech.context.notices),
             **take,
         }

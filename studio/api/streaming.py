@@ -12,33 +12,32 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from studio.api.common import error_body
+from studio.context import Context
 from studio.errors import Cancelled, StudioError
 
 T = TypeVar("T")
 
 
 @asynccontextmanager
-async def _cancel_on_disconnect(
-    receive: Receive, cancel: Callable[[], None]
-) -> AsyncIterator[None]:
+async def _cancel_on_disconnect(receive: Receive, context: Context) -> AsyncIterator[None]:
     async def watch() -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
-        cancel()
+        context.cancel()
 
     watcher = asyncio.create_task(watch())
     try:
         yield
     except BaseException:
-        cancel()
+        context.cancel()
         raise
     finally:
         watcher.cancel()
 
 
-async def while_connected(request: Request, work: Callable[[], T], cancel: Callable[[], None]) -> T:
-    """Run `work` in a thread. If the client disconnects, `cancel` is called to end it."""
-    async with _cancel_on_disconnect(request.receive, cancel):
+async def while_connected(request: Request, work: Callable[[], T], context: Context) -> T:
+    """Run `work` in a thread. If the client disconnects, `context` is cancelled."""
+    async with _cancel_on_disconnect(request.receive, context):
         return await run_in_threadpool(work)
 
 
@@ -52,17 +51,17 @@ class LiveResponse(Response):
     def __init__(
         self,
         chunks: Generator[bytes],
-        cancel: Callable[[], None],
+        context: Context,
         media_type: str,
         headers: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
-        self._chunks, self._cancel, self._headers_now = chunks, cancel, headers
+        self._chunks, self._context, self._headers_now = chunks, context, headers
         self.status_code, self.media_type, self.background = 200, media_type, None
         self.init_headers()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            async with _cancel_on_disconnect(receive, self._cancel):
+            async with _cancel_on_disconnect(receive, self._context):
                 await self._send_all(send)
         except Cancelled:
             # Returning without the closing chunk also breaks the connection.
@@ -81,7 +80,7 @@ class LiveResponse(Response):
         await send({"type": "http.response.body", "body": b""})
 
 
-def event_stream(events: Iterable[dict[str, Any]], cancel: Callable[[], None]) -> LiveResponse:
+def event_stream(events: Iterable[dict[str, Any]], context: Context) -> LiveResponse:
     """Server-sent events. A failure after the first becomes a last event of the type `error`."""
 
     def encoded() -> Generator[bytes]:
@@ -93,9 +92,9 @@ def event_stream(events: Iterable[dict[str, Any]], cancel: Callable[[], None]) -
         except StudioError as error:
             if not started:
                 raise
-            yield _event({"type": "error", **error_body(error)})
+            yield _event({"type": "error", **error_body(error, notices=context.notices)})
 
-    return LiveResponse(encoded(), cancel, "text/event-stream")
+    return LiveResponse(encoded(), context, "text/event-stream")
 
 
 def _event(event: dict[str, Any]) -> bytes:

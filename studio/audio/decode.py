@@ -13,6 +13,7 @@ from av.container import InputContainer
 from studio.audio.clip import Audio, Samples, silence
 from studio.audio.resample import resample_stream
 from studio.audio.timestamps import Timeline
+from studio.context import Notice
 from studio.errors import BadInput, TooLarge
 
 MAX_HOURS = 12
@@ -22,7 +23,7 @@ _TRY = "Use an audio or video file such as WAV, MP3, FLAC, M4A, Ogg or WebM."
 # PyAV 18 refuses a file with badly encoded tags unless told not to. 19 reads it, and has no switch.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
-Tell = Callable[[str], None]
+Tell = Callable[[Notice], None]
 
 
 def open_file(path: Path, name: str) -> BufferedReader:
@@ -177,12 +178,13 @@ def decode_stream(
         rate = rate or stream.codec_context.sample_rate
         yield from resample_stream(blocks, rate) if rate else blocks
         if where := timeline.losses():
-            tell(f"The sound of {name} is missing or damaged {where}.")
+            tell(Notice("audio_damaged", f"The sound of {name} is missing or damaged {where}."))
         if track is None and len(tracks) > 1:
-            tell(
+            message = (
                 f"{name} has the audio tracks {_listed(container)}. Track "
                 f"{tracks.index(stream) + 1} was taken, as a player would; another can be chosen."
             )
+            tell(Notice("other_tracks", message))
 
 
 def decode(path: Path, rate: int | None = None, *, name: str | None = None) -> Audio:

@@ -13,7 +13,6 @@ import numpy as np
 from studio.audio.clip import Audio
 from studio.audio.resample import resample_stream
 from studio.errors import BadInput, StudioError
-from studio.paths import COMMAND
 
 _BLOCK_S = 0.1
 _SILENT_DEVICE_S = 5.0
@@ -152,7 +151,7 @@ class Recorder:
     @contextmanager
     def begun(self) -> Iterator[Iterator[Audio]]:
         """Open the microphone now and give its audio stream. Unread audio is buffered."""
-        fix = f"Close other programs that hold it, or see `{COMMAND} listen --list-devices`."
+        fix = "Close other programs that use it, or choose another microphone."
         with _opened(self.device, "input", fix, callback=self._receive):
             yield self._until_stopped()
 

@@ -3,7 +3,7 @@
 import heapq
 import html
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,6 +19,7 @@ from studio.audio.clip import Audio, Samples
 from studio.audio.decode import audio_track, open_media
 from studio.audio.encode import SYNTHETIC
 from studio.audio.window import Span
+from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.files import atomic_write, protect_source
 
@@ -84,9 +85,9 @@ def write(
     *,
     keep_original: bool,
     captions: Sequence[Caption],
-    on_progress: Callable[[float], None],
-) -> list[str]:
-    """`voice` is at `ducking.RATE`. The original is ducked during `spans`. Returns notices."""
+    context: Context,
+) -> None:
+    """`voice` is at `ducking.RATE`. The original is ducked during `spans`."""
     kind = kind_of(out)
     with (
         _opened(video) as (source, picture),
@@ -106,18 +107,20 @@ def write(
             target.set_chapters(chapters)
         seconds = (source.duration or 0) / av.time_base
         for at_s, packet in heapq.merge(*streams, key=lambda timed: timed[0]):
-            on_progress(min(1.0, max(0.0, at_s) / seconds) if seconds else 0.0)
+            context.report(min(1.0, max(0.0, at_s) / seconds) if seconds else 0.0)
             target.mux(packet)
-        return list(_notices(source, video.name, max(end_s for _, end_s in spans) - seconds))
+        context.notify(*_notices(source, video.name, max(end_s for _, end_s in spans) - seconds))
 
 
-def _notices(source: InputContainer, name: str, over_s: float) -> Iterator[str]:
+def _notices(source: InputContainer, name: str, over_s: float) -> Iterator[Notice]:
     if source.duration and over_s > 0.5:
-        yield f"The voice goes on for {over_s:.1f} s after the picture ends."
+        yield Notice(
+            "voice_overruns", f"The voice goes on for {over_s:.1f} s after the picture ends."
+        )
     if len(source.streams.audio) > 1:
-        yield f"Only one audio track of {name} is in the new video."
+        yield Notice("tracks_dropped", f"Only one audio track of {name} is in the new video.")
     if source.streams.subtitles:
-        yield f"The subtitles that {name} had are not in the new video."
+        yield Notice("tracks_dropped", f"The subtitles that {name} had are not in the new video.")
 
 
 @contextmanager

@@ -23,9 +23,10 @@ from pydantic import Field
 
 from studio.audio import devices
 from studio.audio.clip import Audio
-from studio.bridges.mcp_calls import Call, Calls
+from studio.bridges.mcp_calls import Calls
 from studio.bridges.studio_locator import StudioLocator
 from studio.bridges.utterance import connection_error, transcribe_utterance
+from studio.context import Context
 from studio.errors import BadInput, StudioError
 from studio.files import discard, storage_error
 from studio.settings import load_settings
@@ -109,14 +110,17 @@ class Tools:
         self, key: Hashable, work: Callable[..., str], *values: object, keep_s: int = _KEEP_RESULT_S
     ) -> str | None:
         try:
-            return await self._calls.run(key, lambda call: work(call, *values), keep_s)
+            return await self._calls.run(key, lambda context: work(context, *values), keep_s)
         except (StudioError, OSError) as error:
             raise ToolError(str(error)) from error
 
-    def _play(self, call: Call, body: dict[str, Any]) -> str:
+    def _play(self, context: Context, body: dict[str, Any]) -> str:
         body = body | {"response_format": "pcm"}
-        with self._loudspeaker, self._request(call, "POST", "/v1/audio/speech", json=body) as reply:
-            blocks = takewhile(lambda _: not call.cancelled, reply.iter_bytes(_BLOCK_BYTES))
+        with (
+            self._loudspeaker,
+            self._request(context, "POST", "/v1/audio/speech", json=body) as reply,
+        ):
+            blocks = takewhile(lambda _: not context.cancelled, reply.iter_bytes(_BLOCK_BYTES))
             try:
                 devices.play(Audio.from_pcm16(block, _RATE) for block in blocks)
             except devices.DeviceError as error:
@@ -124,39 +128,40 @@ class Tools:
                 raise StudioError(f"{cause.strip()} Give `path` to write a file.") from error
             return _with_notice("It has been said.", reply)
 
-    def _write(self, call: Call, body: dict[str, Any], name: str) -> str:
+    def _write(self, context: Context, body: dict[str, Any], name: str) -> str:
         path = _absolute(name)
         if not (format := _FORMATS.get(path.suffix.lower())):
             raise BadInput(f"End the file's name with one of: {', '.join(_FORMATS)}.")
         body = body | {"response_format": format, "stream": False}
         _check_new(path)
-        with self._request(call, "POST", "/v1/audio/speech", json=body) as reply:
-            _write_new(path, reply.iter_bytes(), call)
+        with self._request(context, "POST", "/v1/audio/speech", json=body) as reply:
+            _write_new(path, reply.iter_bytes(), context)
         return _with_notice(f"Wrote {path}.", reply)
 
-    def _transcribe(self, call: Call, name: str, form: dict[str, str]) -> str:
+    def _transcribe(self, context: Context, name: str, form: dict[str, str]) -> str:
         if not (path := _absolute(name)).is_file():
             raise BadInput(f"There is no file {path}. Give its full path.")
         with path.open("rb") as file:
             upload = {"file": (path.name, file)}
             with self._request(
-                call, "POST", "/v1/audio/transcriptions", data=form, files=upload
+                context, "POST", "/v1/audio/transcriptions", data=form, files=upload
             ) as reply:
                 text = reply.read().decode().strip()
         return _with_notice(text or "No speech was found in the file.", reply)
 
-    def _listen(self, call: Call, language: str, pause_s: float) -> str:
+    def _listen(self, context: Context, language: str, pause_s: float) -> str:
         recorder = _allowed_microphone()
-        call.on_cancel(recorder.stop)
+        context.on_cancel(recorder.stop)
+        context.check()
         with recorder.begun() as blocks:
             utterance = transcribe_utterance(
                 self._locator.address(), recorder, blocks, pause_s, {"language": language}
             )
         return "\n\nNotice: ".join([utterance.text, *utterance.notices])
 
-    def _voices(self, call: Call, language: str) -> str:
+    def _voices(self, context: Context, language: str) -> str:
         with self._request(
-            call, "GET", "/open-webui/v1/audio/voices", params={"language": language}
+            context, "GET", "/open-webui/v1/audio/voices", params={"language": language}
         ) as reply:
             reply.read()
         lines = ("{name} ({language})".format(**voice) for voice in reply.json()["voices"])
@@ -164,24 +169,24 @@ class Tools:
 
     @contextmanager
     def _request(
-        self, call: Call, method: str, route: str, **request: Any
+        self, context: Context, method: str, route: str, **request: Any
     ) -> Iterator[httpx.Response]:
         address = self._locator.address()
         # The address is this machine's own, which its certificate need not name.
         client = httpx.Client(headers=address.headers, verify=False, trust_env=False, timeout=None)
-        request["extensions"] = {"trace": partial(_disconnect_on_cancel, call)}
+        request["extensions"] = {"trace": partial(_disconnect_on_cancel, context)}
         try:
             with client, client.stream(method, address.url + route, **request) as reply:
                 if reply.is_error:
                     reply.read()
-                    raise StudioError(reply.json()["error"]["message"])
+                    raise StudioError(_with_notice(reply.json()["error"]["message"], reply))
                 yield reply
         except httpx.HTTPError as error:
-            call.raise_if_cancelled()
+            context.check()
             raise connection_error(address, error) from error
 
 
-def _disconnect_on_cancel(call: Call, event: str, info: dict[str, Any]) -> None:
+def _disconnect_on_cancel(context: Context, event: str, info: dict[str, Any]) -> None:
     """An httpx trace hook. Shutting the socket ends a blocked read and the server's work."""
     if event in ("connection.connect_tcp.complete", "connection.start_tls.complete"):
         connection = info["return_value"].get_extra_info("socket")
@@ -190,7 +195,7 @@ def _disconnect_on_cancel(call: Call, event: str, info: dict[str, Any]) -> None:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
-        call.on_cancel(disconnect)
+        context.on_cancel(disconnect)
 
 
 def _allowed_microphone() -> devices.Recorder:
@@ -227,13 +232,13 @@ def _check_new(path: Path) -> None:
         raise storage_error(error, path) from error
 
 
-def _write_new(path: Path, blocks: Iterable[bytes], call: Call) -> None:
+def _write_new(path: Path, blocks: Iterable[bytes], context: Context) -> None:
     """The file gets its name only once it is complete."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with temporary.open("wb") as file:
             file.writelines(blocks)
-        call.raise_if_cancelled()
+        context.check()
         try:
             # Unlike a rename, this fails if the name has been taken meanwhile.
             path.hardlink_to(temporary)

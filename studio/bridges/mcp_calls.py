@@ -12,7 +12,7 @@ from concurrent.futures import Future
 
 import anyio
 
-from studio.errors import Cancelled
+from studio.context import Context
 
 ANSWER_WITHIN_S = 45.0
 _POLL_S = 0.02
@@ -20,34 +20,19 @@ _STOP_WITHIN_S = 5
 
 
 class Call:
-    """`work` is given the call, to register what interrupts it."""
-
-    def __init__(self, work: Callable[["Call"], str], keep_s: float) -> None:
+    def __init__(self, work: Callable[[Context], str], keep_s: float) -> None:
         self.result: Future[str] = Future()
-        self.cancelled = False
+        self.context = Context()
         # When an uncollected result is dropped, by the monotonic clock.
         self.expires_at = math.inf
         self.n_waiting = 0
-        self._interrupts: list[Callable[[], object]] = []
+
         self.thread = threading.Thread(target=self._run, args=(work, keep_s), daemon=True)
         self.thread.start()
 
-    def on_cancel(self, interrupt: Callable[[], object]) -> None:
-        self._interrupts.append(interrupt)
-        self.raise_if_cancelled()
-
-    def raise_if_cancelled(self) -> None:
-        if self.cancelled:
-            raise Cancelled("The call was stopped.")
-
-    def cancel(self) -> None:
-        self.cancelled = True
-        for interrupt in self._interrupts:
-            interrupt()
-
-    def _run(self, work: Callable[["Call"], str], keep_s: float) -> None:
+    def _run(self, work: Callable[[Context], str], keep_s: float) -> None:
         try:
-            self.result.set_result(work(self))
+            self.result.set_result(work(self.context))
         except Exception as error:
             self.result.set_exception(error)
         self.expires_at = time.monotonic() + keep_s
@@ -60,7 +45,7 @@ class Calls:
         self._calls: dict[Hashable, Call] = {}
         self._stopping: list[Call] = []
 
-    async def run(self, key: Hashable, work: Callable[[Call], str], keep_s: float) -> str | None:
+    async def run(self, key: Hashable, work: Callable[[Context], str], keep_s: float) -> str | None:
         """The result, or None while the work goes on. Cancelling the wait cancels the work.
 
         Calls with the same `key` share their work. Its result waits `keep_s` to be collected.
@@ -89,7 +74,7 @@ class Calls:
         self._stopping = [call for call in self._stopping if call.thread.is_alive()]
         for key in list(filter(matches, self._calls)):
             self._stopping.append(call := self._calls.pop(key))
-            call.cancel()
+            call.context.cancel()
 
     def close(self) -> None:
         """Cancel everything, and give it time to remove its temporary files."""

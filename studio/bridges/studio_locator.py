@@ -2,20 +2,25 @@
 
 import secrets
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from studio import running
-from studio.jobs import OnProgress, ignore_progress
 from studio.running import Address
 from studio.settings import load_settings
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
 
 
 class StudioLocator(ExitStack):
     """The private server has a random key and is not announced, so a studio can still start."""
 
-    def __init__(self, on_wait: OnProgress = ignore_progress) -> None:
+    def __init__(self, prepare: Callable[["Studio"], object] | None = None) -> None:
+        """`prepare` is called with a private studio before that serves, to download models."""
         super().__init__()
-        self._on_wait = on_wait
+        self._prepare = prepare
         self._own: Address | None = None
         self._lock = threading.Lock()
 
@@ -33,7 +38,8 @@ class StudioLocator(ExitStack):
         settings = load_settings(host="127.0.0.1", port=0, api_key=secrets.token_urlsafe())
         settings.ssl_certfile = settings.ssl_keyfile = None
         studio = self.enter_context(Studio(settings))
-        studio.models.on_wait = self._on_wait
+        if self._prepare:
+            self._prepare(studio)
         server = Server(studio, page=False)
         self.enter_context(server.running(announce=False))
         return server.address

@@ -25,9 +25,10 @@ from studio.api.listening import vocabulary
 from studio.audio.raw import decode_raw
 from studio.audio.resample import resample_stream
 from studio.bridges.wyoming_info import describe
+from studio.context import Context, Notice
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.tasks.converse.sentences import SentenceFeed
-from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions, set_up
+from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions
 from studio.tasks.listen.turn_transcriber import Step, Turn
 from studio.tasks.listen.turns import TurnDetector
 from studio.tasks.speak.options import SpeechOptions
@@ -98,7 +99,7 @@ class Connection:
                 self._turns.close()
 
     def refuse(self, error: StudioError) -> None:
-        _log([str(error)])
+        _log(Notice.of_error(error))
         self._send(Error(str(error)[:2000].encode(errors="replace").decode(), error.code))
 
     def _send(self, event: Eventable) -> None:
@@ -129,17 +130,14 @@ class Connection:
 
     def _say(self, texts: Iterable[str]) -> None:
         for text in texts:
-            speech = speak_or_pause(self._studio, self._voice, text)
-            self._used.add((speech.setup.card.id, "main"))
-            try:
+            with Context(on_notice=_log).scope() as context:
+                speech = speak_or_pause(self._studio, self._voice, text, context)
+                self._used.add((speech.setup.card.id, "main"))
                 for audio in resample_stream(speech, _RATE):
                     self._start_audio()
                     data = audio.to_pcm16()
                     for at in range(0, len(data), _BLOCK_BYTES):
                         self._send(AudioChunk(_RATE, 2, 1, data[at : at + _BLOCK_BYTES]))
-            finally:
-                speech.cancel()
-            _log(speech.notices)
 
     def _start_audio(self) -> None:
         if not self._audio_started:
@@ -153,13 +151,14 @@ class Connection:
 
     def _transcribe(self, event: Event) -> None:
         wanted = Transcribe.from_event(event)
-        model, notices = own_model(self._studio, wanted.name, "live")
+        context = Context(on_notice=_log)
+        model = own_model(self._studio.models, wanted.name, "live", context)
         terms = [*(wanted.transcript_names or ()), *(wanted.transcript_terms or ())]
         # Home Assistant may send more entity names than fit in a prompt.
         prompt = (vocabulary(None, terms) or "")[-MAX_PROMPT_CHARS:]
         options = ListenOptions(model=model, language=wanted.language, prompt=prompt)
-        _log(notices + self._turn_detector().configure(options, None, store=False))
-        self._used.add((set_up(self._studio, "live", options).card.id, "live"))
+        plan = self._turn_detector().configure(options, None, False, context)
+        self._used.add((plan.card.id, "live"))
 
     def _turn_detector(self) -> TurnDetector:
         self._turns = self._turns or TurnDetector(self._studio, self._on_step)
@@ -181,9 +180,11 @@ class Connection:
     def _send_transcript(self, event: Event) -> None:
         if not self._turn_detector().commit():
             return self._send(Transcript(""))
-        if (turn := self._done.get()).error:
+        turn = self._done.get()
+        for notice in turn.context.notices:
+            _log(notice)
+        if turn.error:
             raise turn.error
-        _log(turn.notices)
         self._send(Transcript(turn.text, language=turn.language or None))
 
 
@@ -193,6 +194,5 @@ def _options(voice: SynthesizeVoice | None) -> SpeechOptions:
     return SpeechOptions(voice=voice.name or "", language=(voice.language or "").replace("_", "-"))
 
 
-def _log(notices: Iterable[str]) -> None:
-    for notice in notices:
-        log.warning("Wyoming: %s", notice[:2000])
+def _log(notice: Notice) -> None:
+    log.warning("Wyoming: %.2000s", notice)

@@ -6,24 +6,23 @@ Files go into the Hugging Face cache as plain files, as huggingface_hub stores t
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from studio.actions import Action
 from studio.catalog import hub
 from studio.catalog.cards import Card
 from studio.catalog.weights import Receipt, RemoteFile, Weights, selects
+from studio.context import Context
 from studio.errors import ModelUnavailable, StorageError
 from studio.files import retry_while_locked, storage_error, write_text
-from studio.paths import COMMAND
-
-OnProgress = Callable[[float, str], None]
 
 
-def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
-    """Download whatever is missing or damaged. `on_progress` may raise to cancel."""
+def download(weights: Weights, card: Card, context: Context) -> None:
+    """Download whatever is missing or damaged."""
     if named := weights.named_folder(card):
         if weights.folder(card):
             return
@@ -33,7 +32,7 @@ def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
         )
     title = f"Downloading {card.name}"
     commit, listed = hub.list_files(
-        card, lambda reason: on_progress(0.0, f"{title}: {reason}" if reason else title)
+        card, lambda reason: context.report(0.0, f"{title}: {reason}" if reason else title)
     )
     for pattern in card.files:
         if not any(selects([pattern], file.name) for file in listed):
@@ -43,16 +42,16 @@ def download(weights: Weights, card: Card, on_progress: OnProgress) -> None:
             )
     files = [file for file in listed if selects(card.files + card.optional_files, file.name)]
     try:
-        _Download(weights, card, commit, files, on_progress).run()
+        _Download(weights, card, commit, files, context).run()
     except OSError as error:
         raise storage_error(error, weights.root) from error
 
 
 class _Download:
     def __init__(
-        self, weights: Weights, card: Card, commit: str, files: list[RemoteFile], report: OnProgress
+        self, weights: Weights, card: Card, commit: str, files: list[RemoteFile], context: Context
     ) -> None:
-        self._weights, self._card, self._commit, self._report = weights, card, commit, report
+        self._weights, self._card, self._commit, self._context = weights, card, commit, context
         self._files, self._repo = files, weights.repo_dir(card)
         self._total, self._done, self._shown = sum(file.size for file in files) or 1, 0, 0
 
@@ -84,7 +83,9 @@ class _Download:
     def _advance(self, n_bytes: int = 0, reason: str = "") -> None:
         self._shown = at = max(self._shown, self._done + n_bytes)
         megabytes = f"{at / 1e6:.0f} of {self._total / 1e6:.0f} MB"
-        self._report(at / self._total, f"Downloading {self._card.name}: {reason or megabytes}")
+        self._context.report(
+            at / self._total, f"Downloading {self._card.name}: {reason or megabytes}"
+        )
 
     def _check_room(self) -> None:
         root = self._weights.root
@@ -133,7 +134,8 @@ class _Download:
         elif not any(self._fetch(file) for _ in range(2)):
             raise ModelUnavailable(
                 f"{file.name} of {self._card.name} arrived damaged twice. Check any proxy or "
-                f"mirror in use, then run `{COMMAND} models pull {self._card.id}`."
+                "mirror in use, and try again.",
+                Action("download", self._card.id),
             )
         if target.is_symlink():
             self._weights.discard(self._card, {target})

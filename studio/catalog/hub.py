@@ -19,10 +19,10 @@ from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 from urllib.parse import quote, urlsplit
 
+from studio.actions import Action
 from studio.catalog.cards import Card
 from studio.catalog.weights import RemoteFile
 from studio.errors import ModelUnavailable, StudioError
-from studio.paths import COMMAND
 
 T = TypeVar("T")
 # Called several times a second while no data arrives, with the reason if one is known.
@@ -275,6 +275,5 @@ def _explain(error: Exception, card: Card) -> StudioError:
             "Check the network and any proxy or mirror"
         )
     return ModelUnavailable(
-        f"Could not download {card.name}: {cause}, then press Download on the System tab "
-        f"or run `{COMMAND} models pull {card.id}`."
+        f"Could not download {card.name}: {cause}, and try again.", Action("download", card.id)
     )

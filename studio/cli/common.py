@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from studio.context import Context, Notice
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -54,7 +55,6 @@ def open_studio(**settings: Any) -> Iterator["Studio"]:
     from studio.tasks.studio import Studio
 
     with Studio(load_settings(**settings)) as studio:
-        studio.models.on_wait = progress
         try:
             yield studio
         finally:
@@ -73,8 +73,13 @@ def pairs(given: Sequence[str] | None, convert: Callable[[str], T], example: str
     return found
 
 
-def tell(*messages: str) -> None:
-    """Notices and warnings."""
+def terminal_context() -> Context:
+    """A context that shows its progress and its notices at once, so a failure hides none."""
+    return Context(progress, tell)
+
+
+def tell(*messages: str | Notice) -> None:
+    """Print to standard error."""
     progress.clear()
     for message in messages:
         print(message, file=sys.stderr, flush=True)

@@ -6,11 +6,12 @@ Each format's reader fills a `Document`, and imports its library only when it is
 import re
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from pathlib import Path, PurePath
 from typing import TypedDict, Unpack, get_args
 
+from studio.context import Context, Notice
 from studio.documents import omissions
 from studio.documents.archive import open_archive
 from studio.documents.cover import as_jpeg
@@ -46,7 +47,7 @@ class _Options:
     usual_language: str = ""
     speakers: Collection[str] = ()
     include: Collection[Part] = ()
-    check: Callable[[], None] = lambda: None
+    context: Context = field(default_factory=Context)
 
     def __post_init__(self) -> None:
         if unknown := set(self.include) - set(get_args(Part)):
@@ -63,8 +64,8 @@ class Reading(TypedDict, total=False):
     # Names to treat as speakers, even if the text does not look like a dialogue.
     speakers: Collection[str]
     include: Collection[Part]
-    # Called between pages and paragraphs, and while waiting for another PDF. It raises to cancel.
-    check: Callable[[], None]
+    # Cancels the reading. It also gets the script's notices, some even if the reading fails.
+    context: Context
 
 
 def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Script:
@@ -76,11 +77,11 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
         with path.open("rb") as file:
             head = file.read(4096)
         if head.startswith(b"PK\x03\x04"):
-            return _build_script(_read_archive(path, name, options.check), name, options)
+            return _build_script(_read_archive(path, name, options.context.check), name, options)
         if re.match(rb"(?s)\s*%PDF-", head) or (b"%PDF-" in head and _suffix(name) == ".pdf"):
             from studio.documents.pdf import read_pdf
 
-            return _build_script(read_pdf(path, name, options.check), name, options)
+            return _build_script(read_pdf(path, name, options.context.check), name, options)
         for signature, kind in _OTHER_FORMATS.items():
             if head.startswith(signature):
                 raise BadInput(f"{name} is {kind}. Save it as text, DOCX, EPUB or PDF.")
@@ -95,6 +96,7 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
     except OSError as error:
         raise BadInput(f"Cannot read {name}: {error.strerror or error}.") from None
     decoded = decode(data, name)
+    options.context.notify(*decoded.notices(name))
     script = read_text(decoded.text, name=name, **how)
     return replace(script, notices=(*decoded.notices(name), *script.notices))
 
@@ -112,6 +114,7 @@ def read_text(text: str, *, name: str = "", **how: Unpack[Reading]) -> Script:
         lines, document = read_cues(clean(text), called, options.speakers)
         notices = tuple(omissions.notices(name, [], document.dropped))
         language = _stated_language(document)
+        options.context.notify(*notices)
         return Script(PurePath(name).stem, [Chapter("", lines)], notices, language=language)
     text = dehyphenate(clean(re.sub("\xad[ \t]*\r?\n[ \t]*", "", text)))
     if suffix in (".md", ".markdown"):
@@ -154,7 +157,7 @@ def _read_archive(path: Path, name: str, check: Callable[[], None]) -> Document:
 
 
 def _build_script(document: Document, name: str, options: _Options) -> Script:
-    options.check()
+    options.context.check()
     check_length(sum(len(block.text) for block in document.blocks), name or "The text")
     document.blocks = [replace(block, text=clean(block.text)) for block in document.blocks]
     omissions.mark_parts(document)
@@ -167,9 +170,12 @@ def _build_script(document: Document, name: str, options: _Options) -> Script:
     if not blocks and document.dropped["picture"]:
         raise BadInput(f"{name} has only images. Run OCR on it first to get its text.")
     blocks = with_title_joined(blocks, document.title)
-    chapters = build_chapters(blocks, language, options.speakers, document.dropped, options.check)
+    chapters = build_chapters(
+        blocks, language, options.speakers, document.dropped, options.context.check
+    )
     cover = _cover_jpeg(document)
     notices = (*omissions.notices(name, left, document.dropped), *document.notices)
+    options.context.notify(*notices)
     title, author = (" ".join(clean(x).split()) for x in (document.title, document.author))
     return Script(title or PurePath(name).stem, chapters, notices, author, own, cover)
 
@@ -185,5 +191,5 @@ def _cover_jpeg(document: Document) -> bytes:
     try:
         return document.cover and as_jpeg(BytesIO(document.cover), "The book's cover")
     except BadInput as error:
-        document.notices.append(str(error))
+        document.notices.append(Notice("cover_unreadable", error.message))
         return b""

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from studio.context import Notice
 from studio.errors import BadInput, TooLarge
 from studio.text.encoding import decode
 
@@ -45,7 +46,7 @@ class Archive:
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.name = name
         self.members = set(archive.namelist())
-        self.notices: list[str] = []
+        self.notices: list[Notice] = []
         self._archive = archive
         self._bytes_left = MAX_EXPANDED_MB * 2**20
         if len(self.members) > MAX_MEMBERS:

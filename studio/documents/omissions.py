@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from studio.actions import Action
+from studio.context import Notice
 from studio.documents.copyright import boilerplate_share
 from studio.documents.structure import Block, Document, Part
-from studio.paths import COMMAND
 from studio.text.lines import unwrap
 from studio.text.normalise.superscripts import drop_note_marks
 
@@ -204,7 +205,7 @@ def _with_their_headings(blocks: list[Block]) -> Iterator[Block]:
         yield replace(block, part=part)
 
 
-def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str]:
+def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[Notice]:
     """Yield one notice of what was left out and how to include it, if anything was."""
     notes = [block for block in left if block.part == "notes"]
     n_notes = sum(1 if key else len(list(same)) for key, same in groupby(notes, lambda b: b.note))
@@ -218,9 +219,10 @@ def notices(name: str, left: list[Block], dropped: Counter[str]) -> Iterator[str
             items.append(f"{what} ({_examples(blocks)})")
     if items:
         parts = sorted({block.part for block in left if block.part})
-        flags = " ".join(f"--include {part}" for part in parts)
-        advice = f" To hear more, use `{COMMAND} say {flags}`." if parts else ""
-        yield f"Left out of {name or 'the text'}: {', '.join(items)}.{advice}"
+        action = Action("include", ",".join(parts)) if parts else None
+        yield Notice(
+            "text_left_out", f"Left out of {name or 'the text'}: {', '.join(items)}.", action
+        )
 
 
 def _examples(blocks: list[Block]) -> str:

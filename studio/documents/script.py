@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
+from studio.context import Notice
 from studio.documents.headings import chapter_starts
 from studio.documents.speakers import find_cast, normalise_play_labels, turns
 from studio.documents.structure import Block
@@ -62,7 +63,7 @@ class Script:
     title: str
     chapters: list[Chapter]
     # Messages for the user, such as what was left out of the file.
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     author: str = ""
     # The language code and the cover as a JPEG. Either may be empty.
     language: str = ""

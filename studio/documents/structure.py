@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from studio.context import Notice
 from studio.errors import TooLarge
 
 MAX_CHARS = 4_000_000
@@ -39,7 +40,7 @@ class Document:
     cover: bytes = b""
     # Counts of what is always left out, by singular name, such as "page number".
     dropped: Counter[str] = field(default_factory=Counter)
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
 
 def check_length(n_chars: int, name: str) -> None:

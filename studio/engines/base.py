@@ -56,7 +56,7 @@ class Timing:
 class Call:
     """An engine's handle on one request: its cancellation, its streamed input and its notices."""
 
-    def __init__(self, tell: Callable[[str], None] = lambda notice: None) -> None:
+    def __init__(self, tell: Callable[[Notice], None] = lambda notice: None) -> None:
         # Sends the caller a notice from code that cannot yield one.
         self.tell = tell
         self.cancelled = threading.Event()

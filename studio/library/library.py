@@ -10,6 +10,7 @@ from studio.library.dictionary import Dictionary
 from studio.library.projects import Projects
 from studio.library.store import Store
 from studio.library.takes import Takes
+from studio.library.transcript_edits import TranscriptEdits
 from studio.library.transcripts import Transcripts
 from studio.library.vocabulary import Vocabulary
 from studio.library.voices import Voices
@@ -28,6 +29,7 @@ class Library:
         self.consents = Consents(home)
         self.takes = Takes(self.store)
         self.transcripts = Transcripts(self.store)
+        self.transcript_edits = TranscriptEdits(self.store)
         self.waiting = WaitingFiles(home)
         self.dictionary = Dictionary(self.store)
         self.vocabulary = Vocabulary(self.store)

@@ -8,7 +8,7 @@ import sqlite3
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, astuple, dataclass, fields, replace
 from hashlib import blake2b
 from itertools import groupby
@@ -173,6 +173,12 @@ class Projects:
         query = "SELECT * FROM projects WHERE scratch = '' ORDER BY created DESC"
         with self._store.read() as db:
             return list(map(_project, db.execute(query)))
+
+    @contextmanager
+    def locked(self, project_id: str) -> Iterator[Project]:
+        """Keep other writers out during the block. If it raises, its changes are rolled back."""
+        with self._store.write():
+            yield self.get(project_id)
 
     def configure(self, project: Project) -> None:
         """Store the project's title, author, narrator, voices, `proof` and `source`."""

@@ -2,11 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
+from studio.context import Notice
 from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
 from studio.library.deleting import delete_files
@@ -25,7 +27,7 @@ _WITH_TEXT = (
 class Notes(TypedDict, total=False):
     """A transcript's metadata. It is stored under `notes` in the JSON of its settings."""
 
-    notices: list[str]
+    notices: list[Notice]
     # Set if the original file was kept: its audio tracks' names, and whether it has video.
     tracks: list[str]
     picture: bool
@@ -65,7 +67,7 @@ class Transcripts:
         """Store a transcript, which may still be empty, and return its id."""
         transcript_id, kept = transcript_id or new_id(), {**settings, "notes": notes or {}}
         with self._store.write() as db:
-            row = (transcript_id, now(), title, "", 0, json.dumps(kept), "")
+            row = (transcript_id, now(), title, "", 0, json.dumps(kept, default=asdict), "")
             db.execute("INSERT INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self.append(transcript_id, transcript.segments, transcript.language, transcript.seconds)
         return transcript_id
@@ -82,18 +84,38 @@ class Transcripts:
             ).fetchone()
             insert_lines(db, transcript_id, first, map(packed, segments))
 
-    def cut(self, transcript_id: str, position: int) -> None:
-        """Remove the segments from `position` onwards."""
+    def replace_from(
+        self,
+        transcript_id: str,
+        position: int,
+        segments: Iterable[Segment],
+        language: str,
+        seconds: float,
+    ) -> None:
+        """Remove the segments from `position` onwards, and then `append`."""
         with self._store.write() as db:
             db.execute(
                 "DELETE FROM segments WHERE transcript = ? AND position >= ?",
                 (transcript_id, position),
             )
+            self.append(transcript_id, segments, language, seconds)
+
+    @contextmanager
+    def locked(self, transcript_id: str) -> Iterator[StoredTranscript]:
+        """Keep other writers out during the block. If it raises, its changes are rolled back."""
+        with self._store.write():
+            yield self.get(transcript_id)
+
+    def add_notices(self, transcript_id: str, notices: Iterable[Notice]) -> None:
+        with self.locked(transcript_id) as stored:
+            earlier = stored.notes.get("notices", [])
+            new = [notice for notice in notices if notice not in earlier]
+            self.annotate(transcript_id, Notes(notices=earlier + new))
 
     def annotate(self, transcript_id: str, notes: Notes) -> None:
         """Set the given notes, keeping the others."""
         with self._store.write() as db:
-            patch = json.dumps({"notes": notes})
+            patch = json.dumps({"notes": notes}, default=asdict)
             self._update(db, transcript_id, "settings = json_patch(settings, ?)", patch)
 
     def rename(self, transcript_id: str, title: str) -> None:
@@ -214,6 +236,8 @@ class Transcripts:
     def _stored(self, row: sqlite3.Row) -> StoredTranscript:
         settings = json.loads(row["settings"])
         notes = settings.pop("notes", {})
+        if "notices" in notes:
+            notes["notices"] = list(map(Notice.from_stored, notes["notices"]))
         return StoredTranscript(
             id=row["id"],
             created=row["created"],

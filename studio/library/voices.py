@@ -12,7 +12,9 @@ from pathlib import Path
 
 import soundfile
 
+from studio.actions import Action
 from studio.audio.clip import Audio
+from studio.context import Notice
 from studio.engines.base import Reference
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import atomic_write
@@ -22,6 +24,7 @@ from studio.library.voice_results import VoiceResults, wav_bytes
 from studio.paths import COMMAND
 
 MAX_NAME_CHARS = 64
+LIST_VOICES = Action("hint", f"`{COMMAND} voices` lists them all.")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Voice:
     consent: str = ""
     consented_at: str = ""
     blend: Mapping[str, float] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     # The id of the extended result that it speaks with. Empty for the quick result.
     result: str = ""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
@@ -61,7 +64,7 @@ class Voices:
     def get(self, name: str) -> Voice:
         if voice := self.find(name):
             return voice
-        raise NotFound(f"You have no voice named '{name}'. `{COMMAND} voices` lists them.")
+        raise NotFound(f"You have no voice named '{name}'.", LIST_VOICES)
 
     def free_name(self, name: str, renaming: Voice | None = None) -> str:
         """Normalise a name's spaces, and refuse one that is invalid or taken."""
@@ -133,6 +136,9 @@ class Voices:
     def folder(self, voice: Voice) -> Path:
         return self._store.root / "voices" / voice.id
 
+    def enrolment_lock(self) -> Path:
+        return self._store.root / "voices" / ".enrolling"
+
     def reference_path(self, voice: Voice) -> Path:
         return self.folder(voice) / "reference.wav"
 
@@ -159,7 +165,7 @@ class Voices:
         row = asdict(voice) | {
             "key": _key(voice.name),
             "blend": json.dumps(dict(voice.blend)),
-            "warnings": json.dumps(voice.warnings),
+            "warnings": json.dumps(voice.warnings, default=asdict),
         }
         query = f"INSERT OR IGNORE INTO voices ({', '.join(row)}) VALUES (:{', :'.join(row)})"
         with self._store.write() as db:
@@ -190,5 +196,6 @@ def _taken(name: str) -> BadInput:
 def _voice(row: sqlite3.Row) -> Voice:
     values = dict(row)
     del values["key"]
-    decoded = {"blend": json.loads(row["blend"]), "warnings": tuple(json.loads(row["warnings"]))}
+    warnings = tuple(map(Notice.from_stored, json.loads(row["warnings"])))
+    decoded = {"blend": json.loads(row["blend"]), "warnings": warnings}
     return Voice(**(values | decoded))

@@ -9,13 +9,14 @@ from typing import Literal
 
 import psutil
 
+from studio.actions import Action
 from studio.catalog.cards import Card, Job
+from studio.context import Context, Notice
 from studio.errors import Cancelled, ModelUnavailable, StorageError, StudioError
 from studio.library.scratch import Scratch
 from studio.models.launcher import Launcher
 from studio.models.trial import NoVerdict, Result, Trial
 from studio.models.verdicts import gpu_check
-from studio.paths import COMMAND
 from studio.workers.pool import Workers
 from studio.workers.wire import Priority
 
@@ -28,67 +29,68 @@ class Checks:
         self._installed, self._verdicts = launcher.installed, launcher.verdicts
         self._lock = threading.Lock()
 
-    def choose_device(self, card: Card, priority: Priority = "main") -> str:
-        """Time an untested kind of GPU against the CPU, once. Returns a notice if the CPU wins."""
+    def choose_device(self, card: Card, priority: Priority, context: Context) -> Notice | None:
+        """Time an untested kind of GPU against the CPU, once. A notice means the CPU is used."""
 
         def undecided() -> bool:
             return self._verdicts.known(card, gpu_check(priority)) is None
 
         if not self._launcher.needs_gpu_trial(card, priority) or not undecided():
-            return ""
+            return None
         with self._lock:
             if not undecided():
-                return ""
+                return None
             # If the model works on the CPU, do not wait for a download just to run the trial.
             needed = [] if card.first_load_check else self._judges(card, priority)
-            if missing := [other.name for other in needed if not self._installed.is_ready(other)]:
-                return f"{card.name} will be tested on the GPU once {missing[0]} is downloaded."
-            self._installed.on_wait(0.0, f"Comparing the GPU with the CPU for {card.name}")
-            try:
-                why = self._against_gpu(card, priority)
-            except (NoVerdict, StorageError) as error:
-                return (
-                    f"{card.name} could not be tested on the GPU, and uses the CPU for now. {error}"
+            if missing := next((one for one in needed if not self._installed.is_ready(one)), None):
+                message = (
+                    f"{card.name} will be tested on the GPU once {missing.name} is downloaded."
                 )
+                return Notice("gpu_untested", message, Action("download", missing.id))
+            context.report(0.0, f"Comparing the GPU with the CPU for {card.name}")
+            try:
+                why = self._against_gpu(card, priority, context)
+            except (NoVerdict, StorageError) as error:
+                message = f"{card.name} could not be tested on the GPU, and uses the CPU for now."
+                return Notice("gpu_untested", f"{message} {error.message}", error.action)
             if why:
                 return self._launcher.move_to_cpu(card, priority, why)
             self._verdicts.remember(card, gpu_check(priority), "")
-        return ""
+        return None
 
-    def fault(self, card: Card) -> str:
-        """Why the model fails its first-load check, a timed TTS-to-ASR round trip. Or empty."""
+    def fault(self, card: Card, context: Context) -> Notice | None:
+        """Why the model fails its first-load check, a timed TTS-to-ASR round trip, if it does."""
         if not card.first_load_check:
-            return ""
+            return None
         if (fault := self._verdicts.known(card, "first-load")) is None:
             with self._lock:
                 if (fault := self._verdicts.known(card, "first-load")) is None:
-                    result = (
-                        Result() if self._workers.oom_fallback(card) else self._first_load(card)
-                    )
+                    ran_out = self._workers.oom_fallback(card)
+                    result = Result() if ran_out else self._first_load(card, context)
                     if fallback := self._workers.oom_fallback(card):
                         # It ran out of memory, so the result describes the fallback model.
                         return fallback[1]
                     fault = _fault_in(result, card)
                     rtf = result.rtf if math.isfinite(result.rtf) else None
                     self._verdicts.remember(card, "first-load", fault, rtf=rtf)
-        return fault
+        return Notice("check_failed", fault, Action("recheck", card.id)) if fault else None
 
-    def _first_load(self, card: Card) -> Result:
-        self._installed.on_wait(0.0, f"Checking {card.name} on this machine")
-        with self.trial(card, "main") as trial:
+    def _first_load(self, card: Card, context: Context) -> Result:
+        with self.trial(card, "main", context) as trial:
+            context.report(0.0, f"Checking {card.name} on this machine")
             try:
                 return trial.run(card, self._workers)
             except (Cancelled, ModelUnavailable):
                 raise
             except StudioError as error:
-                return Result(str(error))
+                return Result(error.message)
 
-    def _against_gpu(self, card: Card, priority: Priority) -> str:
+    def _against_gpu(self, card: Card, priority: Priority, context: Context) -> str:
         def result(device: Literal["cpu", "gpu"]) -> Result:
             with self._workers_on(device) as workers:
                 return trial.run(card, workers, priority)
 
-        with self.trial(card, priority) as trial:
+        with self.trial(card, priority, context) as trial:
             gpu, cpu = None, Result()
             try:
                 gpu = result("gpu")
@@ -98,17 +100,17 @@ class Checks:
             except (Cancelled, NoVerdict, StorageError):
                 raise
             except StudioError as error:
-                return "" if gpu else str(error)
+                return "" if gpu else error.message
         # If the CPU gets the words wrong too, the fault is the model's and not the GPU's.
         if gpu.fault and not cpu.fault:
             return gpu.fault
         return f"it took {gpu.rtf / cpu.rtf:.1f} times as long." if gpu.rtf > cpu.rtf else ""
 
     @contextmanager
-    def trial(self, card: Card, priority: Priority = "main") -> Iterator[Trial]:
+    def trial(self, card: Card, priority: Priority, context: Context) -> Iterator[Trial]:
         """The judging models run on the CPU, so that a faulty GPU cannot affect them."""
         for judge in self._judges(card, priority):
-            self._installed.require(judge)
+            self._installed.require(judge, context)
         with self._workers_on("cpu") as helpers:
             tts, asr = self._default("speak"), self._default("transcribe")
             yield Trial(tts, asr, helpers, self._scratch.path())
@@ -132,7 +134,4 @@ def _fault_in(result: Result, card: Card) -> str:
     if not result.fault and (result.rtf <= 1 or card.slow_on_cpu):
         return ""
     why = result.fault or f"it is {result.rtf:.1f} times slower than real time here."
-    return (
-        f"{card.name} failed its first-load check: {why} "
-        f"To check it again, run `{COMMAND} models pull {card.id}`."
-    )
+    return f"{card.name} failed its first-load check: {why}"

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from studio.catalog.cards import Card, Job
+from studio.context import Context, Notice
 from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
 from studio.hardware.machine import Machine
 from studio.models.checks import Checks
@@ -84,18 +85,19 @@ class Chooser:
             f"No model suits this machine to {_VERBS[job]}. Name one: {choices}."
         )
 
-    def prepare(self, selection: Selection) -> Selection:
+    def prepare(self, selection: Selection, context: Context) -> Selection:
         if selection.automatic:
-            return self._prepare_best(selection)
-        self._installed.require(card := selection.card)
-        notices = self._checks.choose_device(card), self._checks.fault(card)
-        return replace(selection, notices=tuple(filter(None, notices)))
+            return self._prepare_best(selection, context)
+        self._installed.require(card := selection.card, context)
+        moved = self._checks.choose_device(card, "main", context)
+        context.notify(*filter(None, [moved, self._checks.fault(card, context)]))
+        return selection
 
-    def _prepare_best(self, selection: Selection) -> Selection:
+    def _prepare_best(self, selection: Selection, context: Context) -> Selection:
         """Try the candidates in order, until one passes its checks."""
         job, needs = selection.job, selection.needs
-        moves: list[str] = []
-        faults: dict[str, str] = {}
+        moves: list[Notice] = []
+        faults: dict[str, Notice] = {}
 
         def best() -> Card | None:
             return next((c for c in self.candidates(job, needs) if c.id not in faults), None)
@@ -103,27 +105,30 @@ class Chooser:
         while card := best():
             was_slow = self.is_slow(card)
             try:
-                self._installed.require(card)
-                if (move := self._checks.choose_device(card)) and move not in moves:
+                self._installed.require(card, context)
+                move = self._checks.choose_device(card, "main", context)
+                if move and move not in moves:
                     # Its rank on the CPU is different, so choose again.
                     moves.append(move)
                     continue
-                fault = self._checks.fault(card)
+                fault = self._checks.fault(card, context)
             except Cancelled:
                 raise
             except StudioError as error:
-                fault = str(error)
+                fault = Notice.of_error(error)
             if self.is_slow(card) and not was_slow:
                 # The check has just found it slow, which changes its place in the order.
                 continue
             if not fault:
                 passed_over = (*faults.values(), *self._too_slow(job, needs, card))
-                using = (f"{notice} Using {card.name} instead." for notice in passed_over)
-                notices = (*moves, *using, *self._no_room_notice(job, needs, card))
-                return replace(selection, card=card, notices=notices)
+                context.notify(*moves)
+                for why in (*passed_over, *self._no_room(job, needs)):
+                    message = f"{why.message} Using {card.name} instead."
+                    context.notify(Notice("model_fallback", message, why.action))
+                return replace(selection, card=card)
             faults[card.id] = fault
-        if faults or moves:
-            raise ModelUnavailable(" ".join([*moves, *faults.values()]))
+        if reasons := [*moves, *faults.values()]:
+            raise ModelUnavailable(" ".join(why.message for why in reasons), reasons[-1].action)
         if ready := self._downloaded(job, needs):
             raise ModelUnavailable(
                 f"{self._too_large(ready[0])} Close other programs that use the GPU, or download "
@@ -131,13 +136,11 @@ class Chooser:
             )
         raise self._installed.not_downloaded(selection.card)
 
-    def _too_slow(self, job: Job, needs: Needs, card: Card) -> list[str]:
+    def _too_slow(self, job: Job, needs: Needs, card: Card) -> list[Notice]:
         """Why a better model that works was passed over."""
+        why = "is slower than real time here, so it is not chosen automatically."
         better = takewhile(lambda other: other != card, self._ranked(job, self._usable(job, needs)))
-        return [
-            f"{slow.name} is slower than real time here, so it is not chosen automatically."
-            for slow in filter(self.is_slow, better)
-        ]
+        return [Notice("model_slow", f"{slow.name} {why}") for slow in filter(self.is_slow, better)]
 
     def _capable(self, job: Job, needs: Needs) -> list[Card]:
         return list(filter(needs.met_by, self._installed.all(job)))
@@ -149,13 +152,13 @@ class Chooser:
         """Best first, whether or not they fit in the GPU's memory."""
         return self._by_rank(job, list(filter(self._installed.is_ready, self._capable(job, needs))))
 
-    def _no_room_notice(self, job: Job, needs: Needs, card: Card) -> list[str]:
+    def _no_room(self, job: Job, needs: Needs) -> list[Notice]:
         """A notice, given once, if a better model is downloaded but does not fit on the GPU."""
         best = self._by_rank(job, self._usable(job, needs))
         if best[0] in self.candidates(job, needs) or best[0].id in self._told:
             return []
         self._told.add(best[0].id)
-        return [f"{self._too_large(best[0])} Using {card.name} instead."]
+        return [Notice("model_too_large", self._too_large(best[0]))]
 
     def _too_large(self, card: Card) -> str:
         need, budget = size_text(self._memory.need_mb(card)), size_text(self._memory.budget_mb)

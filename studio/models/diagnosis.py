@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from studio.catalog.cards import Card
+from studio.context import Context
 from studio.errors import Cancelled, StudioError
 from studio.models.checks import Checks
 from studio.models.launcher import Launcher
@@ -34,7 +35,7 @@ def diagnose(launcher: Launcher, checks: Checks, card: Card) -> dict[str, Any]:
                     raise fixed.diagnose(card, worker.ended)
             entry["load_s"] = round(perf_counter() - start, 2)
             if _TESTED_JOBS & set(card.jobs):
-                with checks.trial(card) as trial:
+                with checks.trial(card, "main", Context()) as trial:
                     result = trial.run(card, workers)
                 unit = "times_real_time" if _AUDIO_JOBS & set(card.jobs) else "letters_per_s"
                 entry |= {"fault": result.fault, "heard": result.heard}

@@ -7,10 +7,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from studio.catalog.cards import Card
+from studio.context import Context
 from studio.engines.g2p import japanese_dictionary
 from studio.errors import ModelUnavailable
 from studio.files import discard, private_folder, retry_while_locked
-from studio.jobs import Job, Jobs, OnProgress, in_turn
+from studio.jobs import Jobs, hold_lock
 from studio.library.scratch import Scratch
 from studio.settings import Settings
 from studio.text.language.scripts import base_language
@@ -20,7 +21,7 @@ class Dictionaries:
     def __init__(self, settings: Settings, jobs: Jobs, scratch: Scratch) -> None:
         self._settings, self._jobs, self._scratch = settings, jobs, scratch
 
-    def require(self, card: Card, language: str, on_progress: OnProgress) -> None:
+    def require(self, card: Card, language: str, context: Context) -> None:
         cache_dir = self._settings.cache_dir / "models" / card.id
         needed = base_language(language) in card.dictionaries
         if not needed or japanese_dictionary.is_here(cache_dir):
@@ -29,42 +30,42 @@ class Dictionaries:
             raise ModelUnavailable(japanese_dictionary.MISSING)
         title = f"Downloading the Japanese dictionary ({japanese_dictionary.SIZE_MB} MB)"
 
-        def install(job: Job[None]) -> None:
+        def install(context: Context) -> None:
             folder = japanese_dictionary.folder(private_folder(cache_dir))
-            with in_turn(cache_dir / "japanese.lock", job.report, title):
-                job.report(0.0, title)
+            with hold_lock(cache_dir / "japanese.lock", context, title):
+                context.report(0.0, title)
                 if not folder.is_dir():
                     shutil.rmtree(partial := folder.with_suffix(".partial"), ignore_errors=True)
-                    _pip(job, self._scratch.path(), partial)
+                    _pip(context, self._scratch.path(), partial)
                     retry_while_locked(lambda: partial.rename(folder))
 
-        self._jobs.start(title, install, "Japanese dictionary").wait(on_progress)
+        self._jobs.start(title, install, "Japanese dictionary").wait(context)
 
 
-def _pip(job: Job[None], spare: Path, target: Path) -> None:
+def _pip(context: Context, spare: Path, target: Path) -> None:
     """Environments made by uv or pipx have no pip, so then a temporary one is made at `spare`."""
     python: str | Path = sys.executable
     flags = ("--no-deps", "--only-binary=:all:", "-q", "--no-input", "--disable-pip-version-check")
     try:
         if find_spec("pip") is None:
-            _run(job, python, "-m", "venv", spare)
+            _run(context, python, "-m", "venv", spare)
             python = spare / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
         wanted = (f"--target={target}", *japanese_dictionary.PACKAGES)
-        _run(job, python, "-m", "pip", "install", *flags, *wanted)
+        _run(context, python, "-m", "pip", "install", *flags, *wanted)
     finally:
         discard(spare)
 
 
-def _run(job: Job[None], *command: str | Path) -> None:
+def _run(context: Context, *command: str | Path) -> None:
     with subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     ) as process:
-        job.on_cancel(process.kill)
+        context.on_cancel(process.kill)
         output = process.communicate()[0].decode(errors="replace").strip()
-    job.report(0.1)
+    context.report(0.1)
     if process.returncode:
         raise ModelUnavailable(
             f"Could not download the Japanese dictionary: {output.rpartition(chr(10))[2][:300]}. "

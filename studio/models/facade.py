@@ -6,7 +6,9 @@ from typing import Any
 from studio.catalog.cards import Card, Job, StockVoice
 from studio.catalog.catalog import Catalog
 from studio.catalog.weights import Weights
+from studio.context import Context, Notice
 from studio.engines.base import Call, EngineSpec
+from studio.errors import StudioError
 from studio.hardware.machine import Machine
 from studio.jobs import Job as BackgroundJob
 from studio.jobs import Jobs
@@ -56,22 +58,24 @@ class Models(Installed):
         """The model that would do a job. Nothing is downloaded, checked or loaded."""
         return self._chooser.select(job, needs, model)
 
-    def prepare(self, selection: Selection) -> Selection:
+    def prepare(self, selection: Selection, context: Context | None = None) -> Selection:
         """Download and check the model. If `auto`'s choice fails, the result names another."""
-        return self._chooser.prepare(selection)
+        return self._chooser.prepare(selection, context or Context())
 
     def call(
         self,
         card: Card,
-        method: Callable[[Any, Request, Call], Iterator[Output]],
+        method: Callable[[Any, Request, Call], Iterator[Output | Notice]],
         request: Request,
         priority: Priority = "main",
+        context: Context | None = None,
     ) -> Stream[Output]:
         """Start a protocol's method, such as `TTSEngine.speak`, in the model's worker.
 
+        The engine's notices go to `context`, and cancelling that cancels the call.
         A call at the `live` priority is a live stream. It never queues behind other calls.
         """
-        return self._workers.call(card, method, request, priority)
+        return self._workers.call(card, method, request, priority, context)
 
     def close(self) -> None:
         self._workers.close()
@@ -137,17 +141,18 @@ class Models(Installed):
 
     # Further preparation.
 
-    def choose_device(self, card: Card, priority: Priority = "main") -> str:
-        """Time an untested kind of GPU against the CPU, once. Returns a notice if the CPU wins."""
-        return self._checks.choose_device(card, priority)
+    def choose_device(self, card: Card, priority: Priority, context: Context) -> None:
+        """Time an untested kind of GPU against the CPU, once. Gives a notice if the CPU wins."""
+        if notice := self._checks.choose_device(card, priority, context):
+            context.notify(notice)
 
     def forget_first_load(self, card: Card) -> None:
         """Make the next `prepare` run the first-load check again."""
         self._verdicts.forget(card, "first-load")
 
-    def require_dictionary(self, card: Card, language: str) -> None:
+    def require_dictionary(self, card: Card, language: str, context: Context) -> None:
         """Wait for the pronunciation dictionary, if the model needs one for this language."""
-        self._dictionaries.require(card, language, self.on_wait)
+        self._dictionaries.require(card, language, context)
 
     def diagnose(self, card: Card) -> dict[str, Any]:
         """Load the model in a worker of its own and test it, for `doctor --report`."""
@@ -166,7 +171,7 @@ class Models(Installed):
     def load(self, card: Card) -> BackgroundJob[None]:
         return self._preloader.load(card)
 
-    def load_error(self, card: Card) -> str:
+    def load_error(self, card: Card) -> StudioError | None:
         return self._preloader.error(card)
 
     def unload(self, card: Card, priority: Priority | None = None) -> None:
@@ -188,7 +193,7 @@ class Models(Installed):
     def remove(self, card: Card) -> None:
         self._remove(card, self._workers)
 
-    def attach(self, card: Card, urls: Sequence[str], key: str = "") -> list[str]:
+    def attach(self, card: Card, urls: Sequence[str], key: str = "") -> list[Notice]:
         """Send the model's requests to vLLM servers that run elsewhere. Returns notices."""
         return attach.attach(self._settings, self._workers, card, urls, key)
 

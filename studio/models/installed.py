@@ -1,19 +1,21 @@
 """Which models this machine has, and fetching and removing them."""
 
 import shutil
+from functools import partial
 
+from studio.actions import Action
 from studio.catalog import piper_index
 from studio.catalog.cards import Card
 from studio.catalog.cards import Job as Kind
 from studio.catalog.catalog import Catalog
 from studio.catalog.download import download
 from studio.catalog.weights import Weights
+from studio.context import Context
 from studio.errors import BadInput, ModelUnavailable
 from studio.files import private_folder
-from studio.jobs import Job, Jobs, OnProgress, ignore_progress, in_turn
+from studio.jobs import Job, Jobs, hold_lock
 from studio.models.built_in import DETECTOR
 from studio.models.verdicts import Verdicts
-from studio.paths import COMMAND
 from studio.serving.attach import as_attached
 from studio.serving.command import Servers
 from studio.settings import Settings
@@ -40,8 +42,6 @@ class Installed:
         self._settings, self._catalog, self.weights = settings, catalog, weights
         self._servers, self._verdicts, self._jobs = servers, verdicts, jobs
         self._vllm = servers.installation
-        # Receives the progress of downloads and checks that a request is waiting for.
-        self.on_wait: OnProgress = ignore_progress
 
     def card(self, model: str) -> Card:
         """A card with the settings applied: any attached servers or replicas."""
@@ -86,25 +86,28 @@ class Installed:
     def download_note(self, card: Card) -> str:
         return self._vllm.note() if self._served_here(card) else ""
 
-    def require(self, card: Card) -> None:
+    def require(self, card: Card, context: Context | None = None) -> None:
         """Wait for the download of a default or small model. Any other must be here already."""
-        if self.is_ready(card):
-            return
-        if not self.fetched_when_named(card):
-            raise self.not_downloaded(card)
-        self.pull(card).wait(self.on_wait)
+        companions = [self.card(card.companion)] if card.companion else []
+        for needed in (card, *companions):
+            if self.is_ready(needed):
+                continue
+            if not self.fetched_when_named(needed):
+                raise self.not_downloaded(needed)
+            self.pull(needed).wait(context)
 
     def not_downloaded(self, card: Card) -> ModelUnavailable:
+        if obstacle := self.obstacle(card):
+            return ModelUnavailable(obstacle)
+        size = size_text(self.download_mb(card))
         return ModelUnavailable(
-            self.obstacle(card)
-            or f"{card.name} is not downloaded ({size_text(self.download_mb(card))}). "
-            f"Press Download on the System tab, or run `{COMMAND} models pull {card.id}`."
+            f"{card.name} is not downloaded ({size}).", Action("download", card.id)
         )
 
     def pull(self, card: Card) -> Job[None]:
         """Download a model, or repair a damaged one, in the background."""
         title = f"Downloading {card.name}"
-        return self._jobs.start(title, lambda job: self._pull(card, job), _pull_key(card))
+        return self._jobs.start(title, partial(self._pull, card), _pull_key(card))
 
     def pulling(self, card: Card) -> Job[None] | None:
         """The latest download of this model since the studio started, running or not."""
@@ -133,15 +136,15 @@ class Installed:
     def _served_here(self, card: Card) -> bool:
         return card.served and not self.is_attached(card)
 
-    def _pull(self, card: Card, job: Job[None]) -> None:
+    def _pull(self, card: Card, context: Context) -> None:
         if obstacle := self.obstacle(card):
             raise ModelUnavailable(obstacle)
         lock = private_folder(self._settings.cache_dir) / f"{card.id}.lock"
-        with in_turn(lock, job.report, f"Waiting for another studio's download of {card.name}"):
+        with hold_lock(lock, context, f"Waiting for another studio's download of {card.name}"):
             if self._served_here(card):
-                self._vllm.install(card, job.report)
+                self._vllm.install(card, context)
             elif not self.is_attached(card):
-                download(self.weights, card, job.report)
+                download(self.weights, card, context)
             self._verdicts.forget(card)
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from studio.catalog.cards import CHECKS, Card, Job
+from studio.context import Notice
 from studio.hardware.assumed import assume
 from studio.hardware.plan import plan
 from studio.models.choice import Chooser
@@ -28,6 +29,8 @@ class ModelInfo:
     state: str
     # Progress, or what is wrong.
     detail: str
+    # What is wrong, with its code and remedy.
+    notice: Notice | None
 
 
 class Inventory:
@@ -48,7 +51,8 @@ class Inventory:
             checked=CHECKS[card.checked],
             downloaded=downloaded,
             state=state,
-            detail=detail,
+            detail=str(detail or ""),
+            notice=detail if isinstance(detail, Notice) else None,
         )
 
     def offers(self) -> dict[Job, Card]:
@@ -61,6 +65,7 @@ class Inventory:
     def describe(self, card: Card, machine: str | None = None) -> dict[str, Any]:
         """All that is known of one model, and how it would run here or on an assumed machine."""
         facts = asdict(self.info(card)) | card.model_dump(include={"controls", "memory_mb"})
+        del facts["notice"]
         facts["files"] = card.files
         facts["voices"] = [voice.id for voice in card.voices]
         if card.served:
@@ -71,18 +76,18 @@ class Inventory:
             return facts | {"device": planned.compute.device, "env": dict(planned.env)}
         return facts | {"device": "cpu", "env": {}}
 
-    def _state(self, card: Card, downloaded: bool) -> tuple[str, str]:
+    def _state(self, card: Card, downloaded: bool) -> tuple[str, str | Notice | None]:
         pull = self._installed.pulling(card)
         if pull and pull.state == "running":
-            return "downloading", pull.message
+            return "downloading", pull.context.message
         if not downloaded:
             if obstacle := self._installed.obstacle(card):
                 return "unavailable", obstacle
-            if pull and pull.state == "failed":
-                return "failed", str(pull.error)
+            if pull and pull.error and pull.state == "failed":
+                return "failed", Notice.of_error(pull.error)
             return "available", ""
         attached = self._installed.is_attached(card)
-        faults = "" if attached else " ".join(self._launcher.verdicts.faults(card))
+        faults = None if attached else self._launcher.verdicts.notice(card)
         workers = self._workers.status(card.id)
         if any(worker.state != "loading" for worker in workers):
             return "loaded", faults

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from studio.actions import Action
 from studio.catalog.cards import Card
+from studio.context import Notice
 from studio.engines.base import EngineSpec
 from studio.errors import Cancelled, ModelUnavailable, StudioError
 from studio.hardware.machine import Machine
@@ -12,7 +14,6 @@ from studio.hardware.probe import usable_cores
 from studio.models.installed import Installed
 from studio.models.memory import Memory
 from studio.models.verdicts import Verdicts, gpu_check
-from studio.paths import COMMAND
 from studio.runtime.compute import Compute
 from studio.serving.command import Servers
 from studio.settings import Settings
@@ -80,7 +81,7 @@ class Launcher:
         companion = None
         if card.companion:
             other = self.installed.card(card.companion)
-            self.installed.require(other)
+
             companion = self._spec(other.model_copy(update={"companion": ""}), compute)
         return EngineSpec(card.id, folder, cache_dir, compute, options, companion=companion)
 
@@ -114,38 +115,32 @@ class Launcher:
             free and self._can_use_gpu(card, priority) and self.machine.plan.kind in _UNTESTED_GPUS
         )
 
-    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> str:
+    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> Notice | None:
         if not self.needs_gpu_trial(card, priority):
-            return ""
+            return None
         gpu, check = self.machine.plan.gpu, gpu_check(priority)
         assert gpu
         does = "learns voices" if priority == "background" else "runs"
-        notice = (
-            f"{card.name} {does} on the CPU and not on {gpu.name}: {why} "
-            f"To try the GPU again, run `{COMMAND} models pull {card.id}`."
-        )
-        self.verdicts.remember(card, check, notice)
+        message = f"{card.name} {does} on the CPU and not on {gpu.name}: {why}"
+        self.verdicts.remember(card, check, message)
         # Its speed must be checked again, now on the CPU.
         self.verdicts.forget(card, "first-load")
-        return notice
+        return Notice("moved_to_cpu", message, Action("recheck", card.id))
 
-    def handle_oom(self, launch: Launch) -> tuple[Card, str] | None:
+    def handle_oom(self, launch: Launch) -> tuple[Card, Notice] | None:
         if self.fixed_device or launch.priority == "background":
             return None
         return self.memory.record_oom(
             self.installed.card(launch.spec.model), launch.spec.compute.memory_mb
         )
 
-    def waiting(self, message: str) -> None:
-        self.installed.on_wait(0.0, message)
-
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         if isinstance(error, Cancelled):
             return error
         if damaged := self.installed.weights.damaged(card):
             return ModelUnavailable(
-                f"{card.name} cannot load because its file {', '.join(damaged)} is damaged. "
-                f"Run `{COMMAND} models pull {card.id}` to download it again."
+                f"{card.name} cannot load because its file {', '.join(damaged)} is damaged.",
+                Action("download", card.id),
             )
         return error
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from studio.catalog.cards import Card
+from studio.context import Notice
 from studio.errors import BadInput, ModelUnavailable
 from studio.hardware.facts import Gpu
 from studio.hardware.machine import Machine
@@ -11,7 +12,6 @@ from studio.hardware.system_gpus import used_mb
 from studio.models.fitting import Fit, fit, gpu_need_mb, suits_cpu
 from studio.models.installed import Installed, size_text
 from studio.models.verdicts import Verdicts
-from studio.paths import COMMAND
 from studio.serving.command import Servers
 from studio.settings import Settings
 from studio.workers.registry import Registry
@@ -111,20 +111,21 @@ class Memory:
         spare_mb = max(0, planned.room_mb(card) - need_mb) / max(1, sharing)
         return min(need_mb + round(_BATCH_SHARE * spare_mb), max(1, self.budget_mb))
 
-    def record_oom(self, card: Card, limit_mb: int) -> tuple[Card, str] | None:
+    def record_oom(self, card: Card, limit_mb: int) -> tuple[Card, Notice] | None:
         """Call it once the worker has ended. Returns the fallback model, if any, and a notice."""
         self._measure()
         room_mb = max(0, min(self.budget_mb - self._held_mb(), limit_mb or 2**30))
         fault = f"{card.name} ran out of memory with {size_text(room_mb)} of {self._gpu.name}"
-        retry = f"To try it again, run `{COMMAND} models pull {card.id}`."
-        self._verdicts.remember(card, "memory", f"{fault}. {retry}", room_mb)
+        self._verdicts.remember(card, "memory", f"{fault}.", room_mb)
         self.in_use(afresh=True)
         if suits_cpu(card):
             self._moved_to_cpu.add(card.id)
-            return card, f"{fault}, so it runs on the CPU."
+            return card, Notice("moved_to_cpu", f"{fault}, so it runs on the CPU.")
         smaller = [other for other in self._installed.all() if self._can_replace(other, card)]
         best = max(smaller, key=lambda other: sum(r.gpu for r in other.rank.values()), default=None)
-        return (best, f"{fault}, so {best.name} is used instead.") if best else None
+        if best is None:
+            return None
+        return best, Notice("model_fallback", f"{fault}, so {best.name} is used instead.")
 
     def _can_replace(self, other: Card, card: Card) -> bool:
         """Whether `other` is smaller, and can serve `card`'s requests unchanged."""

@@ -1,6 +1,8 @@
 """Loading a model ahead of any request. No caller waits, so a failure is kept for later."""
 
 from studio.catalog.cards import Card
+from studio.context import Context
+from studio.errors import StudioError
 from studio.jobs import Job, Jobs
 from studio.models.checks import Checks
 from studio.models.launcher import Launcher
@@ -14,14 +16,14 @@ class Preloader:
     def load(self, card: Card) -> Job[None]:
         """The job ends once the worker is warm."""
 
-        def work(job: Job[None]) -> None:
-            self._checks.choose_device(card)
-            job.report(0.0)
+        def work(context: Context) -> None:
+            self._checks.choose_device(card, "main", context)
+            context.check()
             worker = self._workers.start(card)
             while not worker.loaded.wait(0.2):
-                if job.cancelled.is_set():
+                if context.cancelled:
                     self._workers.unload(card.id)
-                job.report(0.0)
+                context.report(0.0, worker.loading_message)
                 if worker.ended:
                     self._workers.handle_oom(worker, worker.ended)
                     raise self._launcher.diagnose(card, worker.ended)
@@ -35,12 +37,12 @@ class Preloader:
 
     def is_loading(self, card: Card) -> bool:
         job = self._jobs.latest(_key(card))
-        return job is not None and job.state == "running" and not job.cancelled.is_set()
+        return job is not None and job.state == "running" and not job.context.cancelled
 
-    def error(self, card: Card) -> str:
+    def error(self, card: Card) -> StudioError | None:
         """Why the last `load` failed, until the model is loaded or unloaded again."""
         job = self._jobs.latest(_key(card))
-        return str(job.error) if job and job.error and not job.cancelled.is_set() else ""
+        return job.error if job and not job.context.cancelled else None
 
 
 def _key(card: Card) -> str:

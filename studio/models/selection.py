@@ -47,5 +47,3 @@ class Selection:
     card: Card
     # Whether `auto` selected it. If so, and it fails to load, the next best model takes its place.
     automatic: bool = False
-    # From `prepare`: why a better model was passed over, or what is wrong with this one.
-    notices: tuple[str, ...] = ()

@@ -108,7 +108,7 @@ def _judging() -> Iterator[None]:
     except Cancelled:
         raise
     except StudioError as error:
-        raise NoVerdict(str(error)) from error
+        raise NoVerdict(error.message, error.action) from error
 
 
 def _chatting(card: Card, workers: Workers) -> Result:

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from studio.actions import Action
 from studio.catalog.cards import Card
+from studio.context import Notice
 from studio.files import write_text
 from studio.hardware.machine import Machine
 from studio.workers.wire import Priority
@@ -38,6 +40,11 @@ class Verdicts:
 
     def faults(self, card: Card) -> list[str]:
         return [fault for check in get_args(Check) if (fault := self.known(card, check))]
+
+    def notice(self, card: Card) -> Notice | None:
+        """All of the model's stored faults, if it has any."""
+        faults = " ".join(self.faults(card))
+        return Notice("check_failed", faults, Action("recheck", card.id)) if faults else None
 
     def remember(
         self,

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 
 from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
+from studio.context import Notice
 from studio.engines.protocols.server_spec import served_name
 from studio.errors import BadInput, ModelUnavailable
 from studio.settings import Server, Settings, settings_file
@@ -20,7 +21,7 @@ _LISTING_S = 8
 
 def attach(
     settings: Settings, workers: Workers, card: Card, urls: Sequence[str], key: str = ""
-) -> list[str]:
+) -> list[Notice]:
     """Save the servers' URLs for this model, only if all of them answer. Returns notices."""
     bases, key = (
         list(dict.fromkeys(base_url(url, card.name) for url in urls)),
@@ -35,7 +36,9 @@ def attach(
     settings.servers[card.id] = Server(urls=bases, key=SecretStr(key) if key else None, **kept)
     workers.unload(card.id)
     return [
-        f"{url} calls its model {name}. It is taken to be {card.repo}."
+        Notice(
+            "model_name_differs", f"{url} calls its model {name}. It is taken to be {card.repo}."
+        )
         for url, name in names.items()
         if name.casefold() not in (card.repo.casefold(), card.id)
     ]

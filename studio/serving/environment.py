@@ -16,9 +16,10 @@ from pathlib import Path
 
 import psutil
 
+from studio.context import Context
 from studio.errors import ModelUnavailable, StorageError
 from studio.files import private_folder
-from studio.jobs import OnProgress, in_turn
+from studio.jobs import hold_lock
 
 VERSION = "0.30.0"
 PACKAGES = (f"vllm[audio]=={VERSION}", f"vllm-omni=={VERSION}")
@@ -66,15 +67,15 @@ class ManagedEnvironment:
             "Make an environment with that, and name its Python in STUDIO_VLLM_PYTHON."
         )
 
-    def install(self, on_progress: OnProgress, packages: Sequence[str] = PACKAGES) -> None:
-        """Resumes after an interruption. `on_progress` may raise to stop."""
+    def install(self, context: Context, packages: Sequence[str] = PACKAGES) -> None:
+        """Resumes after an interruption."""
         lock = private_folder(self.folder.parent) / f"{self.folder.name}.lock"
-        with in_turn(lock, on_progress, "Waiting for another install of vLLM"):
+        with hold_lock(lock, context, "Waiting for another install of vLLM"):
             if not self.installed:
                 self._check_room()
-                self._run([sys.executable, "-m", "venv", str(self.folder)], on_progress)
+                self._run([sys.executable, "-m", "venv", str(self.folder)], context)
                 pip = [str(self.python), "-m", "pip", "install", "--progress-bar", "off"]
-                self._run([*pip, "--no-input", *packages], on_progress)
+                self._run([*pip, "--no-input", *packages], context)
                 (self.folder / "complete").touch()
 
     def remove(self) -> None:
@@ -89,7 +90,7 @@ class ManagedEnvironment:
                 f"{free_mb} MB free. Free some space, or set STUDIO_CACHE_DIR to another disk."
             )
 
-    def _run(self, command: list[str], on_progress: OnProgress) -> None:
+    def _run(self, command: list[str], context: Context) -> None:
         log = self.folder.with_name(f"{self.folder.name}.log")
         env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         with log.open("wb") as output:
@@ -98,7 +99,7 @@ class ManagedEnvironment:
             )
         try:
             while child.poll() is None:
-                on_progress(*_progress(log.read_text("utf-8", "replace").splitlines()))
+                context.report(*_progress(log.read_text("utf-8", "replace").splitlines()))
                 time.sleep(0.2)
         except BaseException:
             for process in [*child.children(recursive=True), child]:

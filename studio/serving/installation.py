@@ -7,8 +7,8 @@ from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
 from studio.catalog.download import download
 from studio.catalog.weights import Weights, selects
+from studio.context import Context
 from studio.errors import BadInput
-from studio.jobs import OnProgress
 from studio.serving.config import server_config
 from studio.serving.environment import DISK_MB, DOWNLOAD_MB, VERSION, ManagedEnvironment
 from studio.settings import Settings
@@ -57,13 +57,12 @@ class Installation:
             "on disk."
         )
 
-    def install(self, card: Card, on_progress: OnProgress) -> None:
+    def install(self, card: Card, context: Context) -> None:
         """Weights come first: a gated or missing repository then fails before vLLM is fetched."""
         total_mb, done_mb = self.download_mb(card) or 1, 0
 
-        def share(size_mb: int) -> OnProgress:
-            start = done_mb
-            return lambda fraction, text: on_progress((start + fraction * size_mb) / total_mb, text)
+        def share(size_mb: int) -> Context:
+            return context.child(done_mb / total_mb, (done_mb + size_mb) / total_mb)
 
         for part in parts_of(card):
             download(self.weights, part, share(part.size_mb))

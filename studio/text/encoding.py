@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from studio.context import Notice
 from studio.errors import BadInput
 
 SAVE_AS_UTF8 = (
@@ -27,13 +28,14 @@ class Decoded:
     # The name of the encoding, if it is an unsure guess.
     guess: str = ""
 
-    def notices(self, name: str) -> list[str]:
+    def notices(self, name: str) -> list[Notice]:
         if not self.guess:
             return []
-        return [
+        message = (
             f"{name} is not UTF-8, and was read as {self.guess}, which is a guess. "
             f"If any letters are wrong, {SAVE_AS_UTF8}."
-        ]
+        )
+        return [Notice("encoding_guessed", message)]
 
 
 def decode(data: bytes, name: str) -> Decoded:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from studio.context import Notice
 from studio.errors import BadInput, TooLarge
 from studio.text.language.detect import detect
 from studio.text.language.locale_rules import LANGUAGES
@@ -65,16 +66,19 @@ def prepare(
     return pieces
 
 
-def preprocess(text: str) -> tuple[str, list[str]]:
+def preprocess(text: str) -> tuple[str, list[Notice]]:
     """Remove line-end hyphenation and footnote marks. Also returns notices of the changes."""
     joined = dehyphenate(text := clean(text))
     untagged, n_tagged = without_tags(joined)
     plain, n_marks = drop_note_marks(untagged)
     notices = []
     if joined != text:
-        notices.append("Words broken by a hyphen at the end of a line were joined.")
+        message = "Words broken by a hyphen at the end of a line were joined."
+        notices.append(Notice("hyphens_joined", message))
     if n_tagged or n_marks:
-        notices.append("Note marks, such as [1] after a sentence, were not read.")
+        notices.append(
+            Notice("text_left_out", "Note marks, such as [1] after a sentence, were not read.")
+        )
     return plain, notices
 
 

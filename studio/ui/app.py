@@ -12,6 +12,7 @@ from studio.paths import ASSETS
 from studio.tasks.studio import Studio
 from studio.ui import tabs
 from studio.ui.header import build_header
+from studio.ui.jobs import answer_jobs
 from studio.ui.page import Page, Tab, script
 from studio.ui.presets import answer_presets
 from studio.ui.theme import theme
@@ -54,6 +55,7 @@ def _build(page: Page) -> gr.Blocks:
     blocks: gr.Blocks = gr.Blocks(title="Speech Studio", analytics_enabled=False)
     with blocks:
         build_header(page, found)
+        answer_jobs(page)
         answer_voices(page)
         answer_presets(page)
         for tab in found:

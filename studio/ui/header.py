@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from studio.paths import ASSETS
+from studio.ui.jobs import job_view
 from studio.ui.page import Page, Tab, html
 
 _HEADER = """
@@ -35,7 +36,7 @@ def build_header(page: Page, tabs: Sequence[Tab]) -> None:
     def status() -> dict[str, Any]:
         pulls = ((card, studio.models.pulling(card)) for card in studio.models.all())
         downloads = [
-            {"message": str(job.error or job.message), "fraction": job.fraction, "state": job.state}
+            job_view(job)
             for card, job in pulls
             if job and (job.state == "running" or (job.state == "failed" and card.default))
         ]

@@ -4,6 +4,7 @@ Gradio lays the page out and draws its plain fields. It runs no callbacks, since
 to one run of the server. A tab's scripts call Python functions that `Page.answer` makes routes.
 """
 
+import inspect
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from typing import Annotated, Any
 
 import gradio as gr
 from fastapi import APIRouter, Body, UploadFile
-from pydantic import ValidationError, validate_call
+from pydantic import ConfigDict, ValidationError, validate_call
 
 from studio.errors import BadInput
+from studio.request_context import TheContext
 from studio.tasks.studio import Studio
 from studio.ui.uploads import Uploads
 from studio.uploads import accepts_uploads, upload_name
@@ -31,15 +33,23 @@ class Page:
             return {"upload": self.uploads.add(file.file), "name": upload_name(file)}
 
     def answer(self, group: str, *functions: Callable[..., object]) -> None:
-        """Let scripts use `call("GROUP/NAME", {arguments})`, checked against the annotations."""
+        """Let scripts use `call("GROUP/NAME", {arguments})`, checked against the annotations.
+
+        A function with a parameter named `context` is given the request's.
+        """
         for function in functions:
-            self.router.post(f"/{group}/{function.__name__}")(_route(validate_call(function)))
+            self.router.post(f"/{group}/{function.__name__}")(_route(function))
 
 
 def _route(function: Callable[..., object]) -> Callable[..., Any]:
-    def route(arguments: Annotated[dict[str, Any], Body()]) -> Any:
+    checked = validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
+    takes_context = "context" in inspect.signature(function).parameters
+
+    def route(arguments: Annotated[dict[str, Any], Body()], context: TheContext) -> Any:
+        if takes_context:
+            arguments["context"] = context
         try:
-            return function(**arguments)
+            return checked(**arguments)
         except ValidationError as error:
             field = str(error.errors()[0]["loc"][-1]).replace("_", " ")
             raise BadInput(f"The {field} is not valid. Check it and try again.") from error

@@ -3,12 +3,12 @@
 from functools import lru_cache
 from typing import Any
 
-from studio.jobs import Job
+from studio.context import Context
 from studio.tasks.perform.clip import Clip, hear
 from studio.tasks.perform.performance import keep, perform, plan_performance
 from studio.tasks.speak.options import SpeechOptions
 from studio.text.language.detect import detect
-from studio.ui.dubbing import job_view
+from studio.ui.jobs import job_view
 from studio.ui.page import Page
 
 
@@ -28,19 +28,19 @@ def answer_performing(page: Page) -> None:
         # Refuses an unsuitable voice before the job starts.
         plan_performance(studio, options)
 
-        def work(job: Job[dict[str, Any]]) -> dict[str, Any]:
+        def work(context: Context) -> str:
             clip = heard(upload, name)
             # If ASR mistook the language, the user's corrected text shows the right one.
             language = detect(text, clip.heard.language)
             if text != clip.heard.text and language not in ("", clip.heard.language):
-                clip = hear(studio, path, language, name, job.report)
-            done = perform(studio, clip, options, text, job.report, job.on_cancel)
-            job.report(1.0)
-            return {"take": keep(studio, done), "notices": done.notices}
+                clip = hear(studio, path, language, name, context)
+            done = perform(studio, clip, options, text, context)
+            context.check()
+            return keep(studio, done)
 
         studio.jobs.start("Performing", work, f"perform {upload}")
 
-    def progress(upload: str, stop: bool = False) -> dict[str, Any] | None:
-        return job_view(studio.jobs.latest(f"perform {upload}"), stop)
+    def progress(upload: str) -> dict[str, Any] | None:
+        return job_view(studio.jobs.latest(f"perform {upload}"))
 
     page.answer("perform", words, start, progress)

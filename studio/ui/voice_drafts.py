@@ -9,6 +9,7 @@ from typing import Any
 import soundfile
 from pydantic import Base64Bytes, BaseModel, Field
 
+from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.tasks.voices import clone, reference
 from studio.tasks.voices.design import design as design_voice
@@ -32,7 +33,8 @@ class Words(BaseModel):
 class Finished(Words):
     wav: Base64Bytes
     language: str = Field(pattern=LANGUAGE)
-    warnings: tuple[str, ...]
+    # A draft that an earlier version left in the browser has strings.
+    warnings: tuple[Notice | str, ...]
 
 
 def answer_drafts(page: Page) -> None:
@@ -61,8 +63,13 @@ def answer_drafts(page: Page) -> None:
             audio = read_reference(finished.wav)
         except (ValueError, RuntimeError) as error:
             raise BadInput("The audio of this draft is damaged. Start it again.") from error
-        draft = Draft(audio, finished.heard, finished.language, warnings=finished.warnings)
-        voice, _ = clone.keep(studio, reference.corrected(draft, finished.text), name, consent)
+        warnings = tuple(
+            Notice.from_stored(w) if isinstance(w, str) else w for w in finished.warnings
+        )
+        draft = Draft(audio, finished.heard, finished.language, warnings=warnings)
+        voice, _ = clone.keep(
+            studio, reference.corrected(draft, finished.text), name, consent, Context()
+        )
         clone.start_learning(studio, voice)
 
     def keep_clone(draft: Finished, name: str, agreed: bool) -> None:

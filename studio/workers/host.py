@@ -68,9 +68,10 @@ def _gpu_out_of_memory(error: Exception) -> bool:
 
 def _portable(error: Exception, kind: type[StudioError], doing: str) -> StudioError:
     """An error that the studio can unpickle without importing a model library."""
-    for cls in type(error).__mro__:
-        if issubclass(cls, StudioError) and cls.__module__ == StudioError.__module__:
-            return cls(str(error))
+    if isinstance(error, StudioError):
+        base = next(cls for cls in type(error).__mro__ if cls.__module__ == StudioError.__module__)
+        portable: StudioError = base(error.message, error.action)
+        return portable
     log.error("%s failed", doing, exc_info=error)
     detail = f"{type(error).__name__}: {error}".strip()[:400]
     kind = OutOfMemory if _gpu_out_of_memory(error) else kind
@@ -146,8 +147,8 @@ class Host:
             self._replies.write(data)
             self._replies.flush()
 
-    def _tell(self, number: int, notice: str) -> None:
-        self._send(Message("output", number, Notice("audio_input", notice)))
+    def _tell(self, number: int, notice: Notice) -> None:
+        self._send(Message("output", number, notice))
 
     def _beat(self) -> None:
         while True:

@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 import psutil
 
 from studio.catalog.cards import Card
+from studio.context import Context, Notice
 from studio.engines.base import Call
 from studio.errors import (
     BadInput,
@@ -50,14 +51,11 @@ class Launcher(Protocol):
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         """A clearer error for why the model did not load, or the same error."""
 
-    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> str:
-        """Move a model that failed on its GPU to the CPU. Returns a notice, or empty if not."""
+    def move_to_cpu(self, card: Card, priority: Priority, why: str) -> Notice | None:
+        """Move a model that failed on its GPU to the CPU. None if it cannot be moved."""
 
-    def handle_oom(self, launch: Launch) -> tuple[Card, str] | None:
+    def handle_oom(self, launch: Launch) -> tuple[Card, Notice] | None:
         """After a model ran out of memory: the fallback model, if any, and a notice."""
-
-    def waiting(self, message: str) -> None:
-        """Report what a slow load is doing."""
 
 
 @dataclass(frozen=True)
@@ -93,29 +91,32 @@ class Workers:
         # For each silent worker: its processor time, and when that last grew.
         self._cpu: dict[Worker, tuple[float, float]] = {}
         # For each model that ran out of memory: its fallback and the notice.
-        self._oom_fallbacks: dict[str, tuple[Card, str] | None] = {}
+        self._oom_fallbacks: dict[str, tuple[Card, Notice] | None] = {}
         threading.Thread(target=self._watch, daemon=True).start()
 
     def call(
         self,
         card: Card,
-        method: Callable[[Any, Request, Call], Iterator[Output]],
+        method: Callable[[Any, Request, Call], Iterator[Output | Notice]],
         request: Request,
         priority: Priority = "main",
+        context: Context | None = None,
     ) -> Stream[Output]:
         """Start a protocol's method, such as `TTSEngine.speak`, in the model's worker."""
-        fallback = self.oom_fallback(card)
+        context, fallback = context or Context(), self.oom_fallback(card)
+        if fallback and fallback[0].id != card.id:
+            context.notify(fallback[1])
         return Stream(
             lambda: self.start(card, priority),
             method.__name__,
             request,
             lambda error: self._launcher.diagnose(card, error),
             lambda worker, error: self._fall_back(card, worker, error),
-            fallback[1] if fallback and fallback[0].id != card.id else "",
+            context,
             live=priority == "live",
         )
 
-    def oom_fallback(self, card: Card) -> tuple[Card, str] | None:
+    def oom_fallback(self, card: Card) -> tuple[Card, Notice] | None:
         """If the model ran out of memory: the model that replaces it, and a notice."""
         fallback = self._oom_fallbacks.get(card.id)
         return (
@@ -208,19 +209,19 @@ class Workers:
         # A call that slips in at this moment sees a crash before its first output, and retries.
         worker.stop(WorkerCrashed("The model was unloaded just as it was needed. Try again."))
 
-    def _fall_back(self, card: Card, worker: Worker, error: StudioError) -> str:
+    def _fall_back(self, card: Card, worker: Worker, error: StudioError) -> Notice | None:
         if fallback := self.handle_oom(worker, error):
             return fallback[1]
         blameless = isinstance(error, BadInput | Cancelled | StorageError) or (
             worker.stopped_cleanly and error is worker.ended
         )
         if blameless or worker.launch.spec.compute.device == "cpu":
-            return ""
-        if notice := self._launcher.move_to_cpu(card, worker.launch.priority, str(error)):
-            worker.stop(WorkerCrashed(notice))
+            return None
+        if notice := self._launcher.move_to_cpu(card, worker.launch.priority, error.message):
+            worker.stop(WorkerCrashed(notice.message, notice.action))
         return notice
 
-    def handle_oom(self, worker: Worker, error: StudioError) -> tuple[Card, str] | None:
+    def handle_oom(self, worker: Worker, error: StudioError) -> tuple[Card, Notice] | None:
         """Choose a fallback. Every failed call comes here, and all get the first one's result."""
         if worker.launch.gpu_budget_mb is None or not isinstance(error, OutOfMemory):
             return None
@@ -270,8 +271,6 @@ class Workers:
             worker.stop(WorkerCrashed(message), kill=True)
         elif worker.state == "ready" and quiet_s > idle_s:
             self._retire(worker)
-        elif worker.state == "loading" and worker.loading_message:
-            self._launcher.waiting(worker.loading_message)
 
     def _frozen(self, worker: Worker) -> bool:
         """No heartbeat and no CPU use. Both count, as busy native code can hold the GIL."""

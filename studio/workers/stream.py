@@ -8,7 +8,7 @@ from copy import copy
 from typing import Generic, Self, TypeVar
 
 from studio.audio.clip import Audio
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.base import Progress
 from studio.errors import Cancelled, CutShort, StudioError, WorkerCrashed
 from studio.workers.wire import Message
@@ -27,7 +27,8 @@ class Stream(Generic[Output_co]):
 
     A call whose worker dies before the first output is tried once more on a new worker. So is
     one that has given only progress when `fall_back` moves it to the CPU or to a smaller model.
-    `notice` is yielded first. `live` marks a live stream, which the worker schedules separately.
+    Notices go to `context`, and cancelling that cancels the call. `live` marks a live stream,
+    which the worker schedules separately.
     """
 
     def __init__(
@@ -36,8 +37,8 @@ class Stream(Generic[Output_co]):
         method: str,
         request: object,
         diagnose: Callable[[StudioError], StudioError],
-        fall_back: Callable[[Worker, StudioError], str],
-        notice: str = "",
+        fall_back: Callable[[Worker, StudioError], Notice | None],
+        context: Context,
         live: bool = False,
     ) -> None:
         self._acquire, self._method, self._request = acquire, method, request
@@ -47,8 +48,11 @@ class Stream(Generic[Output_co]):
         self._replay: list[Audio | None] | None = []
         self._cancelled = self._ended = False
         self._fresh = True
-        self._notice, self._live = notice, live
+        self._context, self._live = context, live
+        context.check()
         self._open()
+        self._unregister: Callable[[], None] = lambda: None
+        self._unregister = context.on_cancel(self.cancel)
 
     def _open(self) -> None:
         self._worker = self._acquire()
@@ -69,6 +73,7 @@ class Stream(Generic[Output_co]):
 
     def cancel(self) -> None:
         """Free the worker. Whoever is iterating gets `Cancelled` at once."""
+        self._unregister()
         with self._lock:
             if self._ended or self._cancelled:
                 return
@@ -79,40 +84,46 @@ class Stream(Generic[Output_co]):
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Output_co | Notice:
-        if self._notice:
-            notice, self._notice = self._notice, ""
-            return Notice("model_fallback", notice)
+    def __next__(self) -> Output_co:
         while not self._ended:
             message = self._receive()
-            if message.kind == "output":
+            if isinstance(message.body, Notice):
+                self._context.notify(message.body)
+            elif message.kind == "output":
                 output: Output_co = message.body
                 with self._lock:
                     self._fresh = False
                     self._replay = self._replay if isinstance(output, Progress) else None
                 return output
-            if message.kind == "done":
-                self._ended = True
-            elif notice := self._recover(message.body):
-                return Notice("model_fallback", notice)
+            elif message.kind == "done":
+                self._end()
+            else:
+                self._recover(message.body)
         raise StopIteration
+
+    def _end(self) -> None:
+        self._ended = True
+        self._unregister()
 
     def _receive(self) -> Message:
         while not self._cancelled:
             with suppress(queue.Empty):
                 if (message := self._inbox.get(timeout=_WAIT_S)).kind != "cancel":
                     return message
+            if not self._worker.loaded.is_set() and self._worker.loading_message:
+                self._context.report(self._context.fraction, self._worker.loading_message)
         raise Cancelled("Stopped.")
 
-    def _recover(self, error: StudioError) -> str:
-        """Retry the call and return any notice about the retry, or else raise."""
+    def _recover(self, error: StudioError) -> None:
+        """Retry the call, or else raise."""
         if isinstance(error, WorkerCrashed) and self._fresh and self._retry():
-            return ""
+            return
         if (notice := self._fall_back(self._worker, error)) and self._retry():
-            return notice
-        self._ended = True
+            self._context.notify(notice)
+            return
+        self._end()
         if notice:
-            raise CutShort(f"{notice} The work was cut short: try it again.")
+            raise CutShort(f"{notice.message} The work was cut short: try it again.", notice.action)
         raise copy(error) if self._worker.loaded.is_set() else self._diagnose(copy(error))
 
     def _retry(self) -> bool:

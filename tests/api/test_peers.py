@@ -12,13 +12,14 @@ from openai.types.audio import Voice, VoiceConsent, VoiceDeleted
 
 from studio.api.compat import open_webui
 from studio.api.compat.model_names import own_model
+from studio.context import Context
 from studio.errors import BadInput
 from studio.settings import load_settings
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
 from studio.tasks.voices.collection import blend
 from tests.listening import MODEL, THURSDAY, TWO_LINES, scene, wav
-from tests.support import words
+from tests.support import notice_texts, words
 
 KEY = "a long secret"
 
@@ -104,11 +105,13 @@ def test_a_consent_recording_then_a_voice_by_its_id(studio, client, tmp_path, mo
     ],
 )
 def test_other_servers_model_ids(fresh_studio, name, job, meant):
-    assert own_model(fresh_studio(), name, job) == (meant, [])
+    assert own_model(fresh_studio().models, name, job, Context(on_notice=pytest.fail)) == meant
 
 
 def test_a_whisper_that_is_not_here_gives_way_with_a_notice(fresh_studio):
-    model, (told,) = own_model(fresh_studio(), "Systran/faster-whisper-large-v3", "transcribe")
+    name, context = "Systran/faster-whisper-large-v3", Context()
+    model = own_model(fresh_studio().models, name, "transcribe", context)
+    (told,) = notice_texts(context)
     assert model is None and told.startswith("whisper-large-v3 is not on this computer")
 
 
@@ -116,7 +119,7 @@ def test_only_a_listed_name_or_one_that_means_a_card_is_described(scripted_studi
     studio = scripted_studio()
     mine = studio.models.card("scripted").model_copy(update={"id": "gpt-4o-mine"})
     studio.catalog.cards[mine.id] = mine
-    assert own_model(studio, mine.id, "speak") == (mine.id, [])
+    assert own_model(studio.models, mine.id, "speak") == mine.id
     api = serve_api(studio)
     for name in ("", "whisper-medium", "gpt-4o-unheard-of"):
         assert api.get(f"/v1/models/{name}").status_code == 404

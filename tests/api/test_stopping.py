@@ -23,7 +23,7 @@ from tests.scripted_engine import tone
 
 def make(self, row):
     self._projects.takes.add(row.project, row.take_key, "", tone(1))
-    while not self._cancelled:
+    while not self._context.cancelled:
         time.sleep(0.02)
 
 TakeMaker.prepare, TakeMaker.make = lambda self: self._projects.get(self._project_id), make

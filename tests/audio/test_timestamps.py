@@ -16,7 +16,9 @@ from tests.scripted_engine import RATE, tone
 
 def read(path, **options):
     notices = []
-    return Audio.join(decode_stream(path, RATE, tell=notices.append, **options)), notices
+    return Audio.join(decode_stream(path, RATE, tell=notices.append, **options)), list(
+        map(str, notices)
+    )
 
 
 def pitch_at(audio, seconds):

@@ -4,6 +4,7 @@ import pytest
 
 from studio.audio import video
 from studio.audio.video import Video
+from studio.context import Context
 from studio.errors import BadInput
 
 
@@ -33,7 +34,7 @@ def test_h264_with_b_frames_and_no_presentation_times_is_refused(tmp_path, suffi
 def test_an_accepted_video_keeps_its_frames_in_order(tmp_path, suffix, codec, b_frames):
     source, out = film(tmp_path / f"a.{suffix}", codec, b_frames), tmp_path / "b.mp4"
     video.check(source, out)
-    video.write(source, out, [], [(0, 1)], keep_original=True, captions=[], on_progress=float)
+    video.write(source, out, [], [(0, 1)], keep_original=True, captions=[], context=Context())
     with av.open(str(out)) as container:
         times = [frame.time for frame in container.decode(video=0)]
     assert np.diff(times) == pytest.approx([0.04] * 24, abs=0.002)

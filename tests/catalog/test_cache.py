@@ -17,6 +17,7 @@ from studio.catalog.cards import Card
 from studio.catalog.catalog import Catalog
 from studio.catalog.download import download
 from studio.catalog.weights import Weights
+from studio.context import Context
 from studio.errors import Cancelled, ModelUnavailable
 from studio.settings import load_settings
 from tests.catalog.hub import COMMIT, LATER, Hub
@@ -60,7 +61,7 @@ def pull(weights, card, stop_at=None):
         if seen[-2:] == [stop_at, stop_at]:
             raise Cancelled("Stopped.")
 
-    download(weights, card, report)
+    download(weights, card, Context(report))
     assert seen == sorted(seen) and seen[-1] == 1
 
 
@@ -137,7 +138,7 @@ def test_a_wait_for_another_programs_download_can_be_cancelled(hub, weights):
 
     lock = FileLock(weights.root / ".locks/models--tests--tiny" / f"{name}.lock")
     with lock, pytest.raises(Cancelled):
-        download(weights, card(), report)
+        download(weights, card(), Context(report))
     assert hub.fetched == []
 
 
@@ -221,7 +222,7 @@ def test_an_expired_token_is_named_when_the_model_needs_one(hub, weights, monkey
 @pytest.mark.parametrize("request_kind", ["revision", "tree", "resolve"])
 def test_a_rate_limit_is_waited_out_and_shown(hub, weights, request_kind):
     hub.limited, messages = request_kind, []
-    download(weights, card(revision="main"), lambda _, message: messages.append(message))
+    download(weights, card(revision="main"), Context(lambda _, message: messages.append(message)))
     assert hub.n_limited == 1 and stored(weights, card()) == WANTED
     assert any("waiting 2 s" in message and "HF_TOKEN" in message for message in messages)
     assert "waiting" not in messages[-1]
@@ -234,7 +235,7 @@ def test_a_wait_for_the_rate_limit_can_be_cancelled(hub, weights):
 
     hub.limited, hub.limit_s = "resolve", 300
     with pytest.raises(Cancelled):
-        download(weights, card(), report)
+        download(weights, card(), Context(report))
 
 
 def test_a_rate_limit_beyond_the_hubs_window_fails_at_once(hub, weights):

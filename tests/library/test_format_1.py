@@ -53,7 +53,7 @@ def test_takes_and_transcripts(old):
     assert [word.text.strip() for word in segment.words] == ["Send", "it", "on", "Thursday."]
     assert (segment.speaker, segment.avg_logprob, segment.words[0].probability) == ("", None, None)
     editing.split(old, stored.id, 0, "Send it")
-    editing.history(old).step(stored.id, forward=False)
+    old.library.transcript_edits.step(stored.id, forward=False)
     assert old.library.transcripts.load(stored.id).segments == (segment,)
 
 

@@ -34,7 +34,7 @@ def test_a_corrected_transcript_is_whole_and_can_be_edited(old):
     assert [word.end_s for word in before.segments[1].words] == [1.3, 1.5, 2.0]
     editing.split(old, stored.id, 1, "It is")
     assert len(old.library.transcripts.load(stored.id).segments) == 3
-    editing.history(old).step(stored.id, forward=False)
+    old.library.transcript_edits.step(stored.id, forward=False)
     assert old.library.transcripts.load(stored.id) == before
 
 

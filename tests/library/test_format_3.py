@@ -10,7 +10,6 @@ import pytest
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.documents import read_text
-from studio.tasks.listen import editing as transcript_editing
 from studio.tasks.projects import editing, export
 from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions
@@ -127,7 +126,7 @@ def test_a_transcript_keeps_its_speakers_and_its_edits_can_be_undone(old):
     assert transcripts.load(stored.id).segments[0].words[0].probability == 0.94
     assert decode(stored.recording).seconds == pytest.approx(3.83, abs=0.01)
     for _ in range(2):
-        transcript_editing.history(old).step(stored.id, forward=False)
+        old.library.transcript_edits.step(stored.id, forward=False)
     assert lines() == [("Speaker 1", "is the train late."), ("Speaker 2", "It left at noon.")]
 
 

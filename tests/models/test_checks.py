@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.errors import StudioError
 from studio.hardware.assumed import assume
 from studio.library.voices import Voice
 from studio.models import trial
 from studio.tasks.speak import prepare
-from studio.tasks.speak.language_support import advice
+from studio.tasks.speak.language_support import with_advice
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.voices import zero_shot
+from tests.support import notice_texts
 
 BASE, STOCK = "qwen3-tts-0.6b-base", "qwen3-tts-0.6b-customvoice"
 BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
@@ -19,14 +21,16 @@ BEST = "first_load_check = true\nrank = { speak = { cpu = 99, gpu = 99 } }\n"
 def test_auto_passes_over_a_model_that_says_the_wrong_words(studio, scripted_studio):
     local = scripted_studio(BEST)
     local.models._verdicts.forget(local.models.card("scripted"))
-    choice = local.models.prepare(local.models.select("speak"))
+    choice = local.models.prepare(local.models.select("speak"), context := Context())
     assert choice.card.id == "kokoro"
-    (notice,) = choice.notices
+    (notice,) = notice_texts(context)
     assert "Scripted failed its first-load check" in notice and "Using Kokoro" in notice
     local.models._workers.close()
     assert local.models.prepare(local.models.select("speak")) == choice
-    named = local.models.prepare(local.models.select("speak", model="scripted"))
-    assert named.card.id == "scripted" and "first-load check" in named.notices[0]
+    named = local.models.prepare(
+        local.models.select("speak", model="scripted"), context := Context()
+    )
+    assert named.card.id == "scripted" and context.notices[0].code == "check_failed"
 
 
 def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
@@ -34,9 +38,9 @@ def test_the_right_words_pass_unless_they_come_too_slowly(studio, monkeypatch):
     clock = iter([0, 0.1, 0, 600])
     monkeypatch.setattr(trial, "perf_counter", lambda: next(clock))
     for slow in (False, True):
-        fault = studio.models._checks.fault(card)
+        fault = studio.models._checks.fault(card, Context())
         studio.models._verdicts.forget(card)
-        assert "slower than real time" in fault if slow else fault == ""
+        assert "slower than real time" in fault.message if slow else fault is None
 
 
 @pytest.fixture
@@ -63,7 +67,7 @@ def with_zero_shot(fresh_studio, tmp_path, monkeypatch):
 
 def speaker(studio, text="Good morning to you all.", voice="Mine", model="", **how):
     speech = speak(studio, SpeechOptions(voice=voice, model=model), text, **how)
-    return speech.setup.card.id, " ".join(speech.notices)
+    return speech.setup.card.id, " ".join(notice_texts(speech.context))
 
 
 def test_a_slow_zero_shot_model_passes_and_is_left_out_of_live_speech_alone(studio, with_zero_shot):
@@ -94,11 +98,13 @@ def test_a_quick_zero_shot_model_speaks_live_but_not_a_language_that_it_lacks(
 def test_a_clone_is_told_of_the_download_that_speaks_its_language(fresh_studio):
     local = fresh_studio()
     local.machine.facts = assume("cpu")
-    assert advice(local.models, "de").startswith("Piper")
-    assert advice(local.models, "de", cloned=True).startswith(
-        "Qwen3-TTS 0.6B Base speaks it in a clone"
-    )
-    assert advice(local.models, "pl", cloned=True) == advice(local.models, "pl")
+
+    def advice(language, cloned=False):
+        return with_advice(local.models, "No.", language, cloned)
+
+    assert advice("de").message.startswith("No. Piper") and advice("de").action.kind == "download"
+    assert advice("de", True).message.startswith("No. Qwen3-TTS 0.6B Base speaks it in a clone")
+    assert advice("pl", True) == advice("pl")
 
 
 @pytest.mark.parametrize("rtf", [0.5, 2.0])

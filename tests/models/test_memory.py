@@ -5,7 +5,7 @@ import json
 import pytest
 
 from studio.cli import main
-from studio.context import Notice
+from studio.context import Context
 from studio.documents import read_text
 from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable, OutOfMemory
@@ -13,7 +13,7 @@ from studio.hardware.assumed import assume
 from studio.models.fitting import TOGETHER
 from studio.tasks.projects import create_project, render
 from studio.tasks.speak.options import SpeechOptions
-from tests.support import wait_until
+from tests.support import notice_texts, wait_until
 
 LARGE, SMALL = "qwen3-tts-1.7b-customvoice", "qwen3-tts-0.6b-customvoice"
 
@@ -71,10 +71,11 @@ def test_the_cards_size_its_precision_and_other_programs_count(
     on_card, machine, others_mb, speaker
 ):
     studio = on_card(machine, LARGE, SMALL, others_mb=others_mb)
-    first, second = (studio.models.prepare(studio.models.select("speak")) for _ in range(2))
-    assert first.card.id == second.card.id == speaker
+    first, second = Context(), Context()
+    for context in (first, second):
+        assert studio.models.prepare(studio.models.select("speak"), context).card.id == speaker
     assert len(first.notices) == (speaker != LARGE) and not second.notices
-    assert all("1.7B CustomVoice needs" in notice for notice in first.notices)
+    assert all("1.7B CustomVoice needs" in notice.message for notice in first.notices)
 
 
 def test_a_listener_that_is_crowded_onto_the_cpu_keeps_a_copy_for_the_microphone(on_card):
@@ -146,9 +147,10 @@ def exhausted(scripted_studio, tmp_path):
 
 
 def ask(studio, card):
-    outputs = list(studio.models.call(card, ChatEngine.chat, ChatRequest((Turn("user", "Hi"),))))
+    request, context = ChatRequest((Turn("user", "Hi"),)), Context()
+    outputs = list(studio.models.call(card, ChatEngine.chat, request, context=context))
     answer = "".join(one.text for one in outputs if isinstance(one, TextDelta))
-    return answer, [one.message for one in outputs if isinstance(one, Notice)]
+    return answer, notice_texts(context)
 
 
 @pytest.mark.parametrize("when", ["on_gpu", "loading_on_gpu"])

@@ -18,7 +18,7 @@ def test_a_failed_load_keeps_its_reason_until_the_next_one(scripted_studio):
     card = studio.models.card("scripted")
     with pytest.raises(ModelUnavailable):
         studio.models.load(card).wait()
-    assert "bad weights" in studio.models.load_error(card)
+    assert "bad weights" in str(studio.models.load_error(card))
     studio.models.unload(card)
     assert not studio.models.load_error(card)
 

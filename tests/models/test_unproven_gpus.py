@@ -3,14 +3,14 @@
 import pytest
 
 from studio.audio.clip import Audio
-from studio.context import Notice
+from studio.context import Context
 from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import BadInput, WorkerCrashed
 from studio.hardware.assumed import assume
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
-from tests.support import words
+from tests.support import notice_texts, words
 
 SAID = "The morning train was late again, so I walked along the river."
 
@@ -33,11 +33,12 @@ def with_gpu(scripted_studio, tmp_path):
 
 def ask(studio, text="Hello"):
     """The answer, and every notice."""
-    choice = studio.models.prepare(studio.models.select("chat", model="scripted"))
-    outputs = list(
-        studio.models.call(choice.card, ChatEngine.chat, ChatRequest((Turn("user", text),)))
+    choice = studio.models.prepare(
+        studio.models.select("chat", model="scripted"), context := Context()
     )
-    notices = [*choice.notices, *(one.message for one in outputs if isinstance(one, Notice))]
+    request = ChatRequest((Turn("user", text),))
+    outputs = list(studio.models.call(choice.card, ChatEngine.chat, request, context=context))
+    notices = notice_texts(context)
     return "".join(one.text for one in outputs if isinstance(one, TextDelta)), notices
 
 
@@ -108,15 +109,16 @@ def absent_gpu(studio, with_gpu):
 
 
 def test_whisper_still_hears_when_its_gpu_fails(studio, absent_gpu):
-    work = Transcription(absent_gpu, Audio.join(speak(studio, SpeechOptions(), SAID)))
+    work = start_transcription(absent_gpu, Audio.join(speak(studio, SpeechOptions(), SAID)))
     assert words(work.collect().text) == words(SAID)
-    assert "runs on the CPU" in work.notices[0]
+    assert work.context.notices[0].code == "moved_to_cpu"
 
 
 def test_a_voice_is_learnt_on_the_cpu_when_its_gpu_fails(absent_gpu):
     kokoro = absent_gpu.models.card("kokoro")
-    assert "learns voices on the CPU" in absent_gpu.models._checks.choose_device(
-        kokoro, "background"
+    assert (
+        "learns voices on the CPU"
+        in absent_gpu.models._checks.choose_device(kokoro, "background", Context()).message
     )
     assert absent_gpu.models._launcher.launch(kokoro, "background").spec.compute.device == "cpu"
 
@@ -125,6 +127,9 @@ def test_a_helper_s_failure_is_not_held_against_the_gpu(studio, with_gpu):
     local = with_gpu()
     cards, whisper = local.catalog.cards, local.models.card("whisper-base")
     cards["kokoro"] = cards["kokoro"].model_copy(update={"options": {"model": "missing.onnx"}})
-    assert "uses the CPU for now" in local.models._checks.choose_device(whisper)
+    assert (
+        "uses the CPU for now"
+        in local.models._checks.choose_device(whisper, "main", Context()).message
+    )
     assert local.models._verdicts.known(whisper, "gpu") is None
     assert local.models._launcher.plan(whisper) is None

@@ -7,6 +7,7 @@ from studio.documents.structure import MAX_CHARS
 from studio.documents.web import read_html
 from studio.errors import BadInput, TooLarge
 from tests.document_files import WORD, archive, outline, turns
+from tests.support import notice_texts
 
 PROSE = (
     "The café by the harbour opened in 1987, and Dr. Osei has had breakfast there on every "
@@ -70,7 +71,7 @@ def test_markdown():
         ("One", ["One", "See the guide."]),
         ("Two", ["Two", "A point", "Another"]),
     ]
-    assert script.notices == ("Left out of a.md: 1 code block.",)
+    assert notice_texts(script) == ["Left out of a.md: 1 code block."]
 
 
 def test_dialogue():

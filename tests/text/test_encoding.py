@@ -10,6 +10,7 @@ from studio.documents import read_document
 from studio.errors import BadInput
 from studio.text.encoding import decode, decode_text
 from tests.document_files import archive, said
+from tests.support import notice_texts
 
 LATIN = "“Café” isn’t naïve — it’s €5.\nThe second line.\n"
 
@@ -108,7 +109,7 @@ def test_unicode_is_no_guess(text, encoding):
 def test_a_guess_is_named_with_the_remedy(tmp_path, name, layout, text):
     (path := tmp_path / name).write_bytes(layout.format(text).encode("cp1252"))
     script = read_document(path)
-    (notice,) = script.notices
+    (notice,) = notice_texts(script)
     used = re.search(r"read as ([\w-]+), which is a guess.*save it as UTF-8", notice)[1]
     assert said(script) == [text.encode("cp1252").decode(used)]
 
@@ -116,4 +117,4 @@ def test_a_guess_is_named_with_the_remedy(tmp_path, name, layout, text):
 def test_a_guess_inside_an_archive_is_named(tmp_path):
     xml = "<document><p><r><t>Très bien.</t></r></p></document>".encode("cp1252")
     script = read_document(archive(tmp_path / "a.docx", {"word/document.xml": xml}))
-    assert "a.docx is not UTF-8" in script.notices[0]
+    assert "a.docx is not UTF-8" in str(script.notices[0])

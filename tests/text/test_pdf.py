@@ -40,7 +40,7 @@ def test_sentences_run_on_over_columns_and_pages_and_past_running_heads(read, n_
         pages.append([(60, 50, 9, "Tales of the Ford"), *page, (290, 760, 10, f"- {number} -")])
     script = read(pages)
     assert said(script) == SENTENCES
-    assert f"{len(pages)} running heads, {len(pages)} page numbers" in script.notices[0]
+    assert f"{len(pages)} running heads, {len(pages)} page numbers" in str(script.notices[0])
 
 
 def test_a_title_over_two_columns_comes_first_and_a_table_is_read_by_rows(read):
@@ -74,7 +74,7 @@ def test_a_footnote_and_its_mark_are_left_out_and_a_power_stays(read):
         "until the river froze in the great frost."
     )
     assert said(script := read(pages)) == [story]
-    assert "1 note, 1 note mark" in script.notices[0]
+    assert "1 note, 1 note mark" in str(script.notices[0])
     assert said(read(pages, ["notes"])) == [story, "Harbour ledger, folio 44."]
 
 
@@ -115,7 +115,7 @@ def test_a_drop_cap_starts_its_word(read):
 def test_a_scanned_or_locked_file_says_so(read):
     with pytest.raises(BadInput, match=r"may be scanned.*OCR"):
         read([[SCAN], [SCAN, (290, 760, 10, "2")]])
-    assert "cannot be read: 2." in read([lines(["Hello."]), [SCAN]]).notices[0]
+    assert "cannot be read: 2." in read([lines(["Hello."]), [SCAN]]).notices[0].message
     keys = f"/O <{'1' * 64}> /U <{'2' * 64}>"
     with pytest.raises(BadInput, match="locked with a password"):
         read(
@@ -145,4 +145,4 @@ def test_a_copyright_page_is_left_out_but_for_its_dedication(read):
     ]
     script = read(book_with([(60, 100 + 40 * n, 10, text) for n, text in enumerate(texts)]))
     assert said(script)[:3] == ["Tides", "For Piet.", SENTENCES[10]]
-    assert "--include front-matter" in script.notices[0]
+    assert "--include front-matter" in str(script.notices[0])

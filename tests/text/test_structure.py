@@ -18,6 +18,7 @@ from tests.document_files import (
     turns,
     word_file,
 )
+from tests.support import notice_texts
 
 RAISED = '<w:vertAlign w:val="superscript"/>'
 
@@ -114,7 +115,7 @@ def noted(epub, docx, kind, include):
 def test_notes_are_left_out_with_a_notice_or_follow_their_chapter(epub, docx, kind):
     script, flood = noted(epub, docx, kind, ()), ("Flood", ["Flood", "In."])
     assert outline(script) == [("Ebb", ["Ebb", "Out.", "Far."]), flood]
-    assert ": 1 note" in script.notices[0] and "--include notes" in script.notices[0]
+    assert ": 1 note" in str(script.notices[0]) and "--include notes" in str(script.notices[0])
     assert outline(noted(epub, docx, kind, ["notes"])) == [
         ("Ebb", ["Ebb", "Out.", "Far.", "Folio 44."]),
         flood,
@@ -136,7 +137,7 @@ def test_front_matter_is_named_and_can_be_switched_on(epub):
     )
     contents = entry("0.xhtml", "Rights") + entry("1.xhtml", "Dedication") + entry("2.xhtml", "Ebb")
     script = epub(*pages, contents=contents)
-    assert titles(script) == ["Dedication", "Ebb"] and "“Rights”" in script.notices[0]
+    assert titles(script) == ["Dedication", "Ebb"] and "“Rights”" in str(script.notices[0])
     assert said(epub(*pages, contents=contents, include=["front-matter"]))[0] == "All mine."
     with pytest.raises(BadInput, match="Choose from: notes, front-matter"):
         epub(*pages, include=["footnotes"])
@@ -275,7 +276,7 @@ def test_rolling_captions_say_each_row_once_and_a_real_repeat_stays():
 def test_sounds_in_captions_are_left_out_but_asides_are_not():
     script = cues("(wind howls)", "- (GASPS) Who?\n- Me. (coughs)", "He left (for good) today.")
     assert said(script) == ["Who? Me.", "He left (for good) today."]
-    assert "3 sound descriptions" in script.notices[0]
+    assert "3 sound descriptions" in str(script.notices[0])
 
 
 STORY = [
@@ -308,7 +309,7 @@ def test_a_saved_page_gives_its_article_alone(tmp_path, holder, name):
     script = read_document(path)
     assert said(script) == ["Café reopens", *STORY]
     assert (script.title, script.author) == ("Café reopens", "Jo Berg")
-    assert "--include whole-page" in script.notices[0]
+    assert "--include whole-page" in str(script.notices[0])
     assert "Privacy policy" in said(read_document(path, include=["whole-page"]))
 
 
@@ -325,7 +326,9 @@ def test_words_in_one_run_with_a_notes_reference_are_read(docx):
 
 
 def test_a_tagged_mark_in_plain_text_is_counted():
-    assert read_text("It rained.<sup>†</sup>").notices == ("Left out of the text: 1 note mark.",)
+    assert notice_texts(read_text("It rained.<sup>†</sup>")) == [
+        "Left out of the text: 1 note mark."
+    ]
 
 
 SECTIONS = {

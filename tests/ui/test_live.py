@@ -3,7 +3,6 @@ import json
 
 from playwright.sync_api import expect
 
-from studio.tasks.listen.live import BEHIND
 from tests.listening import TWO_LINES, scene, wav
 from tests.support import wait_until, words
 
@@ -66,8 +65,8 @@ def test_the_warning_of_a_lag_goes_with_the_lag(open_page, studio, tmp_path):
         sockets[0].send(json.dumps({"type": f"transcription.{kind}", **fields}))
 
     send("partial", text="So", pause=False, backlog_s=4)
-    send("notice", message=BEHIND.format(4))
-    send("notice", message="The captions are not being saved.")
+    send("notice", details={"code": "captions_behind", "message": "They are behind."})
+    send("notice", details={"code": "not_stored", "message": "The captions are not being saved."})
     expect(tab).to_contain_text("4 s behind")
     send("partial", text="So far", pause=False, backlog_s=0.2)
     expect(tab.get_by_role("log")).to_have_text("So far")

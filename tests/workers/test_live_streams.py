@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from studio.errors import Busy, WorkerCrashed
-from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.options import ListenOptions
 from tests.scripted_engine import Engine
 
@@ -43,11 +43,11 @@ def test_other_calls_neither_count_as_streams_nor_hold_them_up(one_worker):
     for _ in range(5):
         call(one_worker, Engine.echo)
     options = ListenOptions(model="scripted")
-    Captioner(one_worker, options, save=False)
+    start_captions(one_worker, options, save=False)
     open_stream(one_worker)
     assert len(one_worker.models.workers()) == 1
     with pytest.raises(Busy, match="2 live streams"):
-        Captioner(one_worker, options, save=False)
+        start_captions(one_worker, options, save=False)
 
 
 def test_files_go_on_while_every_stream_is_taken(one_worker):

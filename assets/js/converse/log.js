@@ -1,7 +1,8 @@
 // The messages on the Converse tab. The browser keeps their words until the talk is started again.
 
-import { h, note, noteBox } from "../kit/dom.js";
+import { h } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
+import { note, noteBox } from "../kit/notice.js";
 
 const KEY = "converse exchanges";
 const KEPT = 100;
@@ -72,7 +73,7 @@ export class Log {
 
   /**
    * @param {Exchange} exchange
-   * @param {string} message
+   * @param {import("../kit/notice.js").Message} message
    * @param {"warning" | "error"} kind
    */
   note({ reply }, message, kind) {

@@ -1,7 +1,8 @@
 // Who answers on the Converse tab, and in which voice.
 
-import { button, checkbox, fold, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { button, checkbox, fold, h, offer, select } from "../kit/dom.js";
 import { keep, recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { voicePicker } from "../kit/voice-picker.js";
 import { downloads } from "../listening/downloads.js";
@@ -10,7 +11,7 @@ const [MODEL, VOICE, LANGUAGE] = ["converse model", "converse voice", "converse 
 const LONGEST_INSTRUCTIONS = 8000;
 
 export function converseSettings() {
-  const [about, problem, offered] = [h("p.studio-muted"), noteBox(), downloads("converse", refresh)];
+  const [about, problem, offered] = [h("p.studio-muted"), noteBox(), downloads(refresh)];
   const [model, language] = [select("Model", [["Automatic", "auto"]]), select("Language you speak")];
   const voice = voicePicker("Voice", ({ id }) => chooseVoice(id));
   const automatic = button("Use the automatic voice", () => chooseVoice(""), { hidden: true });

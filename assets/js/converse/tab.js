@@ -1,7 +1,8 @@
 // The Converse tab: asking, and showing and playing the answer as it comes.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, composing, find, h, note, noteBox } from "../kit/dom.js";
+import { button, composing, find, h } from "../kit/dom.js";
+import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { pcm16FromBase64, Stream } from "../kit/stream.js";
 import { onShow } from "../kit/tabs.js";
@@ -74,7 +75,7 @@ async function record() {
   } catch (error) {
     if (recording !== mine) return;
     recording = null;
-    note(problem, error.message);
+    note(problem, error);
     show("idle");
   }
 }
@@ -125,8 +126,8 @@ function onEvent(event) {
       show("answering", stream.sounding ? "Speaking…" : "Answering…");
     },
     audio: () => play(mine, event),
-    notice: () => log.note(mine, event.message, "warning"),
-    error: () => fail(event.message),
+    notice: () => log.note(mine, event, "warning"),
+    error: () => fail(event),
     done: () => finish(mine),
   };
   log.following(handlers[event.type]);
@@ -166,7 +167,7 @@ function finish(mine) {
   wait();
 }
 
-/** @param {string} reason */
+/** @param {import("../kit/notice.js").Message} reason */
 function fail(reason) {
   if (!exchange) return;
   const { text, files } = draft.read();

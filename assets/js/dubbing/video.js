@@ -1,10 +1,11 @@
 // Exporting a timed project as a video with its voice.
 
 import { dialog } from "../kit/ask.js";
-import { button, checkbox, guarded, h, note, noteBox, select } from "../kit/dom.js";
+import { button, checkbox, h, select } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { failureOf, jobBar } from "../kit/job.js";
 import { keep } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call, upload } from "../kit/server.js";
 
 /** @param {import("../script/project.js").Project} project */
@@ -33,7 +34,7 @@ export function videoPanel(project) {
     running = now?.state === "running";
     last.replaceChildren(...(link ? ["Last video: ", link] : []));
     if (watched && failureOf(now)) note(outcome, failureOf(now));
-    else note(outcome, file?.notices.join(" ") ?? "", "warning");
+    else note(outcome, file && now?.notices, "warning");
     if (watched) link?.click();
     show(project.state);
   });

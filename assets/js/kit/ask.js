@@ -1,6 +1,7 @@
 // Questions before something is deleted or replaced, and a way back after it.
 
-import { button, guarded, h, note, noteBox } from "./dom.js";
+import { button, h } from "./dom.js";
+import { guarded, note, noteBox } from "./notice.js";
 
 /**
  * A dialog that is removed when it closes. Esc closes it, and the focus goes back.
@@ -83,7 +84,7 @@ export async function withRetry(box, work, label = "Try again") {
   try {
     await work();
   } catch (error) {
-    note(box, error.message).append(
+    note(box, error).append(
       " ",
       button(label, () => withRetry(box, work, label)),
     );

@@ -1,4 +1,4 @@
-// Making elements, and showing messages beside them. Strings always become text, never markup.
+// Making elements. Strings always become text, never markup.
 
 /**
  * `h("button.studio-button", { onclick }, "Save")`. Children that are null or false are left out.
@@ -104,42 +104,6 @@ export async function copied(text) {
   } catch {
     return false;
   }
-}
-
-/** A place for a message, beside the control that it will be about. */
-export function noteBox() {
-  return h("p.studio-note", { role: "alert", hidden: true });
-}
-
-/**
- * Show a message, or with none, hide the box. A sentence that only offers a command is left out.
- * @param {HTMLElement} box
- * @param {string} message
- * @param {"error" | "warning" | "info"} [kind]
- */
-export function note(box, message, kind = "error") {
-  const text = message.replace(/(?<=[.!?] )[^.`]*`[^`]*(launch\.py|speech-studio) [^`]*`[^.]*\.\s*/g, "");
-  if (box.textContent !== text.replaceAll("`", "")) box.replaceChildren(...prose(text));
-  box.className = `studio-note ${kind}`;
-  box.hidden = !message;
-  return box;
-}
-
-/**
- * Wrap a handler so that its failure shows in `box`, and its next start clears that.
- * @template {unknown[]} A
- * @param {HTMLElement} box
- * @param {(...given: A) => unknown} handler
- */
-export function guarded(box, handler) {
-  return async (/** @type {A} */ ...given) => {
-    note(box, "");
-    try {
-      await handler(...given);
-    } catch (error) {
-      if (error.name !== "AbortError") note(box, error.message);
-    }
-  };
 }
 
 /**

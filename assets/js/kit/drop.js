@@ -1,6 +1,7 @@
 // The one drop zone. It is a file input, so the keyboard and phones can use it too.
 
-import { guarded, h, noteBox } from "./dom.js";
+import { h } from "./dom.js";
+import { guarded, noteBox } from "./notice.js";
 
 /**
  * @param {{ label: string, hint?: string, multiple?: boolean }} wanted

@@ -10,12 +10,12 @@ import { h } from "./dom.js";
  * @property {boolean} [current]
  * @property {Node | null | false} [lead] before the title, such as a player
  * @property {(Node | null | false | "")[]} [actions]
- * @property {(Node | null | false | "")[]} [below]
- * @property {boolean} [working] shows a bar, which follows the item's `fraction`
+ * @property {(Node | null | undefined | false | "")[]} [below]
+ * @property {boolean} [working] shows a bar, which follows the item's `job`
  */
 
 /**
- * @template {{ id: string | number, fraction?: number }} Item
+ * @template {{ id: string | number, job?: any }} Item
  * @param {string} label
  * @param {(item: Item) => Row} describe
  * @returns {{ element: HTMLElement, show: (items: Item[], empty?: string) => void }}
@@ -30,10 +30,11 @@ export function list(label, describe) {
     const focused = [...before].find(([, row]) => row.element.contains(document.activeElement))?.[0];
     shown = new Map();
     for (const item of items) {
-      const [content, old] = [JSON.stringify({ ...item, fraction: 0 }), before.get(item.id)];
+      const content = JSON.stringify(item, (key, value) => (key === "fraction" ? 0 : value));
+      const old = before.get(item.id);
       const row = old?.content === content ? old : { content, element: draw(item.id, describe(item)) };
       const bar = row.element.querySelector("progress");
-      if (bar && item.fraction) bar.value = item.fraction;
+      if (bar && item.job?.fraction) bar.value = item.job.fraction;
       shown.set(item.id, row);
     }
     for (const [id, row] of before) if (shown.get(id) !== row) row.element.remove();

@@ -1,7 +1,7 @@
 // What the browser keeps across reloads and restarts: drafts, settings and what is open.
 // Each browser tab has its own, and a new one starts from what was kept last.
 
-import { note, noteBox } from "./dom.js";
+import { note, noteBox } from "./notice.js";
 
 const PREFIX = "speech-studio:";
 const FULL = "This is too long for the browser to keep, so a reload would lose it.";

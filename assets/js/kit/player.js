@@ -1,6 +1,7 @@
 // The one player: for a file, or for sound that is still arriving. One plays at a time.
 
-import { clock, h, note, noteBox } from "./dom.js";
+import { clock, h } from "./dom.js";
+import { note, noteBox } from "./notice.js";
 import { request } from "./server.js";
 import { drawBars, peaksOf } from "./waveform.js";
 
@@ -169,7 +170,7 @@ export class Player {
       this.problem,
       await answer.then(
         () => "This browser cannot play that.",
-        (error) => error.message,
+        (error) => error,
       ),
     );
   }

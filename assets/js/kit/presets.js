@@ -1,8 +1,9 @@
 // A list of presets that names the one in force, with saving, renaming and deleting.
 
 import { ask, offerUndo } from "./ask.js";
-import { button, guarded, h, note, noteBox, offer, select } from "./dom.js";
+import { button, h, offer, select } from "./dom.js";
 import { recall, remember } from "./memory.js";
+import { guarded, note, noteBox } from "./notice.js";
 import { call } from "./server.js";
 import { goTo } from "./tabs.js";
 

@@ -2,8 +2,9 @@
 
 import { openMicrophone } from "../microphone.js";
 import { withRetry } from "./ask.js";
-import { button, clock, guarded, h, noteBox } from "./dom.js";
+import { button, clock, h } from "./dom.js";
 import { showMicrophone } from "./microphone-sign.js";
+import { guarded, noteBox } from "./notice.js";
 import { silence } from "./player.js";
 
 /**

@@ -23,8 +23,15 @@ export async function request(url, options) {
   });
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
-  const message = body?.error?.message ?? "The studio could not do that. Its terminal says why.";
-  throw Object.assign(new Error(message), { code: body?.error?.code });
+  throw errorFrom(body?.error ?? { message: "The studio could not do that. Its terminal says why." });
+}
+
+/**
+ * The `Error` for an error in the API's JSON, with its code, its action and the request's notices.
+ * @param {Record<string, any>} sent
+ */
+export function errorFrom({ message, code, details, notice_details: notices }) {
+  return Object.assign(new Error(details?.message ?? message), { code, action: details?.action, notices });
 }
 
 /**

@@ -1,7 +1,7 @@
 // Which tab is open. The address holds it, so reloading and going back both work.
 
-import { note, noteBox } from "./dom.js";
 import { recall, remember } from "./memory.js";
+import { note, noteBox } from "./notice.js";
 import { Offline, onReconnect } from "./server.js";
 
 const events = new EventTarget();
@@ -39,7 +39,7 @@ export function onShow(tab, refresh) {
     } catch (error) {
       if (error instanceof Offline) return;
       console.error(error);
-      document.getElementById(`tab-${tab}`)?.prepend(note(problem, error.message));
+      document.getElementById(`tab-${tab}`)?.prepend(note(problem, error));
     }
   };
   events.addEventListener("show", (event) => run(/** @type {CustomEvent} */ (event).detail));

@@ -1,38 +1,48 @@
 // Models that are offered for download, with their progress where the button was.
 
-import { button, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
+import { isRunning } from "../kit/job.js";
 import { list } from "../kit/list.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 
-const EVERY_MS = 1000;
-
 /**
- * @typedef {{ id: string, name: string, about: string, size: string, running: boolean, failure: string,
- *   action?: string, doing?: string }} Offer the last two are for work on a model that is already here
+ * @typedef {{ id: string, name: string, about: string, size: string, job: import("../kit/job.js").Job | null,
+ *   action?: string, doing?: string, failure?: string }} Offer the last three are for checking a downloaded model
  */
 
 /**
- * @param {string} tab
  * @param {() => Promise<unknown>} refresh asks the studio again, and calls `show`
+ * @param {string} route the function that starts a download
  */
-export function downloads(tab, refresh) {
+export function downloads(refresh, route = "studio/download") {
   const problem = noteBox();
-  let timer = 0;
-  const start = guarded(problem, (/** @type {string} */ model) => call(`${tab}/download`, { model }).then(refresh));
+  let [downloading, following] = [false, false];
+  const follow = poller({
+    ask: refresh,
+    busy: () => (following = downloading),
+    show: () => {},
+    onError: () => (following = false),
+  });
+  const start = guarded(problem, (/** @type {string} */ model) => call(route, { model }).then(refresh));
   const rows = list(
     "Models to download",
-    (/** @type {Offer} */ { id, name, about, size, running, failure, action, doing }) => ({
-      title: name,
-      about: running ? (doing ?? `Downloading ${size}…`) : about,
-      working: running,
-      actions: [
-        !running &&
-          button(action ?? (failure ? "Try again" : `Download (${size})`), () => start(id), {
-            ariaLabel: action ? `${action}: ${name}` : `Download ${name} (${size})`,
-          }),
-      ],
-      below: [!running && failure && note(noteBox(), failure)],
-    }),
+    (/** @type {Offer} */ { id, name, about, size, job, action, doing, failure }) => {
+      const [running, why] = [isRunning(job), failure || job?.error?.message];
+      return {
+        title: name,
+        about: running ? (doing ?? `Downloading ${size}…`) : about,
+        working: running,
+        actions: [
+          !running &&
+            button(action ?? (why ? "Try again" : `Download (${size})`), () => start(id), {
+              ariaLabel: action ? `${action}: ${name}` : `Download ${name} (${size})`,
+            }),
+        ],
+        below: [!running && why && note(noteBox(), why)],
+      };
+    },
   );
   const element = h("div", { hidden: true }, rows.element, problem);
   return {
@@ -41,9 +51,11 @@ export function downloads(tab, refresh) {
     show(offers) {
       rows.show(offers);
       element.hidden = !offers.length;
-      clearTimeout(timer);
+      downloading = offers.some(({ job }) => isRunning(job));
+      if (!downloading || following) return;
+      following = true;
       // After a lost connection the tab refreshes by itself.
-      if (offers.some(({ running }) => running)) timer = setTimeout(() => refresh().catch(() => {}), EVERY_MS);
+      follow().catch(() => (following = false));
     },
   };
 }

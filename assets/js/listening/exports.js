@@ -1,6 +1,7 @@
 // Copy and download buttons for a transcript.
 
-import { button, copied, guarded, h } from "../kit/dom.js";
+import { button, copied, h } from "../kit/dom.js";
+import { guarded } from "../kit/notice.js";
 import { request } from "../kit/server.js";
 
 const FORMATS = {

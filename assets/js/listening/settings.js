@@ -12,7 +12,7 @@ import { listeningFields } from "./fields.js";
  * @param {() => unknown} [onChange]
  */
 export function listeningSettings(job, onChange = () => {}) {
-  const [key, fields, offered] = [`${job} settings`, listeningFields(job), downloads(job, refresh)];
+  const [key, fields, offered] = [`${job} settings`, listeningFields(job), downloads(refresh)];
   /** @type {any} */
   let choices;
   const presets = presetPicker("listen", `${job} preset`, {

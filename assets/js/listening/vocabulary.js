@@ -1,6 +1,7 @@
 // The user's vocabulary: one list of names and terms for all speech recognition.
 
-import { button, composing, fold, guarded, h, noteBox } from "../kit/dom.js";
+import { button, composing, fold, h } from "../kit/dom.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { request } from "../kit/server.js";
 
 const ROUTE = "/v1/audio/vocabulary";

@@ -1,5 +1,6 @@
 // One live stream: a microphone sent to /v1/realtime, and the words that come back.
 
+import { errorFrom } from "../kit/server.js";
 import { openMicrophone } from "../microphone.js";
 
 const LOST = "The connection to the studio was lost. Check that it is still running.";
@@ -19,7 +20,7 @@ function base64(buffer) {
  *   onFinal(text)   text to append, which never changes
  *   onPartial(event)  `text` that may still change, `pause` at the end of an utterance, `backlog_s`
  *   onLevel(peak)     0 to 1, about twelve times a second
- *   onNotice(message)
+ *   onNotice(notice)
  *
  * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
  * or rejects with a user-facing error. `hasSound` stays false for a muted microphone.
@@ -48,7 +49,7 @@ export async function listen({ session, deviceId, tab, ...handlers }) {
   }
 
   function onLost() {
-    handlers.onNotice?.(tab ? UNSHARED : UNPLUGGED);
+    handlers.onNotice?.({ code: "input_lost", message: tab ? UNSHARED : UNPLUGGED });
     stop();
   }
 
@@ -75,10 +76,11 @@ export async function listen({ session, deviceId, tab, ...handlers }) {
     const receivers = {
       "transcription.delta": (event) => handlers.onFinal?.(event.delta),
       "transcription.partial": (event) => handlers.onPartial?.(event),
-      "transcription.notice": (event) => handlers.onNotice?.(event.message),
+      "transcription.notice": (event) => handlers.onNotice?.(event.details),
       "input_audio_buffer.level": (event) => onLevel(event.peak),
       "transcription.done": resolve,
-      error: (event) => reject(Object.assign(new Error(event.error), { transcriptId: event.transcript_id })),
+      error: (event) =>
+        reject(Object.assign(errorFrom({ ...event, message: event.error }), { transcriptId: event.transcript_id })),
     };
     socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);

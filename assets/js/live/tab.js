@@ -1,8 +1,9 @@
 // The Live tab. It is an ordinary client of /v1/realtime.
 
-import { button, checkbox, clock, find, fold, h, note, noteBox } from "../kit/dom.js";
+import { button, checkbox, clock, find, fold, h } from "../kit/dom.js";
 import { keep, recall, remember } from "../kit/memory.js";
 import { showMicrophone } from "../kit/microphone-sign.js";
+import { note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { goTo, onShow } from "../kit/tabs.js";
 import { exportButtons } from "../listening/exports.js";
@@ -13,8 +14,7 @@ import { listen } from "./realtime.js";
 
 const FLOOR_DB = -60;
 const BEHIND_S = 3;
-// The status line already shows the backlog, so the notice about it is hidden.
-const BEHIND = /^Captions are \d+ s behind/;
+
 const MUTED_S = 5;
 const MUTED = "No sound is coming from this microphone. Check that it is not muted, or choose another.";
 const SILENT_TAB = "No sound has come from that tab yet. Check that it is playing, and is not muted.";
@@ -99,7 +99,7 @@ async function start() {
     offer(id);
   } catch (error) {
     show("idle", error.transcriptId ? "What was said is in the Library." : "");
-    note(problem, error.message);
+    note(problem, error);
     if (ticker) offer(error.transcriptId);
   } finally {
     clearInterval(ticker);
@@ -152,10 +152,10 @@ function onPartial({ text, pause, backlog_s }) {
   else tell(state() === "listening" ? "Listening…" : "Transcribing the last words…");
 }
 
-/** @param {string} message */
-function onNotice(message) {
-  const shown = [...notices.children].some((notice) => notice.textContent === message);
-  if (!shown && !BEHIND.test(message)) notices.append(note(noteBox(), message, "warning"));
+/** @param {import("../kit/notice.js").Notice} notice */
+function onNotice(notice) {
+  // The status line already shows the backlog.
+  if (notice.code !== "captions_behind") notices.append(note(noteBox(), notice, "warning"));
 }
 
 /** @param {number} peak */

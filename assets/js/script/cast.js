@@ -1,7 +1,8 @@
 // A project's speakers, and the voice of each.
 
 import { ask } from "../kit/ask.js";
-import { button, fold, guarded, h, note, noteBox, number } from "../kit/dom.js";
+import { button, fold, h, number } from "../kit/dom.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { voicePicker } from "../kit/voice-picker.js";
@@ -101,7 +102,7 @@ function partPanel(project, speaker) {
       await picker.show(part.voice, { voices: await among });
     } catch (error) {
       offered = null;
-      note(problem, error.message);
+      note(problem, error);
     }
   }
 

@@ -1,8 +1,9 @@
 // A project's chapters: the list at the side, and the heading of the one that is shown.
 
 import { ask } from "../kit/ask.js";
-import { button, fold, guarded, h, noteBox } from "../kit/dom.js";
+import { button, fold, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { counted } from "./words.js";
 
 /** @typedef {{ id: number, title: string, count: number, current?: boolean }} Chapter `id` is its first position */

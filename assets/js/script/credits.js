@@ -1,7 +1,8 @@
 // The author, narrator and cover in an export's tags.
 
-import { button, guarded, h, noteBox } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { upload } from "../kit/server.js";
 import { save } from "./saving.js";
 

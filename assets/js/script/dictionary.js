@@ -1,10 +1,11 @@
 // The pronunciation dictionary.
 
 import { dialog, offerUndo } from "../kit/ask.js";
-import { button, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { list } from "../kit/list.js";
 import { fill, keep } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { call, request } from "../kit/server.js";
 

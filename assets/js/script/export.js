@@ -1,8 +1,10 @@
 // Exporting a project's audio and subtitles.
 
 import { dialog } from "../kit/ask.js";
-import { button, guarded, h, note, noteBox, number, select } from "../kit/dom.js";
+import { button, h, number, select } from "../kit/dom.js";
+import { errorOf, isRunning, stopJob } from "../kit/job.js";
 import { keep } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { creditsPanel } from "./credits.js";
 
 const DEFAULT_LOUDNESS = -16;
@@ -43,7 +45,7 @@ export function exportPanel(project) {
     h("a", { href: `/studio/projects/${project.id}/${file}`, download: "" }, label);
 
   async function toggle() {
-    if (project.state.export?.state === "running") return project.act("stop_export");
+    if (isRunning(project.state.export)) return stopJob(project.state.export).then(() => project.refresh());
     const chosen = (/** @type {typeof rate} */ { element, input }) => (!element.hidden && Number(input.value)) || null;
     await project.act("export", {
       format: format.input.value,
@@ -87,24 +89,26 @@ export function exportPanel(project) {
   function show(state) {
     const { export: job, toDo } = state;
     credits.show(state);
-    const [running, done] = [job?.state === "running", job?.state === "done"];
+    const [running, done] = [isRunning(job), Boolean(job?.result)];
     opener.textContent = running ? "Exporting…" : "Export";
     start.textContent = running ? "Stop the export" : "Export audio";
     start.disabled = !running && toDo > 0;
     for (const one of subtitles) one.disabled = toDo > 0;
     Object.assign(progress, { hidden: !running, value: job?.fraction ?? 0 });
-    const stale = job?.state === "stale" && "The project has changed since the last export.";
+    const stale = job?.state === "done" && !done && "The project has changed since the last export.";
     const words = running ? [job.message] : [stale, toDo && "Make the audio first."];
-    last.replaceChildren(...(done ? ["Last export: ", link("export", job.name)] : [words.filter(Boolean).join(" ")]));
+    last.replaceChildren(
+      ...(done ? ["Last export: ", link("export", job.result.name)] : [words.filter(Boolean).join(" ")]),
+    );
     if (!job && project.recall("exporting")) {
       interrupted = true;
       note(project.told, INTERRUPTED, "warning");
     }
     project.remember("exporting", running);
-    if (job?.state === "failed") note(outcome, job.message);
+    if (job?.error) note(outcome, errorOf(job));
     else if (!job && interrupted) note(outcome, INTERRUPTED, "warning");
-    else note(outcome, done ? job.notices.join(" ") : "", "warning");
-    checks.replaceChildren(done && job.checks.length ? table(job.checks) : "");
+    else note(outcome, done && job.notices, "warning");
+    checks.replaceChildren(done && job.result.checks.length ? table(job.result.checks) : "");
     if (awaited && done) link("export").click();
     awaited &&= running;
   }

@@ -1,12 +1,13 @@
 // The Script tab: which project is open, and starting a new one.
 
-import { button, find, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { button, find, h, offer, select } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { fill, keep, recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call, upload } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { openDictionary } from "./dictionary.js";
-import { FORMATS, importNotices, partChoice } from "./parts.js";
+import { FORMATS, partChoice } from "./parts.js";
 import { Project } from "./project.js";
 import { sendUnsaved } from "./saving.js";
 
@@ -41,7 +42,7 @@ export function mount() {
     const { id, notices } = await call("script/create", { ...source, include: parts.chosen() });
     if (source.text) fill(pasted, "");
     await open(id);
-    if (project) note(project.told, importNotices(notices), "warning");
+    if (project) note(project.told, notices, "warning");
   }
 
   const start = button(
@@ -77,7 +78,7 @@ export function mount() {
   onShow("script", async (given) => {
     await sendUnsaved();
     await open(given?.project);
-    if (project && given?.notices) note(project.told, given.notices.join(" "), "warning");
+    if (project && given?.notices) note(project.told, given.notices, "warning");
   });
 }
 

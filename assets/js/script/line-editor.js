@@ -1,7 +1,8 @@
 // Editing one sentence. What is typed is kept in the browser, and saved before anything else is done.
 
 import { ask } from "../kit/ask.js";
-import { button, composing, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { button, composing, h, offer, select } from "../kit/dom.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { askForSpeaker } from "./cast.js";
 import { nameOf } from "./words.js";

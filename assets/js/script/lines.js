@@ -1,8 +1,9 @@
 // One page of a project's sentences: finding, playing and redoing them.
 
-import { button, checkbox, clock, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, checkbox, clock, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
 import { keep } from "../kit/memory.js";
+import { guarded, note, noteBox, noticesOf } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { LineEditor } from "./line-editor.js";
 import { askForPerformance } from "./perform.js";
@@ -17,7 +18,7 @@ export class Lines {
   players = new Map();
   /** @type {Set<number>} */
   making = new Set();
-  /** @type {Map<number, string>} */
+  /** @type {Map<number, import("../kit/notice.js").Notice[]>} */
   failures = new Map();
   problem = noteBox();
   typing = 0;
@@ -141,7 +142,7 @@ export class Lines {
    */
   async attempt({ id }, work) {
     this.failures.delete(id);
-    await work().catch((error) => this.failures.set(id, error.message));
+    await work().catch((error) => this.failures.set(id, noticesOf(error)));
     this.making.delete(id);
     this.show();
   }
@@ -153,7 +154,7 @@ export class Lines {
    * @param {Record<string, unknown>} values
    */
   async change(line, action, values) {
-    await this.attempt(line, () => this.project.act(action, values));
+    await this.attempt(line, async () => note(this.project.told, await this.project.act(action, values), "warning"));
     if (!this.failures.has(line.id)) this.players.get(line.id)?.play(0);
   }
 
@@ -168,7 +169,7 @@ export class Lines {
   perform(line) {
     const act = async (/** @type {object} */ clip) => {
       const notices = await this.project.act("perform", { line: line.id, ...clip });
-      note(this.project.told, notices.join(" "), "warning");
+      note(this.project.told, notices, "warning");
       this.failures.delete(line.id);
       this.show();
       this.players.get(line.id)?.play(0);

@@ -23,12 +23,3 @@ export function partChoice() {
   );
   return { element, chosen };
 }
-
-/**
- * On the page, the way to hear more is not a command.
- * @param {string[]} notices
- */
-export function importNotices(notices) {
-  const again = "To hear more, tick it under Also read in Edit the whole text, and add the file again.";
-  return notices.map((notice) => notice.replace(/To hear more, .*/, again)).join(" ");
-}

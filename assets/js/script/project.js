@@ -2,8 +2,11 @@
 
 import { videoPanel } from "../dubbing/video.js";
 import { ask } from "../kit/ask.js";
-import { button, checkbox, clock, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, checkbox, clock, h } from "../kit/dom.js";
+import { errorOf, isRunning } from "../kit/job.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
 import { call, Offline } from "../kit/server.js";
 import { castPanel } from "./cast.js";
 import { chapterPanel } from "./chapters.js";
@@ -13,13 +16,15 @@ import { save } from "./saving.js";
 import { wholeText } from "./whole-text.js";
 import { counted } from "./words.js";
 
-const POLL_MS = 800;
-
 export class Project {
   /** @type {any} */
   state;
-  turn = 0;
-  timer = 0;
+  poll = poller({
+    ask: () => call("script/state", { project: this.id, offset: this.offset, ...this.filter }),
+    busy: (state) => this.element.isConnected && [state.render, state.export].some(isRunning),
+    show: (state) => this.show(state),
+    onError: (error) => note(this.problem, error),
+  });
   filter = { query: "", to_check: false };
   problem = noteBox();
   outcome = noteBox();
@@ -43,7 +48,7 @@ export class Project {
     });
     this.proof = checkbox("Check each sentence automatically, and redo bad ones");
     this.proof.input.onchange = guarded(this.problem, () => this.act("configure", { proof: this.proof.input.checked }));
-    const toggle = () => this.act(this.state.render?.state === "running" ? "pause" : "render");
+    const toggle = () => this.act(isRunning(this.state.render) ? "pause" : "render");
     this.make = button("", guarded(this.problem, toggle), { kind: "primary" });
     this.progress = h("progress", { ariaLabel: "Sentences made", value: 0 });
     this.status = h("p.script-status.studio-muted", { role: "status" });
@@ -130,18 +135,12 @@ export class Project {
 
   /** If the server cannot be reached this does nothing. The tab calls it again on reconnecting. */
   async refresh() {
-    clearTimeout(this.timer);
-    const turn = ++this.turn;
     if (!this.element.isConnected) return;
     try {
-      const state = await call("script/state", { project: this.id, offset: this.offset, ...this.filter });
-      if (turn !== this.turn) return;
-      this.show(state);
-      const working = [state.render, state.export].some((job) => job?.state === "running");
-      if (working) this.timer = setTimeout(() => this.refresh(), POLL_MS);
+      await this.poll();
     } catch (error) {
       if (error instanceof Offline) return;
-      note(this.problem, error.message);
+      note(this.problem, error);
     }
     this.element.hidden = false;
   }
@@ -153,7 +152,7 @@ export class Project {
   /** @param {any} state */
   show(state) {
     const { count, toDo, toCheck, render } = state;
-    const running = render?.state === "running";
+    const running = isRunning(render);
     Object.assign(this, { state, offset: state.offset });
     if (!this.searching) this.remember("offset", state.offset);
     if (document.activeElement !== this.title) this.title.value = state.title;
@@ -165,8 +164,8 @@ export class Project {
     const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to review` : ""}`;
     const status = running ? render.message : summary;
     if (this.status.textContent !== status) this.status.textContent = status;
-    if (render?.state === "failed" && toDo) note(this.outcome, render.message);
-    else note(this.outcome, render?.notices.join(" ") ?? "", "warning");
+    if (render?.error && toDo) note(this.outcome, errorOf(render));
+    else note(this.outcome, render?.notices, "warning");
     for (const part of [this.lines, this.chapters, this.cast, this.export, this.video, this.whole]) part.show(state);
   }
 }

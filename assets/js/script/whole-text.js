@@ -1,10 +1,11 @@
 // Editing a project's whole text. The edit is a draft of that project until it is saved or discarded.
 
 import { ask, offerUndo } from "../kit/ask.js";
-import { button, copied, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, copied, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call, upload } from "../kit/server.js";
-import { FORMATS, importNotices, partChoice } from "./parts.js";
+import { FORMATS, partChoice } from "./parts.js";
 
 const PROSE =
   "# starts a chapter, and [not read] after its title keeps that silent. Name: gives a paragraph to a speaker. " +
@@ -77,7 +78,7 @@ export function wholeText(project) {
     const act = async () => {
       const notices = await project.act("replace_text", { ...(await upload(file)), include: parts.chosen() });
       close();
-      note(project.told, importNotices(notices), "warning");
+      note(project.told, notices, "warning");
     };
     await ask(`Replace the text of “${project.state.title}” with ${file.name}?`, "Replace", act, {
       detail: "Sentences that are the same keep their audio.",

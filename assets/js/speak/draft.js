@@ -1,8 +1,9 @@
 // The text box. What a sample or a reused take replaces can be had back, also after a reload.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, find, note, noteBox } from "../kit/dom.js";
+import { button, find } from "../kit/dom.js";
 import { fill, keep, recall, remember } from "../kit/memory.js";
+import { note, noteBox } from "../kit/notice.js";
 import { SAMPLES } from "./samples.js";
 
 const KEY = "speak replaced";

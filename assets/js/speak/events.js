@@ -1,6 +1,6 @@
 // Asking for speech. The page is an ordinary client of /v1/audio/speech.
 
-import { request } from "../kit/server.js";
+import { errorFrom, request } from "../kit/server.js";
 
 /**
  * The route's events, up to and including the one that says it is done. A failure throws.
@@ -24,7 +24,7 @@ export async function* speechEvents(body, signal) {
     rest = blocks.pop() ?? "";
     for (const block of blocks) {
       const event = JSON.parse(block.slice("data: ".length));
-      if (event.type === "error") throw new Error(event.error.message);
+      if (event.type === "error") throw errorFrom(event.error);
       yield event;
       if (event.type === "speech.audio.done") return;
     }

@@ -1,7 +1,8 @@
 // The controls that choose how speech sounds. Which ones show follows from the model's card.
 
-import { checkbox, find, fold, guarded, h, note, noteBox, number, offer, select } from "../kit/dom.js";
+import { checkbox, find, fold, h, number, offer, select } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { presetPicker } from "../kit/presets.js";
 import { call, Offline } from "../kit/server.js";
 import { voicePicker } from "../kit/voice-picker.js";
@@ -183,7 +184,7 @@ export function speechForm() {
         if (error instanceof Offline) throw error;
         settings = { ...settings, voice: "", language: "" };
         await choose("model", "auto");
-        note(problem, `${error.message} The usual voice is chosen instead.`, "warning");
+        note(problem, [error, "The default voice is chosen instead."], "warning");
       }),
     ]);
   }

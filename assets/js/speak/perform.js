@@ -1,10 +1,11 @@
 // Performing: record or choose a clip, mend its words, and have the chosen voice deliver it.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, clock, composing, fold, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, clock, composing, fold, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { failureOf, jobBar } from "../kit/job.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { recorder } from "../kit/recorder.js";
 import { call, upload } from "../kit/server.js";
 
@@ -18,7 +19,7 @@ const LONGEST_S = 600;
 
 /**
  * @param {(text: string) => Promise<Record<string, any>>} settings those of the tab
- * @param {(take: string, notices: string[]) => unknown} onTake
+ * @param {(take: string, notices: import("../kit/notice.js").Notice[]) => unknown} onTake
  */
 export function performPanel(settings, onTake) {
   /** @type {Draft | null} */
@@ -31,7 +32,7 @@ export function performPanel(settings, onTake) {
     if (job?.state === "running" || !draft?.awaited) return;
     change({ awaited: false });
     note(problem, failureOf(job));
-    if (job?.result) await onTake(job.result.take, job.result.notices);
+    if (job?.result) await onTake(job.result, job.notices);
   });
 
   const begin = guarded(problem, async () => {
@@ -75,7 +76,7 @@ export function performPanel(settings, onTake) {
 
   function replace(/** @type {Draft | null} */ next, /** @type {string} */ fate) {
     const old = draft;
-    if (old?.awaited) call("perform/progress", { upload: old.upload, stop: true }).catch(() => {});
+    if (old?.awaited) bar.stop();
     show(next);
     if (old) offerUndo(wayBack, `“${old.name}” was ${fate}.`, () => show(old));
   }

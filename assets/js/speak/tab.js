@@ -1,7 +1,8 @@
 // The Speak tab: the text, its buttons, and what invites a first try.
 
-import { button, checkbox, composing, find, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, checkbox, composing, find, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { goTo, onShow } from "../kit/tabs.js";
 import { openDictionary } from "../script/dictionary.js";
@@ -97,7 +98,7 @@ export function mount() {
     if (voice) await form.useVoice(voice);
     if (settings) {
       const used = held ? form.use(settings) : form.replace(settings);
-      await used.catch((error) => note(problem, `Only the text was reused. ${error.message}`, "warning"));
+      await used.catch((error) => note(problem, ["Only the text was reused.", error], "warning"));
     }
     await take.open(id);
     (id ? take.element.querySelector("button") : draft.input).focus();

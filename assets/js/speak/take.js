@@ -1,8 +1,11 @@
 // The open take: one that is being made, or one from the Library.
 
-import { h, note, noteBox } from "../kit/dom.js";
+import { h } from "../kit/dom.js";
+import { isRunning } from "../kit/job.js";
 import { recall, remember } from "../kit/memory.js";
+import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
+import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 import { pcm16FromBase64, Stream } from "../kit/stream.js";
 import { about, downloadLinks } from "../takes.js";
@@ -10,7 +13,6 @@ import { speechEvents } from "./events.js";
 import { readAlong } from "./read-along.js";
 
 const KEY = "speak take";
-const ASK_EVERY_MS = 700;
 
 /** @param {(making: boolean) => void} onMaking */
 export function takeCard(onMaking) {
@@ -39,14 +41,17 @@ export function takeCard(onMaking) {
   }
 
   /** Until the first sound, show how far the voice has been learnt. */
-  async function watchLearning(/** @type {string} */ voice, /** @type {() => boolean} */ waiting) {
-    while (waiting()) {
-      const work = await call("speak/learning", { voice }).catch(() => null);
-      if (!waiting()) return;
-      Object.assign(bar, { hidden: !work, value: work?.fraction ?? 0 });
-      status.textContent = work ? `${work.message}. It speaks as soon as that is done.` : "Getting ready…";
-      await new Promise((resolve) => setTimeout(resolve, ASK_EVERY_MS));
-    }
+  function watchLearning(/** @type {string} */ voice, /** @type {() => boolean} */ waiting) {
+    const refresh = poller({
+      ask: () => call("speak/learning", { voice }).catch(() => null),
+      busy: waiting,
+      show(job) {
+        if (!waiting()) return;
+        Object.assign(bar, { hidden: !isRunning(job), value: job?.fraction ?? 0 });
+        status.textContent = isRunning(job) ? `${job.message}. It speaks as soon as that is done.` : "Getting ready…";
+      },
+    });
+    refresh();
   }
 
   /**
@@ -66,9 +71,9 @@ export function takeCard(onMaking) {
       watchLearning(body.voice, () => making === mine && !stream.length);
       for await (const event of speechEvents(body, mine.signal)) {
         words.add(event.cues);
-        if (event.take) {
-          say("Saved in the Library.", event.take);
-          note(notices, event.notices.join(" "), "warning");
+        if (event.type === "speech.audio.done") {
+          say(event.take ? "Saved in the Library." : "Not saved.", event.take ?? "");
+          note(notices, event.notice_details, "warning");
         } else {
           if (!stream.length) say("Playing while the rest is made…");
           stream.push(pcm16FromBase64(event.audio));
@@ -109,10 +114,10 @@ export function takeCard(onMaking) {
   }
 
   /** Show and play a take that has just been made in another way. */
-  async function present(/** @type {string} */ id, /** @type {string[]} */ told) {
+  async function present(/** @type {string} */ id, /** @type {import("../kit/notice.js").Notice[]} */ told) {
     await open(id);
     if (shown !== id) return;
-    note(notices, told.join(" "), "warning");
+    note(notices, told, "warning");
     element.scrollIntoView({ block: "nearest" });
     if (element.offsetParent) player.play(0);
   }

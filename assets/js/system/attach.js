@@ -1,7 +1,8 @@
 // Attaching a model to servers that already run it.
 
-import { button, fold, guarded, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { button, fold, h, offer, select } from "../kit/dom.js";
 import { keep } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 
 const ABOUT =
@@ -21,7 +22,7 @@ export function attachPanel(refresh) {
     const notices = await sent;
     key.value = "";
     const done = `${name} is attached, and offered in the other tabs.`;
-    note(outcome, [done, ...notices].join(" "), notices.length ? "warning" : "info");
+    note(outcome, [done, ...notices], notices.length ? "warning" : "info");
     await refresh(true);
   });
   const element = fold(

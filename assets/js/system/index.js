@@ -1,6 +1,8 @@
 // The System tab. It asks for news only while a model downloads or loads.
 
-import { find, h, note, noteBox } from "../kit/dom.js";
+import { find, h } from "../kit/dom.js";
+import { note, noteBox } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
 import { call, Offline } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { attachPanel } from "./attach.js";
@@ -8,10 +10,7 @@ import { machinePanel } from "./machine.js";
 import { modelsPanel } from "./models.js";
 import { settingsPanel } from "./settings.js";
 
-const POLL_MS = 1000;
-
 export function mount() {
-  let [timer, turn] = [0, 0];
   const [sentence, problem] = [h("p.system-outlook", {}, "Looking at this computer…"), noteBox()];
   const [attach, machine, settings] = [attachPanel(refresh), machinePanel(refresh), settingsPanel(refresh)];
   const models = modelsPanel(refresh, attach.open);
@@ -27,22 +26,23 @@ export function mount() {
     ),
   );
 
-  /** @param {boolean} [regroup] whether models may move to the lists that they now belong in */
-  async function refresh(regroup = false) {
-    clearTimeout(timer);
-    const mine = ++turn;
-    if (regroup) models.regroup();
-    try {
-      const state = await call("system/state", { language: models.language() });
-      if (mine !== turn) return;
+  const onError = (/** @type {Error} */ error) => error instanceof Offline || note(problem, error);
+  const poll = poller({
+    ask: () => call("system/state", { language: models.language() }),
+    busy: (state) => state.models.some((/** @type {any} */ model) => ["downloading", "loading"].includes(model.state)),
+    everyMs: 1000,
+    onError,
+    show(state) {
       note(problem, "");
       sentence.textContent = state.sentence;
       for (const part of [models, machine, attach]) part.show(state);
-      const working = state.models.some((/** @type {any} */ model) => /^(down)?loading$/.test(model.state));
-      if (working) timer = setTimeout(refresh, POLL_MS);
-    } catch (error) {
-      if (!(error instanceof Offline)) note(problem, error.message);
-    }
+    },
+  });
+
+  /** @param {boolean} [regroup] whether models may move to the lists that they now belong in */
+  async function refresh(regroup = false) {
+    if (regroup) models.regroup();
+    await poll().catch(onError);
   }
 
   onShow("system", async (given) => {

@@ -1,8 +1,9 @@
 // The computer: what is wrong with it, what runs now, and how the hardware is used.
 
 import { ask } from "../kit/ask.js";
-import { button, fold, guarded, h, noteBox, prose } from "../kit/dom.js";
+import { button, fold, h, prose } from "../kit/dom.js";
 import { list } from "../kit/list.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 
 /** @type {Record<string, string>} */

@@ -1,8 +1,10 @@
 // Every model, with its state and its buttons. A row keeps its place for as long as the tab is in view.
 
 import { ask, dialog } from "../kit/ask.js";
-import { button, fold, h, note, noteBox, offer, select } from "../kit/dom.js";
+import { button, fold, h, offer, select } from "../kit/dom.js";
 import { list } from "../kit/list.js";
+import { note, noteBox } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 
 const LOG_MS = 1500;
@@ -113,6 +115,7 @@ export function modelsPanel(refresh, attach) {
         members.map((model) => ({
           ...model,
           detail: model.state.endsWith("loading") ? "" : model.detail,
+          job: model.job && { fraction: model.job.fraction },
           best: place === "best",
           busy: workers.some((worker) => worker.model === model.id && worker.state === "busy"),
           failure: failures.get(model.id),
@@ -167,19 +170,19 @@ function quiet(message, kind) {
  * @param {string} model
  * @param {string} name
  */
-async function showLog(model, name) {
+function showLog(model, name) {
   const [text, problem] = [h("span"), noteBox()];
   const close = button("Close", () => element.close());
   const log = h("pre.system-log", { tabIndex: 0 }, text);
   const element = dialog(`Log of ${name}`, log, problem, h("div.studio-row.end", {}, close));
-  while (element.open) {
-    try {
-      const tail = await call("system/log", { model });
-      if (text.textContent !== tail) text.textContent = tail;
-      note(problem, "");
-    } catch (error) {
-      note(problem, error.message);
-    }
-    await new Promise((resolve) => setTimeout(resolve, LOG_MS));
-  }
+  const refresh = poller({
+    ask: () => call("system/log", { model }).catch((error) => error),
+    busy: () => element.open,
+    everyMs: LOG_MS,
+    show(tail) {
+      note(problem, tail instanceof Error && tail);
+      if (!(tail instanceof Error) && text.textContent !== tail) text.textContent = tail;
+    },
+  });
+  refresh();
 }

@@ -1,8 +1,9 @@
 // The common settings. Changes are a draft until they are saved; a key is in no draft, and never comes back.
 
 import { ask } from "../kit/ask.js";
-import { button, checkbox, fold, guarded, h, note, noteBox, number, offer, select } from "../kit/dom.js";
+import { button, checkbox, fold, h, number, offer, select } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 
 const DRAFT = "system settings";
@@ -77,7 +78,7 @@ export function settingsPanel(refresh) {
     remember(DRAFT, null);
     fields.chat_key.input.value = "";
     await Promise.all([load(), refresh()]);
-    note(outcome, ["Saved.", ...notices].join(" "), "info");
+    note(outcome, ["Saved.", ...notices], "info");
   });
   const erase = () => call("system/change", { values: { chat_key: "" } }).then(load);
   const forget = button("Remove the key", () => ask("Remove the chat server's key?", "Remove", erase), {

@@ -1,6 +1,7 @@
 // Edits other than typing: split, join, replace, set a line's speaker, undo and redo.
 
-import { button, guarded, h } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
+import { guarded } from "../kit/notice.js";
 
 /**
  * @param {object} given

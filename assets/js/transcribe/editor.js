@@ -2,9 +2,10 @@
 
 import { askForVoiceOver } from "../dubbing/start.js";
 import { ask } from "../kit/ask.js";
-import { button, clock, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, clock, h } from "../kit/dom.js";
 import { failureOf, jobBar } from "../kit/job.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { Saving } from "../kit/saving.js";
 import { call } from "../kit/server.js";
 import { goTo, openTab } from "../kit/tabs.js";
@@ -56,8 +57,8 @@ export function editor({ onChange, onRunAgain, languages }) {
     if (!watched) return;
     await open();
     note(problem, failureOf(now));
-    if (now?.result?.project && openTab() === "transcribe") goTo("script", now.result);
-    else if (now?.result?.project) status.textContent = "The voice-over is on the Script tab.";
+    if (now?.result && openTab() === "transcribe") goTo("script", { project: now.result, notices: now.notices });
+    else if (now?.result) status.textContent = "The voice-over is on the Script tab.";
   });
   const again = button("Run again", () => onRunAgain(opened));
   const dub = button("Voice-over", () => askForVoiceOver(opened.title, languages(), (values) => voiceOver(values)));
@@ -194,7 +195,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     if (!stale || reloading) return;
     reloading = true;
     load()
-      .catch((error) => note(problem, error.message))
+      .catch((error) => note(problem, error))
       .finally(() => (reloading = false));
   }
 

@@ -1,13 +1,19 @@
 // The queue: waiting files, the one being transcribed, and failed ones with their errors.
 
 import { ask } from "../kit/ask.js";
-import { button, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
-import { call, Offline } from "../kit/server.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
+import { call } from "../kit/server.js";
 
-const EVERY_MS = 600;
-
-/** @typedef {{ id: string, name: string, doing: string, fraction: number, failure: string }} Queued */
+/**
+ * @typedef {object} Queued
+ * @property {string} id
+ * @property {string} name
+ * @property {import("../kit/job.js").Job | null} job while it is being transcribed
+ * @property {import("../kit/notice.js").Notice | null} failure
+ */
 
 /**
  * @param {() => Promise<object>} options reads the current settings
@@ -18,7 +24,12 @@ export function queue(options, onLeft) {
   let files = [];
   /** @type {Set<string>} */
   const watched = new Set();
-  let [timer, turn] = [0, 0];
+  const refresh = poller({
+    ask: () => call("transcribe/queue"),
+    busy: (/** @type {Queued[]} */ now) => now.some(({ failure }) => !failure),
+    show,
+    onError: (error) => note(problem, error),
+  });
   const problem = noteBox();
   const remove = (/** @type {Queued[]} */ some) =>
     call("transcribe/remove", { files: some.map(({ id }) => id) }).then(refresh);
@@ -28,8 +39,8 @@ export function queue(options, onLeft) {
   });
   const rows = list("Files", (/** @type {Queued} */ file) => ({
     title: file.name,
-    about: file.failure ? "Failed" : file.doing || "Waiting",
-    working: Boolean(file.doing),
+    about: file.failure ? "Failed" : (file.job?.message ?? "Waiting"),
+    working: Boolean(file.job),
     actions: [
       file.failure && button("Try again", () => retry(file.id), { ariaLabel: `Try again with ${file.name}` }),
       file.failure
@@ -54,25 +65,16 @@ export function queue(options, onLeft) {
     ask(`Stop transcribing ${what}?`, "Stop", () => remove(some));
   }
 
-  async function refresh() {
-    const mine = ++turn;
-    clearTimeout(timer);
-    const now = await call("transcribe/queue");
-    if (mine !== turn) return;
+  async function show(/** @type {Queued[]} */ now) {
     files = now;
     rows.show(files);
     element.hidden = !files.length;
     cancelAll.hidden = waiting().length < 2;
-    if (waiting().length) timer = setTimeout(poll, EVERY_MS);
+
     const left = [...watched].filter((id) => !files.some((file) => file.id === id));
     watched.clear();
     for (const { id } of files) watched.add(id);
     if (left.length) await onLeft(left);
-  }
-
-  // After a lost connection the tab refreshes by itself.
-  function poll() {
-    refresh().catch((error) => error instanceof Offline || note(problem, error.message));
   }
 
   return {

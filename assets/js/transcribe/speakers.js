@@ -1,7 +1,8 @@
 // A transcript's speakers: diarisation, and renaming, merging or cloning a speaker.
 
 import { ask, form } from "../kit/ask.js";
-import { button, clock, guarded, h, noteBox, select } from "../kit/dom.js";
+import { button, clock, h, select } from "../kit/dom.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { goTo } from "../kit/tabs.js";
 import { SPEAKER_COUNTS } from "../listening/fields.js";

@@ -1,6 +1,7 @@
 // After a correction, buttons that add its names and terms to the vocabulary.
 
-import { button, guarded, h } from "../kit/dom.js";
+import { button, h } from "../kit/dom.js";
+import { guarded } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { addTerms } from "../listening/vocabulary.js";
 

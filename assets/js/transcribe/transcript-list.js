@@ -1,7 +1,8 @@
 // The searchable list of stored transcripts, newest first.
 
-import { button, clock, guarded, h, noteBox } from "../kit/dom.js";
+import { button, clock, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 
 const STEP = 30;

@@ -2,9 +2,10 @@
 // The browser keeps the draft with the kept part's sound. Only moving the window needs the whole file.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, clock, find, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, clock, find, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { fill, recall, remember } from "../kit/memory.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { recorder } from "../kit/recorder.js";
 import { call, upload } from "../kit/server.js";

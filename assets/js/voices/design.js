@@ -1,8 +1,9 @@
 // Designing a voice from a description.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, find, note, noteBox } from "../kit/dom.js";
+import { button, find } from "../kit/dom.js";
 import { fill, recall, remember } from "../kit/memory.js";
+import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { call } from "../kit/server.js";
 import { goTo } from "../kit/tabs.js";

@@ -1,7 +1,8 @@
 // What the ways of making a voice share.
 
-import { button, composing, find, guarded, noteBox } from "../kit/dom.js";
+import { button, composing, find } from "../kit/dom.js";
 import { keep } from "../kit/memory.js";
+import { guarded, noteBox } from "../kit/notice.js";
 
 /**
  * One of the tab's text fields, which keeps what is typed in it.

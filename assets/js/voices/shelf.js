@@ -1,43 +1,33 @@
 // The user's own voices, and the work that is under way on them.
 
 import { ask, dialog } from "../kit/ask.js";
-import { button, find, guarded, h, note, noteBox } from "../kit/dom.js";
+import { button, find, h } from "../kit/dom.js";
+import { errorOf, isRunning, stopJob } from "../kit/job.js";
 import { list } from "../kit/list.js";
+import { guarded, note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
-import { call, Offline } from "../kit/server.js";
+import { poller } from "../kit/poll.js";
+import { call } from "../kit/server.js";
 import { goTo, openTab } from "../kit/tabs.js";
 import { voiceSample } from "../kit/voice-picker.js";
 
-const ASK_EVERY_MS = 1000;
 const EMPTY = "No voices of your own yet. Eight seconds of someone talking is enough to make one.";
 
-/** @typedef {{ id: string, name: string, fraction?: number } & Record<string, any>} Own */
+/** @typedef {{ id: string, name: string, job: import("../kit/job.js").Job | null } & Record<string, any>} Own */
 
 /** Returns what brings the list up to date. That goes on by itself while a voice is being learnt. */
 export function mountShelf() {
   const rows = list("Your voices", describe);
-  let timer = 0;
-
-  async function refresh() {
-    /** @type {Own[]} */
-    const voices = await call("voices/own");
-    rows.show(voices, EMPTY);
-    clearTimeout(timer);
-    if (voices.some(({ step }) => step)) timer = setTimeout(again, ASK_EVERY_MS);
-  }
-
-  // Showing the tab, or the studio's coming back, starts it anew.
-  async function again() {
-    try {
-      if (openTab() === "voices") await refresh();
-    } catch (error) {
-      if (!(error instanceof Offline)) throw error;
-    }
-  }
+  const refresh = poller({
+    ask: () => call("voices/own"),
+    // Showing the tab again restarts the polling.
+    busy: (/** @type {Own[]} */ voices) => openTab() === "voices" && voices.some(({ job }) => isRunning(job)),
+    show: (voices) => rows.show(voices, EMPTY),
+  });
 
   function describe(/** @type {Own} */ voice) {
-    const { id, name, step, learnt, blend } = voice;
-    const problem = note(noteBox(), voice.problem ?? "");
+    const { id, name, job, learnt, blend } = voice;
+    const problem = note(noteBox(), errorOf(job));
     const run = (/** @type {string} */ what, values = {}) =>
       call(`voices/${what}`, { voice: id, ...values }).then(refresh);
     const action = (/** @type {string} */ label, /** @type {() => unknown} */ act, kind = "") =>
@@ -50,14 +40,14 @@ export function mountShelf() {
       });
     const use = action("Use", () => goTo("speak", { voice: id }), "primary");
     const lead = learnt && voiceSample(voice);
-    if (step) {
-      const about = `${step}. You can leave this page meanwhile.`;
+    if (job && isRunning(job)) {
+      const about = `${job.message}. You can leave this page meanwhile.`;
       return {
         title: name,
         about,
         lead,
         working: true,
-        actions: [use, action("Stop", () => run("stop"))],
+        actions: [use, action("Stop", () => stopJob(job).then(refresh))],
         below: [problem],
       };
     }
@@ -73,7 +63,7 @@ export function mountShelf() {
       ),
       action("Delete", remove, "danger"),
     ];
-    const notices = note(noteBox(), voice.notices?.join(" ") ?? "", "info");
+    const notices = note(noteBox(), job?.state === "done" ? job.notices : [], "info");
     return {
       title: name,
       about: learnt ? voice.about : `${voice.about} · Not learnt yet`,
@@ -103,7 +93,9 @@ function compare({ id, name, transcript, warnings, consent }) {
       {},
       h("p", { dir: "auto" }, `“${transcript}”`),
       ...players,
-      ...warnings.map((/** @type {string} */ warning) => note(noteBox(), warning, "warning")),
+      ...warnings.map((/** @type {import("../kit/notice.js").Notice} */ warning) =>
+        note(noteBox(), warning, "warning"),
+      ),
       h("p.studio-muted", {}, consent),
       h(
         "div.studio-row.end",

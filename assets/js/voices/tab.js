@@ -26,7 +26,7 @@ export function mount() {
   const cloneSpeaker = mountClone(onAdded);
   mountImport(onAdded);
   const showZeroShot = async () => zeroShot.show(await call("voices/zero_shot_model"));
-  const zeroShot = downloads("voices", showZeroShot);
+  const zeroShot = downloads(showZeroShot, "voices/download");
   find("#voices-zero-shot").append(zeroShot.element);
   const stock = voiceBrowser(({ id }) => goTo("speak", { voice: id }));
   find("#voices-stock").append(stock.element);

@@ -11,15 +11,15 @@ from studio.audio.decode import decode_stream
 from studio.engines.protocols.asr import RATE
 from studio.errors import BadInput
 from studio.files import atomic_write
+from studio.library.scratch import Scratch
 from studio.tasks.listen.speakers import MAX_SPEAKERS
 from studio.tasks.listen.transcribe import Transcription
-from studio.tasks.studio import Studio
 from studio.text.transcript.speakers import speakers_of, tidy_name
 
 _SAMPLE_S = 10
 
 
-def known_speakers(studio: Studio, names: Sequence[str], urls: Sequence[str]) -> dict[str, Audio]:
+def known_speakers(scratch: Scratch, names: Sequence[str], urls: Sequence[str]) -> dict[str, Audio]:
     """Callers never learn of the library's own voices."""
     names = list(map(tidy_name, names))
     if not len(set(names)) == len(names) == len(urls) <= MAX_SPEAKERS:
@@ -27,10 +27,10 @@ def known_speakers(studio: Studio, names: Sequence[str], urls: Sequence[str]) ->
             "Give one of `known_speaker_references` for each of `known_speaker_names`, "
             f"which must all differ, and at most {MAX_SPEAKERS}."
         )
-    return {name: _sample(studio, name, url) for name, url in zip(names, urls, strict=True)}
+    return {name: _sample(scratch, name, url) for name, url in zip(names, urls, strict=True)}
 
 
-def _sample(studio: Studio, name: str, url: str) -> Audio:
+def _sample(scratch: Scratch, name: str, url: str) -> Audio:
     kind, _, encoded = url.partition(";base64,")
     try:
         data = base64.b64decode(encoded) if kind.startswith("data:") else b""
@@ -38,7 +38,7 @@ def _sample(studio: Studio, name: str, url: str) -> Audio:
         data = b""
     if not data:
         raise BadInput(f"The sample of {name} must be a URL like data:audio/wav;base64,UklGR...")
-    with studio.scratch.file() as path:
+    with scratch.file() as path:
         with atomic_write(path) as temporary:
             temporary.write_bytes(data)
         seconds = islice(decode_stream(path, RATE, name=f"The sample of {name}"), _SAMPLE_S)

@@ -3,9 +3,11 @@
 import re
 from contextlib import suppress
 
+from studio.actions import Action
 from studio.catalog.cards import Card, Job
+from studio.context import Context, Notice
 from studio.errors import NotFound
-from studio.tasks.studio import Studio
+from studio.models.facade import Models
 
 OPENAI_SPEAKERS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
 OPENAI_LISTENERS = (
@@ -29,28 +31,32 @@ def is_openai(name: str) -> bool:
     return name.startswith(_OPENAI)
 
 
-def own_model(studio: Studio, name: str | None, job: Job) -> tuple[str | None, list[str]]:
-    """The model to ask for, and any notice of that. None leaves it to the preset, or to `auto`."""
+def own_model(
+    models: Models, name: str | None, job: Job, context: Context | None = None
+) -> str | None:
+    """The id of the model that `name` means. None leaves the choice to the preset, or `auto`."""
     with suppress(NotFound):
         if name:
-            studio.models.card(name)
-            return name, []
+            models.card(name)
+            return name
     if not name or is_openai(name):
-        return None, []
-    cards, short = studio.models.all(job), name.rpartition("/")[2].casefold()
+        return None
+    cards, short = models.all(job), name.rpartition("/")[2].casefold()
     if job == "speak":
-        return next((card.id for card in cards if _is_speaker(card, short)), name), []
+        return next((card.id for card in cards if _is_speaker(card, short)), name)
     if not short or not (match := _WHISPER.fullmatch(short)):
-        return name, []
+        return name
     if not (size := match["size"]):
-        return None, []
+        return None
     wanted = "whisper-large-v3-turbo" if size.endswith("turbo") else f"whisper-{size}"
     for card in cards:
-        if card.id == wanted and (
-            studio.models.is_ready(card) or studio.models.fetched_when_named(card)
-        ):
-            return wanted, []
-    return None, [f"{wanted} is not on this computer, so the best model that is here was used."]
+        if card.id == wanted and (models.is_ready(card) or models.fetched_when_named(card)):
+            return wanted
+    if context:
+        action = Action("download", wanted) if any(card.id == wanted for card in cards) else None
+        message = f"{wanted} is not on this computer, so the best downloaded model was used."
+        context.notify(Notice("model_fallback", message, action))
+    return None
 
 
 def _is_speaker(card: Card, short: str) -> bool:

@@ -3,15 +3,17 @@
 import logging
 import uuid
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
-from studio.api.common import error_body
+from studio.api.common import error_body, notice_fields
 from studio.api.compat.model_names import own_model
 from studio.api.listening import detected, logprobs
 from studio.api.realtime.events import Event, Refusal, dispatch
 from studio.api.realtime.openai_session import LOGPROBS, Session
+from studio.context import Context, Notice
 from studio.errors import BadInput, StudioError
 from studio.settings import explain
 from studio.tasks.listen.turn_transcriber import Step, Turn
@@ -36,7 +38,7 @@ class Connection:
         self._last_item: str | None = None
         # The item id of the last delta, and how many of its words have been sent.
         self._last_sent = "", 0
-        self._logged: set[str] = set()
+        self._log = Context(on_notice=partial(log.warning, "Realtime: %s"))
 
     def greet(self) -> None:
         self._send("session.created", session=self._shown())
@@ -73,18 +75,19 @@ class Connection:
         except ValidationError as error:
             raise Refusal("invalid_value", f"session.update: {explain(error)}.") from error
         notices = self._configure(session)
-        self._send("session.updated", session=self._shown(), notices=notices)
+        self._send("session.updated", session=self._shown(), **notice_fields(notices))
 
-    def _configure(self, session: Session) -> list[str]:
-        audio_input = session.audio.input
-        model, notices = own_model(self._studio, audio_input.transcription.model, "live")
+    def _configure(self, session: Session) -> list[Notice]:
+        audio_input, context = session.audio.input, self._log.child()
+        model = own_model(self._studio.models, audio_input.transcription.model, "live", context)
         endpointing = (
             audio_input.turn_detection.endpointing() if audio_input.turn_detection else None
         )
         self._turns = self._turns or TurnDetector(self._studio, self._on_step)
-        notices += self._turns.configure(session.options(model), endpointing, session.store)
+        self._turns.configure(session.options(model), endpointing, session.store, context)
         self._session, self._configured, self._blocked = session, True, False
-        return self._log(notices + session.notices())
+        context.notify(*session.notices())
+        return context.notices
 
     def _ready(self) -> TurnDetector | None:
         """None after refused settings. Audio is then dropped, without repeating the error."""
@@ -126,8 +129,8 @@ class Connection:
             self._last_sent = item, len(turn.words)
             self._text("delta", item, delta=delta, **self._scores(new))
         elif turn.error:
-            self._log([str(turn.error)])
-            self._text("failed", item, **error_body(turn.error))
+            self._log.notify(Notice.of_error(turn.error))
+            self._text("failed", item, **error_body(turn.error, notices=turn.context.notices))
         else:
             self._completed(item, turn)
 
@@ -148,14 +151,14 @@ class Connection:
     def _completed(self, item: str, turn: Turn) -> None:
         scores = self._scores(turn.words)
         if scores and turn.words and not scores["logprobs"]:
-            turn.notices.append("This model gives no logprobs.")
+            turn.context.notify(Notice("no_logprobs", "This model gives no logprobs."))
         self._text(
             "completed",
             item,
             transcript=turn.text,
             usage={"type": "duration", "seconds": round(turn.end_s - turn.start_s, 3)},
             languages=detected([turn.language] if turn.words else []),
-            notices=turn.notices,
+            **notice_fields(turn.context.notices),
             **scores,
         )
 
@@ -164,13 +167,6 @@ class Connection:
 
     def _shown(self) -> dict[str, Any]:
         return self._session.shown() | {"id": self._id, "object": "realtime.transcription_session"}
-
-    def _log(self, notices: list[str]) -> list[str]:
-        for notice in notices:
-            if notice not in self._logged:
-                self._logged.add(notice)
-                log.warning("Realtime: %s", notice)
-        return notices
 
     def _text(self, kind: str, item: str, **fields: object) -> None:
         self._send(f"{_TEXT}.{kind}", item_id=item, content_index=0, **fields)

@@ -10,6 +10,7 @@ from studio.api.listening import vocabulary
 from studio.api.realtime.events import Event, audio_bytes
 from studio.audio.clip import Audio
 from studio.audio.raw import decode_raw
+from studio.context import Notice
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.turns import Endpointing
 
@@ -107,11 +108,12 @@ class Session(_Part):
             languages=transcription.languages,
         )
 
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         notices, detection = unused_fields(self.unused()), self.audio.input.turn_detection
         if detection and detection.type == "semantic_vad":
             silence_s = detection.endpointing().silence_s
-            notices.append(f"semantic_vad is unsupported. A {silence_s:g} s silence ends a turn.")
+            message = f"semantic_vad is unsupported. A {silence_s:g} s silence ends a turn."
+            notices.append(Notice("option_unused", message))
         return notices
 
     def shown(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
+from dataclasses import asdict
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -13,10 +14,10 @@ from studio.api.compat.model_names import own_model
 from studio.api.realtime.events import Event, Refusal, audio_bytes, dispatch
 from studio.audio.clip import Audio
 from studio.audio.devices import Recorder, find_microphone
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.errors import NotFound, StudioError
 from studio.settings import explain
-from studio.tasks.listen.live import BEHIND_S, Caption, Captioner
+from studio.tasks.listen.live import BEHIND_S, Caption, start_captions
 from studio.tasks.listen.options import ListenOptions, set_up
 from studio.tasks.studio import Studio
 from studio.text.transcript.chinese import Characters
@@ -60,7 +61,14 @@ class Session(BaseModel):
 
 
 def _error(code: str, error: object, **more: object) -> Event:
+    if isinstance(error, StudioError) and error.action:
+        more["details"] = asdict(Notice.of_error(error))
     return {"type": "error", "error": str(error)[:2000], "code": code, **more}
+
+
+def _notice(notice: Notice) -> Event:
+    event = {"type": "transcription.notice", "message": str(notice), "code": notice.code}
+    return event | {"details": asdict(notice)}
 
 
 class Stream:
@@ -69,12 +77,12 @@ class Stream:
     def __init__(self, studio: Studio, session: Session, emit: Callable[[Event], None]) -> None:
         self.session, self._emit = session, emit
         self._recorder = Recorder(find_microphone(session.device)) if session.device else None
-        model, notices = own_model(studio, session.model, "live")
-        for notice in notices:
-            emit({"type": "transcription.notice", "message": notice})
-        self.captioner = Captioner(
+        self.context = Context(on_notice=lambda notice: emit(_notice(notice)))
+        model = own_model(studio.models, session.model, "live", self.context)
+        self.captioner = start_captions(
             studio,
             session.options(model),
+            self.context,
             save=session.is_stored,
             keep_recording=session.keep_recording,
         )
@@ -104,7 +112,7 @@ class Stream:
         if self.thread.is_alive():
             self.expired = True
             message = f"The stream ended after {IDLE_S} s without audio. Send audio to restart it."
-            self._emit({"type": "transcription.notice", "message": message})
+            self.context.notify(Notice("stream_idle", message))
             self.finish()
 
     def _record(self, recorder: Recorder) -> None:
@@ -123,11 +131,8 @@ class Stream:
 
     def _relay(self) -> None:
         try:
-            for output in self.captioner:
-                if isinstance(output, Notice):
-                    self._emit({"type": "transcription.notice", "message": output.message})
-                else:
-                    self._caption(output)
+            for caption in self.captioner:
+                self._caption(caption)
             if self._device_error:
                 raise self._device_error
             self._emit(self._done())
@@ -168,7 +173,7 @@ class Stream:
                 "completion_tokens": written,
                 "total_tokens": heard + written,
             },
-            "model": self.captioner.setup.card.id,
+            "model": self.captioner.plan.card.id,
             "language": stored.language,
             "transcript_id": stored.transcript_id,
         }
@@ -208,7 +213,7 @@ class Connection:
         if stream := self._stream:
             stream.finish()
             if not stream.session.is_stored:
-                stream.captioner.cancel()
+                stream.context.cancel()
 
     def _update(self, event: Event) -> None:
         self._blocked = self._session_refused = self._stream is None
@@ -220,7 +225,7 @@ class Connection:
         if session.device and not self._is_local:
             raise Refusal("forbidden", "Only the studio's own computer may use its microphones.")
         try:
-            model, _ = own_model(self._studio, session.model, "live")
+            model = own_model(self._studio.models, session.model, "live")
             set_up(self._studio, "live", session.options(model))
         except NotFound as error:
             if session.preset and not self._studio.catalog.presets.find(session.preset, "listen"):

@@ -14,12 +14,15 @@ from studio.api.common import TheStudio
 from studio.api.speech_request import Answer, SpeechRequest
 from studio.api.streaming import LiveResponse, while_connected
 from studio.audio.encode import FORMATS
+from studio.context import Notice
+from studio.request_context import TheContext
 from studio.text.transcript.segments import timed_words
 
 router = APIRouter(tags=["Speech"])
 
-_ESTIMATED = (
-    "This model does not tell its words' times, so they are estimated within each sentence."
+_ESTIMATED = Notice(
+    "word_times_estimated",
+    "This model gives no word times, so they are estimated within each sentence.",
 )
 
 
@@ -28,27 +31,27 @@ class CaptionedRequest(SpeechRequest):
 
 
 @router.post("/dev/captioned_speech", summary="Speak a text, with the time of each word")
-async def captioned_speech(body: CaptionedRequest, request: Request, studio: TheStudio) -> Response:
+async def captioned_speech(
+    body: CaptionedRequest, request: Request, studio: TheStudio, context: TheContext
+) -> Response:
     """Lines of JSON with `audio` in base64 and `timestamps`; with `stream` false, one object."""
-    answer = await run_in_threadpool(Answer.to, body, studio, body.stream is False)
+    answer = await run_in_threadpool(Answer.to, body, studio, body.stream is False, context)
     speech = answer.speech
     speech.timed = True
     if body.stream is not False:
-        return LiveResponse(
-            _lines(answer), speech.cancel, "application/json", lambda: _headers(answer)
-        )
+        return LiveResponse(_lines(answer), context, "application/json", lambda: _headers(answer))
 
     def whole() -> dict[str, Any]:
         with studio.scratch.file() as path:
             answer.write(path)
             return _part(answer, path.read_bytes(), 0)
 
-    return JSONResponse(await while_connected(request, whole, speech.cancel), 200, _headers(answer))
+    return JSONResponse(await while_connected(request, whole, context), 200, _headers(answer))
 
 
 def _headers(answer: Answer) -> dict[str, str]:
     if not all(cue.words for cue in answer.speech.cues_from(0)):
-        answer.speech.notices.append(_ESTIMATED)
+        answer.speech.context.notify(_ESTIMATED)
     return answer.headers()
 
 

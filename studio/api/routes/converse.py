@@ -3,6 +3,7 @@
 import asyncio
 import base64
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,6 +18,7 @@ from studio.engines.base import Progress
 from studio.engines.protocols.chat import TextDelta
 from studio.errors import BadInput, StudioError, TooLarge
 from studio.files import storage_error
+from studio.library.scratch import Scratch
 from studio.settings import explain
 from studio.tasks.converse import (
     Answer,
@@ -87,8 +89,8 @@ _COMMANDS: TypeAdapter[_Command] = TypeAdapter(Annotated[_Command, Field(discrim
 class _Draft:
     """The next question's speech and files. A fault waits for `ask`, so that it is told once."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._studio = studio
+    def __init__(self, scratch: Scratch, limit_mb: int) -> None:
+        self._scratch, self._limit_mb = scratch, limit_mb
         self._pcm, self._rate = bytearray(), 0
         self._files: list[Attachment] = []
         self._open: Path | _Speech | None = None
@@ -101,14 +103,14 @@ class _Draft:
         elif len(self._files) >= MAX_ATTACHMENTS:
             raise TooLarge(f"A question takes at most {MAX_ATTACHMENTS} files. Attach fewer.")
         else:
-            self._open = self._studio.scratch.path()
+            self._open = self._scratch.path()
             self._open.touch()
             self._files.append(Attachment(self._open, part.name))
 
     def add(self, data: bytes) -> None:
         self._n_bytes += len(data)
-        if self._n_bytes > (limit_mb := self._studio.settings.max_upload_mb) * 10**6:
-            raise TooLarge(f"The files are past the limit of {limit_mb} MB. Attach less.")
+        if self._n_bytes > self._limit_mb * 10**6:
+            raise TooLarge(f"The files are past the limit of {self._limit_mb} MB. Attach less.")
         if self._open is None:
             raise BadInput("Binary data must follow a `speech` or a `file` event.")
         if isinstance(self._open, Path):
@@ -135,8 +137,11 @@ class _Draft:
 class _Session:
     def __init__(self, socket: WebSocket, studio: Studio) -> None:
         self._socket, self._studio = socket, studio
-        self._conversation, self._draft = Conversation(studio), _Draft(studio)
+        self._conversation, self._draft = Conversation(studio), self._new_draft()
         self._sender: asyncio.Task[None] | None = None
+
+    def _new_draft(self) -> _Draft:
+        return _Draft(self._studio.scratch, self._studio.settings.max_upload_mb)
 
     async def run(self) -> None:
         try:
@@ -171,7 +176,7 @@ class _Session:
         await self._interrupt()
         if isinstance(command, _Resume):
             return self._conversation.resume(command.exchanges)
-        draft, self._draft = self._draft, _Draft(self._studio)
+        draft, self._draft = self._draft, self._new_draft()
         if isinstance(command, _Stop):
             return draft.discard()
         try:
@@ -204,7 +209,7 @@ class _Session:
 
 
 def _failure(error: StudioError) -> dict[str, Any]:
-    return {"type": "error", "message": str(error), "code": error.code}
+    return {"type": "error", **asdict(Notice.of_error(error))}
 
 
 def _wire(event: Event) -> dict[str, Any]:
@@ -219,7 +224,7 @@ def _wire(event: Event) -> dict[str, Any]:
         case Progress():
             return {"type": "progress", "message": event.message, "fraction": event.fraction}
         case Notice():
-            return {"type": "notice", "message": event.message}
+            return {"type": "notice", **asdict(event)}
 
 
 @router.websocket("/studio/converse")

@@ -1,6 +1,5 @@
 """Reading a whole document aloud, as `say -f` does."""
 
-import threading
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -8,13 +7,13 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from studio.api.common import TheStudio, notice_header
+from studio.api.common import TheStudio, notice_fields, notice_header
 from studio.api.compat.model_names import own_model
 from studio.api.streaming import while_connected
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.documents import MAX_FILE_MB
 from studio.documents.structure import Part
-from studio.errors import Cancelled
+from studio.request_context import TheContext
 from studio.tasks.projects.exporting import LOUDNESS, Encoding, media_type
 from studio.tasks.projects.file_project import with_default_proof
 from studio.tasks.projects.narration import Book, narrate_file, preview_file
@@ -50,25 +49,22 @@ async def narrate(
     form: Annotated[DocumentForm, Form(media_type="multipart/form-data")],
     request: Request,
     studio: TheStudio,
+    context: TheContext,
 ) -> Response:
     """Responds once the whole file is made. Nothing is stored."""
-    model, notices = await run_in_threadpool(own_model, studio, form.model, "speak")
+    model = await run_in_threadpool(own_model, studio.models, form.model, "speak", context)
     given = form.model_dump(include={"voice", "preset", "language", "speed", "proof"})
-    options, left = SpeechOptions(model=model or "", **given), threading.Event()
+    options = SpeechOptions(model=model or "", **given)
     named = form.model_dump(include={"include", "title", "author", "narrator"})
-
-    def stop_if_left(*_: object) -> None:
-        if left.is_set():
-            raise Cancelled("Stopped.")
 
     def work() -> Response:
         with saved(studio, form.file) as (path, name):
             book = Book(name=name, **named)
             if form.response_format == "json":
-                preview = preview_file(studio, path, options, book=book, check=stop_if_left)
-                return JSONResponse(preview.to_dict())
+                preview = preview_file(studio, path, options, book=book, context=context)
+                return JSONResponse(preview.to_dict() | notice_fields(context.notices))
             out = studio.scratch.path(f".{form.response_format}")
-            done = narrate_file(
+            narrate_file(
                 studio,
                 path,
                 with_default_proof(studio, options),
@@ -77,10 +73,9 @@ async def narrate(
                 encoding=Encoding(form.sample_rate, form.bit_rate),
                 book=book,
                 keep=False,
-                on_progress=stop_if_left,
-                check=stop_if_left,
+                context=context,
             )
-        headers = notice_header([*notices, *done.notices])
+        headers = notice_header(context.notices)
         return TemporaryFileResponse(out, media_type=media_type(out), headers=headers)
 
-    return await while_connected(request, work, left.set)
+    return await while_connected(request, work, context)

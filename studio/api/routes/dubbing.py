@@ -12,7 +12,7 @@ from studio.api.streaming import while_connected
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.video import Video, kind_of
 from studio.errors import BadInput
-from studio.jobs import Job
+from studio.request_context import TheContext
 from studio.tasks.projects.dub.mixing import Mix
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
 from studio.tasks.speak.options import SpeechOptions
@@ -47,14 +47,15 @@ async def dub(
     form: Annotated[DubForm, Form(media_type="multipart/form-data")],
     request: Request,
     studio: TheStudio,
+    context: TheContext,
 ) -> Response:
     if not all("=" in pair for pair in form.cast):
         raise BadInput("Write each `cast` as NAME=VOICE, such as Speaker 1=af_bella.")
-    out, job = studio.scratch.path(f".{form.response_format}"), Job[None]("Dubbing", "")
+    out = studio.scratch.path(f".{form.response_format}")
 
-    def work() -> list[str]:
-        model, notices = own_model(studio, form.model, "speak")
-        listener, more = own_model(studio, form.listener, "transcribe")
+    def work() -> None:
+        model = own_model(studio.models, form.model, "speak", context)
+        listener = own_model(studio.models, form.listener, "transcribe", context)
         with ExitStack() as stack:
             source = Video(*stack.enter_context(saved(studio, form.file)), form.track)
             cues = stack.enter_context(saved(studio, form.subtitles)) if form.subtitles else None
@@ -66,7 +67,8 @@ async def dub(
                 mix=Mix(form.original, form.subtitle_track),
                 **form.model_dump(include={"to", "language", "speakers"}),
             )
-            return [*notices, *more, *dub_file(studio, source, out, options, job.report)]
+            dub_file(studio, source, out, options, context)
 
-    headers = notice_header(await while_connected(request, work, job.cancel))
+    await while_connected(request, work, context)
+    headers = notice_header(context.notices)
     return TemporaryFileResponse(out, headers=headers, media_type=kind_of(out).media_type)

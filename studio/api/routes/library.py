@@ -7,6 +7,7 @@ from studio.api.common import TheStudio, attachment
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.decode import decode_stream, probe_rate
 from studio.audio.encode import FORMATS, write_audio
+from studio.context import Notice
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import safe_name
 from studio.tasks.listen.transcripts import file_stem
@@ -31,7 +32,7 @@ def take_audio(take_id: str, format: str, studio: TheStudio) -> Response:
     return TemporaryFileResponse(path, headers=headers, media_type=media_type)
 
 
-def _refuse_damage(notice: str) -> None:
+def _refuse_damage(notice: Notice) -> None:
     raise StorageError(f"{notice} Speak its text again.")
 
 

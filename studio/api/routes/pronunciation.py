@@ -5,9 +5,10 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response, UploadFile
 from pydantic import BaseModel, Field
 
-from studio.api.common import TheStudio, attachment
+from studio.api.common import TheStudio, attachment, notice_fields
 from studio.api.compat.model_names import own_model
 from studio.api.speech_request import SpeechRequest
+from studio.request_context import TheContext
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.text.pronounce.dictionary_file import MAX_BYTES, write_entries
 
@@ -20,11 +21,11 @@ class Pronunciation(BaseModel):
 
 
 @router.post("/v1/audio/phonemes", summary="Show a text's phonemes")
-def phonemes(body: SpeechRequest, studio: TheStudio) -> dict[str, Any]:
+def phonemes(body: SpeechRequest, studio: TheStudio, context: TheContext) -> dict[str, Any]:
     """Takes the same body as a speech request, but generates no audio."""
-    options = body.speech_options(own_model(studio, body.model, "speak")[0])
-    lines, notices = text_phonemes(studio, options, body.input)
-    return {"phonemes": " ".join(lines), "sentences": lines, "notices": notices}
+    options = body.speech_options(own_model(studio.models, body.model, "speak"))
+    lines = text_phonemes(studio, options, body.input, context)
+    return {"phonemes": " ".join(lines), "sentences": lines, **notice_fields(context.notices)}
 
 
 @router.get("/v1/audio/dictionary", summary="List or export pronunciations")

@@ -7,11 +7,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from studio.api.common import TheStudio
+from studio.api.common import TheStudio, notice_fields
 from studio.api.speech_request import Answer, SpeechRequest
 from studio.api.streaming import LiveResponse, event_stream, while_connected
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.audio.encode import FORMATS
+from studio.context import Notice
+from studio.request_context import TheContext
 from studio.tasks.speak.cues import shown_cue
 from studio.tasks.speak.speech import Speech
 
@@ -21,29 +23,34 @@ router = APIRouter(tags=["Speech"])
 _WHOLE_BY_DEFAULT = ("wav", "flac")
 # A longer text streams even if it is proofed, since its caller might give up waiting.
 _PROOFED_WHOLE_CHARS = 1000
-_UNREPORTED = "Only `stream: false` or `stream_format: sse` can tell all that proofing finds."
+_UNREPORTED = Notice(
+    "verification_unreported",
+    "Only `stream: false` or `stream_format: sse` reports every sentence that fails verification.",
+)
 
 
 @router.post("/v1/audio/speech", summary="Speak a text")
-async def create_speech(body: SpeechRequest, request: Request, studio: TheStudio) -> Response:
+async def create_speech(
+    body: SpeechRequest, request: Request, studio: TheStudio, context: TheContext
+) -> Response:
     """MP3, Opus, AAC and PCM stream as they are made; WAV, FLAC and proofed takes if asked."""
     format = body.response_format
     streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
     whole = not (streams or body.stream_format)
-    answer = await run_in_threadpool(Answer.to, body, studio, whole)
+    answer = await run_in_threadpool(Answer.to, body, studio, whole, context)
     speech, media_type = answer.speech, FORMATS[format].media_type
     # Headers leave before the sound, and what proofing finds has to be in them.
     if speech.setup.options.proof and len(body.input) <= _PROOFED_WHOLE_CHARS:
         whole = not (body.stream or body.stream_format)
     if body.stream_format == "sse":
         speech.timed = True
-        return event_stream(_events(answer), speech.cancel)
+        return event_stream(_events(answer), context)
     if not whole:
         if speech.setup.options.proof:
-            speech.notices.append(_UNREPORTED)
-        return LiveResponse(answer.encoded(), speech.cancel, media_type, answer.headers)
+            context.notify(_UNREPORTED)
+        return LiveResponse(answer.encoded(), context, media_type, answer.headers)
     path = studio.scratch.path()
-    await while_connected(request, lambda: answer.write(path), speech.cancel)
+    await while_connected(request, lambda: answer.write(path), context)
     return TemporaryFileResponse(path, media_type=media_type, headers=answer.headers())
 
 
@@ -60,7 +67,7 @@ def _events(answer: Answer) -> Iterator[dict[str, Any]]:
         "type": "speech.audio.done",
         "usage": {"input_tokens": words, "output_tokens": frames, "total_tokens": words + frames},
         "model": speech.setup.card.id,
-        "notices": speech.notices,
+        **notice_fields(speech.context.notices),
         "take": speech.take_id,
         "cues": _cues(speech, finished),
     }

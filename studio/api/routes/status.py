@@ -40,7 +40,7 @@ def list_models(studio: TheStudio) -> dict[str, Any]:
 
 @router.get("/v1/models/{model:path}", summary="Describe a model")
 def get_model(model: str, studio: TheStudio) -> dict[str, Any]:
-    own = own_model(studio, own_model(studio, model, "speak")[0], "transcribe")[0]
+    own = own_model(studio.models, own_model(studio.models, model, "speak"), "transcribe")
     if own is None and model in _ALIASES:
         return _alias(model)
     return _model(studio.models.info(studio.models.card(own or model)))

@@ -12,14 +12,16 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
-from studio.api.common import TheStudio, notice_header, unused_fields
+from studio.api.common import TheStudio, notice_fields, notice_header, unused_fields
 from studio.api.compat.diarized import diarized_segments, known_speakers
 from studio.api.compat.model_names import own_model
 from studio.api.listening import detected, logprobs, vocabulary
 from studio.api.streaming import event_stream, while_connected
+from studio.context import Notice
 from studio.errors import BadInput
+from studio.request_context import context_of
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import Transcription, start_transcription
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 from studio.text.transcript import Segment, Transcript, subtitles
@@ -86,17 +88,19 @@ class TranscriptionForm(BaseModel):
             **self.model_dump(include={"preset", "language", "chinese", "track"}),
         )
 
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         extra = (self.model_extra or {}).items()
         unused = [name for name, value in extra if str(value).lower() not in _AS_IT_IS]
-        unused += ["known_speaker_names"] * bool(self.names and not self.diarized)
-        unused += ["include"] * (self.wants_logprobs and self.response_format != "json")
+        if self.names and not self.diarized:
+            unused.append("known_speaker_names")
+        if self.wants_logprobs and self.response_format != "json":
+            unused.append("include")
+        notices = unused_fields(unused)
         labelled = self.diarized or (self.speakers and self.response_format != "json")
-        unseen = bool(self.speakers or self.model.endswith("-diarize")) and not labelled
-        return (
-            unused_fields(unused)
-            + ["For speakers, set `response_format` to diarized_json."] * unseen
-        )
+        if (self.speakers or self.model.endswith("-diarize")) and not labelled:
+            message = "For speakers, set `response_format` to diarized_json."
+            notices.append(Notice("option_unused", message))
+        return notices
 
 
 def _cleanup() -> Iterator[ExitStack]:
@@ -132,40 +136,40 @@ async def _answer(
     temporary: ExitStack,
     translate: bool | None,
 ) -> Response:
-    format = form.response_format
+    format, context = form.response_format, context_of(request)
     timed = format not in ("json", "text", "diarized_json")
-    model, notices = await run_in_threadpool(own_model, studio, form.model, "transcribe")
+    model = await run_in_threadpool(own_model, studio.models, form.model, "transcribe", context)
     if form.stream and timed:
         why = f"Only json, diarized_json and text can be streamed, not {format}."
         # OpenAI's own whisper-1 ignores the flag.
         if form.model != "whisper-1":
             raise BadInput(f"{why} Leave out `stream`.")
-        notices.append(why)
+        context.notify(Notice("option_unused", why))
     if form.wants_words and format != "verbose_json":
         raise BadInput("Word times need `response_format` set to verbose_json.")
     options = form.options(model, translate)
     path, name = await run_in_threadpool(temporary.enter_context, saved(studio, form.file))
     samples = form.known_speaker_references + form.bracketed_references
-    known = await run_in_threadpool(known_speakers, studio, form.names, samples)
+    known = await run_in_threadpool(known_speakers, studio.scratch, form.names, samples)
     words = timed or form.wants_logprobs
     work = await run_in_threadpool(
-        Transcription, studio, path, options, words=words, name=name, known=known
+        start_transcription, studio, path, options, context, words=words, name=name, known=known
     )
-    work.notices += notices + form.notices()
+    context.notify(*form.notices())
     if form.stream and not timed:
-        return event_stream(_events(work, form), work.cancel)
-    await while_connected(request, work.collect, work.cancel)
-    work.notices += _lacking(work, form)
+        return event_stream(_events(work, form), context)
+    await while_connected(request, work.collect, context)
+    _note_missing_logprobs(work, form)
     response = _formatted(work, form)
-    response.headers["X-Studio-Model"] = quote(work.setup.card.id)
-    response.headers.update(notice_header(work.notices))
+    response.headers["X-Studio-Model"] = quote(work.plan.card.id)
+    response.headers.update(notice_header(context.notices))
     return response
 
 
 def _formatted(work: Transcription, form: TranscriptionForm) -> Response:
     transcript, translated, format = (
         work.transcript,
-        work.setup.hints.translate,
+        work.plan.hints.translate,
         form.response_format,
     )
     if format == "text":
@@ -227,20 +231,20 @@ def _logprobs(segments: Iterable[Segment]) -> list[dict[str, Any]]:
     return logprobs(word for segment in segments for word in segment.words)
 
 
-def _lacking(work: Transcription, form: TranscriptionForm) -> list[str]:
+def _note_missing_logprobs(work: Transcription, form: TranscriptionForm) -> None:
     heard = work.transcript
-    lacking = form.wants_logprobs and heard.text and not _logprobs(heard.segments)
-    return [f"{work.setup.card.name} gives no logprobs."] if lacking else []
+    if form.wants_logprobs and heard.text and not _logprobs(heard.segments):
+        work.context.notify(Notice("no_logprobs", f"{work.plan.card.name} gives no logprobs."))
 
 
 def _events(work: Transcription, form: TranscriptionForm) -> Iterator[dict[str, Any]]:
     started = False
-    with work:
-        for output in work:
-            if isinstance(output, Segment) and not form.diarized:
-                delta, started = output.text if started else output.text.lstrip(), True
-                sure = {"logprobs": _logprobs([output])} if form.wants_logprobs else {}
-                yield {"type": "transcript.text.delta", "delta": delta, **sure}
+    for segment in work:
+        if not form.diarized:
+            delta, started = segment.text if started else segment.text.lstrip(), True
+            scores = {"logprobs": _logprobs([segment])} if form.wants_logprobs else {}
+            yield {"type": "transcript.text.delta", "delta": delta, **scores}
+    _note_missing_logprobs(work, form)
     for number, one in enumerate(diarized_segments(work, form.names) if form.diarized else ()):
         delta = one["text"] if number else one["text"].lstrip()
         yield {"type": "transcript.text.delta", "delta": delta, "segment_id": one["id"]}
@@ -249,5 +253,5 @@ def _events(work: Transcription, form: TranscriptionForm) -> Iterator[dict[str, 
         "type": "transcript.text.done",
         "text": work.transcript.text,
         "languages": _languages(work.transcript),
-        "notices": work.notices + _lacking(work, form),
+        **notice_fields(work.context.notices),
     } | ({"logprobs": _logprobs(work.transcript.segments)} if form.wants_logprobs else {})

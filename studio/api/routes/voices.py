@@ -6,8 +6,8 @@ from fastapi import APIRouter, Form, UploadFile
 
 from studio.api.common import TheStudio
 from studio.errors import BadInput
-from studio.library.voices import Voice
-from studio.tasks.studio import Studio
+from studio.library.voices import Voice, Voices
+from studio.request_context import TheContext
 from studio.tasks.voices.clone import check_request, clone, clone_file
 from studio.tasks.voices.collection import list_voices
 from studio.tasks.voices.design import design, provenance
@@ -23,13 +23,17 @@ def get_voices(studio: TheStudio, language: str = "") -> dict[str, Any]:
     """`voices` has every name that speech accepts; `uploaded_voices` describes the clones."""
     names = dict.fromkeys(["default", *(voice.name for voice in list_voices(studio, language))])
     clones = [v for v in studio.library.voices.all() if not v.blend and v.name in names]
-    return {"voices": list(names), "uploaded_voices": [_uploaded(studio, v) for v in clones]}
+    return {
+        "voices": list(names),
+        "uploaded_voices": [_uploaded(studio.library.voices, v) for v in clones],
+    }
 
 
 @router.post("/v1/audio/voices", summary="Clone a voice")
 @accepts_uploads()
 def add_voice(
     studio: TheStudio,
+    context: TheContext,
     name: Field,
     consent: Field = "",
     audio_sample: UploadFile | None = None,
@@ -47,8 +51,14 @@ def add_voice(
     """
     if type == "prompt":
         check_request(studio, name, consent := provenance(prompt))
-        voice = clone(studio, design(studio, prompt, script_hint), name, consent)
-        return _created(studio, voice) | {"type": type, "prompt": prompt}
+        voice = clone(
+            studio,
+            design(studio, prompt, script_hint, context=context),
+            name,
+            consent,
+            context=context,
+        )
+        return _created(studio.library.voices, voice) | {"type": type, "prompt": prompt}
     if audio_sample is None:
         raise BadInput("Send a recording as `audio_sample`. A `speaker_embedding` is not taken.")
     refused = consent.strip().casefold() in ("false", "no", "0")
@@ -64,8 +74,9 @@ def add_voice(
             text=ref_text,
             language=language,
             model=model,
+            context=context,
         )
-    return _created(studio, voice)
+    return _created(studio.library.voices, voice)
 
 
 @router.delete("/v1/audio/voices/{name:path}", summary="Delete a voice")
@@ -77,10 +88,10 @@ def delete_voice(name: str, studio: TheStudio) -> dict[str, Any]:
     return {"success": True, "message": f"Voice '{voice.name}' was deleted.", **openai}
 
 
-def _created(studio: Studio, voice: Voice) -> dict[str, Any]:
+def _created(voices: Voices, voice: Voice) -> dict[str, Any]:
     return {
         "success": True,
-        "voice": _uploaded(studio, voice),
+        "voice": _uploaded(voices, voice),
         "id": voice.id,
         "object": "audio.voice",
         "type": "audio_sample",
@@ -89,8 +100,8 @@ def _created(studio: Studio, voice: Voice) -> dict[str, Any]:
     }
 
 
-def _uploaded(studio: Studio, voice: Voice) -> dict[str, Any]:
-    path = studio.library.voices.reference_path(voice)
+def _uploaded(voices: Voices, voice: Voice) -> dict[str, Any]:
+    path = voices.reference_path(voice)
     return {
         "name": voice.name,
         "consent": voice.consent,
@@ -100,5 +111,5 @@ def _uploaded(studio: Studio, voice: Voice) -> dict[str, Any]:
         "ref_text": voice.transcript,
         "language": voice.language,
         "seconds": round(voice.seconds, 3),
-        "warnings": voice.warnings,
+        "warnings": list(map(str, voice.warnings)),
     }

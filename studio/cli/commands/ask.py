@@ -147,7 +147,7 @@ def _show(answer: "Answer", saved: list["Audio"] | None) -> None:
                 elif isinstance(event, Audio):
                     player.put(event) if saved is None else saved.append(event)
                 elif isinstance(event, Notice):
-                    notices.append(event.message)
+                    notices.append(event)
                 elif isinstance(event, Progress):
                     progress(event.fraction, event.message)
                 else:

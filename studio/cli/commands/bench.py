@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from studio.cli.common import AsJson, open_studio, print_json, print_table, progress
+from studio.context import Context
 
 
 def register(root: typer.Typer) -> None:
@@ -23,10 +24,13 @@ def bench(
 
     results: dict[str, dict[str, float]] = {}
     with open_studio() as studio:
-        for card in [studio.models.card(model) for model in models or ()] or default_cards(studio):
+        context, named = Context(progress), [studio.models.card(model) for model in models or ()]
+        for card in named or default_cards(studio.models, context):
             progress(0.0, f"Measuring {card.name}")
             studio.models.unload(card)
-            results[card.id] = {key: round(value, 1) for key, value in measure(studio, card, voice)}
+            results[card.id] = {
+                key: round(value, 1) for key, value in measure(studio, card, context, voice)
+            }
     if as_json:
         return print_json([{"id": model, **figures} for model, figures in results.items()])
     rows = (

@@ -1,11 +1,17 @@
 """`dictate`: one utterance, to the clipboard or the cursor."""
 
-from typing import Annotated
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from studio.cli.common import progress, tell
 from studio.cli.listening import Device, Language, Model, Preset, Prompt, stop_on_interrupt
+from studio.context import Context
+from studio.errors import StudioError
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
 
 
 def register(app: typer.Typer) -> None:
@@ -48,7 +54,15 @@ def dictate(
 
         if not (literal or preset) and (language or "en").casefold().startswith("en"):
             hints["keywords"] = ENGLISH_HINT
-        with StudioLocator(progress) as locator:
+
+        def prepare(studio: "Studio") -> None:
+            """Show a download's progress. The server reports any error or notice afterwards."""
+            from studio.tasks.listen.options import ListenOptions, set_up
+
+            with suppress(StudioError):
+                set_up(studio, "live", ListenOptions(preset, model, language), Context(progress))
+
+        with StudioLocator(prepare) as locator:
             utterance = transcribe_utterance(locator.address(), recorder, blocks, pause, hints)
             text = utterance.text if literal else punctuate(utterance.text, utterance.language)
             tell(*utterance.notices)

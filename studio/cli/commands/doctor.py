@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from studio.cli.common import AsJson, open_studio, print_json, progress
+from studio.cli.common import AsJson, open_studio, print_json, progress, terminal_context
 from studio.errors import BadInput
 
 
@@ -46,7 +46,7 @@ def doctor(
         if file:
             from studio.tasks.system.report import write_report
 
-            tried = write_report(studio, report, file, progress)
+            tried = write_report(studio, report, file, terminal_context())
     if as_json:
         return print_json(report)
     problems = [" ".join(filter(None, problem.values())) for problem in report["problems"]]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from studio.cli.common import open_studio, pairs, progress, tell
+from studio.cli.common import open_studio, pairs, terminal_context
 
 
 def register(app: typer.Typer) -> None:
@@ -60,5 +60,6 @@ def dub(
         mix=Mix(original, subtitle_track),
     )
     with open_studio() as studio:
-        tell(*dub_file(studio, Video(video, video.name, track), out, options, progress, keep=True))
+        source = Video(video, video.name, track)
+        dub_file(studio, source, out, options, terminal_context(), keep=True)
     print(out)

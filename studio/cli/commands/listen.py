@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli.common import open_studio, print_table, tell
+from studio.cli.common import open_studio, print_table, tell, terminal_context
 from studio.cli.listening import (
     Chinese,
     Device,
@@ -50,7 +50,7 @@ def listen(
     """Caption a microphone until Ctrl-C. The transcript is kept in the library."""
     from studio.audio import devices
     from studio.files import write_text
-    from studio.tasks.listen.live import Captioner
+    from studio.tasks.listen.live import start_captions
     from studio.tasks.listen.options import ListenOptions
     from studio.text.transcript import subtitles
 
@@ -64,7 +64,9 @@ def listen(
     recorder = devices.Recorder(devices.find_microphone(device))
     options = ListenOptions(preset, model, language, prompt, translate, chinese)
     with open_studio() as studio:
-        captioner = Captioner(studio, options, keep_recording=keep_recording)
+        captioner = start_captions(
+            studio, options, terminal_context(), keep_recording=keep_recording
+        )
         try:
             _caption(captioner, recorder, seconds)
         finally:
@@ -90,7 +92,7 @@ def _caption(captioner: "Captioner", recorder: "Recorder", seconds: float | None
             captioner.finish()
 
     stop_on_interrupt(recorder.stop)
-    tell(f"Listening to {recorder.device.name} with {captioner.setup.card.name}. Ctrl-C stops.")
+    tell(f"Listening to {recorder.device.name} with {captioner.plan.card.name}. Ctrl-C stops.")
     with ThreadPoolExecutor(1) as pool:
         recording = pool.submit(record)
         try:
@@ -108,7 +110,6 @@ def _show(captioner: "Captioner") -> None:
     from rich.live import Live
     from rich.text import Text
 
-    from studio.context import Notice
     from studio.text.transcript.segments import ends_sentence
 
     line = ""
@@ -118,9 +119,6 @@ def _show(captioner: "Captioner") -> None:
     )
     with live:
         for output in captioner:
-            if isinstance(output, Notice):
-                tell(output.message)
-                continue
             line += output.final
             if line.strip() and (output.pause or ends_sentence(line.split()[-1])):
                 print(line.strip(), flush=True)

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.common import AsJson, open_studio, print_json, print_table, progress, tell
+from studio.cli.common import (
+    AsJson,
+    open_studio,
+    print_json,
+    print_table,
+    progress,
+    tell,
+    terminal_context,
+)
 
 app = typer.Typer(help="List, download and remove models.")
 ModelId = Annotated[str, typer.Argument(metavar="ID", help="Such as whisper-small.")]
@@ -54,7 +62,7 @@ def pull(model: ModelId) -> None:
         card = studio.models.card(model)
         if not studio.models.obstacle(card) and (note := studio.models.download_note(card)):
             tell(note)
-        studio.models.pull(card).wait(progress)
+        studio.models.pull(card).wait(terminal_context())
         progress.clear()
         print(f"{card.id} is downloaded.")
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.common import open_studio, progress, tell
+from studio.cli.common import open_studio, tell, terminal_context
 
 
 def register(app: typer.Typer) -> None:
@@ -25,6 +25,7 @@ def perform(
 
     options = SpeechOptions(voice=voice, language=language)
     with open_studio() as studio:
-        done = perform_file(studio, clip, out, options, text, progress)
-    tell(*([] if text else [f"Heard: {done.text}"]), *done.notices)
+        done = perform_file(studio, clip, out, options, text, terminal_context())
+    if not text:
+        tell(f"Heard: {done.text}")
     print(out)

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from studio.cli.common import open_studio, pairs, piped_text, print_table, progress, tell
+from studio.cli.common import (
+    open_studio,
+    pairs,
+    piped_text,
+    print_table,
+    progress,
+    tell,
+    terminal_context,
+)
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -113,11 +121,14 @@ def say(
         elif file and dry_run:
             from studio.tasks.projects.narration import Book, preview_file
 
-            shown = preview_file(studio, file, options, cast=voices, book=Book(**about))
+            context = terminal_context()
+            shown = preview_file(
+                studio, file, options, cast=voices, book=Book(**about), context=context
+            )
             print(*shown.pieces, sep="\n")
             words = " ".join(line.written for line in shown.script.lines)
             plan = plan_speech(studio, options, words, stated_language=shown.script.language)
-            tell(*shown.script.notices, *plan.warnings)
+            context.notify(*plan.warnings)
         elif file:
             _narrate(
                 studio, file, options, out, subtitles, voices, loudness, (rate, bit_rate), about
@@ -151,12 +162,14 @@ def _print_phonemes(
     from studio.tasks.projects.narration import Book, phoneme_lines
     from studio.tasks.speak.phonemes import text_phonemes
 
-    notices: list[str] = []
+    context = terminal_context()
     if isinstance(source, Path):
-        lines = list(phoneme_lines(studio, source, options, cast=cast, book=Book(**about)))
+        lines = list(
+            phoneme_lines(studio, source, options, cast=cast, book=Book(**about), context=context)
+        )
     else:
-        lines, notices = text_phonemes(studio, options, source)
-    tell(*notices)
+        lines = text_phonemes(studio, options, source, context)
+    progress.clear()
     print(*lines, sep="\n")
 
 
@@ -171,7 +184,7 @@ def _speak(
 
     format = format_of(out) if out else ""
     captions_format = subtitles.format_of(captions) if captions else ""
-    speech = speak(studio, options, text, keep=True, whole=out is not None)
+    speech = speak(studio, options, text, terminal_context(), keep=True, whole=out is not None)
     if out:
         write_audio(out, speech, format, speech.rate)
     else:
@@ -179,7 +192,6 @@ def _speak(
     if captions:
         transcript = Transcript(tuple(speech.cues), speech.setup.options.language, speech.seconds)
         write_text(captions, subtitles.render(transcript, captions_format))
-    tell(*speech.notices)
 
 
 def _narrate(
@@ -203,7 +215,13 @@ def _narrate(
     options, book = with_default_proof(studio, options), Book(**about)
     if out is None:
         sound = play_file(
-            studio, file, options, subtitles=subtitles, cast=cast, book=book, tell=tell
+            studio,
+            file,
+            options,
+            subtitles=subtitles,
+            cast=cast,
+            book=book,
+            context=terminal_context(),
         )
         return play(sound)
     level = LOUDNESS if loudness is None else loudness
@@ -217,8 +235,8 @@ def _narrate(
         encoding=Encoding(*rates),
         cast=cast,
         book=book,
-        on_progress=progress,
+        context=terminal_context(),
     )
-    tell(*done.notices)
+    progress.clear()
     if done.checks:
         print_table(mastering.HEADINGS, done.checks)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli.common import open_studio, progress, tell
+from studio.cli.common import open_studio, progress, tell, terminal_context
+from studio.context import Context
 from studio.errors import StudioError
 
 if TYPE_CHECKING:
@@ -88,16 +89,18 @@ def _prepare(studio: "Studio") -> None:
         tell(f"{transcribing.title} goes on.")
     for job in downloads:
         try:
-            job.wait(progress)
+            job.wait(terminal_context())
             tell(f"{job.title}: done.")
         except StudioError as error:
             tell(str(error))
     try:
         tell(*map(str, studio.machine.plan.problems))
         if studio.models.ready("speak"):
-            studio.models.start(studio.models.prepare(studio.models.select("speak")).card)
+            studio.models.start(
+                studio.models.prepare(studio.models.select("speak"), Context(progress)).card
+            )
         for listener in studio.models.ready("live")[:1]:
-            tell(*filter(None, [studio.models.choose_device(listener)]))
+            studio.models.choose_device(listener, "main", terminal_context())
             if studio.settings.wyoming_port is not None:
                 studio.models.start(listener, "live")
     except StudioError as error:

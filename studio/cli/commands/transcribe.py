@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from studio.cli.common import open_studio, progress, tell
+from studio.cli.common import open_studio, progress, tell, terminal_context
 from studio.cli.listening import Chinese, Language, Model, Preset, Prompt, Translate
+from studio.context import Context
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def transcribe(
         speaker_count(speakers)
     failed, may_replace = False, overwrite or to_file
     with open_studio() as studio:
-        set_up(studio, "transcribe", options)
+        set_up(studio, "transcribe", options, Context(progress))
         for file, target in zip(files, targets, strict=True):
             if not may_replace and _skip_existing(file, target):
                 continue
@@ -121,12 +122,10 @@ def _targets(files: list[Path], folder: Path | None, kind: str) -> list[Path | N
 
 
 def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool) -> "Transcript":
-    from studio.tasks.listen.transcribe import Transcription
+    from studio.tasks.listen.transcribe import start_transcription
 
-    work = Transcription(studio, file, options, words=words)
-    usual = f"Transcribing {file.name}"
-    transcript = work.collect(lambda fraction, doing: progress(fraction, doing or usual))
-    tell(*work.notices)
+    work = start_transcription(studio, file, options, terminal_context(), words=words)
+    transcript = work.collect()
     tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.voice_matches.items()))
     if not transcript.segments:
         tell(f"No speech was found in {file.name}.")

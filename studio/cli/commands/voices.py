@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.common import AsJson, open_studio, print_json, print_table, progress, tell
+from studio.cli.common import (
+    AsJson,
+    open_studio,
+    print_json,
+    print_table,
+    tell,
+    terminal_context,
+)
 from studio.errors import BadInput
 
 app = typer.Typer(help="List voices, and manage your own.")
@@ -39,7 +46,6 @@ def clone_voice(
     def show(draft: Draft) -> None:
         drafts.append(draft)
         tell(f"Keeping {draft.audio.seconds:.1f} s from {draft.start_s:.1f} s: {draft.transcript}")
-        tell(*draft.warnings)
 
     with open_studio() as studio:
         voice = clone_file(
@@ -52,15 +58,18 @@ def clone_voice(
             language=language,
             model=model,
             on_draft=show,
-            on_progress=progress,
+            context=terminal_context(),
         )
         (draft,) = drafts
-        tell(*voice.warnings[len(draft.warnings) :])
         path = studio.library.voices.reference_path(voice)
     if not as_json:
         return print(f"{voice.name} is ready.")
     kept = {"reference": path, "seconds": round(voice.seconds, 3), "start": round(draft.start_s, 3)}
-    said = {"transcript": voice.transcript, "language": voice.language, "warnings": voice.warnings}
+    said = {
+        "transcript": voice.transcript,
+        "language": voice.language,
+        "warnings": list(map(str, voice.warnings)),
+    }
     print_json({"name": voice.name, **kept, **said})
 
 
@@ -72,15 +81,15 @@ def voices(
 ) -> None:
     if context.invoked_subcommand:
         return
-    from studio.tasks.speak.language_support import advice
+    from studio.tasks.speak.language_support import with_advice
     from studio.tasks.voices.collection import list_voices
     from studio.text.language.codes import language_code
 
     with open_studio() as studio:
         listed = list_voices(studio, language)
         if language and not listed:
-            remedy = advice(studio.models, language_code(language))
-            tell(f"No voice here is in that language. {remedy}")
+            problem = "No voice here is in that language."
+            tell(with_advice(studio.models, problem, language_code(language)))
     if as_json:
         return print_json([{"id": voice.name, **asdict(voice)} for voice in listed])
     rows = ((v.name, v.model or v.kind, v.language, v.description) for v in listed)
@@ -117,8 +126,10 @@ def design(
 
     with open_studio() as studio:
         check_request(studio, name, origin := design.provenance(description))
-        draft = design.design(studio, description, seed=seed)
-        voice = clone(studio, draft, name, origin, on_progress=progress)
+        draft = design.design(
+            studio, description, seed=seed, context=(context := terminal_context())
+        )
+        voice = clone(studio, draft, name, origin, context=context)
     print(f"{voice.name} is ready.")
 
 
@@ -128,8 +139,7 @@ def refine(name: Name) -> None:
     from studio.tasks.voices import clone
 
     with open_studio() as studio:
-        voice = clone.refine(studio, studio.library.voices.get(name), progress)
-    tell(*voice.warnings)
+        clone.refine(studio, voice := studio.library.voices.get(name), terminal_context())
     print(f"{voice.name} is refined.")
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import pypdfium2
 import pypdfium2.raw as pdfium
 
+from studio.context import Notice
 from studio.documents.copyright import copyright_paragraphs
 from studio.documents.headings import CHAPTER, follow_contents
 from studio.documents.pdf import flow, layout
@@ -111,9 +112,8 @@ def _pages(pdf: Any, name: str, document: Document, check: Callable[[], None]) -
         raise BadInput(f"{name} has no text that can be read: it may be scanned. {advice}")
     if unreadable and unreadable != [1]:
         listed = ", ".join(map(str, unreadable[:10])) + ("…" if len(unreadable) > 10 else "")
-        document.notices.append(
-            f"{name} has pages that are scans or images, which cannot be read: {listed}. {advice}"
-        )
+        message = f"{name} has pages that are scans or images, which cannot be read: {listed}."
+        document.notices.append(Notice("pages_unreadable", f"{message} {advice}"))
     return pages
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from studio.actions import Action
 from studio.audio.clip import Samples
 from studio.errors import BadInput
-from studio.paths import ASSETS, COMMAND
+from studio.paths import ASSETS
 
 BUNDLED = ASSETS / "kokoro" / "styles.npz"
 WIDTH = 256
@@ -53,6 +54,6 @@ class Styles:
         if voice in self.bundled:
             return np.asarray(self.bundled[voice][band(n_phonemes)])
         raise BadInput(
-            f"Kokoro has no voice '{voice}' here. `{COMMAND} voices` lists those it has, and "
-            f"`{COMMAND} models pull kokoro` fetches any that are missing."
+            f"Kokoro has no voice '{voice}' here. Downloading it again adds any missing voices.",
+            Action("download", "kokoro"),
         )

@@ -4,13 +4,13 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.base import Call, Progress
 from studio.engines.protocols.chat import (
     AudioChatEngine,
@@ -32,8 +32,7 @@ from studio.tasks.converse.question import (
 )
 from studio.tasks.converse.route import ConverseOptions, Route, choose_route, fast_asr_model
 from studio.tasks.converse.sentences import SentenceFeed
-from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.prepare import prepare
@@ -83,7 +82,7 @@ class Conversation:
 
     def interrupt(self) -> None:
         if self._last:
-            self._last.cancel()
+            self._last.context.cancel()
 
     def prepare(self, options: ConverseOptions) -> None:
         """Load the models in the background. Errors are ignored here, and reported by `ask`."""
@@ -91,10 +90,11 @@ class Conversation:
         def load() -> None:
             try:
                 with suppress(StudioError):
-                    route = choose_route(self._studio, options)
-                    _warm_up(self._studio, route)
+                    models, context = self._studio.models, Context()
+                    route = choose_route(self._studio, options, context)
+                    _warm_up(self._studio, route, context)
                     if not route.accepts_audio:
-                        self._studio.models.start(fast_asr_model(self._studio, options.language))
+                        models.start(fast_asr_model(models, options.language, context))
             finally:
                 self._preparing.release()
 
@@ -103,7 +103,7 @@ class Conversation:
 
 
 class Answer:
-    """Generation starts at once. Iterate for its events; `cancel` ends the iteration silently."""
+    """Generation starts at once. Iterate for its events, which end if `context` is cancelled."""
 
     def __init__(
         self,
@@ -116,10 +116,8 @@ class Answer:
         self._studio, self._earlier, self._options = studio, earlier, options
         self._asked: Turn | None = None
         self._events: queue.SimpleQueue[Event | StudioError | None] = queue.SimpleQueue()
-        self._call = Call()
-        self._lock = threading.Lock()
-        self._stoppers = ExitStack()
-        self._told: set[str] = set()
+        self.context = Context(lambda *step: self._events.put(Progress(*step)), self._events.put)
+        self.context.on_cancel(lambda: self._events.put(None))
         threading.Thread(target=self._run, args=(question,), daemon=True).start()
 
     @property
@@ -134,38 +132,18 @@ class Answer:
 
     def __iter__(self) -> Iterator[Event]:
         with self:
-            while (event := self._events.get()) is not None and not self._call.cancelled.is_set():
+            while (event := self._events.get()) is not None and not self.context.cancelled:
                 if isinstance(event, StudioError):
                     raise event
                 if isinstance(event, TextDelta):
                     self.text += event.text
                 yield event
 
-    def cancel(self) -> None:
-        """Stop every model that works on this answer, from any thread."""
-        with self._lock:
-            self._call.cancel()
-            self._stoppers.close()
-        self._events.put(None)
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.cancel()
-
-    def _on_cancel(self, stop: Callable[[], None]) -> None:
-        with self._lock:
-            self._stoppers.callback(stop)
-            if self._call.cancelled.is_set():
-                self._stoppers.close()
-        self._call.check()
-
-    def _tell(self, *messages: str) -> None:
-        for message in messages:
-            if message not in self._told:
-                self._told.add(message)
-                self._events.put(Notice("conversation", message))
+        self.context.cancel()
 
     def _run(self, question: Question) -> None:
         try:
@@ -175,11 +153,10 @@ class Answer:
         self._events.put(None)
 
     def _answer(self, question: Question) -> None:
-        route = choose_route(self._studio, self._options)
-        self._tell(*route.notices)
-        _warm_up(self._studio, route)
+        route = choose_route(self._studio, self._options, self.context)
+        _warm_up(self._studio, route, self.context)
         self._asked = self._turn(question, route)
-        self._events.put(Progress(0.0, f"{route.name} is thinking"))
+        self.context.report(0.0, f"{route.name} is thinking")
         if route.speech is None:
             for output in self._outputs(route, self._asked):
                 self._events.put(output)
@@ -198,18 +175,14 @@ class Answer:
         return text_turn(asked, question.attachments, route, self._transcribe)
 
     def _transcribe(self, source: Path | Audio, name: str) -> str:
-        def report(fraction: float, _: str) -> None:
-            self._events.put(Progress(fraction, f"Transcribing {name}"))
-
-        report(0.0, "")
-        language = self._options.language
-        model = fast_asr_model(self._studio, language).id if isinstance(source, Audio) else "auto"
-        options = ListenOptions(model=model, language=language)
-        work = Transcription(self._studio, source, options, name=name)
-        self._on_cancel(work.cancel)
-        text = work.collect(report).text
-        self._tell(*work.notices)
-        return text
+        self.context.report(0.0, f"Transcribing {name}")
+        language, model = self._options.language, "auto"
+        if isinstance(source, Audio):
+            model = fast_asr_model(self._studio.models, language, self.context).id
+        heard = transcribe(
+            self._studio, source, model=model, language=language, name=name, context=self.context
+        )
+        return heard.text
 
     def _outputs(self, route: Route, asked: Turn) -> Iterator[Event]:
         options, card = self._options, route.chat_model
@@ -220,10 +193,9 @@ class Answer:
         turns, system = (*self._earlier, asked), options.system.strip() or SYSTEM
         request = ChatRequest(turns, system, options.max_tokens, options.seed, route.voice, values)
         if not isinstance(card, Card):
-            return card.chat(request, self._call)
-        stream = self._studio.models.call(card, _METHODS[route.job], request)
-        self._on_cancel(stream.cancel)
-        return stream
+            self.context.on_cancel((call := Call()).cancel)
+            return card.chat(request, call)
+        return self._studio.models.call(card, _METHODS[route.job], request, context=self.context)
 
     def _write_and_speak(self, outputs: Iterator[Event], speech: SpeechOptions) -> None:
         feed = SentenceFeed()
@@ -248,25 +220,26 @@ class Answer:
         """
         for sentence in iter(waiting.get, None):
             try:
-                speech = speak(self._studio, options, sentence)
-                self._on_cancel(speech.cancel)
-                for chunk in speech:
+                for chunk in speak(self._studio, options, sentence, self.context):
                     self._events.put(chunk)
-                self._tell(*speech.notices)
             except Cancelled:
                 return
             except BadInput as error:
-                self._tell(f"Part of the answer was not spoken. {error}")
+                self._not_spoken("Part", error)
             except Exception as error:
-                self._tell(f"The rest of the answer was not spoken. {_user_error(error)}")
+                self._not_spoken("The rest", _user_error(error))
                 return
 
+    def _not_spoken(self, part: str, error: StudioError) -> None:
+        message = f"{part} of the answer was not spoken. {error.message}"
+        self.context.notify(Notice("not_spoken", message, error.action))
 
-def _warm_up(studio: Studio, route: Route) -> None:
+
+def _warm_up(studio: Studio, route: Route, context: Context) -> None:
     """Validate the voice, and start loading the chat and TTS models while ASR runs."""
     if route.speech is not None:
         plan = plan_speech(studio, route.speech, needs=Needs(real_time=True))
-        studio.models.start(prepare(studio, plan).card)
+        studio.models.start(prepare(studio, plan, context).card)
     if isinstance(route.chat_model, Card):
         studio.models.start(route.chat_model)
 

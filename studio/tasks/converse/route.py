@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 
 from studio.catalog.cards import Card, Job
+from studio.context import Context, Notice
 from studio.engines.remote.chat import ChatServer
 from studio.errors import BadInput, Cancelled, StudioError
+from studio.models.facade import Models
 from studio.models.selection import Needs
+from studio.settings import Settings
 from studio.tasks.speak.options import MAX_SEED, SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
@@ -47,7 +50,6 @@ class Route:
     speech: SpeechOptions | None
     job: Job = "chat"
     voice: str = ""
-    notices: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -65,62 +67,59 @@ class Route:
         )
 
 
-def chat_models(studio: Studio) -> list[Card]:
+def chat_models(models: Models) -> list[Card]:
     """Every model that can answer, downloaded or not."""
-    return [card for card in studio.models.all() if any(job in card.jobs for job in _JOBS)]
+    return [card for card in models.all() if any(job in card.jobs for job in _JOBS)]
 
 
-def omni_models(studio: Studio) -> list[Card]:
+def omni_models(models: Models) -> list[Card]:
     """The models that accept audio input and can run now, best first."""
-    models = studio.models
-    cards = {card.id: card for job in _JOBS[:2] for card in studio.models.ready(job)}
+    cards = {card.id: card for job in _JOBS[:2] for card in models.ready(job)}
     return [card for card in cards.values() if not models.obstacle(card)]
 
 
-def choose_route(studio: Studio, options: ConverseOptions) -> Route:
+def choose_route(studio: Studio, options: ConverseOptions, context: Context) -> Route:
     """`auto` takes the chat server if one is set, then an omni model, then a chat model."""
-    automatic = options.model in ("auto", "")
+    models, automatic = studio.models, options.model in ("auto", "")
     if options.model == SERVER or (automatic and studio.settings.chat_url):
-        return Route(_server(studio), options.speech)
+        return Route(_server(studio.settings), options.speech)
     if not automatic:
-        return _route_for(studio, studio.models.card(options.model), options)
-    notices: list[str] = []
-    for card in omni_models(studio):
+        return _route_for(models, models.card(options.model), options, context)
+    for card in omni_models(models):
         try:
-            return _route_for(studio, card, options, *notices)
+            return _route_for(models, card, options, context)
         except Cancelled:
             raise
         except StudioError as error:
-            notices.append(f"{error} Another model answers instead.")
-    choice = studio.models.prepare(studio.models.select("chat"))
-    return Route(choice.card, options.speech, notices=(*notices, *choice.notices))
+            message = f"{error.message} Another model answers instead."
+            context.notify(Notice("model_fallback", message, error.action))
+    return Route(models.prepare(models.select("chat"), context).card, options.speech)
 
 
-def fast_asr_model(studio: Studio, language: str) -> Card:
+def fast_asr_model(models: Models, language: str, context: Context) -> Card:
     """The live ASR model if it can transcribe the language, since a question needs low latency."""
-    card, code = studio.models.prepare(studio.models.select("live")).card, language_code(language)
+    card, code = models.prepare(models.select("live"), context).card, language_code(language)
     if "transcribe" in card.jobs and (not code or card.supports(code)):
         return card
     needs = Needs(languages=(code,) if code else ())
-    return studio.models.prepare(studio.models.select("transcribe", needs)).card
+    return models.prepare(models.select("transcribe", needs), context).card
 
 
-def _server(studio: Studio) -> ChatServer:
-    settings = studio.settings
+def _server(settings: Settings) -> ChatServer:
     if not settings.chat_url:
         raise BadInput("No chat server is set. Put its base URL in the setting STUDIO_CHAT_URL.")
     key = settings.chat_key.get_secret_value() if settings.chat_key else ""
     return ChatServer(settings.chat_url, settings.chat_model, key)
 
 
-def _route_for(studio: Studio, card: Card, options: ConverseOptions, *notices: str) -> Route:
+def _route_for(models: Models, card: Card, options: ConverseOptions, context: Context) -> Route:
     voice = _own_voice(card, options.speech)
     job: Job = "understand" if "understand" in card.jobs else "chat"
     if voice is not None:
         job = "converse"
-    choice = studio.models.prepare(studio.models.select(job, model=card.id))
+    choice = models.prepare(models.select(job, model=card.id), context)
     speech = options.speech if voice is None else None
-    return Route(choice.card, speech, job, voice or "", (*notices, *choice.notices))
+    return Route(choice.card, speech, job, voice or "")
 
 
 def _own_voice(card: Card, speech: SpeechOptions | None) -> str | None:

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from studio.context import Context
 from studio.engines.protocols.asr import Source
 from studio.errors import BadInput, Busy, NotFound, TooLarge
-from studio.jobs import Job
-from studio.library.transcript_edits import Splice, TranscriptEdits
-from studio.library.transcripts import Notes
+from studio.library.library import Library
+from studio.library.scratch import Scratch
+from studio.library.transcript_edits import Splice
+from studio.library.transcripts import Notes, StoredTranscript, Transcripts
 from studio.tasks.listen.recovery import is_writing
-from studio.tasks.listen.speakers import Diarisation
+from studio.tasks.listen.speakers import prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import corrected, joined, split_at
@@ -36,19 +37,15 @@ class StaleEdit(BadInput):
 @contextmanager
 def if_unchanged(studio: Studio, transcript_id: str, shown: Sequence[ShownLine]) -> Iterator[None]:
     """A transaction that is refused unless the stored lines are the ones that the caller shows."""
-    with studio.library.store.write():
+    with studio.library.transcripts.locked(transcript_id) as transcript:
         stored = studio.library.transcripts.attributed_lines(transcript_id)
-        if _is_live(studio, transcript_id):
+        if _is_live(studio.scratch, transcript):
             # Live captions extend the last line and add more, which is no conflict.
             shown = shown[:-1]
             stored = stored[: len(shown)]
         if _comparable(stored) != _comparable(shown):
             raise StaleEdit
         yield
-
-
-def history(studio: Studio) -> TranscriptEdits:
-    return TranscriptEdits(studio.library.store)
 
 
 def correct(
@@ -60,8 +57,8 @@ def correct(
     caller loaded, or one that it has typed since and that may already be saved.
     """
     library = studio.library
-    with library.store.write():
-        is_live = _is_live(studio, transcript_id)
+    with library.transcripts.locked(transcript_id) as transcript:
+        is_live = _is_live(studio.scratch, transcript)
         old = library.transcripts.line(transcript_id, line)
         expected = {_normalised(version) for version in (*seen, text)}
         if old is None or old.start_s != start_s or _normalised(old.text) not in expected:
@@ -70,22 +67,23 @@ def correct(
         if last and is_live:
             raise Busy("That line is still being captioned. Correct it once it has ended.")
         if (new := _reworded(old, text)).text != old.text:
-            history(studio).apply(transcript_id, "typing", [Splice(line, 1, [new])], coalesce=True)
+            splice = Splice(line, 1, [new])
+            library.transcript_edits.apply(transcript_id, "typing", [splice], coalesce=True)
     return new
 
 
 def reword(studio: Studio, transcript_id: str, texts: Mapping[int, str]) -> None:
     """Replace the texts of several lines as one undo step."""
-    with _changing(studio, transcript_id, "replacing") as splices:
+    with _changing(studio.library, studio.scratch, transcript_id, "replacing") as splices:
         for line, text in texts.items():
-            old = _line(studio, transcript_id, line)
+            old = _line(studio.library.transcripts, transcript_id, line)
             splices.append(Splice(line, 1, [_reworded(old, text)]))
 
 
 def split(studio: Studio, transcript_id: str, line: int, before: str) -> None:
     """Split a line. `before` is its text up to the cursor."""
-    with _changing(studio, transcript_id, "the split") as splices:
-        old = _line(studio, transcript_id, line)
+    with _changing(studio.library, studio.scratch, transcript_id, "the split") as splices:
+        old = _line(studio.library.transcripts, transcript_id, line)
         splices.append(Splice(line, 1, split_at(old, before)))
 
 
@@ -93,9 +91,9 @@ def join(studio: Studio, transcript_id: str, line: int) -> None:
     """Join a line to the one above, which keeps its speaker."""
     if not line:
         raise BadInput("The first line has none above it to join.")
-    with _changing(studio, transcript_id, "the join") as splices:
-        below = _line(studio, transcript_id, line)
-        both = joined(_line(studio, transcript_id, line - 1), below)
+    with _changing(studio.library, studio.scratch, transcript_id, "the join") as splices:
+        below = _line(studio.library.transcripts, transcript_id, line)
+        both = joined(_line(studio.library.transcripts, transcript_id, line - 1), below)
         if len(both.text) > MAX_LINE_CHARS:
             raise TooLarge(
                 f"The joined line would be over the limit of {MAX_LINE_CHARS} characters."
@@ -105,17 +103,19 @@ def join(studio: Studio, transcript_id: str, line: int) -> None:
 
 def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
     """Set a line's speaker, new or existing. An empty name clears it."""
-    with _changing(studio, transcript_id, "the change of speaker") as splices:
+    with _changing(
+        studio.library, studio.scratch, transcript_id, "the change of speaker"
+    ) as splices:
         name = speaker and _existing_spelling(
             speaker, studio.library.transcripts.speakers(transcript_id)
         )
-        old = _line(studio, transcript_id, line)
+        old = _line(studio.library.transcripts, transcript_id, line)
         splices.append(Splice(line, 1, [replace(old, speaker=name)]))
 
 
 def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) -> None:
     """Rename a speaker. Using another speaker's name merges the two."""
-    with _changing(studio, transcript_id, "the renaming") as splices:
+    with _changing(studio.library, studio.scratch, transcript_id, "the renaming") as splices:
         lines = studio.library.transcripts.load(transcript_id).segments
         if speaker not in (names := speakers_of(lines)):
             raise StaleEdit
@@ -127,22 +127,23 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
         ]
 
 
-def find_speakers(studio: Studio, transcript_id: str, speakers: int | str, job: Job[Any]) -> None:
+def find_speakers(
+    studio: Studio, transcript_id: str, speakers: int | str, context: Context
+) -> None:
     """Diarise a stored transcript, keeping its corrections."""
     transcripts = studio.library.transcripts
-    before, diarisation = transcripts.load(transcript_id), Diarisation(studio, speakers)
-    job.on_cancel(diarisation.cancel)
+    before = transcripts.load(transcript_id)
+    diarisation = prepare_diarisation(studio, speakers, context)
     source = Source(recording_of(studio, transcript_id), "The recording", before.seconds)
-    for progress in diarisation.run(source, before):
-        job.report(progress.fraction, progress.message)
-    with _changing(studio, transcript_id, "finding the speakers") as splices:
+    found = diarisation.run(source, before, context)
+    with _changing(
+        studio.library, studio.scratch, transcript_id, "finding the speakers"
+    ) as splices:
         if transcripts.load(transcript_id) != before:
             raise BadInput("The transcript was edited meanwhile. Find the speakers again.")
-        splices.append(Splice(0, len(before.segments), diarisation.transcript.segments))
-        earlier = transcripts.get(transcript_id).notes.get("notices", [])
-        notices = list(dict.fromkeys([*earlier, *diarisation.notices]))
-        notes = Notes(likenesses=list(diarisation.voice_matches.items()), notices=notices)
-        transcripts.annotate(transcript_id, notes)
+        splices.append(Splice(0, len(before.segments), found.transcript.segments))
+        transcripts.add_notices(transcript_id, context.notices)
+        transcripts.annotate(transcript_id, Notes(likenesses=list(found.voice_matches.items())))
 
 
 def recording_of(studio: Studio, transcript_id: str) -> Path:
@@ -153,22 +154,24 @@ def recording_of(studio: Studio, transcript_id: str) -> Path:
 
 
 @contextmanager
-def _changing(studio: Studio, transcript_id: str, label: str) -> Iterator[list[Splice]]:
+def _changing(
+    library: Library, scratch: Scratch, transcript_id: str, label: str
+) -> Iterator[list[Splice]]:
     splices: list[Splice] = []
-    with studio.library.store.write():
-        if _is_live(studio, transcript_id):
+    with library.transcripts.locked(transcript_id) as transcript:
+        if _is_live(scratch, transcript):
             raise Busy("That transcript is still being captioned. Edit it once it has ended.")
         yield splices
         if splices:
-            history(studio).apply(transcript_id, label, splices)
+            library.transcript_edits.apply(transcript_id, label, splices)
 
 
-def _is_live(studio: Studio, transcript_id: str) -> bool:
-    return is_writing(studio, studio.library.transcripts.get(transcript_id).notes.get("writer", ""))
+def _is_live(scratch: Scratch, transcript: StoredTranscript) -> bool:
+    return is_writing(scratch, transcript.notes.get("writer", ""))
 
 
-def _line(studio: Studio, transcript_id: str, line: int) -> Segment:
-    if (found := studio.library.transcripts.line(transcript_id, line)) is None:
+def _line(transcripts: Transcripts, transcript_id: str, line: int) -> Segment:
+    if (found := transcripts.line(transcript_id, line)) is None:
         raise NotFound("That line is no longer in the library.")
     return found
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from studio.context import Context, Notice
 from studio.errors import BadInput, StudioError
 from studio.jobs import Job
 from studio.library.waiting import WaitingFile
@@ -18,10 +19,9 @@ class Queued:
     # Also the id of the resulting transcript.
     id: str
     name: str
-    # The progress message. Empty until its job starts.
-    doing: str
-    fraction: float
-    failure: str
+    # Its job, while that runs.
+    job: Job[None] | None
+    failure: Notice | None
 
 
 def add(studio: Studio, upload: Path, name: str, options: ListenOptions) -> str:
@@ -57,10 +57,13 @@ def listed(studio: Studio) -> list[Queued]:
     def queued(file: WaitingFile) -> Queued:
         job = studio.jobs.latest(_key(file))
         if job and job.state == "running" and not file.failure:
-            return Queued(file.id, file.name, job.message, job.fraction, "")
-        # On a full disk the failure cannot be saved, so take it from the job.
-        unwritten = str(job.error) if job and job.error else ""
-        return Queued(file.id, file.name, "", 0.0, file.failure or unwritten)
+            return Queued(file.id, file.name, job, None)
+        # The job has the error's action, and on a full disk the only record of the failure.
+        if job and job.error:
+            return Queued(file.id, file.name, None, Notice.of_error(job.error))
+        return Queued(
+            file.id, file.name, None, Notice.from_stored(file.failure) if file.failure else None
+        )
 
     return list(map(queued, studio.library.waiting.all()))
 
@@ -81,23 +84,21 @@ def _add(studio: Studio, file: WaitingFile, upload: Path | None = None) -> str:
     return file.id
 
 
-def _work(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
+def _work(studio: Studio, file: WaitingFile, context: Context) -> None:
     """Transcribe one file. If shutdown stops the job, the file stays queued for the next start."""
     waiting = studio.library.waiting
     try:
-        job.report(0.0, "Transcribing")
-        transcribe_and_store(studio, waiting.get(file.id), job)
+        context.report(0.0, "Transcribing")
+        transcribe_and_store(studio, waiting.get(file.id), context)
         waiting.remove(file)
-    except StudioError as error:
-        # This raises if the job was cancelled, so that the file is not marked as failed.
-        job.report(0.0)
-        waiting.fail(file, str(error))
-    except Exception:
-        job.report(0.0)
-        waiting.fail(file, "The studio hit a bug. Its terminal shows the details.")
+    except Exception as error:
+        # A cancelled file is not marked as failed.
+        context.check()
+        bug = "The studio hit a bug. Its terminal shows the details."
+        waiting.fail(file, error.message if isinstance(error, StudioError) else bug)
         advance(studio)
         raise
-    job.report(1.0)
+    context.check()
     advance(studio)
 
 

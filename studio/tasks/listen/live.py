@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from studio.audio.clip import Audio
 from studio.audio.resample import Resampler
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE, LiveRequest, LiveUpdate, StreamingTranscriber
 from studio.errors import Busy, StudioError, WorkerCrashed
-from studio.tasks.listen.live_transcript import LiveTranscript
-from studio.tasks.listen.options import ListenOptions, set_up
+from studio.models.facade import Models
+from studio.tasks.listen.live_transcript import LiveTranscript, open_live_transcript
+from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
 from studio.tasks.studio import Studio
 from studio.text.transcript import Word, chinese
 from studio.text.transcript.segments import spread
@@ -20,8 +21,7 @@ from studio.workers.stream import Stream
 # A notice is given when the backlog passes the first length, and again only once it has
 # fallen below the second.
 BEHIND_S, _CAUGHT_UP_S = 3.0, 1.0
-# The page knows this notice by its first words, and shows the backlog itself.
-BEHIND = (
+_BEHIND = (
     "Captions are {:.0f} s behind and catching up. No audio is dropped. "
     "If this lasts, choose a quicker preset."
 )
@@ -51,20 +51,16 @@ class Caption:
 class Captioner:
     """One live stream. Call `send` and then `finish`, while another thread iterates to the end.
 
-    However it ends, what was said stays in `written`, and in the library if `save` is set.
+    However it ends, what was said stays in `written`, and in the library if that saves it.
+    The plan must be prepared.
     """
 
     def __init__(
-        self,
-        studio: Studio,
-        options: ListenOptions,
-        *,
-        save: bool = True,
-        keep_recording: bool = False,
+        self, models: Models, plan: ListenPlan, written: LiveTranscript, context: Context
     ) -> None:
-        self._studio, self.setup = studio, set_up(studio, "live", options)
+        self.plan, self.written, self.context = plan, written, context
+        self._models = models
         self._refuse_when_full()
-        self.written = LiveTranscript(studio, self.setup.settings, save, keep_recording)
         self._resampler = Resampler(RATE)
         self._changed = threading.Condition()
         # Audio that a new worker would need, each piece with its position in samples.
@@ -96,15 +92,9 @@ class Captioner:
                 self._finished = True
                 self._stream.finish()
 
-    def cancel(self) -> None:
-        self._stream.cancel()
-
-    def __iter__(self) -> Iterator[Caption | Notice]:
+    def __iter__(self) -> Iterator[Caption]:
         try:
-            yield from (Notice("model_choice", text) for text in self.setup.notices)
-            for output in self._outputs():
-                yield from self._take(output) if isinstance(output, LiveUpdate) else [output]
-                yield from self.written.notices()
+            yield from map(self._take, self._outputs())
         finally:
             self._stream.cancel()
             with self._changed:
@@ -112,22 +102,23 @@ class Captioner:
                 self._changed.notify_all()
             # After a failure, the partial text is stored, as that is better than a gap.
             self.written.close(self._guess(), self.seconds)
-        yield from self.written.notices()
 
     def _guess(self) -> list[Word]:
         return spread(self._partial, self._final_s, max(self._final_s, self._heard_s))
 
     def _refuse_when_full(self) -> None:
-        card = self.setup.card
-        if (count := self._studio.models.live_streams(card)) >= card.concurrency:
+        card = self.plan.card
+        if (count := self._models.live_streams(card)) >= card.concurrency:
             raise Busy(
                 f"{card.name} already has {count} live streams, which is its limit. "
                 "Stop one of them first."
             )
 
-    def _open(self) -> Stream[LiveUpdate | Notice]:
-        request = LiveRequest(self.setup.hints, self.setup.delay_s)
-        return self._studio.models.call(self.setup.card, StreamingTranscriber.live, request, "live")
+    def _open(self) -> Stream[LiveUpdate]:
+        request = LiveRequest(self.plan.hints, self.plan.delay_s)
+        return self._models.call(
+            self.plan.card, StreamingTranscriber.live, request, "live", self.context
+        )
 
     def _has_room(self) -> bool:
         return self._ended or self.seconds - self._heard_s < MAX_BACKLOG_S
@@ -139,7 +130,7 @@ class Captioner:
             self.written.record(audio)
             self._stream.send(audio)
 
-    def _outputs(self) -> Iterator[LiveUpdate | Notice]:
+    def _outputs(self) -> Iterator[LiveUpdate]:
         restarts, crashed_at_s = 0, 0.0
         while True:
             try:
@@ -151,9 +142,8 @@ class Captioner:
                 if restarts > _MAX_RESTARTS:
                     raise StudioError(f"{error} What was said so far has been kept.") from error
                 self._restart()
-                yield Notice(
-                    "model_restarted", "The model crashed and was started again. No audio was lost."
-                )
+                message = "The model crashed and was started again. No audio was lost."
+                self.context.notify(Notice("model_restarted", message))
 
     def _restart(self) -> None:
         """Give a new worker everything after the last final word."""
@@ -167,11 +157,11 @@ class Captioner:
             if self._finished:
                 self._stream.finish()
 
-    def _take(self, update: LiveUpdate) -> Iterator[Caption | Notice]:
+    def _take(self, update: LiveUpdate) -> Caption:
         words, self._partial = self._placed(update.final), update.partial
-        if self.setup.is_chinese(update.language):
-            words = chinese.convert_words(words, self.setup.characters)
-            self._partial = chinese.convert(self._partial, self.setup.characters)
+        if self.plan.is_chinese(update.language):
+            words = chinese.convert_words(words, self.plan.characters)
+            self._partial = chinese.convert(self._partial, self.plan.characters)
         with self._changed:
             self._heard_s = self._offset_s + update.processed_s
             self._final_s = words[-1].end_s if words else self._final_s
@@ -180,13 +170,13 @@ class Captioner:
             while self._replay and self._replay[0][0] / RATE < self._heard_s - _REPLAY_S:
                 self._replay.popleft()
             self._changed.notify_all()
-        self.written.add(words, update.pause, update.language or self.setup.hints.language)
+        self.written.add(words, update.pause, update.language or self.plan.hints.language)
         self.written.save(self._guess(), self._heard_s, at_once=update.pause)
         backlog_s = max(0.0, self.seconds - self._heard_s)
         final = "".join(word.text for word in words)
         language = self.written.language
-        yield Caption(final, self._partial, update.pause, backlog_s, language, tuple(words))
-        yield from self._pace(backlog_s)
+        self._warn_if_behind(backlog_s)
+        return Caption(final, self._partial, update.pause, backlog_s, language, tuple(words))
 
     def _placed(self, words: Sequence[Word]) -> tuple[Word, ...]:
         """Shift word times onto the stream's clock, since a restarted worker counts from 0."""
@@ -198,9 +188,23 @@ class Captioner:
             replace(word, start_s=at(word.start_s), end_s=at(word.end_s)) for word in words
         )
 
-    def _pace(self, backlog_s: float) -> Iterator[Notice]:
+    def _warn_if_behind(self, backlog_s: float) -> None:
         if not self._behind and backlog_s > BEHIND_S:
             self._behind = True
-            yield Notice("captions_behind", BEHIND.format(backlog_s))
+            self.context.notify(Notice("captions_behind", _BEHIND.format(backlog_s)))
         elif backlog_s < _CAUGHT_UP_S:
             self._behind = False
+
+
+def start_captions(
+    studio: Studio,
+    options: ListenOptions,
+    context: Context | None = None,
+    *,
+    save: bool = True,
+    keep_recording: bool = False,
+) -> Captioner:
+    """Plan, prepare and start."""
+    plan = set_up(studio, "live", options, context := context or Context())
+    written = open_live_transcript(studio, plan.settings, context, save, keep_recording)
+    return Captioner(studio.models, plan, written, context)

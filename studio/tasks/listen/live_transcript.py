@@ -1,6 +1,6 @@
 """Saving a live transcript as it grows, so that a crash loses nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -9,12 +9,12 @@ from typing import Any
 import soundfile
 
 from studio.audio.clip import Audio
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE
 from studio.errors import NotFound, StorageError
 from studio.files import discard, private_folder
 from studio.library.store import new_id
-from studio.library.transcripts import Notes
+from studio.library.transcripts import Notes, Transcripts
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, Word
 from studio.text.transcript.segments import join_words, starts_segment
@@ -27,23 +27,32 @@ def live_title(started: datetime) -> str:
     return f"Live, {started:%Y-%m-%d %H:%M}"
 
 
-def live_recordings_folder(studio: Studio) -> Path:
+def live_recordings_folder(home: Path) -> Path:
     """Holds WRITER.flac for each open recording. WRITER starts with its scratch folder's name."""
-    return private_folder(studio.settings.home / "live")
+    return private_folder(home / "live")
 
 
 class LiveTranscript:
-    """A failure to save gives a notice, and does not stop the captions."""
+    """A failure to save gives a notice, and does not stop the captions.
+
+    With no `transcripts` nothing is saved. `writer` identifies the stream to crash recovery, and
+    `recording` is where its audio is written until it ends, if that is to be kept.
+    """
 
     def __init__(
-        self, studio: Studio, settings: Mapping[str, Any], save: bool, keep_recording: bool
+        self,
+        transcripts: Transcripts | None,
+        settings: Mapping[str, Any],
+        writer: str,
+        recording: Path | None,
+        context: Context,
     ) -> None:
         # Set once there is something in the library.
         self.transcript_id: str | None = None
         self.language = ""
-        self._transcripts, self._settings, self._save = studio.library.transcripts, settings, save
+        self._transcripts, self._settings, self._writer = transcripts, settings, writer
         self._title = live_title(datetime.now())
-        self._store, self._writer = studio.library.store, f"{studio.scratch.folder.name}-{new_id()}"
+
         self._line: list[Word] = []
         self._segments: list[Segment] = []
         # How many finished lines have been saved, and how many of those were in a transcript that
@@ -52,21 +61,13 @@ class LiveTranscript:
         # The unfinished last line as it was saved. The next save replaces it.
         self._tail: list[Word] = []
         self._seconds = 0.0
-        self._problems: list[str] = []
-        self._n_reported = 0
-        self._recording: Path | None = None
-        if save and keep_recording:
-            self._recording = live_recordings_folder(studio) / f"{self._writer}.flac"
+        # Its own notices are stored with the transcript.
+        self._context, self._recording = context.child(), recording
         self._file: soundfile.SoundFile | None = None
 
     @property
     def transcript(self) -> Transcript:
         return Transcript(tuple(self._segments), self.language, self._seconds)
-
-    def notices(self) -> Iterator[Notice]:
-        while self._n_reported < len(self._problems):
-            self._n_reported += 1
-            yield Notice("not_stored", self._problems[self._n_reported - 1])
 
     def record(self, audio: Audio) -> None:
         if self._recording is None:
@@ -102,14 +103,14 @@ class LiveTranscript:
         self._seconds = round(seconds, 3)
         if self._segments or self._file is not None:
             self._write([])
-        elif self.transcript_id:
+        elif self._transcripts and self.transcript_id:
             # It held only a partial result, which the model withdrew.
             with suppress(NotFound, StorageError):
                 self._transcripts.delete(self.transcript_id)
             self.transcript_id = None
-        if self._end_recording(keep=True) and self.transcript_id:
+        if self._end_recording(keep=True) and self._transcripts and self.transcript_id:
             with suppress(NotFound, StorageError):
-                notes = Notes(writer="", notices=self._problems)
+                notes = Notes(writer="", notices=self._context.notices)
                 self._transcripts.annotate(self.transcript_id, notes)
 
     def _end_line(self) -> None:
@@ -118,29 +119,30 @@ class LiveTranscript:
             self._line = []
 
     def _write(self, tail: list[Word]) -> None:
-        if not self._save:
+        if self._transcripts is None:
             return
         new = self._segments[self._n_stored :] + ([join_words(tail)] if tail else [])
         try:
-            with self._store.write():
-                transcript_id = self._extend(new)
+            transcript_id = self._extend(self._transcripts, new)
         except StorageError as error:
             self._add_problem(f"The captions are not being saved. {error}")
         else:
             self.transcript_id, self._tail = transcript_id, tail
             self._n_stored = len(self._segments)
 
-    def _extend(self, new: list[Segment]) -> str:
+    def _extend(self, transcripts: Transcripts, new: list[Segment]) -> str:
         if self.transcript_id:
             # If the user deleted the transcript meanwhile, the rest goes into a new one.
             with suppress(NotFound):
-                self._transcripts.cut(self.transcript_id, self._n_stored - self._n_deleted)
-                self._transcripts.append(self.transcript_id, new, self.language, self._seconds)
+                position = self._n_stored - self._n_deleted
+                transcripts.replace_from(
+                    self.transcript_id, position, new, self.language, self._seconds
+                )
                 return self.transcript_id
         self._n_deleted = self._n_stored
         rest = Transcript(tuple(new), self.language, self._seconds)
         notes = Notes(live=True, writer=self._writer)
-        return self._transcripts.add(self._title, rest, self._settings, notes)
+        return transcripts.add(self._title, rest, self._settings, notes)
 
     def _end_recording(self, keep: bool) -> bool:
         """Close the recording. False if it could not be stored, and is left for recovery."""
@@ -153,7 +155,7 @@ class LiveTranscript:
             discard(path)
             return True
         with suppress(StorageError):
-            if self.transcript_id:
+            if self._transcripts and self.transcript_id:
                 self._transcripts.keep_recording(self.transcript_id, path)
                 return True
         self._add_problem(
@@ -162,8 +164,21 @@ class LiveTranscript:
         return False
 
     def _add_problem(self, problem: str) -> None:
-        if problem not in self._problems:
-            self._problems.append(problem)
+        self._context.notify(Notice("not_stored", problem))
+
+
+def open_live_transcript(
+    studio: Studio,
+    settings: Mapping[str, Any],
+    context: Context,
+    save: bool = True,
+    keep_recording: bool = False,
+) -> LiveTranscript:
+    writer, recording = f"{studio.scratch.folder.name}-{new_id()}", None
+    if save and keep_recording:
+        recording = live_recordings_folder(studio.settings.home) / f"{writer}.flac"
+    transcripts = studio.library.transcripts if save else None
+    return LiveTranscript(transcripts, settings, writer, recording, context)
 
 
 def _texts(words: Sequence[Word]) -> list[str]:

@@ -5,8 +5,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from studio.catalog.cards import Card, Job
+from studio.catalog.presets import Preset
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import Hints
 from studio.errors import TooLarge
+from studio.models.facade import Models
 from studio.models.selection import Needs, Selection
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES, language_code
@@ -44,7 +47,7 @@ class ListenPlan:
     hints: Hints
     characters: Characters
     delay_s: float | None
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
     @property
     def card(self) -> Card:
@@ -62,20 +65,38 @@ class ListenPlan:
         return not self.hints.translate and (self.hints.language or heard) in chinese.LANGUAGES
 
 
-def set_up(studio: Studio, job: Job, options: ListenOptions, words: bool = False) -> ListenPlan:
-    """Plan, and then download and check the plan's model."""
-    plan = plan_listening(studio, job, options, words)
-    selection = studio.models.prepare(plan.selection)
-    return replace(plan, selection=selection, notices=(*selection.notices, *plan.notices))
+def set_up(
+    studio: Studio,
+    job: Job,
+    options: ListenOptions,
+    context: Context | None = None,
+    words: bool = False,
+) -> ListenPlan:
+    """Plan and prepare."""
+    return prepare(studio.models, plan_listening(studio, job, options, words), context or Context())
+
+
+def prepare(models: Models, plan: ListenPlan, context: Context) -> ListenPlan:
+    """Download and check the plan's model. If `auto`'s choice fails, the result names another."""
+    selection = models.prepare(plan.selection, context)
+    context.notify(*plan.notices)
+    return replace(plan, selection=selection)
 
 
 def plan_listening(
     studio: Studio, job: Job, options: ListenOptions, words: bool = False
 ) -> ListenPlan:
     """Nothing is downloaded or loaded. `words` says that word times are wanted."""
+    preset = studio.catalog.presets.get(options.preset, "listen") if options.preset else None
+    return make_plan(studio.models, job, options, words, preset)
+
+
+def make_plan(
+    models: Models, job: Job, options: ListenOptions, words: bool, preset: Preset | None = None
+) -> ListenPlan:
+    """`plan_listening`, for a caller that has no preset or has already looked it up."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
-    if name := given.pop("preset", ""):
-        given = studio.catalog.presets.get(name, "listen").model_dump() | given
+    given = (preset.model_dump() if preset else {}) | given
     tag, prompt = given.get("language", ""), given.get("prompt", "")
     if len(prompt) > MAX_PROMPT_CHARS:
         raise TooLarge(f"The vocabulary hint is over {MAX_PROMPT_CHARS} characters. Shorten it.")
@@ -86,12 +107,13 @@ def plan_listening(
     hints = Hints(language, prompt, given.get("translate", False), () if language else codes)
     languages = (language,) if language else codes
     needs = Needs(languages, translation=hints.translate, word_times=words)
-    selection = studio.models.select(job, needs, given.get("model") or "auto")
+    selection = models.select(job, needs, given.get("model") or "auto")
     characters = given.get("chinese", "simplified")
     if options.chinese is None and tag.lower().replace("_", "-").startswith(_TRADITIONAL):
         characters = "traditional"
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     if language and set(codes) - {language}:
         whose = "`language`" if options.language else "the preset"
-        notices += (f"`languages` has no effect, since {whose} names {NAMES[language]}.",)
+        message = f"`languages` has no effect, since {whose} names {NAMES[language]}."
+        notices += (Notice("option_unused", message),)
     return ListenPlan(selection, hints, characters, given.get("delay_s"), notices)

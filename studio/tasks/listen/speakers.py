@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -11,15 +11,17 @@ import soundfile
 
 from studio.audio.clip import Audio
 from studio.audio.resample import resample
-from studio.engines.base import Call, Progress
+from studio.catalog.cards import Card
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE, Source
 from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
 from studio.errors import BadInput, NotFound, StorageError
+from studio.library.voices import Voices
+from studio.models.facade import Models
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript
 from studio.text.transcript.segments import ends_sentence, timed_words
 from studio.text.transcript.speakers import by_speaker, numbered_speaker, speakers_of
-from studio.workers.stream import Stream
 
 MAX_SPEAKERS = 20
 
@@ -41,61 +43,61 @@ def speaker_count(speakers: int | str) -> int | None:
     return int(text)
 
 
+@dataclass(frozen=True)
+class Speakers:
+    """The result of diarisation: the same words, in segments of one speaker each."""
+
+    transcript: Transcript
+    # Maps a speaker's label to the name of the known voice that matches it.
+    voice_matches: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Diarisation:
-    """Creating one downloads the model if needed.
+    """A diarisation that is ready to run. Speakers are matched against the `known` voices."""
 
-    Speakers are matched against `known`, which defaults to the user's cloned voices.
-    """
+    models: Models
+    card: Card
+    count: int | None
+    known: Mapping[str, Audio]
 
-    def __init__(
-        self, studio: Studio, speakers: int | str, known: Mapping[str, Audio] | None = None
-    ) -> None:
-        self._studio, self._count, self._known = studio, speaker_count(speakers), known
-        self._card = studio.models.prepare(studio.models.select("diarise", model="campplus")).card
-        self._stream: Stream[Progress | Diarised] | None = None
-        self._call = Call()
-        self.transcript = Transcript(())
-        self.notices: list[str] = []
-        # Maps a speaker's label to the name of the known voice that matches it.
-        self.voice_matches: dict[str, str] = {}
-
-    def run(self, source: Source, transcript: Transcript) -> Iterator[Progress]:
-        """Set `self.transcript` to the same words, in segments of one speaker each."""
-        self.transcript = transcript
+    def run(self, source: Source, transcript: Transcript, context: Context) -> Speakers:
         words = [word for segment in transcript.segments for word in timed_words(segment)]
         if not words:
-            return
-        known = dict(_own_voices(self._studio)) if self._known is None else self._known
+            return Speakers(transcript, {})
         request = DiariseRequest(
             source,
             np.array([(word.start_s, word.end_s) for word in words]),
             np.array([True, *(ends_sentence(word.text) for word in words[:-1])]),
-            self._count,
-            tuple(resample(audio, RATE) for audio in known.values()),
+            self.count,
+            tuple(resample(audio, RATE) for audio in self.known.values()),
         )
-        with self._studio.models.call(self._card, Diariser.diarise, request) as self._stream:
-            self._call.check()
-            for output in self._stream:
-                if isinstance(output, Progress):
-                    yield replace(output, message="Finding the speakers")
-                elif isinstance(output, Diarised):
-                    self._apply(output, list(known))
-
-    def cancel(self) -> None:
-        self._call.cancel()
-        if self._stream:
-            self._stream.cancel()
-
-    def _apply(self, found: Diarised, known: Sequence[str]) -> None:
-        lines = tuple(by_speaker(self.transcript.segments, map(numbered_speaker, found.speakers)))
-        self.transcript = replace(self.transcript, segments=lines)
-        self.voice_matches = {numbered_speaker(n): known[at] for n, at in found.matches.items()}
-        if self._count and (n_found := len(speakers_of(lines))) < self._count:
-            self.notices.append(f"Of {self._count} speakers, only {n_found} could be told apart.")
+        with self.models.call(self.card, Diariser.diarise, request, context=context) as stream:
+            for output in stream:
+                if isinstance(output, Diarised):
+                    found = output
+                else:
+                    context.report(output.fraction, "Finding the speakers")
+        lines = tuple(by_speaker(transcript.segments, map(numbered_speaker, found.speakers)))
+        if self.count and (n_found := len(speakers_of(lines))) < self.count:
+            message = f"Of {self.count} speakers, only {n_found} could be told apart."
+            context.notify(Notice("fewer_speakers", message))
+        names = list(self.known)
+        matches = {numbered_speaker(n): names[at] for n, at in found.matches.items()}
+        return Speakers(replace(transcript, segments=lines), matches)
 
 
-def _own_voices(studio: Studio) -> Iterator[tuple[str, Audio]]:
-    voices = studio.library.voices
+def prepare_diarisation(
+    studio: Studio, speakers: int | str, context: Context, known: Mapping[str, Audio] | None = None
+) -> Diarisation:
+    """Download the model if needed. `known` defaults to the user's cloned voices."""
+    models, count = studio.models, speaker_count(speakers)
+    card = models.prepare(models.select("diarise", model="campplus"), context).card
+    known = dict(_own_voices(studio.library.voices)) if known is None else known
+    return Diarisation(models, card, count, known)
+
+
+def _own_voices(voices: Voices) -> Iterator[tuple[str, Audio]]:
     for voice in voices.all():
         # Skip blends, which have no recording, and damaged clones, which are reported when used.
         with suppress(StorageError):

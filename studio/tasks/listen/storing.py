@@ -9,42 +9,41 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream, open_container, open_file
 from studio.audio.encode import write_audio
 from studio.audio.video import picture_of
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE
 from studio.errors import NotFound, StorageError
 from studio.files import atomic_write
-from studio.jobs import Job
-from studio.library.transcripts import Notes
+from studio.library.transcripts import Notes, Transcripts
 from studio.library.waiting import WaitingFile
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.studio import Studio
 
 LARGEST_ORIGINAL_MB = 500
 
 
-def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> None:
+def transcribe_and_store(studio: Studio, file: WaitingFile, context: Context) -> None:
     """If an interrupted run already stored the text, only the audio is stored."""
     transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
-    source = _source(studio, file)
+    source = _source(transcripts, file) if file.again else studio.library.waiting.upload(file)
     try:
         transcripts.get(file.id)
     except NotFound:
-        work = Transcription(studio, source, options, words=True, name=file.name)
-        job.on_cancel(work.cancel)
-        transcript = work.collect(job.report)
+        work = start_transcription(studio, source, options, context, words=True, name=file.name)
+        transcript = work.collect()
         chosen = {"track": options.track, "speakers": options.speakers}
-        settings = work.setup.settings | {key: value for key, value in chosen.items() if value}
-        notes = Notes(notices=work.notices)
+        settings = work.plan.settings | {key: value for key, value in chosen.items() if value}
+        notes = Notes(notices=context.notices)
         if work.voice_matches:
             notes["likenesses"] = list(work.voice_matches.items())
         transcripts.add(file.name, transcript, settings, notes, file.id)
-    decode_notices: list[str] = []
+    decode_notices: list[Notice] = []
 
     def chunks() -> Iterator[Audio]:
         for chunk in decode_stream(
             source, RATE, name=file.name, track=options.track, tell=decode_notices.append
         ):
-            job.report(1.0, "Storing the audio")
+            context.report(1.0, "Storing the audio")
             yield chunk
 
     # The user may delete the transcript meanwhile.
@@ -53,20 +52,21 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, job: Job[None]) -> N
             # Every browser can seek in FLAC, whatever the upload was.
             write_audio(sound, chunks(), "flac", RATE, tags={})
             transcripts.keep_recording(file.id, sound)
-            _keep_original(studio, file, source, damaged=bool(decode_notices))
+            _keep_original(transcripts, file, source, damaged=bool(decode_notices))
         except StorageError as error:
-            _notice(studio, file, f"The text was stored, but not all of its media. {error}")
+            message = f"The text was stored, but not all of its media. {error}"
+            transcripts.add_notices(file.id, [Notice("not_stored", message)])
 
 
-def _source(studio: Studio, file: WaitingFile) -> Path:
-    if not file.again:
-        return studio.library.waiting.upload(file)
-    transcripts = studio.library.transcripts
+def _source(transcripts: Transcripts, file: WaitingFile) -> Path:
+    """The best copy of the recording that is being transcribed again."""
     original = transcripts.original(file.again)
     return original if original.is_file() else transcripts.get(file.again).recording or original
 
 
-def _keep_original(studio: Studio, file: WaitingFile, source: Path, damaged: bool) -> None:
+def _keep_original(
+    transcripts: Transcripts, file: WaitingFile, source: Path, damaged: bool
+) -> None:
     """Keep the upload only if it has video, several audio tracks or decoding errors."""
     with open_file(source, file.name) as opened, open_container(opened) as container:
         picture = picture_of(container) is not None
@@ -74,16 +74,11 @@ def _keep_original(studio: Studio, file: WaitingFile, source: Path, damaged: boo
     if not (picture or len(tracks) > 1 or damaged):
         return
     if source.stat().st_size <= LARGEST_ORIGINAL_MB * 10**6:
-        with atomic_write(studio.library.transcripts.original(file.id)) as copy:
+        with atomic_write(transcripts.original(file.id)) as copy:
             shutil.copyfile(source, copy)
         notes = Notes(picture=picture, tracks=[(name or "")[:40] for name in tracks])
-        studio.library.transcripts.annotate(file.id, notes)
+        transcripts.annotate(file.id, notes)
     elif picture or len(tracks) > 1:
         too_large = f"The file is over {LARGEST_ORIGINAL_MB} MB"
-        _notice(studio, file, f"{too_large}, so its video and other audio tracks were not kept.")
-
-
-def _notice(studio: Studio, file: WaitingFile, message: str) -> None:
-    transcripts = studio.library.transcripts
-    earlier = transcripts.get(file.id).notes.get("notices", [])
-    transcripts.annotate(file.id, Notes(notices=[*earlier, message]))
+        message = f"{too_large}, so its video and other audio tracks were not kept."
+        transcripts.add_notices(file.id, [Notice("not_stored", message)])

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
 
+from studio.actions import Action
 from studio.audio.clip import Audio
 from studio.audio.decode import probe_seconds
 from studio.audio.window import LevelProfile, Span
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.base import Progress
 from studio.engines.protocols.asr import (
     Source,
@@ -17,10 +17,10 @@ from studio.engines.protocols.asr import (
     TranscribeRequest,
     TranscriptionInfo,
 )
-from studio.jobs import OnProgress, ignore_progress
 from studio.models.built_in import DETECTOR
-from studio.tasks.listen.options import ListenOptions, set_up
-from studio.tasks.listen.speakers import Diarisation
+from studio.models.facade import Models
+from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
+from studio.tasks.listen.speakers import Diarisation, prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
 from studio.workers.wire import Priority
@@ -29,97 +29,110 @@ from studio.workers.wire import Priority
 _WORDS_SHARE = 0.8
 
 
-def _source(content: Path | Audio, name: str | None, track: int | None = None) -> Source:
+def source_of(content: Path | Audio, name: str | None, track: int | None = None) -> Source:
     if isinstance(content, Audio):
         return Source(content, seconds=content.seconds)
     return Source(content.absolute(), name, probe_seconds(content, name, track), track)
 
 
 class Transcription:
-    """One file being transcribed. Iterate it for segments as they come; `cancel` from anywhere.
+    """One file being transcribed. Iterate it once for segments as they come, or `collect` it.
 
-    With diarisation, segments come only once it has finished. Speakers are matched against the
-    `known` voices, or else against the library's.
+    The plan must be prepared. With diarisation, segments come only once that has finished.
     """
 
     def __init__(
         self,
-        studio: Studio,
-        source: Path | Audio,
-        options: ListenOptions | None = None,
+        models: Models,
+        source: Source,
+        plan: ListenPlan,
+        context: Context,
         *,
         words: bool = False,
-        name: str | None = None,
         priority: Priority = "main",
-        known: Mapping[str, Audio] | None = None,
+        diarisation: Diarisation | None = None,
     ) -> None:
-        options = options or ListenOptions()
-        self._source = _source(source, name, options.track)
-        self.setup = set_up(studio, "transcribe", options, words or options.speakers is not None)
-        self.transcript = Transcript((), self.setup.hints.language)
-        self.notices = list(self.setup.notices)
-        card, speakers = self.setup.card, options.speakers
-        if self.setup.hints.translate and card.rough_translation:
-            self.notices.append(
-                f"{card.name} is too small to translate well, so check the result against the "
+        self.plan, self.context = plan, context
+        self.transcript = Transcript((), plan.hints.language)
+        # The name of the known voice that each speaker sounds like, if any.
+        self.voice_matches: dict[str, str] = {}
+        self._source, self._diarisation = source, diarisation
+        if plan.hints.translate and plan.card.rough_translation:
+            message = (
+                f"{plan.card.name} is too small to translate well, so check the result against the "
                 "speech. Whisper small makes far fewer errors."
             )
-        self._search = None if speakers is None else Diarisation(studio, speakers, known)
-        request = TranscribeRequest(self._source, self.setup.hints, words or bool(self._search))
-        self._stream = studio.models.call(card, Transcriber.transcribe, request, priority)
+            context.notify(
+                Notice("rough_translation", message, Action("download", "whisper-small"))
+            )
+        request = TranscribeRequest(source, plan.hints, words or diarisation is not None)
+        self._stream = models.call(plan.card, Transcriber.transcribe, request, priority, context)
 
-    @property
-    def voice_matches(self) -> dict[str, str]:
-        """The name of the known voice that each speaker sounds like, if any."""
-        return self._search.voice_matches if self._search else {}
-
-    def __iter__(self) -> Iterator[Segment | Progress]:
-        if self._search is None:
-            yield from self._words()
+    def __iter__(self) -> Iterator[Segment]:
+        if self._diarisation is None:
+            yield from self._recognise(self.context)
             return
-        for output in self._words():
-            if isinstance(output, Progress):
-                yield replace(output, fraction=_WORDS_SHARE * output.fraction)
-        for step in self._search.run(self._source, self.transcript):
-            yield replace(step, fraction=_WORDS_SHARE + (1 - _WORDS_SHARE) * step.fraction)
-        self.transcript = self._search.transcript
-        self.notices += self._search.notices
+        list(self._recognise(self.context.child(0.0, _WORDS_SHARE)))
+        found = self._diarisation.run(
+            self._source, self.transcript, self.context.child(_WORDS_SHARE)
+        )
+        self.transcript, self.voice_matches = found.transcript, found.voice_matches
         yield from self.transcript.segments
 
-    def _words(self) -> Iterator[Segment | Progress]:
-        segments: list[Segment] = []
-        for output in self._stream:
-            if isinstance(output, TranscriptionInfo):
-                language = output.language or self.setup.hints.language
-                self.transcript = Transcript((), language, round(output.seconds, 3))
-            elif isinstance(output, Notice):
-                self.notices.append(output.message)
-            elif isinstance(output, Segment):
-                if self.setup.is_chinese(output.language or self.transcript.language):
-                    output = chinese.convert_segment(output, self.setup.characters)
-                segments.append(output)
-                yield output
-            else:
-                yield output
-        self.transcript = replace(self.transcript, segments=tuple(segments))
-
-    def collect(self, on_progress: OnProgress = ignore_progress) -> Transcript:
-        with self:
-            for output in self:
-                if isinstance(output, Progress):
-                    on_progress(output.fraction, output.message)
+    def collect(self) -> Transcript:
+        list(self)
         return self.transcript
 
-    def cancel(self) -> None:
-        self._stream.cancel()
-        if self._search:
-            self._search.cancel()
+    def _recognise(self, context: Context) -> Iterator[Segment]:
+        segments: list[Segment] = []
+        with self._stream:
+            for output in self._stream:
+                if isinstance(output, TranscriptionInfo):
+                    language = output.language or self.plan.hints.language
+                    self.transcript = Transcript((), language, round(output.seconds, 3))
+                elif isinstance(output, Segment):
+                    if self.plan.is_chinese(output.language or self.transcript.language):
+                        output = chinese.convert_segment(output, self.plan.characters)
+                    segments.append(output)
+                    yield output
+                else:
+                    context.report(output.fraction, output.message or self._doing)
+        self.transcript = replace(self.transcript, segments=tuple(segments))
 
-    def __enter__(self) -> Self:
-        return self
+    @property
+    def _doing(self) -> str:
+        content = self._source.content
+        name = self._source.name or (content.name if isinstance(content, Path) else "")
+        return f"{'Translating' if self.plan.hints.translate else 'Transcribing'} {name}".strip()
 
-    def __exit__(self, *_: object) -> None:
-        self.cancel()
+
+def start_transcription(
+    studio: Studio,
+    content: Path | Audio,
+    options: ListenOptions | None = None,
+    context: Context | None = None,
+    *,
+    words: bool = False,
+    name: str | None = None,
+    priority: Priority = "main",
+    known: Mapping[str, Audio] | None = None,
+) -> Transcription:
+    """Plan, prepare and start. Speakers are matched against `known`, or else the user's voices."""
+    options, context = options or ListenOptions(), context or Context()
+    source, speakers = source_of(content, name, options.track), options.speakers
+    plan = set_up(studio, "transcribe", options, context, words or speakers is not None)
+    diarisation = (
+        None if speakers is None else prepare_diarisation(studio, speakers, context, known)
+    )
+    return Transcription(
+        studio.models,
+        source,
+        plan,
+        context,
+        words=words,
+        priority=priority,
+        diarisation=diarisation,
+    )
 
 
 def transcribe(
@@ -132,27 +145,29 @@ def transcribe(
     words: bool = False,
     name: str | None = None,
     priority: Priority = "main",
-    on_progress: OnProgress = ignore_progress,
+    context: Context | None = None,
 ) -> Transcript:
     """The whole transcript of a file or a clip, with word times if asked. Nothing is stored."""
     options = ListenOptions(model=model, language=language, prompt=prompt)
-    work = Transcription(studio, source, options, words=words, name=name, priority=priority)
-    return work.collect(on_progress)
+    work = start_transcription(
+        studio, source, options, context, words=words, name=name, priority=priority
+    )
+    return work.collect()
 
 
 def find_speech(
-    studio: Studio, path: Path, name: str, on_progress: OnProgress = ignore_progress
+    models: Models, path: Path, name: str, context: Context
 ) -> tuple[list[Span], LevelProfile]:
     """When each stretch of speech starts and ends, and how loud the file is throughout."""
-    source = _source(path, name)
+    source = source_of(path, name)
     regions: list[Span] = []
     profiles: list[LevelProfile] = []
-    with studio.models.call(DETECTOR, SpeechFinder.regions, source) as outputs:
+    with models.call(DETECTOR, SpeechFinder.regions, source, context=context) as outputs:
         for output in outputs:
             if isinstance(output, tuple):
                 regions.append(output)
             elif isinstance(output, LevelProfile):
                 profiles.append(output)
             elif isinstance(output, Progress):
-                on_progress(output.fraction, "Finding the speech")
+                context.report(output.fraction, "Finding the speech")
     return regions, profiles[0]

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from studio.audio.clip import Audio
-from studio.context import Notice
+from studio.context import Context
 from studio.engines.vad.speech import frames
 from studio.errors import StudioError
 from studio.library.store import new_id
 from studio.tasks.listen.live import Captioner
 from studio.tasks.listen.live_transcript import LiveTranscript
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.studio import Studio
 from studio.text.transcript import Word
 
 # `put` blocks once ten minutes of audio are queued.
@@ -38,7 +37,8 @@ class Turn:
     id: str = field(default_factory=new_id)
     words: list[Word] = field(default_factory=list)
     language: str = ""
-    notices: list[str] = field(default_factory=list)
+    # Collects the turn's notices. Cancelling it stops the turn's transcription.
+    context: Context = field(default_factory=Context)
     error: StudioError | None = None
     dropped: bool = False
 
@@ -54,8 +54,14 @@ Step = Literal["started", "stopped", "committed", "words", "done"]
 class TurnTranscriber:
     """Transcribes turns in sequence, so that a stream uses only one slot on the model."""
 
-    def __init__(self, studio: Studio, on_step: Callable[[Step, Turn], None]) -> None:
-        self._studio, self._on_step = studio, on_step
+    def __init__(
+        self,
+        start_captions: Callable[[ListenOptions, Context], Captioner],
+        open_transcript: Callable[[dict[str, object], Context], LiveTranscript],
+        on_step: Callable[[Step, Turn], None],
+    ) -> None:
+        self._start_captions, self._open_transcript = start_captions, open_transcript
+        self._on_step, self._saving = on_step, Context()
         self._abandoned = False
         self._waiting: queue.Queue[tuple[Turn | None, Audio | None]] = queue.Queue(_WAITING_FRAMES)
         self._active: tuple[Captioner, threading.Thread, Turn] | None = None
@@ -72,7 +78,7 @@ class TurnTranscriber:
         """Stop work on every turn that is not to be stored."""
         self._abandoned = True
         if (active := self._active) and active[2].stored_settings is None:
-            active[0].cancel()
+            active[2].context.cancel()
 
     def _work(self) -> None:
         while True:
@@ -98,7 +104,7 @@ class TurnTranscriber:
     def _feed(self, turn: Turn, audio: Audio) -> None:
         try:
             if self._active is None:
-                captioner = Captioner(self._studio, turn.options, save=False)
+                captioner = self._start_captions(turn.options, turn.context)
                 given = captioner, turn, turn.start_s + self._fed_s
                 reader = threading.Thread(target=self._read, args=given, daemon=True)
                 self._active = captioner, reader, turn
@@ -110,9 +116,6 @@ class TurnTranscriber:
     def _read(self, captioner: Captioner, turn: Turn, start_s: float) -> None:
         try:
             for output in captioner:
-                if isinstance(output, Notice):
-                    turn.notices.append(output.message)
-                    continue
                 turn.language = output.language
                 turn.words += [
                     replace(word, start_s=start_s + word.start_s, end_s=start_s + word.end_s)
@@ -125,9 +128,9 @@ class TurnTranscriber:
 
     def _stop(self, cancel: bool = False) -> None:
         if self._active:
-            captioner, reader, _ = self._active
+            captioner, reader, turn = self._active
             if cancel:
-                captioner.cancel()
+                turn.context.cancel()
             else:
                 captioner.finish()
             reader.join()
@@ -137,12 +140,11 @@ class TurnTranscriber:
     def _finish(self, turn: Turn) -> None:
         self._fed_s, self._end_s = 0.0, turn.end_s
         if (settings := turn.stored_settings) is not None:
-            self._transcript = self._transcript or LiveTranscript(
-                self._studio, settings, True, False
-            )
+            self._transcript = self._transcript or self._open_transcript(settings, self._saving)
+            n_earlier = len(self._saving.notices)
             self._transcript.add(turn.words, True, turn.language)
             self._transcript.save([], turn.end_s, at_once=True)
-            turn.notices += [notice.message for notice in self._transcript.notices()]
+            turn.context.notify(*self._saving.notices[n_earlier:])
         self._on_step("done", turn)
 
 

@@ -3,14 +3,18 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from studio.audio.clip import Audio, Samples
 from studio.audio.resample import Resampler
+from studio.context import Context
 from studio.engines.protocols.asr import RATE
 from studio.engines.vad.speech import FRAME, frames
-from studio.tasks.listen.options import ListenOptions, set_up
+from studio.tasks.listen.live import start_captions
+from studio.tasks.listen.live_transcript import open_live_transcript
+from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
 from studio.tasks.listen.turn_transcriber import Step, Turn, TurnTranscriber
 from studio.tasks.listen.vad_client import VADClient
 from studio.tasks.studio import Studio
@@ -39,7 +43,11 @@ class TurnDetector:
 
     def __init__(self, studio: Studio, on_step: Callable[[Step, Turn], None]) -> None:
         self._studio, self._on_step = studio, on_step
-        self._transcriber = TurnTranscriber(studio, on_step)
+        self._transcriber = TurnTranscriber(
+            partial(start_captions, studio, save=False),
+            partial(open_live_transcript, studio),
+            on_step,
+        )
         self._options = ListenOptions()
         self._stored_settings: dict[str, object] | None = None
         self._endpointing: Endpointing | None = None
@@ -52,18 +60,18 @@ class TurnDetector:
         self._turn: Turn | None = None
 
     def configure(
-        self, options: ListenOptions, endpointing: Endpointing | None, store: bool
-    ) -> list[str]:
-        """Start the workers, and return any notices. Options apply from the next turn on."""
-        setup = set_up(self._studio, "live", options)
-        self._studio.models.start(setup.card, "live")
+        self, options: ListenOptions, endpointing: Endpointing | None, store: bool, context: Context
+    ) -> ListenPlan:
+        """Start the workers. The options apply from the next turn on."""
+        models, plan = self._studio.models, set_up(self._studio, "live", options, context)
+        models.start(plan.card, "live")
         if endpointing and not self._vad:
-            self._vad = VADClient(self._studio)
+            self._vad = VADClient(models)
         self._options, self._endpointing = options, endpointing
-        self._stored_settings = setup.settings if store else None
+        self._stored_settings = plan.settings if store else None
         if self._turn and not store:
             self._turn.stored_settings = None
-        return list(setup.notices)
+        return plan
 
     def send(self, audio: Audio) -> None:
         samples = np.concatenate([self._rest, self._resampler.push(audio).samples])

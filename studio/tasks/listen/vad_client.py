@@ -9,14 +9,14 @@ from studio.engines import vad
 from studio.engines.protocols.asr import RATE
 from studio.errors import WorkerCrashed
 from studio.models.built_in import DETECTOR
-from studio.tasks.studio import Studio
+from studio.models.facade import Models
 
 
 class VADClient:
     """The VAD of one stream. If its worker crashes, the request is retried once."""
 
-    def __init__(self, studio: Studio) -> None:
-        self._open = partial(studio.models.call, DETECTOR, vad.Engine.probabilities, None, "live")
+    def __init__(self, models: Models) -> None:
+        self._open = partial(models.call, DETECTOR, vad.Engine.probabilities, None, "live")
         self._stream = self._open()
 
     def probabilities(self, frames: Samples) -> list[float]:

@@ -7,10 +7,10 @@ from rapidfuzz.distance import Levenshtein
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream, probe_seconds
+from studio.context import Context, Notice
 from studio.errors import BadInput, TooLarge
-from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.studio import Studio
 from studio.text.compare.alignment import compare, units
 from studio.text.language.scripts import base_language
@@ -32,7 +32,7 @@ _DOUBTFUL_ERRORS = 0.3
 class Clip:
     audio: Audio
     heard: Transcript
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
     @property
     def words(self) -> list[Word]:
@@ -44,26 +44,26 @@ def hear(
     source: Path | Audio,
     language: str = "",
     name: str | None = None,
-    on_progress: OnProgress = ignore_progress,
+    context: Context | None = None,
 ) -> Clip:
     """Decode and transcribe a clip. `name` is the file's name in messages."""
     name = name or (source.name if isinstance(source, Path) else "The clip")
     seconds = probe_seconds(source, name) if isinstance(source, Path) else source.seconds
     if seconds > 60 * LONGEST_MINUTES:
         raise TooLarge(f"{name} is over {LONGEST_MINUTES} minutes long. Perform it in parts.")
-    notices: list[str] = []
+    context = (context or Context()).child()
     if isinstance(source, Path):
-        parts = decode_stream(source, _RATE, name=name, tell=notices.append)
+        parts = decode_stream(source, _RATE, name=name, tell=context.notify)
         source = Audio.join([Audio.silence(0, _RATE), *parts])
-    on_progress(0.0, "Finding the words")
-    work = Transcription(studio, source, ListenOptions(language=language), words=True)
-    heard = work.collect(lambda fraction, _: on_progress(fraction, "Finding the words"))
+    context.report(0.0, "Finding the words")
+    options = ListenOptions(language=language)
+    heard = start_transcription(studio, source, options, context, words=True).collect()
     if not any(map(_is_speech, heard.segments)):
         raise BadInput(f"{name} has no speech to perform. Use a clip of someone talking aloud.")
-    return Clip(source, heard, (*notices, *work.notices))
+    return Clip(source, heard, tuple(context.notices))
 
 
-def check_words(clip: Clip, text: str) -> list[str]:
+def check_words(clip: Clip, text: str) -> list[Notice]:
     """Refuse a text that is plainly not what the clip says, and warn if it may differ."""
     heard, language = clip.heard.text, clip.heard.language
     ours, theirs = _letters(text, language), _letters(heard, language)
@@ -78,7 +78,8 @@ def check_words(clip: Clip, text: str) -> list[str]:
             "Correct the words, or record it again."
         )
     if compare(text, heard, language).error_rate > _DOUBTFUL_ERRORS:
-        return [f"The clip seems to say {quoted} Words that it does not say will be garbled."]
+        message = f"The clip seems to say {quoted} Words that it does not say will be garbled."
+        return [Notice("words_differ", message)]
     return []
 
 

@@ -1,6 +1,5 @@
 """Synthesising a clip's words in another voice, with the clip's timing and pitch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,10 +8,9 @@ import numpy as np
 from studio.audio.clip import Audio
 from studio.audio.encode import format_of, write_audio
 from studio.catalog.cards import Card
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.base import Performer, PerformRequest, Phrase, Progress
 from studio.files import protect_source
-from studio.jobs import OnProgress, ignore_progress
 from studio.library.store import new_id
 from studio.models.selection import Needs
 from studio.tasks.perform.clip import Clip, check_words, hear
@@ -44,7 +42,6 @@ class Performance:
     text: str
     cues: list[Segment]
     setup: SpeechSetup
-    notices: list[str]
 
 
 def plan_performance(studio: Studio, given: SpeechOptions, language: str = "") -> SpeechPlan:
@@ -64,21 +61,21 @@ def perform(
     clip: Clip,
     options: SpeechOptions,
     text: str = "",
-    on_progress: OnProgress = ignore_progress,
-    on_cancel: Callable[[Callable[[], None]], None] = lambda stop: None,
+    context: Context | None = None,
 ) -> Performance:
-    """`text` replaces the transcript. `on_cancel` is given a function that stops the model."""
+    """`text` replaces the transcript."""
+    context = context or Context()
     # Pause tags are dropped, since the timing comes from the clip.
     stretches = split_pauses(clean(text.encode(errors="ignore").decode()))
     text = " ".join(word for stretch, _ in stretches for word in stretch.split())
-    notices = [*clip.notices, *(check_words(clip, text) if text else [])]
+    context.notify(*clip.notices, *(check_words(clip, text) if text else []))
     text, language = text or clip.heard.text, clip.heard.language
     plan = plan_performance(studio, options, language)
-    on_progress(0.0, "Getting the voice ready")
-    setup = prepare(studio, plan)
+    context.report(0.0, "Getting the voice ready")
+    setup = prepare(studio, plan, context)
     card = setup.card
-    notices += [*setup.notices, *_accent(card, language)]
-    studio.models.require_dictionary(card, language)
+    context.notify(*_accent(card, language))
+    studio.models.require_dictionary(card, language, context)
     reader = Normaliser(
         language, _WHOLE_CHARS, bool(setup.options.normalise), studio.library.dictionary.entries()
     )
@@ -91,18 +88,15 @@ def perform(
     request = PerformRequest(replace(setup.request, language=language), acted)
     rate, starts = card.sample_rate, (cue.start_s for cue in cues)
     samples = np.zeros(round(clip.audio.seconds * rate), np.float32)
-    with studio.models.call(card, Performer.perform, request) as stream:
-        on_cancel(stream.cancel)
+    with studio.models.call(card, Performer.perform, request, context=context) as stream:
         for output in stream:
             if isinstance(output, Progress):
-                on_progress(output.fraction, output.message)
-            elif isinstance(output, Notice):
-                notices.append(output.message)
+                context.report(output.fraction, output.message)
             else:
                 span = samples[round(next(starts) * rate) :][: len(output.samples)]
                 span[:] = output.samples[: len(span)]
     cues = [corrected(cue, strip_overrides(cue.text)) for cue in cues]
-    return Performance(Audio(samples, rate), text, cues, setup, notices)
+    return Performance(Audio(samples, rate), text, cues, setup)
 
 
 def perform_source(
@@ -110,16 +104,15 @@ def perform_source(
     source: Path | Audio,
     options: SpeechOptions,
     text: str = "",
-    on_progress: OnProgress = ignore_progress,
+    context: Context | None = None,
     name: str | None = None,
 ) -> Performance:
     """Transcribe and perform a clip. The language comes from `options`, `text` or the audio."""
     # Prepare the voice first, so that a bad one fails before a long clip is transcribed.
-    early = prepare(studio, plan_performance(studio, options)).notices
+    prepare(studio, plan_performance(studio, options), context := context or Context())
     language = with_preset(studio, options).language or detect(text)
-    clip = hear(studio, source, language, name, on_progress)
-    done = perform(studio, clip, options, text, on_progress)
-    return replace(done, notices=list(dict.fromkeys([*early, *done.notices])))
+    clip = hear(studio, source, language, name, context)
+    return perform(studio, clip, options, text, context)
 
 
 def perform_file(
@@ -128,11 +121,11 @@ def perform_file(
     out: Path,
     options: SpeechOptions,
     text: str = "",
-    on_progress: OnProgress = ignore_progress,
+    context: Context | None = None,
 ) -> Performance:
     format = format_of(out)
     protect_source(source, source.name, out)
-    done = perform_source(studio, source, options, text, on_progress)
+    done = perform_source(studio, source, options, text, context)
     write_audio(out, [done.audio], format, done.audio.rate)
     return done
 
@@ -148,10 +141,11 @@ def keep(studio: Studio, done: Performance) -> str:
     return take_id
 
 
-def _accent(card: Card, language: str) -> list[str]:
+def _accent(card: Card, language: str) -> list[Notice]:
     if not language or card.supports(language):
         return []
-    return [
+    message = (
         f"The clip seems to be in {language_name(language)}, which {card.name} does not speak. "
         "It uses the nearest sounds that it has."
-    ]
+    )
+    return [Notice("language_unsupported", message)]

@@ -14,7 +14,7 @@ from studio.documents.script import (
     with_chapter_ends,
 )
 from studio.errors import BadInput, NotFound
-from studio.library.projects import Project
+from studio.library.projects import Project, Projects
 from studio.tasks.projects.casting import NARRATOR, cast_voices, role
 from studio.tasks.projects.editing import replace_script, tidy_title
 from studio.tasks.projects.manuscript import joined
@@ -26,7 +26,7 @@ MAX_NAME_CHARS = 40
 
 def start_chapter(studio: Studio, project_id: str, position: int, title: str) -> None:
     """Begin a chapter at a line. The title is read aloud, unless the line already says it."""
-    project, chapters, index, at = _locate(studio, project_id, position)
+    project, chapters, index, at = _locate(studio.library.projects, project_id, position)
     if chapters[0].lines[0].start_s is not None:
         raise BadInput("A project made from subtitles cannot have chapters.")
     old, heading = chapters[index], _heading(studio, project, title)
@@ -40,7 +40,7 @@ def start_chapter(studio: Studio, project_id: str, position: int, title: str) ->
 
 def rename_chapter(studio: Studio, project_id: str, start: int, title: str) -> None:
     """`start` is the position of its first line. A title that is read aloud changes too."""
-    project, chapters, index, _ = _locate(studio, project_id, start)
+    project, chapters, index, _ = _locate(studio.library.projects, project_id, start)
     lines, heading = chapters[index].lines, _heading(studio, project, title)
     if old := list(takewhile(lambda line: line.heading == CHAPTER_TITLE, lines)):
         heading[0] = replace(heading[0], lead_s=old[0].lead_s)
@@ -52,7 +52,7 @@ def rename_chapter(studio: Studio, project_id: str, start: int, title: str) -> N
 
 def join_chapter(studio: Studio, project_id: str, start: int) -> None:
     """Make a chapter part of the one before it. Its title becomes a subheading."""
-    project, chapters, index, _ = _locate(studio, project_id, start)
+    project, chapters, index, _ = _locate(studio.library.projects, project_id, start)
     if not index:
         raise BadInput("No chapter comes before this one.")
     lines = as_paragraph(chapters[index - 1].lines)
@@ -93,7 +93,7 @@ def _reassign(studio: Studio, project: Project, speaker: str, new_name: str) -> 
         for name, voice in project.voices.items()
         if new_name or name != speaker
     }
-    with projects.planning, studio.library.store.write():
+    with projects.planning, projects.locked(project.id):
         script = projects.script(project)
         for chapter in script.chapters:
             chapter.lines[:] = [
@@ -136,11 +136,11 @@ def _n_lines_saying(title: str, lines: list[Line]) -> int:
 
 
 def _locate(
-    studio: Studio, project_id: str, position: int
+    projects: Projects, project_id: str, position: int
 ) -> tuple[Project, list[Chapter], int, int]:
     """The project, its chapters, and a line's chapter index and its index within that chapter."""
-    project = studio.library.projects.get(project_id)
-    chapters = studio.library.projects.script(project).chapters
+    project = projects.get(project_id)
+    chapters = projects.script(project).chapters
     for index, chapter in enumerate(chapters):
         if position < len(chapter.lines):
             return project, chapters, index, position

@@ -1,18 +1,20 @@
 """Which voice each speaker has, worked out without loading any model."""
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from itertools import cycle, zip_longest
 from pathlib import Path
 
 from studio.catalog.cards import Card
+from studio.context import Context
 from studio.documents import Reading, read_document, read_text
 from studio.documents.script import Script
 from studio.documents.structure import Part
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
+from studio.models.facade import Models
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
@@ -105,7 +107,7 @@ def cast_voices(
     shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)
     result = {name: voices[name] for name in (NARRATOR, *speakers) if name in voices}
     taken = {options.get("voice") for options in result.values()} | set(by_name.values())
-    card, offered = cast_candidates(studio, narrator)
+    card, offered = cast_candidates(studio.models, narrator)
     if not narrator.options.voice:
         taken |= set(offered[:1])
     spare = cycle([voice for voice in offered if voice not in taken] or offered or [""])
@@ -128,7 +130,7 @@ def read_script(
     speakers: Collection[str] = (),
     name: str = "",
     include: Collection[Part] = (),
-    check: Callable[[], None] = lambda: None,
+    context: Context | None = None,
 ) -> Script:
     """Read a file or a pasted text, and split it into sentences.
 
@@ -136,18 +138,18 @@ def read_script(
     """
     narrator = role(studio, voices, NARRATOR)
     how = Reading(language=narrator.options.language, usual_language=narrator.language)
-    how |= Reading(speakers=speakers, include=include, check=check)
+    how |= Reading(speakers=speakers, include=include, context=context or Context())
     if isinstance(source, Path):
         return read_document(source, name=name, **how)
     return read_text(source, **how)
 
 
-def cast_candidates(studio: Studio, narrator: Role) -> tuple[Card | None, list[str]]:
+def cast_candidates(models: Models, narrator: Role) -> tuple[Card | None, list[str]]:
     """A model and its stock voices in the narrator's language, alternately female and male."""
     card = narrator.card
     if card is None or not card.voices:
-        card = studio.models.select("speak").card
-    voices = studio.models.stock_voices(card)
+        card = models.select("speak").card
+    voices = models.stock_voices(card)
     wanted = base_language(narrator.language or "en")
     voices = [voice for voice in voices if base_language(voice.language) == wanted] or voices
     women = [voice.id for voice in voices if voice.gender == "female"]

@@ -1,14 +1,16 @@
 """Creating and editing a project. A line keeps its take unless its words or its voice change."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from studio.context import Context
 from studio.documents.cover import read_cover
 from studio.documents.script import CHAPTER_TITLE, Line, Script
 from studio.documents.structure import Part
 from studio.errors import BadInput, TooLarge
 from studio.library.projects import Project
+from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
     NARRATOR,
@@ -18,7 +20,7 @@ from studio.tasks.projects.casting import (
     role,
     stored_options,
 )
-from studio.tasks.projects.line_takes import TakeMaker
+from studio.tasks.projects.line_takes import prepare_voices
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.rendering import pause
 from studio.tasks.speak.options import SpeechOptions, with_preset
@@ -38,7 +40,7 @@ def create_project(
     cast: Mapping[str, str] | None = None,
     source: str | None = None,
     temporary: bool = False,
-    check: Callable[[], None] = lambda: None,
+    context: Context | None = None,
 ) -> Project:
     """`options` are the narrator's, and `cast` names voices for speakers. No model is loaded.
 
@@ -56,7 +58,7 @@ def create_project(
     scratch = studio.scratch.id if temporary else ""
     project_id = projects.create(script, voices, proof, source, scratch)
     try:
-        return plan(studio, project_id, check)
+        return plan(studio, project_id, context)
     except BaseException:
         projects.delete(project_id)
         raise
@@ -73,10 +75,11 @@ def read_for(
     *,
     name: str = "",
     include: Collection[Part] = (),
+    context: Context | None = None,
 ) -> Script:
     """Read a file or a pasted text, with an existing project's speakers and language if given."""
     voices = studio.library.projects.get(project_id).voices if project_id else {NARRATOR: {}}
-    return read_script(studio, source, voices, list(filter(None, voices)), name, include)
+    return read_script(studio, source, voices, list(filter(None, voices)), name, include, context)
 
 
 def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
@@ -85,7 +88,7 @@ def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
     known = projects.get(project_id).voices
     speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
     voices = cast_voices(studio, known, speakers)
-    with projects.planning, studio.library.store.write():
+    with projects.planning, projects.locked(project_id):
         projects.replace_script(project_id, script)
         project = projects.get(project_id)
         author = project.author or tidy_title(script.author)
@@ -114,8 +117,7 @@ def configure(
     studio: Studio, project_id: str, title: str | None = None, proof: bool | None = None
 ) -> None:
     projects = studio.library.projects
-    with studio.library.store.write():
-        project = projects.get(project_id)
+    with projects.locked(project_id) as project:
         if not (title := project.title if title is None else tidy_title(title)):
             raise BadInput("The project needs a title.")
         proof = project.proof if proof is None else proof
@@ -124,8 +126,8 @@ def configure(
 
 def set_credits(studio: Studio, project_id: str, author: str, narrator: str) -> None:
     projects = studio.library.projects
-    with studio.library.store.write():
-        credits = replace(projects.get(project_id), author=tidy_title(author))
+    with projects.locked(project_id) as project:
+        credits = replace(project, author=tidy_title(author))
         projects.configure(replace(credits, narrator=tidy_title(narrator)))
 
 
@@ -157,7 +159,7 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
     n_lines = projects.tally(project).n_lines
     if not lines and n_lines == 1:
         raise BadInput("A project needs at least one sentence. Delete the project instead.")
-    with studio.library.store.write():
+    with projects.locked(project.id):
         if not lines and row.line.ends and 0 < row.position < n_lines - 1:
             # The line before now ends the paragraph or the chapter.
             (before,), _ = projects.page(project.id, row.position - 1, 1)
@@ -174,20 +176,20 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
     plan(studio, project.id)
 
 
-def redo(studio: Studio, line_id: int) -> None:
+def redo(studio: Studio, line_id: int, context: Context | None = None) -> None:
     """Make a new take of a line, and use it."""
     projects = studio.library.projects
-    maker = TakeMaker(studio, projects.row(line_id).project)
-    maker.prepare()
+    maker = prepare_voices(studio, projects.row(line_id).project, context or Context())
     maker.make(projects.row(line_id), again=True)
 
 
-def perform_line(studio: Studio, line_id: int, clip: Path, name: str) -> list[str]:
-    """Make a new take of a line from a clip of someone acting it, and use it. Returns notices."""
+def perform_line(studio: Studio, line_id: int, clip: Path, name: str, context: Context) -> None:
+    """Make a new take of a line from a clip of someone acting it, and use it."""
     projects = studio.library.projects
-    maker = TakeMaker(studio, projects.row(line_id).project)
-    maker.prepare()
-    return maker.perform(projects.row(line_id), clip, name)
+    maker = prepare_voices(studio, projects.row(line_id).project, context)
+    row = projects.row(line_id)
+    done = perform_source(studio, clip, maker.options(row), row.line.written, context, name)
+    maker.add_performed(row, done.audio)
 
 
 def pick(studio: Studio, line_id: int, take_id: str) -> None:
@@ -197,7 +199,7 @@ def pick(studio: Studio, line_id: int, take_id: str) -> None:
 
 def delete_project(studio: Studio, project_id: str) -> None:
     pause(studio, project_id)
-    export_job.discard_all(studio, project_id)
+    export_job.discard_all(studio.jobs, project_id)
     studio.library.projects.delete(project_id)
 
 

@@ -3,14 +3,15 @@
 The file lasts until the next export of its kind, the project's deletion or the studio's exit.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal, get_args
 
+from studio.context import Context
 from studio.errors import NotFound
 from studio.files import discard
-from studio.jobs import Job, OnProgress
+from studio.jobs import Job, Jobs
 from studio.tasks.projects.casting import digest
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.shops import Table
@@ -22,7 +23,7 @@ Kind = Literal["audio", "video"]
 @dataclass(frozen=True)
 class Exported:
     seconds: float
-    notices: Sequence[str]
+
     # For a ZIP for audiobook shops: one row for each file, under `mastering.HEADINGS`.
     checks: Table = ()
 
@@ -41,21 +42,21 @@ def start(
     project_id: str,
     kind: Kind,
     name: str,
-    write: Callable[[Path, OnProgress], Exported],
+    write: Callable[[Path, Context], Exported],
 ) -> Job[Download]:
     """`write` is given a path with the same suffix as `name`."""
     path = studio.scratch.path(PurePath(name).suffix)
-    _discard_file(latest(studio, project_id, kind))
+    _discard_file(latest(studio.jobs, project_id, kind))
 
-    def work(job: Job[Download]) -> Download:
+    def work(context: Context) -> Download:
         version = _version(studio, project_id, kind)
-        return Download(path, name, write(path, job.report), version)
+        return Download(path, name, write(path, context), version)
 
     return studio.jobs.start(f"Exporting {name}", work, f"export {kind} {project_id}")
 
 
-def latest(studio: Studio, project_id: str, kind: Kind) -> Job[Download] | None:
-    return studio.jobs.latest(f"export {kind} {project_id}")
+def latest(jobs: Jobs, project_id: str, kind: Kind) -> Job[Download] | None:
+    return jobs.latest(f"export {kind} {project_id}")
 
 
 def is_current(studio: Studio, project_id: str, kind: Kind, download: Download) -> bool:
@@ -64,7 +65,7 @@ def is_current(studio: Studio, project_id: str, kind: Kind, download: Download) 
 
 
 def current_download(studio: Studio, project_id: str, kind: Kind) -> Download:
-    job = latest(studio, project_id, kind)
+    job = latest(studio.jobs, project_id, kind)
     if job is None or job.state != "done":
         raise NotFound("That export is no longer available. Export the project again.")
     if not is_current(studio, project_id, kind, download := job.wait()):
@@ -72,10 +73,10 @@ def current_download(studio: Studio, project_id: str, kind: Kind) -> Download:
     return download
 
 
-def discard_all(studio: Studio, project_id: str) -> None:
+def discard_all(jobs: Jobs, project_id: str) -> None:
     """Cancel a project's exports, and delete the files of those that have finished."""
     for kind in get_args(Kind):
-        if job := latest(studio, project_id, kind):
+        if job := latest(jobs, project_id, kind):
             job.cancel()
             _discard_file(job)
 

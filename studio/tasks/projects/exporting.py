@@ -10,10 +10,11 @@ from pathlib import Path
 from studio.audio import encode, mastering
 from studio.audio.clip import Audio
 from studio.audio.loudness import SILENT_LUFS, Meter, amplify
+from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.files import safe_name, write_text
-from studio.jobs import Job, OnProgress, ignore_progress
-from studio.library.projects import Project
+from studio.jobs import Job
+from studio.library.projects import Project, Projects
 from studio.tasks.projects import export_job, shops
 from studio.tasks.projects.casting import NARRATOR, role
 from studio.tasks.projects.export_job import Download, Exported
@@ -98,20 +99,22 @@ def export(
     subtitles_out: Path | None = None,
     loudness: float = LOUDNESS,
     encoding: Encoding = DEFAULT_ENCODING,
-    on_progress: OnProgress = ignore_progress,
+    context: Context | None = None,
 ) -> Exported:
     """Write the audio, the subtitles or both. Each file's suffix decides its format."""
     check_targets(out, subtitles_out, loudness, encoding)
-    mix = _Mix(studio, plan(studio, project_id))
+    project = plan(studio, project_id, context := context or Context())
+    mix = _Mix(studio.library.projects, project, context)
+    tags = _tags(project, project.narrator or default_narrator(studio, project))
     if out and _is_for_shops(out):
-        checks = mix.write_for_shops(out, on_progress)
-        return Exported(mix.seconds, tuple(mix.notices), checks)
+        with studio.scratch.file(".mp3") as scratch:
+            return Exported(mix.seconds, mix.write_for_shops(out, tags, scratch))
     if out:
-        mix.write(out, loudness, encoding, on_progress)
+        mix.write(out, loudness, encoding, tags)
     if subtitles_out:
         text = subtitles.render(mix.transcript(), subtitles.format_of(subtitles_out))
         write_text(subtitles_out, text)
-    return Exported(mix.seconds, tuple(mix.notices))
+    return Exported(mix.seconds)
 
 
 def start_audio_export(
@@ -125,23 +128,30 @@ def start_audio_export(
     name = f"{safe_name(title, 'project')}.{safe_name(format)}"
     check_targets(Path(name), None, loudness, encoding)
 
-    def write(path: Path, on_progress: OnProgress) -> Exported:
+    def write(path: Path, context: Context) -> Exported:
         return export(
-            studio, project_id, path, loudness=loudness, encoding=encoding, on_progress=on_progress
+            studio, project_id, path, loudness=loudness, encoding=encoding, context=context
         )
 
     return export_job.start(studio, project_id, "audio", name, write)
 
 
-def length_s(studio: Studio, project: Project) -> float:
+def length_s(projects: Projects, project: Project) -> float:
     """How long the export will be. Every line must have its take."""
-    return _Mix(studio, project).seconds
+    return _Mix(projects, project, Context()).seconds
+
+
+def _tags(project: Project, narrator: str) -> dict[str, str]:
+    """Audiobook players show the artist as the author, and the composer as the narrator."""
+    tags = {"title": project.title, "album": project.title, "composer": narrator}
+    authors = {"artist": project.author, "album_artist": project.author}
+    return encode.SYNTHETIC | tags | (authors if project.author else {})
 
 
 class _Mix:
-    def __init__(self, studio: Studio, project: Project) -> None:
-        projects = studio.library.projects
-        self._studio, self._project, self._takes = studio, project, projects.takes
+    def __init__(self, projects: Projects, project: Project, context: Context) -> None:
+        self._projects, self._project, self._takes = projects, project, projects.takes
+        self._context = context
         self._placed: list[Placed] = []
         self._chapter_starts: dict[int, float] = {}
         self._by_chapter: dict[int, list[Placed]] = defaultdict(list)
@@ -161,7 +171,7 @@ class _Mix:
             free_s = self._placed[-1].next_s
         self.seconds = max(free_s, self._placed[-1].line.end_s or 0)
         self._rate = max(placed.take.rate for placed in self._placed)
-        self.notices = list(_late_cue_notices(self._placed))
+        context.notify(*_late_cue_notices(self._placed))
 
     def transcript(self) -> Transcript:
         segments = (
@@ -174,17 +184,17 @@ class _Mix:
         )
         return Transcript(tuple(segments), seconds=self.seconds)
 
-    def write(
-        self, out: Path, loudness: float, encoding: Encoding, on_progress: OnProgress
-    ) -> None:
+    def write(self, out: Path, loudness: float, encoding: Encoding, tags: dict[str, str]) -> None:
         format = encode.format_of(out)
         ceiling_db = _LOSSY_CEILING_DB if encode.FORMATS[format].bit_rate else _CEILING_DB
-        gains = self._gains(loudness, ceiling_db, on_progress)
+        gains = self._gains(loudness, ceiling_db)
 
         def chunks() -> Iterator[Audio]:
             done_s = 0.0
             for chunk in self._sound(self._placed, 0.0, gains, 0.0, ceiling_db):
-                on_progress((done_s := done_s + chunk.seconds) / self.seconds, "Writing the audio")
+                self._context.report(
+                    (done_s := done_s + chunk.seconds) / self.seconds, "Writing the audio"
+                )
                 yield chunk
             yield from silence(self._placed[-1].end_s, self.seconds, self._rate)
 
@@ -194,47 +204,37 @@ class _Mix:
             chunks(),
             format,
             encoding.rate or encode.rate_for(format, encoding.kbps, self._rate),
-            tags=self._tags() | ({"genre": "Audiobook"} if format == "m4b" else {}),
+            tags=tags | ({"genre": "Audiobook"} if format == "m4b" else {}),
             chapters=chapters if format == "m4b" or len(chapters) > 1 else [],
             kbps=encoding.kbps,
-            cover=self._studio.library.projects.cover(self._project.id),
+            cover=self._projects.cover(self._project.id),
         )
 
-    def write_for_shops(self, out: Path, on_progress: OnProgress) -> shops.Table:
-        gains, tracks = self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB, on_progress), []
+    def write_for_shops(self, out: Path, tags: dict[str, str], scratch: Path) -> shops.Table:
+        gains, tracks = self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB), []
         for chapter, lines in zip(self._chapters(), self._by_chapter.values(), strict=True):
             # Trim the take's leading silence, which would lengthen the chapter's opening room tone.
             first = replace(lines[0], from_s=max(lines[0].from_s, lines[0].take.onset_s - 0.05))
             lines = [replace(first, start_s=lines[0].at(first.from_s)), *lines[1:]]
             sound = partial(self._sound, lines, lines[0].start_s, gains)
             tracks.append(shops.Track(chapter.title, sound))
-        cover = self._studio.library.projects.cover(self._project.id)
-        with self._studio.scratch.file(".mp3") as scratch:
-            checks = shops.write_chapters(out, tracks, self._tags(), cover, scratch, on_progress)
+        cover = self._projects.cover(self._project.id)
+        checks = shops.write_chapters(out, tracks, tags, cover, scratch, self._context)
         if failed := [f"{row[0]} ({row[-1]})" for row in checks if row[-1] != mastering.PASSES]:
             more = " and more" if len(failed) > 5 else ""
-            self.notices.append(
+            message = (
                 f"A shop may refuse {', '.join(failed[:5])}{more}. "
                 "Join a very short chapter to another, and split one that is over two hours."
             )
+            self._context.notify(Notice("shop_checks_failed", message))
         return checks
 
-    def _tags(self) -> dict[str, str]:
-        """Audiobook players show the artist as the author, and the composer as the narrator."""
-        project = self._project
-        narrator = project.narrator or default_narrator(self._studio, project)
-        tags = {"title": project.title, "album": project.title, "composer": narrator}
-        authors = {"artist": project.author, "album_artist": project.author}
-        return encode.SYNTHETIC | tags | (authors if project.author else {})
-
-    def _gains(
-        self, loudness: float, ceiling_db: float, on_progress: OnProgress
-    ) -> dict[str, float]:
+    def _gains(self, loudness: float, ceiling_db: float) -> dict[str, float]:
         by_speaker = defaultdict(list)
         for placed in self._placed:
             by_speaker[placed.line.speaker].append(placed)
         return {
-            speaker: self._gain_db(lines, loudness, ceiling_db, on_progress)
+            speaker: self._gain_db(lines, loudness, ceiling_db)
             for speaker, lines in by_speaker.items()
         }
 
@@ -261,9 +261,7 @@ class _Mix:
     def _audio(self, placed: Placed) -> Audio:
         return placed.shaped(self._takes.audio(placed.take), self._rate)
 
-    def _gain_db(
-        self, lines: Sequence[Placed], loudness: float, ceiling_db: float, on_progress: OnProgress
-    ) -> float:
+    def _gain_db(self, lines: Sequence[Placed], loudness: float, ceiling_db: float) -> float:
         """The gain that brings one speaker to the target loudness after the limiter."""
         n = min(len(lines), _SAMPLE_LINES)
         sample = [lines[index * len(lines) // n] for index in range(n)]
@@ -271,7 +269,7 @@ class _Mix:
         for number in range(_LEVELLING_PASSES):
             meter = Meter(self._rate)
             for placed in sample:
-                on_progress(0.0, "Measuring the loudness")
+                self._context.report(0.0, "Measuring the loudness")
                 audio = self._audio(placed)
                 meter.push(amplify(audio, gain_db, ceiling_db) if number else audio)
                 meter.push(Audio.silence(min(placed.line.pause_s, 1), self._rate))
@@ -284,18 +282,20 @@ class _Mix:
             boost = 1 / max(0.4, 1 - miss_db / before_db) if number > 1 else 1
             gain_db = min(gain_db + boost * miss_db, _MOST_GAIN_DB)
         if abs(miss_db) > _MISSED_DB:
-            self.notices.append(
+            message = (
                 f"A voice is up to {miss_db:.1f} dB quieter than {loudness:g} LUFS, "
                 "since more gain would distort its peaks."
             )
+            self._context.notify(Notice("too_quiet", message))
         return gain_db
 
 
-def _late_cue_notices(placed: Sequence[Placed]) -> Iterator[str]:
+def _late_cue_notices(placed: Sequence[Placed]) -> Iterator[Notice]:
     if late := [number for number, one in enumerate(placed) if one.late_s > _LATE_S]:
-        yield (
+        yield Notice(
+            "cues_late",
             f"{len(late)} of the cues start late, by up to "
             f"{max(placed[number].late_s for number in late):.1f} s: the words before cue "
             f"{late[0] + 1} do not fit their time even at {FASTEST_SPEED:g} times the speed. "
-            "Shorten them, or give them more time."
+            "Shorten them, or give them more time.",
         )

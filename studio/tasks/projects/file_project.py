@@ -1,13 +1,15 @@
 """The project that stands for a file, which `say -f`, `dub` and their routes render in one go."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from studio.context import Context, Notice
 from studio.documents.script import Script
 from studio.jobs import Job
-from studio.library.projects import Project
+from studio.library.projects import Project, Projects
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
@@ -17,7 +19,7 @@ from studio.tasks.projects.casting import (
 )
 from studio.tasks.projects.editing import create_project, tidy_title, wants_verification
 from studio.tasks.projects.planning import plan
-from studio.tasks.projects.rendering import job_key, locked, make_missing
+from studio.tasks.projects.rendering import job_key, make_missing, render_lock
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.studio import Studio
 
@@ -37,20 +39,20 @@ def rendering_file(
     *,
     title: str = "",
     narrator: str = "",
-    check: Callable[[], None] = lambda: None,
-) -> Iterator[tuple[Project, Job[list[str]]]]:
+    context: Context,
+) -> Iterator[tuple[Project, Job[None]]]:
     """Create or update a file's project, and render it for as long as the block lasts.
 
     With no `source`, the project is temporary and is deleted when the block ends. `title` and
-    `narrator`, if given, replace what was typed on the page. `check` raises to cancel planning.
+    `narrator`, if given, replace what was typed on the page.
     """
     projects = studio.library.projects
     known = projects.from_source(source) if source else None
     project = known or create_project(
-        studio, script, options, cast=cast, source=source, temporary=not source, check=check
+        studio, script, options, cast=cast, source=source, temporary=not source, context=context
     )
     try:
-        with locked(studio, project.id):
+        with render_lock(projects, project.id):
             project = replace(
                 project,
                 title=tidy_title(title) or project.title,
@@ -60,9 +62,9 @@ def rendering_file(
             projects.configure(project)
             if known:
                 project = _update(studio, project, script, options, cast)
-            job: Job[list[str]] = studio.jobs.start(
+            job = studio.jobs.start(
                 f"Making the audio for {project.title}",
-                lambda job: make_missing(studio, project.id, job),
+                partial(make_missing, studio, project.id),
                 job_key(project.id),
             )
             try:
@@ -86,7 +88,7 @@ def _update(
 ) -> Project:
     projects, proof = studio.library.projects, wants_verification(studio, options)
     voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
-    with projects.planning, studio.library.store.write():
+    with projects.planning, projects.locked(project.id):
         projects.replace_script(project.id, script)
         projects.configure(replace(project, voices=voices, proof=proof))
         projects.set_cover(project.id, script.cover or projects.cover(project.id))
@@ -105,9 +107,8 @@ def with_default_proof(studio: Studio, options: SpeechOptions) -> SpeechOptions:
     return replace(options, proof=bool(card and card.proof_by_default))
 
 
-def flagged_notices(studio: Studio, project: Project) -> Iterator[str]:
+def flagged_notices(projects: Projects, project: Project) -> Iterator[Notice]:
     """One notice for each line whose take failed ASR verification."""
-    projects = studio.library.projects
     for row in projects.page(project.id, 0, -1, to_check=True)[0] if project.proof else ():
         if row.take and (verdict := projects.takes.get(row.take).verdict):
-            yield verdict.describe()
+            yield verdict.notice()

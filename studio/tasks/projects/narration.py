@@ -3,20 +3,21 @@
 The file gets a project, so a second run synthesises only what is new or was not finished.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.documents.cover import read_cover
 from studio.documents.script import Script
 from studio.documents.structure import Part
 from studio.errors import BadInput
 from studio.files import protect_source
-from studio.jobs import Job, OnProgress, ignore_progress
-from studio.library.projects import Project, Row
+from studio.jobs import Job
+from studio.library.projects import Project, Projects, Row
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
@@ -33,7 +34,7 @@ from studio.tasks.projects.exporting import (
     export,
 )
 from studio.tasks.projects.file_project import flagged_notices, rendering_file, source_key
-from studio.tasks.projects.planning import Planner
+from studio.tasks.projects.planning import Planner, planner_for
 from studio.tasks.projects.shops import Table
 from studio.tasks.projects.timeline import place, silence
 from studio.tasks.speak.options import SpeechOptions
@@ -62,11 +63,9 @@ _NO_OVERRIDES = Book()
 
 @dataclass(frozen=True)
 class Narration:
-    """`notices` include one for each sentence that failed ASR verification."""
-
     project: str
     seconds: float
-    notices: tuple[str, ...]
+
     checks: Table = ()
 
 
@@ -94,7 +93,7 @@ class Preview:
             for chapter in script.chapters
         ]
         about = {"title": script.title, "author": script.author, "language": script.language}
-        return about | {"chapters": chapters, "notices": list(script.notices)}
+        return about | {"chapters": chapters, "notices": list(map(str, script.notices))}
 
 
 def preview_file(
@@ -104,13 +103,13 @@ def preview_file(
     *,
     cast: Cast | None = None,
     book: Book = _NO_OVERRIDES,
-    check: Callable[[], None] = lambda: None,
+    context: Context | None = None,
 ) -> Preview:
-    """No model is loaded and nothing is stored. `check` raises to cancel."""
-    script = _read(studio, path, options, cast, book, check)
+    """No model is loaded and nothing is stored."""
+    script = _read(studio, path, options, cast, book, context := context or Context())
     planner, spoken = _planner(studio, script, options, cast), []
     for line in script.lines:
-        check()
+        context.check()
         spoken.append(planner.spoken(line))
     return Preview(script, spoken)
 
@@ -122,15 +121,16 @@ def phoneme_lines(
     *,
     cast: Cast | None = None,
     book: Book = _NO_OVERRIDES,
+    context: Context,
 ) -> Iterator[str]:
     """The phonemes of each sentence, from the voice that will say it."""
-    script = _read(studio, path, options, cast, book)
+    script = _read(studio, path, options, cast, book, context)
     planner, setups = _planner(studio, script, options, cast), {}
     for line in script.lines:
         if (wanted := planner.role(line)).voice_key not in setups:
-            setups[wanted.voice_key] = set_up(studio, wanted.options)
+            setups[wanted.voice_key] = set_up(studio, wanted.options, context)
         yield from phonemes(
-            studio.models, setups[wanted.voice_key], planner.spoken(line).splitlines()
+            studio.models, setups[wanted.voice_key], planner.spoken(line).splitlines(), context
         )
 
 
@@ -146,21 +146,27 @@ def narrate_file(
     cast: Cast | None = None,
     book: Book = _NO_OVERRIDES,
     keep: bool = True,
-    on_progress: OnProgress = ignore_progress,
-    check: Callable[[], None] = lambda: None,
+    context: Context | None = None,
 ) -> Narration:
     """`cast` gives speakers their voices by name. Those that it leaves out get unused voices.
 
-    Without `keep`, the project is temporary. `check` raises to cancel the reading of the document.
+    Without `keep`, the project is temporary.
     """
     check_targets(out, subtitles, loudness, encoding)
     protect_source(path, path.name, out, subtitles)
-    script = _read(studio, path, options, cast, book, check)
+    script = _read(studio, path, options, cast, book, context := context or Context())
     source = source_key(path) if keep else None
     with rendering_file(
-        studio, source, script, options, cast, title=book.title, narrator=book.narrator, check=check
+        studio,
+        source,
+        script,
+        options,
+        cast,
+        title=book.title,
+        narrator=book.narrator,
+        context=context,
     ) as (project, job):
-        notices = [*script.notices, *job.wait(on_progress)]
+        job.wait(context)
         done = export(
             studio,
             project.id,
@@ -168,10 +174,10 @@ def narrate_file(
             subtitles_out=subtitles,
             loudness=loudness,
             encoding=encoding,
-            on_progress=on_progress,
+            context=context,
         )
-        notices += (*done.notices, *flagged_notices(studio, project))
-    return Narration(project.id, done.seconds, tuple(notices), done.checks)
+        context.notify(*flagged_notices(studio.library.projects, project))
+    return Narration(project.id, done.seconds, done.checks)
 
 
 def play_file(
@@ -182,40 +188,49 @@ def play_file(
     subtitles: Path | None = None,
     cast: Cast | None = None,
     book: Book = _NO_OVERRIDES,
-    tell: Callable[[str], None],
+    context: Context | None = None,
 ) -> Iterator[Audio]:
-    """The audio as it is made, all at the rate of its first chunk. Notices go to `tell`."""
+    """The audio as it is made, all at the rate of its first chunk."""
     check_targets(None, subtitles, LOUDNESS)
     protect_source(path, path.name, subtitles)
     projects, rate, done_s, free_s = studio.library.projects, 0, 0.0, 0.0
-    script = _read(studio, path, options, cast, book)
+    script = _read(studio, path, options, cast, book, context := context or Context())
     with rendering_file(
-        studio, source_key(path), script, options, cast, title=book.title, narrator=book.narrator
+        studio,
+        source_key(path),
+        script,
+        options,
+        cast,
+        title=book.title,
+        narrator=book.narrator,
+        context=context,
     ) as (project, job):
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
-            take = projects.takes.get(_wait_for_take(studio, project, row, job))
+            take = projects.takes.get(_wait_for_take(projects, project, row, job, context))
             placed = place(take, row.line, free_s, following.line if following else None)
             rate = rate or take.rate
             yield from silence(done_s, placed.start_s, rate)
             yield placed.shaped(projects.takes.audio(take), rate)
             done_s, free_s = placed.end_s, placed.next_s
         yield from silence(done_s, free_s, rate)
-        notices = [*script.notices, *job.wait()]
-        notices += export(studio, project.id, None, subtitles_out=subtitles).notices
-    for notice in (*notices, *flagged_notices(studio, project)):
-        tell(notice)
+        job.wait(context)
+        export(studio, project.id, None, subtitles_out=subtitles, context=context)
+    context.notify(*flagged_notices(projects, project))
 
 
-def _wait_for_take(studio: Studio, project: Project, row: Row, job: Job[list[str]]) -> str:
+def _wait_for_take(
+    projects: Projects, project: Project, row: Row, job: Job[None], context: Context
+) -> str:
     """Wait until the line's take has been made and, if required, verified."""
-    projects = studio.library.projects
     while True:
         over, row = job.finished.is_set(), projects.row(row.id)
         if row.take and (not project.proof or projects.takes.get(row.take).verdict):
             return row.take
         if over:
-            raise job.error or BadInput("The project was changed while it was being played.")
+            job.wait(context)
+            raise BadInput("The project was changed while it was being played.")
+        context.report(job.context.fraction, job.context.message)
         job.finished.wait(0.02)
 
 
@@ -225,10 +240,10 @@ def _read(
     options: SpeechOptions,
     cast: Cast | None,
     book: Book,
-    check: Callable[[], None] = lambda: None,
+    context: Context,
 ) -> Script:
     given = {NARRATOR: stored_options(studio, options)}
-    script = read_script(studio, path, given, list(cast or ()), book.name, book.include, check)
+    script = read_script(studio, path, given, list(cast or ()), book.name, book.include, context)
     return replace(
         script,
         title=tidy_title(book.title or script.title),
@@ -239,4 +254,4 @@ def _read(
 
 def _planner(studio: Studio, script: Script, options: SpeechOptions, cast: Cast | None) -> Planner:
     voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
-    return Planner(studio, voices, script.lines)
+    return planner_for(studio, voices, script.lines)

@@ -4,9 +4,10 @@ A line's spoken text is made again only when something that it was made from cha
 that normalises text differently leaves the takes of a finished project valid.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
+from studio.context import Context
 from studio.documents.script import Line
 from studio.library.projects import LinePlan, Project, Row, SpokenFrom, Voices
 from studio.tasks.projects.casting import NARRATOR, Role, digest, role
@@ -15,7 +16,7 @@ from studio.text.language.detect import detect
 from studio.text.language.scripts import looks_english
 from studio.text.overrides import outside_overrides
 from studio.text.pieces import Normaliser, Piece
-from studio.text.pronounce.dictionary import respeller
+from studio.text.pronounce.dictionary import Entry, respeller
 
 _SAMPLE_LINES = 200
 _BATCH = 500
@@ -24,11 +25,13 @@ _BATCH = 500
 class Planner:
     """The first of `lines` are used to detect the language, for voices that have none."""
 
-    def __init__(self, studio: Studio, voices: Voices, lines: Iterable[Line]) -> None:
-        self.roles = {speaker: role(studio, voices, speaker) for speaker in voices}
+    def __init__(
+        self, roles: Mapping[str, Role], entries: list[Entry], lines: Iterable[Line]
+    ) -> None:
+        self.roles = roles
         sample = " ".join(line.written for line in islice(lines, _SAMPLE_LINES))
         guess = "en" if looks_english(sample) else ""
-        entries = studio.library.dictionary.entries()
+
         rules = {
             speaker: (one.language or guess, one.max_chars, one.options.normalise is not False)
             for speaker, one in self.roles.items()
@@ -73,21 +76,24 @@ class Planner:
         return line.speaker if line.speaker in self.roles else NARRATOR
 
 
-def plan(studio: Studio, project_id: str, check: Callable[[], None] = lambda: None) -> Project:
-    """Bring the lines up to date with the voices and the dictionary. Quick if neither changed.
+def planner_for(studio: Studio, voices: Voices, lines: Iterable[Line]) -> Planner:
+    roles = {speaker: role(studio, voices, speaker) for speaker in voices}
+    return Planner(roles, studio.library.dictionary.entries(), lines)
 
-    `check` raises to cancel.
-    """
+
+def plan(studio: Studio, project_id: str, context: Context | None = None) -> Project:
+    """Bring the lines up to date with the voices and the dictionary. Quick if neither changed."""
+    context = context or Context()
     projects = studio.library.projects
     with projects.planning:
         project = projects.get(project_id)
-        planner = Planner(studio, project.voices, (row.line for row in projects.rows(project)))
+        planner = planner_for(studio, project.voices, (row.line for row in projects.rows(project)))
         changed = planner.plan_key != project.plan_key
         rows = projects.rows(project, unplanned=not changed)
         # Short transactions let other work use the library. The key stays empty until the last
         # one, so planning that is interrupted starts again.
         while batch := list(islice(rows, _BATCH)):
-            check()
+            context.check()
             plans = [planner.line_plan(row) for row in batch]
             projects.plan(project_id, "" if changed else project.plan_key, plans)
         if changed:

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
+from studio.context import Context
 from studio.errors import BadInput, BadTake, Cancelled, NotFound, StudioError, WorkerCrashed
 from studio.files import private_folder
-from studio.jobs import Job
-from studio.library.projects import Project, Row
-from studio.tasks.projects.line_takes import TakeMaker
+from studio.jobs import Job, Jobs
+from studio.library.projects import Project, Projects, Row
+from studio.tasks.projects.line_takes import TakeMaker, prepare_voices
 from studio.tasks.projects.planning import plan
 from studio.tasks.studio import Studio
 
@@ -20,40 +21,39 @@ _GIVE_UP_AFTER = 5
 _RECOUNT_S = 1.0
 
 
-def render(studio: Studio, project_id: str) -> Job[list[str]]:
-    """Make every missing take, in a background job whose result is its notices."""
+def render(studio: Studio, project_id: str) -> Job[None]:
+    """Make every missing take, in a background job."""
     projects = studio.library.projects
 
-    def work(job: Job[list[str]]) -> list[str]:
+    def work(context: Context) -> None:
         try:
-            with locked(studio, project_id):
-                notices = make_missing(studio, project_id, job)
+            with render_lock(projects, project_id):
+                make_missing(studio, project_id, context)
         except Cancelled:
             raise
         except Exception:
             projects.set_rendering(project_id, False)
             raise
         projects.set_rendering(project_id, False)
-        return notices
 
     title = f"Making the audio for {projects.get(project_id).title}"
     projects.set_rendering(project_id, True)
     return studio.jobs.start(title, work, job_key(project_id))
 
 
-def latest_render(studio: Studio, project_id: str) -> Job[list[str]] | None:
+def latest_render(jobs: Jobs, project_id: str) -> Job[None] | None:
     """The latest render since the studio started, running or not."""
-    return studio.jobs.latest(job_key(project_id))
+    return jobs.latest(job_key(project_id))
 
 
 def pause(studio: Studio, project_id: str) -> None:
     studio.library.projects.set_rendering(project_id, False)
-    if job := latest_render(studio, project_id):
+    if job := latest_render(studio.jobs, project_id):
         job.cancel()
         job.finished.wait(5)
 
 
-def resume_interrupted(studio: Studio) -> list[Job[list[str]]]:
+def resume_interrupted(studio: Studio) -> list[Job[None]]:
     """Resume the renders that were running when the studio last stopped."""
     return [render(studio, one.id) for one in studio.library.projects.all() if one.rendering]
 
@@ -63,9 +63,8 @@ def job_key(project_id: str) -> str:
 
 
 @contextmanager
-def locked(studio: Studio, project_id: str) -> Iterator[None]:
+def render_lock(projects: Projects, project_id: str) -> Iterator[None]:
     """Keep other processes that share this home from rendering the project."""
-    projects = studio.library.projects
     title = projects.get(project_id).title
     lock = FileLock(private_folder(projects.takes.folder(project_id)) / "lock", thread_local=False)
     try:
@@ -78,28 +77,24 @@ def locked(studio: Studio, project_id: str) -> Iterator[None]:
         lock.release()
 
 
-def make_missing(studio: Studio, project_id: str, job: Job[list[str]]) -> list[str]:
-    """The work of a render, for a caller that has the project `locked`."""
-    studio.library.projects.takes.forget_lost(project_id)
-    maker = TakeMaker(studio, project_id)
-    job.on_cancel(maker.cancel)
-    job.report(0.0, "Getting the voices ready")
-    run = _Run(studio, maker.prepare(), maker, job)
+def make_missing(studio: Studio, project_id: str, context: Context) -> None:
+    """The work of a render, for a caller that holds the project's `render_lock`."""
+    projects, context = studio.library.projects, context.child()
+    projects.takes.forget_lost(project_id)
+    context.report(0.0, "Getting the voices ready")
+    run = _Run(projects, prepare_voices(studio, project_id, context), context)
     # A line that a pass has already dealt with may be edited, so repeat until nothing is left.
-    while run.one_pass():
+    while run.one_pass(plan(studio, project_id, context)):
         pass
     if run.errors:
         raise StudioError(f"{len(run.errors)} of the sentences could not be made. {run.errors[0]}")
-    return maker.notices
 
 
 class _Run:
-    def __init__(
-        self, studio: Studio, project: Project, maker: TakeMaker, job: Job[list[str]]
-    ) -> None:
+    def __init__(self, projects: Projects, maker: TakeMaker, context: Context) -> None:
         self.errors: list[str] = []
-        self._studio, self._project, self._maker, self._job = studio, project, maker, job
-        self._projects = studio.library.projects
+        self._projects, self._maker, self._context = projects, maker, context
+        self._project: Project
         self._in_progress: dict[Future[None], Row] = {}
         self._failed: set[int] = set()
         self._failed_in_a_row = 0
@@ -107,9 +102,9 @@ class _Run:
         self._started_at: float | None = None
         self._chars_done, self._counted_at = 0, 0.0
 
-    def one_pass(self) -> bool:
+    def one_pass(self, project: Project) -> bool:
         """Make the lines that lack a take. Returns whether there were any."""
-        self._project = plan(self._studio, self._project.id)
+        self._project = project
         # Twice the model's batch size keeps its batch full while other takes are being verified.
         window, found = 2 * self._maker.concurrency, False
         self._report()
@@ -124,7 +119,8 @@ class _Run:
                 while self._in_progress:
                     self._collect()
             except BaseException:
-                self._maker.cancel()
+                # Stop the lines in progress, since leaving the block waits for them.
+                self._context.cancel()
                 raise
         return found
 
@@ -157,21 +153,21 @@ class _Run:
         only_this_line = type(error) in (BadTake, BadInput, WorkerCrashed)
         if not only_this_line or self._failed_in_a_row >= _GIVE_UP_AFTER:
             raise error
-        self._projects.set_error(row.id, str(error))
+        self._projects.set_error(row.id, error.message)
         self._failed.add(row.id)
-        self.errors.append(str(error))
+        self.errors.append(error.message)
 
     def _report(self) -> None:
         now = time.monotonic()
         if now - self._counted_at < _RECOUNT_S:
-            self._job.report(self._job.fraction)
+            self._context.check()
             return
         self._counted_at, tally = now, self._projects.tally(self._project)
         message = f"Made {tally.n_lines - tally.n_to_do:,} of {tally.n_lines:,} sentences"
         if self._started_at and self._chars_done and tally.chars_to_do:
             left_s = tally.chars_to_do * (now - self._started_at) / self._chars_done
             message += f", about {_roughly(left_s)} left"
-        self._job.report(1 - tally.chars_to_do / max(1, tally.n_chars), message)
+        self._context.report(1 - tally.chars_to_do / max(1, tally.n_chars), message)
 
 
 def _roughly(seconds: float) -> str:

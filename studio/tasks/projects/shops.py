@@ -16,8 +16,8 @@ from studio.audio.decode import decode_stream
 from studio.audio.encode import write_audio
 from studio.audio.mastering import Levels
 from studio.audio.resample import resample_stream
+from studio.context import Context
 from studio.files import atomic_write, safe_name
-from studio.jobs import OnProgress
 
 # Each speaker is normalised to this LUFS. A chapter gets more gain only if its RMS needs it.
 LOUDNESS = -19.5
@@ -43,7 +43,7 @@ def write_chapters(
     tags: Mapping[str, str],
     cover: bytes,
     scratch: Path,
-    on_progress: OnProgress,
+    context: Context,
 ) -> Table:
     """Each MP3 is written to `scratch`, then decoded again and measured. Returns the table."""
     rows = []
@@ -51,7 +51,7 @@ def write_chapters(
         for number, track in enumerate(tracks, 1):
             name = f"{number:0{max(2, len(str(len(tracks))))}} {safe_name(track.title)}.mp3"
             own = {**tags, "title": track.title, "track": f"{number}/{len(tracks)}"}
-            tick = partial(on_progress, (number - 1) / len(tracks), f"Writing chapter {number}")
+            tick = partial(context.report, (number - 1) / len(tracks), f"Writing chapter {number}")
             rows.append(_master(track, scratch, own, tick).row(name))
             archive.write(scratch, name)
         if cover:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+from studio.actions import Action
 from studio.catalog import piper_index
 from studio.catalog.cards import Card
+from studio.context import Notice
 from studio.models.facade import Models
 from studio.models.installed import size_text
 from studio.models.selection import NO_NEEDS, Needs
-from studio.paths import COMMAND
 from studio.text.language.codes import NAMES, language_code
 from studio.text.language.scripts import base_language
 
@@ -50,34 +51,39 @@ def offered(models: Models, language: str) -> list[Card]:
     return list(cards.values())
 
 
-def advice(models: Models, language: str, cloned: bool = False) -> str:
-    """How to get speech in a language. The page hides the sentence that gives a command."""
+def with_advice(models: Models, problem: str, language: str, cloned: bool = False) -> Notice:
+    """A notice of `problem`, followed by how to get speech in the language."""
+    advice = cloning_advice(models, language) if cloned else None
+    text, action = advice or _speaking_advice(models, language)
+    return Notice("language_unsupported", f"{problem} {text}", action)
+
+
+def cloning_advice(models: Models, language: str) -> tuple[str, Action | None] | None:
+    """How to make a clone speak a language. None if no model can."""
+    if cards := cloning_models(models, language):
+        return f"{cards[0].name} ({cards[0].id}) speaks {language_name(language)} in a clone.", None
+    for card in models.ranked("clone"):
+        if card.supports(language) and not (models.is_usable(card) or models.obstacle(card)):
+            return _download(models, card, "speaks it in a clone")
+    return None
+
+
+def _speaking_advice(models: Models, language: str) -> tuple[str, Action | None]:
     name = language_name(language)
-    if cloned and (remedy := cloning_advice(models, language)):
-        return remedy
     if cards := speaking_models(models, language):
         card = cards[0]
         voices = [v for v in card.voices if base_language(v.language) == base_language(language)]
         if voices:
-            return f"The voice {voices[0].name} ({voices[0].id}) of {card.name} speaks {name}."
-        return f"{card.name} ({card.id}) speaks {name}."
+            return (
+                f"The voice {voices[0].name} ({voices[0].id}) of {card.name} speaks {name}.",
+                None,
+            )
+        return f"{card.name} ({card.id}) speaks {name}.", None
     if cards := downloads(models, language):
-        return f"{cards[0].name} speaks it, {_to_download(models, cards[0])}"
-    return f"No model that runs on this computer speaks {name}."
+        return _download(models, cards[0], "speaks it")
+    return f"No model that runs on this computer speaks {name}.", None
 
 
-def cloning_advice(models: Models, language: str) -> str:
-    """How to make a clone speak a language. Empty if no model can."""
-    if cards := cloning_models(models, language):
-        return f"{cards[0].name} ({cards[0].id}) speaks {language_name(language)} in a clone."
-    for card in models.ranked("clone"):
-        if card.supports(language) and not (models.is_usable(card) or models.obstacle(card)):
-            return f"{card.name} speaks it in a clone, {_to_download(models, card)}"
-    return ""
-
-
-def _to_download(models: Models, card: Card) -> str:
-    return (
-        f"and is a download of {size_text(models.download_mb(card))} on the System tab. "
-        f"Or run `{COMMAND} models pull {card.id}`."
-    )
+def _download(models: Models, card: Card, does: str) -> tuple[str, Action]:
+    size = size_text(models.download_mb(card))
+    return f"{card.name} {does}, and is a download of {size}.", Action("download", card.id)

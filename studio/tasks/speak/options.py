@@ -6,6 +6,7 @@ from typing import Any
 
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED, Preset
 from studio.errors import BadInput
+from studio.library.voices import Voices
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 
@@ -37,7 +38,9 @@ def with_preset(studio: Studio, given: SpeechOptions) -> SpeechOptions:
     """Fill the gaps from the preset, and check what can be checked without a model."""
     options = given
     if given.preset:
-        values = _preset_values(studio, studio.catalog.presets.get(given.preset, "speak"), given)
+        values = _preset_values(
+            studio.library.voices, studio.catalog.presets.get(given.preset, "speak"), given
+        )
         controls = {**values.get("options", {}), **given.options}
         options = SpeechOptions(**{**values, **given.to_dict(), "options": controls})
     if options.speed is not None and not MIN_SPEED <= options.speed <= MAX_SPEED:
@@ -53,11 +56,11 @@ def _language_tag(text: str) -> str:
     return codes.get(text.strip().casefold(), text)
 
 
-def _preset_values(studio: Studio, preset: Preset, given: SpeechOptions) -> dict[str, Any]:
+def _preset_values(voices: Voices, preset: Preset, given: SpeechOptions) -> dict[str, Any]:
     values = preset.model_dump(include=set(asdict(given)))
     # Overriding the voice or the model also drops the preset's values that depend on them.
-    own = studio.library.voices.find(given.voice)
-    same_own = own is not None and own == studio.library.voices.find(preset.voice)
+    own = voices.find(given.voice)
+    same_own = own is not None and own == voices.find(preset.voice)
     other_voice = given.voice not in ("", preset.voice) and not same_own
     if other_voice or given.model not in ("", preset.model):
         values |= {"model": "", "options": {}, "instructions": ""}

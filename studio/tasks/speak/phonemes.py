@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from studio.context import Context
 from studio.engines.base import G2PEngine
 from studio.errors import BadInput
 from studio.models.facade import Models
@@ -12,15 +13,18 @@ from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
 
 
-def text_phonemes(studio: Studio, options: SpeechOptions, text: str) -> tuple[list[str], list[str]]:
-    """A line for each piece of the text, and any notices."""
-    speech = speak(studio, options, text)
-    return list(
-        phonemes(studio.models, speech.setup, (p.spoken for p in speech.pieces))
-    ), speech.notices
+def text_phonemes(
+    studio: Studio, options: SpeechOptions, text: str, context: Context | None = None
+) -> list[str]:
+    """A line for each piece of the text."""
+    speech = speak(studio, options, text, context)
+    spoken = (piece.spoken for piece in speech.pieces)
+    return list(phonemes(studio.models, speech.setup, spoken, speech.context))
 
 
-def phonemes(models: Models, setup: SpeechSetup, spoken: Iterable[str]) -> Iterator[str]:
+def phonemes(
+    models: Models, setup: SpeechSetup, spoken: Iterable[str], context: Context
+) -> Iterator[str]:
     """One line for each piece. The model is loaded, but makes no sound."""
     if not setup.card.reads_phonemes:
         raise BadInput(
@@ -28,5 +32,5 @@ def phonemes(models: Models, setup: SpeechSetup, spoken: Iterable[str]) -> Itera
         )
     for text in spoken:
         request = replace(setup.request, text=text)
-        with models.call(setup.card, G2PEngine.phonemes, request) as stream:
+        with models.call(setup.card, G2PEngine.phonemes, request, context=context) as stream:
             yield from stream

@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from studio.catalog.cards import Card, StockVoice
+from studio.context import Notice
 from studio.errors import BadInput, NotFound
-from studio.library.voices import Voice
+from studio.library.voices import Voice, Voices
 from studio.models.facade import Models
 from studio.models.selection import NO_NEEDS, Needs, Selection
 from studio.tasks.speak.language_support import (
-    advice,
     cloning_models,
     language_name,
     speaking_models,
+    with_advice,
 )
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.voice_names import VoiceNames, follow_alias
@@ -65,9 +66,9 @@ class SpeechPlan:
     # What was asked for, with only the preset, any alias and the text's language applied.
     requested: SpeechOptions
     text: str = ""
-    notices: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     # Why the plan cannot run. A preview shows this, and `check` raises it.
-    refusal: str = ""
+    refusal: Notice | None = None
 
     @property
     def card(self) -> Card:
@@ -78,12 +79,12 @@ class SpeechPlan:
         return bool(_voice_name(self.requested))
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         return [self.refusal] if self.refusal else list(self.notices)
 
     def check(self) -> None:
         if self.refusal:
-            raise BadInput(self.refusal)
+            raise BadInput(self.refusal.message, self.refusal.action)
 
 
 def plan_speech(
@@ -99,16 +100,18 @@ def plan_speech(
     a speed or seed out of range, raises. Any other fault becomes the plan's `refusal`.
     """
     options = with_preset(studio, follow_alias(studio, given))
-    return _Planner(studio, needs).plan(options, text, stated_language)
+    return _Planner(studio.models, studio.library.voices, needs).plan(
+        options, text, stated_language
+    )
 
 
 def with_model(studio: Studio, plan: SpeechPlan, card: Card) -> SpeechPlan:
     """The same request, planned for the model that takes over from one that failed."""
-    planner = _Planner(studio, plan.voice.selection.needs)
+    planner = _Planner(studio.models, studio.library.voices, plan.voice.selection.needs)
     return planner.plan(replace(plan.requested, model=card.id), plan.text, "")
 
 
-def check_language(models: Models, plan: SpeechPlan, text: str) -> list[str]:
+def check_language(models: Models, plan: SpeechPlan, text: str) -> list[Notice]:
     """A notice if the voice does not speak the text's language. An unreadable script raises."""
     card, stock, own = plan.card, plan.voice.stock, plan.voice.own
     if own and own.blend:
@@ -120,21 +123,23 @@ def check_language(models: Models, plan: SpeechPlan, text: str) -> list[str]:
     if script := unreadable_script(text, [spoken] if spoken else card.languages):
         foreign = "".join(letter for letter in set(text) if not letter.isascii())
         language = detect(text) if script_languages(text) else detect(foreign)
-        remedy = advice(models, language, cloned) if language else "No other model can either."
-        raise BadInput(f"{who} cannot read {script} text. {remedy}")
+        problem = f"{who} cannot read {script} text."
+        if not language:
+            raise BadInput(f"{problem} No other model can either.")
+        refusal = with_advice(models, problem, language, cloned)
+        raise BadInput(refusal.message, refusal.action)
     overridden = base_language(plan.options.language) != base_language(spoken)
     language = plan.options.language if overridden else detect(text, spoken)
     if not language or (base_language(spoken) == language if spoken else card.supports(language)):
         return []
     reads = f"reads it as {language_name(spoken)}" if spoken else "does not speak it"
-    remedy = advice(models, language, cloned)
-    return [f"The text is in {language_name(language)}. {who} {reads}. {remedy}"]
+    problem = f"The text is in {language_name(language)}. {who} {reads}."
+    return [with_advice(models, problem, language, cloned)]
 
 
 class _Planner:
-    def __init__(self, studio: Studio, needs: Needs) -> None:
-        self._models, self._needs = studio.models, needs
-        self._names = VoiceNames(studio.models, studio.library.voices)
+    def __init__(self, models: Models, voices: Voices, needs: Needs) -> None:
+        self._models, self._needs, self._names = models, needs, VoiceNames(models, voices)
 
     def plan(self, options: SpeechOptions, text: str, stated_language: str) -> SpeechPlan:
         try:
@@ -148,12 +153,14 @@ class _Planner:
             models, automatic = self._models, _is_auto(options)
             card = models.select("speak").card if automatic else models.card(options.model)
             voice = VoiceChoice(Selection("speak", self._needs, card, automatic))
-            return SpeechPlan(voice, _filled(options, voice), options, text, refusal=str(error))
+            return SpeechPlan(
+                voice, _filled(options, voice), options, text, refusal=Notice.of_error(error)
+            )
         plan = SpeechPlan(voice, _filled(options, voice), options, text)
         try:
             return replace(plan, notices=tuple(self._validate(plan)))
         except BadInput as error:
-            return replace(plan, refusal=str(error))
+            return replace(plan, refusal=Notice.of_error(error))
 
     def _follow_text(self, options: SpeechOptions, text: str, stated: str) -> SpeechOptions:
         """Switch to the text's language, if some voice speaks it and the user left that open.
@@ -218,16 +225,18 @@ class _Planner:
             return models.select("speak", needs, cards[0].id)
         return usual
 
-    def _validate(self, plan: SpeechPlan) -> list[str]:
+    def _validate(self, plan: SpeechPlan) -> list[Notice]:
         """Raise if the model cannot do what was asked, and otherwise return any notices."""
         card, asked, notices = plan.card, plan.requested, []
         if asked.language and not card.supports(asked.language):
-            remedy = advice(self._models, asked.language, bool(plan.voice.clone))
-            raise BadInput(f"{card.name} does not speak {language_name(asked.language)}. {remedy}")
+            problem = f"{card.name} does not speak {language_name(asked.language)}."
+            refusal = with_advice(self._models, problem, asked.language, bool(plan.voice.clone))
+            raise BadInput(refusal.message, refusal.action)
         if card.instructions == "required" and not plan.options.instructions:
             raise BadInput(f"{card.name} needs instructions: describe the voice that you want.")
         if card.instructions == "no" and asked.instructions.strip():
-            notices.append(f"{card.name} takes no instructions, so they were not used.")
+            message = f"{card.name} takes no instructions, so they were not used."
+            notices.append(Notice("option_unused", message))
         _check_controls(card, asked.options)
         if plan.text:
             notices += check_language(self._models, plan, plan.text)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
+from studio.actions import Action
 from studio.catalog.cards import Card
+from studio.context import Context
 from studio.engines.base import SpeakRequest
 from studio.errors import ModelUnavailable
 from studio.models.facade import Models
-from studio.paths import COMMAND
 from studio.tasks.speak.enrol import await_enrolment
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import SpeechPlan, plan_speech, with_model
@@ -19,7 +20,6 @@ class SpeechSetup:
 
     plan: SpeechPlan
     request: SpeakRequest
-    notices: tuple[str, ...] = ()
 
     @property
     def card(self) -> Card:
@@ -30,27 +30,28 @@ class SpeechSetup:
         return self.plan.options
 
 
-def set_up(studio: Studio, options: SpeechOptions) -> SpeechSetup:
+def set_up(studio: Studio, options: SpeechOptions, context: Context | None = None) -> SpeechSetup:
     """Plan and prepare a voice, for callers that do not yet have a text."""
-    return prepare(studio, plan_speech(studio, options))
+    return prepare(studio, plan_speech(studio, options), context or Context())
 
 
-def prepare(studio: Studio, plan: SpeechPlan) -> SpeechSetup:
+def prepare(studio: Studio, plan: SpeechPlan, context: Context) -> SpeechSetup:
     """The plan changes only if `auto`'s model fails its checks, and a notice then says so."""
     plan.check()
     models = studio.models
-    prepared = models.prepare(plan.voice.selection)
+    prepared = models.prepare(plan.voice.selection, context)
     if prepared.card != plan.card:
         plan = with_model(studio, plan, prepared.card)
         plan.check()
     card, voice, options = plan.card, plan.voice, plan.options
-    notices, reference = list(prepared.notices), None
+    reference = None
+    context.notify(*plan.notices)
     _require_voice_files(models, plan)
     if voice.clone:
-        notices += await_enrolment(studio, voice.clone, card)
+        await_enrolment(studio, voice.clone, card, context)
         reference = studio.library.voices.reference(voice.clone, card.id)
     # A stock voice is read by the rules of its own language, whatever the request says.
-    models.require_dictionary(card, options.language if voice.clone else voice.language)
+    models.require_dictionary(card, options.language if voice.clone else voice.language, context)
     request = SpeakRequest(
         "",
         voice=voice.stock.id if voice.stock else "",
@@ -62,7 +63,7 @@ def prepare(studio: Studio, plan: SpeechPlan) -> SpeechSetup:
         instructions=options.instructions,
         options=options.options,
     )
-    return SpeechSetup(plan, request, (*notices, *plan.notices))
+    return SpeechSetup(plan, request)
 
 
 def _require_voice_files(models: Models, plan: SpeechPlan) -> None:
@@ -72,5 +73,6 @@ def _require_voice_files(models: Models, plan: SpeechPlan) -> None:
         if voice.file and voice.id in used and voice not in models.stock_voices(card):
             raise ModelUnavailable(
                 f"The voice '{voice.id}' needs the file {voice.file}, which has not been "
-                f"downloaded. Run `{COMMAND} models pull {card.id}`; some mirrors lack the file."
+                "downloaded. Some mirrors lack it.",
+                Action("download", card.id),
             )

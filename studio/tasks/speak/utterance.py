@@ -6,7 +6,7 @@ from dataclasses import replace
 from studio.audio.clip import Audio
 from studio.audio.resample import resample_stream
 from studio.audio.stretch import stretch
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.engines.base import Timing, TTSEngine
 from studio.errors import BadTake
 from studio.models.facade import Models
@@ -31,24 +31,26 @@ class Utterance:
         models: Models,
         setup: SpeechSetup,
         spoken: str,
+        context: Context,
         *,
         seed: int | None = None,
         urgent: bool = False,
         timed: bool = False,
     ) -> None:
-        self.notices: list[str] = []
+
         # The spoken words, as the engine timed them.
         self.said: tuple[Word, ...] = ()
         self._card, self._spoken = setup.card, spoken
         if not setup.card.reads_phonemes and has_phonemes(spoken):
             spoken = strip_overrides(spoken)
-            self.notices.append(f"{setup.card.name} takes no phonemes, so they were not used.")
+            message = f"{setup.card.name} takes no phonemes, so they were not used."
+            context.notify(Notice("option_unused", message))
         request = setup.request
         self._engine_speed = request.speed
         self._stretch = (setup.options.speed or 1.0) / request.speed
         seed = request.seed if seed is None else seed
         request = replace(request, text=spoken, seed=seed, urgent=urgent, timed=timed)
-        self._stream = models.call(setup.card, TTSEngine.speak, request)
+        self._stream = models.call(setup.card, TTSEngine.speak, request, context=context)
 
     def __iter__(self) -> Iterator[Audio]:
         rate = self._card.sample_rate
@@ -67,16 +69,11 @@ class Utterance:
         said = tuple(Word(word.text, at(word.start_s), at(word.end_s)) for word in self.said)
         return replace(cue, words=corrected(replace(cue, words=said), cue.text).words)
 
-    def cancel(self) -> None:
-        self._stream.cancel()
-
     def _audio(self) -> Iterator[Audio]:
         seconds, quoted = 0.0, f"'{self._spoken[:60]}'"
         longest_s = (_LONGEST_S + _LONGEST_S_PER_CHAR * len(self._spoken)) / self._engine_speed
         for output in self._stream:
-            if isinstance(output, Notice):
-                self.notices.append(output.message)
-            elif isinstance(output, Timing):
+            if isinstance(output, Timing):
                 self.said = output.words
             else:
                 if (seconds := seconds + output.seconds) > longest_s:

@@ -1,20 +1,20 @@
 """Verification: transcribing a take by ASR, and retaking it if it does not match the text."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from studio.audio.clip import Audio
 from studio.audio.edges import drops_out, longest_gap_s, speech_seconds_between, stops_abruptly
-from studio.errors import BadTake, Cancelled, CutShort
-from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.context import Context
+from studio.errors import BadTake, CutShort
+from studio.models.facade import Models
+from studio.tasks.listen.options import ListenOptions, make_plan, prepare
+from studio.tasks.listen.transcribe import Transcription, source_of
 from studio.tasks.speak.options import MAX_SEED
 from studio.tasks.speak.prepare import SpeechSetup
 from studio.tasks.speak.utterance import Utterance
-from studio.tasks.studio import Studio
 from studio.text.compare.alignment import units
 from studio.text.compare.verdict import Verdict, expected_length, judge
 from studio.text.language.codes import NAMES
@@ -35,14 +35,10 @@ _SEED_STEP = 7919
 
 
 class Verifier:
-    """Checks one voice's takes. Any thread may use it, or `cancel` it."""
+    """Checks one voice's takes. Any thread may use it."""
 
-    def __init__(self, studio: Studio, setup: SpeechSetup) -> None:
-        self._studio, self.setup = studio, setup
-        # Notices from synthesis, such as that a smaller model has taken over.
-        self.notices: set[str] = set()
-        self._underway: set[Utterance | Transcription] = set()
-        self._cancelled = False
+    def __init__(self, models: Models, setup: SpeechSetup, context: Context) -> None:
+        self._models, self.setup, self._context = models, setup, context
 
     def best(self, spoken: str, first: Audio) -> tuple[Audio, Verdict]:
         """`first` if it passes, or else the best of it and its retakes."""
@@ -61,12 +57,10 @@ class Verifier:
 
     def say(self, spoken: str, number: int = 0) -> Audio:
         """Synthesise take `number`; each number sounds different. Each line is one request."""
-        setup, parts = _varied(self.setup, number), []
-        for piece in spoken.split("\n"):
-            with self._tracked(utterance := Utterance(self._studio.models, setup, piece)):
-                parts.append(utterance.whole())
-            self.notices.update(utterance.notices)
-        return Audio.join(parts)
+        setup, pieces = _varied(self.setup, number), spoken.split("\n")
+        return Audio.join(
+            Utterance(self._models, setup, one, self._context).whole() for one in pieces
+        )
 
     def check(self, spoken: str, audio: Audio) -> Verdict:
         spoken = " ".join(spoken.split())
@@ -79,14 +73,14 @@ class Verifier:
             faults += (f"words are repeated near “{word}”",)
         return judge(spoken, transcript.text, language, faults)
 
-    def cancel(self) -> None:
-        self._cancelled = True
-        for work in self._underway.copy():
-            work.cancel()
-
     def _transcribe(self, audio: Audio, options: ListenOptions) -> Transcript:
-        with self._tracked(listening := Transcription(self._studio, audio, options, words=True)):
-            return listening.collect()
+        # The user sees a download of the ASR model, but not its progress or notices for each take.
+        plan = make_plan(self._models, "transcribe", options, words=True)
+        plan = prepare(self._models, plan, Context(self._context.report, parent=self._context))
+        silent = Context(parent=self._context)
+        return Transcription(
+            self._models, source_of(audio, None), plan, silent, words=True
+        ).collect()
 
     def _repeated_near(self, audio: Audio, heard: Transcript, options: ListenOptions) -> str:
         """The word near which the take repeats itself, or empty.
@@ -123,17 +117,6 @@ class Verifier:
         if stops_abruptly(audio):
             faults.append("the end is cut off")
         return tuple(faults)
-
-    @contextmanager
-    def _tracked(self, work: Utterance | Transcription) -> Iterator[None]:
-        self._underway.add(work)
-        try:
-            if self._cancelled:
-                raise Cancelled("Stopped.")
-            yield
-        finally:
-            work.cancel()
-            self._underway.discard(work)
 
 
 def _varied(setup: SpeechSetup, number: int) -> SpeechSetup:

@@ -8,10 +8,9 @@ from itertools import chain
 from studio.catalog import piper_index
 from studio.catalog.cards import Card, StockVoice
 from studio.errors import BadInput
-from studio.library.voices import Voice, Voices
+from studio.library.voices import LIST_VOICES, Voice, Voices
 from studio.models.facade import Models
 from studio.models.selection import NO_NEEDS, Needs
-from studio.paths import COMMAND
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.language.scripts import base_language
@@ -103,7 +102,7 @@ class VoiceNames:
         known += [voice.id for card in models.all() for voice in card.voices]
         close = difflib.get_close_matches(name, known, 1)
         hint = f" Did you mean '{close[0]}'?" if close else ""
-        raise BadInput(f"There is no voice '{name[:80]}'.{hint} `{COMMAND} voices` lists them all.")
+        raise BadInput(f"There is no voice '{name[:80]}'.{hint}", LIST_VOICES)
 
 
 def _match(card: Card, name: str) -> StockVoice | None:

@@ -7,7 +7,9 @@ from time import perf_counter, sleep
 
 from studio.audio.clip import Audio
 from studio.catalog.cards import Card
+from studio.context import Context
 from studio.errors import BadInput
+from studio.models.facade import Models
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -22,36 +24,36 @@ _MOST_STREAMS = 32
 _LONGEST_COMPILE_S = 300
 
 
-def default_cards(studio: Studio) -> list[Card]:
-    return [
-        studio.models.prepare(studio.models.select(job)).card for job in ("speak", "transcribe")
-    ]
+def default_cards(models: Models, context: Context) -> list[Card]:
+    return [models.prepare(models.select(job), context).card for job in ("speak", "transcribe")]
 
 
-def measure(studio: Studio, card: Card, voice: str = "") -> Iterator[Figure]:
-    studio.models.require(card)
+def measure(studio: Studio, card: Card, context: Context, voice: str = "") -> Iterator[Figure]:
+    studio.models.require(card, context)
     if {"speak", "clone", "design"} & set(card.jobs):
         described = "A clear, calm voice." if card.instructions == "required" else ""
         options = SpeechOptions(model=card.id, voice=voice, instructions=described, proof=False)
-        yield from _speaking(studio, card, options)
+        yield from _speaking(studio, card, options, context)
     elif "transcribe" in card.jobs:
-        yield from _listening(studio, card)
+        yield from _listening(studio, card, context)
     else:
         raise BadInput(f"{card.name} neither speaks nor transcribes. Choose a model that does.")
     yield "memory_mb", sum(worker.memory_mb for worker in studio.models.workers(card.id))
 
 
-def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Figure]:
+def _speaking(
+    studio: Studio, card: Card, options: SpeechOptions, context: Context
+) -> Iterator[Figure]:
     def once(text: str = _TEXT) -> tuple[float, float]:
         """Seconds until the first sound, and the speed as a multiple of real time."""
-        start, speech = perf_counter(), speak(studio, options, text)
+        start, speech = perf_counter(), speak(studio, options, text, context)
         times = [perf_counter() - start for _ in speech]
         return times[0], speech.seconds / times[-1]
 
     yield "cold_start_s", once()[0]
     deadline = perf_counter() + _LONGEST_COMPILE_S
-    while _compiling(studio, card) and perf_counter() < deadline:
-        studio.models.on_wait(0.0, "Waiting for the faster kernels")
+    while _compiling(studio.models, card) and perf_counter() < deadline:
+        context.report(0.0, "Waiting for the faster kernels")
         sleep(1)
         once("Ready.")
     firsts, speeds = zip(*(once() for _ in range(_ROUNDS)), strict=True)
@@ -65,12 +67,12 @@ def _speaking(studio: Studio, card: Card, options: SpeechOptions) -> Iterator[Fi
         yield f"slowest_of_{count}_times_real_time", min(speeds)
 
 
-def _compiling(studio: Studio, card: Card) -> bool:
-    return any("compiling" in w.running.get("kernels", "") for w in studio.models.workers(card.id))
+def _compiling(models: Models, card: Card) -> bool:
+    return any("compiling" in w.running.get("kernels", "") for w in models.workers(card.id))
 
 
-def _listening(studio: Studio, card: Card) -> Iterator[Figure]:
-    audio = Audio.join(speak(studio, SpeechOptions(), _TEXT, whole=True))
+def _listening(studio: Studio, card: Card, context: Context) -> Iterator[Figure]:
+    audio = Audio.join(speak(studio, SpeechOptions(), _TEXT, context, whole=True))
 
     def once() -> tuple[float, str]:
         start = perf_counter()

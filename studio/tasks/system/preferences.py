@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
+from studio.context import Notice
 from studio.errors import BadInput
 from studio.hardware.plan import DTYPES
 from studio.serving.attach import base_url, plain_key
@@ -46,7 +47,7 @@ def preferences(settings: Settings) -> dict[str, Preference]:
     return found
 
 
-def change(studio: Studio, given: Mapping[str, Any]) -> list[str]:
+def change(studio: Studio, given: Mapping[str, Any]) -> list[Notice]:
     """Save all of them or none. Returns notices."""
     settings, notices = studio.settings, []
     values = {name: _checked(name, value) for name, value in given.items()}
@@ -59,7 +60,8 @@ def change(studio: Studio, given: Mapping[str, Any]) -> list[str]:
             )
         if settings.chat_key:
             values["chat_key"] = None
-            notices.append("The saved key was for another server, so it has been removed.")
+            message = "The saved key was for another server, so it has been removed."
+            notices.append(Notice("key_removed", message))
     with settings_file(settings) as document:
         for name, value in values.items():
             if value is None:
@@ -72,7 +74,8 @@ def change(studio: Studio, given: Mapping[str, Any]) -> list[str]:
     if values.get("auto_download"):
         studio.models.pull_missing()
     if "threads" in values and studio.models.workers():
-        notices.append("Models that are loaded keep their thread count until they are unloaded.")
+        message = "Models that are loaded keep their thread count until they are unloaded."
+        notices.append(Notice("reload_needed", message))
     return notices
 
 

@@ -8,8 +8,8 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
+from studio.context import Context
 from studio.files import atomic_write
-from studio.jobs import OnProgress
 from studio.tasks.studio import Studio
 from studio.tasks.system.redaction import Redactor, outline
 
@@ -21,7 +21,7 @@ _SETTINGS = {"device", "dtype", "attention", "sampler", "graphs", "gpu_memory_gb
 
 
 def write_report(
-    studio: Studio, plan: Mapping[str, Any], path: Path, on_progress: OnProgress
+    studio: Studio, plan: Mapping[str, Any], path: Path, context: Context
 ) -> list[dict[str, Any]]:
     """`plan` is what `examine` gave. Returns the entries for the models."""
     models = studio.models
@@ -32,7 +32,7 @@ def write_report(
         temporary.touch()
         tried = []
         for number, card in enumerate(cards):
-            on_progress(number / len(cards), f"Testing {card.name}")
+            context.report(number / len(cards), f"Testing {card.name}")
             tried.append(models.diagnose(card))
         report = {
             "versions": {"python": platform.python_version(), "system": platform.platform()}

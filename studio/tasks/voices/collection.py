@@ -10,7 +10,7 @@ from zlib import crc32
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
 from studio.files import discard, safe_name
-from studio.library.voices import Voice
+from studio.library.voices import Voice, Voices
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.speech import speak
@@ -131,6 +131,6 @@ def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = Fa
     return path
 
 
-def forget_previews(studio: Studio, voice: Voice) -> None:
-    for path in studio.library.voices.folder(voice).glob("cache/*/preview*.wav"):
+def forget_previews(voices: Voices, voice: Voice) -> None:
+    for path in voices.folder(voice).glob("cache/*/preview*.wav"):
         discard(path)

@@ -1,6 +1,7 @@
 """Designing a voice from a description. What the model says becomes an ordinary reference."""
 
 from studio.audio.encode import write_audio
+from studio.context import Context
 from studio.errors import BadInput
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -13,23 +14,30 @@ SAMPLE_TEXT = (
 _MAX_DESCRIPTION_CHARS = 400
 
 
-def design(studio: Studio, description: str, text: str = "", seed: int | None = None) -> Draft:
+def design(
+    studio: Studio,
+    description: str,
+    text: str = "",
+    seed: int | None = None,
+    context: Context | None = None,
+) -> Draft:
     """Have a model with the `design` job say `text` in the described voice."""
     if not 0 < len(description.strip()) <= _MAX_DESCRIPTION_CHARS:
         raise BadInput(
             f"Describe the voice in up to {_MAX_DESCRIPTION_CHARS} characters, "
             "such as its age, accent, pitch and mood."
         )
-    ready = studio.models.ready("design")
-    card = studio.models.prepare(
-        studio.models.select("design", model=ready[0].id if ready else "auto")
+    models, ready = studio.models, studio.models.ready("design")
+    card = models.prepare(
+        models.select("design", model=ready[0].id if ready else "auto"), context
     ).card
     text = text.strip() or SAMPLE_TEXT
-    speech = speak(studio, SpeechOptions(model=card.id, instructions=description, seed=seed), text)
+    options = SpeechOptions(model=card.id, instructions=description, seed=seed)
+    speech = speak(studio, options, text, context)
     with studio.scratch.file(".wav") as path:
         write_audio(path, speech, "wav", speech.rate)
-        recording = read_recording(studio, path, f"What {card.name} said")
-        return with_text(pick(studio, recording, 0.0), text)
+        recording = read_recording(studio, path, f"What {card.name} said", context)
+        return with_text(pick(studio, recording, 0.0, context=context), text)
 
 
 def provenance(description: str) -> str:

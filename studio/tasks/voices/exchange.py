@@ -18,6 +18,7 @@ from pydantic import Field, ValidationError
 from studio.audio.clip import Audio
 from studio.audio.window import MAX_S
 from studio.catalog.toml_files import Strict
+from studio.context import Notice
 from studio.errors import BadInput
 from studio.files import atomic_write
 from studio.library.voices import Voice
@@ -49,6 +50,7 @@ def export_voice(studio: Studio, voice: Voice, path: Path) -> None:
         # A missing recording is reported as that, and not as a failure to write.
         studio.library.voices.reference(voice, "")
     values = {key: value for key, value in asdict(voice).items() if key in Manifest.model_fields}
+    values["warnings"] = [notice.message for notice in voice.warnings]
     with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         archive.writestr(_MANIFEST, Manifest(format=1, **values).model_dump_json(indent=2))
         if not voice.blend:
@@ -65,6 +67,7 @@ def import_voice(studio: Studio, path: Path, name: str = "", called: str = "") -
     if not manifest.consent.strip() or not manifest.transcript.strip():
         raise _unfit(called, "it lacks its consent record or its transcript")
     values = manifest.model_dump(exclude={"format", "name"})
+    values["warnings"] = tuple(map(Notice.from_stored, manifest.warnings))
     return studio.library.voices.add(Voice(name, **values), audio)
 
 

@@ -8,8 +8,8 @@ from studio.audio import quality, window
 from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream
 from studio.audio.resample import resample
+from studio.context import Context, Notice
 from studio.errors import BadInput, TooLarge
-from studio.jobs import OnProgress, ignore_progress
 from studio.tasks.listen.transcribe import find_speech, transcribe
 from studio.tasks.studio import Studio
 from studio.tasks.voices.corrections import carry_edits
@@ -48,21 +48,25 @@ class Draft:
     transcript: str
     language: str
     start_s: float = 0.0
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
 
 def read_recording(
-    studio: Studio, path: Path, name: str | None = None, on_progress: OnProgress = ignore_progress
+    studio: Studio, path: Path, name: str | None = None, context: Context | None = None
 ) -> Recording:
     """Refuses only a file that cannot be decoded or holds too little speech."""
     name = name or path.name
-    regions, profile = find_speech(studio, path, name, on_progress)
+    regions, profile = find_speech(studio.models, path, name, context or Context())
     _require_speech(window.speech_seconds(regions, 0, math.inf), name)
     return Recording(path, name, profile, regions)
 
 
 def pick(
-    studio: Studio, recording: Recording, start_s: float | None = None, language: str = ""
+    studio: Studio,
+    recording: Recording,
+    start_s: float | None = None,
+    language: str = "",
+    context: Context | None = None,
 ) -> Draft:
     """Keep the window that begins at about `start_s`, or else the cleanest one."""
     from_s = _first_speech(recording, start_s)
@@ -71,7 +75,9 @@ def pick(
     cleaned = quality.preprocess(resample(excerpt, RATE))
     regions = [(a - offset_s, b - offset_s) for a, b in recording.regions]
     regions = [(a, b) for a, b in regions if b > 0 and a < excerpt.seconds]
-    around = transcribe(studio, cleaned, language=language, words=True)
+    # Notices from ASR are dropped, since they may be about speech outside the window.
+    asr = Context(context.report if context else None, parent=context)
+    around = transcribe(studio, cleaned, language=language, words=True, context=asr)
     words = [(word.start_s, word.end_s) for part in around.segments for word in part.words]
     begin_s, end_s = window.between_words(cleaned, words, regions, from_s - offset_s)
     speech_s = window.speech_seconds(regions, begin_s, end_s)
@@ -81,7 +87,7 @@ def pick(
     kept = quality.preprocess(resample(raw, RATE).cut(0, window.MAX_S))
     heard = around
     if speech_s < window.speech_seconds(regions, 0, math.inf) - 0.05:
-        heard = transcribe(studio, kept, language=language or around.language)
+        heard = transcribe(studio, kept, language=language or around.language, context=asr)
     warnings = _warnings(raw, kept, speech_s)
     return Draft(kept, heard.text, heard.language or "en", offset_s + begin_s, warnings)
 
@@ -113,7 +119,7 @@ def with_text(draft: Draft, text: str) -> Draft:
         "The text you gave does not match the part that was kept, "
         f"so what was heard is used: “{draft.transcript}”"
     )
-    return replace(draft, warnings=(*draft.warnings, warning))
+    return replace(draft, warnings=(*draft.warnings, Notice("transcript_unused", warning)))
 
 
 def corrected(draft: Draft, text: str) -> Draft:
@@ -166,20 +172,24 @@ def _require_speech(seconds: float, where: str) -> None:
         )
 
 
-def _warnings(raw: Audio, kept: Audio, speech_s: float) -> tuple[str, ...]:
-    found = []
+def _warnings(raw: Audio, kept: Audio, speech_s: float) -> tuple[Notice, ...]:
+    found = {}
     if quality.signal_to_noise_db(kept) < _NOISY_DB:
-        found.append("There is noise behind the voice. A quieter room gives a closer clone.")
+        found["reference_noisy"] = (
+            "There is noise behind the voice. A quieter room gives a closer clone."
+        )
     if quality.clipped_share(raw) > _CLIPPED:
-        found.append(
+        found["reference_clipped"] = (
             "The recording was too loud and is clipped, so the clone may sound harsh. "
             "Record again further from the microphone."
         )
     if (top_hz := quality.bandwidth_hz(kept)) < _NARROW_HZ:
-        found.append(
+        found["reference_muffled"] = (
             f"The recording is muffled, like a phone call: it has nothing above "
             f"{top_hz / 1000:.0f} kHz. The clone's higher frequencies will be estimated."
         )
     if speech_s < _SHORT_S:
-        found.append(f"Only {speech_s:.1f} s of speech was kept. More gives a closer clone.")
-    return tuple(found)
+        found["reference_short"] = (
+            f"Only {speech_s:.1f} s of speech was kept. More gives a closer clone."
+        )
+    return tuple(Notice(code, message) for code, message in found.items())

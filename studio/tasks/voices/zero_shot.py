@@ -1,6 +1,7 @@
 """Offering a zero-shot cloning model, whose clones are closer than Kokoro's adapted voices."""
 
 from studio.catalog.cards import CHECKS, Card
+from studio.context import Context
 from studio.jobs import Job
 from studio.models.installed import size_text
 from studio.tasks.studio import Studio
@@ -15,11 +16,11 @@ def best_model(studio: Studio) -> Card | None:
 def prepare(studio: Studio, card: Card) -> Job[None]:
     """Download it if necessary, and rerun its first-load check, which measures its speed."""
 
-    def work(job: Job[None]) -> None:
+    def work(context: Context) -> None:
         if not studio.models.is_ready(card):
-            studio.models.pull(card).wait(job.report)
+            studio.models.pull(card).wait(context)
         studio.models.forget_first_load(card)
-        studio.models.prepare(studio.models.select("clone", model=card.id))
+        studio.models.prepare(studio.models.select("clone", model=card.id), context)
 
     return studio.jobs.start(f"Preparing {card.name}", work, _key(card))
 

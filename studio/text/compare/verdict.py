@@ -9,6 +9,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from studio.context import Notice
 from studio.text.compare.alignment import Difference, compare, units
 from studio.text.language.scripts import is_unspaced
 from studio.text.normalise import english
@@ -48,12 +49,12 @@ class Verdict:
     def passed(self) -> bool:
         return not self.problems
 
-    def describe(self) -> str:
-        """One line for a terminal, with the mismatched words in brackets."""
+    def notice(self) -> Notice:
+        """The text, with the mismatched words in brackets."""
         text = self.text
         for start, end in reversed(self.marks):
             text = f"{text[:start]}[{text[start:end] or '+'}]{text[end:]}"
-        return f"Check by ear: {text} ({'; '.join(self.problems)})"
+        return Notice("needs_review", f"Check by ear: {text} ({'; '.join(self.problems)})")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

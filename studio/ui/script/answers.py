@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
+from studio.context import Context, Notice
 from studio.documents.structure import Part
 from studio.errors import BadInput
-from studio.tasks.projects import arranging, editing, export_job, exporting, rendering
+from studio.tasks.projects import arranging, editing, exporting, rendering
 from studio.tasks.projects.casting import role
 from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions
@@ -24,13 +25,17 @@ def answer_projects(page: Page) -> None:
         return [{"id": p.id, "title": p.title, "created": p.created} for p in projects.all()]
 
     def create(
-        text: str = "", upload: str = "", name: str = "", include: tuple[Part, ...] = ()
+        context: Context,
+        text: str = "",
+        upload: str = "",
+        name: str = "",
+        include: tuple[Part, ...] = (),
     ) -> View:
         if not upload and not text.strip():
             raise BadInput("Paste or type a script first, or import a file.")
         with page.uploads.use_once(upload) if upload else nullcontext(text) as source:
-            script = editing.read_for(studio, source, name=name, include=include)
-        return {"id": editing.create_project(studio, script).id, "notices": script.notices}
+            script = editing.read_for(studio, source, name=name, include=include, context=context)
+        return {"id": editing.create_project(studio, script).id, "notices": context.notices}
 
     def state(project: str, offset: NonNegativeInt, query: str, to_check: bool) -> View:
         return views.state(studio, plan(studio, project), offset, query, to_check)
@@ -62,15 +67,11 @@ def answer_projects(page: Page) -> None:
         with page.uploads.use_once(upload) if upload else nullcontext() as picture:
             editing.set_cover(studio, project, picture, name)
 
-    def stop_export(project: str) -> None:
-        if job := export_job.latest(studio, project, "audio"):
-            job.cancel()
-
     def delete(project: str) -> None:
         editing.delete_project(studio, project)
 
     page.answer("script", listed, create, state, configure, delete)
-    page.answer("script", render, pause, export, stop_export, set_credits, set_cover)
+    page.answer("script", render, pause, export, set_credits, set_cover)
 
 
 def answer_edits(page: Page) -> None:
@@ -85,22 +86,26 @@ def answer_edits(page: Page) -> None:
         return whole_text(project)
 
     def replace_text(
-        project: str, upload: str, name: str, include: tuple[Part, ...] = ()
-    ) -> tuple[str, ...]:
+        context: Context, project: str, upload: str, name: str, include: tuple[Part, ...] = ()
+    ) -> list[Notice]:
         with page.uploads.use_once(upload) as path:
-            script = editing.read_for(studio, path, project, name=name, include=include)
+            script = editing.read_for(
+                studio, path, project, name=name, include=include, context=context
+            )
         editing.replace_script(studio, project, script)
-        return script.notices
+        return context.notices
 
     def edit(line: int, text: str, speaker: str) -> None:
         editing.edit_line(studio, line, text, speaker)
 
-    def redo(line: int) -> None:
-        editing.redo(studio, line)
+    def redo(context: Context, line: int) -> list[Notice]:
+        editing.redo(studio, line, context)
+        return context.notices
 
-    def perform(line: int, upload: str, name: str) -> list[str]:
+    def perform(context: Context, line: int, upload: str, name: str) -> list[Notice]:
         with page.uploads.use_once(upload) as clip:
-            return editing.perform_line(studio, line, clip, name)
+            editing.perform_line(studio, line, clip, name, context)
+        return context.notices
 
     def pick(line: int, take: str) -> None:
         editing.pick(studio, line, take)

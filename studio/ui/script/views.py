@@ -8,12 +8,13 @@ from studio.audio import mastering
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED
 from studio.documents.script import CHAPTER_TITLE
 from studio.library.project_takes import LineTake
-from studio.library.projects import Project, Row
+from studio.library.projects import Project, Projects, Row
 from studio.tasks.projects import export_job, exporting
 from studio.tasks.projects.casting import role
 from studio.tasks.projects.manuscript import with_pauses
 from studio.tasks.projects.rendering import latest_render
 from studio.tasks.studio import Studio
+from studio.ui.jobs import job_view
 
 View = dict[str, Any]
 
@@ -48,7 +49,7 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
         ],
         "cast": [_cast_member(studio, project, speaker) for speaker in project.voices],
         "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
-        "lines": [_line(studio, row) for row in rows],
+        "lines": [_line(projects, row) for row in rows],
         "offset": start,
         "earlier": pages[index - 1] if index else None,
         "later": end if end < total else None,
@@ -56,9 +57,9 @@ def state(studio: Studio, project: Project, offset: int, query: str, to_check: b
         "count": tally.n_lines,
         "toDo": tally.n_to_do,
         "toCheck": tally.n_to_check,
-        "seconds": exporting.length_s(studio, project) if timed and made else tally.seconds,
-        "render": _render(studio, project),
-        "export": _export(studio, project),
+        "seconds": exporting.length_s(projects, project) if timed and made else tally.seconds,
+        "render": job_view(latest_render(studio.jobs, project.id)),
+        "export": export_view(studio, project.id, "audio"),
     }
 
 
@@ -73,35 +74,20 @@ def _cast_member(studio: Studio, project: Project, speaker: str) -> View:
     }
 
 
-def _render(studio: Studio, project: Project) -> View | None:
-    if (job := latest_render(studio, project.id)) is None:
-        return None
-    return {
-        "state": job.state,
-        "message": str(job.error) if job.state == "failed" else job.message,
-        "notices": job.wait() if job.state == "done" else [],
-    }
+def export_view(studio: Studio, project_id: str, kind: export_job.Kind) -> View | None:
+    """The latest export job. Its result is None if the project has changed since."""
+
+    def describe(file: export_job.Download) -> View | None:
+        if not export_job.is_current(studio, project_id, kind, file):
+            return None
+        checks = file.exported.checks
+        return {"name": file.name, "checks": [mastering.HEADINGS, *checks] if checks else []}
+
+    return job_view(export_job.latest(studio.jobs, project_id, kind), describe)
 
 
-def _export(studio: Studio, project: Project) -> View | None:
-    if (job := export_job.latest(studio, project.id, "audio")) is None:
-        return None
-    state = job.state
-    file = job.wait() if state == "done" else None
-    stale = file and not export_job.is_current(studio, project.id, "audio", file)
-    checks = file.exported.checks if file else ()
-    return {
-        "state": "stale" if stale else state,
-        "message": str(job.error or job.message),
-        "fraction": job.fraction,
-        "name": file.name if file else "",
-        "notices": file.exported.notices if file else [],
-        "checks": [mastering.HEADINGS, *checks] if checks else [],
-    }
-
-
-def _line(studio: Studio, row: Row) -> View:
-    takes = studio.library.projects.takes.of(row.project, row.take_key)
+def _line(projects: Projects, row: Row) -> View:
+    takes = projects.takes.of(row.project, row.take_key)
     spoken = " ".join(row.spoken.split())
     return {
         "id": row.id,

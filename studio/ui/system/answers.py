@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from studio.context import Notice
 from studio.errors import BadInput
 from studio.tasks.system import preferences
 from studio.ui.page import Page
@@ -42,7 +43,7 @@ def answer_system(page: Page) -> None:
     def log(model: str) -> str:
         return studio.models.log_tail(models.card(model).id)
 
-    def attach(model: str, urls: str, key: str) -> list[str]:
+    def attach(model: str, urls: str, key: str) -> list[Notice]:
         if not model:
             raise BadInput("Choose the model that the server runs.")
         given = urls.replace(",", " ").split()
@@ -54,7 +55,7 @@ def answer_system(page: Page) -> None:
     def settings() -> views.View:
         return {"now": preferences.preferences(studio.settings), "gpus": views.gpus(studio)}
 
-    def change(values: dict[str, Any]) -> list[str]:
+    def change(values: dict[str, Any]) -> list[Notice]:
         return preferences.change(studio, values)
 
     page.answer("system", state, download, cancel, retry, load, unload, unload_worker, remove, log)

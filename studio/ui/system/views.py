@@ -11,6 +11,7 @@ from studio.tasks.studio import Studio
 from studio.tasks.system.doctor import really_runs, summary
 from studio.tasks.system.outlook import outlook
 from studio.tasks.system.preferences import without_secrets
+from studio.ui.jobs import job_view
 
 View = dict[str, Any]
 
@@ -69,7 +70,8 @@ def gpus(studio: Studio) -> list[tuple[str, str]]:
 def _model(studio: Studio, info: ModelInfo) -> View:
     card, server = studio.models.card(info.id), studio.settings.servers.get(info.id)
     pull, idle = studio.models.pulling(card), info.state in ("downloaded", "attached")
-    failed = str(pull.error) if pull and pull.state == "failed" and info.downloaded else ""
+    failed = pull.error if pull and pull.state == "failed" and info.downloaded else None
+    error = (failed or studio.models.load_error(card)) if idle else None
     return {
         "id": info.id,
         "name": info.name,
@@ -82,9 +84,9 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "purposes": [_PURPOSES[job] for job in info.jobs],
         "checked": info.checked,
         "experimental": card.experimental,
-        "detail": info.detail.removesuffix(ATTACH_ADVICE),
+        "detail": (info.notice.message if info.notice else info.detail).removesuffix(ATTACH_ADVICE),
         "before": studio.models.download_note(card) if info.state == "available" else "",
-        "error": (failed or studio.models.load_error(card)) if idle else "",
-        "fraction": pull.fraction if pull and info.state == "downloading" else 0,
+        "error": error.message if error else "",
+        "job": job_view(pull) if info.state == "downloading" else None,
         "hasLog": bool(studio.models.log_tail(info.id).strip()),
     }

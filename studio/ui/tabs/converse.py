@@ -6,10 +6,11 @@ from typing import Any
 import gradio as gr
 
 from studio.catalog.cards import CHECKS, Card
+from studio.models.facade import Models
 from studio.tasks.converse import SERVER
 from studio.tasks.converse.route import chat_models, omni_models
 from studio.tasks.studio import Studio
-from studio.ui.listening import LANGUAGES, answer_downloads, download_offer
+from studio.ui.listening import LANGUAGES, download_offer
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_picker import Offered, language_name
 
@@ -28,7 +29,7 @@ def build(page: Page) -> None:
         card = _answerer(studio, model)
         served = model in ("auto", SERVER) and bool(studio.settings.chat_url)
         chooses = model == "auto" and not served and (card is None or "chat" in card.jobs)
-        offers = _offers(studio) if chooses else []
+        offers = _offers(studio.models) if chooses else []
         voices = [
             Offered(voice.id, voice.name, language_name(voice.language), "The model's own", False)
             for voice in (card.voices if card and "converse" in card.jobs else [])
@@ -38,19 +39,21 @@ def build(page: Page) -> None:
             "models": models,
             "model": model,
             "about": _about(card, served) + better,
-            "offers": [download_offer(studio, one) for one in offers],
+            "offers": [download_offer(studio.models, one) for one in offers],
             "voices": voices,
             "languages": LANGUAGES,
         }
 
     page.answer("converse", choices)
-    answer_downloads(page, "converse")
+
     script("converse/tab")
 
 
 def _models(studio: Studio) -> list[tuple[str, str]]:
     server = [("Chat server", SERVER)] if studio.settings.chat_url else []
-    ready = [(card.name, card.id) for card in chat_models(studio) if studio.models.is_ready(card)]
+    ready = [
+        (card.name, card.id) for card in chat_models(studio.models) if studio.models.is_ready(card)
+    ]
     return [("Automatic", "auto"), *server, *ready]
 
 
@@ -61,7 +64,7 @@ def _answerer(studio: Studio, model: str) -> Card | None:
     if model != "auto":
         return studio.models.card(model)
     chatters = filter(studio.models.is_ready, studio.models.candidates("chat"))
-    return next(iter([*omni_models(studio), *chatters]), None)
+    return next(iter([*omni_models(studio.models), *chatters]), None)
 
 
 def _about(card: Card | None, served: bool) -> str:
@@ -75,18 +78,19 @@ def _about(card: Card | None, served: bool) -> str:
     return f"{card.name} answers. Small models often get facts wrong.{doubt}"
 
 
-def _offers(studio: Studio) -> list[Card]:
-    """The best chat model that is not here, the next if that failed, and the smallest."""
-    ranked = studio.models.ranked("chat")
-    better = list(takewhile(lambda card: not studio.models.is_ready(card), ranked))
+def _offers(models: Models) -> list[Card]:
+    """The best chat model to download, the next if that download failed, and the smallest."""
+    ranked = models.ranked("chat")
+    better = list(takewhile(lambda card: not models.is_ready(card), ranked))
     offers = []
     for card in better:
         offers.append(card)
-        if not download_offer(studio, card)["failure"]:
+        if not ((job := models.pulling(card)) and job.state == "failed"):
             break
     if better and better == ranked:
         smallest = min(better, key=lambda card: card.size_mb)
-        offers += [smallest] * (smallest not in offers)
+        if smallest not in offers:
+            offers.append(smallest)
     return offers
 
 

@@ -13,6 +13,7 @@ from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.speech import preview
 from studio.tasks.studio import Studio
+from studio.ui.jobs import job_view
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.performing import answer_performing
 from studio.ui.takes import take_row
@@ -95,14 +96,12 @@ def _answer(page: Page, studio: Studio) -> None:
 
     def reading(text: str, options: SpeechOptions, phonemes: bool = False) -> dict[str, Any]:
         spoken = [piece.spoken for piece in preview(studio, options, text)[0]]
-        spoken = text_phonemes(studio, options, text)[0] if phonemes else spoken
+        spoken = text_phonemes(studio, options, text) if phonemes else spoken
         return {"spoken": spoken[:_PREVIEWED], "more": len(spoken[_PREVIEWED:])}
 
     def learning(voice: str) -> dict[str, Any] | None:
         own = studio.library.voices.find(voice)
-        if own and (job := latest_work(studio, own)) and job.state == "running":
-            return {"message": f"{own.name}: {job.message}", "fraction": job.fraction}
-        return None
+        return job_view(latest_work(studio.jobs, own)) if own else None
 
     def recent() -> list[dict[str, Any]]:
         return [take_row(studio, found) for found in takes.search(limit=_RECENT)]

@@ -9,15 +9,16 @@ import gradio as gr
 from pydantic import Field
 
 from studio.audio.encode import write_audio
+from studio.context import Context
 from studio.errors import Busy, NotFound
-from studio.jobs import Job
 from studio.library.transcripts import StoredTranscript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.projects.dub.pipeline import project_from_transcript
 from studio.text.transcript import Segment
 from studio.text.transcript.segments import uncertain_words
-from studio.ui.dubbing import answer_dubbing, job_view
+from studio.ui.dubbing import answer_dubbing
+from studio.ui.jobs import job_view
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_picker import language_name
@@ -44,8 +45,11 @@ def build(page: Page) -> None:
 def _answer_queue(page: Page) -> None:
     studio = page.studio
 
-    def queue() -> list[file_queue.Queued]:
-        return file_queue.listed(studio)
+    def queue() -> list[dict[str, Any]]:
+        return [
+            {"id": file.id, "name": file.name, "job": job_view(file.job), "failure": file.failure}
+            for file in file_queue.listed(studio)
+        ]
 
     def add(
         upload: str, name: Annotated[str, Field(max_length=200)], options: ListenOptions
@@ -78,7 +82,10 @@ def _answer_transcripts(page: Page) -> None:
         except NotFound:
             return None
         more = {"settings": found.settings, "recorded": found.recording is not None}
-        whole, (undo, redo) = stored.load(transcript), editing.history(studio).labels(transcript)
+        whole, (undo, redo) = (
+            stored.load(transcript),
+            studio.library.transcript_edits.labels(transcript),
+        )
         others = dict.fromkeys(line.language for line in whole.segments if line.language)
         spoken = dict.fromkeys(filter(None, map(language_name, [whole.language, *others])))
         lines = [_line(line, whole.language) for line in whole.segments]
@@ -130,7 +137,7 @@ def _answer_edits(page: Page) -> None:
 
     def step(transcript: str, shown: _Shown, forward: bool) -> int | None:
         with editing.if_unchanged(studio, transcript, shown):
-            return editing.history(studio).step(transcript, forward)
+            return studio.library.transcript_edits.step(transcript, forward)
 
     page.answer("transcribe", correct, reword, split, join, assign, rename_speaker, step)
 
@@ -139,7 +146,7 @@ def _answer_jobs(page: Page) -> None:
     """Background jobs on a transcript, which runs one at a time."""
     studio = page.studio
 
-    def start(transcript: str, title: str, work: Callable[[Job[Any]], object]) -> None:
+    def start(transcript: str, title: str, work: Callable[[Context], object]) -> None:
         if (
             job := studio.jobs.latest(key := f"transcript {transcript}")
         ) and job.state == "running":
@@ -152,16 +159,15 @@ def _answer_jobs(page: Page) -> None:
         start(transcript, "Finding the speakers", work)
 
     def voice_over(transcript: str, to: str, upload: str = "", name: str = "") -> None:
-        def work(job: Job[Any]) -> dict[str, Any]:
+        def work(context: Context) -> str:
             with page.uploads.use_once(upload) if upload else nullcontext() as path:
                 subtitles = (path, name) if path else None
-                project, notices = project_from_transcript(studio, transcript, to, subtitles, job)
-            return {"project": project.id, "notices": notices}
+                return project_from_transcript(studio, transcript, to, subtitles, context).id
 
         start(transcript, "Making the voice-over's project", work)
 
-    def working(transcript: str, stop: bool = False) -> dict[str, Any] | None:
-        return job_view(studio.jobs.latest(f"transcript {transcript}"), stop)
+    def working(transcript: str) -> dict[str, Any] | None:
+        return job_view(studio.jobs.latest(f"transcript {transcript}"))
 
     page.answer("transcribe", find_speakers, voice_over, working)
 

@@ -13,6 +13,7 @@ from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
 from studio.tasks.voices import clone, collection, zero_shot
 from studio.tasks.voices.exchange import import_voice
+from studio.ui.jobs import job_view
 from studio.ui.listening import download_offer
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_drafts import answer_drafts
@@ -109,41 +110,39 @@ def _answer(page: Page, studio: Studio) -> None:
     def refine(voice: str) -> None:
         clone.start_refining(studio, voices.get(voice))
 
-    def stop(voice: str) -> None:
-        if job := latest_work(studio, voices.get(voice)):
-            job.cancel()
-
     def rename(voice: str, name: str) -> None:
         collection.rename(studio, voice, name)
 
     def delete(voice: str) -> None:
         voices.delete(voices.get(voice))
 
-    page.answer("voices", own, ways, blend, bring, learn, refine, stop, rename, delete)
+    page.answer("voices", own, ways, blend, bring, learn, refine, rename, delete)
     page.answer("voices", zero_shot_model, download)
 
 
 def _zero_shot_offer(studio: Studio, card: Card) -> dict[str, Any]:
-    offer, job = download_offer(studio, card), zero_shot.preparing(studio, card)
+    offer = download_offer(studio.models, card) | {
+        "job": job_view(zero_shot.preparing(studio, card))
+    }
     closer = "A closer copy" if studio.machine.plan.gpu else "A closer, slower copy"
     offer |= {"name": f"{closer}: {card.name}", "about": zero_shot.describe(studio, card)}
     if not studio.models.is_ready(card):
-        return offer | {"running": offer["running"] or bool(job and job.state == "running")}
+        download = studio.models.pulling(card)
+        return offer | {"job": job_view(download)} if download else offer
     fault = studio.models.first_load_fault(card)
     return offer | {
-        "running": bool(job and job.state == "running"),
         "doing": "Checking it and measuring its speed, which takes a minute or two…",
         "action": "Check it" if fault is None else "Check it again",
-        "failure": fault or (str(job.error) if job and job.state == "failed" else ""),
+        "failure": fault,
     }
 
 
 def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
-    job = latest_work(studio, voice)
+    job = job_view(latest_work(studio.jobs, voice))
     card = plan_speech(studio, SpeechOptions(voice=voice.id), needs=Needs(real_time=True)).card
     names = {stock.id: stock.name for stock in card.voices}
     parts = " + ".join(f"{share:.0%} {names.get(id, id)}" for id, share in voice.blend.items())
-    row = {
+    return {
         "id": voice.id,
         "name": voice.name,
         "about": f"{language_name(voice.language)} · {parts or collection.describe(voice)}",
@@ -151,15 +150,10 @@ def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
         "transcript": voice.transcript,
         "warnings": voice.warnings,
         "consent": f"Consent, {voice.consented_at[:10]}: {voice.consent}",
+        "job": job,
+        # Checked after the job, so that an enrolment that has just ended is counted.
+        "learnt": is_enrolled(studio.library.voices, voice, card),
     }
-    if job and job.state == "running":
-        step = "Stopping" if job.cancelled.is_set() else job.message
-        row |= {"step": step, "fraction": job.fraction}
-    elif job:
-        row["problem"] = str(job.error) if job.state == "failed" else ""
-        row["notices"] = job.wait() if job.state == "done" else []
-    # Checked last, so that an enrolment that has just ended is counted.
-    return row | {"learnt": is_enrolled(studio, voice, card)}
 
 
 TAB = Tab("voices", "Voices", "Clone, blend and choose voices", 30, build)

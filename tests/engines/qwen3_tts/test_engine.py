@@ -18,7 +18,7 @@ from studio.runtime.compute import Compute
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from tests.engines.qwen3_tts import cases
-from tests.support import wait_until
+from tests.support import notice_texts, wait_until
 
 SHORT = {"spare_s": 0.2, "longest_s_per_letter": 0.02}
 GREEDY = {"temperature": 0, "detail_temperature": 0}
@@ -158,7 +158,7 @@ def test_each_kind_speaks_by_its_card_and_random_weights_fail_the_check(qwen_stu
     qwen_studio.library.voices.add(Voice("Mine", transcript="Hi."), Audio(cases.recording(), 24000))
     speech = speak(qwen_studio, SpeechOptions(model=f"qwen3-tts-{model}", seed=1, **given), "Hi.")
     assert Audio.join(speech).seconds >= 0.16
-    assert "failed its first-load check" in speech.notices[0]
+    assert "failed its first-load check" in notice_texts(speech.context)[0]
 
 
 def test_a_design_needs_a_description(qwen_studio, monkeypatch):

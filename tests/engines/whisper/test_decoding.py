@@ -14,7 +14,7 @@ from studio.engines.vad.speech import SpeechFrames
 from studio.engines.whisper import Engine
 from studio.errors import BadInput
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene
@@ -30,7 +30,7 @@ def spanish(studio):
 
 
 def heard(studio, audio, timed=False, **options):
-    work = Transcription(studio, audio, ListenOptions(model=MODEL, **options), words=timed)
+    work = start_transcription(studio, audio, ListenOptions(model=MODEL, **options), words=timed)
     return work.collect(), work.notices
 
 

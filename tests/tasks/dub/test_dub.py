@@ -11,10 +11,10 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.pitch import median_pitch_hz
 from studio.audio.video import Video
+from studio.context import Context, Notice
 from studio.documents import read_text
 from studio.documents.script import Line
 from studio.errors import BadInput
-from studio.jobs import ignore_progress
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.projects import create_project
 from studio.tasks.projects.dub import original
@@ -24,7 +24,7 @@ from studio.tasks.projects.dub.sentences import whole_sentences
 from studio.tasks.speak.options import SpeechOptions
 from studio.text.transcript import Segment, Transcript
 from tests.listening import MODEL, RATE, scene, video, wav
-from tests.support import run_cli, words
+from tests.support import notice_texts, run_cli, words
 
 CUES = """1
 00:00:01,000 --> 00:00:02,000
@@ -80,7 +80,7 @@ def test_the_picture_is_copied_the_sound_is_ducked_and_subtitles_are_a_track(
     source, codec, out, tmp_path
 ):
     source, out = Video(film(tmp_path / f"a.{source}", codec), "a"), tmp_path / f"b.{out}"
-    usual = {"captions": [("Où ?\nLà.", 3, 5)], "on_progress": lambda fraction: None}
+    usual = {"captions": [("Où ?\nLà.", 3, 5)], "context": Context()}
     videos.write(source, out, [], [(3, 5)], keep_original=True, **usual)
     assert packets(out, "video") == packets(source.path, "video")
     ((at_s, text),) = packets(out, "subtitles")
@@ -108,7 +108,7 @@ def test_what_cannot_be_dubbed_is_refused_before_any_work(fresh_studio, tmp_path
         (tmp_path / "mute.mp4", "b.mp4", "mute.mp4 has no audio track"),
     ]:
         with pytest.raises(BadInput, match=why):
-            dub_file(studio, Video(path, path.name), tmp_path / out, DubOptions(), ignore_progress)
+            dub_file(studio, Video(path, path.name), tmp_path / out, DubOptions(), Context())
     assert source.read_bytes() == before and not list(tmp_path.glob("b.*"))
     assert studio.models.workers() == []
 
@@ -183,7 +183,7 @@ def test_subtitles_that_miss_the_video_are_refused_before_any_work(
     (path := tmp_path / "a.srt").write_text(cues)
     options = DubOptions(subtitles=(path, path.name), speech=TONES)
     with pytest.raises(BadInput, match=why):
-        dub_file(studio, source, tmp_path / "b.mp4", options, ignore_progress, keep=True)
+        dub_file(studio, source, tmp_path / "b.mp4", options, Context(), keep=True)
     assert studio.library.projects.all() == studio.jobs.all() == []
     project = create_project(studio, read_text(cues), TONES)
     with pytest.raises(BadInput, match=why):
@@ -196,17 +196,18 @@ def test_a_video_is_transcribed_again_only_if_it_or_the_way_to_listen_has_change
     studio, source = scripted_studio(), Video(film(tmp_path / "a.mp4", "libx264"), "a.mp4")
     heard = []
 
-    def transcription(studio, path, options, **_):
+    def transcription(studio, path, options, context, **_):
+        context.notify(Notice("faint", "The sound is faint."))
         heard.append(options.language)
         transcript = Transcript((Segment(" We walked home.", 1, 3),), "en", 8)
-        return SimpleNamespace(notices=["The sound is faint."], collect=lambda _: transcript)
+        return SimpleNamespace(collect=lambda: transcript)
 
     def dub(**options):
         options = DubOptions(**{"speech": TONES} | options)
-        notices = dub_file(studio, source, tmp_path / "b.mp4", options, ignore_progress, keep=True)
-        assert "The sound is faint." in notices
+        dub_file(studio, source, tmp_path / "b.mp4", options, context := Context(), keep=True)
+        assert "The sound is faint." in notice_texts(context)
 
-    monkeypatch.setattr(original, "Transcription", transcription)
+    monkeypatch.setattr(original, "start_transcription", transcription)
     dub()
     dub(speech=replace(TONES, speed=2), mix=Mix("drop"))
     assert heard == [""]

@@ -1,16 +1,17 @@
 import pytest
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.documents.script import Line
 from studio.errors import ModelUnavailable
-from studio.jobs import Job, ignore_progress
 from studio.tasks.projects.dub.pipeline import project_from_transcript
-from studio.tasks.projects.dub.translating import Translator
+from studio.tasks.projects.dub.translating import choose_translator
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.text.transcript import Segment, Transcript
 from tests.engines.chat.server import answer, chat_server
 from tests.listening import wav
+from tests.support import notice_texts
 
 TALK = (
     Segment(" The train", 1, 2, speaker="Ann"),
@@ -21,7 +22,8 @@ TALK = (
 
 def voice_over(studio, subtitles=None, to="Spanish"):
     talk = studio.library.transcripts.add("Talk.mp4", Transcript(TALK, "en"), {})
-    project, notices = project_from_transcript(studio, talk, to, subtitles, Job("", ""))
+    project = project_from_transcript(studio, talk, to, subtitles, context := Context())
+    notices = notice_texts(context)
     assert {voice["language"] for voice in project.voices.values()} == {"es"}
     shared = project.voices["Ann"]["voice"] == project.voices["Tom"]["voice"]
     assert shared == any("share a voice" in notice for notice in notices)
@@ -40,11 +42,13 @@ def test_a_chat_server_translates_whole_sentences_with_those_before(fresh_studio
 
 def test_an_answer_that_is_no_translation_is_not_spoken(fresh_studio):
     with chat_server(answer("Claro. " * 10)) as server:
-        translator = Translator(fresh_studio(chat_url=server.url), "es")
+        translator = choose_translator(
+            fresh_studio(chat_url=server.url), "es", context := Context()
+        )
         with pytest.raises(ModelUnavailable, match="gave no translation into Spanish"):
-            translator.translated([Line("Yes.")], ignore_progress)
-        _, short = translator.translated([Line("It is late again."), Line("No.")], ignore_progress)
-    assert short.written == "No." and "The first is line 2" in translator.notices[-1]
+            translator.translated([Line("Yes.")], Context())
+        _, short = translator.translated([Line("It is late again."), Line("No.")], context)
+    assert short.written == "No." and "The first is line 2" in context.notices[-1].message
 
 
 def test_with_no_chat_model_one_s_own_subtitles_get_the_speakers(fresh_studio, tmp_path):
@@ -66,7 +70,8 @@ def test_english_is_whisper_s_with_a_notice_of_its_size_and_the_speakers_stay(st
     transcripts = studio.library.transcripts
     talk = transcripts.add("Gracias", Transcript(lines, "es"), {"language": "es"})
     transcripts.keep_recording(talk, wav(studio.scratch.path(".wav"), spanish))
-    project, notices = project_from_transcript(studio, talk, "en", None, Job("", ""))
+    project = project_from_transcript(studio, talk, "en", None, context := Context())
+    notices = notice_texts(context)
     (line,) = studio.library.projects.script(project).lines
     studio.library.projects.delete(project.id)
     transcripts.delete(talk)

@@ -74,7 +74,7 @@ def test_captions_their_recording_and_the_queue_outlast_a_kill_and_a_stop(studio
         )
         text = text_of(page, live["id"])
         assert words(text)[:12] == words(f"{THURSDAY} {TWO_LINES}")[:12]
-        assert "stopped while it was listening" in live["notices"][0]
+        assert "stopped while it was listening" in live["notices"][0]["message"]
         kept = soundfile.info(home / "recordings" / f"{live['id']}.flac")
         assert kept.duration == pytest.approx(speech.seconds, abs=0.6)
         process.terminate()

@@ -8,15 +8,14 @@ import pytest
 from opencc import OpenCC
 
 from studio.audio.clip import Audio
-from studio.context import Notice
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription, transcribe
+from studio.tasks.listen.transcribe import start_transcription, transcribe
 from tests.listening import MODEL, RATE, THURSDAY, TWO_LINES, blocks, captioning, scene
 from tests.support import wait_until, words
 
 
 def settled(outputs):
-    return "".join(output.final for output in outputs if not isinstance(output, Notice))
+    return "".join(output.final for output in outputs)
 
 
 def send(captioner, audio):
@@ -48,7 +47,7 @@ def test_audio_that_comes_faster_than_it_is_heard_is_all_heard_and_a_real_repeat
     with captioning(studio, language="en") as (captioner, outputs):
         send(captioner, scene(studio, *(part for line in lines for part in (line, 0.4))))
     assert words(settled(outputs)) == words(" ".join(lines))
-    assert any(isinstance(output, Notice) for output in outputs)
+    assert captioner.context.notices[0].code == "captions_behind"
     assert words(captioner.written.transcript.text) == words(" ".join(lines))
 
 
@@ -60,7 +59,7 @@ def test_a_crashed_worker_is_replaced_and_no_word_is_lost(studio, fresh_studio):
         os.kill(own.models.workers(MODEL)[0].pid, signal.SIGTERM)
         send(captioner, scene(studio, TWO_LINES))
     assert words(own.library.transcripts.search()[0].text) == words(f"{THURSDAY} {TWO_LINES}")
-    assert any("crashed" in output.message for output in outputs if isinstance(output, Notice))
+    assert "model_restarted" in [notice.code for notice in captioner.context.notices]
 
 
 def test_cues_sit_on_their_words_across_long_silences(studio):
@@ -73,5 +72,7 @@ def test_cues_sit_on_their_words_across_long_silences(studio):
 @pytest.mark.parametrize(("script", "converter"), [("simplified", "t2s"), ("traditional", "s2t")])
 def test_mandarin_comes_in_one_script(studio, shared, script, converter):
     path = shared / "speech/aishell-BAC009S0724W0121.flac"
-    text = Transcription(studio, path, ListenOptions(model=MODEL, chinese=script)).collect().text
+    text = (
+        start_transcription(studio, path, ListenOptions(model=MODEL, chinese=script)).collect().text
+    )
     assert len(text) > 8 and OpenCC(converter).convert(text) == text

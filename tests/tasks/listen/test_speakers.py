@@ -11,7 +11,7 @@ from studio.errors import BadInput
 from studio.library.voices import Voice
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import sample
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.text.transcript import Segment
 from tests.listening import MODEL, RATE, scene, wav
 from tests.support import run_cli
@@ -32,7 +32,7 @@ def test_each_word_gets_its_speaker_and_a_known_voice_is_named(studio, call, rec
     path, ends_s = call
     voices = studio.library.voices
     reader = voices.add(Voice("Jane"), decode(recordings / "reader-1.wav"))
-    work = Transcription(studio, path, ListenOptions(model=MODEL, speakers="auto"))
+    work = start_transcription(studio, path, ListenOptions(model=MODEL, speakers="auto"))
     voices_words = [(w, line.speaker) for line in work.collect().segments for w in line.words]
     voices.delete(reader)
     assert len(voices_words) > 18
@@ -54,10 +54,10 @@ def test_one_speaker_stays_one_in_the_command_s_json(recordings, speaker_model, 
 
 def test_silence_has_no_speakers_and_a_bad_count_is_refused(studio):
     quiet = Audio.silence(1, RATE)
-    assert not Transcription(studio, quiet, ListenOptions(speakers=2)).collect().segments
+    assert not start_transcription(studio, quiet, ListenOptions(speakers=2)).collect().segments
     for count in (0, "many", 21, "2.5"):
         with pytest.raises(BadInput, match="auto, or a number from 1 to 20"):
-            Transcription(studio, quiet, ListenOptions(speakers=count))
+            start_transcription(studio, quiet, ListenOptions(speakers=count))
 
 
 def test_openai_s_client_gets_speakers_and_probabilities(server, call, recordings):

@@ -6,9 +6,10 @@ import pytest
 
 from studio.audio.decode import decode
 from studio.audio.encode import write_audio
+from studio.context import Context
 from studio.errors import Busy
 from studio.tasks.listen import editing, file_queue, recovery, storing, transcripts
-from studio.tasks.listen.live_transcript import LiveTranscript
+from studio.tasks.listen.live_transcript import open_live_transcript
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import transcribe
 from studio.text.transcript import Word
@@ -49,7 +50,7 @@ def test_a_video_too_large_to_keep_says_so(studio, tmp_path, monkeypatch):
     monkeypatch.setattr(storing, "LARGEST_ORIGINAL_MB", 0)
     film = video(tmp_path / "film.webm", ("eng", scene(studio, THURSDAY, 1)))
     kept = stored(studio, dropped(studio, film))
-    assert "were not kept" in kept.notes["notices"][0] and kept.recording.is_file()
+    assert "were not kept" in kept.notes["notices"][0].message and kept.recording.is_file()
     assert not studio.library.transcripts.original(kept.id).exists()
 
 
@@ -59,7 +60,7 @@ def test_the_notice_of_damage_stays_with_the_transcript_and_with_a_second_run(st
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     first = stored(studio, dropped(studio, path))
     for one in first, stored(studio, file_queue.run_again(studio, first.id, BASE)):
-        assert "missing or damaged from 0:0" in one.notes["notices"][0]
+        assert "missing or damaged from 0:0" in one.notes["notices"][0].message
 
 
 def test_a_file_that_failed_is_tried_again_with_other_settings(studio, tmp_path):
@@ -87,7 +88,7 @@ def test_names_leave_out_the_files_suffix(title, stem, second):
 
 def test_a_live_update_costs_the_same_however_long_the_stream(fresh_studio):
     studio = fresh_studio()
-    written, steps = LiveTranscript(studio, {}, True, False), []
+    written, steps = open_live_transcript(studio, {}, Context(), True, False), []
     with studio.library.store.read() as db:
         db.set_progress_handler(lambda: steps.append(None), 1)
 
@@ -104,7 +105,10 @@ def test_a_live_update_costs_the_same_however_long_the_stream(fresh_studio):
 
 
 def test_a_stream_under_way_is_left_alone_and_outlasts_a_deletion(studio):
-    written, library = LiveTranscript(studio, {}, True, True), studio.library.transcripts
+    written, library = (
+        open_live_transcript(studio, {}, Context(), True, True),
+        studio.library.transcripts,
+    )
     written.record(scene(studio, THURSDAY))
     written.add([Word(" One.", 0, 1)], True, "en")
     written.save([Word(" Too", 1, 2)], 2, False)
@@ -123,7 +127,7 @@ def test_a_stream_under_way_is_left_alone_and_outlasts_a_deletion(studio):
 
 def test_a_guess_that_is_taken_back_leaves_no_transcript(fresh_studio):
     studio = fresh_studio()
-    written = LiveTranscript(studio, {}, True, False)
+    written = open_live_transcript(studio, {}, Context(), True, False)
     written.save([Word(" Hm", 0, 1)], 1, False)
     assert studio.library.transcripts.search()[0].text == "Hm"
     written.close([], 2)

@@ -45,8 +45,8 @@ def test_a_corrected_word_is_no_longer_doubtful_and_typing_is_one_step(kept):
     for text in ("Ask K now.", "Ask Kathryn now."):
         editing.correct(studio, talk, 0, text, 0.0, [LINES[0].text, "Ask K now."])
     assert uncertain_words(lines()[0]) == []
-    assert editing.history(studio).step(talk, forward=False) == 0
-    assert (lines(), editing.history(studio).labels(talk)) == (LINES, ["", "typing"])
+    assert studio.library.transcript_edits.step(talk, forward=False) == 0
+    assert (lines(), studio.library.transcript_edits.labels(talk)) == (LINES, ["", "typing"])
 
 
 def test_speakers_are_renamed_merged_and_reassigned_with_no_model(kept):
@@ -105,6 +105,6 @@ def test_any_edits_are_undone_and_done_again_exactly(kept, steps):
         states.append(transcripts.load(talk).segments)
     for forward, expected in ((False, states[-2::-1]), (True, states[1:])):
         for state in expected:
-            editing.history(studio).step(talk, forward)
+            studio.library.transcript_edits.step(talk, forward)
             assert transcripts.load(talk).segments == state
-        assert editing.history(studio).step(talk, forward) is None
+        assert studio.library.transcript_edits.step(talk, forward) is None

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.tasks.listen.live import Caption
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.turns import TurnDetector
@@ -22,7 +23,8 @@ def held(fresh_studio, monkeypatch):
     class Captioner:
         seconds, finished, cancelled = 0.0, False, False
 
-        def __init__(self, studio, options, save):
+        def __init__(self, studio, options, context, save):
+            context.on_cancel(self.cancel)
             self.text = options.prompt
             captioners.append(self)
 
@@ -40,7 +42,7 @@ def held(fresh_studio, monkeypatch):
             yield Caption(self.text, "", True, 0, "en", (Word(self.text, 0, 0.1),))
 
     setup = SimpleNamespace(card=None, settings={}, notices=())
-    monkeypatch.setattr("studio.tasks.listen.turn_transcriber.Captioner", Captioner)
+    monkeypatch.setattr("studio.tasks.listen.turns.start_captions", Captioner)
     monkeypatch.setattr("studio.tasks.listen.turns.set_up", lambda *_: setup)
     monkeypatch.setattr(studio.models._workers, "start", lambda *_: None)
     others = set(threading.enumerate())
@@ -48,7 +50,7 @@ def held(fresh_studio, monkeypatch):
     (scribe,) = set(threading.enumerate()) - others
 
     def say(text, store):
-        turns.configure(ListenOptions(prompt=text), None, store)
+        turns.configure(ListenOptions(prompt=text), None, store, Context())
         turns.send(Audio.silence(0.1, 16000))
         turns.commit()
 

@@ -5,6 +5,7 @@ from scipy.signal import istft, stft
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.pitch import median_pitch_hz
+from studio.context import Context
 from studio.engines.base import Performer, PerformRequest, Phrase, SpeakRequest
 from studio.engines.kokoro.adapt import analysis
 from studio.errors import BadInput
@@ -21,10 +22,14 @@ def test_a_woman_s_voice_follows_a_man_s_clip_across_a_silence(studio, shared, s
     source = Audio.join([first, Audio.silence(3, 24000), second])
     clip, options = hear(studio, source), SpeechOptions(voice="af_heart")
     done = perform(
-        studio, clip, options, "The average man's a coward. [pause 9s] You didn't want to come."
+        studio,
+        clip,
+        options,
+        "The average man's a coward. [pause 9s] You didn't want to come.",
+        context := Context(),
     )
     take = done.audio
-    assert len(take.samples) == len(source.samples) and len(done.cues) == 2 and not done.notices
+    assert len(take.samples) == len(source.samples) and len(done.cues) == 2 and not context.notices
     assert not take.cut(first.seconds + 0.5, first.seconds + 2.5).samples.any()
 
     again = hear(studio, take)

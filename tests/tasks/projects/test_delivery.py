@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from studio.audio.decode import decode
+from studio.context import Context
 from studio.errors import BadInput
 from studio.tasks.projects import create_project, editing, export, narrate_file
 from studio.tasks.projects.exporting import Encoding
@@ -92,7 +93,8 @@ def test_shops_get_a_file_for_each_chapter_that_keeps_their_rules(desk, file, tm
 
 def test_a_chapter_that_a_shop_would_refuse_is_named(desk, tmp_path):
     project = desk.rendered("Hello. [pause 60s] There.")
-    assert "(too quiet)" in export(desk.studio, project, tmp_path / "a.zip").notices[-1]
+    export(desk.studio, project, tmp_path / "a.zip", context=(context := Context()))
+    assert "(too quiet)" in context.notices[-1].message
 
 
 def test_a_document_s_language_reaches_the_project_unless_one_is_given(studio, tmp_path):

@@ -8,10 +8,12 @@ import soundfile
 from studio.audio.clip import Audio
 from studio.audio.decode import decode_stream
 from studio.audio.loudness import true_peaks
+from studio.context import Context
 from studio.documents import read_text
 from studio.errors import BadInput
 from studio.tasks.projects import create_project, export, render
 from studio.tasks.speak.options import SpeechOptions
+from tests.support import notice_texts
 
 PLAY = """# Night
 
@@ -114,15 +116,17 @@ def test_joins_do_not_click(desk, tmp_path):
 
 def test_subtitles_are_spoken_to_their_times(desk, tmp_path):
     cues = [(1, 3, "Easy."), (5, 5.45, "Tight."), (7, 7.2, "Hurried."), (7.5, 20, "Last.")]
-    done = export(desk.studio, desk.rendered(srt(*cues[:2], cues[3])), out := tmp_path / "a.wav")
+    out, context = tmp_path / "a.wav", Context()
+    done = export(desk.studio, desk.rendered(srt(*cues[:2], cues[3])), out, context=context)
     np.testing.assert_allclose(sounds(out), [(1, 1.5), (5, 5.45), (7.5, 8)], atol=0.03)
-    assert (done.seconds, done.notices) == (20, ())
-    assert export(desk.studio, desk.rendered(srt(cues[2], (7.35, 9, "Next."))), out).notices == ()
+    export(desk.studio, desk.rendered(srt(cues[2], (7.35, 9, "Next."))), out, context=context)
+    assert (done.seconds, context.notices) == (20, [])
 
 
 def test_a_cue_that_cannot_fit_delays_the_next_and_says_so(desk, tmp_path):
     project = desk.rendered(srt((1, 1.1, "Long."), (1.1, 3, "Late."), (4, 5, "On time.")))
-    (notice,) = export(desk.studio, project, tmp_path / "a.wav").notices
+    export(desk.studio, project, tmp_path / "a.wav", context=(context := Context()))
+    (notice,) = notice_texts(context)
     assert "before cue 2" in notice
     assert sounds(tmp_path / "a.wav")[-1, 0] == pytest.approx(4, abs=0.02)
 

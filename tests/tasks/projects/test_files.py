@@ -6,8 +6,9 @@ import pytest
 import soundfile
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.errors import BadInput
-from studio.tasks.projects import editing, line_takes, narrate_file, play_file
+from studio.tasks.projects import editing, narrate_file, play_file
 from studio.tasks.projects.file_project import with_default_proof
 from studio.tasks.projects.manuscript import with_pauses
 from studio.tasks.projects.narration import preview_file
@@ -59,13 +60,23 @@ def test_a_file_that_has_gone_bad_leaves_its_project_alone(desk, file, tmp_path)
 
 
 def test_playing_gives_the_same_length_as_the_file(desk, file):
-    assert Audio.join(play_file(desk.studio, file, TONES, tell=pytest.fail)).seconds == 2
+    assert (
+        Audio.join(
+            play_file(desk.studio, file, TONES, context=Context(on_notice=pytest.fail))
+        ).seconds
+        == 2
+    )
 
 
 def test_playing_again_uses_the_new_options(desk, file):
-    list(play_file(desk.studio, file, TONES, tell=pytest.fail))
+    list(play_file(desk.studio, file, TONES, context=Context(on_notice=pytest.fail)))
     faster = SpeechOptions(model="scripted", speed=2, proof=False)
-    assert Audio.join(play_file(desk.studio, file, faster, tell=pytest.fail)).seconds < 1.6
+    assert (
+        Audio.join(
+            play_file(desk.studio, file, faster, context=Context(on_notice=pytest.fail))
+        ).seconds
+        < 1.6
+    )
 
 
 def test_writing_that_the_voice_cannot_read_is_refused_and_nothing_is_kept(studio, file, tmp_path):
@@ -141,7 +152,11 @@ def test_subtitles_are_never_written_over_the_file_being_read(desk, tmp_path):
     with pytest.raises(BadInput, match=r"would overwrite film\.srt"):
         narrate_file(desk.studio, path, TONES, tmp_path / "a.wav", subtitles=path)
     with pytest.raises(BadInput, match=r"would overwrite film\.srt"):
-        list(play_file(desk.studio, path, TONES, subtitles=path, tell=pytest.fail))
+        list(
+            play_file(
+                desk.studio, path, TONES, subtitles=path, context=Context(on_notice=pytest.fail)
+            )
+        )
     assert path.read_text() == cues
 
 
@@ -163,13 +178,13 @@ def test_a_take_that_the_user_chose_outlasts_a_change_to_its_words(
     studio, text = desk.studio, file.read_text()
     project = narrate_file(studio, file, TONES, tmp_path / "a.wav").project
     row = desk.rows(project)[1]
-    acted = SimpleNamespace(audio=tone(1), notices=[])
-    monkeypatch.setattr(line_takes, "perform_source", lambda *_, **__: acted)
+    acted = SimpleNamespace(audio=tone(1))
+    monkeypatch.setattr(editing, "perform_source", lambda *_, **__: acted)
     {
         "redo": lambda: editing.redo(studio, row.id),
         "pick": lambda: editing.pick(studio, row.id, row.take),
         "accept": lambda: desk.projects.takes.accept(row.take),
-        "perform": lambda: editing.perform_line(studio, row.id, file, "clip"),
+        "perform": lambda: editing.perform_line(studio, row.id, file, "clip", Context()),
     }[how]()
     chosen = desk.takes(project)[1]
     for version in (text.replace("paid", "left"), text):

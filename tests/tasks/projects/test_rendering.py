@@ -4,7 +4,7 @@ from studio.documents import read_text
 from studio.errors import BadInput, StorageError, StudioError
 from studio.tasks.projects import editing, export, pause, render, resume_interrupted
 from studio.tasks.projects.planning import plan
-from studio.tasks.projects.rendering import locked
+from studio.tasks.projects.rendering import render_lock
 from studio.tasks.speak.options import SpeechOptions
 from tests.support import wait_until
 
@@ -162,7 +162,7 @@ def test_a_lost_take_is_named_and_then_made_again(desk, tmp_path):
 
 def test_two_studios_do_not_render_one_project(desk):
     project = desk.create("One.")
-    with locked(desk.studio, project), pytest.raises(BadInput, match="already being made"):
+    with render_lock(desk.projects, project), pytest.raises(BadInput, match="already being made"):
         render(desk.studio, project).wait()
 
 

@@ -12,7 +12,7 @@ from studio.tasks.speak.language_support import offered
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.speech import speak
-from tests.support import need_model
+from tests.support import need_model, notice_texts
 from tests.test_launch import wheel
 
 SPANISH = "El tren de la mañana llegó con 2 horas de retraso."
@@ -20,13 +20,13 @@ GERMAN = "Der Zug nach München hat heute 20 Minuten Verspätung."
 
 
 def phonemes(studio, text, **options):
-    return " ".join(text_phonemes(studio, SpeechOptions(**options), text)[0])
+    return " ".join(text_phonemes(studio, SpeechOptions(**options), text))
 
 
 @pytest.mark.parametrize(("voice", "taken"), [("", "ef_dora"), ("alloy", "ef_dora")])
 def test_an_open_choice_of_voice_follows_the_text(studio, voice, taken):
     speech = speak(studio, SpeechOptions(voice=voice), SPANISH)
-    assert (speech.setup.request.voice, speech.notices) == (taken, [])
+    assert (speech.setup.request.voice, notice_texts(speech.context)) == (taken, [])
     assert "dos horas" in speech.pieces[0].spoken
 
 
@@ -38,12 +38,12 @@ def test_openais_names_keep_their_gender_and_their_english(studio):
 
 def test_a_named_voice_stays_with_a_notice(studio):
     speech = speak(studio, SpeechOptions(voice="af_bella"), SPANISH)
-    (notice,) = speech.notices
+    (notice,) = notice_texts(speech.context)
     assert speech.setup.request.voice == "af_bella" and "Spanish" in notice and "ef_dora" in notice
 
 
 def test_a_language_that_nothing_here_speaks_names_one_small_download(studio):
-    (notice,) = speak(studio, SpeechOptions(), GERMAN).notices
+    (notice,) = notice_texts(speak(studio, SpeechOptions(), GERMAN).context)
     assert "German" in notice and "63 MB" in notice and "models pull piper-de_DE-" in notice
     with pytest.raises(BadInput, match="No model that runs on this computer speaks Thai"):
         speak(studio, SpeechOptions(), "วันนี้อากาศดีมาก")
@@ -68,7 +68,9 @@ def test_a_sound_that_the_model_lacks_is_refused(studio):
 def test_a_model_that_reads_letters_says_so(scripted_studio):
     studio, options = scripted_studio(), SpeechOptions(model="scripted")
     speech = speak(studio, options, "I [read](/ɹˈɛd/) it.")
-    assert list(speech) and speech.notices == ["Scripted takes no phonemes, so they were not used."]
+    assert list(speech) and notice_texts(speech.context) == [
+        "Scripted takes no phonemes, so they were not used."
+    ]
     with pytest.raises(BadInput, match="reads letters"):
         text_phonemes(studio, options, "Hello.")
 
@@ -106,7 +108,7 @@ def test_a_voice_of_pipers_index_is_taken_for_its_language(
     (tmp_path / card.files[1]).write_text(json.dumps(config))
     own = fresh_studio(model_folders={card.id: tmp_path})
     speech = speak(own, SpeechOptions(voice="alloy"), text)
-    assert (speech.setup.request.voice, speech.notices) == (key, [])
+    assert (speech.setup.request.voice, notice_texts(speech.context)) == (key, [])
     assert sum(chunk.seconds for chunk in speech) > 0.8
     assert normalize("NFD", wanted) in phonemes(own, text)
 

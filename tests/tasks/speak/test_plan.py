@@ -7,6 +7,7 @@ from studio.tasks.projects.casting import NARRATOR, cast_candidates, role
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.speech import preview, speak
+from tests.support import notice_texts
 
 QWEN = "qwen3-tts-0.6b-customvoice"
 
@@ -17,7 +18,7 @@ def test_the_preview_is_what_is_spoken(studio, fresh_studio, voice):
     options = SpeechOptions(voice=voice)
     pieces, notices = preview(own, options, "Chapitre 21.")
     speech = speak(own, options, "Chapitre 21.")
-    assert (pieces, notices) == (speech.pieces, speech.notices)
+    assert (pieces, list(map(str, notices))) == (speech.pieces, notice_texts(speech.context))
     assert "vingt et un" in pieces[0].spoken
 
 
@@ -31,7 +32,7 @@ def test_planning_downloads_and_loads_nothing(fresh_studio, monkeypatch):
         ("de_DE-thorsten-medium", "Guten Tag.", "de"),
     ]:
         plan = plan_speech(studio, SpeechOptions(voice=voice), text)
-        assert (plan.options.language, plan.refusal) == (language, "")
+        assert (plan.options.language, plan.refusal) == (language, None)
     assert not studio.models.workers()
 
 

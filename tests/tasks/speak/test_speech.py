@@ -9,7 +9,7 @@ from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.speech import speak
 from studio.text.compare.verdict import Verdict
 from tests.listening import MODEL, said
-from tests.support import words
+from tests.support import notice_texts, words
 
 SCRIPTED = SpeechOptions(model="scripted")
 
@@ -35,7 +35,7 @@ def test_stopping_keeps_no_take(scripted_studio):
     speech = speak(studio, SCRIPTED, "dawdle", keep=True)
     with pytest.raises(Cancelled):
         for _ in speech:
-            speech.cancel()
+            speech.context.cancel()
     assert studio.library.takes.search() == []
     assert list(studio.scratch.folder.iterdir()) == []
 
@@ -51,7 +51,7 @@ def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_stud
     speech = speak(scripted_studio(), SpeechOptions(model="scripted", proof=True), "Good. Bad.")
     assert Audio.join(speech).seconds == 1
     assert checked == ["Good.", "Bad.", "Bad.", "Bad."]
-    assert speech.notices == ["Check by ear: Bad. (wrong)"]
+    assert notice_texts(speech.context) == ["Check by ear: Bad. (wrong)"]
 
 
 def test_options_beat_the_preset(studio):
@@ -81,7 +81,9 @@ def test_a_language_may_be_named(studio, given, code):
 def test_only_a_bad_take_is_made_again(scripted_studio, monkeypatch, text, n_takes):
     studio, calls = scripted_studio(), []
     call = studio.models.call
-    monkeypatch.setattr(studio.models, "call", lambda *given: calls.append(given) or call(*given))
+    monkeypatch.setattr(
+        studio.models, "call", lambda *given, **more: calls.append(given) or call(*given, **more)
+    )
     with pytest.raises(StudioError):
         list(speak(studio, SpeechOptions(model="scripted", proof=True), text))
     assert len(calls) == n_takes
@@ -97,7 +99,7 @@ def test_speech_is_given_although_its_take_cannot_be_stored(scripted_studio):
     studio.scratch.folder.rmdir()
     speech = speak(studio, SpeechOptions(model="scripted"), "One. Two.", keep=True)
     assert sum(chunk.seconds for chunk in speech) == 1
-    (notice,) = speech.notices
+    (notice,) = notice_texts(speech.context)
     assert "not kept" in notice and speech.take_id is None
 
 
@@ -112,7 +114,10 @@ def test_speech_is_given_although_its_take_cannot_be_stored(scripted_studio):
 def test_what_typed_text_loses_is_told(scripted_studio, text, spoken, told):
     studio = scripted_studio()
     speech = speak(studio, SCRIPTED, text)
-    (notice,) = speech.notices
+    (notice,) = notice_texts(speech.context)
     assert [piece.spoken for piece in speech.pieces] == [spoken] and told in notice
-    assert speak(studio, SCRIPTED, spoken).notices == []
-    assert speak(studio, SpeechOptions(model="scripted", normalise=False), text).notices == []
+    assert notice_texts(speak(studio, SCRIPTED, spoken).context) == []
+    assert (
+        notice_texts(speak(studio, SpeechOptions(model="scripted", normalise=False), text).context)
+        == []
+    )

@@ -1,6 +1,7 @@
 import pytest
 
 from studio.audio.clip import Audio
+from studio.context import Context
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
@@ -13,7 +14,7 @@ TEXT = "The captain counted seven boats in the harbour before the storm arrived.
 
 @pytest.fixture(scope="module")
 def verifier(studio):
-    return Verifier(studio, set_up(studio, SpeechOptions(model="kokoro")))
+    return Verifier(studio.models, set_up(studio, SpeechOptions(model="kokoro")), Context())
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +76,7 @@ def test_only_the_speaker_s_mistakes_count(spoken, heard, language, passed):
 
 
 def test_the_missing_words_are_marked():
-    assert "Do [not] open" in judge("Do not open it.", "Do open it.", "en").describe()
+    assert "Do [not] open" in judge("Do not open it.", "Do open it.", "en").notice().message
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from studio.context import Context
 from studio.errors import StorageError
 from studio.tasks.system.redaction import Redactor
 from studio.tasks.system.report import write_report
@@ -25,7 +26,7 @@ def test_it_has_each_models_round_trip_and_nothing_of_the_users(scripted_studio,
     studio.models._workers.log_path("kokoro").parent.mkdir(exist_ok=True)
     studio.models._workers.log_path("kokoro").write_text(EARLIER)
     plan = {"reasons": [f"open sesame in {studio.settings.home}"]}
-    write_report(studio, plan, path := tmp_path / "report.json", lambda *_: None)
+    write_report(studio, plan, path := tmp_path / "report.json", Context())
     report = json.loads(text := path.read_text("utf-8"))
     models = {entry["model"]: entry for entry in report["models"]}
     for working in (models["kokoro"], models["whisper-base"]):
@@ -46,7 +47,7 @@ def test_it_has_each_models_round_trip_and_nothing_of_the_users(scripted_studio,
 def test_a_place_that_cannot_be_written_is_refused_before_any_model_runs(fresh_studio, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(StorageError):
-        write_report(fresh_studio(), {}, tmp_path / "file" / "report.json", pytest.fail)
+        write_report(fresh_studio(), {}, tmp_path / "file" / "report.json", Context(pytest.fail))
 
 
 @pytest.mark.parametrize(

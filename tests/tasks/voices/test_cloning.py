@@ -6,6 +6,7 @@ import pytest
 from studio.audio import quality
 from studio.audio.decode import decode
 from studio.audio.resample import resample
+from studio.context import Context
 from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.errors import BadInput, Cancelled
 from studio.sdk import SpeechStudio
@@ -47,11 +48,11 @@ def test_cancelling_leaves_nothing(studio, fresh_studio):
 
     def cancel(fraction, message):
         fractions.append(fraction)
-        raise Cancelled("Stopped.")
+        context.cancel()
 
     draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
     with pytest.raises(Cancelled):
-        clone(own, draft, "Gone", CONSENT, on_progress=cancel)
+        clone(own, draft, "Gone", CONSENT, context=(context := Context(cancel)))
     assert fractions and own.library.voices.all() == []
     assert not list(own.settings.home.rglob("reference.wav"))
 
@@ -70,23 +71,22 @@ def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio
     brief = card.options | {"steps": 2}
     own.catalog.cards["kokoro"] = card.model_copy(update={"options": brief})
     draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
-    voice, _ = keep(own, draft, "Mine", CONSENT)
-    assert not is_enrolled(own, voice, card)
+    voice, _ = keep(own, draft, "Mine", CONSENT, Context())
+    assert not is_enrolled(own.library.voices, voice, card)
     # Speaking learns it first, as work whose progress others can see.
     folder, sample = own.library.voices.cache_dir(voice, "kokoro"), preview(own, "Mine")
-    assert latest_work(own, voice).state == "done"
+    assert latest_work(own.jobs, voice).state == "done"
 
     def learnt():
         return np.concatenate([bias.ravel() for bias in AdaptedVoice.load(folder).biases.values()])
 
-    def cancel(fraction, message):
-        raise Cancelled("Stopped.")
+    context = Context(lambda *_: context.cancel())
 
     before = learnt()
     with pytest.raises(Cancelled):
-        refine(own, voice, cancel)
+        refine(own, voice, context)
     assert sample.exists() and np.array_equal(learnt(), before)
-    refine(own, voice)
+    refine(own, voice, Context())
     assert not sample.exists()
     with pytest.raises(BadInput, match="is a blend"):
-        refine(own, blend(own, "Duet", {"af_heart": 1, "bf_emma": 1}))
+        refine(own, blend(own, "Duet", {"af_heart": 1, "bf_emma": 1}), Context())

@@ -47,7 +47,9 @@ def test_a_long_sentence_is_cut_between_words_and_its_text_with_it(studio, tmp_p
     heard = words(kept.transcript)
     assert heard == words(LONG)[: len(heard)] != words(LONG)
     assert words(reference.with_text(kept, LONG).transcript) == heard
-    assert "does not match" in reference.with_text(kept, "Quite another thing.").warnings[-1]
+    assert (
+        "does not match" in reference.with_text(kept, "Quite another thing.").warnings[-1].message
+    )
 
 
 def test_the_cleanest_stretch_is_kept(studio, tmp_path):
@@ -66,7 +68,7 @@ def test_a_poor_recording_is_taken_with_a_warning(studio, tmp_path, fault):
         "clipped": Audio((8 * audio.samples).clip(-1, 1), RATE),
         "phone": resample(audio, 8000),
     }
-    assert fault in " ".join(draft(studio, wav(tmp_path / "a.wav", poor[fault])).warnings)
+    assert fault in " ".join(map(str, draft(studio, wav(tmp_path / "a.wav", poor[fault])).warnings))
 
 
 @pytest.mark.parametrize(("speech_s", "pad_s"), [(0, 6), (0.3, 0), (0.3, 9.7)])

@@ -1,7 +1,7 @@
 """Mixing a timed project's speech into a video."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal
 
@@ -10,10 +10,13 @@ from pydantic import TypeAdapter
 from studio.audio import ducking, video
 from studio.audio.decode import decode_stream, probe_seconds
 from studio.audio.video import Video
+from studio.context import Context
 from studio.documents.script import Line
 from studio.errors import BadInput
 from studio.files import safe_name
-from studio.jobs import Job, OnProgress
+from studio.jobs import Job
+from studio.library.projects import Projects
+from studio.library.transcripts import Transcripts
 from studio.tasks.projects import export_job
 from studio.tasks.projects.dub.sentences import span
 from studio.tasks.projects.export_job import Download, Exported
@@ -34,19 +37,18 @@ class Mix:
             raise BadInput(f"`original` must be duck or drop, not {self.original!r}.")
 
 
-def stored_video(studio: Studio, transcript_id: str) -> Video | None:
+def stored_video(transcripts: Transcripts, transcript_id: str) -> Video | None:
     """The video that a stored transcript was made from, if the library kept it."""
-    transcripts = studio.library.transcripts
     stored, path = transcripts.get(transcript_id), transcripts.original(transcript_id)
     if stored.notes.get("picture") and path.is_file():
         return Video(path, stored.title, stored.settings.get("track"))
     return None
 
 
-def project_video(studio: Studio, project_id: str) -> Video | None:
+def project_video(transcripts: Transcripts, project_id: str) -> Video | None:
     """The video that a project is the voice-over for, if the library has it."""
-    transcript_id = studio.library.transcripts.voiced_by(project_id)
-    return stored_video(studio, transcript_id) if transcript_id else None
+    transcript_id = transcripts.voiced_by(project_id)
+    return stored_video(transcripts, transcript_id) if transcript_id else None
 
 
 def check_times(lines: Sequence[Line], source: Video) -> None:
@@ -61,15 +63,16 @@ def check_times(lines: Sequence[Line], source: Video) -> None:
 
 
 def export_video(
-    studio: Studio, project_id: str, source: Video, out: Path, mix: Mix, on_progress: OnProgress
+    studio: Studio, project_id: str, source: Video, out: Path, mix: Mix, context: Context
 ) -> Exported:
     """Every line must have its take."""
-    lines = _checked_lines(studio, project_id, source, out)
+    lines = _checked_lines(studio.library.projects, project_id, source, out)
     with studio.scratch.file(".flac") as voice, studio.scratch.file(".json") as times:
-        done = export(studio, project_id, voice, subtitles_out=times, on_progress=on_progress)
+        done = export(studio, project_id, voice, subtitles_out=times, context=context)
         said = TypeAdapter(Transcript).validate_json(times.read_bytes())
         cues = subtitles.cues(said, named=False) if mix.subtitle_track else []
-        notices = video.write(
+        context.report(0.0, "Writing the video")
+        video.write(
             source,
             out,
             decode_stream(voice, ducking.RATE),
@@ -77,25 +80,26 @@ def export_video(
             [*map(span, lines), *((one.start_s, one.end_s) for one in said.segments)],
             keep_original=mix.original == "duck",
             captions=[("\n".join(cue.lines), cue.start_s, cue.end_s) for cue in cues],
-            on_progress=lambda fraction: on_progress(fraction, "Writing the video"),
+            context=context,
         )
-    return replace(done, notices=(*done.notices, *notices))
+    return done
 
 
 def start_video_export(
     studio: Studio, project_id: str, source: Video, format: str, mix: Mix
 ) -> Job[Download]:
     name = f"{safe_name(PurePath(source.name).stem, 'video')}-voice-over.{safe_name(format)}"
-    _checked_lines(studio, project_id, source, studio.scratch.path(PurePath(name).suffix))
+    _checked_lines(
+        studio.library.projects, project_id, source, studio.scratch.path(PurePath(name).suffix)
+    )
 
-    def write(path: Path, on_progress: OnProgress) -> Exported:
-        return export_video(studio, project_id, source, path, mix, on_progress)
+    def write(path: Path, context: Context) -> Exported:
+        return export_video(studio, project_id, source, path, mix, context)
 
     return export_job.start(studio, project_id, "video", name, write)
 
 
-def _checked_lines(studio: Studio, project_id: str, source: Video, out: Path) -> list[Line]:
-    projects = studio.library.projects
+def _checked_lines(projects: Projects, project_id: str, source: Video, out: Path) -> list[Line]:
     lines = [row.line for row in projects.rows(projects.get(project_id))]
     if lines[0].start_s is None:
         raise BadInput("That project has no timings. Start from subtitles, or from a transcript.")

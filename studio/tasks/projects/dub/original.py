@@ -7,13 +7,15 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from studio.audio.video import Video
+from studio.context import Context, Notice
 from studio.engines.protocols.asr import Source
 from studio.errors import ModelUnavailable
 from studio.files import write_text
-from studio.jobs import OnProgress
+from studio.library.projects import Projects
+from studio.library.transcripts import Transcripts
 from studio.tasks.listen.options import ListenOptions, plan_listening
-from studio.tasks.listen.speakers import Diarisation
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.speakers import prepare_diarisation
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.projects.casting import digest
 from studio.tasks.projects.dub.mixing import stored_video
 from studio.tasks.studio import Studio
@@ -31,7 +33,6 @@ class Original:
     # The library's FLAC copy of the sound, and the video. Either may be missing.
     recording: Path | None = None
     video: Video | None = None
-    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,10 @@ class Transcribed:
     # A digest of the file's size and time, and of everything that decided how it was transcribed.
     key: str
     transcript: Transcript
-    notices: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
-def from_library(studio: Studio, transcript_id: str) -> Original:
-    transcripts = studio.library.transcripts
+def from_library(transcripts: Transcripts, transcript_id: str) -> Original:
     stored = transcripts.get(transcript_id)
     return Original(
         stored.title,
@@ -53,7 +53,7 @@ def from_library(studio: Studio, transcript_id: str) -> Original:
         translated=bool(stored.settings.get("translate")),
         language=stored.settings.get("language") or "",
         recording=stored.recording,
-        video=stored_video(studio, transcript_id),
+        video=stored_video(transcripts, transcript_id),
     )
 
 
@@ -62,54 +62,53 @@ def transcribe_video(
     source: Video,
     options: ListenOptions,
     earlier: Transcribed | None,
-    on_progress: OnProgress,
+    context: Context,
     *,
     try_speakers: bool,
 ) -> Transcribed:
     """`try_speakers` adds diarisation if its model is available, and otherwise a notice."""
-    notices = []
+    context = context.child()
     if try_speakers:
         try:
-            Diarisation(studio, "auto")
+            prepare_diarisation(studio, "auto", context, {})
             options = replace(options, speakers="auto")
         except ModelUnavailable as error:
-            notices.append(f"All speakers get the same voice. {error}")
+            message = f"All speakers get the same voice. {error.message}"
+            context.notify(Notice("speakers_unknown", message, error.action))
     settings, stat = (
         plan_listening(studio, "transcribe", options, True).settings,
         source.path.stat(),
     )
     key = digest(stat.st_size, stat.st_mtime_ns, settings, options.track, str(options.speakers))
     if earlier and earlier.key == key:
+        context.notify(*earlier.notices)
         return earlier
-    work = Transcription(studio, source.path, options, words=True, name=source.name, known={})
-    usual = f"Transcribing {source.name}"
-    transcript = work.collect(lambda fraction, doing: on_progress(fraction, doing or usual))
-    return Transcribed(key, transcript, (*notices, *work.notices))
+    work = start_transcription(
+        studio, source.path, options, context, words=True, name=source.name, known={}
+    )
+    return Transcribed(key, work.collect(), tuple(context.notices))
 
 
 def diarise_subtitles(
-    studio: Studio, source: Video, cues: Transcript, speakers: int | str, on_progress: OnProgress
+    studio: Studio, source: Video, cues: Transcript, speakers: int | str, context: Context
 ) -> Original:
     """Find who speaks in the video at the time of each subtitle."""
-    search, seconds = Diarisation(studio, speakers, {}), cues.segments[-1].end_s
-    for step in search.run(
-        Source(source.path.absolute(), source.name, seconds, source.track), cues
-    ):
-        on_progress(step.fraction, step.message)
-    return Original(source.name, search.transcript, video=source, notices=tuple(search.notices))
+    audio = Source(source.path.absolute(), source.name, cues.segments[-1].end_s, source.track)
+    found = prepare_diarisation(studio, speakers, context, {}).run(audio, cues, context)
+    return Original(source.name, found.transcript, video=source)
 
 
-def load_transcribed(studio: Studio, project_id: str) -> Transcribed | None:
+def load_transcribed(projects: Projects, project_id: str) -> Transcribed | None:
     # It is only a cache, so a missing or damaged one is made again.
     with suppress(OSError, ValidationError):
-        return TypeAdapter(Transcribed).validate_json(_path(studio, project_id).read_bytes())
+        return TypeAdapter(Transcribed).validate_json(_path(projects, project_id).read_bytes())
     return None
 
 
-def save_transcribed(studio: Studio, project_id: str, transcribed: Transcribed) -> None:
+def save_transcribed(projects: Projects, project_id: str, transcribed: Transcribed) -> None:
     text = TypeAdapter(Transcribed).dump_json(transcribed).decode()
-    write_text(_path(studio, project_id), text, keep_if_locked=False)
+    write_text(_path(projects, project_id), text, keep_if_locked=False)
 
 
-def _path(studio: Studio, project_id: str) -> Path:
-    return studio.library.projects.takes.folder(project_id) / "transcript.json"
+def _path(projects: Projects, project_id: str) -> Path:
+    return projects.takes.folder(project_id) / "transcript.json"

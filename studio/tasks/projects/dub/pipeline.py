@@ -5,14 +5,13 @@ user can correct on the page before it is rendered and exported.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Any
 
 from studio.audio import video
 from studio.audio.video import Video
+from studio.context import Context
 from studio.errors import BadInput
-from studio.jobs import Job, OnProgress
 from studio.library.projects import Project
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import speaker_count
@@ -21,7 +20,7 @@ from studio.tasks.projects.dub import original as originals
 from studio.tasks.projects.dub.mixing import Mix, export_video
 from studio.tasks.projects.dub.original import Original, Transcribed
 from studio.tasks.projects.dub.scripting import TimedText, read_subtitles, write_voice_over
-from studio.tasks.projects.dub.translating import Translator
+from studio.tasks.projects.dub.translating import choose_translator
 from studio.tasks.projects.editing import create_project
 from studio.tasks.projects.file_project import (
     flagged_notices,
@@ -58,11 +57,11 @@ def dub_file(
     source: Video,
     out: Path,
     options: DubOptions,
-    on_progress: OnProgress,
+    context: Context,
     *,
     keep: bool = False,
-) -> list[str]:
-    """Returns notices. With `keep` the project stays, so a second run redoes only what changed."""
+) -> None:
+    """With `keep` the project stays, so a second run redoes only what changed."""
     video.check(source, out)
     if options.subtitles and out.resolve() == options.subtitles[0].resolve():
         raise BadInput("That would overwrite the subtitles. Name another file to write.")
@@ -74,53 +73,57 @@ def dub_file(
     transcribed: Transcribed | None = None
     if options.subtitles:
         language = to or language_code(options.language)
-        subtitles = read_subtitles(studio, *options.subtitles, language, options.cast, source)
+        subtitles = read_subtitles(
+            studio, *options.subtitles, language, options.cast, source, context
+        )
         if options.speakers is not None:
             cues = Transcript(subtitles.segments())
-            original = originals.diarise_subtitles(
-                studio, source, cues, options.speakers, on_progress
-            )
+            original = originals.diarise_subtitles(studio, source, cues, options.speakers, context)
     else:
-        original, transcribed = _transcribe(studio, source, options, key, on_progress)
+        original, transcribed = _transcribe(studio, source, options, key, context)
     voice_over = write_voice_over(
-        studio, original, subtitles, to, options.speech, options.cast, on_progress
+        studio, original, subtitles, to, options.speech, options.cast, context
     )
     script = voice_over.text.script(PurePath(source.name).stem)
     speech = with_default_proof(studio, voice_over.speech)
-    with rendering_file(studio, key, script, speech, voice_over.cast) as (project, job):
+    with rendering_file(studio, key, script, speech, voice_over.cast, context=context) as (
+        project,
+        job,
+    ):
         if key and transcribed:
-            originals.save_transcribed(studio, project.id, transcribed)
-        notices = [*script.notices, *job.wait(on_progress)]
-        notices += export_video(studio, project.id, source, out, options.mix, on_progress).notices
-        notices += flagged_notices(studio, project)
-    return list(dict.fromkeys(notices))
+            originals.save_transcribed(studio.library.projects, project.id, transcribed)
+        job.wait(context)
+        export_video(studio, project.id, source, out, options.mix, context)
+        context.notify(*flagged_notices(studio.library.projects, project))
 
 
 def project_from_transcript(
-    studio: Studio, transcript_id: str, to: str, subtitles: tuple[Path, str] | None, job: Job[Any]
-) -> tuple[Project, tuple[str, ...]]:
-    """Returns the project and notices. `subtitles` are a path and its name in messages."""
+    studio: Studio,
+    transcript_id: str,
+    to: str,
+    subtitles: tuple[Path, str] | None,
+    context: Context,
+) -> Project:
+    """`subtitles` are a path and its name in messages."""
     transcripts, to = studio.library.transcripts, language_code(to)
-    original, cues = originals.from_library(studio, transcript_id), None
+    original, cues = originals.from_library(transcripts, transcript_id), None
     if subtitles:
         speakers = transcripts.speakers(transcript_id)
-        cues = read_subtitles(studio, *subtitles, to, speakers, original.video)
-    voice_over = write_voice_over(
-        studio, original, cues, to, SpeechOptions(), {}, job.report, job.on_cancel
-    )
+        cues = read_subtitles(studio, *subtitles, to, speakers, original.video, context)
+    voice_over = write_voice_over(studio, original, cues, to, SpeechOptions(), {}, context)
     script = voice_over.text.script(file_stem(original.name, "Voice-over"))
     project = create_project(studio, script, voice_over.speech, cast=voice_over.cast)
     transcripts.note_voice_over(transcript_id, project.id)
-    return project, script.notices
+    return project
 
 
 def _transcribe(
-    studio: Studio, source: Video, options: DubOptions, key: str | None, on_progress: OnProgress
+    studio: Studio, source: Video, options: DubOptions, key: str | None, context: Context
 ) -> tuple[Original, Transcribed]:
     to, language = language_code(options.to), language_code(options.language)
     if to not in ("", "en", language):
         # If nothing can translate, fail now and not after the transcription.
-        Translator(studio, to)
+        choose_translator(studio, to, context)
     translate = to == "en" and language != "en"
     listening = ListenOptions(
         model=options.listener,
@@ -130,11 +133,11 @@ def _transcribe(
         speakers=options.speakers,
     )
     project = studio.library.projects.from_source(key) if key else None
-    earlier = originals.load_transcribed(studio, project.id) if project else None
+    earlier = originals.load_transcribed(studio.library.projects, project.id) if project else None
     one_voice = bool(options.speech.voice) and not options.cast
     try_speakers = options.speakers is None and not one_voice
     done = originals.transcribe_video(
-        studio, source, listening, earlier, on_progress, try_speakers=try_speakers
+        studio, source, listening, earlier, context, try_speakers=try_speakers
     )
     original = Original(source.name, done.transcript, to == "en", language, video=source)
-    return replace(original, notices=done.notices), done
+    return original, done

@@ -1,6 +1,6 @@
 """Deciding what a voice-over says, and in whose voices."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,13 +9,14 @@ from studio.audio.decode import decode_stream
 from studio.audio.encode import write_audio
 from studio.audio.pitch import median_pitch_hz
 from studio.audio.video import Video
+from studio.context import Context, Notice
 from studio.documents.script import Chapter, Line, Script
 from studio.engines.protocols.asr import RATE
 from studio.errors import BadInput
-from studio.jobs import OnProgress
+from studio.library.scratch import Scratch
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import sample
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_candidates,
@@ -27,7 +28,7 @@ from studio.tasks.projects.casting import (
 from studio.tasks.projects.dub.mixing import check_times
 from studio.tasks.projects.dub.original import Original
 from studio.tasks.projects.dub.sentences import span, timed_lines, whole_sentences
-from studio.tasks.projects.dub.translating import Translator
+from studio.tasks.projects.dub.translating import choose_translator
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
@@ -37,8 +38,6 @@ from studio.text.transcript.speakers import main_speakers
 # Most women speak above this pitch, and most men below it.
 _BETWEEN_HZ = 160
 
-OnCancel = Callable[[Callable[[], None]], None]
-
 
 @dataclass(frozen=True)
 class TimedText:
@@ -46,10 +45,9 @@ class TimedText:
 
     lines: list[Line]
     language: str = ""
-    notices: tuple[str, ...] = ()
 
     def script(self, title: str) -> Script:
-        return Script(title, [Chapter("", whole_sentences(self.lines))], self.notices)
+        return Script(title, [Chapter("", whole_sentences(self.lines))])
 
     def with_speakers_of(self, segments: Sequence[Segment]) -> "TimedText":
         """Unless the lines name their speakers, take them from the segments at their times."""
@@ -78,15 +76,18 @@ def read_subtitles(
     language: str,
     speakers: Collection[str],
     video: Video | None,
+    context: Context,
 ) -> TimedText:
     """A cue that starts with one of `speakers` and a colon is that speaker's."""
-    script = read_script(studio, path, {NARRATOR: {"language": language}}, list(speakers), name)
+    script = read_script(
+        studio, path, {NARRATOR: {"language": language}}, list(speakers), name, context=context
+    )
     if script.lines[0].start_s is None:
         raise BadInput(f"{name} has no timings. Give subtitles in SRT or VTT.")
     if video:
         check_times(script.lines, video)
     narrator = narrator_voice(studio, SpeechOptions(language=language), script)[NARRATOR]
-    return TimedText(script.lines, narrator.get("language", ""), script.notices)
+    return TimedText(script.lines, narrator.get("language", ""))
 
 
 def write_voice_over(
@@ -96,14 +97,13 @@ def write_voice_over(
     to: str,
     speech: SpeechOptions,
     cast: Mapping[str, str],
-    on_progress: OnProgress,
-    on_cancel: OnCancel = lambda cancel: None,
+    context: Context,
 ) -> VoiceOver:
     """Take the words from the subtitles, or else from the transcript in the language `to`.
 
     Speakers that `cast` leaves out get the voice of `speech`, or else a stock voice each.
     """
-    text = subtitles or _in_language(studio, original, to, on_progress, on_cancel)
+    text = subtitles or _in_language(studio, original, to, context)
     if subtitles:
         text = text.with_speakers_of(original.transcript.segments)
     speech = replace(speech, language=speech.language or text.language)
@@ -111,22 +111,21 @@ def write_voice_over(
     if unknown := set(map(str.casefold, cast)) - set(map(str.casefold, speakers)):
         known = ", ".join(speakers) or "none"
         raise BadInput(f"There is no speaker '{min(unknown)}' to cast. The speakers are: {known}.")
-    notices = [*original.notices, *text.notices]
+
     chosen = dict.fromkeys(speakers, speech.voice)
     if speakers and not speech.voice:
-        with _recording(studio, original) as recording:
+        with _recording(studio.scratch, original) as recording:
             chosen = like_voices(studio, text, recording, speech, cast)
         if len(set(chosen.values())) < len(chosen):
-            notices.append(
+            message = (
                 "Some speakers share a voice, since this language has too few. "
                 "Choose other voices for them."
             )
-    return VoiceOver(replace(text, notices=tuple(notices)), speech, chosen | dict(cast))
+            context.notify(Notice("voices_shared", message))
+    return VoiceOver(text, speech, chosen | dict(cast))
 
 
-def _in_language(
-    studio: Studio, original: Original, to: str, on_progress: OnProgress, on_cancel: OnCancel
-) -> TimedText:
+def _in_language(studio: Studio, original: Original, to: str, context: Context) -> TimedText:
     """The transcript's lines, translated unless `to` is empty or they are all in it already."""
     transcript = original.transcript
     text = _timed_text(transcript, original.name, original.translated)
@@ -138,19 +137,18 @@ def _in_language(
             f"Some lines are in {names}, and are spoken by the main language's voices. "
             "Choose a language to have all of them translated."
         )
-        return replace(text, notices=(notice,))
+        context.notify(Notice("mixed_languages", notice))
     if not to or (to == text.language and not mixed):
         return text
     if to == "en" and original.recording:
         options = ListenOptions(translate=True, language=original.language or None)
-        work = Transcription(studio, original.recording, options, words=True, name=original.name)
-        on_cancel(work.cancel)
-        english = work.collect(lambda done, _: on_progress(done, "Translating into English"))
-        text = _timed_text(english, original.name, translated=True)
-        return replace(text.with_speakers_of(transcript.segments), notices=tuple(work.notices))
-    translator = Translator(studio, to)
-    lines = translator.translated(whole_sentences(text.lines), on_progress)
-    return TimedText(lines, to, tuple(translator.notices))
+        work = start_transcription(
+            studio, original.recording, options, context, words=True, name=original.name
+        )
+        text = _timed_text(work.collect(), original.name, translated=True)
+        return text.with_speakers_of(transcript.segments)
+    translator = choose_translator(studio, to, context)
+    return TimedText(translator.translated(whole_sentences(text.lines), context), to)
 
 
 def _timed_text(transcript: Transcript, name: str, translated: bool) -> TimedText:
@@ -160,12 +158,12 @@ def _timed_text(transcript: Transcript, name: str, translated: bool) -> TimedTex
 
 
 @contextmanager
-def _recording(studio: Studio, original: Original) -> Iterator[Path | None]:
+def _recording(scratch: Scratch, original: Original) -> Iterator[Path | None]:
     """The original sound as FLAC, which can be read from any point."""
     if original.recording or not (video := original.video):
         yield original.recording
         return
-    with studio.scratch.file(".flac") as path:
+    with scratch.file(".flac") as path:
         sound = decode_stream(video.path, RATE, name=video.name, track=video.track)
         write_audio(path, sound, "flac", RATE, tags={})
         yield path
@@ -180,7 +178,7 @@ def like_voices(
 ) -> dict[str, str]:
     """A stock voice for each speaker who has none yet, female or male by their median pitch."""
     card, offered = cast_candidates(
-        studio, role(studio, {NARRATOR: stored_options(studio, options)}, NARRATOR)
+        studio.models, role(studio, {NARRATOR: stored_options(studio, options)}, NARRATOR)
     )
     women = {voice.id for voice in (card.voices if card else ()) if voice.gender == "female"}
     named, segments = set(map(str.casefold, taken)), words.segments()

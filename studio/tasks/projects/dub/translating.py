@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studio.catalog.cards import Card
-from studio.context import Notice
+from studio.context import Context, Notice
 from studio.documents.script import Line
 from studio.engines.base import Call
 from studio.engines.protocols.chat import AudioChatEngine, ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable
-from studio.jobs import OnProgress
-from studio.tasks.converse.route import ConverseOptions, choose_route
+from studio.models.facade import Models
+from studio.tasks.converse.route import ConverseOptions, Route, choose_route
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 
@@ -25,32 +25,17 @@ _SMALL_MB = 3000
 
 
 class Translator:
-    """The constructor raises `ModelUnavailable` if there is no chat server or model."""
+    def __init__(self, models: Models, route: Route, language: str) -> None:
+        self._models, self._route, self._language = models, route, NAMES[language]
 
-    def __init__(self, studio: Studio, language: str) -> None:
-        self._studio, self._language = studio, NAMES[language]
-        try:
-            self._route = choose_route(studio, ConverseOptions(speech=None))
-        except ModelUnavailable as error:
-            raise ModelUnavailable(
-                f"Whisper translates only into English. For {self._language}, give subtitles that "
-                f"you have had translated, set chat_url to a chat server, or download a chat "
-                f"model. {error}"
-            ) from error
-        chat_model = self._route.chat_model
-        small = isinstance(chat_model, Card) and chat_model.size_mb < _SMALL_MB
-        doubt = ", and is too small to do that well" if small else ""
-        said = f"{self._route.name} translated the lines{doubt}. Have them checked."
-        self.notices = [*self._route.notices, said]
-
-    def translated(self, lines: Sequence[Line], on_progress: OnProgress) -> list[Line]:
+    def translated(self, lines: Sequence[Line], context: Context) -> list[Line]:
         done: list[Line] = []
         turns: list[Turn] = []
         failed: list[int] = []
         for number, line in enumerate(lines):
             asked, parts = Turn("user", line.written), []
-            for output in self._answer((*turns[-2 * _CONTEXT_LINES :], asked)):
-                on_progress(number / len(lines), f"Translating into {self._language}")
+            for output in self._answer((*turns[-2 * _CONTEXT_LINES :], asked), context):
+                context.report(number / len(lines), f"Translating into {self._language}")
                 parts += [output.text] if isinstance(output, TextDelta) else []
             # Some servers include a reasoning model's <think> block in the answer.
             text = " ".join("".join(parts).rpartition("</think>")[2].split())
@@ -65,19 +50,42 @@ class Translator:
                 f"{self._route.name} gave no translation into {self._language}. Use a larger "
                 "model, or subtitles that you have had translated."
             )
+        chat_model = self._route.chat_model
+        small = isinstance(chat_model, Card) and chat_model.size_mb < _SMALL_MB
+        doubt = ", and is too small to do that well" if small else ""
+        message = f"{self._route.name} translated the lines{doubt}. Have them checked."
+        context.notify(Notice("machine_translation", message))
         if failed:
-            self.notices.append(
+            message = (
                 f"{len(failed)} of the lines got no usable translation and stay in the original "
                 f"language. The first is line {failed[0]}."
             )
+            context.notify(Notice("lines_untranslated", message))
         return done
 
-    def _answer(self, turns: tuple[Turn, ...]) -> Iterator[TextDelta | Notice]:
+    def _answer(self, turns: tuple[Turn, ...], context: Context) -> Iterator[TextDelta | Notice]:
         system, chat_model = _SYSTEM.format(self._language), self._route.chat_model
         request = ChatRequest(turns, system, _MAX_TOKENS, 0, options={"temperature": 0.0})
         if not isinstance(chat_model, Card):
             yield from chat_model.chat(request, Call())
             return
         method = AudioChatEngine.understand if self._route.accepts_audio else ChatEngine.chat
-        with self._studio.models.call(chat_model, method, request) as stream:
+        # A notice about one line's answer would mean nothing to the user, so those are dropped.
+        with self._models.call(
+            chat_model, method, request, context=Context(parent=context)
+        ) as stream:
             yield from stream
+
+
+def choose_translator(studio: Studio, language: str, context: Context) -> Translator:
+    """Raises `ModelUnavailable` if there is no chat server or model."""
+    try:
+        route = choose_route(studio, ConverseOptions(speech=None), context)
+    except ModelUnavailable as error:
+        raise ModelUnavailable(
+            f"Whisper translates only into English. For {NAMES[language]}, give subtitles that "
+            "you have had translated, set chat_url to a chat server, or download a chat "
+            f"model. {error.message}",
+            error.action,
+        ) from error
+    return Translator(studio.models, route, language)
