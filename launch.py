@@ -6,7 +6,7 @@
     python launch.py setup [--torch BUILD] [--kernels]
     python launch.py pins [--upgrade [PACKAGE ...]] [--check]
 
-Any Python can read this file, so that one which is too old is told so.
+This file uses no new syntax, so that an old Python gets as far as the version check.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The launcher's own commands. Any other goes to the studio."""
+"""The launcher's own commands. Any other is passed to the studio."""
 
 import argparse
 import os
@@ -39,9 +39,7 @@ def main(arguments: list[str]) -> None:
     except Failed as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(
-            f"Error: {error}. The launcher needs room in {ROOT}, and the right to write there."
-        )
+        sys.exit(f"Error: {error}. The launcher needs free space and write access in {ROOT}.")
     except KeyboardInterrupt:
         sys.exit("Error: Stopped. Run the same command again to carry on.")
 
@@ -85,6 +83,6 @@ def _run(*arguments: str) -> NoReturn:
     command = [str(PYTHON), *arguments]
     if os.name != "nt":
         os.execv(PYTHON, command)
-    # Windows has no exec. Ctrl-C reaches both processes, and the studio answers it.
+    # Windows has no exec. Ctrl-C reaches both processes, and the studio handles it.
     signal.signal(signal.SIGINT, lambda *_: None)
     sys.exit(subprocess.run(command).returncode)

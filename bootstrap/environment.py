@@ -1,4 +1,4 @@
-"""Bring `.venv` to what the checkout asks for, from wherever an earlier set-up stopped."""
+"""Install the checkout's dependencies into `.venv`, resuming an interrupted set-up."""
 
 import hashlib
 import json
@@ -20,7 +20,7 @@ from studio.hardware.builds import KERNEL_BUILD, TORCH, TORCH_INDEX, choose_buil
 from studio.hardware.system_gpus import listed_gpus
 from studio.paths import COMMAND
 
-# The build that PyPI, and so a mirror of it, holds for each system.
+# The torch build that PyPI and its mirrors have for each system.
 _ORDINARY_BUILD = {"Linux": "cu130", "Windows": "cpu"}
 _LIBRARIES = Path(libraries.__file__)
 
@@ -41,7 +41,7 @@ def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
             )
         steps = Steps(4)
         installer = prepare(steps)
-        # No fingerprint until the end, so that the next launch carries on if this one stops.
+        # The fingerprint is written last, so that the next launch resumes if this one stops.
         STAMP.write_text(json.dumps({"extras": sorted(kept), "build": chosen}))
         _install_torch(steps, installer, build or chosen, asked=bool(build))
         build = build or chosen
@@ -60,7 +60,7 @@ def set_up(extras: set[str], build: str = "", again: bool = False) -> None:
 def prepare(steps: Steps) -> Installer:
     """The first step: an environment with an installer in it."""
     works = bool(output_of(PYTHON, "-m", "pip", "--version"))
-    # One that got as far as torch has a Python that suits, whichever is running this.
+    # A .venv that has torch already has a suitable Python, whichever one runs this script.
     proven = works and bool(installed("torch"))
     if not proven and (needs := machine.needs(machine.this_machine())):
         raise Failed("\n  ".join(["Speech Studio cannot be set up here.", *needs]))
@@ -81,7 +81,7 @@ def _has_this_python() -> bool:
 
 
 def _install_torch(steps: Steps, installer: Installer, build: str, asked: bool) -> None:
-    """`build` is the one that the user chose, now if `asked`, or else earlier."""
+    """`build` is the user's choice: from this command if `asked`, or else from an earlier one."""
     present = installed("torch")
     if not asked and any(map(is_foreign, present)):
         steps.begin("Keeping the torch that another package manager put in .venv")
@@ -94,7 +94,7 @@ def _install_torch(steps: Steps, installer: Installer, build: str, asked: bool) 
         installer.install("torch", f"torch=={TORCH}")
     elif build:
         steps.begin(f"Installing torch {TORCH} ({build})")
-        # The local version replaces another build of the same release.
+        # Naming the local version (+build) makes pip replace another build of this release.
         installer.install("torch", f"torch=={TORCH}+{build}", index=TORCH_INDEX.format(build))
     else:
         _install_fitting_torch(steps, installer)
@@ -120,7 +120,7 @@ def _install_fitting_torch(steps: Steps, installer: Installer) -> None:
 
 
 def _require_kernel_build() -> None:
-    """vLLM brings a torchaudio that cannot be imported beside torch for any other CUDA."""
+    """vLLM brings a torchaudio that cannot be imported with a torch built for another CUDA."""
     cuda = output_of(PYTHON, "-P", "-c", "import torch; print(torch.version.cuda)")
     if f"cu{cuda.replace('.', '')}" != KERNEL_BUILD:
         raise Failed(
@@ -133,7 +133,7 @@ def _require_kernel_build() -> None:
 def _check_loading(steps: Steps, installer: Installer, pins: Path) -> None:
     """Load each compiled library. One that fails is installed again by pip, once."""
     steps.begin("Checking that they load")
-    # torch is too large to fetch on a guess, and pip cannot install the standard library.
+    # torch is too large to reinstall on a guess, and pip cannot install the standard library.
     tried = {"torch", *libraries.STANDARD}
     while not steps.run(PYTHON, "-P", _LIBRARIES):
         name, _, cause = steps.output.rpartition(libraries.LOADING)[2].partition("\n")
@@ -167,7 +167,7 @@ def _read_stamp() -> dict[str, Any]:
 
 
 def _fingerprint() -> str:
-    """Changes with the dependencies and the check of them, and when the checkout moves."""
+    """A digest of the dependencies, their load check and the checkout's path."""
     content = b"".join(path.read_bytes() for path in (PROJECT, PINS, KERNEL_PINS, _LIBRARIES))
     return hashlib.sha256(content + TORCH.encode() + os.fsencode(ROOT)).hexdigest()
 
@@ -180,7 +180,7 @@ def _is_set_up(extras: set[str]) -> bool:
 
 @contextmanager
 def only_installer() -> Iterator[None]:
-    """Make a second launch wait. The system drops the lock if this one dies."""
+    """Make a second launch wait. The system drops the lock if this process dies."""
     with LOCK.open("w") as file:
         if sys.platform == "win32":
             import msvcrt

@@ -1,4 +1,4 @@
-"""Install packages into `.venv`: with uv where it picks the same files as pip, being faster."""
+"""Install packages into `.venv`: with uv, which is faster, if it picks the same files as pip."""
 
 import csv
 import os
@@ -33,7 +33,7 @@ class Installer:
             )
 
     def attempt(self, *wanted: str, pins: Path = PINS, index: str = "") -> bool:
-        """With `index`, take all from there. It has only some releases, so pins do not apply."""
+        """With `index`, use only that index, and no pins, since it lacks some releases."""
         arguments = (*wanted, *(("--index-url", index) if index else ("-c", _short(pins))))
         # pip picks the best file of a release from all its sources. uv looks only at the first
         # source that has the release, and so can install a wheel without its library.
@@ -59,7 +59,7 @@ def _short(path: Path) -> str:
 
 
 def installed(pattern: str = "*") -> list[Path]:
-    """The `.dist-info` folders of the packages so named."""
+    """The `.dist-info` folders of the named packages."""
     folders = {*VENV.glob("lib/python*/site-packages"), VENV / "Lib" / "site-packages"}
     return [info for folder in folders for info in folder.glob(f"{pattern}-*.dist-info")]
 
@@ -71,7 +71,7 @@ def is_foreign(info: Path) -> bool:
 
 
 def drop_half_installed() -> None:
-    """Installers take a package for installed once it has a `.dist-info`, whole or not."""
+    """Installers treat a package with a `.dist-info` as installed, even if it is incomplete."""
     for info in installed():
         if not is_foreign(info) and not _is_whole(info):
             shutil.rmtree(info)

@@ -1,4 +1,4 @@
-"""Whether the studio's packages exist for this computer, told before anything is downloaded."""
+"""Whether the studio's packages exist for this computer, checked before anything is downloaded."""
 
 import ctypes
 import platform
@@ -16,7 +16,7 @@ CPP_RUNTIME = (
     "https://aka.ms/vs/17/release/vc_redist.x64.exe and run this again."
 )
 _CPP_LIBRARIES = ("msvcp140.dll", "msvcp140_1.dll", "msvcp140_atomic_wait.dll")
-# Windows allows 259 characters, and torch's deepest file lies 192 below the checkout.
+# Windows allows 259 characters, and torch's longest path adds 192 to the checkout's.
 _LONGEST_FOLDER = 67
 GET_PYTHON = "Get one from https://www.python.org/downloads/ and run launch.py with it."
 
@@ -24,12 +24,12 @@ GET_PYTHON = "Get one from https://www.python.org/downloads/ and run launch.py w
 @dataclass(frozen=True)
 class Machine:
     system: str
-    # What this Python was built for, which under emulation is not the processor.
+    # What this Python was built for, which differs from the processor under emulation.
     architecture: str
     python: str = PYTHONS[-1]
     # False for PyPy and for free-threaded builds.
     standard_python: bool = True
-    # Of macOS, or of glibc on Linux.
+    # The version of macOS, or of glibc on Linux.
     release: tuple[int, ...] = ()
     apple_silicon: bool = False
     folder: str = ""
@@ -81,7 +81,7 @@ def _loads(library: str) -> bool:
 
 
 def needs(machine: Machine) -> list[str]:
-    """All that stands in the way, each with its remedy."""
+    """Every unmet requirement, each with its remedy."""
     check = {"Darwin": _mac, "Windows": _windows, "Linux": _linux}.get(machine.system)
     if check is None:
         return [f"It runs on Linux, Windows and macOS; this is {machine.system}."]

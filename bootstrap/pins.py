@@ -1,4 +1,4 @@
-"""Make the files in `pins/` from pyproject.toml, and check that they serve every system."""
+"""Make the files in `pins/` from pyproject.toml, and check that they resolve on every system."""
 
 import itertools
 import re
@@ -15,7 +15,7 @@ from studio.paths import COMMAND
 
 _HEADER = "# Made from pyproject.toml by `python launch.py pins`. Do not edit.\n"
 _EXTRAS = {PINS: ["--extra=test"], KERNEL_PINS: ["--extra=test", "--extra=kernels"]}
-# These differ with torch's build, which brings the ones it needs.
+# Not pinned, since each torch build requires its own versions of these.
 _WITH_TORCH = re.compile(
     r"(torch|triton|cuda-(bindings|pathfinder|toolkit)|nvidia-(cublas|cuda-(cupti|nvrtc|runtime)"
     r"|cudnn-cu\d+|cufft|cufile|curand|cusolver|cusparse\S*|nccl\S*|nvjitlink|nvshmem\S*|nvtx))=="

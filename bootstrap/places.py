@@ -1,4 +1,4 @@
-"""The launcher's files."""
+"""The paths that the launcher uses."""
 
 import os
 from pathlib import Path

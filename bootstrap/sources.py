@@ -1,4 +1,4 @@
-"""Where pip is set to get packages from, put in the terms of uv, which ignores pip's settings."""
+"""Translating pip's index settings for uv, which does not read them."""
 
 import ast
 import os
@@ -28,7 +28,7 @@ def pip_settings() -> dict[str, str]:
 
 
 def parse(listing: str) -> dict[str, str]:
-    """The settings in force for `pip install`, from `pip config list`, less those switched off."""
+    """The settings in force for `pip install`, from `pip config list`, except disabled ones."""
     found = {
         name: ast.literal_eval(value).strip()
         for section in ("global", "install", ":env:")
@@ -61,6 +61,6 @@ def uv_environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def uv_arguments(settings: Mapping[str, str]) -> list[str | Path]:
-    """For the settings that uv has no variable for, or none that adds to our own arguments."""
+    """Arguments for settings that uv has no variable for, or one that arguments would override."""
     constraints = [f"--constraint={name}" for name in settings.get("constraint", "").split()]
     return [*constraints, *(["--no-index"] if "no-index" in settings else [])]

@@ -1,4 +1,4 @@
-"""Run the set-up's commands: a line for each step on the screen, and all they print in the log."""
+"""Run the set-up's commands, showing one line for each step and logging their output."""
 
 import contextlib
 import os

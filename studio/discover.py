@@ -1,4 +1,4 @@
-"""Tabs, routes and commands are found by module, so adding one means adding one file."""
+"""Discovering tabs, routes and commands by module, so that adding one means adding one file."""
 
 import importlib
 import pkgutil

@@ -56,7 +56,7 @@ class ModelUnavailable(StudioError):
 
 
 class OutOfMemory(ModelUnavailable):
-    """A model ran out of memory, although it had made its work as small as it can."""
+    """A model ran out of memory, even at its smallest batch size."""
 
 
 class WorkerCrashed(StudioError):
@@ -66,11 +66,11 @@ class WorkerCrashed(StudioError):
 
 
 class CutShort(WorkerCrashed):
-    """The work moved to another model or device after part of its answer had gone out."""
+    """The work fell back to another model or device after some output had been sent."""
 
 
 class BadTake(StudioError):
-    """One take went wrong, as when a model runs on, while the model itself still works."""
+    """One take went wrong, as when generation never stops, but the model itself still works."""
 
 
 class StorageError(StudioError):

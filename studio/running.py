@@ -17,7 +17,7 @@ _WAIT_S = 0.3
 
 @dataclass(frozen=True)
 class Address:
-    """`session` stands in for the key, which a command started by a shortcut may not have."""
+    """`session` is accepted instead of the API key, which a desktop shortcut may not have."""
 
     url: str
     session: str
@@ -29,7 +29,7 @@ class Address:
 
 @contextmanager
 def announced(home: Path, address: Address) -> Iterator[None]:
-    """Commands may share a home with a server, but two servers would do its jobs twice."""
+    """Publish the server's address. A second server is refused, as it would repeat the jobs."""
     lock, url = FileLock(home / "server.lock", thread_local=False), home / "server.url"
     try:
         lock.acquire(timeout=_WAIT_S)
@@ -53,7 +53,7 @@ def announced(home: Path, address: Address) -> Iterator[None]:
 def find(home: Path) -> Address | None:
     with suppress(OSError):
         address = Address(*((home / f"server.{n}").read_text("utf-8") for n in ("url", "session")))
-        # The address outlives a crash, so only the lock shows that it is still the studio's.
+        # The files remain after a crash, so only the lock shows that the studio is running.
         try:
             with FileLock(home / "server.lock", timeout=0):
                 return None

@@ -1,4 +1,4 @@
-"""The Python interface. These names are kept from release to release; all else is internal."""
+"""The Python interface. These names are stable across releases; all others are internal."""
 
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -50,7 +50,7 @@ AnyPath = str | PathLike[str]
 
 
 class StudioWarning(UserWarning):
-    """The work went on, but not quite as asked: a model was passed over, or a take needs review.
+    """A notice: the work went on, but another model was used, say, or a take needs review.
 
     `code` names the kind of notice, as in the HTTP API.
     """
@@ -61,7 +61,7 @@ class StudioWarning(UserWarning):
 
 
 class SpeakOptions(TypedDict, total=False):
-    """What is left out comes from the preset, and failing that from the model."""
+    """Omitted options come from the preset, or else from the model's defaults."""
 
     preset: str
     model: str
@@ -75,7 +75,7 @@ class SpeakOptions(TypedDict, total=False):
 
 
 class SpeechStudio:
-    """A studio inside your own program. Models load on first use and leave on `close`.
+    """A studio inside your own program. Models load on first use and unload on `close`.
 
     It shares voices and presets with the page, and may be used from several threads at once.
     Every failure that is not a bug is a `StudioError`.
@@ -100,7 +100,7 @@ class SpeechStudio:
     ) -> Audio:
         """The clip's words in a Kokoro voice, blend or clone, with its timing, stress and melody.
 
-        The result is as long as the clip. `text` gives the words, in place of those heard.
+        The result is as long as the clip. `text` gives the words, in place of a transcription.
         """
         source = clip if isinstance(clip, Audio) else Path(clip)
         options = SpeechOptions(voice=voice, language=language)
@@ -113,7 +113,7 @@ class SpeechStudio:
             return " ".join(text_phonemes(self._studio, SpeechOptions(**options), text, context))
 
     def pronounce(self, written: str, spoken: str) -> None:
-        """Add to the dictionary a spelling, or phonemes between slashes."""
+        """Add a dictionary entry. `spoken` is a respelling, or phonemes between slashes."""
         self._studio.library.dictionary.put(written, spoken)
 
     def import_dictionary(self, path: AnyPath) -> int:
@@ -197,7 +197,10 @@ class SpeechStudio:
         subtitle_track: bool = False,
         track: int | None = None,
     ) -> None:
-        """Write the video with a new voice, as MP4, MKV or WebM. The options are those of `dub`."""
+        """Write the video with a new voice, as MP4, MKV or WebM.
+
+        Each option means the same as in the `dub` command. Models are chosen automatically.
+        """
         options = DubOptions(
             subtitles=(Path(subtitles), Path(subtitles).name) if subtitles else None,
             to=to,
@@ -214,7 +217,10 @@ class SpeechStudio:
     def listen(
         self, chunks: Iterable[Audio], *, model: str = "auto", language: str = ""
     ) -> Iterator[str]:
-        """Yield settled text while `chunks`, read in a thread, is still coming. Join it as is."""
+        """Transcribe audio as it arrives, yielding final text. Join the pieces without spaces.
+
+        `chunks` is read in another thread.
+        """
         options = ListenOptions(model=model, language=language)
         context = Context(on_notice=partial(_warn, stacklevel=1))
         captioner = start_captions(self._studio, options, context, save=False)
@@ -249,7 +255,7 @@ class SpeechStudio:
             ).name
 
     def voices(self) -> list[str]:
-        """The names that `voice` takes now, your own first."""
+        """The names that `voice` accepts, with your own voices first."""
         return [voice.name for voice in list_voices(self._studio)]
 
     def pull(self, model: str) -> None:
@@ -273,7 +279,7 @@ def load(path: AnyPath) -> Audio:
 
 
 def save(audio: Audio, path: AnyPath) -> None:
-    """Write speech in the format that the name ends with, marked as synthetic."""
+    """Write speech in the format that the file's extension gives, tagged as synthetic."""
     write_audio(Path(path), [audio], format_of(Path(path)), audio.rate)
 
 

@@ -26,7 +26,7 @@ _MOST_CONNECTIONS = 500 if sys.platform == "win32" else sys.maxsize
 
 
 class Server:
-    """Binds when it is made, so `url` is known before anything is served."""
+    """Binds its port in the constructor, so `url` is known before anything is served."""
 
     def __init__(self, studio: Studio, *, page: bool = True) -> None:
         self._studio, self._page, settings = studio, page, studio.settings
@@ -40,14 +40,14 @@ class Server:
 
     @contextmanager
     def running(self, *, announce: bool = True) -> Iterator[threading.Event]:
-        """Serve from a thread, which is answering by the time the block starts.
+        """Serve from a thread. The server is accepting requests by the time the block starts.
 
-        The event is set once it has ended. Ctrl-C during a `join` can make a thread seem ended.
+        The event is set when it stops. `Thread.join` would not do, since Ctrl-C corrupts its state.
         """
         home = self._studio.settings.home
         with self._socket, announced(home, self.address) if announce else nullcontext():
             if self._page:
-                # Gradio takes seconds to import, which a refusal above should not wait for.
+                # Gradio takes seconds to import, so the checks above come first.
                 from studio.ui.app import mount_page
 
                 mount_page(self._app, self._studio)
@@ -64,7 +64,7 @@ class Server:
                 ended.wait(5)
 
     def _serve(self, server: uvicorn.Server, ended: threading.Event) -> None:
-        # Windows' default loop closes the port for good if a caller leaves while being accepted.
+        # Windows' default loop closes the port for good if a client disconnects during accept.
         try:
             with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
                 runner.run(server.serve([self._socket]))
@@ -93,7 +93,7 @@ class Server:
 
 
 class _Listener(socket.socket):
-    """Hangs up on callers past the number that the loop can serve."""
+    """Closes new connections once the event loop has as many as it can serve."""
 
     def __init__(self, bound: socket.socket) -> None:
         super().__init__(bound.family, bound.type, bound.proto, bound.detach())
@@ -123,7 +123,7 @@ def _bind(settings: Settings) -> socket.socket:
             raise BadInput(
                 f"Cannot listen on {settings.host}:{port}: {why}. Choose another --host or --port."
             ) from error
-        # Small audio chunks must not wait to be merged; accepted sockets inherit this.
+        # Turn off Nagle's algorithm, which delays small audio chunks. Connections inherit this.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return _Listener(listener)
     raise BadInput(f"Port {settings.port} and those after it are busy. Choose another --port.")

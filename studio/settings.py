@@ -1,4 +1,4 @@
-"""Settings: `STUDIO_*` variables, over `settings.toml` in the studio's home, over defaults."""
+"""Settings. `STUDIO_*` variables override `settings.toml` in the studio's home."""
 
 import os
 import re
@@ -44,7 +44,7 @@ def _default_home() -> Path:
 
 
 def _listed(value: object) -> object:
-    """Shells eat the quotes that JSON needs, so names may be parted by commas alone."""
+    """Accept a comma-separated list as well as JSON, whose quotes shells strip."""
     return (
         re.findall(r"(?:\[[\da-f:]+\]|[^\s,'\"\[\]])+", value) if isinstance(value, str) else value
     )
@@ -54,13 +54,13 @@ Names = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
 
 
 class Server(BaseModel):
-    """Running servers that hold one model."""
+    """The running vLLM servers that one model is attached to."""
 
     model_config = ConfigDict(extra="forbid")
 
     urls: list[str] = Field(min_length=1)
     key: SecretStr | None = None
-    # The longest that a server may stay silent.
+    # How long to wait for a server's next output.
     timeout_s: float = Field(default=120, gt=0)
 
 
@@ -140,23 +140,23 @@ class Settings(BaseSettings):
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a file that a user may have edited, in any ordinary encoding."""
     try:
-        # Shipped files are UTF-8, which spares every command the loading of the detector.
+        # Shipped files are UTF-8, so most commands need not import the encoding detector.
         shipped, data = {MODELS, PRESETS} & set(path.parents), path.read_bytes()
         return tomllib.loads(data.decode() if shipped else decode_text(data, path.name))
     except (ValueError, OSError, RecursionError, BadInput) as error:
-        raise BadInput(f"{path}: {str(error).rstrip('.')}. Mend or remove that file.") from error
+        raise BadInput(f"{path}: {str(error).rstrip('.')}. Fix or remove that file.") from error
 
 
 @contextmanager
 def settings_file(settings: Settings) -> Iterator[tomlkit.TOMLDocument]:
-    """The contents of settings.toml. What the block changes is saved, and the comments stay."""
+    """The contents of settings.toml. Changes made in the block are saved, keeping the comments."""
     path = settings.home / "settings.toml"
     with _editing:
         try:
             text = decode_text(path.read_bytes(), path.name) if path.exists() else ""
             document = tomlkit.parse(text := text.replace("\r\n", "\n"))
         except (OSError, TOMLKitError) as error:
-            raise BadInput(f"{path}: {error}. Mend or remove that file.") from error
+            raise BadInput(f"{path}: {error}. Fix or remove that file.") from error
         yield document
         if (changed := tomlkit.dumps(document)) != text:
             with atomic_write(path, keep_if_locked=False) as temporary:
@@ -176,7 +176,7 @@ def explain(error: ValidationError) -> str:
 
 
 def load_settings(**given: Any) -> Settings:
-    """Read the settings. Arguments that are not None win over everything else."""
+    """Read the settings. Arguments that are not None override all other sources."""
     try:
         return Settings(**{key: value for key, value in given.items() if value is not None})
     except (ValidationError, SettingsError) as error:

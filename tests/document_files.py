@@ -103,7 +103,7 @@ def pdf(path, pages, bookmarks=(), info="", catalog="", trailer=""):
         objects.append(f"<< /Type /Page /Parent 2 0 R {resources} /Contents {7 + 2 * n} 0 R >>")
         objects.append(f"<< /Length {len(content)} >>\nstream\n{content}\nendstream")
     for n, (title, page, y) in enumerate(bookmarks):
-        following = f"/Next {first_mark + n + 1} 0 R" * (n + 1 < len(bookmarks))
+        following = f"/Next {first_mark + n + 1} 0 R" if n + 1 < len(bookmarks) else ""
         place = f"/Dest [{6 + 2 * page} 0 R /XYZ 0 {800 - y} 0]"
         objects.append(f"<< /Title ({title}) /Parent 3 0 R {place} {following} >>")
     text, table = "%PDF-1.4\n", "0000000000 65535 f \n"

@@ -1,4 +1,4 @@
-// The API tab: examples for this server, and one folding card for each route.
+// The API tab: examples for this server, and one collapsible card for each route.
 
 import { button, copied, find, h, prose } from "./kit/dom.js";
 import { guarded, note, noteBox } from "./kit/notice.js";
@@ -78,7 +78,7 @@ function fields(spec, route) {
   const [content] = Object.values(route.requestBody?.content ?? {});
   const { properties = {}, required = [] } = resolved(spec, content?.schema ?? {});
   const body = Object.entries(properties).map(([name, it]) => [name, it, required.includes(name)]);
-  // A list may be spelt with brackets too, which is no second field.
+  // Skip `name[]` where it is only another spelling of the list field `name`.
   return [...named, ...body].filter(([name]) => !(name.endsWith("[]") && name.slice(0, -2) in properties));
 }
 

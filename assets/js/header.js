@@ -1,4 +1,4 @@
-// The light switch, the tabs, downloads under way, and whether the studio answers.
+// The header: the theme switch, the tabs, running downloads and the connection status.
 
 import { find, h } from "./kit/dom.js";
 import { note, noteBox } from "./kit/notice.js";

@@ -1,4 +1,4 @@
-// The browser's microphones and the sound of its tabs, as 16-bit mono blocks at the device's own rate.
+// The browser's microphones and tab audio, as 16-bit mono blocks at the device's own rate.
 
 const FLUSH_MS = 1000;
 const NONE = "No microphone was found. Connect one and try again.";
@@ -41,7 +41,7 @@ async function permitted(deviceId, echoCancellation) {
 
 async function sharedTab() {
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
-  // Browsers share sound only with a picture. It goes nowhere.
+  // Browsers share audio only together with video. The video is not used.
   const wanted = { audio, video: { displaySurface: "browser", frameRate: 1 }, systemAudio: "include" };
   const stream = await navigator.mediaDevices.getDisplayMedia(wanted).catch((error) => {
     throw new Error(error.name === "NotAllowedError" ? NOT_SHARED : `The tab could not be shared (${error.message}).`);
@@ -57,7 +57,7 @@ function shut(streams) {
 }
 
 /**
- * Open a microphone, from a click. It throws an error that is fit to show.
+ * Open a microphone, from a click. It throws a user-facing error.
  * `onBlock` gets the audio, and `onLost` runs if the device goes away.
  * `tab` has the user choose a tab, to be heard `alone` or `mixed` with the microphone.
  * Returns `{ rate, close }`; `close` resolves once the last block has been delivered.

@@ -1,11 +1,11 @@
-// Following one of Gradio's sliders, which by itself turns an emptied field into its minimum.
+// Watching a Gradio slider. An emptied field gets its last value back, where Gradio would set the minimum.
 
 import { fill } from "./kit/memory.js";
 
 /**
  * @param {HTMLElement} slider
- * @param {number} value to begin with
- * @param {(value: number) => unknown} onChange hears of the user's changes only, and always within range
+ * @param {number} value the initial value
+ * @param {(value: number) => unknown} onChange is called only for the user's changes, clamped to the range
  * @returns {(value: number) => void} shows another value
  */
 export function watchSlider(slider, value, onChange) {

@@ -1,4 +1,4 @@
-// What Speak and the Library both show of a stored item.
+// Displaying a stored take or transcript, for the Speak and Library tabs.
 
 import { clock, h } from "./kit/dom.js";
 import { Player } from "./kit/player.js";

@@ -1,1 +1,1 @@
-"""The HTTP and WebSocket door."""
+"""The HTTP and WebSocket front end."""

@@ -37,7 +37,7 @@ def create_app(studio: Studio) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        # Each queued request occupies a thread. The rest are for the page and for live audio.
+        # Each queued request occupies a thread. The other 64 are for the page and for live audio.
         anyio.to_thread.current_default_thread_limiter().total_tokens = settings.max_queue + 64
         yield
 

@@ -1,4 +1,4 @@
-"""What routes share: the studio, and errors in OpenAI's shape."""
+"""Helpers that the routes share: the studio, notices, and errors in OpenAI's format."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
@@ -23,7 +23,7 @@ def studio_of(connection: HTTPConnection) -> Studio:
     return studio
 
 
-# As a parameter's type, in HTTP and WebSocket routes alike.
+# Give a route's parameter this type to receive the studio. It works for WebSockets too.
 TheStudio = Annotated[Studio, Depends(studio_of)]
 
 
@@ -65,7 +65,7 @@ def error_response(
     if isinstance(error, Busy):
         headers = {"Retry-After": str(_RETRY_AFTER_S), "X-Should-Retry": "true"}
     elif error.status >= 500:
-        # OpenAI's clients would send a whole upload twice more, to meet the same fault.
+        # Otherwise OpenAI's clients retry twice, resending the upload only to get the same error.
         headers = {"X-Should-Retry": "true" if isinstance(error, WorkerCrashed) else "false"}
     return JSONResponse(
         error_body(error, param, notices), error.status, headers | notice_header(notices)

@@ -1,4 +1,4 @@
-"""Who gets in: checks of Host, Origin and the key, in front of the page, the API and the socket."""
+"""Access control for the page, the API and the sockets: checks of Host, Origin and the key."""
 
 import base64
 import hmac
@@ -18,10 +18,10 @@ from studio.running import COOKIE
 from studio.settings import Settings
 
 _SHORTEST_KEY = 8
-# Gradio's routes that relay a web address, or run ffmpeg on an upload. The page uses none.
+# Gradio's routes that proxy a URL, or run ffmpeg on an upload. The page uses none.
 _UNUSED = re.compile(r"/gradio_api/(file[=/]https?://|proxy=|process_recording)", re.IGNORECASE)
 _OTHER_HOST = (
-    "This Host is not the studio's. Use 127.0.0.1. To let in another name, such as a container's "
+    "This Host is not the studio's. Use 127.0.0.1. To allow another name, such as a container's "
     "host.docker.internal, start the studio with that name in STUDIO_ALLOWED_HOSTS and a secret "
     f"of {_SHORTEST_KEY} characters or more in STUDIO_API_KEY, and give the caller that key. "
     "A container on Linux also needs the studio started with `--host 0.0.0.0`."
@@ -84,7 +84,7 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings, session: str) -> None:
         self._app, self._settings = app, settings
         self._key = settings.api_key.get_secret_value().encode() if settings.api_key else b""
-        # Some browsers do not repeat a password on a WebSocket, but all send a cookie.
+        # A session cookie, since some browsers do not send Basic authentication on a WebSocket.
         self._session = session
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -114,11 +114,11 @@ class Guard:
         known = is_loopback(name) or name in map(
             str.lower, [settings.host, *settings.allowed_hosts]
         )
-        # On the network a computer has names that we cannot list; there the key protects it.
+        # When serving a network, any Host is accepted and the key protects the studio.
         if not known and (is_loopback(settings.host) or settings.allowed_hosts):
             return Forbidden(_OTHER_HOST)
         if (origin := headers.get("origin")) is None:
-            # A page elsewhere sends no Origin with an <audio> or <script> request.
+            # A page on another site sends no Origin with an <audio> or <script> request.
             elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
             allowed = not elsewhere or headers.get("sec-fetch-dest") == "document"
         else:

@@ -1,4 +1,4 @@
-"""What the routes that listen share: OpenAI's shapes of hints and results."""
+"""Hints and results in OpenAI's formats, for the speech recognition routes."""
 
 import math
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def detected(codes: Iterable[str]) -> list[dict[str, str]]:
 
 
 def logprobs(words: Iterable[Word]) -> list[dict[str, Any]]:
-    """Each word stands as one token."""
+    """Each word is reported as one token."""
     return [
         {
             "token": word.text,

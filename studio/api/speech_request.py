@@ -1,4 +1,4 @@
-"""A request for speech, in OpenAI's fields and those of its peers."""
+"""A speech request, with OpenAI's fields and those of compatible servers."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from studio.tasks.speak.speech import Speech
 from studio.tasks.speak.wordless import speak_or_pause
 from studio.tasks.studio import Studio
 
-# Raw samples have no header to state a rate, so unless one is named they come at OpenAI's.
+# Raw samples have no header to state a rate, so the default is OpenAI's.
 _PCM_RATE = 24000
 _LANG_CODES = dict(
     zip("abefhijpz", ["en", "en-GB", "es", "fr", "hi", "it", "ja", "pt", "zh"], strict=True)
@@ -46,21 +46,21 @@ class SpeechRequest(BaseModel):
     sample_rate: int | None = Field(None, ge=8000, le=192_000, description="In hertz.")
     speed: float | None = Field(None, description="From 0.25 to 4.")
     stream_format: Literal["audio", "sse"] | None = Field(
-        None, description="Stream the file's bytes, or events that hold them."
+        None, description="Stream raw bytes, or server-sent events."
     )
-    stream: bool | None = Field(None, description="True streams any format; false, none.")
+    stream: bool | None = Field(None, description="Turns streaming on or off for any format.")
     preset: str = Field("", description="Fills in the fields that are left out.")
     language: str | None = Field(None, description="A code such as `de`.")
-    seed: int | None = Field(None, description="Repeats a take of a model that samples.")
+    seed: int | None = Field(None, description="Makes a sampling model repeatable.")
     normalise: bool | None = Field(None, description="Spell out numbers and dates. On by default.")
-    proof: bool | None = Field(None, description="Listen to each sentence and redo bad ones.")
+    proof: bool | None = Field(None, description="Verify each sentence by ASR, and redo failures.")
     options: dict[str, float] = Field({}, description="The model's controls, such as temperature.")
     store: bool = Field(False, description="Keep the take in the library.")
 
-    # vLLM-Omni clones from this. Ignoring it would answer in the wrong voice.
+    # vLLM-Omni clones from this. It is refused, since ignoring it would give the wrong voice.
     ref_audio: SkipJsonSchema[Any] = None
 
-    # Kokoro-FastAPI's.
+    # Kokoro-FastAPI's fields.
     lang_code: SkipJsonSchema[str | None] = None
     volume_multiplier: SkipJsonSchema[float | None] = Field(None, ge=0, le=100)
     normalization_options: SkipJsonSchema[dict[str, bool] | None] = None
@@ -68,7 +68,7 @@ class SpeechRequest(BaseModel):
     def speech_options(self, model: str | None) -> SpeechOptions:
         if self.ref_audio is not None:
             raise BadInput(
-                "ref_audio is not taken. Upload the clip once, with consent, to "
+                "ref_audio is not supported. Upload the clip once, with consent, to "
                 "POST /v1/audio/voices, then give that name as `voice`."
             )
         normalise = (self.normalization_options or {}).get("normalize")

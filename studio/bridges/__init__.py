@@ -1,1 +1,1 @@
-"""Doors for other programs: Home Assistant, MCP clients and the desktop."""
+"""Front ends for other programs: Home Assistant, MCP clients and the desktop."""

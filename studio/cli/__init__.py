@@ -33,10 +33,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "serve")
     if sys.stderr is None:
-        # A shortcut on Windows runs `pythonw`, which has no streams.
+        # A shortcut on Windows runs `pythonw`, which has no standard streams.
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
-        # Redirected output on Windows would otherwise use a code page that lacks most scripts.
+        # Redirected output on Windows would otherwise use a code page that lacks most alphabets.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     logging.basicConfig(format="%(message)s")

@@ -1,4 +1,4 @@
-"""What commands share. Results go to standard output; all else goes to standard error.
+"""Helpers that the commands share. Results go to standard output, and the rest to stderr.
 
 Commands import their tasks inside their bodies, so that `--help` loads none of them.
 """
@@ -25,7 +25,7 @@ _LOG_EVERY_S = 3.0
 
 
 class ProgressLine:
-    """Call it with a fraction and a message: a moving line in a terminal, a few lines in a log."""
+    """Shows progress: as one updating line in a terminal, or a line every few seconds in a log."""
 
     def __init__(self) -> None:
         self._shown, self._shown_at = "", 0.0

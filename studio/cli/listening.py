@@ -1,4 +1,4 @@
-"""The options that the commands which listen share."""
+"""Options that the speech recognition commands share."""
 
 import signal
 from collections.abc import Callable
@@ -9,20 +9,21 @@ import typer
 Format = Literal["txt", "srt", "vtt", "json"]
 
 Device = Annotated[str, typer.Option(help="A microphone's number, or part of its name.")]
-Model = Annotated[str | None, typer.Option(help="A model id. By default, the best one here.")]
-Preset = Annotated[str | None, typer.Option(help="A listening preset; other options win over it.")]
+Model = Annotated[str | None, typer.Option(help="A model id. By default, the best downloaded.")]
+Preset = Annotated[str | None, typer.Option(help="A listening preset. Other options override it.")]
 Language = Annotated[str | None, typer.Option(help="A code such as de. By default, detected.")]
 Prompt = Annotated[str | None, typer.Option(help="Names and terms to expect.")]
 Translate = Annotated[
-    bool | None, typer.Option("--translate/--no-translate", help="Write English.")
+    bool | None, typer.Option("--translate/--no-translate", help="Translate into English.")
 ]
 Chinese = Annotated[
-    Literal["simplified", "traditional"] | None, typer.Option(help="How Chinese is written.")
+    Literal["simplified", "traditional"] | None,
+    typer.Option(help="The characters for Chinese text."),
 ]
 
 
 def stop_on_interrupt(stop: Callable[[], None]) -> None:
-    """The first Ctrl-C waits for the last words; a second one does not."""
+    """The first Ctrl-C calls `stop`, so the last words are transcribed. A second exits at once."""
 
     def stopping(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)

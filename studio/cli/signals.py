@@ -13,11 +13,11 @@ _GRACE_S = 15.0
 
 @contextmanager
 def exiting_on_signals() -> Iterator[None]:
-    """Turn SIGTERM and SIGHUP into `SystemExit`, so that partial files go as they do on Ctrl-C."""
+    """Turn SIGTERM and SIGHUP into `SystemExit`, so that partial files are deleted as on Ctrl-C."""
     numbers = [signal.SIGTERM]
     if sys.platform != "win32":
         numbers.append(signal.SIGHUP)
-    # `nohup` ignores SIGHUP, and that must hold. Only the main thread may set handlers.
+    # `nohup` ignores SIGHUP, which must be respected. Only the main thread may set handlers.
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = [n for n in numbers if in_main_thread and signal.getsignal(n) == signal.SIG_DFL]
     stopping = False

@@ -20,7 +20,7 @@ from studio.ui.voice_picker import answer_voices
 
 
 def mount_page(app: FastAPI, studio: Studio) -> None:
-    """Call this last: Gradio answers every path that no earlier route has."""
+    """Call this last: Gradio catches every path that no earlier route matches."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     os.environ["GRADIO_TEMP_DIR"] = str(studio.scratch.folder / "page")
     # Gradio fetches any URL that a request puts in place of an uploaded file.

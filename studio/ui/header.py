@@ -1,4 +1,4 @@
-"""The top of the page: the name, the tabs, the light switch, and what is going on."""
+"""The page's header: the title, the tabs, the theme switch and running downloads."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +18,7 @@ _HEADER = """
 </header>
 <div id="studio-tabs" role="tablist" aria-label="Jobs">{tabs}</div>
 <p id="studio-offline" class="studio-note warning" role="status" hidden>
-  The studio is not answering. Your work is kept, and this page goes on once the studio is back.
+  The studio is not answering. Your work is kept, and this page reconnects when it is back.
 </p>
 <div id="studio-banner"></div>
 """

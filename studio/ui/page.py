@@ -1,7 +1,7 @@
 """`Tab`, and the helpers that a tab is built with.
 
 Gradio lays the page out and draws its plain fields. It runs no callbacks, since those tie a page
-to one run of the server. A tab's scripts call Python functions that `Page.answer` makes routes.
+to one run of the server. Instead, `Page.answer` turns Python functions into routes for scripts.
 """
 
 import inspect
@@ -68,12 +68,12 @@ class Tab:
 
 
 def html(markup: str = "", **options: Any) -> gr.HTML:
-    """Fixed markup, for a script to fill. Users' text never goes in here."""
+    """Static markup for a script to fill. Never put users' text in it, since it is not escaped."""
     return gr.HTML(html_template=markup, apply_default_css=False, **options)
 
 
 def script(module: str) -> None:
-    """Call `mount()` of assets/js/MODULE.js once all that comes before this has been drawn."""
+    """Call `mount()` of assets/js/MODULE.js once the components before it have been rendered."""
     source = json.dumps(f"/studio/assets/js/{module}.js")
     start = f"import({source}).then((module) => module.mount());"
     html(js_on_load=start, elem_classes="studio-script")

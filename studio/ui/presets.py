@@ -12,14 +12,14 @@ def answer_presets(page: Page) -> None:
     models, presets = page.studio.models, page.studio.catalog.presets
 
     def needs(preset: Preset) -> dict[str, str] | None:
-        """The download that stands between a preset and its use."""
+        """The model that must be downloaded before the preset can be used, if any."""
         try:
             card = None if preset.model == "auto" else models.card(preset.model)
         except NotFound:
             return None
         if card is None or models.is_usable(card) or models.fetched_when_named(card):
             return None
-        gpu = " and a GPU" * all(not rank.cpu for rank in card.rank.values())
+        gpu = "" if any(rank.cpu for rank in card.rank.values()) else " and a GPU"
         return {"model": card.id, "text": f"{card.name} ({size_text(card.size_mb)}){gpu}"}
 
     def listed(kind: Kind) -> list[dict[str, Any]]:

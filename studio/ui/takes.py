@@ -1,4 +1,4 @@
-"""A take as the page lists it, in words and not in ids."""
+"""A take as the page lists it, with names in place of ids."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def take_row(studio: Studio, take: Take) -> dict[str, Any]:
         speed != 1 and f"speed {speed:g}",
         "seed" in settings and f"seed {settings['seed']}",
         settings.get("instructions") and f"“{excerpt(settings['instructions'])}”",
-        settings.get("proof") and "proofed",
+        settings.get("proof") and "checked automatically",
         settings.get("normalise") is False and "read as written",
     ]
     for key, control in (card.controls if card else {}).items():

@@ -1,4 +1,4 @@
-"""The voices that the page's one picker offers."""
+"""The voices that the page's voice picker offers."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ def language_name(code: str) -> str:
 
 
 def usable_cards(studio: Studio, *jobs: Job) -> list[Card]:
-    """Default models first."""
+    """The models that can do any of these jobs now, default models first."""
     cards = (card for card in studio.models.all() if set(jobs) & set(card.jobs))
     return sorted(filter(studio.models.is_usable, cards), key=lambda card: not card.default)
 

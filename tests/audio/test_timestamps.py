@@ -33,7 +33,7 @@ def matroska(path, *tracks, default=0):
         streams = [file.add_stream("pcm_s16le", rate=RATE, layout="mono") for _ in tracks]
         for number, (stream, (language, _)) in enumerate(zip(streams, tracks, strict=True)):
             stream.metadata["language"] = language
-            stream.disposition = av.stream.Disposition.default.value * (number == default)
+            stream.disposition = av.stream.Disposition.default.value if number == default else 0
         for stream, (_, parts) in zip(streams, tracks, strict=True):
             for start_s, hertz in parts.items():
                 samples = np.frombuffer(tone(1, hertz).to_pcm16(), np.int16)[None]

@@ -63,9 +63,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path).removeprefix("/api/models")
         hub.tokens.add(self.headers["Authorization"])
-        _, _, _, kind, revision, *rest = (path + "/revision/main" * (path.count("/") < 3)).split(
-            "/"
-        )
+        _, _, _, kind, revision, *rest = (
+            path + ("/revision/main" if path.count("/") < 3 else "")
+        ).split("/")
         self.commit = hub.refs.get(revision, revision)
         token = self.headers["Authorization"]
         if hub.status != 200:

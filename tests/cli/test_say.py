@@ -25,7 +25,7 @@ def test_subtitles_keep_the_written_form_and_the_take_is_kept(studio, tmp_path):
     text = "Pay $1,250 today. [pause 1s] Thank you."
     flags = ("-o", out, "--subtitles", cues, "--preset", "narrator", "--speed", "1.25", "--proof")
     result = run_cli("say", *flags, input=text, home=studio.settings.home)
-    assert result.returncode == 0 and "Check by ear" not in result.stderr
+    assert result.returncode == 0 and "Needs review" not in result.stderr
     assert "Pay $1,250 today." in cues.read_text("utf-8")
     start_s = float(re.findall(r"00:00:([\d,]+) -->", cues.read_text("utf-8"))[1].replace(",", "."))
     ending = transcribe(studio, decode(out).cut(start_s), model="whisper-base", language="en")

@@ -121,7 +121,11 @@ class Wanderer:
 
     def fields(self):
         """By their labels. System's are settings, which take no random words."""
-        boxes = self.shown("textarea, input[type=text], [contenteditable]") * (self.tab != "system")
+        boxes = (
+            []
+            if self.tab == "system"
+            else self.shown("textarea, input[type=text], [contenteditable]")
+        )
         return {(self.tab, box.evaluate(_LABEL)): box for box in boxes if box.is_editable()}
 
     def change_tab(self):

@@ -89,12 +89,12 @@ def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
     tab.get_by_label("Seconds before").fill("0")
     start.click()
     expect(tab.get_by_role("alert")).to_contain_text("give a number from 0.08 to 10")
-    preset.select_option(label="Usual settings")
+    preset.select_option(label="Default settings")
     expect(model).to_have_value("auto")
 
     tab.get_by_label("Vocabulary").fill("Kathryn")
     tab.get_by_label("Translate into English").check()
-    for name in ("Quickest", "Usual settings"):
+    for name in ("Quickest", "Default settings"):
         preset.select_option(label=name)
     expect(tab.get_by_label("Vocabulary")).to_have_value("")
     tab.get_by_role("button", name="Undo").click()

@@ -1,4 +1,4 @@
-// The question that is being written: its text, which outlasts a reload, and its files.
+// The question box: its text, which survives a reload, and its attachments.
 
 import { button, composing, h } from "../kit/dom.js";
 import { fill, keep } from "../kit/memory.js";

@@ -1,4 +1,4 @@
-// The messages on the Converse tab. The browser keeps their words until the talk is started again.
+// The messages on the Converse tab. The browser stores their text until the user presses Start again.
 
 import { h } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
@@ -21,7 +21,7 @@ export class Log {
     this.replace(recall(KEY, []));
   }
 
-  /** What a model needs to go on from here. No answer, no question. */
+  /** The question and answer pairs that the model needs to continue. Unanswered questions are left out. */
   get history() {
     const answered = this.said.filter(({ answer }) => answer.trim()).slice(-KEPT);
     return answered.map(({ asked, files, answer }) => [

@@ -6,7 +6,7 @@ import { Turn } from "./turn.js";
 
 // Just inside the studio's limit on a spoken question.
 const LONGEST_S = 115;
-// Hands-free, this much is kept from before the first word.
+// In hands-free mode, this much audio is kept from before the first word.
 const LEAD_IN_S = 3;
 
 export class Recording {
@@ -18,7 +18,7 @@ export class Recording {
   ended = false;
 
   /**
-   * Resolves with whether it is recording, which it is not if it was ended while it opened.
+   * Resolves to false if `end` was called while the microphone was opening.
    * @param {{ handsFree: () => boolean, onLevel: (peak: number) => unknown, onOver: () => void }} handlers
    */
   async open({ handsFree, onLevel, onOver }) {
@@ -40,7 +40,7 @@ export class Recording {
     return !this.ended;
   }
 
-  /** Shut the microphone, and give what it heard. */
+  /** Close the microphone, and return the recording. */
   async end() {
     this.ended = true;
     showMicrophone("converse", false);

@@ -1,4 +1,4 @@
-// Who answers on the Converse tab, and in which voice.
+// The Converse tab's settings: the model, the voice and the instructions.
 
 import { button, checkbox, fold, h, offer, select } from "../kit/dom.js";
 import { keep, recall, remember } from "../kit/memory.js";
@@ -43,13 +43,13 @@ export function converseSettings() {
     if (wanted !== recall(MODEL, "auto")) return;
     if (choices.model !== wanted) {
       remember(MODEL, choices.model);
-      note(problem, "The model that you chose is no longer here, so the choice is automatic again.", "warning");
+      note(problem, "The model that you chose is no longer available, so the choice is automatic again.", "warning");
     }
     about.textContent = choices.about;
     offered.show(choices.offers);
     const own = choices.voices.map(({ id }) => id);
     voices = [...choices.voices, ...all.filter(({ id }) => !own.includes(id))];
-    // Filling them again during a download would shut an open list.
+    // Filling them again during a download would close an open dropdown.
     const lists = JSON.stringify([choices.models, choices.model, voices]);
     if (lists === drawn) return;
     drawn = lists;
@@ -68,7 +68,11 @@ export function converseSettings() {
         automatic,
         speak.element,
         handsFree.element,
-        h("p.studio-muted", {}, "Hands-free: after Talk, a pause sends, and it listens again."),
+        h(
+          "p.studio-muted",
+          {},
+          "Hands-free: after you press Talk, a pause sends your question, and it listens again after the answer.",
+        ),
       ),
       fold("More options", language.element, instructions),
     ],

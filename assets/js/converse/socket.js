@@ -1,4 +1,4 @@
-// One conversation over /studio/converse. The page keeps its words, and a new connection goes on from them.
+// One conversation over /studio/converse. The page stores the history, and sends it on each new connection.
 
 const UPLOAD_BYTES = 1 << 20;
 const WAIT_MS = 20;
@@ -7,8 +7,8 @@ const WAIT_MS = 20;
 
 export class Conversation {
   /**
-   * @param {{ onEvent: (event: any) => void, onLost: () => void }} handlers `onEvent` hears of the latest question only
-   * @param {string[][]} exchanges the questions and answers to go on from
+   * @param {{ onEvent: (event: any) => void, onLost: () => void }} handlers `onEvent` gets only the latest question's events
+   * @param {string[][]} exchanges the earlier questions and answers
    */
   constructor({ onEvent, onLost }, exchanges) {
     this.latest = 0;
@@ -29,7 +29,7 @@ export class Conversation {
   async ask({ speech, files, ...fields }) {
     const id = (this.latest += 1);
     for await (const message of messages(speech, files, { type: "ask", id, ...fields })) {
-      // Waiting for each part to leave keeps a large file out of memory.
+      // Waiting for each part to be sent keeps a large file out of memory.
       while (this.socket.readyState === WebSocket.CONNECTING || this.backedUp) {
         await new Promise((resolve) => setTimeout(resolve, WAIT_MS));
       }

@@ -13,7 +13,7 @@ import { converseSettings } from "./settings.js";
 import { Conversation } from "./socket.js";
 
 const LOST = "The connection to the studio was lost. Check that it is running, and ask again.";
-const HELD_BACK = "The browser held the sound back. Press Play to hear the answer.";
+const AUTOPLAY_BLOCKED = "The browser blocked autoplay. Press Play to hear the answer.";
 const STARTS_WITHIN_MS = 1500;
 
 const [log, settings, problem] = [new Log(), converseSettings(), noteBox()];
@@ -41,7 +41,7 @@ let exchange = null;
 export function mount() {
   find("#converse-chat").append(panel);
   find("#converse-settings").append(...settings.elements);
-  // On the document, since the focus may be anywhere, and Safari gives none to a clicked button.
+  // On the document, since the focus may be anywhere, and Safari does not focus a clicked button.
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !composing(event) && !find("dialog[open]")) stop();
   });
@@ -62,7 +62,7 @@ function prepare() {
 
 async function record() {
   stop();
-  // Made in the click, this wakes the sound for an answer that no click will ask for.
+  // Resume the audio context during this click, so that a hands-free answer can play without another.
   new Stream();
   prepare();
   const mine = (recording = new Recording());
@@ -87,7 +87,7 @@ function endRecording() {
 }
 
 async function send() {
-  // Before any waiting: Safari starts sound only inside the click or the key press.
+  // Before any `await`: Safari starts audio only during a click or a key press.
   const stream = new Stream();
   const ending = endRecording();
   const [speech, { text, files }] = [await ending, draft.read()];
@@ -147,7 +147,7 @@ function play(mine, { rate, audio }) {
     setTimeout(() => {
       if (stream.context.state === "running" || !player.playing) return;
       player.pause();
-      log.note(mine, HELD_BACK, "warning");
+      log.note(mine, AUTOPLAY_BLOCKED, "warning");
     }, STARTS_WITHIN_MS);
   }
   stream.push(pcm16FromBase64(audio));

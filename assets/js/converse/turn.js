@@ -1,8 +1,8 @@
-// Tells from a microphone's level when someone has said something and then stopped.
+// Endpointing by level: detects when someone has spoken and then paused.
 
 const QUIETEST_SPEECH = 0.015;
 const ABOVE_ROOM = 3;
-// The room's level is that of the quietest block in this long.
+// The noise floor is the level of the quietest block in this many seconds.
 const ROOM_S = 4;
 // Anything shorter is a knock or a click.
 const SHORTEST_SPEECH_S = 0.2;

@@ -1,10 +1,10 @@
-// Questions before something is deleted or replaced, and a way back after it.
+// Dialogs, confirmation before a deletion or a replacement, and Undo after it.
 
 import { button, h } from "./dom.js";
 import { guarded, note, noteBox } from "./notice.js";
 
 /**
- * A dialog that is removed when it closes. Esc closes it, and the focus goes back.
+ * A dialog that is removed when it closes. Esc closes it, and restores the focus.
  * @param {string} title
  * @param {...Node} content
  * @returns {HTMLDialogElement}
@@ -18,7 +18,7 @@ export function dialog(title, ...content) {
 }
 
 /**
- * A form in a dialog, which stays and says why if `act` fails.
+ * A form in a dialog, which stays open and shows the error if `act` fails.
  * @param {string} title
  * @param {string} verb
  * @param {() => unknown} act
@@ -44,9 +44,9 @@ export function form(title, verb, act, ...content) {
 }
 
 /**
- * Ask, and run `act` on a yes. If that fails, the dialog stays and says why.
+ * Ask for confirmation, and then run `act`. If that fails, the dialog stays open and shows the error.
  * @param {string} question names what would be lost or changed
- * @param {string} verb the button that goes ahead
+ * @param {string} verb the label of the confirm button
  * @param {(answer: string) => unknown} act
  * @param {{ detail?: string, label?: string, value?: string }} [more] with `label`, it asks for a name
  * @returns {Promise<boolean>} whether it was done
@@ -75,7 +75,7 @@ export function offerUndo(box, message, undo) {
 }
 
 /**
- * Run `work`. If it fails, `box` says why, with a button that runs it again.
+ * Run `work`. If it fails, `box` shows the error, with a button that runs it again.
  * @param {HTMLElement} box
  * @param {() => unknown} work
  */

@@ -34,7 +34,7 @@ export function button(label, onclick, { kind = "", ...properties } = {}) {
 }
 
 /**
- * A list to choose from, under its label.
+ * A dropdown with a label.
  * @param {string} label
  * @param {[label: string, value: string][]} [choices]
  * @returns {{ element: HTMLElement, input: HTMLSelectElement }}
@@ -46,7 +46,7 @@ export function select(label, choices = []) {
 }
 
 /**
- * Replace a list's choices. What is chosen stays, if it is still among them.
+ * Replace a dropdown's options, keeping the selection if it is still among them.
  * @param {HTMLSelectElement} input
  * @param {[label: string, value: string][]} choices
  */
@@ -79,7 +79,7 @@ export function checkbox(label, checked = false) {
 }
 
 /**
- * A panel that folds away. Gradio's own does not draw its fields until it is opened.
+ * A collapsible panel. Gradio's accordion does not render its fields until it is opened.
  * @param {string} title
  * @param {...Node} content
  * @returns {HTMLDetailsElement}
@@ -94,7 +94,7 @@ export function prose(text = "") {
 }
 
 /**
- * The clipboard is there only on this computer, or over HTTPS.
+ * Copy text, and return whether that worked. The clipboard API needs localhost or HTTPS.
  * @param {string} text
  */
 export async function copied(text) {
@@ -107,7 +107,7 @@ export async function copied(text) {
 }
 
 /**
- * Whether a key belongs to Chinese or Japanese input. Safari says so only by its code.
+ * Whether a key press belongs to an input method (IME). Safari shows that only by key code 229.
  * @param {KeyboardEvent} event
  */
 export function composing(event) {

@@ -1,4 +1,4 @@
-// The one drop zone. It is a file input, so the keyboard and phones can use it too.
+// A drop zone for files. It is a file input, so the keyboard and phones can use it too.
 
 import { h } from "./dom.js";
 import { guarded, noteBox } from "./notice.js";

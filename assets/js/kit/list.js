@@ -1,4 +1,4 @@
-// The one kind of list. Rows that have not changed stay as they are, with their focus and sound.
+// A list of rows. Unchanged rows are not redrawn, so they keep their focus and go on playing.
 
 import { h } from "./dom.js";
 

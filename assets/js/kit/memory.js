@@ -1,12 +1,12 @@
 // What the browser keeps across reloads and restarts: drafts, settings and what is open.
-// Each browser tab has its own, and a new one starts from what was kept last.
+// Each browser tab has its own, and a new one starts from the last saved values.
 
 import { note, noteBox } from "./notice.js";
 
 const PREFIX = "speech-studio:";
 const FULL = "This is too long for the browser to keep, so a reload would lose it.";
 
-/** @param {() => Storage} storage which throws where the browser allows none */
+/** @param {() => Storage} storage throws if the browser has disabled storage */
 function memory(storage) {
   return {
     recall(/** @type {string} */ key, /** @type {any} */ otherwise = null) {
@@ -30,7 +30,7 @@ function memory(storage) {
 }
 
 const own = memory(() => sessionStorage);
-/** For what all browser tabs must see alike, such as changes that are not yet sent. */
+/** Storage that all browser tabs share. It holds unsent changes, for example. */
 export const shared = memory(() => localStorage);
 const UNREAD = Symbol();
 
@@ -64,7 +64,7 @@ export function fill(input, value) {
 }
 
 /**
- * Give a field the value that it had, and keep every change.
+ * Restore a field's saved value, and save every change.
  * @param {any} input
  * @param {string} key
  */

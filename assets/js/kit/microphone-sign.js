@@ -1,4 +1,4 @@
-// The sign in the header, on every tab, that the microphone is on.
+// The header's indicator that the microphone is on.
 
 import { find } from "./dom.js";
 import { goTo } from "./tabs.js";
@@ -7,7 +7,7 @@ import { goTo } from "./tabs.js";
 const listening = new Set();
 
 /**
- * @param {string} tab the one that listens, to which the sign leads
+ * @param {string} tab the tab that is recording, which a click on the indicator opens
  * @param {boolean} on
  */
 export function showMicrophone(tab, on) {

@@ -1,11 +1,11 @@
-// The one player: for a file, or for sound that is still arriving. One plays at a time.
+// The audio player, for a file or a stream. Only one plays at a time.
 
 import { clock, h } from "./dom.js";
 import { note, noteBox } from "./notice.js";
 import { request } from "./server.js";
 import { drawBars, peaksOf } from "./waveform.js";
 
-// A longer file is not decoded just to be drawn.
+// A longer file is not decoded just to draw its waveform.
 const DRAWN_UP_TO_S = 300;
 
 /** @type {Player | undefined} */
@@ -30,7 +30,7 @@ export class Player {
   onTime = (/** @type {number | null} */ _seconds) => {};
 
   /**
-   * @param {string} name what it plays, for those who cannot see it
+   * @param {string} name what it plays, for screen readers
    * @param {{ compact?: boolean, url?: string, seconds?: number }} [options] compact is the button alone
    */
   constructor(name, { compact = false, url = "", seconds = 0 } = {}) {
@@ -157,11 +157,11 @@ export class Player {
       if (this.url === url) Object.assign(this, { peaks: peaksOf(buffer), stated: buffer.duration });
       this.draw();
     } catch {
-      // Pressing Play says what is wrong.
+      // The error is shown when the user presses Play.
     }
   }
 
-  // A media element never tells why it failed, so the studio is asked.
+  // A media element does not expose the server's error, so request the URL again to get it.
   async explain() {
     if (!this.url) return;
     this.pause();

@@ -1,4 +1,4 @@
-// A list of presets that names the one in force, with saving, renaming and deleting.
+// The preset dropdown, with saving, renaming and deleting.
 
 import { ask, offerUndo } from "./ask.js";
 import { button, h, offer, select } from "./dom.js";
@@ -15,7 +15,7 @@ const OWN = "Your own settings";
  * @param {string} key where the choice is remembered
  * @param {{ read: () => Record<string, unknown>, snapshot: () => object, apply: (preset: any) => unknown }} form
  *   `read` gives a preset's keys, and `snapshot` the same unchecked.
- *   `apply` gets null for the usual settings, and throws if it cannot.
+ *   `apply` gets null for the default settings, and throws if it cannot apply them.
  */
 export function presetPicker(kind, key, { read, snapshot, apply }) {
   /** @type {any[]} */
@@ -23,7 +23,7 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
   const [{ element: field, input }, about, problem] = [select("Preset"), h("p.studio-muted"), noteBox()];
   const chosen = () => presets.find(({ id }) => id === recall(key));
   const custom = () => !chosen() && recall(key, "") !== "";
-  const wayBack = noteBox();
+  const undoBox = noteBox();
   const save = button("Save as a preset", () => ask("Save these settings", "Save", store, { label: "Preset name" }));
   const rename = button("Rename", () => {
     const { id, name: value } = chosen();
@@ -49,14 +49,14 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
     }
   });
 
-  /** Put settings in force, as the choice `id`. The user's own can be had back. */
+  /** Apply settings and select the option `id`. Offers Undo if that replaces the user's own settings. */
   async function replace(/** @type {object | null} */ settings, id = "?") {
     const before = custom() && { ...snapshot(), name: OWN };
     await apply(settings);
     remember(key, id);
     draw();
     if (!before) return;
-    offerUndo(wayBack, `${OWN} were replaced.`, async () => {
+    offerUndo(undoBox, `${OWN} were replaced.`, async () => {
       await apply(before);
       changed();
     });
@@ -76,7 +76,7 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
     const preset = chosen();
     /** @type {[string, string][]} */
     const choices = presets.map(({ id, name, needs }) => [needs ? `${name} · needs ${needs.text}` : name, id]);
-    offer(input, [["Usual settings", ""], ...choices], preset?.id ?? "");
+    offer(input, [["Default settings", ""], ...choices], preset?.id ?? "");
     if (custom()) input.prepend(Object.assign(new Option(OWN, "?", false, true), { disabled: true }));
     Object.assign(about, { textContent: preset?.description ?? "", hidden: !preset?.description });
     rename.hidden = remove.hidden = !preset?.own;
@@ -89,11 +89,11 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
 
   function changed() {
     remember(key, "?");
-    for (const box of [problem, wayBack]) note(box, "");
+    for (const box of [problem, undoBox]) note(box, "");
     draw();
   }
 
   const buttons = h("div.studio-row", {}, save, rename, remove);
   draw();
-  return { element: h("div.studio-stack", {}, field, about, problem, wayBack), buttons, refresh, changed, replace };
+  return { element: h("div.studio-stack", {}, field, about, problem, undoBox), buttons, refresh, changed, replace };
 }

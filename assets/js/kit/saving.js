@@ -1,4 +1,4 @@
-// Saving fields as they are typed. The browser keeps each change until the studio has answered it.
+// Saving fields as they are typed. The browser keeps each change until the studio has confirmed it.
 
 import { shared } from "./memory.js";
 import { call, Offline, onReconnect } from "./server.js";
@@ -13,9 +13,9 @@ export class Saving {
   timer = 0;
   // One at a time, so that they are stored in the order in which they were made.
   sending = Promise.resolve();
-  /** @type {Change[]} Only where the browser has no room. */
+  /** @type {Change[]} Changes held in memory, because the browser's storage is full. */
   unkept = [];
-  /** @type {(Change & { error: any })[]} These go on waiting, and are tried again with every sending. */
+  /** @type {(Change & { error: any })[]} Refused changes stay queued, and are retried with every send. */
   refused = [];
 
   /**
@@ -38,7 +38,7 @@ export class Saving {
   }
 
   /**
-   * It takes the place of any that waits for the same field.
+   * Queue a change, replacing any queued change to the same field.
    * @param {Change} change
    */
   add(change) {
@@ -53,7 +53,7 @@ export class Saving {
     this.refused = this.refused.filter((change) => !unwanted(change));
   }
 
-  /** Resolves once each is stored or refused, and throws if the studio is away. */
+  /** Resolves once every change is stored or refused. Throws if the studio is offline. */
   send() {
     clearTimeout(this.timer);
     const sent = this.sending.then(() => this.sendAll());
@@ -78,7 +78,7 @@ export class Saving {
         (failure) => failure,
       );
       if (error instanceof Offline) throw error;
-      // Nothing is lost if what it belongs to has been deleted.
+      // A change to a deleted item is dropped.
       if (error && error.code !== "not_found") refused.push({ ...sent, error });
       else this.keep(this.waiting().filter((other) => !same(other, sent)));
       stored ||= !error;

@@ -1,4 +1,4 @@
-// Talking to the studio, and noticing when it has gone and come back.
+// Requests to the studio, and detecting when it goes offline and comes back.
 
 const events = new EventTarget();
 let answering = true;
@@ -11,7 +11,7 @@ export class Offline extends Error {
 }
 
 /**
- * `fetch`, but a refusal throws its message.
+ * Like `fetch`, but an error response throws.
  * @param {string} url
  * @param {RequestInit} [options]
  */
@@ -63,7 +63,7 @@ export function onReconnect(listener) {
 }
 
 /**
- * For the header, which keeps asking: the studio has just answered.
+ * The header calls this after each successful poll. It fires `reconnect` after an outage or a restart.
  * @param {boolean} restarted
  */
 export function answered(restarted) {

@@ -2,7 +2,7 @@
 
 // Scheduling this far ahead keeps the first samples from being clipped.
 const LEAD_S = 0.04;
-const USUAL_RATE = 24000;
+const DEFAULT_RATE = 24000;
 
 /** @type {AudioContext | undefined} */
 let shared;
@@ -24,13 +24,13 @@ export class Stream {
   playing = false;
 
   /**
-   * Make it inside a click or a key press: Safari starts sound at no other time.
+   * Construct it during a click or a key press: Safari starts audio at no other time.
    * @param {number} rate
    */
-  constructor(rate = USUAL_RATE) {
+  constructor(rate = DEFAULT_RATE) {
     this.rate = rate;
-    // At the audio's own rate, chunks join sample for sample. Any other rate is converted.
-    this.context = shared ??= new AudioContext({ sampleRate: USUAL_RATE });
+    // At the audio's own rate, chunks join sample for sample. Any other rate is resampled.
+    this.context = shared ??= new AudioContext({ sampleRate: DEFAULT_RATE });
     this.context.resume();
   }
 

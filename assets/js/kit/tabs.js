@@ -1,4 +1,4 @@
-// Which tab is open. The address holds it, so reloading and going back both work.
+// Which tab is open. It is in the URL's hash, so reloading and going back both work.
 
 import { recall, remember } from "./memory.js";
 import { note, noteBox } from "./notice.js";
@@ -16,7 +16,7 @@ export function openTab() {
 }
 
 /**
- * Go to a tab, perhaps with something for it: `goTo("speak", { text })`.
+ * Go to a tab, optionally passing it values: `goTo("speak", { text })`.
  * @param {string} tab
  * @param {Record<string, any>} [given]
  */
@@ -26,7 +26,7 @@ export function goTo(tab, given) {
 }
 
 /**
- * Run `refresh` whenever the tab comes into view, and when the studio is back while it is in view.
+ * Run `refresh` whenever the tab comes into view, and when the studio reconnects while it is in view.
  * @param {string} tab
  * @param {(given?: Record<string, any>) => unknown} refresh
  */

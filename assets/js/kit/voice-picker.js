@@ -1,4 +1,4 @@
-// The one voice picker. It previews, searches, filters by language and keeps favourites.
+// The voice picker. It previews, searches, filters by language and keeps favourites.
 
 import { dialog } from "./ask.js";
 import { button, h, offer, select } from "./dom.js";
@@ -10,7 +10,7 @@ import { call } from "./server.js";
 /** @typedef {{ id: string, name: string, language: string, about: string, own: boolean }} Voice */
 
 /**
- * The button that plays a voice's sample, in a colour of the voice's own.
+ * The button that plays a voice's sample, in a colour derived from the voice's id.
  * @param {{ id: string, name: string }} voice
  */
 export function voiceSample({ id, name }, model = "") {
@@ -126,7 +126,7 @@ export function voicePicker(label, onChoose) {
     if (id !== offered.current || !voice || !sample.firstChild)
       sample.replaceChildren(voice ? voiceSample(voice, offered.model) : "");
     offered.current = id;
-    name.textContent = voice?.name ?? (id ? "A voice that is no longer here" : "Automatic");
+    name.textContent = voice?.name ?? (id ? "A voice that is no longer available" : "Automatic");
     about.textContent = voice ? [voice.language, voice.about].filter(Boolean).join(" · ") : "Choose a voice";
     change.ariaLabel = `${label}: ${name.textContent} ${about.textContent}`;
     return voice;
@@ -135,7 +135,7 @@ export function voicePicker(label, onChoose) {
   return {
     element: h("div.studio-field", {}, h("span", { dir: "auto" }, label), h("div.studio-picker", {}, sample, change)),
     /**
-     * Show a voice among those that a model has. Gives nothing if it is not one of them.
+     * Show one of a model's voices, and return it. Returns undefined if the model lacks it.
      * @param {string} id
      * @param {{ model?: string, voices?: Voice[] }} [among] `voices` saves asking for them again
      */

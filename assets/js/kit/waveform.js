@@ -1,4 +1,4 @@
-// Bars of loudness on a canvas.
+// Drawing a waveform as bars on a canvas.
 
 const BAR_PX = 3;
 const GAP_PX = 2;
@@ -7,7 +7,7 @@ const PEAKS_A_SECOND = 50;
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {number[]} peaks
- * @param {(fraction: number) => string} colour of the bar that far along
+ * @param {(fraction: number) => string} colour gives the colour of the bar at a position from 0 to 1
  */
 export function drawBars(canvas, peaks, colour) {
   const scale = window.devicePixelRatio;

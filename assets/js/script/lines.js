@@ -111,7 +111,7 @@ export class Lines {
         button("Perform", () => this.perform(line), named("Perform")),
       ],
       below: [
-        marked && h("p.studio-note.warning", {}, "Check by ear: ", ...marked, ` (${line.flag.problems.join("; ")})`),
+        marked && h("p.studio-note.warning", {}, "Needs review: ", ...marked, ` (${line.flag.problems.join("; ")})`),
         failure && note(noteBox(), failure),
         (line.takes.length > 1 || marked) && this.takes(line),
       ],

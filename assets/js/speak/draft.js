@@ -1,4 +1,4 @@
-// The text box. What a sample or a reused take replaces can be had back, also after a reload.
+// The text box. Replacing its text with a sample or a reused take can be undone, even after a reload.
 
 import { offerUndo } from "../kit/ask.js";
 import { button, find } from "../kit/dom.js";
@@ -12,22 +12,22 @@ const KEY = "speak replaced";
 export function speakDraft(restore) {
   /** @type {HTMLTextAreaElement} */
   const input = find("#speak-text textarea");
-  const wayBack = noteBox();
+  const undoBox = noteBox();
   /** @type {{ text: string, by: string, settings?: Record<string, any> } | null} */
   let replaced = null;
 
   function hold(/** @type {typeof replaced} */ old) {
     remember(KEY, (replaced = old));
-    if (!old) return note(wayBack, "");
+    if (!old) return note(undoBox, "");
     const start = old.text.length > 40 ? `${old.text.slice(0, 40).trimEnd()}…` : old.text;
-    offerUndo(wayBack, `Your text “${start}” was replaced.`, () => {
+    offerUndo(undoBox, `Your text “${start}” was replaced.`, () => {
       hold(null);
-      // What was typed since is not lost either.
+      // If the user has typed since, Undo offers that text back in turn.
       if (input.value === old.by) fill(input, old.text);
       else replace(old.text);
       return old.settings && restore(old.settings);
     });
-    wayBack.append(
+    undoBox.append(
       " ",
       button("Dismiss", () => hold(null)),
     );
@@ -35,7 +35,7 @@ export function speakDraft(restore) {
 
   /**
    * @param {string} text
-   * @param {Record<string, any>} [settings] those in force, if they are about to be replaced too
+   * @param {Record<string, any>} [settings] the current settings, if they are about to be replaced too
    * @returns {boolean} whether its Undo puts those settings back
    */
   function replace(text, settings) {
@@ -50,5 +50,5 @@ export function speakDraft(restore) {
   input.dir = "auto";
   keep(input, "speak text");
   hold(recall(KEY));
-  return { input, wayBack, replace };
+  return { input, undoBox, replace };
 }

@@ -9,11 +9,11 @@ import { voicePicker } from "../kit/voice-picker.js";
 import { watchSlider } from "../slider.js";
 
 const KEY = "speak settings";
-// The voice that a text's language last brought, or false once the user has chosen one.
+// The voice last chosen automatically for a text's language, or false once the user has chosen one.
 const SUITED = "speak suited voice";
 const MAX_SEED = 2 ** 31 - 1;
 // A `proof` of null leaves it to the model.
-const USUAL = {
+const DEFAULTS = {
   model: "auto",
   voice: "",
   language: "",
@@ -44,9 +44,9 @@ async function formFor({ model, voice, language }) {
 
 export function speechForm() {
   /** @type {Settings} */
-  let settings = { ...USUAL, ...recall(KEY, {}) };
+  let settings = { ...DEFAULTS, ...recall(KEY, {}) };
   /** @type {Form} */
-  let able = { languages: [], instructions: "no", proof: false };
+  let modelForm = { languages: [], instructions: "no", proof: false };
   let turn = 0;
   /** @type {Promise<unknown>} */
   let pending = Promise.resolve();
@@ -54,7 +54,7 @@ export function speechForm() {
   const [model, language] = [select("Model"), select("Language")];
   const seed = number("Seed", { min: 0, max: MAX_SEED, step: 1, placeholder: "Random" });
   const normalise = checkbox("Spell out numbers, dates and links");
-  const proof = checkbox("Listen to each sentence and redo bad ones");
+  const proof = checkbox("Check each sentence automatically, and redo bad ones");
   const [manner, mannerLabel, controls] = [h("textarea", { rows: 2, dir: "auto" }), h("span"), h("div.studio-stack")];
   const instructions = h("label.studio-field", { hidden: true }, mannerLabel, manner);
   const snapshot = () => ({ ...settings });
@@ -73,14 +73,14 @@ export function speechForm() {
   manner.oninput = () => change({ instructions: manner.value });
   seed.input.oninput = () => seed.input.validity.valid && change({ seed: seed.read() });
   normalise.input.onchange = () => change({ normalise: normalise.input.checked });
-  proof.input.onchange = () => change({ proof: proof.input.checked === able.proof ? null : proof.input.checked });
+  proof.input.onchange = () => change({ proof: proof.input.checked === modelForm.proof ? null : proof.input.checked });
 
   function pickVoice(/** @type {string} */ id) {
     remember(SUITED, false);
     return choose("voice", id);
   }
 
-  /** `read`, once what has just been chosen is in force and an unchosen voice suits the text. */
+  /** Like `read`, but waits for pending choices, and picks a voice for the text's language if the user chose none. */
   async function settled(text = "") {
     await pending;
     const [last, asked] = [recall(SUITED, ""), settings];
@@ -101,7 +101,11 @@ export function speechForm() {
 
   /** What to speak with, or to save as a preset. */
   function read() {
-    return { ...settings, seed: seed.read(), instructions: able.instructions === "no" ? "" : settings.instructions };
+    return {
+      ...settings,
+      seed: seed.read(),
+      instructions: modelForm.instructions === "no" ? "" : settings.instructions,
+    };
   }
 
   function track(/** @type {Promise<unknown>} */ work) {
@@ -109,21 +113,21 @@ export function speechForm() {
     return work;
   }
 
-  /** Put other settings in force, whole. If they cannot be, it throws and nothing changes. */
+  /** Replace all the settings. If they cannot be applied, it throws and nothing changes. */
   function adopt(/** @type {Settings} */ given) {
     const mine = ++turn;
-    const wanted = Object.fromEntries(Object.entries(USUAL).map(([key, usual]) => [key, given[key] ?? usual]));
+    const wanted = Object.fromEntries(Object.entries(DEFAULTS).map(([key, usual]) => [key, given[key] ?? usual]));
     const take = (/** @type {Form} */ form) => {
       if (mine !== turn) return;
-      if (form.lacksVoice) throw new Error("The voice of those settings is no longer here.");
+      if (form.lacksVoice) throw new Error("The voice of those settings is no longer available.");
       show({ ...wanted, proof: wanted.proof === form.proof ? null : wanted.proof }, form);
     };
     return track(formFor(wanted).then(take));
   }
 
   /**
-   * Fit the controls to the settings in force.
-   * @param {"voice" | "model"} [chosen] stays, if the voice and the model do not go together
+   * Update the controls for the current settings.
+   * @param {"voice" | "model"} [chosen] the one to keep, if the voice and the model are incompatible
    */
   async function fit(chosen) {
     const asked = settings;
@@ -141,7 +145,7 @@ export function speechForm() {
     const options = Object.fromEntries(Object.entries(given.options).filter(([key]) => key in form.controls));
     settings = { ...given, options, model: form.model, voice: form.voice, language: form.language };
     remember(KEY, settings);
-    able = form;
+    modelForm = form;
     voice.show(form.voice, { model: form.model, voices: form.voices });
     voice.element.hidden = !form.voices.length;
     draw(form);
@@ -176,7 +180,7 @@ export function speechForm() {
     return h("label.studio-field", {}, title, input);
   }
 
-  /** Follow what has changed elsewhere: models, voices and presets. */
+  /** Reload the models, voices and presets, which other tabs may have changed. */
   async function refresh() {
     await Promise.all([
       presets.refresh(),
@@ -215,7 +219,7 @@ export function speechForm() {
       await adopt(given);
       presets.changed();
     },
-    /** `use`, with a way back to the user's own settings. */
+    /** Like `use`, but offers Undo. */
     replace: presets.replace,
     useVoice: pickVoice,
   };

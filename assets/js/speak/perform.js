@@ -1,4 +1,4 @@
-// Performing: record or choose a clip, mend its words, and have the chosen voice deliver it.
+// Prosody transfer: record or choose a clip, correct its words, and have the chosen voice say it.
 
 import { offerUndo } from "../kit/ask.js";
 import { button, clock, composing, fold, h } from "../kit/dom.js";
@@ -13,7 +13,7 @@ const [KEY, OPEN] = ["speak performance", "speak performance open"];
 const LONGEST_S = 600;
 
 /**
- * `awaited` holds from the press of Perform until its outcome has been shown, across a reload.
+ * `awaited` is true from the press of Perform until its outcome has been shown, across a reload.
  * @typedef {{ upload: string, name: string, stamp: string, seconds: number, text: string, awaited?: boolean }} Draft
  */
 
@@ -24,7 +24,7 @@ const LONGEST_S = 600;
 export function performPanel(settings, onTake) {
   /** @type {Draft | null} */
   let draft = null;
-  const [problem, wayBack, title] = [noteBox(), noteBox(), h("span.studio-muted", { dir: "auto" })];
+  const [problem, undoBox, title] = [noteBox(), noteBox(), h("span.studio-muted", { dir: "auto" })];
   const finding = h("p.studio-muted", { role: "status", hidden: true }, "Finding the words…");
   const words = h("textarea", { rows: 3, dir: "auto", oninput: () => change({ text: words.value }) });
   const bar = jobBar("perform/progress", async (job) => {
@@ -67,7 +67,7 @@ export function performPanel(settings, onTake) {
 
   function show(/** @type {Draft | null} */ next) {
     remember(KEY, (draft = next));
-    for (const box of [problem, wayBack]) note(box, "");
+    for (const box of [problem, undoBox]) note(box, "");
     details.hidden = !next;
     words.value = next?.text ?? "";
     title.textContent = next ? `${next.name}, ${clock(next.seconds)}` : "";
@@ -78,14 +78,14 @@ export function performPanel(settings, onTake) {
     const old = draft;
     if (old?.awaited) bar.stop();
     show(next);
-    if (old) offerUndo(wayBack, `“${old.name}” was ${fate}.`, () => show(old));
+    if (old) offerUndo(undoBox, `“${old.name}” was ${fate}.`, () => show(old));
   }
 
   async function add(/** @type {File} */ file) {
     finding.hidden = false;
     try {
       const [source, stamp] = [await upload(file), `${file.size} ${file.lastModified}`];
-      // The same file again, as after a restart, keeps its mended words.
+      // The same file again, as after a restart, keeps its corrected words.
       if (draft?.name === source.name && draft.stamp === stamp) show({ ...draft, ...source, awaited: false });
       else replace({ ...source, stamp, ...(await call("perform/words", source)) }, "replaced");
     } finally {
@@ -102,7 +102,7 @@ export function performPanel(settings, onTake) {
     ),
     finding,
     details,
-    wayBack,
+    undoBox,
   );
   element.open = recall(OPEN, false);
   element.ontoggle = () => remember(OPEN, element.open);

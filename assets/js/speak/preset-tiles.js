@@ -1,10 +1,10 @@
-// The shipped presets that can be used now, each saying what it is for.
+// Tiles for the built-in presets that can be used now.
 
 import { h } from "../kit/dom.js";
 import { fill } from "../kit/memory.js";
 import { call } from "../kit/server.js";
 
-/** @param {HTMLSelectElement} list the preset picker's, which the tiles work and follow */
+/** @param {HTMLSelectElement} list the preset dropdown, which the tiles set and mirror */
 export function presetTiles(list) {
   const element = h("div.speak-presets");
   const follow = () => {

@@ -1,10 +1,10 @@
-// A take's text, in which the word being said lights up.
-// Where a model does not tell its words' times, a sentence's sounding time is shared out by letters.
+// A take's text, with the spoken word highlighted.
+// If the model gives no word times, they are estimated from letter counts, skipping silences.
 
 import { h } from "../kit/dom.js";
 
 const QUIET = 0.02;
-// The pace that a sentence is taken to have until all of it has arrived.
+// The assumed speaking rate of a sentence, until all of it has arrived.
 const LETTERS_A_SECOND = 20;
 
 /** @typedef {{ text: string, start: number, end: number, words?: Word[] }} Cue */
@@ -51,7 +51,7 @@ export function readAlong(player) {
     if (below < 0 || below + mark.offsetHeight > element.clientHeight) element.scrollTop = mark.offsetTop;
   }
 
-  /** @param {(Cue & { index?: number })[]} more one that has come before replaces its earlier self */
+  /** @param {(Cue & { index?: number })[]} more a cue with a known index replaces the earlier one */
   function add(more) {
     for (const { index = cues.length, ...cue } of more) {
       if (!cues[index]) element.append(h("span", { onclick: () => player.play(cue.start) }, cue.text));
@@ -71,7 +71,7 @@ export function readAlong(player) {
 }
 
 /**
- * The last word to have begun, or else the first. Those still to be made take no time yet.
+ * The last word to have begun, or else the first. Words not yet synthesised have no duration.
  * @param {Cue} cue
  * @param {number} seconds
  */

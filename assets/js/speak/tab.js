@@ -1,4 +1,4 @@
-// The Speak tab: the text, its buttons, and what invites a first try.
+// The Speak tab: the text, its buttons, the samples and the recent takes.
 
 import { button, checkbox, composing, find, h } from "../kit/dom.js";
 import { list } from "../kit/list.js";
@@ -51,9 +51,9 @@ export function mount() {
     reading.hidden = false;
   });
   phonemes.input.onchange = read;
-  const mend = button("Pronunciation", () => openDictionary(form.snapshot().voice, read));
+  const pronunciation = button("Pronunciation", () => openDictionary(form.snapshot().voice, read));
   const said = h("div");
-  reading.append(h("h2", {}, "What will be said"), said, h("div.studio-row", {}, phonemes.element, mend));
+  reading.append(h("h2", {}, "What will be said"), said, h("div.studio-row", {}, phonemes.element, pronunciation));
   const [start, stop] = [button("Speak", speak, { kind: "primary" }), button("Stop", take.stop, { disabled: true })];
   draft.input.addEventListener("input", () => (reading.hidden = true));
   find("#tab-speak").addEventListener("keydown", (/** @type {KeyboardEvent} */ event) => {
@@ -61,7 +61,7 @@ export function mount() {
   });
 
   const samples = Object.entries(SAMPLES).map(([label, text]) => button(label, () => draft.replace(text)));
-  find("#speak-samples").append(h("div.studio-row", {}, h("span.studio-muted", {}, "Try"), ...samples), draft.wayBack);
+  find("#speak-samples").append(h("div.studio-row", {}, h("span.studio-muted", {}, "Try"), ...samples), draft.undoBox);
   form.voice.classList.add("studio-card");
   find("#speak-voice").append(form.voice);
   find("#speak-main").append(
@@ -105,7 +105,7 @@ export function mount() {
   }
 
   onShow("speak", async (given) => {
-    // First, or the refresh would overtake the choice that was handed over.
+    // Apply values from another tab first, or the refresh would overwrite them.
     if (given) await guarded(problem, receive)(given);
     await Promise.all([form.refresh(), given || take.open(), showRecent(), tiles.refresh()]);
   });

@@ -40,7 +40,7 @@ export function takeCard(onMaking) {
     [element.hidden, bar.hidden] = [!message, true];
   }
 
-  /** Until the first sound, show how far the voice has been learnt. */
+  /** Until the first audio arrives, show the progress of the voice's enrolment. */
   function watchLearning(/** @type {string} */ voice, /** @type {() => boolean} */ waiting) {
     const refresh = poller({
       ask: () => call("speak/learning", { voice }).catch(() => null),
@@ -55,7 +55,7 @@ export function takeCard(onMaking) {
   }
 
   /**
-   * Call it inside the click or the key press, with nothing awaited before: Safari starts sound only then.
+   * Call it during a click or a key press, before any `await`: Safari starts audio only then.
    * @param {Promise<Record<string, any>>} wanted the request's body
    */
   async function make(wanted) {
@@ -101,7 +101,7 @@ export function takeCard(onMaking) {
     player.pause();
   }
 
-  /** Show a stored take, or close the card if it has been deleted. One that is being made goes on. */
+  /** Show a stored take, or close the card if it has been deleted. Does nothing while a take is being made. */
   async function open(id = recall(KEY, "")) {
     const before = shown;
     const take = id && !making && (await call("speak/take", { id }));
@@ -113,7 +113,7 @@ export function takeCard(onMaking) {
     say(about(take), id);
   }
 
-  /** Show and play a take that has just been made in another way. */
+  /** Show and play a take that was just made by prosody transfer. */
   async function present(/** @type {string} */ id, /** @type {import("../kit/notice.js").Notice[]} */ told) {
     await open(id);
     if (shown !== id) return;

@@ -1,4 +1,4 @@
-// The System tab. It asks for news only while a model downloads or loads.
+// The System tab. It polls only while a model downloads or loads.
 
 import { find, h } from "../kit/dom.js";
 import { note, noteBox } from "../kit/notice.js";
@@ -11,7 +11,7 @@ import { modelsPanel } from "./models.js";
 import { settingsPanel } from "./settings.js";
 
 export function mount() {
-  const [sentence, problem] = [h("p.system-outlook", {}, "Looking at this computer…"), noteBox()];
+  const [sentence, problem] = [h("p.system-outlook", {}, "Checking this computer…"), noteBox()];
   const [attach, machine, settings] = [attachPanel(refresh), machinePanel(refresh), settingsPanel(refresh)];
   const models = modelsPanel(refresh, attach.open);
   find("#system").append(

@@ -1,4 +1,4 @@
-// The computer: what is wrong with it, what runs now, and how the hardware is used.
+// The computer's problems, the running workers and the hardware plan.
 
 import { ask } from "../kit/ask.js";
 import { button, fold, h, prose } from "../kit/dom.js";
@@ -66,7 +66,7 @@ export function machinePanel(refresh) {
 }
 
 /**
- * Text with its commands kept, since a repair cannot be made from the page.
+ * Advice that may name a command, since these repairs cannot be made from the page.
  * @param {string} selector
  * @param {string} text
  */

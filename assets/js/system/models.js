@@ -110,7 +110,7 @@ export function modelsPanel(refresh, attach) {
     }
     for (const [place, { element, rows }] of Object.entries(groups)) {
       const members = models.filter(({ id }) => places.get(id) === place);
-      // Progress is set apart from the row, so that its buttons are not redrawn under the pointer.
+      // Progress is updated separately from the row, so that its buttons are not redrawn under the pointer.
       rows.show(
         members.map((model) => ({
           ...model,
@@ -158,7 +158,7 @@ export function modelsPanel(refresh, attach) {
 }
 
 /**
- * A note that is part of a row, and no news to be read out.
+ * A note without the alert role, so that screen readers do not announce it.
  * @param {string} message
  * @param {"info" | "warning"} kind
  */

@@ -1,4 +1,4 @@
-// The common settings. Changes are a draft until they are saved; a key is in no draft, and never comes back.
+// The common settings. Changes are a draft until they are saved; the API key is never stored in the browser.
 
 import { ask } from "../kit/ask.js";
 import { button, checkbox, fold, h, number, offer, select } from "../kit/dom.js";
@@ -27,8 +27,8 @@ export function settingsPanel(refresh) {
     idle_s: idle,
     auto_download: checkbox("Download the basic models without asking"),
     chat_url: text("Chat server for Converse", { placeholder: "http://127.0.0.1:11434/v1" }),
-    chat_model: text("Its model"),
-    chat_key: text("Its key", { type: "password", autocomplete: "new-password" }),
+    chat_model: text("Model name"),
+    chat_key: text("API key", { type: "password", autocomplete: "new-password" }),
   };
   const notes = Object.fromEntries(Object.keys(fields).map((name) => [name, h("p", { hidden: true })]));
   const held = (/** @type {any} */ input) => (input.type === "checkbox" ? "checked" : "value");
@@ -39,7 +39,7 @@ export function settingsPanel(refresh) {
   async function load() {
     const [{ now, gpus }, draft] = [await call("system/settings"), recall(DRAFT, {})];
     /** @type {[string, string][]} */
-    const devices = [["The best that is here", "auto"], ["The processor alone", "cpu"], ...gpus];
+    const devices = [["Automatic", "auto"], ["CPU only", "cpu"], ...gpus];
     if (!devices.some(([, id]) => id === now.device.value)) devices.push([now.device.value, now.device.value]);
     offer(fields.device.input, devices);
     for (const [name, { input }] of Object.entries(fields)) {
@@ -49,11 +49,7 @@ export function settingsPanel(refresh) {
       else input[held(input)] = variable ? shown : (draft[name] ?? shown);
       input.disabled = Boolean(variable);
       const waiting = needs_restart ? "Restart the studio for this to take effect." : "";
-      note(
-        notes[name],
-        variable ? `The variable \`${variable}\` decides this, and overrides what is saved.` : waiting,
-        "info",
-      );
+      note(notes[name], variable ? `The variable \`${variable}\` overrides this setting.` : waiting, "info");
     }
     forget.hidden = !now.chat_key.value || Boolean(now.chat_key.variable);
   }

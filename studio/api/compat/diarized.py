@@ -20,7 +20,7 @@ _SAMPLE_S = 10
 
 
 def known_speakers(scratch: Scratch, names: Sequence[str], urls: Sequence[str]) -> dict[str, Audio]:
-    """Callers never learn of the library's own voices."""
+    """The caller's samples. The library's voices are not matched, so their names stay private."""
     names = list(map(tidy_name, names))
     if not len(set(names)) == len(names) == len(urls) <= MAX_SPEAKERS:
         raise BadInput(
@@ -46,7 +46,7 @@ def _sample(scratch: Scratch, name: str, url: str) -> Audio:
 
 
 def diarized_segments(work: Transcription, known: Sequence[str]) -> list[dict[str, Any]]:
-    """Speakers who are not known are A, B and so on."""
+    """Unknown speakers are labelled A, B and so on."""
     lines = work.transcript.segments
     letters = (a + b for a in ("", *ascii_uppercase) for b in ascii_uppercase if a + b not in known)
     names = {who: work.voice_matches.get(who) or next(letters) for who in speakers_of(lines)}

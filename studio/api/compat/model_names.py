@@ -9,8 +9,8 @@ from studio.context import Context, Notice
 from studio.errors import NotFound
 from studio.models.facade import Models
 
-OPENAI_SPEAKERS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
-OPENAI_LISTENERS = (
+OPENAI_TTS = ("tts-1", "tts-1-hd", "gpt-4o-mini-tts")
+OPENAI_ASR = (
     "whisper-1",
     "gpt-transcribe",
     "gpt-live-transcribe",
@@ -19,7 +19,7 @@ OPENAI_LISTENERS = (
     "gpt-4o-mini-transcribe",
     "gpt-4o-transcribe-diarize",
 )
-_OPENAI = (*OPENAI_SPEAKERS, *OPENAI_LISTENERS, "gpt-4o-", "gpt-realtime")
+_OPENAI = (*OPENAI_TTS, *OPENAI_ASR, "gpt-4o-", "gpt-realtime")
 # Such as base, whisper-large-v3 and Systran/faster-distil-whisper-small.en.
 _WHISPER = re.compile(
     r"(faster-)?(distil-)?(whisper-?)?(?P<size>tiny|base|small|medium|(large(-v\d)?-)?turbo"
@@ -43,7 +43,7 @@ def own_model(
         return None
     cards, short = models.all(job), name.rpartition("/")[2].casefold()
     if job == "speak":
-        return next((card.id for card in cards if _is_speaker(card, short)), name)
+        return next((card.id for card in cards if _names_tts_model(card, short)), name)
     if not short or not (match := _WHISPER.fullmatch(short)):
         return name
     if not (size := match["size"]):
@@ -59,8 +59,8 @@ def own_model(
     return None
 
 
-def _is_speaker(card: Card, short: str) -> bool:
-    """Kokoro has many repositories, and Speaches has one for each voice of Piper's."""
+def _names_tts_model(card: Card, short: str) -> bool:
+    """Whether a repository name means this TTS model. Speaches has one for each Piper voice."""
     if short.startswith("piper-"):
         file = f"/{short.removeprefix('piper-')}.onnx"
         return any(name.casefold().endswith(file) for name in card.files)

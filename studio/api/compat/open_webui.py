@@ -1,6 +1,7 @@
 """Open WebUI's base URL: the same routes as `/v1`, but listings in the shapes that it reads.
 
-It sends no key with a listing. So the base URL may hold a pass, which opens those and no more.
+Open WebUI sends no API key with a listing. So the base URL may hold a token derived from the key
+(the "pass"), which gives access to the listings only.
 """
 
 import hmac
@@ -19,7 +20,7 @@ def base_path(key: bytes) -> str:
 
 
 def route(path: str, key: bytes) -> tuple[str, bool]:
-    """The path that is to answer, and whether it is a listing that came with the right pass."""
+    """The path to route to, and whether it is a listing that came with the right pass."""
     if not (match := _ADDRESS.fullmatch(path)):
         return path, False
     listing = MODELS if match["route"] == "/v1/models" else f"/open-webui{match['route']}"

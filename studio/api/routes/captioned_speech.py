@@ -56,11 +56,11 @@ def _headers(answer: Answer) -> dict[str, str]:
 
 
 def _lines(answer: Answer) -> Generator[bytes]:
-    """A sentence's times come once all of it has been made."""
-    n_told = 0
+    """A sentence's word times are sent once all of its audio has been generated."""
+    n_sent = 0
     for audio in chain(answer.encoded(), [b""]):
-        if audio or n_told < len(answer.speech.cues):
-            part, n_told = _part(answer, audio, n_told), len(answer.speech.cues)
+        if audio or n_sent < len(answer.speech.cues):
+            part, n_sent = _part(answer, audio, n_sent), len(answer.speech.cues)
             yield f"{json.dumps(part)}\n".encode()
 
 

@@ -87,7 +87,7 @@ _COMMANDS: TypeAdapter[_Command] = TypeAdapter(Annotated[_Command, Field(discrim
 
 
 class _Draft:
-    """The next question's speech and files. A fault waits for `ask`, so that it is told once."""
+    """The next question's speech and files. An error is held until `ask`, and sent once."""
 
     def __init__(self, scratch: Scratch, limit_mb: int) -> None:
         self._scratch, self._limit_mb = scratch, limit_mb
@@ -116,7 +116,7 @@ class _Draft:
         if isinstance(self._open, Path):
             with self._open.open("ab") as file:
                 file.write(data)
-        # Once past the limit, enough is held for the question to be refused as too long.
+        # Keep just over the limit, which is enough for the question to be refused as too long.
         elif len(self._pcm) <= 2 * self._rate * (MAX_SPEECH_S + 1):
             self._pcm += data
 
@@ -129,7 +129,7 @@ class _Draft:
 
     def discard(self) -> None:
         for file in self._files:
-            # On Windows a worker that is being stopped may still hold it; the scratch folder goes.
+            # On Windows a worker that is being stopped may hold it open. It is deleted at exit.
             with suppress(OSError):
                 file.path.unlink()
 
@@ -149,7 +149,7 @@ class _Session:
                 if message.get("text") is None:
                     self._upload(message["bytes"])
                 else:
-                    await self._obey(message["text"])
+                    await self._handle(message["text"])
         finally:
             self._draft.discard()
             await self._interrupt()
@@ -164,11 +164,11 @@ class _Session:
         except OSError as error:
             self._draft.fault = storage_error(error, self._studio.settings.home)
 
-    async def _obey(self, text: str) -> None:
+    async def _handle(self, text: str) -> None:
         try:
             command = _COMMANDS.validate_json(text)
         except ValidationError as error:
-            return await self._send(None, _failure(BadInput(f"A bad event: {explain(error)}.")))
+            return await self._send(None, _failure(BadInput(f"Invalid event: {explain(error)}.")))
         if isinstance(command, _Speech | _File):
             return self._upload(command)
         if isinstance(command, _Prepare):
@@ -203,7 +203,7 @@ class _Session:
         await self._send(number, last)
 
     async def _send(self, number: int | None, event: dict[str, Any]) -> None:
-        # The receiving side sees that the page has gone, and stops the answer.
+        # `run` notices the disconnection, and stops the answer.
         with suppress(WebSocketDisconnect, RuntimeError):
             await self._socket.send_json({"id": number, **event})
 

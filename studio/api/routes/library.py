@@ -23,7 +23,7 @@ def take_audio(take_id: str, format: str, studio: TheStudio) -> Response:
         raise BadInput(f"Choose one of these formats: {', '.join(FORMATS)}.")
     headers = attachment(f"{safe_name(take.text, 'take')}.{format}")
     if not take.path.is_file():
-        raise NotFound("That take's sound is missing from the library. Speak its text again.")
+        raise NotFound("That take's audio is missing from the library. Speak its text again.")
     rate, media_type = probe_rate(take.path, "That take"), FORMATS[format].media_type
     if format == "flac":
         return FileResponse(take.path, headers=headers, media_type=media_type)
@@ -50,7 +50,7 @@ def picture(transcript_id: str, studio: TheStudio) -> Response:
     original = studio.library.transcripts.original(transcript_id)
     if not original.is_file():
         raise NotFound("No video was kept with that transcript.")
-    # A player goes by the content. The type keeps a browser from taking it for a page.
+    # Players detect the real format. This media type stops a browser from rendering it as HTML.
     return FileResponse(original, media_type="video/mp4")
 
 

@@ -13,7 +13,7 @@ router = APIRouter(tags=["Open WebUI"])
 
 @router.get(VOICES, summary="List voices for Open WebUI")
 def voices(studio: TheStudio, language: str = "") -> dict[str, Any]:
-    """Your own come first. Every other route of `/v1` answers under `/open-webui/v1` too."""
+    """Your own voices come first. All other `/v1` routes also work under `/open-webui/v1`."""
     found = [
         {"id": v.name, "name": f"{v.name}: {v.description.strip('. ')}", "language": v.language}
         for v in list_voices(studio, language)
@@ -21,10 +21,10 @@ def voices(studio: TheStudio, language: str = "") -> dict[str, Any]:
     return {"voices": found}
 
 
-@router.get(MODELS, summary="List the models that can speak here, for Open WebUI")
+@router.get(MODELS, summary="List the available TTS models for Open WebUI")
 def models(studio: TheStudio) -> dict[str, Any]:
-    """`auto` suits every voice."""
+    """`auto` picks the right model for any voice."""
     cards = filter(studio.models.is_usable, studio.models.all())
-    found = [{"id": "auto", "name": "The model of each voice"}]
+    found = [{"id": "auto", "name": "Automatic"}]
     found += [{"id": c.id, "name": c.name} for c in cards if {"speak", "clone"} & set(c.jobs)]
     return {"object": "list", "models": found, "data": found}

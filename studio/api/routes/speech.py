@@ -19,9 +19,9 @@ from studio.tasks.speak.speech import Speech
 
 router = APIRouter(tags=["Speech"])
 
-# Their headers hold the length, so they are sent whole unless a stream is asked for.
+# These formats state their length in a header, so they stream only on request.
 _WHOLE_BY_DEFAULT = ("wav", "flac")
-# A longer text streams even if it is proofed, since its caller might give up waiting.
+# A longer text streams even with verification on, since its client might time out.
 _PROOFED_WHOLE_CHARS = 1000
 _UNREPORTED = Notice(
     "verification_unreported",
@@ -33,13 +33,13 @@ _UNREPORTED = Notice(
 async def create_speech(
     body: SpeechRequest, request: Request, studio: TheStudio, context: TheContext
 ) -> Response:
-    """MP3, Opus, AAC and PCM stream as they are made; WAV, FLAC and proofed takes if asked."""
+    """MP3, Opus, AAC and PCM stream by default. WAV, FLAC and `proof` stream only on request."""
     format = body.response_format
     streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
     whole = not (streams or body.stream_format)
     answer = await run_in_threadpool(Answer.to, body, studio, whole, context)
     speech, media_type = answer.speech, FORMATS[format].media_type
-    # Headers leave before the sound, and what proofing finds has to be in them.
+    # Verification's notices go in the headers, which are sent before any audio.
     if speech.setup.options.proof and len(body.input) <= _PROOFED_WHOLE_CHARS:
         whole = not (body.stream or body.stream_format)
     if body.stream_format == "sse":
@@ -60,7 +60,7 @@ def _events(answer: Answer) -> Iterator[dict[str, Any]]:
         audio, cues = base64.b64encode(chunk).decode(), _cues(speech, finished)
         finished = len(speech.cues)
         yield {"type": "speech.audio.delta", "audio": audio, "cues": cues}
-    # No model here bills by the token, so these count words and 80 ms frames.
+    # OpenAI's format requires token counts, so report words and 80 ms frames.
     words = sum(len(piece.spoken.split()) for piece in speech.pieces)
     frames = round(speech.seconds / 0.08)
     yield {
@@ -74,7 +74,7 @@ def _events(answer: Answer) -> Iterator[dict[str, Any]]:
 
 
 def _cues(speech: Speech, first: int) -> list[dict[str, Any]]:
-    """A sentence that is under way comes again, under the same index, with a later end."""
+    """An unfinished sentence is sent again later, with the same index and a later end."""
     return [
         {"index": index, **shown_cue(cue)}
         for index, cue in enumerate(speech.cues_from(first), first)

@@ -1,4 +1,4 @@
-"""What is running, and which models there are."""
+"""Routes that list the running workers and the models."""
 
 from dataclasses import asdict
 from typing import Any
@@ -7,12 +7,12 @@ from fastapi import APIRouter
 from starlette.responses import RedirectResponse
 
 from studio.api.common import TheStudio
-from studio.api.compat.model_names import OPENAI_LISTENERS, OPENAI_SPEAKERS, own_model
+from studio.api.compat.model_names import OPENAI_ASR, OPENAI_TTS, own_model
 from studio.models.inventory import ModelInfo
 
 router = APIRouter(tags=["Status"])
 
-_ALIASES = (*OPENAI_SPEAKERS, *OPENAI_LISTENERS)
+_ALIASES = (*OPENAI_TTS, *OPENAI_ASR)
 
 
 @router.get("/health", summary="Show the workers")

@@ -31,8 +31,8 @@ from studio.uploads import accepts_uploads, saved
 router = APIRouter(tags=["Listening"])
 
 Granularities = list[Literal["word", "segment"]]
-# Values that ask for nothing, such as a `temperature` of 0 or a `chunking_strategy` of auto.
-_AS_IT_IS = ("", "0", "0.0", "auto")
+# Values that mean the default and so need no notice, such as a `temperature` of 0.
+_DEFAULTS = ("", "0", "0.0", "auto")
 
 
 class TranscriptionForm(BaseModel):
@@ -43,7 +43,7 @@ class TranscriptionForm(BaseModel):
     language: str | None = Field(None, description="A code such as `de`. Detected if left out.")
     prompt: str | None = Field(None, description="Names and terms to expect.")
     languages: list[str] = Field([], description="The codes that detection may choose from.")
-    keywords: list[str] = Field([], description="Names and terms to expect, one by one.")
+    keywords: list[str] = Field([], description="Names and terms to expect, as a list.")
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json", "diarized_json"] = "json"
     timestamp_granularities: Granularities = Field([], description="`word` adds word times.")
     # OpenAI's clients spell a list's name with brackets; curl users often do not.
@@ -56,8 +56,10 @@ class TranscriptionForm(BaseModel):
     track: int | None = Field(None, description="Another audio track, counted from 1.")
     speakers: str | None = Field(None, description="`auto`, or how many people speak.")
     known_speaker_names: list[str] = Field([], description="Labels for `diarized_json`.")
-    known_speaker_references: list[str] = Field([], description="A data URL of each one's voice.")
-    include: list[str] = Field([], description="`logprobs` adds each word's to json.")
+    known_speaker_references: list[str] = Field(
+        [], description="A voice sample of each, as a data URL."
+    )
+    include: list[str] = Field([], description="`logprobs` adds word log probabilities to json.")
     bracketed_names: list[str] = Field([], alias="known_speaker_names[]")
     bracketed_references: list[str] = Field([], alias="known_speaker_references[]")
     bracketed_include: list[str] = Field([], alias="include[]")
@@ -90,7 +92,7 @@ class TranscriptionForm(BaseModel):
 
     def notices(self) -> list[Notice]:
         extra = (self.model_extra or {}).items()
-        unused = [name for name, value in extra if str(value).lower() not in _AS_IT_IS]
+        unused = [name for name, value in extra if str(value).lower() not in _DEFAULTS]
         if self.names and not self.diarized:
             unused.append("known_speaker_names")
         if self.wants_logprobs and self.response_format != "json":
@@ -204,7 +206,7 @@ def _formatted(work: Transcription, form: TranscriptionForm) -> Response:
 
 
 def _languages(transcript: Transcript) -> list[dict[str, str]]:
-    """The one spoken most comes first."""
+    """The main language comes first."""
     heard = [segment.language for segment in transcript.segments]
     return detected([transcript.language, *heard] if heard else [])
 
@@ -217,8 +219,8 @@ def _segment(number: int, segment: Segment) -> dict[str, Any]:
         "end": segment.end_s,
         "text": segment.text,
         "compression_ratio": round(len(text) / len(zlib.compress(text)), 3),
-        # Clients require these, and drop segments by them. Where a model does not tell one, it
-        # holds a value that every such filter lets through.
+        # Clients require these fields, and filter segments by them. If the model gives no value,
+        # the default passes every such filter.
         "seek": 0,
         "tokens": [],
         "temperature": 0.0,

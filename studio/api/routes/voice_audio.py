@@ -16,7 +16,7 @@ router = APIRouter(prefix="/studio/voices", include_in_schema=False)
 @router.get("/preview")
 def preview(studio: TheStudio, voice: str, model: str = "", same_words: bool = False) -> Response:
     path = collection.preview(studio, voice, model, same_words=same_words)
-    # Refining changes what this address holds.
+    # Not cached, since refining the voice changes the preview.
     return FileResponse(path, media_type="audio/wav", headers={"Cache-Control": "no-cache"})
 
 

@@ -16,7 +16,7 @@ _KIND = "audio.voice_consent"
 Label = Annotated[str, Form(min_length=1, max_length=200)]
 
 
-@router.post("", summary="Keep a consent recording")
+@router.post("", summary="Store a consent recording")
 def add(studio: TheStudio, name: Label, language: Label, recording: UploadFile) -> dict[str, Any]:
     """Its `id` can be a new voice's `consent`. The studio does not check what is said in it."""
     with saved(studio, recording) as (path, called):

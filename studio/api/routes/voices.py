@@ -1,4 +1,7 @@
-"""Listing, cloning and deleting voices, in vLLM-Omni's shapes and OpenAI's at once."""
+"""Listing, cloning and deleting voices.
+
+The responses suit both vLLM-Omni's clients and OpenAI's.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -45,7 +48,7 @@ def add_voice(
     prompt: Field = "",
     script_hint: Field = "",
 ) -> dict[str, Any]:
-    """Answers once the voice can speak. `consent` is a statement, or a consent recording's id.
+    """Responds once the voice is ready. `consent` is a statement, or a consent recording's id.
 
     `start` is in seconds. With `type` set to prompt, the voice is designed from a description.
     """
@@ -60,7 +63,7 @@ def add_voice(
         )
         return _created(studio.library.voices, voice) | {"type": type, "prompt": prompt}
     if audio_sample is None:
-        raise BadInput("Send a recording as `audio_sample`. A `speaker_embedding` is not taken.")
+        raise BadInput("Send a recording as `audio_sample`. `speaker_embedding` is unsupported.")
     refused = consent.strip().casefold() in ("false", "no", "0")
     consent = "" if refused else studio.library.consents.statement(consent)
     with saved(studio, audio_sample) as (path, called):
@@ -81,7 +84,7 @@ def add_voice(
 
 @router.delete("/v1/audio/voices/{name:path}", summary="Delete a voice")
 def delete_voice(name: str, studio: TheStudio) -> dict[str, Any]:
-    """By its name or its id."""
+    """Takes the voice's name or its id."""
     voice = studio.library.voices.get(name)
     studio.library.voices.delete(voice)
     openai = {"id": voice.id, "object": "audio.voice.deleted", "deleted": True}

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from studio.audio.clip import Audio
     from studio.tasks.converse import Answer, Attachment, Conversation, ConverseOptions
 
-_INTRO = "Type a question, or press Enter to say one. Ctrl+C interrupts an answer, or else leaves."
+_INTRO = "Type a question, or press Enter to say one. Ctrl+C interrupts an answer, or else exits."
 
 
 def register(app: typer.Typer) -> None:
@@ -39,7 +39,7 @@ def ask(
     preset: Annotated[str, typer.Option(help="A speaking preset.")] = "",
     text_only: Annotated[bool, typer.Option("--text-only", help="Do not speak.")] = False,
     system: Annotated[str, typer.Option(help="Instructions for the model.")] = "",
-    language: Annotated[str, typer.Option(help="Of speech and recordings, such as de.")] = "",
+    language: Annotated[str, typer.Option(help="The spoken language, such as de.")] = "",
     max_tokens: int = 400,
     temperature: float | None = None,
     seed: int | None = None,
@@ -141,7 +141,7 @@ def _show(answer: "Answer", saved: list["Audio"] | None) -> None:
             for event in answer:
                 if isinstance(event, TextDelta):
                     progress.clear()
-                    # A model's text must not be able to send a terminal its control codes.
+                    # Drop control characters, so that a model cannot send escape codes.
                     shown = (c for c in event.text if c.isprintable() or c.isspace())
                     print("".join(shown), end="", flush=True)
                 elif isinstance(event, Audio):
@@ -160,7 +160,7 @@ def _show(answer: "Answer", saved: list["Audio"] | None) -> None:
 
 @contextmanager
 def _player() -> Iterator["queue.SimpleQueue[Audio | None]"]:
-    """Plays what is put in while text goes on printing. An interruption drops the rest."""
+    """A queue of audio that plays while text goes on printing. Ctrl-C drops what is left."""
     from studio.audio.devices import play
 
     chunks: queue.SimpleQueue[Audio | None] = queue.SimpleQueue()

@@ -14,12 +14,12 @@ def register(root: typer.Typer) -> None:
 
 def bench(
     models: Annotated[
-        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, those `auto` takes.")
+        list[str] | None, typer.Argument(metavar="[ID]...", help="By default, `auto`'s models.")
     ] = None,
     voice: Annotated[str, typer.Option(help="Needed for a model that only clones.")] = "",
     as_json: AsJson = False,
 ) -> None:
-    """Measure start-up, first sound, speed and memory on this machine."""
+    """Measure start-up time, time to first audio, speed and memory on this machine."""
     from studio.tasks.system.bench import default_cards, measure
 
     results: dict[str, dict[str, float]] = {}

@@ -21,7 +21,7 @@ def register(app: typer.Typer) -> None:
 def dictate(
     typed: Annotated[bool, typer.Option("--type", help="Type it at the cursor.")] = False,
     pause: Annotated[
-        float, typer.Option(min=0.2, max=20, help="Seconds of silence to stop at.")
+        float, typer.Option(min=0.2, max=20, help="Stop after this many silent seconds.")
     ] = 1.5,
     literal: Annotated[
         bool, typer.Option("--literal", help="Do not turn words such as 'comma' into marks.")

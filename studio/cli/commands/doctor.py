@@ -1,4 +1,4 @@
-"""`doctor`: how models run on this machine, why, and what would mend or speed it up."""
+"""`doctor`: how models run on this machine, why, and how to fix problems or go faster."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,7 +23,7 @@ def doctor(
     ] = None,
     packages: Annotated[
         list[str] | None,
-        typer.Option("--with", metavar="PKG,...", help="Kernel packages to take as installed."),
+        typer.Option("--with", metavar="PKG,...", help="Assume these kernel packages."),
     ] = None,
     file: Annotated[
         Path | None,
@@ -37,10 +37,10 @@ def doctor(
     from studio.tasks.system.doctor import examine
 
     if file and (assume or packages):
-        raise BadInput("A report is of this computer as it is. Leave out --assume and --with.")
+        raise BadInput("A report describes the real computer. Leave out --assume and --with.")
     with open_studio() as studio:
         if assume is None:
-            progress(0.0, "Looking at this computer")
+            progress(0.0, "Checking this computer")
         report = examine(studio, assume, ",".join(packages or ()).split(","))
         faults, tried = studio.catalog.problems(), []
         if file:
@@ -53,7 +53,7 @@ def doctor(
     print(report["machine"])
     _section("Plan", (reason for reason in report["reasons"] if reason not in problems))
     _section("Memory", _memory(report["memory"]))
-    _section("Set for workers", (f"{name}={value}" for name, value in report["env"].items()))
+    _section("Workers' environment", (f"{name}={value}" for name, value in report["env"].items()))
     if assume is None:
         _section("Running now", _workers(report["workers"]))
     _section("Problems", [*problems, *faults])
@@ -69,7 +69,7 @@ def _memory(memory: dict[str, Any] | None) -> Iterator[str]:
     card, others, budget = (
         f"{memory[key] / 1024:.1f} GB" for key in ("card_mb", "other_programs_mb", "budget_mb")
     )
-    yield f"The studio plans with {budget} of the card's {card}; other programs hold {others}."
+    yield f"The studio plans with {budget} of the GPU's {card}; other programs use {others}."
     for job, one in memory["models"].items():
         size_gb = one["gpu_memory_mb"] / 1024
         yield f"{job}: {one['model']}, {f'{size_gb:.1f} GB' if size_gb else 'not on this GPU'}"
@@ -79,7 +79,9 @@ def _workers(workers: list[dict[str, Any]] | None) -> list[str]:
     from studio.tasks.system.doctor import really_runs
 
     if workers is None:
-        return ["No studio is answering. While one runs, this lists what its workers really use."]
+        return [
+            "No studio is running. While one runs, this lists its workers' devices and kernels."
+        ]
     lines = [
         f"{worker['model']} ({worker['state']}, process {worker['pid']}) "
         f"{really_runs(worker['running'])}".strip()

@@ -26,7 +26,7 @@ def register(root: typer.Typer) -> None:
 @app.callback(invoke_without_command=True)
 def models(
     context: typer.Context,
-    language: Annotated[str, typer.Option(help="Those that speak it, Piper's voices too.")] = "",
+    language: Annotated[str, typer.Option(help="List TTS models for this language.")] = "",
     everything: Annotated[
         bool, typer.Option("--all", help="Also those that cannot run on this computer.")
     ] = False,
@@ -57,7 +57,7 @@ def models(
 
 @app.command()
 def pull(model: ModelId) -> None:
-    """Download a model, or mend its damaged files."""
+    """Download a model, or repair its damaged files."""
     with open_studio() as studio:
         card = studio.models.card(model)
         if not studio.models.obstacle(card) and (note := studio.models.download_note(card)):
@@ -82,7 +82,7 @@ def show(
     assume: Annotated[str | None, typer.Option(help="Another machine, like cuda:12.0.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Describe a model and, if a server holds it, how that is started. Installs nothing."""
+    """Describe a model and, if vLLM serves it, the server's command. Installs nothing."""
     with open_studio() as studio:
         facts = studio.models.describe(studio.models.card(model), assume)
     if as_json:

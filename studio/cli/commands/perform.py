@@ -1,4 +1,4 @@
-"""`perform`: a clip's delivery in another voice."""
+"""`perform`: prosody transfer from a clip to another voice."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,9 +15,9 @@ def register(app: typer.Typer) -> None:
 def perform(
     clip: Annotated[Path, typer.Argument(help="Audio or video of one person talking.")],
     out: Annotated[Path, typer.Option("--out", "--output", "-o", help="WAV, MP3, FLAC or Opus.")],
-    voice: Annotated[str, typer.Option(help="One of Kokoro's, a blend or a clone.")] = "",
-    text: Annotated[str, typer.Option(help="The clip's words. By default, those heard.")] = "",
-    language: Annotated[str, typer.Option(help="The clip's. By default, detected.")] = "",
+    voice: Annotated[str, typer.Option(help="A Kokoro voice, a blend or a clone.")] = "",
+    text: Annotated[str, typer.Option(help="The clip's words. By default, transcribed.")] = "",
+    language: Annotated[str, typer.Option(help="The clip's language, if misdetected.")] = "",
 ) -> None:
     """Say a clip's words in another voice, with its timing, stress and melody."""
     from studio.tasks.perform.performance import perform_file

@@ -23,20 +23,20 @@ def register(app: typer.Typer) -> None:
 
 def serve(
     port: Annotated[int | None, typer.Option(help="If it is busy, the next free one.")] = None,
-    host: Annotated[str | None, typer.Option(help="Beyond 127.0.0.1 needs STUDIO_API_KEY.")] = None,
+    host: Annotated[str | None, typer.Option(help="Any but 127.0.0.1 needs an API key.")] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open the page.")] = False,
     api_only: Annotated[bool, typer.Option("--api-only", help="Serve no page.")] = False,
     wyoming: Annotated[
-        int | None, typer.Option(metavar="PORT", help="Also serve Home Assistant, as on 10300.")
+        int | None, typer.Option(metavar="PORT", help="Wyoming port for Home Assistant: 10300.")
     ] = None,
     wyoming_allow: Annotated[
-        list[str] | None, typer.Option(metavar="ADDRESS", help="Let this computer use that port.")
+        list[str] | None, typer.Option(metavar="ADDRESS", help="An address that may use Wyoming.")
     ] = None,
 ) -> None:
     """Run the page and the API."""
     from studio.server import Server
 
-    # A shell starts a job in the background with SIGINT ignored.
+    # Restore the handlers, since a shell starts background jobs with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     given = {"wyoming_port": wyoming, "wyoming_allow": ",".join(wyoming_allow or ()) or None}
@@ -56,7 +56,7 @@ def serve(
 
 @contextmanager
 def _wyoming(studio: "Studio") -> Iterator[list[str]]:
-    """Serve it if the settings ask for that, and say so."""
+    """Run the Wyoming server if the settings ask for it. Yields the message to print."""
     if (port := studio.settings.wyoming_port) is None:
         yield []
         return
@@ -78,15 +78,15 @@ def _open_webui(studio: "Studio", port: int) -> list[str]:
 
 
 def _prepare(studio: "Studio") -> None:
-    """Fetch the default models, resume interrupted work, and ready the speaker and listener."""
+    """Download the default models, resume interrupted work, and preload the TTS and ASR models."""
     from studio.tasks.listen import file_queue, recovery
     from studio.tasks.projects import resume_interrupted
 
     downloads = studio.models.pull_missing()
-    tell(*(f"{job.title} goes on." for job in resume_interrupted(studio)))
+    tell(*(f"Resumed: {job.title}" for job in resume_interrupted(studio)))
     recovery.start(studio)
     if transcribing := file_queue.advance(studio):
-        tell(f"{transcribing.title} goes on.")
+        tell(f"Resumed: {transcribing.title}")
     for job in downloads:
         try:
             job.wait(terminal_context())

@@ -54,7 +54,7 @@ class Verdict:
         text = self.text
         for start, end in reversed(self.marks):
             text = f"{text[:start]}[{text[start:end] or '+'}]{text[end:]}"
-        return Notice("needs_review", f"Check by ear: {text} ({'; '.join(self.problems)})")
+        return Notice("needs_review", f"Needs review: {text} ({'; '.join(self.problems)})")
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

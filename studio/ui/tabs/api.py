@@ -1,4 +1,4 @@
-"""API: every public route, drawn from the server's own OpenAPI description."""
+"""API: every public route, generated from the server's OpenAPI description."""
 
 from studio.ui.page import Page, Tab, html, script
 
@@ -14,7 +14,7 @@ _REFERENCE = """
   <details class="studio-card">
     <summary><span class="studio-tag good">WS</span> <code>/v1/realtime</code>
       <span class="studio-muted">Caption live audio</span></summary>
-    <p>vLLM's protocol: one JSON event a message.</p>
+    <p>vLLM's protocol: one JSON event per message.</p>
     <dl>
       <dt>session.update</dt>
       <dd>Send it first, with <code>model</code> and, if not 16000, <code>sample_rate</code>.</dd>
@@ -23,14 +23,14 @@ _REFERENCE = """
       <dt>input_audio_buffer.commit</dt>
       <dd>Send it to start, and again with <code>final</code> set to true to end.</dd>
       <dt>transcription.delta</dt>
-      <dd>Its <code>delta</code> is settled text, to be appended.</dd>
+      <dd>Its <code>delta</code> is final text, to be appended.</dd>
       <dt>transcription.partial</dt>
       <dd>Words that may still change. Each replaces the last.</dd>
       <dt>transcription.done</dt>
       <dd>Its <code>text</code> is the whole transcript.</dd>
     </dl>
     <p>With <code>?intent=transcription</code>, or a <code>session</code> object in
-      <code>session.update</code>, it speaks OpenAI's Realtime transcription instead.</p>
+      <code>session.update</code>, it uses OpenAI's Realtime transcription protocol instead.</p>
   </details>
   <p class="studio-muted">For code generators: <a href="/openapi.json">openapi.json</a></p>
 </div>

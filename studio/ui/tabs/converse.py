@@ -72,10 +72,10 @@ def _about(card: Card | None, served: bool) -> str:
         return "Your chat server answers. It is sent the conversation's text, and no audio."
     if card is None:
         return "Converse needs a chat model, downloaded once."
-    doubt = "" if card.checked == "weights" else f" {CHECKS[card.checked]}."
+    caveat = "" if card.checked == "weights" else f" {CHECKS[card.checked]}."
     if "chat" not in card.jobs:
-        return f"{card.name} hears you itself and answers.{doubt}"
-    return f"{card.name} answers. Small models often get facts wrong.{doubt}"
+        return f"{card.name} takes your speech directly and answers.{caveat}"
+    return f"{card.name} answers. Small models often get facts wrong.{caveat}"
 
 
 def _offers(models: Models) -> list[Card]:

@@ -34,7 +34,7 @@ def build(page: Page) -> None:
     html('<div id="library-items" class="studio-stack"></div>')
 
     def items(query: str, kind: Kind | Literal[""], number: NonNegativeInt) -> dict[str, Any]:
-        """One page, newest first. Past the last page, it is the last."""
+        """One page, newest first. A number past the end gives the last page."""
         found: list[Take | StoredTranscript] = []
         if kind != "transcript":
             found += library.takes.search(query, (number + 1) * _PAGE + 1)

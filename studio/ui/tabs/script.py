@@ -5,7 +5,7 @@ import gradio as gr
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.script.answers import answer_dictionary, answer_edits, answer_projects
 
-# Speakers get a man's voice and a woman's by turns.
+# Casting alternates between male and female voices, so the names here do too.
 EXAMPLE = """# Chapter one
 
 The shop had been shut since 1987.

@@ -1,4 +1,4 @@
-"""System: what this computer can do, its models, the common settings, and what really runs."""
+"""System: what this computer can do, its models, the common settings, and the running workers."""
 
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.system.answers import answer_system

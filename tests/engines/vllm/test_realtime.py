@@ -46,7 +46,7 @@ def listen(attached):
 @pytest.mark.parametrize("pauses", [False, True])
 def test_a_stream_outlasts_its_servers_length_and_loses_no_word(listen, pauses):
     said = list(range(1, 161))
-    numbers = [n for word in said for n in [word, *[0] * 8 * (pauses and word % 20 == 0)]]
+    numbers = [n for word in said for n in [word, *([0] * 8 if pauses and word % 20 == 0 else [])]]
     heard, notices, sessions = listen(numbers, max_model_len=400)
     assert (heard, notices) == (said, [])
     assert len(sessions) >= 3 and max(sessions) + 39 < 400

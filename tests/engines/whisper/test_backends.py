@@ -108,5 +108,5 @@ def test_the_path_is_that_of_plain_time_warping(n_tokens, n_frames, seed):
     for i, j in np.ndindex(n_tokens, n_frames):
         before = [p for p in ((i - 1, j - 1), (i - 1, j), (i, j - 1)) if p in paths]
         score, starts = max(paths[place] for place in before)
-        paths[i, j] = score + float(matrix[i, j]), starts + [j] * (len(starts) == i)
+        paths[i, j] = score + float(matrix[i, j]), starts + ([j] if len(starts) == i else [])
     assert token_starts(matrix).tolist() == paths[n_tokens - 1, n_frames - 1][1]

@@ -65,7 +65,7 @@ def test_stop_ends_an_answer_whose_server_has_stalled(socket, chat):
 @pytest.mark.parametrize(
     ("messages", "said"),
     [
-        (["{"], "A bad event"),
+        (["{"], "Invalid event"),
         (['{"type": "ask", "txt": "Hi"}'], "unknown key"),
         (['{"type": "speech", "rate": 0}'], "rate"),
         ([b"\0\0", '{"type": "ask"}'], "must follow"),

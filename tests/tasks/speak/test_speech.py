@@ -51,7 +51,7 @@ def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_stud
     speech = speak(scripted_studio(), SpeechOptions(model="scripted", proof=True), "Good. Bad.")
     assert Audio.join(speech).seconds == 1
     assert checked == ["Good.", "Bad.", "Bad.", "Bad."]
-    assert notice_texts(speech.context) == ["Check by ear: Bad. (wrong)"]
+    assert notice_texts(speech.context) == ["Needs review: Bad. (wrong)"]
 
 
 def test_options_beat_the_preset(studio):
