@@ -36,6 +36,8 @@ def open_file(path: Path, name: str) -> BufferedReader:
 def open_container(file: BufferedReader) -> InputContainer:
     # A playlist posing as audio must not make FFmpeg open other files or URLs.
     options = {"protocol_whitelist": "none"}
+    # Read WAV in large packets, since each packet costs a call from Python.
+    options["max_size"] = "65536"
     container: InputContainer = av.open(file, "r", options=options, **_LENIENT)
     return container
 
