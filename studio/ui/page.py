@@ -75,5 +75,6 @@ def html(markup: str = "", **options: Any) -> gr.HTML:
 def script(module: str) -> None:
     """Call `mount()` of assets/js/MODULE.js once the components before it have been rendered."""
     source = json.dumps(f"/studio/assets/js/{module}.js")
-    start = f"import({source}).then((module) => module.mount());"
+    # With a bare path, Chromium reuses the compiled script, and its origin, from another port.
+    start = f"import(location.origin + {source}).then((module) => module.mount());"
     html(js_on_load=start, elem_classes="studio-script")

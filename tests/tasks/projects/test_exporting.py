@@ -12,7 +12,11 @@ from studio.context import Context
 from studio.documents import read_text
 from studio.errors import BadInput
 from studio.tasks.projects import create_project, export, render
+from studio.tasks.projects.casting import digest
+from studio.tasks.projects.planning import plan
 from studio.tasks.speak.options import SpeechOptions
+from studio.ui.script import views
+from tests.scripted_engine import tone
 from tests.support import notice_texts
 
 PLAY = """# Night
@@ -138,3 +142,14 @@ def test_a_bad_export_is_refused(studio, play, tmp_path, name, loudness, cause):
     with pytest.raises(BadInput, match=cause):
         export(studio, play.id, tmp_path / name, loudness=loudness)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_project_in_the_voice_once_listed_as_serbian_still_exports(desk, tmp_path):
+    key = "sr_RS-serbski_institut-medium"
+    stored = {"model": f"piper-{key}", "voice": f"{key}-hsb", "language": "sr"}
+    project = desk.projects.create(read_text("Dobry dźeń."), {"": stored}, False)
+    voice_key = digest(stored | {"speed": 1.0})
+    desk.projects.takes.add(project, digest(voice_key, "Dobry dźeń."), voice_key, tone(1))
+    assert views.state(desk.studio, plan(desk.studio, project), 0, "", False)["toDo"] == 0
+    export(desk.studio, project, out := tmp_path / "a.wav")
+    assert len(sounds(out)) == 1
