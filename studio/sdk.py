@@ -29,8 +29,11 @@ from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.phonemes import text_phonemes
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
-from studio.tasks.voices.clone import CONSENT, clone_file
+from studio.tasks.voices.clips import sources_of
+from studio.tasks.voices.clone import CONSENT, CloneOptions, clone_files
 from studio.tasks.voices.collection import list_voices
+from studio.tasks.voices.refine import refine
+from studio.tasks.voices.results import keep_result, list_results, sample
 from studio.text.transcript import Segment, Transcript, Word
 
 __all__ = [
@@ -246,13 +249,48 @@ class SpeechStudio:
         if failures:
             raise failures[0]
 
-    def clone(self, clip: AnyPath, *, name: str, consent: bool, text: str = "") -> str:
-        """Store a voice and return its name. `consent` says that its owner has agreed."""
+    def clone(
+        self,
+        clip: AnyPath,
+        *more_clips: AnyPath,
+        name: str,
+        consent: bool,
+        text: str = "",
+        extended: bool = False,
+        speaker: int | None = None,
+    ) -> str:
+        """Store a voice and return its name. `consent` says that its owner has agreed.
+
+        `extended` learns from all the speech given. `text` and `speaker` are about the first clip.
+        """
+        sources = sources_of([Path(one) for one in (clip, *more_clips)])
+        options = CloneOptions(speaker=speaker, text=text, extended=extended)
         with _warning() as context:
             agreed = CONSENT if consent else ""
-            return clone_file(
-                self._studio, Path(clip), name, agreed, text=text, context=context
-            ).name
+            return clone_files(self._studio, sources, name, agreed, options, context).voice.name
+
+    def refine(self, name: str, *clips: AnyPath, speaker: int | None = None) -> float:
+        """Add recordings to a clone and learn it again. Returns the seconds of speech used."""
+        voice = self._studio.library.voices.get(name)
+        sources = sources_of([Path(clip) for clip in clips], speaker)
+        with _warning() as context:
+            return refine(self._studio, voice, sources, context).result.seconds
+
+    def compare(self, name: str, text: str = "") -> dict[str, Audio]:
+        """Each result of a clone reading `text`, or else its reference's words."""
+        voices = self._studio.library.voices
+        voice = voices.get(name)
+        with _warning() as context:
+            return {
+                result.name: decode(sample(self._studio, voice, result.name, context, text))
+                for result in list_results(voices, voice)
+            }
+
+    def keep(self, name: str, result: str) -> None:
+        """Make a clone speak with one of the results that `compare` names."""
+        voices = self._studio.library.voices
+        with _warning() as context:
+            keep_result(voices, voices.get(name), result, context)
 
     def voices(self) -> list[str]:
         """The names that `voice` accepts, with your own voices first."""

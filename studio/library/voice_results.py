@@ -1,7 +1,7 @@
 """A clone's extended results, the clips that they are learnt from, and unfinished learning."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from pathlib import Path
 
@@ -24,6 +24,10 @@ class Clip(_Frozen):
     id: str
     transcript: str
     seconds: float
+
+    @classmethod
+    def of(cls, wav: bytes, transcript: str, seconds: float) -> "Clip":
+        return cls(id=_digest(wav), transcript=transcript, seconds=seconds)
 
 
 class Result(_Frozen):
@@ -87,13 +91,13 @@ class VoiceResults:
                 return found
         raise NotFound("That result has been deleted.")
 
-    def add(self, voice: str, result: Result) -> None:
-        """Store the newest result. Of the earlier ones, only that in use is kept."""
+    def add(self, voice: str, result: Result, *, keep_earlier: bool = False) -> None:
+        """Store the newest result. Of the earlier ones, by default only that in use is kept."""
         with self._store.write() as db:
             db.execute(
-                "DELETE FROM voice_results WHERE voice = :voice"
-                " AND (id = :id OR id != (SELECT result FROM voices WHERE id = :voice))",
-                {"voice": voice, "id": result.id},
+                "DELETE FROM voice_results WHERE voice = :voice AND (id = :id"
+                " OR (NOT :keep AND id != (SELECT result FROM voices WHERE id = :voice)))",
+                {"voice": voice, "id": result.id, "keep": keep_earlier},
             )
             row = (voice, result.id, result.model_dump_json())
             db.execute("INSERT INTO voice_results VALUES (?, ?, ?)", row)
@@ -141,12 +145,11 @@ class VoiceResults:
         with self._store.write() as db:
             db.execute("DELETE FROM voice_refinements WHERE voice = ?", (voice,))
 
-    def add_clip(self, voice: str, wav: bytes, transcript: str, seconds: float) -> Clip:
-        """Write a clip's file. `sweep` deletes it unless a result or the refinement lists it."""
-        clip = Clip(id=_digest(wav), transcript=transcript, seconds=seconds)
-        with atomic_write(self.clip_path(voice, clip), keep_if_locked=False) as path:
-            path.write_bytes(wav)
-        return clip
+    def write_clips(self, voice: str, wavs: Mapping[Clip, bytes]) -> None:
+        """`sweep` deletes them again unless a result or the refinement lists them."""
+        for clip, wav in wavs.items():
+            with atomic_write(self.clip_path(voice, clip), keep_if_locked=False) as path:
+                path.write_bytes(wav)
 
     def clip_path(self, voice: str, clip: Clip) -> Path:
         return self._folder(voice) / "clips" / f"{clip.id}.wav"

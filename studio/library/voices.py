@@ -139,6 +139,9 @@ class Voices:
     def enrolment_lock(self) -> Path:
         return self._store.root / "voices" / ".enrolling"
 
+    def refinement_lock(self) -> Path:
+        return self._store.root / "voices" / ".refining"
+
     def reference_path(self, voice: Voice) -> Path:
         return self.folder(voice) / "reference.wav"
 

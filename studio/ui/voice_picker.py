@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from studio.catalog.cards import Card, Job
+from studio.tasks.speak.voice_names import stock_name
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 from studio.ui.page import Page
@@ -51,8 +52,9 @@ def answer_voices(page: Page) -> None:
                 about = " · ".join(
                     filter(None, [stock.description, "" if card.default else card.name])
                 )
-                offered = Offered(stock.id, stock.name, _language(stock.language), about, False)
-                found.setdefault(stock.id, offered)
+                name = stock_name(studio.library.voices, card, stock)
+                offered = Offered(name, stock.name, _language(stock.language), about, False)
+                found.setdefault(name, offered)
         return list(found.values())
 
     page.answer("studio", voices)

@@ -2,6 +2,7 @@
 
 import { button, composing, find } from "../kit/dom.js";
 import { keep } from "../kit/memory.js";
+import { call } from "../kit/server.js";
 import { guarded, noteBox } from "../kit/notice.js";
 
 /**
@@ -32,6 +33,18 @@ export function submitter(label, act, field) {
   const element = button(label, run, { kind: "primary" });
   field?.addEventListener("keydown", (event) => event.key === "Enter" && !composing(event) && run());
   return { element, problem };
+}
+
+/**
+ * Say how long extended learning takes. The studio times it, which takes some seconds.
+ * @param {HTMLElement} element
+ * @param {number} seconds of speech
+ */
+export async function showTime(element, seconds, subject = "That takes") {
+  const asked = (element.dataset.asked = `${subject} ${seconds}`);
+  element.textContent = "Working out how long it takes on this computer…";
+  const time = await call("voices/learning_time", { speech_s: seconds }).catch(() => "several minutes or more");
+  if (element.dataset.asked === asked) element.textContent = `${subject} ${time} on this computer.`;
 }
 
 /** @param {{ wav: string, seconds: number }} draft */

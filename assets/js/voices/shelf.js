@@ -1,15 +1,16 @@
 // The user's own voices, and the work that is under way on them.
 
-import { ask, dialog } from "../kit/ask.js";
+import { ask } from "../kit/ask.js";
 import { button, find, h } from "../kit/dom.js";
 import { errorOf, isRunning, stopJob } from "../kit/job.js";
 import { list } from "../kit/list.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
-import { Player } from "../kit/player.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 import { goTo, openTab } from "../kit/tabs.js";
 import { voiceSample } from "../kit/voice-picker.js";
+import { compareDialog } from "./compare.js";
+import { refineDialog } from "./refine.js";
 
 const EMPTY = "No voices of your own yet. Eight seconds of someone talking is enough to make one.";
 
@@ -26,8 +27,8 @@ export function mountShelf() {
   });
 
   function describe(/** @type {Own} */ voice) {
-    const { id, name, job, learnt, blend } = voice;
-    const problem = note(noteBox(), errorOf(job));
+    const { id, name, job, learnt, blend, unfinished } = voice;
+    const problem = note(noteBox(), !isRunning(job) && (unfinished?.failure || (!voice.refining && errorOf(job))));
     const run = (/** @type {string} */ what, values = {}) =>
       call(`voices/${what}`, { voice: id, ...values }).then(refresh);
     const action = (/** @type {string} */ label, /** @type {() => unknown} */ act, kind = "") =>
@@ -41,20 +42,36 @@ export function mountShelf() {
     const use = action("Use", () => goTo("speak", { voice: id }), "primary");
     const lead = learnt && voiceSample(voice);
     if (job && isRunning(job)) {
-      const about = `${job.message}. You can leave this page meanwhile.`;
+      const about = `${job.message}. You can ${learnt ? "use the voice" : "leave this page"} meanwhile.`;
+      const stop = () => (voice.refining ? run("pause") : stopJob(job).then(refresh));
       return {
         title: name,
         about,
         lead,
         working: true,
-        actions: [use, action("Stop", () => stopJob(job).then(refresh))],
+        actions: [use, action("Stop", stop)],
         below: [problem],
       };
     }
+    const discard = () =>
+      ask(`Discard the unfinished learning of “${name}”?`, "Discard", () => run("discard"), {
+        detail: "The recordings that you added for it are deleted. The voice speaks as it does now.",
+      });
+    const speaker = (/** @type {string} */ label, /** @type {number} */ at) =>
+      action(label, () => run("resume", { speaker: at + 1 }));
+    const paused =
+      unfinished &&
+      h(
+        "div.studio-row.voices-tools",
+        {},
+        h("span.studio-muted", {}, "Its extended learning has not finished."),
+        ...(unfinished.speakers.length ? unfinished.speakers.map(speaker) : [action("Continue", () => run("resume"))]),
+        action("Discard", discard),
+      );
     const tools = [
-      !learnt && action("Learn", () => run("learn")),
-      !blend && learnt && action("Compare", () => compare(voice)),
-      !blend && learnt && action("Refine", () => run("refine")),
+      !learnt && !unfinished && action("Learn", () => run("learn")),
+      !blend && learnt && action("Compare", () => compareDialog(voice, refresh)),
+      !blend && !unfinished && action("Refine", () => refineDialog(voice, refresh)),
       action("Rename", rename),
       h(
         "a.studio-button",
@@ -64,44 +81,16 @@ export function mountShelf() {
       action("Delete", remove, "danger"),
     ];
     const notices = note(noteBox(), job?.state === "done" ? job.notices : [], "info");
+    const about = [voice.about, !learnt && "Not learnt yet", voice.unused && "Its newest result is not in use"];
     return {
       title: name,
-      about: learnt ? voice.about : `${voice.about} · Not learnt yet`,
+      about: about.filter(Boolean).join(" · "),
       lead,
       actions: [use],
-      below: [h("div.studio-row.voices-tools", {}, ...tools), problem, notices],
+      below: [h("div.studio-row.voices-tools", {}, ...tools), problem, paused, notices],
     };
   }
 
   find("#voices-own").append(rows.element);
   return refresh;
-}
-
-/** @param {Own} voice */
-function compare({ id, name, transcript, warnings, consent }) {
-  const sources = {
-    "The recording": `/studio/voices/${id}/reference`,
-    "The clone": `/studio/voices/preview?voice=${id}&same_words=true`,
-  };
-  const players = Object.entries(sources).map(([label, url]) =>
-    h("div.studio-field", {}, h("span", {}, label), new Player(label.toLowerCase(), { url }).element),
-  );
-  const box = dialog(
-    `“${name}” beside its recording`,
-    h(
-      "div.studio-stack",
-      {},
-      h("p", { dir: "auto" }, `“${transcript}”`),
-      ...players,
-      ...warnings.map((/** @type {import("../kit/notice.js").Notice} */ warning) =>
-        note(noteBox(), warning, "warning"),
-      ),
-      h("p.studio-muted", {}, consent),
-      h(
-        "div.studio-row.end",
-        {},
-        button("Close", () => box.close()),
-      ),
-    ),
-  );
 }

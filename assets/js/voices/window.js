@@ -22,7 +22,7 @@ export function windowPicker(onMove) {
   let clip;
   /** @type {number | null} */
   let heardAt = null;
-  let [start, timer] = [0, 0];
+  let [start, asked, timer] = [0, 0, 0];
 
   function moveTo(/** @type {number} */ seconds) {
     start = Math.max(0, Math.min(seconds, clip.whole.to - SHORTEST_S));
@@ -30,7 +30,8 @@ export function windowPicker(onMove) {
   }
 
   function settle() {
-    if (start !== clip.start) onMove(start);
+    clearTimeout(timer);
+    if (start !== asked) onMove((asked = start));
   }
 
   function draggable(/** @type {"whole" | "near"} */ view) {
@@ -85,11 +86,14 @@ export function windowPicker(onMove) {
   return {
     element: h("div", {}, canvases.whole, canvases.near),
     show(/** @type {Clip} */ given) {
-      [clip, start] = [given, given.start];
+      clearTimeout(timer);
+      [clip, start, asked] = [given, given.start, given.start];
       canvases.whole.hidden = clip.near.to - clip.near.from > clip.whole.to - 0.01;
       canvases.near.ariaValueMax = clip.whole.to.toFixed(1);
       draw();
     },
+    /** Report a move at once, without waiting for the keys to rest. */
+    settle,
     /** Mark how far the kept part has been played. */
     mark(/** @type {number | null} */ seconds) {
       heardAt = seconds;

@@ -1,5 +1,7 @@
 """Previews, references and exported voices, for the page to play and download."""
 
+from pathlib import Path
+
 from fastapi import APIRouter, Response
 from starlette.responses import FileResponse
 
@@ -7,15 +9,24 @@ from studio.api.common import TheStudio, attachment
 from studio.api.temporary_files import TemporaryFileResponse
 from studio.errors import NotFound
 from studio.files import safe_name
-from studio.tasks.voices import collection
+from studio.request_context import TheContext
+from studio.tasks.voices import collection, results
 from studio.tasks.voices.exchange import SUFFIX, export_voice
 
 router = APIRouter(prefix="/studio/voices", include_in_schema=False)
 
 
 @router.get("/preview")
-def preview(studio: TheStudio, voice: str, model: str = "", same_words: bool = False) -> Response:
-    path = collection.preview(studio, voice, model, same_words=same_words)
+def preview(studio: TheStudio, voice: str, model: str = "") -> Response:
+    return _uncached(collection.preview(studio, voice, model))
+
+
+@router.get("/{voice_id}/results/{result}")
+def result_sample(voice_id: str, result: str, studio: TheStudio, context: TheContext) -> Response:
+    return _uncached(results.sample(studio, studio.library.voices.get(voice_id), result, context))
+
+
+def _uncached(path: Path) -> Response:
     # Not cached, since refining the voice changes the preview.
     return FileResponse(path, media_type="audio/wav", headers={"Cache-Control": "no-cache"})
 

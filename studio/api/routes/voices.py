@@ -11,7 +11,8 @@ from studio.api.common import TheStudio
 from studio.errors import BadInput
 from studio.library.voices import Voice, Voices
 from studio.request_context import TheContext
-from studio.tasks.voices.clone import check_request, clone, clone_file
+from studio.tasks.voices.clips import Source
+from studio.tasks.voices.clone import CloneOptions, check_request, clone, clone_files
 from studio.tasks.voices.collection import list_voices
 from studio.tasks.voices.design import design, provenance
 from studio.uploads import accepts_uploads, saved
@@ -43,6 +44,8 @@ def add_voice(
     ref_text: Field = "",
     language: Field = "",
     start: Annotated[float | None, Form()] = None,
+    speaker: Annotated[int | None, Form()] = None,
+    extended: Annotated[bool, Form()] = False,
     model: Field = "auto",
     type: Annotated[Literal["audio_sample", "prompt"], Form()] = "audio_sample",
     prompt: Field = "",
@@ -50,7 +53,8 @@ def add_voice(
 ) -> dict[str, Any]:
     """Responds once the voice is ready. `consent` is a statement, or a consent recording's id.
 
-    `start` is in seconds. With `type` set to prompt, the voice is designed from a description.
+    `start` is in seconds, and `speaker` counts from 1. `extended` learns from the whole recording,
+    which takes minutes. With `type` set to prompt, the voice is designed from a description.
     """
     if type == "prompt":
         check_request(studio, name, consent := provenance(prompt))
@@ -67,19 +71,10 @@ def add_voice(
     refused = consent.strip().casefold() in ("false", "no", "0")
     consent = "" if refused else studio.library.consents.statement(consent)
     with saved(studio, audio_sample) as (path, called):
-        voice = clone_file(
-            studio,
-            path,
-            name,
-            consent,
-            called=called,
-            start_s=start,
-            text=ref_text,
-            language=language,
-            model=model,
-            context=context,
-        )
-    return _created(studio.library.voices, voice)
+        options = CloneOptions(start, speaker, ref_text, language, model, extended)
+        made = clone_files(studio, [Source(path, called)], name, consent, options, context)
+    learnt = {"learnt_seconds": round(made.learnt_s, 3), "notices": context.notices}
+    return _created(studio.library.voices, made.voice) | learnt
 
 
 @router.delete("/v1/audio/voices/{name:path}", summary="Delete a voice")

@@ -81,9 +81,11 @@ def _prepare(studio: "Studio") -> None:
     """Download the default models, resume interrupted work, and preload the TTS and ASR models."""
     from studio.tasks.listen import file_queue, recovery
     from studio.tasks.projects import resume_interrupted
+    from studio.tasks.voices import refine
 
     downloads = studio.models.pull_missing()
     tell(*(f"Resumed: {job.title}" for job in resume_interrupted(studio)))
+    tell(*(f"Resumed: {job.title}" for job in refine.resume_interrupted(studio)))
     recovery.start(studio)
     if transcribing := file_queue.advance(studio):
         tell(f"Resumed: {transcribing.title}")

@@ -1,8 +1,11 @@
-"""`clone`, and `voices`: list, blend, design, refine, rename, delete, export and import."""
+"""`clone`, and `voices`: listing voices, and making, refining and managing your own."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,9 +18,17 @@ from studio.cli.common import (
     terminal_context,
 )
 from studio.errors import BadInput
+from studio.paths import COMMAND
+
+if TYPE_CHECKING:
+    from studio.tasks.studio import Studio
 
 app = typer.Typer(help="List voices, and manage your own.")
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+Speaker = Annotated[
+    int | None, typer.Option(help="Whom to learn from in the first clip, if several people speak.")
+]
+_RESULTS = "quick, extended or previous, as `voices compare` lists them."
 
 
 def register(root: typer.Typer) -> None:
@@ -26,51 +37,68 @@ def register(root: typer.Typer) -> None:
 
 
 def clone_voice(
-    clip: Annotated[Path, typer.Argument(help="Any audio or video file of one person talking.")],
+    clips: Annotated[
+        list[Path],
+        typer.Argument(metavar="CLIP...", help="Audio or video files of the person talking."),
+    ],
     name: Annotated[str, typer.Option(help="What to call the voice.")],
     consent: Annotated[
         bool, typer.Option("--consent", help="The voice is yours, or its owner has agreed.")
     ] = False,
+    extended: Annotated[
+        bool, typer.Option("--extended", help="Learn from up to ten minutes. Closer, and slower.")
+    ] = False,
+    speaker: Speaker = None,
     start: Annotated[float | None, typer.Option(help="Keep the part from this second.")] = None,
     text: Annotated[str, typer.Option(help="The words of the clip, or of the kept part.")] = "",
     language: Annotated[str, typer.Option(help="The clip's language, if misheard.")] = "",
     model: Annotated[str, typer.Option(help="The model to make it ready for.")] = "auto",
     as_json: AsJson = False,
 ) -> None:
-    """Clone a voice from the cleanest 8 s of a recording."""
-    from studio.tasks.voices.clone import CONSENT, clone_file
+    """Clone a voice from the cleanest 8 s of a recording, or from all of it with --extended."""
+    from studio.tasks.voices.clips import sources_of
+    from studio.tasks.voices.clone import CONSENT, CloneOptions, clone_files
+    from studio.tasks.voices.recording import duration_text
     from studio.tasks.voices.reference import Draft
 
-    drafts: list[Draft] = []
-
     def show(draft: Draft) -> None:
-        drafts.append(draft)
         tell(f"Keeping {draft.audio.seconds:.1f} s from {draft.start_s:.1f} s: {draft.transcript}")
 
-    with open_studio() as studio:
-        voice = clone_file(
-            studio,
-            clip,
-            name,
-            CONSENT if consent else "",
-            start_s=start,
-            text=text,
-            language=language,
-            model=model,
-            on_draft=show,
-            context=terminal_context(),
-        )
-        (draft,) = drafts
-        path = studio.library.voices.reference_path(voice)
+    options = CloneOptions(start, speaker, text, language, model, extended)
+    agreed, context = CONSENT if consent else "", terminal_context()
+    with open_studio() as studio, _how_to_continue(studio, name):
+        made = clone_files(studio, sources_of(clips), name, agreed, options, context, show)
+        path = studio.library.voices.reference_path(voice := made.voice)
     if not as_json:
-        return print(f"{voice.name} is ready.")
-    kept = {"reference": path, "seconds": round(voice.seconds, 3), "start": round(draft.start_s, 3)}
-    said = {
-        "transcript": voice.transcript,
-        "language": voice.language,
-        "warnings": list(map(str, voice.warnings)),
-    }
-    print_json({"name": voice.name, **kept, **said})
+        used = f" It was learnt from {duration_text(made.learnt_s)} of speech." if extended else ""
+        return print(f"{voice.name} is ready.{used}")
+    print_json(
+        {
+            "name": voice.name,
+            "reference": path,
+            "seconds": round(voice.seconds, 3),
+            "start": round(made.draft.start_s, 3),
+            "transcript": voice.transcript,
+            "language": voice.language,
+            "warnings": list(map(str, voice.warnings)),
+            "learnt_seconds": round(made.learnt_s, 3),
+            "notices": [asdict(notice) for notice in context.notices],
+        }
+    )
+
+
+@contextmanager
+def _how_to_continue(studio: "Studio", name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        voices = studio.library.voices
+        if (voice := voices.find(name)) and voices.results.refinement(voice.id):
+            tell(
+                f"The learning of {voice.name} has not finished. `{COMMAND} voices refine NAME` "
+                "continues it, and `voices discard NAME` gives it up."
+            )
+        raise
 
 
 @app.callback(invoke_without_command=True)
@@ -111,7 +139,7 @@ def blend(
             raise BadInput(f"'{weight}' is not a weight. Write it like {voice}=2.") from None
     with open_studio() as studio:
         made = collection.blend(studio, name, weights)
-        print(f"{made.name} is {collection.describe(made)}.")
+        print(f"{made.name} is {collection.describe(studio.library.voices, made)}.")
 
 
 @app.command()
@@ -134,13 +162,79 @@ def design(
 
 
 @app.command()
-def refine(name: Name) -> None:
-    """Adapt Kokoro to a clone for longer, for a closer likeness."""
-    from studio.tasks.voices import clone
+def refine(
+    name: Name,
+    clips: Annotated[list[Path] | None, typer.Argument(metavar="[CLIP]...")] = None,
+    speaker: Speaker = None,
+) -> None:
+    """Add recordings to a clone and learn it again, or continue unfinished learning."""
+    from studio.tasks.voices import refine
+    from studio.tasks.voices.clips import sources_of
+    from studio.tasks.voices.recording import duration_text
+
+    with open_studio() as studio, _how_to_continue(studio, name):
+        voice, sources = studio.library.voices.get(name), sources_of(clips or [], speaker)
+        done = refine.refine(studio, voice, sources, terminal_context())
+    print(f"{voice.name} is refined, from {duration_text(done.result.seconds)} of speech.")
+
+
+@app.command()
+def compare(
+    name: Name,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", help="A folder for a sample of each result.")
+    ] = None,
+    text: Annotated[str, typer.Option(help="What they say. By default, the reference.")] = "",
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace samples.")] = False,
+) -> None:
+    """List a clone's results, and with -o write a sample of each."""
+    from studio.files import atomic_write, safe_name
+    from studio.tasks.voices.results import list_results, sample
 
     with open_studio() as studio:
-        clone.refine(studio, voice := studio.library.voices.get(name), terminal_context())
-    print(f"{voice.name} is refined.")
+        voice = studio.library.voices.get(name)
+        listed, stem = list_results(studio.library.voices, voice), safe_name(voice.name, "voice")
+        paths = {one.name: out / f"{stem}-{one.name}.wav" for one in listed if out}
+        if not overwrite and (taken := [path for path in paths.values() if path.exists()]):
+            raise BadInput(f"{taken[0]} exists. Name another folder, or add --overwrite.")
+        for result, path in paths.items():
+            made = sample(studio, voice, result, terminal_context(), text)
+            with atomic_write(path) as temporary:
+                shutil.copyfile(made, temporary)
+    rows = (
+        (one.name, "yes" if one.in_use else "", one.description, str(paths.get(one.name, "")))
+        for one in listed
+    )
+    print_table(("Result", "In use", "Description", "Sample"), rows)
+
+
+@app.command()
+def keep(name: Name, result: Annotated[str, typer.Argument(help=_RESULTS)]) -> None:
+    """Choose the result that a clone speaks with."""
+    from studio.tasks.voices.results import keep_result
+
+    with open_studio() as studio:
+        voice = studio.library.voices.get(name)
+        kept = keep_result(studio.library.voices, voice, result, terminal_context())
+    print(f"{voice.name} speaks with its {kept.name} result.")
+
+
+@app.command()
+def discard(name: Name, result: Annotated[str, typer.Argument(help=_RESULTS)] = "") -> None:
+    """Delete an extended result and its recordings. With no result, give up unfinished learning."""
+    from studio.tasks.voices import refine
+    from studio.tasks.voices.results import delete_result
+
+    with open_studio() as studio:
+        voices = studio.library.voices
+        voice = voices.get(name)
+        if result:
+            delete_result(voices, voice, result)
+        elif voices.results.refinement(voice.id):
+            refine.discard(studio, voice)
+        else:
+            raise BadInput(f"'{voice.name}' has no unfinished learning. Name a result to delete.")
+    print(f"The {f'{result} result' if result else 'learning'} of {voice.name} is discarded.")
 
 
 @app.command()
@@ -154,7 +248,7 @@ def rename(name: Name, new_name: Annotated[str, typer.Argument(metavar="NEW_NAME
 
 @app.command()
 def delete(name: Name) -> None:
-    """Delete one of your voices, with its recording."""
+    """Delete one of your voices, with its recordings."""
     with open_studio() as studio:
         voice = studio.library.voices.get(name)
         studio.library.voices.delete(voice)

@@ -15,6 +15,7 @@ from studio.documents.structure import Part
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
 from studio.models.facade import Models
+from studio.tasks.speak.enrol import result_for
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
@@ -69,7 +70,9 @@ def role(studio: Studio, voices: Voices, speaker: str) -> Role:
         normalise=None,
     )
     voice = (plan.options.voice if plan else "") or heard.voice
-    return Role(options, card, voice, language, digest(heard.to_dict()))
+    # Each extended result of a clone has its own takes. The quick result's key has no extra part.
+    result = result_for(own, card) if own and card else ""
+    return Role(options, card, voice, language, digest(heard.to_dict(), *filter(None, [result])))
 
 
 def stored_options(studio: Studio, options: SpeechOptions) -> dict[str, object]:

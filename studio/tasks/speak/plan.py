@@ -156,7 +156,10 @@ class _Planner:
             return SpeechPlan(
                 voice, _filled(options, voice), options, text, refusal=Notice.of_error(error)
             )
-        plan = SpeechPlan(voice, _filled(options, voice), options, text)
+        filled = _filled(options, voice)
+        if voice.stock:
+            filled = replace(filled, voice=self._names.name_of(voice.card, voice.stock))
+        plan = SpeechPlan(voice, filled, options, text)
         try:
             return replace(plan, notices=tuple(self._validate(plan)))
         except BadInput as error:

@@ -8,7 +8,7 @@ from studio.context import Context
 from studio.engines.base import SpeakRequest
 from studio.errors import ModelUnavailable
 from studio.models.facade import Models
-from studio.tasks.speak.enrol import await_enrolment
+from studio.tasks.speak.enrol import await_enrolment, result_for
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import SpeechPlan, plan_speech, with_model
 from studio.tasks.studio import Studio
@@ -49,7 +49,8 @@ def prepare(studio: Studio, plan: SpeechPlan, context: Context) -> SpeechSetup:
     _require_voice_files(models, plan)
     if voice.clone:
         await_enrolment(studio, voice.clone, card, context)
-        reference = studio.library.voices.reference(voice.clone, card.id)
+        result = result_for(voice.clone, card)
+        reference = studio.library.voices.reference(voice.clone, card.id, result)
     # A stock voice is read by the rules of its own language, whatever the request says.
     models.require_dictionary(card, options.language if voice.clone else voice.language, context)
     request = SpeakRequest(

@@ -45,9 +45,15 @@ def speak(
     """
     # A take that is kept can be played again, so a slow model is acceptable for it.
     plan = _plan(studio, options, text, real_time=not (whole or keep))
+    return speak_plan(studio, plan, context or Context(), keep=keep, whole=whole)
+
+
+def speak_plan(
+    studio: Studio, plan: SpeechPlan, context: Context, *, keep: bool = False, whole: bool = False
+) -> "Speech":
     # Before `prepare`, so that bad text is refused without waiting for a download or enrolment.
     pieces = _pieces(studio.library.dictionary, plan)
-    setup = prepare(studio, plan, context := context or Context())
+    setup = prepare(studio, plan, context)
     if setup.plan is not plan:
         pieces = _pieces(studio.library.dictionary, setup.plan)
     context.notify(*_text_notices(plan))

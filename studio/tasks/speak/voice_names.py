@@ -46,6 +46,11 @@ def follow_alias(studio: Studio, given: SpeechOptions) -> SpeechOptions:
     return replace(given, voice=target, model="")
 
 
+def stock_name(voices: Voices, card: Card, voice: StockVoice) -> str:
+    """What to ask for a stock voice by: its id, or MODEL/ID if one of the user's has that name."""
+    return f"{card.id}/{voice.id}" if voices.find(voice.id) else voice.id
+
+
 class VoiceNames:
     def __init__(self, models: Models, voices: Voices) -> None:
         self._models, self._voices = models, voices
@@ -72,6 +77,9 @@ class VoiceNames:
         if (other := self.model_of(name)) == card:
             raise BadInput(f"{card.name} has no voice '{name[:80]}'. Try '{card.voices[0].id}'.")
         raise BadInput(f"{card.name} has no voice '{name}'; {other.name} has. Choose that model.")
+
+    def name_of(self, card: Card, voice: StockVoice) -> str:
+        return stock_name(self._voices, card, voice)
 
     def default(self, card: Card, language: str) -> StockVoice:
         """The card's first voice in the language, or else its first voice."""
@@ -106,7 +114,7 @@ class VoiceNames:
 
 
 def _match(card: Card, name: str) -> StockVoice | None:
-    wanted = name.casefold()
+    wanted = name.casefold().removeprefix(f"{card.id.casefold()}/")
     by_id = (v for v in card.voices if wanted == v.id.casefold() or wanted in v.aliases)
     by_name = (v for v in card.voices if v.name.casefold() == wanted)
     # The name of a multi-speaker Piper model means its first speaker.

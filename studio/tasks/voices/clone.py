@@ -1,9 +1,7 @@
 """Making a voice from a reference."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from studio.actions import Action
 from studio.catalog.cards import Card
@@ -11,15 +9,18 @@ from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.jobs import Job
 from studio.library.store import now
+from studio.library.voice_results import Refinement, Result
 from studio.library.voices import Voice
 from studio.models.facade import Models
 from studio.models.selection import Needs
 from studio.paths import COMMAND
-from studio.tasks.speak.enrol import LEARNING, enrol, in_background
+from studio.tasks.speak.enrol import enrol, in_background
 from studio.tasks.speak.language_support import cloning_advice
 from studio.tasks.studio import Studio
-from studio.tasks.voices import reference
-from studio.tasks.voices.collection import forget_previews, free_name
+from studio.tasks.voices import reference, refine
+from studio.tasks.voices.clips import ClipCutter, Source
+from studio.tasks.voices.collection import free_name
+from studio.tasks.voices.recording import read_recording
 from studio.tasks.voices.reference import MAX_TRANSCRIPT_CHARS, Draft
 from studio.text.compare.alignment import units
 from studio.text.language.codes import NAMES, language_code
@@ -41,27 +42,78 @@ def check_request(studio: Studio, name: str, consent: str) -> str:
     return free_name(studio, name)
 
 
-def clone_file(
+@dataclass(frozen=True)
+class CloneOptions:
+    """`start_s`, `speaker` and `text` are about the recording that the reference is cut from."""
+
+    start_s: float | None = None
+    speaker: int | None = None
+    text: str = ""
+    language: str = ""
+    model: str = "auto"
+    extended: bool = False
+
+
+@dataclass(frozen=True)
+class Cloned:
+    """`learnt_s` is how much speech the voice was learnt from."""
+
+    voice: Voice
+    draft: Draft
+    learnt_s: float
+
+
+def clone_files(
     studio: Studio,
-    path: Path,
+    sources: Sequence[Source],
     name: str,
     consent: str,
-    *,
-    called: str | None = None,
-    start_s: float | None = None,
-    text: str = "",
-    language: str = "",
-    model: str = "auto",
+    options: CloneOptions,
+    context: Context,
     on_draft: Callable[[Draft], None] = lambda draft: None,
-    context: Context | None = None,
-) -> Voice:
-    """Clone a voice from a recording. `called` is the file's name in messages."""
+) -> Cloned:
+    """Clone a voice. The reference comes from the first recording.
+
+    If extended learning is interrupted, the voice stays as a quick clone and `refine` continues it.
+    """
     check_request(studio, name, consent)
-    context = context or Context()
-    recording = reference.read_recording(studio, path, called, context)
-    draft = reference.pick(studio, recording, start_s, language_code(language), context)
-    on_draft(draft := reference.with_text(draft, text))
-    return clone(studio, draft, name, consent, model=model, context=context)
+    if not sources or (len(sources) > 1 and not options.extended):
+        raise BadInput(
+            "A quick clone takes one recording, and an extended clone one or more.",
+            Action("hint", "To learn from them all, add `--extended`."),
+        )
+    refine.check_sources(sources)
+    first, *others = sources
+    recording = read_recording(studio, first.path, first.name, context)
+    speakers = reference.survey(studio.models, recording, context)
+    language = language_code(options.language)
+    draft = reference.pick(
+        studio,
+        recording,
+        options.start_s,
+        language,
+        context,
+        speakers=speakers,
+        speaker=options.speaker,
+    )
+    on_draft(draft := reference.with_text(draft, options.text))
+    context.notify(*draft.warnings, *speakers.unchecked())
+    if not options.extended:
+        voice = clone(studio, draft, name, consent, model=options.model, context=context)
+        return Cloned(voice, draft, voice.seconds)
+    # Cut first, so that recordings with nothing to learn from leave no voice.
+    cutter = ClipCutter(studio, draft.audio, draft.language, Result())
+    result = cutter.cut([replace(first, reference_at_s=draft.start_s), *others], context)
+    voice, _ = keep(studio, draft, name, consent, context, options.model)
+    results = studio.library.voices.results
+    try:
+        results.write_clips(voice.id, cutter.wavs)
+        results.begin(voice.id, Refinement(result=result))
+    except BaseException:
+        studio.library.voices.delete(voice)
+        raise
+    refined = refine.finish(studio, voice, context)
+    return Cloned(replace(voice, result=refined.result.id), draft, refined.result.seconds)
 
 
 def clone(
@@ -81,7 +133,7 @@ def clone(
     except BaseException:
         studio.library.voices.delete(voice)
         raise
-    return replace(voice, warnings=tuple(context.notices))
+    return voice
 
 
 def keep(
@@ -95,7 +147,7 @@ def keep(
         raise BadInput("The transcript is too long for 8 s. Give only the words that were kept.")
     (warnings := context.child()).notify(*draft.warnings)
     choice = studio.models.prepare(studio.models.select("clone", model=model), warnings)
-    warnings.notify(*_language_warning(studio.models, choice.card, draft))
+    warnings.notify(*language_warning(studio.models, choice.card, draft))
     voice = Voice(
         name,
         draft.language,
@@ -118,27 +170,10 @@ def start_learning(studio: Studio, voice: Voice) -> Job[None]:
             card = models.prepare(models.select("clone", Needs(real_time=True)), context).card
             enrol(models, studio.library.voices, voice, card, context)
 
-    return in_background(studio.jobs, voice, LEARNING, work)
+    return in_background(studio.jobs, voice, work)
 
 
-def start_refining(studio: Studio, voice: Voice) -> Job[None]:
-    return in_background(studio.jobs, voice, "Refining the voice", partial(refine, studio, voice))
-
-
-def refine(studio: Studio, voice: Voice, context: Context) -> None:
-    """Adapt for longer. The voice speaks as it did until this has finished."""
-    if voice.blend:
-        raise BadInput(f"'{voice.name}' is a blend, which has no recording to learn from.")
-    adapting = [card for card in studio.models.ready("clone") if card.options.get("refines")]
-    if not adapting:
-        raise BadInput(
-            "Refining adapts Kokoro, which is not downloaded.", Action("download", "kokoro")
-        )
-    enrol(studio.models, studio.library.voices, voice, adapting[0], context, refine=True)
-    forget_previews(studio.library.voices, voice)
-
-
-def _language_warning(models: Models, card: Card, draft: Draft) -> list[Notice]:
+def language_warning(models: Models, card: Card, draft: Draft) -> list[Notice]:
     if card.supports(draft.language):
         return []
     warning = (

@@ -9,12 +9,15 @@ from zlib import crc32
 
 from studio.audio.encode import write_audio
 from studio.errors import BadInput
-from studio.files import discard, safe_name
+from studio.files import safe_name
 from studio.library.voices import Voice, Voices
+from studio.tasks.speak.enrol import result_for
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import set_up
 from studio.tasks.speak.speech import speak
+from studio.tasks.speak.voice_names import stock_name
 from studio.tasks.studio import Studio
+from studio.tasks.voices.recording import duration_text
 from studio.text.language.codes import language_code
 from studio.text.language.scripts import base_language
 
@@ -53,12 +56,21 @@ class Listed:
 
 def list_voices(studio: Studio, language: str = "") -> list[Listed]:
     """Users' own voices, then the stock voices of the models that can be used now."""
+    voices = studio.library.voices
     own = [
-        Listed(voice.name, "blend" if voice.blend else "clone", voice.language, describe(voice))
-        for voice in studio.library.voices.all()
+        Listed(
+            voice.name, "blend" if voice.blend else "clone", voice.language, describe(voices, voice)
+        )
+        for voice in voices.all()
     ]
     stock = [
-        Listed(voice.id, "stock", voice.language, f"{voice.name}. {voice.description}", card.id)
+        Listed(
+            stock_name(voices, card, voice),
+            "stock",
+            voice.language,
+            f"{voice.name}. {voice.description}",
+            card.id,
+        )
         for card in studio.models.all("speak")
         if studio.models.is_usable(card)
         for voice in studio.models.stock_voices(card)
@@ -67,18 +79,29 @@ def list_voices(studio: Studio, language: str = "") -> list[Listed]:
     return [voice for voice in own + stock if wanted in ("", base_language(voice.language))]
 
 
-def describe(voice: Voice) -> str:
+def describe(voices: Voices, voice: Voice) -> str:
     if voice.blend:
         return " + ".join(f"{share:.0%} {name}" for name, share in voice.blend.items())
+    if voice.result:
+        seconds = voices.results.get(voice.id, voice.result).seconds
+        return f"Extended, from {duration_text(seconds)} of speech"
     return f"From {voice.seconds:.1f} s of speech"
 
 
 def free_name(studio: Studio, name: str, renaming: Voice | None = None) -> str:
-    """Validate a new voice name. It must be unused, and must not shadow a stock voice's id."""
+    """Validate a new voice name. It must be unused, and must not take a stock voice from anything.
+
+    A stock voice whose id is a plain name, such as john, can give it up: see `stock_name`.
+    """
     name = studio.library.voices.free_name(name, renaming)
     stock = {voice.id.casefold() for card in studio.models.all() for voice in card.voices}
     if name.casefold() == "default" or ("_" in name and name.casefold() in stock):
         raise BadInput(f"'{name}' already means a stock voice. Choose another name.")
+    if name.casefold() in stock and not studio.library.voices.find(name):
+        presets = studio.catalog.presets.all("speak")
+        users = [preset.name for preset in presets if preset.voice.casefold() == name.casefold()]
+        if users := users + studio.library.voices.projects_using(name):
+            raise BadInput(f"“{users[0]}” uses the stock voice '{name}'. Choose another name.")
     return name
 
 
@@ -102,7 +125,11 @@ def blendable(studio: Studio) -> dict[str, str]:
 
 
 def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
-    """Store a mix of stock voices. Its language is that of the voice with the largest weight."""
+    return studio.library.voices.add(new_blend(studio, name, weights))
+
+
+def new_blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
+    """A mix of stock voices, not yet stored. The heaviest of them gives its language."""
     name, known = free_name(studio, name), blendable(studio)
     if unknown := [voice for voice in weights if voice not in known]:
         raise BadInput(f"'{unknown[0][:80]}' cannot be blended. These can: {', '.join(known)}.")
@@ -111,17 +138,16 @@ def blend(studio: Studio, name: str, weights: Mapping[str, float]) -> Voice:
         raise BadInput("A blend needs two or more different voices, each with a weight above 0.")
     shares = {voice: weight / total for voice, weight in weights.items()}
     language = known[max(shares, key=shares.__getitem__)]
-    return studio.library.voices.add(Voice(name, language, blend=shares))
+    return Voice(name, language, blend=shares)
 
 
-def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = False) -> Path:
-    """A cached sample of a voice. With `same_words`, a clone reads its reference's transcript."""
+def preview(studio: Studio, name: str, model: str = "") -> Path:
+    """A cached sample of a voice."""
     setup = set_up(studio, SpeechOptions(voice=name, model=model))
     text = PREVIEW_TEXT.get(base_language(setup.options.language) or "en", _COUNTING)
     if own := studio.library.voices.find(name):
-        path = studio.library.voices.cache_dir(own, setup.card.id) / "preview.wav"
-        if same_words and own.transcript:
-            path, text = path.with_stem("preview-same-words"), own.transcript
+        result = result_for(own, setup.card)
+        path = studio.library.voices.cache_dir(own, setup.card.id, result) / "preview.wav"
     else:
         folder = studio.settings.cache_dir / "models" / setup.card.id / "previews"
         path = folder / f"{safe_name(setup.options.voice)}-{crc32(text.encode()):08x}.wav"
@@ -129,8 +155,3 @@ def preview(studio: Studio, name: str, model: str = "", *, same_words: bool = Fa
         speech = speak(studio, setup.options, text)
         write_audio(path, speech, "wav", speech.rate)
     return path
-
-
-def forget_previews(voices: Voices, voice: Voice) -> None:
-    for path in voices.folder(voice).glob("cache/*/preview*.wav"):
-        discard(path)

@@ -6,7 +6,8 @@ from studio.errors import BadInput
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
-from studio.tasks.voices.reference import Draft, pick, read_recording, with_text
+from studio.tasks.voices.recording import read_recording
+from studio.tasks.voices.reference import Draft, pick, with_text
 
 SAMPLE_TEXT = (
     "The morning train was late again, so I walked along the river and watched the boats go by."

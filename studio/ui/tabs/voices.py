@@ -5,19 +5,21 @@ from typing import Any
 import gradio as gr
 
 from studio.catalog.cards import Card
+from studio.jobs import Job
 from studio.library.voices import Voice
 from studio.models.selection import Needs
 from studio.tasks.speak.enrol import is_enrolled, latest_work
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
-from studio.tasks.voices import clone, collection, zero_shot
+from studio.tasks.voices import clone, collection, refine, zero_shot
 from studio.tasks.voices.exchange import import_voice
 from studio.ui.jobs import job_view
 from studio.ui.listening import download_offer
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_drafts import answer_drafts
 from studio.ui.voice_picker import language_name, usable_cards
+from studio.ui.voice_refining import answer_refining
 
 
 def build(page: Page) -> None:
@@ -48,6 +50,7 @@ def build(page: Page) -> None:
     html('<h2 class="studio-heading">Stock voices</h2><div id="voices-stock"></div>')
     _answer(page, page.studio)
     answer_drafts(page)
+    answer_refining(page)
     script("voices/tab")
 
 
@@ -107,16 +110,13 @@ def _answer(page: Page, studio: Studio) -> None:
     def learn(voice: str) -> None:
         clone.start_learning(studio, voices.get(voice))
 
-    def refine(voice: str) -> None:
-        clone.start_refining(studio, voices.get(voice))
-
     def rename(voice: str, name: str) -> None:
         collection.rename(studio, voice, name)
 
     def delete(voice: str) -> None:
         voices.delete(voices.get(voice))
 
-    page.answer("voices", own, ways, blend, bring, learn, refine, rename, delete)
+    page.answer("voices", own, ways, blend, bring, learn, rename, delete)
     page.answer("voices", zero_shot_model, download)
 
 
@@ -137,22 +137,40 @@ def _zero_shot_offer(studio: Studio, card: Card) -> dict[str, Any]:
     }
 
 
+def _job(studio: Studio, voice: Voice) -> tuple[dict[str, Any] | None, bool]:
+    """The voice's running job, or else its latest, and whether that is a refinement."""
+    refining = refine.latest_job(studio, voice)
+    own: list[Job[Any] | None] = [refining, latest_work(studio.jobs, voice)]
+    running = [job for job in own if job and job.state == "running"]
+    job = next(iter(running), None) or refining or own[1]
+    return job_view(job, lambda result: None), job is refining
+
+
 def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
-    job = job_view(latest_work(studio.jobs, voice))
+    voices = studio.library.voices
+    job, refining = _job(studio, voice)
+    # Read again, since a job that has just ended may have changed the result in use.
+    voice = voices.find(voice.id) or voice
+    results, unfinished = voices.results.all(voice.id), voices.results.refinement(voice.id)
     card = plan_speech(studio, SpeechOptions(voice=voice.id), needs=Needs(real_time=True)).card
     names = {stock.id: stock.name for stock in card.voices}
     parts = " + ".join(f"{share:.0%} {names.get(id, id)}" for id, share in voice.blend.items())
     return {
         "id": voice.id,
         "name": voice.name,
-        "about": f"{language_name(voice.language)} · {parts or collection.describe(voice)}",
+        "about": f"{language_name(voice.language)} · {parts or collection.describe(voices, voice)}",
         "blend": bool(voice.blend),
         "transcript": voice.transcript,
         "warnings": voice.warnings,
         "consent": f"Consent, {voice.consented_at[:10]}: {voice.consent}",
         "job": job,
+        "refining": refining,
+        "language": voice.language,
+        "stored_s": sum(clip.seconds for clip in results[-1].clips) if results else 0,
+        "unused": bool(results) and results[-1].id != voice.result,
+        "unfinished": unfinished and unfinished.model_dump(include={"failure", "speakers"}),
         # Checked after the job, so that an enrolment that has just ended is counted.
-        "learnt": is_enrolled(studio.library.voices, voice, card),
+        "learnt": is_enrolled(voices, voice, card),
     }
 
 

@@ -8,6 +8,7 @@ from studio.audio.clip import Audio
 from studio.errors import BadInput
 from studio.library.voices import Voice
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.speech import speak
 from studio.tasks.voices import collection
 from studio.tasks.voices.exchange import export_voice, import_voice
@@ -72,6 +73,35 @@ def test_the_routes_list_and_delete_a_voice_by_its_name(exported, serve_api):
     assert refused.status_code == 400 and "consent" in refused.text
     assert api.delete("/v1/audio/voices/Zo%C3%AB%20%231%3F").json()["success"]
     assert not list(studio.settings.home.rglob("reference.wav"))
+
+
+def test_an_imported_voice_is_known_again_to_its_presets_and_takes(exported, tmp_path):
+    studio, path = exported
+    voices, takes = studio.library.voices, studio.library.takes
+    voice = voices.get(MINE.name)
+    (tmp_path / "take.flac").touch()
+    takes.add("a1", tmp_path / "take.flac", "Hello.", 1, {"voice": voice.id})
+    studio.catalog.presets.save("Mine", "speak", voice=voice.id)
+    voices.delete(collection.rename(studio, voice.name, "Renamed"))
+    assert [take.id for take in takes.search("renamed")] == ["a1"]
+    back, copy = import_voice(studio, path, "Back"), import_voice(studio, path, "Copy")
+    assert plan_speech(studio, SpeechOptions(preset="Mine")).voice.own == back
+    assert takes.get("a1").settings["voice"] == "Back" and copy.id != back.id
+
+
+def test_a_voice_named_like_a_stock_voice_does_not_replace_it(scripted_studio):
+    studio = scripted_studio()
+    preset = studio.catalog.presets.save("Beep", "speak", voice="tone")
+    with pytest.raises(BadInput, match="“Beep” uses the stock voice"):
+        collection.blend(studio, "Tone", {"af_bella": 1, "am_onyx": 1})
+    studio.catalog.presets.delete(preset)
+    mine = collection.blend(studio, "Tone", {"af_bella": 1, "am_onyx": 1})
+    (stock,) = (voice for voice in collection.list_voices(studio) if voice.model == "scripted")
+    assert plan_speech(studio, SpeechOptions(voice="tone")).voice.own == mine
+    speech = speak(studio, SpeechOptions(voice=stock.name), "Hi.", keep=True)
+    assert Audio.join(speech).seconds and speech.setup.card.id == "scripted"
+    take = studio.library.takes.get(speech.take_id)
+    assert (take.voice_id, take.settings["voice"]) == ("", "scripted/tone")
 
 
 def test_a_blend_lies_between_its_parts(studio):
