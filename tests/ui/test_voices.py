@@ -1,12 +1,15 @@
+import re
 import time
 
 import pytest
 from playwright.sync_api import expect
 
+from studio.audio.decode import decode
 from studio.hardware.assumed import assume
 from studio.models.trial import Result
 from studio.server import Server
 from studio.tasks.voices import clone
+from tests import scripted_cloner
 from tests.listening import THURSDAY, TWO_LINES, scene, wav
 from tests.support import words
 
@@ -27,9 +30,9 @@ def button(scope, name):
 
 
 def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path, monkeypatch):
-    def learn_until_stopped(studio, voice, card, on_progress):
+    def learn_until_stopped(models, voices, voice, card, context):
         while True:
-            on_progress(0.4, "Learning the voice")
+            context.report(0.4, "Learning the voice")
             time.sleep(0.05)
 
     monkeypatch.setattr(clone, "enrol", learn_until_stopped)
@@ -81,10 +84,103 @@ def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path
     page.errors[:] = [error for error in page.errors if "status of 4" not in error]
 
 
+@pytest.fixture
+def cloning(open_page, fresh_studio, monkeypatch):
+    """The Voices tab of a studio that learns at once, and has no speaker model."""
+    scripted_cloner.install(monkeypatch)
+    own = fresh_studio(auto_download=False)
+    with (server := Server(own)).running():
+        page = open_page(tab="Voices", url=server.url)
+        yield own, page, page.locator("#tab-voices")
+        page.close()
+
+
+def joined(shared, path, *names):
+    clips = [decode(shared / f"speech/ls-{name}.flac", 16000) for name in names]
+    return wav(path, scene(None, *(part for clip in clips for part in (clip, 0.5))))
+
+
+def test_cloning_waits_for_the_window_and_loses_no_correction(cloning, shared):
+    own, page, tab = cloning
+    transcript = tab.get_by_label("What the kept part")
+    tab.get_by_label("Drop a rec").set_input_files(shared / "inputs/reports-2/two-people.opus")
+    expect(tab.get_by_text("2 people seem to speak")).to_be_visible()
+    expect(transcript).to_have_value(re.compile("library"))
+
+    # The answer to a move is held back while the user types.
+    held = []
+    page.route("**/voices/window", lambda route: held.append(route))
+    tab.get_by_role("button", name="Speaker 1").click()
+    expect(tab.get_by_text("Finding the words there")).to_be_visible()
+    transcript.fill(transcript.input_value().replace("library", "bakery"))
+    page.unroute("**/voices/window")
+    expect(transcript).to_have_value(re.compile("bicycle"))
+    tab.get_by_role("button", name="Speaker 2").click()
+    expect(transcript).to_have_value(re.compile("bakery"))
+
+    tab.get_by_label("Name of the clone").fill("Ada")
+    tab.get_by_label("This is my own voice").check()
+    transcript.fill("Nothing of this was ever spoken by anybody. " * 5)
+    button(tab, "Clone this voice").click()
+    button(page.get_by_role("dialog", name="does not match"), "Go back").click()
+    assert own.library.voices.all() == []
+
+    # Clone is pressed before the move has even been sent. It lands on the other speaker, whose
+    # consent has not been confirmed.
+    tab.get_by_role("slider", name="Start of the kept part").press("Home")
+    button(tab, "Clone this voice").click()
+    expect(tab.locator(".error:visible")).to_contain_text("needs consent")
+    tab.get_by_label("This is my own voice").check()
+    button(tab, "Clone this voice").dblclick()
+    expect(button(tab, "Compare Ada")).to_be_visible()
+    (voice,) = own.library.voices.all()
+    assert "bicycle" in voice.transcript and "bakery" not in voice.transcript
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+
+
+def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, shared, tmp_path):
+    own, page, tab = cloning
+    dialog, hold = page.get_by_role("dialog"), own.settings.home / "hold"
+    hold.touch()
+    tab.get_by_text("Read a passage").click()
+    tab.get_by_label("Language of the passage").select_option("es")
+    expect(tab.get_by_text("El jueves por la mañana")).to_be_visible()
+    talk = joined(shared, tmp_path / "talk.wav", *(f"1998-15444-000{n}" for n in (1, 2, 5)))
+    tab.get_by_label("Drop a recording").set_input_files(talk)
+    expect(tab.get_by_text("about 4 minutes on this computer")).to_be_visible()
+    tab.get_by_label("Learn from the whole recording").check()
+    tab.get_by_label("Name of the clone").fill("Ada")
+    page.reload()
+    tab.get_by_label("This is my own voice").check()
+    button(tab, "Clone this voice").click()
+    expect(tab.get_by_text("Learning the voice. You can use the voice")).to_be_visible()
+    button(tab, "Stop Ada").click()
+    expect(button(tab, "Continue Ada")).to_be_visible()
+    hold.unlink()
+    button(tab, "Continue Ada").click()
+    expect(tab.get_by_text("Extended, from")).to_be_visible()
+
+    button(tab, "Compare Ada").click()
+    button(dialog, "Keep Quick clone").click()
+    expect(dialog.get_by_role("region", name="Quick clone")).to_contain_text("In use")
+    button(dialog, "Close").click()
+    assert own.library.voices.get("Ada").result == ""
+
+    button(tab, "Refine Ada").click()
+    dialog.get_by_label("Drop more").set_input_files(shared / "speech/ls-2414-128291-0001.flac")
+    button(dialog, "Start learning").click()
+    expect(tab.locator(".error:visible")).to_contain_text("sounds like this voice")
+    expect(tab.get_by_role("button", name="Speaker 1")).to_be_visible()
+    button(tab, "Discard Ada").click()
+    button(dialog, "Discard").click()
+    expect(button(tab, "Refine Ada")).to_be_visible()
+    assert not list(own.settings.home.glob("voices/*/uploads/*"))
+
+
 def test_recording_shows_the_microphone_sign(open_page, studio, tmp_path):
     page = open_page(wav(tmp_path / "room.wav", scene(studio, 5)))
     button(page, "Clone a voice").click()
-    button(page, "Record with the microphone").click()
+    button(page, "Record with the microphone").first.click()
     expect(sign := button(page, "Microphone on")).to_be_visible()
     page.get_by_role("button", name="Stop recording (0:0").click()
     expect(sign).to_be_hidden()

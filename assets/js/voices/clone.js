@@ -152,7 +152,9 @@ export function mountClone(onAdded) {
   /** Wait until the draft is the part under the window. False if the window could not move there. */
   async function settled() {
     picker.settle();
-    let [latest, arrived] = [null, true];
+    /** @type {Promise<boolean> | null} */
+    let latest = null;
+    let arrived = true;
     while (card.ariaBusy === "true" && latest !== moved) arrived = await (latest = moved);
     return arrived;
   }

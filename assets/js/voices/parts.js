@@ -2,8 +2,8 @@
 
 import { button, composing, find } from "../kit/dom.js";
 import { keep } from "../kit/memory.js";
-import { call } from "../kit/server.js";
 import { guarded, noteBox } from "../kit/notice.js";
+import { call } from "../kit/server.js";
 
 /**
  * One of the tab's text fields, which keeps what is typed in it.

@@ -7,13 +7,14 @@ from studio.audio import quality
 from studio.audio.decode import decode
 from studio.audio.resample import resample
 from studio.context import Context
-from studio.engines.kokoro.adapted_voice import AdaptedVoice
-from studio.errors import BadInput, Cancelled
+from studio.errors import Cancelled
 from studio.sdk import SpeechStudio
 from studio.tasks.speak.enrol import is_enrolled, latest_work
-from studio.tasks.voices.clone import CONSENT, clone, keep, refine
-from studio.tasks.voices.collection import blend, preview
-from studio.tasks.voices.reference import RATE, Draft
+from studio.tasks.voices.clone import CONSENT, clone, keep
+from studio.tasks.voices.collection import preview
+from studio.tasks.voices.recording import RATE
+from studio.tasks.voices.reference import Draft
+from studio.tasks.voices.refine import refine
 from tests.listening import TWO_LINES, said
 from tests.speaker_judge import FOLDER, Judge
 from tests.support import need, run_cli, words
@@ -74,19 +75,13 @@ def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio
     voice, _ = keep(own, draft, "Mine", CONSENT, Context())
     assert not is_enrolled(own.library.voices, voice, card)
     # Speaking learns it first, as work whose progress others can see.
-    folder, sample = own.library.voices.cache_dir(voice, "kokoro"), preview(own, "Mine")
+    quick = decode(preview(own, "Mine")).samples
     assert latest_work(own.jobs, voice).state == "done"
 
-    def learnt():
-        return np.concatenate([bias.ravel() for bias in AdaptedVoice.load(folder).biases.values()])
-
-    context = Context(lambda *_: context.cancel())
-
-    before = learnt()
+    context = Context(lambda fraction, _: fraction > 0.2 and context.cancel())
     with pytest.raises(Cancelled):
-        refine(own, voice, context)
-    assert sample.exists() and np.array_equal(learnt(), before)
-    refine(own, voice, Context())
-    assert not sample.exists()
-    with pytest.raises(BadInput, match="is a blend"):
-        refine(own, blend(own, "Duet", {"af_heart": 1, "bf_emma": 1}), Context())
+        refine(own, voice, [], context)
+    assert np.array_equal(decode(preview(own, "Mine")).samples, quick)
+    done = refine(own, voice, [], Context())
+    assert done.in_use and done.result.seconds == pytest.approx(voice.seconds, abs=0.1)
+    assert not np.array_equal(decode(preview(own, "Mine")).samples, quick)

@@ -7,6 +7,7 @@ from studio.audio.clip import Audio
 from studio.audio.resample import resample
 from studio.errors import BadInput
 from studio.tasks.voices import reference
+from studio.tasks.voices.recording import read_recording
 from tests.listening import RATE, TWO_LINES, said, scene, wav
 from tests.support import words
 
@@ -17,7 +18,7 @@ LONG = (
 
 
 def draft(studio, path, start_s=None):
-    return reference.pick(studio, reference.read_recording(studio, path), start_s, "en")
+    return reference.pick(studio, read_recording(studio, path), start_s, "en")
 
 
 def scaled(audio, peak):
