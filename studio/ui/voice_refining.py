@@ -1,5 +1,6 @@
 """The page's functions for extended clones: adding recordings, and choosing a result."""
 
+import threading
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from studio.context import Context
-from studio.errors import NotFound
+from studio.errors import Busy, NotFound
 from studio.tasks.voices import refine as refining
 from studio.tasks.voices import results as voice_results
 from studio.tasks.voices.clips import MAX_SPEECH_S, Source
@@ -27,6 +28,7 @@ class Added(BaseModel):
 
 def answer_refining(page: Page) -> None:
     studio, voices = page.studio, page.studio.library.voices
+    estimating = threading.Lock()
 
     def passages() -> list[dict[str, str]]:
         return [
@@ -36,10 +38,15 @@ def answer_refining(page: Page) -> None:
 
     @lru_cache
     def estimate_s(steps: int) -> float:
-        return refining.estimate_s(studio.models, _ESTIMATE_STEP_S * max(1, steps), Context())
+        return refining.estimate_s(studio, _ESTIMATE_STEP_S * max(1, steps), Context())
 
     def learning_time(speech_s: float) -> str:
-        return refining.time_text(estimate_s(round(min(speech_s, MAX_SPEECH_S) / _ESTIMATE_STEP_S)))
+        steps = round(min(speech_s, MAX_SPEECH_S) / _ESTIMATE_STEP_S)
+        try:
+            with estimating:
+                return refining.time_text(estimate_s(steps))
+        except Busy:
+            return "several minutes or more"
 
     def source(upload: str, name: str) -> Source:
         try:

@@ -14,7 +14,7 @@ from studio.audio.decode import probe_seconds
 from studio.catalog.cards import Card
 from studio.context import Context, Notice
 from studio.engines.base import Enroller
-from studio.errors import BadInput, Cancelled, StudioError, TooLarge
+from studio.errors import BadInput, Busy, Cancelled, StudioError, TooLarge
 from studio.files import move
 from studio.jobs import Job, hold_lock
 from studio.library.deleting import delete_files
@@ -50,12 +50,18 @@ def refining_model(models: Models, context: Context) -> Card:
     return models.prepare(models.select("clone", model=card.id), context).card
 
 
-def estimate_s(models: Models, speech_s: float, context: Context) -> float:
+def estimate_s(studio: Studio, speech_s: float, context: Context) -> float:
     """How long learning from this much speech will take here. It times a few training steps."""
-    card, speech_s = refining_model(models, context), min(speech_s, MAX_SPEECH_S)
-    models.choose_device(card, "background", context)
-    with models.call(card, Enroller.enrolment_time, speech_s, "background", context) as outputs:
-        return sum(outputs) + _CUTTING_RTF * speech_s
+    models, speech_s = studio.models, min(speech_s, MAX_SPEECH_S)
+    card = refining_model(models, context)
+
+    def refuse(fraction: float, message: str) -> None:
+        raise Busy("The time cannot be measured while another voice is learning.")
+
+    with hold_lock(studio.library.voices.enrolment_lock(), Context(refuse), ""):
+        models.choose_device(card, "background", context)
+        with models.call(card, Enroller.enrolment_time, speech_s, "background", context) as times:
+            return sum(times) + _CUTTING_RTF * speech_s
 
 
 def time_text(seconds: float) -> str:
