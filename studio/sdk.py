@@ -126,6 +126,20 @@ class SpeechStudio:
     def export_dictionary(self, path: AnyPath) -> None:
         self._studio.library.dictionary.export_file(Path(path))
 
+    def vocabulary(self) -> list[str]:
+        """The names and terms that all speech recognition expects, newest first."""
+        return self._studio.library.vocabulary.terms()
+
+    def add_terms(self, *terms: str) -> None:
+        self._studio.library.vocabulary.add(terms)
+
+    def remove_terms(self, *terms: str) -> None:
+        self._studio.library.vocabulary.remove(terms)
+
+    def import_vocabulary(self, path: AnyPath) -> int:
+        """Add the terms of a text or CSV file, and return how many were new."""
+        return self._studio.library.vocabulary.import_file(Path(path)).n_new
+
     def narrate(
         self,
         document: AnyPath,
@@ -167,16 +181,23 @@ class SpeechStudio:
         language: str = "",
         prompt: str = "",
         words: bool = False,
+        verbatim: bool = False,
         track: int | None = None,
         speakers: int | Literal["auto"] | None = None,
     ) -> Transcript:
         """Transcribe a clip, or an audio or video file. `words` adds each word's times.
 
         `track` chooses among a file's audio tracks, counted from 1. With `speakers`, which is
-        `auto` or how many people speak, each segment has its `speaker`.
+        `auto` or how many people speak, each segment has its `speaker`. `verbatim` keeps fillers
+        such as "um" in the text.
         """
         options = ListenOptions(
-            model=model, language=language, prompt=prompt, track=track, speakers=speakers
+            model=model,
+            language=language,
+            prompt=prompt,
+            track=track,
+            speakers=speakers,
+            verbatim=verbatim,
         )
         content = source if isinstance(source, Audio) else Path(source)
         with _warning() as context:
@@ -218,13 +239,18 @@ class SpeechStudio:
             dub_file(self._studio, source, Path(out), options, context)
 
     def listen(
-        self, chunks: Iterable[Audio], *, model: str = "auto", language: str = ""
+        self,
+        chunks: Iterable[Audio],
+        *,
+        model: str = "auto",
+        language: str = "",
+        verbatim: bool = False,
     ) -> Iterator[str]:
         """Transcribe audio as it arrives, yielding final text. Join the pieces without spaces.
 
         `chunks` is read in another thread.
         """
-        options = ListenOptions(model=model, language=language)
+        options = ListenOptions(model=model, language=language, verbatim=verbatim)
         context = Context(on_notice=partial(_warn, stacklevel=1))
         captioner = start_captions(self._studio, options, context, save=False)
         failures: list[Exception] = []

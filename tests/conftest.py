@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.environments import speaker_judge
-from tests.support import QUIET_BROWSER, ROOT, SHARED, find_chromium, need, need_model
+from tests.support import PARAKEET, QUIET_BROWSER, ROOT, SHARED, find_chromium, need, need_model
 
 settings.register_profile(
     "seeded",
@@ -22,7 +23,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_home(tmp_path_factory):
-    """No test sees the settings or the library of whoever runs it."""
+    """No test sees the settings or the library of whoever runs it.
+
+    Nor does it see their Parakeet, which `auto` would take. `parakeet_studio` has it.
+    """
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith("STUDIO_") and name not in (
@@ -31,6 +35,8 @@ def _own_home(tmp_path_factory):
             ):
                 patch.delenv(name)
         patch.setenv("STUDIO_HOME", str(tmp_path_factory.mktemp("default home")))
+        hidden = {PARAKEET: str(tmp_path_factory.mktemp("no weights"))}
+        patch.setenv("STUDIO_MODEL_FOLDERS", json.dumps(hidden))
         yield
 
 
@@ -72,6 +78,21 @@ def studio(tmp_path_factory):
         for card in studio.models.all():
             if card.default:
                 need_model(studio, card.id)
+        yield studio
+
+
+@pytest.fixture(scope="module")
+def parakeet_studio(tmp_path_factory):
+    """A studio that has the real Parakeet. Its workers end with the module, to free the memory."""
+    from studio.settings import load_settings
+    from studio.tasks.studio import Studio
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("STUDIO_MODEL_FOLDERS")
+        settings = load_settings(home=tmp_path_factory.mktemp("home"), port=0)
+    with Studio(settings) as studio:
+        for model in (PARAKEET, "whisper-base"):
+            need_model(studio, model)
         yield studio
 
 

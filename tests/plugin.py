@@ -9,7 +9,7 @@ import pytest
 from tests.support import ROOT
 
 _COSTLY_FIXTURES = {
-    *("studio", "open_page", "serve_api"),  # Real models, a browser, a server.
+    *("studio", "parakeet_studio", "open_page", "serve_api"),  # Models, browser, server.
     *("checkpoints", "reference", "referee"),  # Other projects' implementations.
     *("install", "checkout"),  # New environments.
 }

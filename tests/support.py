@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+PARAKEET = "parakeet-tdt-0.6b-v3"
 IN_CI = bool(os.environ.get("CI"))
 QUIET_BROWSER = [
     "--disable-gpu",

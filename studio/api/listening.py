@@ -25,10 +25,10 @@ def logprobs(words: Iterable[Word]) -> list[dict[str, Any]]:
     """Each word is reported as one token."""
     return [
         {
-            "token": word.text,
-            "bytes": list(word.text.encode()),
+            "token": word.written,
+            "bytes": list(word.written.encode()),
             "logprob": math.log(max(word.probability, _LEAST_PROBABILITY)),
         }
         for word in words
-        if word.probability is not None
+        if word.written and word.probability is not None
     ]

@@ -80,6 +80,8 @@ class Card(TomlFile):
     # A commit, tag or branch of `repo`. Without one, a download takes the newest commit.
     revision: str = Field(default="", pattern=r"^(\w[\w.-]*(/\w[\w.-]*)*)?$")
     licence: str
+    # The attribution that the licence asks for.
+    credit: str = ""
     checked: Literal["weights", "reference", "server", "schema", "family", "none"] = "none"
     jobs: list[Job] = Field(min_length=1)
     # Names or glob patterns in the repository. Each of `files` must match something.
@@ -93,7 +95,8 @@ class Card(TomlFile):
     float16: bool = True
     # Its batch size grows to use whatever GPU memory it is allowed.
     fills_memory: bool = False
-    # The id of a second model that this one's worker loads. `memory_mb` covers both.
+    # The id of a second model that this one's worker loads. `memory_mb` covers both. A larger
+    # model of the same engine takes its place if `auto` would otherwise have chosen that.
     companion: str = ""
     # Downloaded without asking.
     default: bool = False

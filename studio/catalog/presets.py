@@ -18,7 +18,7 @@ MIN_SPEED, MAX_SPEED = 0.25, 4.0
 
 _ONLY_FOR: dict[Kind, set[str]] = {
     "speak": {"voice", "speed", "instructions", "seed", "normalise", "proof"},
-    "listen": {"prompt", "translate", "chinese", "delay_s"},
+    "listen": {"prompt", "translate", "verbatim", "chinese", "delay_s"},
 }
 
 
@@ -42,6 +42,7 @@ class Preset(TomlFile):
 
     prompt: str = ""
     translate: bool = False
+    verbatim: bool = False
     chinese: Literal["simplified", "traditional"] = "simplified"
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
 

@@ -12,9 +12,14 @@ Device = Annotated[str, typer.Option(help="A microphone's number, or part of its
 Model = Annotated[str | None, typer.Option(help="A model id. By default, the best downloaded.")]
 Preset = Annotated[str | None, typer.Option(help="A listening preset. Other options override it.")]
 Language = Annotated[str | None, typer.Option(help="A code such as de. By default, detected.")]
-Prompt = Annotated[str | None, typer.Option(help="Names and terms to expect.")]
+Prompt = Annotated[
+    str | None, typer.Option(help="Names and terms to expect, besides your vocabulary.")
+]
 Translate = Annotated[
     bool | None, typer.Option("--translate/--no-translate", help="Translate into English.")
+]
+Verbatim = Annotated[
+    bool | None, typer.Option("--verbatim/--no-verbatim", help="Keep fillers such as um.")
 ]
 Chinese = Annotated[
     Literal["simplified", "traditional"] | None,

@@ -1,9 +1,9 @@
 """Selecting the model for a job, by name or by `auto`'s ranking."""
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
-from studio.catalog.cards import Card, Job
+from studio.catalog.cards import Card, Job, Rank
 from studio.context import Context, Notice
 from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
 from studio.hardware.machine import Machine
@@ -11,7 +11,7 @@ from studio.models.checks import Checks
 from studio.models.fitting import Fit, suits_cpu
 from studio.models.installed import Installed, size_text
 from studio.models.memory import Memory
-from studio.models.selection import NO_NEEDS, Needs, Selection
+from studio.models.selection import NO_NEEDS, OR_BETTER, Needs, Selection
 from studio.models.verdicts import Verdicts
 
 _VERBS: dict[Job, str] = {
@@ -70,6 +70,8 @@ class Chooser:
         return rtf is not None and rtf > 1 and not self.has_failed(card)
 
     def select(self, job: Job, needs: Needs, model: str) -> Selection:
+        if model.endswith(OR_BETTER):
+            return self._at_least(job, needs, model.removesuffix(OR_BETTER))
         if model not in ("auto", ""):
             card = self._installed.card(model)
             if lack := needs.unmet_by(card) if job in card.jobs else f"cannot {_VERBS[job]}":
@@ -84,6 +86,23 @@ class Chooser:
         raise ModelUnavailable(
             f"No model suits this machine to {_VERBS[job]}. Name one: {choices}."
         )
+
+    def _at_least(self, job: Job, needs: Needs, model: str) -> Selection:
+        """A recogniser, or a more accurate one if `auto` could take it."""
+        least = self.select(job, needs, model).card
+
+        def accuracy(card: Card) -> int:
+            # Speed does not limit the ranking for files on a GPU.
+            return card.rank.get("transcribe", Rank()).gpu
+
+        usable = filterfalse(self.has_failed, self.candidates(job, needs))
+        best = next((card for card in usable if accuracy(card) > accuracy(least)), least)
+        if best.companion and self._installed.is_ready(least):
+            engine = self._installed.card(best.companion).engine
+            best = (
+                best.model_copy(update={"companion": least.id}) if engine == least.engine else best
+            )
+        return Selection(job, needs, best)
 
     def prepare(self, selection: Selection, context: Context) -> Selection:
         if selection.automatic:

@@ -86,9 +86,9 @@ class Models(Installed):
         """The models that `auto` tries, including any that have failed their first-load check."""
         return self._chooser.candidates(job, needs)
 
-    def ranked(self, job: Job) -> list[Card]:
+    def ranked(self, job: Job, needs: Needs = NO_NEEDS) -> list[Card]:
         """The models that suit this machine, downloaded or not."""
-        return self._chooser.ranked(job)
+        return self._chooser.ranked(job, needs)
 
     def ready(self, job: Job) -> list[Card]:
         """The downloaded models: those that `auto` may take, then the rest."""
@@ -114,9 +114,9 @@ class Models(Installed):
     def concurrency(self, card: Card) -> int:
         return self._launcher.concurrency(card)
 
-    def engine_spec(self, card: Card) -> EngineSpec:
+    def engine_spec(self, card: Card, priority: Priority = "main") -> EngineSpec:
         """What a worker would build the engine from, for running it in this process."""
-        return self._launcher.launch(card, "main").spec
+        return self._launcher.launch(card, priority).spec
 
     def real_time_factor(self, card: Card) -> float | None:
         """Seconds of work for each second of audio, if the first-load check has measured it."""

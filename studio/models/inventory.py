@@ -23,6 +23,7 @@ class ModelInfo:
     languages: list[str]
     size_mb: int
     licence: str
+    credit: str
     checked: str
     downloaded: bool
     # available, unavailable, downloading, failed, downloaded, attached, loading or loaded.
@@ -44,7 +45,7 @@ class Inventory:
         downloaded = self._installed.is_ready(card)
         state, detail = self._state(card, downloaded)
         return ModelInfo(
-            **card.model_dump(include={"id", "name", "repo", "summary", "licence"}),
+            **card.model_dump(include={"id", "name", "repo", "summary", "licence", "credit"}),
             jobs=card.jobs,
             languages=card.languages,
             size_mb=card.size_mb if downloaded else self._installed.download_mb(card),

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from studio.actions import Action
-from studio.catalog.cards import Card
+from studio.catalog.cards import Card, Job
 from studio.context import Notice
 from studio.engines.base import EngineSpec
 from studio.errors import Cancelled, ModelUnavailable, StudioError
 from studio.hardware.machine import Machine
 from studio.hardware.plan import Plan
 from studio.hardware.probe import usable_cores
+from studio.models.companions import companion_of
 from studio.models.installed import Installed
 from studio.models.memory import Memory
 from studio.models.verdicts import Verdicts, gpu_check
@@ -66,24 +67,35 @@ class Launcher:
         env = dict(plan.env) if plan and not card.served else {}
         return Launch(
             module=f"studio.engines.{card.engine}",
-            spec=self._spec(card, compute),
+            spec=self._spec(card, compute, self.companion(card, priority)),
             priority=priority,
             concurrency=self.concurrency(card, priority),
             env=env | _KEEP_FREED_MEMORY if priority == "background" else env,
-            memory_mb=self.memory.need_mb(card) if on_gpu else card.memory_mb,
+            memory_mb=self.memory.need_mb(card) if on_gpu else self._memory_mb(card, priority),
             gpu_budget_mb=self.memory.budget_mb if on_gpu else None,
         )
 
-    def _spec(self, card: Card, compute: Compute) -> EngineSpec:
+    def companion(self, card: Card, priority: Priority) -> Card | None:
+        if not card.companion:
+            return None
+        plan = self.plan(card, priority)
+        on_gpu = plan is not None and plan.gpu is not None
+        job: Job = "live" if priority == "live" else "transcribe"
+        return companion_of(card, job, on_gpu, self.installed, self.verdicts)
+
+    def _spec(self, card: Card, compute: Compute, other: Card | None = None) -> EngineSpec:
         cache_dir = self.settings.cache_dir / "models" / card.id
         folder = self.installed.weights.folder(card) or cache_dir
         options = card.options | ({"served": self.servers.spec(card)} if card.served else {})
         companion = None
-        if card.companion:
-            other = self.installed.card(card.companion)
-
-            companion = self._spec(other.model_copy(update={"companion": ""}), compute)
+        if other:
+            companion = self._spec(other, compute)
         return EngineSpec(card.id, folder, cache_dir, compute, options, companion=companion)
+
+    def _memory_mb(self, card: Card, priority: Priority) -> int:
+        if not (companion := self.companion(card, priority)):
+            return card.memory_mb
+        return card.memory_mb + companion.memory_mb - self.installed.card(card.companion).memory_mb
 
     def concurrency(self, card: Card, priority: Priority = "main") -> int:
         """How many requests the model works on at once. A CPU may have cores for fewer."""

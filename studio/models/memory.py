@@ -9,6 +9,7 @@ from studio.errors import BadInput, ModelUnavailable
 from studio.hardware.facts import Gpu
 from studio.hardware.machine import Machine
 from studio.hardware.system_gpus import used_mb
+from studio.models.companions import companion_of
 from studio.models.fitting import Fit, fit, gpu_need_mb, suits_cpu
 from studio.models.installed import Installed, size_text
 from studio.models.verdicts import Verdicts
@@ -67,7 +68,11 @@ class Memory:
                 return 0 if self._installed.is_attached(card) else self._servers.reserved_mb(card)
             except (ModelUnavailable, BadInput):
                 return 0
-        need_mb = gpu_need_mb(card, self._machine.plan.compute)
+        need_mb = gpu_need_mb(card, compute := self._machine.plan.compute)
+        if card.companion:
+            loaded = companion_of(card, "transcribe", True, self._installed, self._verdicts)
+            counted = self._installed.card(card.companion)
+            need_mb += gpu_need_mb(loaded, compute) - gpu_need_mb(counted, compute)
         short_mb = self._verdicts.too_little_mb(card)
         return need_mb if short_mb is None else max(need_mb, short_mb + _SHORT_BY_MB)
 
@@ -133,6 +138,7 @@ class Memory:
             set(other.jobs) >= set(card.jobs)
             and {voice.id for voice in other.voices} >= {voice.id for voice in card.voices}
             and bool(other.rank)
+            and not other.companion
             and not (other.served or other.enrols)
             and self._installed.is_ready(other)
             and not any(self._verdicts.known(other, check) for check in ("first-load", "memory"))

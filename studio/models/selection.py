@@ -6,6 +6,9 @@ from studio.catalog.cards import Card, Job
 from studio.text.language.codes import NAMES
 from studio.text.language.scripts import base_language
 
+# After a recogniser's id, this allows a more accurate one in its place: `whisper-small+`.
+OR_BETTER = "+"
+
 
 @dataclass(frozen=True)
 class Needs:

@@ -48,6 +48,9 @@ class Launcher(Protocol):
     def launch(self, card: Card, priority: Priority) -> Launch:
         """How to start a worker for this model."""
 
+    def companion(self, card: Card, priority: Priority) -> Card | None:
+        """The second model that a new worker would load."""
+
     def diagnose(self, card: Card, error: StudioError) -> StudioError:
         """A clearer error for why the model did not load, or the same error."""
 
@@ -134,7 +137,9 @@ class Workers:
         card = fallback[0] if (fallback := self.oom_fallback(card)) else card
         key = (card.id, priority := self._launcher.priority(card, priority))
         if worker := self._alive(key):
-            return worker
+            if not self._has_other_companion(worker, card):
+                return worker
+            self._retire(worker)
         launch = self._launcher.launch(card, priority)
         with self._lock:
             if self._closed.is_set():
@@ -204,6 +209,13 @@ class Workers:
         if not worker.calls:
             worker.active_at = time.monotonic()
         return worker
+
+    def _has_other_companion(self, worker: Worker, card: Card) -> bool:
+        """Whether an idle worker should restart, such as after a larger Whisper was downloaded."""
+        if not (loaded := worker.launch.spec.companion) or worker.calls:
+            return False
+        wanted = self._launcher.companion(card, worker.launch.priority)
+        return wanted is not None and wanted.id != loaded.model
 
     def _retire(self, worker: Worker) -> None:
         # A call that slips in at this moment sees a crash before its first output, and retries.

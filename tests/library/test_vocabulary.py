@@ -40,6 +40,7 @@ def test_a_refused_change_changes_nothing(vocabulary):
         "Zoë, New York, C++".encode("utf-8-sig"),
         "# Mine\n- Zoë\n- New York\n3. C++".encode(),
         'Term\n"Zoë"\nNew York\nC++'.encode(),
+        "Term,Note\nZoë,a\tb\nNew York,x; y\nC++,".encode(),
         "My list;\nNote;Term\na friend, of old;Zoë\n;New York\n;C++".encode(),
     ],
 )
@@ -54,6 +55,7 @@ def test_lists_and_tables_are_imported(vocabulary, data):
         (b"Niamh\nthis line is a whole sentence and not a term", "Line 2 of terms.txt"),
         (b'Niamh\n"Aoife\nOrla\n', "Line 2 of terms.txt: a quotation mark"),
         (b"\n\n", "has no terms"),
+        (b"Term,Note\n", "has no terms"),
     ],
 )
 def test_a_bad_file_is_refused_whole(vocabulary, data, message):

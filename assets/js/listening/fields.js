@@ -7,6 +7,7 @@ export const USUAL = {
   language: "",
   prompt: "",
   translate: false,
+  verbatim: false,
   chinese: "simplified",
   delay_s: null,
   track: null,
@@ -20,8 +21,9 @@ for (let count = 1; count <= 20; count++) SPEAKER_COUNTS.push([`${count}`, `${co
 /** @param {"live" | "transcribe"} job */
 export function listeningFields(job) {
   const [model, language] = [select("Model", [["Automatic", "auto"]]), select("Language spoken", [["Detect it", ""]])];
-  const prompt = h("input", { type: "text", placeholder: "Names and terms to expect", dir: "auto" });
+  const prompt = h("input", { type: "text", placeholder: "More terms, with these settings only", dir: "auto" });
   const translate = checkbox("Translate into English");
+  const verbatim = checkbox("Keep fillers such as “um”");
   const chinese = select("Chinese characters", [
     ["Simplified", "simplified"],
     ["Traditional", "traditional"],
@@ -39,6 +41,7 @@ export function listeningFields(job) {
     language: language.input.value,
     prompt: prompt.value,
     translate: translate.input.checked,
+    verbatim: verbatim.input.checked,
     chinese: chinese.input.value,
     [key]: figure.input.value,
     ...(forFiles && { speakers: speakers.input.value || null }),
@@ -51,10 +54,10 @@ export function listeningFields(job) {
     main: [
       language.element,
       ...(forFiles ? [speakers.element] : []),
-      h("label.studio-field", {}, h("span", {}, "Vocabulary"), prompt),
       translate.element,
+      verbatim.element,
     ],
-    more: [model.element, chinese.element, figure.element],
+    more: [model.element, h("label.studio-field", {}, h("span", {}, "Prompt"), prompt), chinese.element, figure.element],
     values,
     /** For the studio. It throws if a number is out of range. */
     read: () => ({ ...values(), [key]: figure.read() }),
@@ -71,6 +74,7 @@ export function listeningFields(job) {
       offer(language.input, [["Detect it", ""], ...languages], code);
       Object.assign(prompt, { value: wanted.prompt, maxLength: longest_prompt });
       translate.input.checked = wanted.translate;
+      verbatim.input.checked = wanted.verbatim;
       chinese.input.value = wanted.chinese;
       figure.input.value = wanted[key] ?? "";
       speakers.input.value = wanted.speakers ?? "";

@@ -2,10 +2,12 @@
 
 import { h } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
+import { note, noteBox } from "../kit/notice.js";
 import { presetPicker } from "../kit/presets.js";
 import { call } from "../kit/server.js";
 import { downloads } from "./downloads.js";
 import { listeningFields } from "./fields.js";
+import { vocabularyList } from "./vocabulary.js";
 
 /**
  * @param {"live" | "transcribe"} job
@@ -15,6 +17,8 @@ export function listeningSettings(job, onChange = () => {}) {
   const [key, fields, offered] = [`${job} settings`, listeningFields(job), downloads(refresh)];
   /** @type {any} */
   let choices;
+  let [turn, asked] = [0, ""];
+  const [vocabulary, problem, using] = [vocabularyList(), noteBox(), h("p.studio-muted.listening-model")];
   const presets = presetPicker("listen", `${job} preset`, {
     read() {
       const { track: _, speakers: __, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
@@ -40,30 +44,45 @@ export function listeningSettings(job, onChange = () => {}) {
 
   function changed() {
     remember(key, fields.values());
-    draw();
+    onChange();
+    // The header reports a lost connection.
+    if (asked !== JSON.stringify(modelSettings())) showModel().catch(() => {});
   }
 
-  function draw() {
-    const chosen = fields.model.input.value;
-    const missing = choices.missing.filter(({ id }) => id === (chosen === "auto" ? choices.best : chosen));
-    const about = chosen === "auto" ? "It makes fewer errors, and suits this computer." : "The model that you chose.";
-    offered.show(missing.map((model) => ({ ...model, about })));
-    onChange();
+  function modelSettings() {
+    const { model, language, translate } = fields.values();
+    return { model, language, translate };
+  }
+
+  /** Show which model the settings lead to, and any download that they need or would gain by. */
+  async function showModel() {
+    const [mine, settings] = [++turn, modelSettings()];
+    asked = JSON.stringify(settings);
+    const outlook = await call(`${job}/outlook`, settings);
+    if (mine !== turn) return;
+    offered.show(outlook.offers);
+    note(problem, outlook.problem, "warning");
+    using.textContent = [outlook.using, outlook.credit].filter(Boolean).join(" ");
   }
 
   async function refresh() {
-    const [before, [now]] = [choices, await Promise.all([call(`${job}/choices`), presets.refresh()])];
+    const [before, [now]] = [choices, await Promise.all([call(`${job}/choices`), presets.refresh(), vocabulary.refresh()])];
     choices = now;
     // Writing the fields again would move the caret, and shut an open list.
     if (JSON.stringify(before?.models) !== JSON.stringify(now.models)) fields.write(recall(key, {}), choices);
     main.inert = more.inert = false;
-    draw();
+    onChange();
+    await showModel();
   }
+
+  // A download may have started or ended in another window.
+  addEventListener("focus", () => choices && showModel().catch(() => {}));
 
   return {
     main: [presets.element, main],
     more: [more, presets.buttons],
-    download: offered.element,
+    download: h("div.studio-stack", {}, problem, offered.element, using),
+    vocabulary: vocabulary.element,
     refresh,
     choices: () => choices,
     async read() {
@@ -72,13 +91,14 @@ export function listeningSettings(job, onChange = () => {}) {
     },
     /** The settings in a few words. */
     summary() {
-      const { language, translate, model, prompt, track, speakers } = /** @type {any} */ (fields.values());
+      const { language, translate, verbatim, model, prompt, track, speakers } = /** @type {any} */ (fields.values());
       return [
         language ? fields.language.input.selectedOptions[0].text : "Any language",
         speakers && "who said what",
         translate && "into English",
+        verbatim && "with fillers",
         model !== "auto" && fields.model.input.selectedOptions[0].text,
-        prompt && "your vocabulary",
+        prompt && "a prompt",
         track && `track ${track}`,
       ]
         .filter(Boolean)

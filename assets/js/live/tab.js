@@ -48,6 +48,7 @@ export function mount() {
   find("#live-settings").append(
     h("div.studio-card.studio-stack", {}, devices.element, keepRecording.element, ...settings.main),
     settings.download,
+    settings.vocabulary,
     fold("More options", ...settings.more),
     h("p.studio-muted", {}, "Settings apply when you start listening."),
   );

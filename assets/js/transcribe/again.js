@@ -12,8 +12,8 @@ import { listeningFields } from "../listening/fields.js";
  */
 export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQueued) {
   const fields = listeningFields("transcribe");
-  const here = choices.models.filter(([, model]) => !choices.missing.some((missing) => missing.id === model));
-  fields.write({ ...settings, track: null }, { ...choices, models: here });
+  const here = choices.models.filter(([, model]) => !choices.missing.includes(model));
+  fields.write({ ...settings, track: null, ...(settings.automatic && { model: "auto" }) }, { ...choices, models: here });
   const track = select("Audio track", [["Default", ""]]);
   tracks.forEach((name, index) => {
     const number = index + 1;

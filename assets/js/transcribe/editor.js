@@ -15,6 +15,7 @@ import { Lines, NEW_SPEAKER } from "./lines.js";
 import { playback } from "./playback.js";
 import { search } from "./search.js";
 import { speakerBar } from "./speakers.js";
+import { termSuggestions } from "./suggestions.js";
 import { describe } from "./transcript-list.js";
 
 const KEY = "transcribe open";
@@ -34,6 +35,7 @@ export function editor({ onChange, onRunAgain, languages }) {
   const [notices, problem, unsaved] = [h("div"), noteBox(), noteBox()];
   const status = h("p.studio-muted", { role: "status" });
   const corrections = new Saving("transcribe unsaved", showSaving);
+  const suggestions = termSuggestions(problem, status);
   const lines = new Lines({
     onPlay: (number, alone) => sound.play(number, alone),
     onEdit: onTyped,
@@ -51,7 +53,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     },
     onReplaceAll: () => change.replace(lines.found),
   });
-  const change = changes({ lines, problem, status, edit, replaced: (text) => finder.replaced(text) });
+  const change = changes({ lines, suggestions, problem, status, edit, replaced: (text) => finder.replaced(text) });
   const speakers = speakerBar({ problem, edit, start, assign: change.assign });
   const job = jobBar("transcribe/working", async (now, watched) => {
     if (!watched) return;
@@ -80,6 +82,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     problem,
     unsaved,
     lines.element,
+    suggestions.element,
     status,
   );
   const empty = h("p.studio-empty.transcript-empty", {}, EMPTY);
@@ -96,6 +99,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     const seen = [...(pending?.values.seen ?? []), previous];
     if (seen.length > 2 * KEPT_VERSIONS) seen.splice(KEPT_VERSIONS, 1);
     correct(number, lines.all[number], seen, pending?.field);
+    suggestions.show(lines.before, lines.all[number].text);
   }
 
   function unsavedHere() {
@@ -237,6 +241,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     if (other) {
       const [last, at] = before ? [before.id, lines.touched] : recall(`${KEY} at`, []);
       finder.clear();
+      suggestions.clear();
       lines.open(all, recorded, last === id ? at : 0, finder.filter());
       job.watch({ transcript: id });
       const hint = recorded ? "Click a line to hear it, and type to correct it." : "Type in a line to correct it.";
@@ -247,6 +252,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     showRefused();
     finder.show(lines);
     change.show(opened);
+    change.showFillers(opened);
     speakers.show(opened, all);
     exports.show(all.length > 0, id);
   }

@@ -14,6 +14,7 @@ export const NEW_SPEAKER = "\n";
  * @property {number} end
  * @property {string} speaker
  * @property {string} language its name, where it is not the transcript's main one
+ * @property {boolean} hesitates whether it has hidden fillers
  * @property {[string, number][]} uncertain each low-confidence word, and its count earlier in the line
  */
 /** @typedef {{ pattern: RegExp | null, onlyUncertain: boolean, replacing: boolean }} Filter */
@@ -197,6 +198,7 @@ export class Lines {
       if (this.playable) this.handlers.onPlay(number, alone);
     };
     const box = h("div", { role: "textbox", ariaLabel: `Line at ${time}`, dir: "auto" }, line.text);
+    if (line.hesitates) box.dataset.hint = "Only a filler";
     try {
       box.contentEditable = "plaintext-only";
     } catch {

@@ -31,8 +31,7 @@ export function playback(lines) {
   // Word times are fetched only when a line plays: a ten-hour transcript has 100,000 of them.
   async function fetchWords(/** @type {number} */ number) {
     const mine = (heard = { number, words: [] });
-    if (number >= 0)
-      mine.words = (await call("transcribe/line", { transcript, number }).catch(() => null))?.words ?? [];
+    if (number >= 0) mine.words = await call("transcribe/words", { transcript, number }).catch(() => []);
   }
 
   return {

@@ -72,6 +72,7 @@ export function mount() {
   find("#transcribe-files").append(
     dropZone({ label: "Drop audio or video files", hint, multiple: true }, add),
     options,
+    settings.vocabulary,
     files.element,
     settings.download,
     transcripts.element,

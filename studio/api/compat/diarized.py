@@ -47,7 +47,7 @@ def _sample(scratch: Scratch, name: str, url: str) -> Audio:
 
 def diarized_segments(work: Transcription, known: Sequence[str]) -> list[dict[str, Any]]:
     """Unknown speakers are labelled A, B and so on."""
-    lines = work.transcript.segments
+    lines = [line for line in work.transcript.segments if line.text]
     letters = (a + b for a in ("", *ascii_uppercase) for b in ascii_uppercase if a + b not in known)
     names = {who: work.voice_matches.get(who) or next(letters) for who in speakers_of(lines)}
     return [

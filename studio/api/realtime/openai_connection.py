@@ -125,9 +125,11 @@ class Connection:
             self._committed(item)
         elif step == "words":
             new = turn.words[self._last_sent[1] :] if self._last_sent[0] == item else turn.words
-            delta = turn.text if new is turn.words else "".join(word.text for word in new)
+            is_first = not any(word.written for word in turn.words[: -len(new)])
+            delta = turn.text if is_first else "".join(word.written for word in new)
             self._last_sent = item, len(turn.words)
-            self._text("delta", item, delta=delta, **self._scores(new))
+            if delta:
+                self._text("delta", item, delta=delta, **self._scores(new))
         elif turn.error:
             self._log.notify(Notice.of_error(turn.error))
             self._text("failed", item, **error_body(turn.error, notices=turn.context.notices))

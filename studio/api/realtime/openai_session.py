@@ -50,6 +50,7 @@ class Transcription(_Part):
     keywords: list[str] | None = None
     delay: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
     preset: str | None = None
+    verbatim: bool | None = None
 
 
 class TurnDetection(_Part):
@@ -106,6 +107,7 @@ class Session(_Part):
             vocabulary(transcription.prompt, transcription.keywords or []),
             delay_s=_DELAYS_S.get(transcription.delay or ""),
             languages=transcription.languages,
+            verbatim=transcription.verbatim,
         )
 
     def notices(self) -> list[Notice]:

@@ -40,6 +40,7 @@ class Session(BaseModel):
     language: str | None = None
     prompt: str | None = None
     translate: bool | None = None
+    verbatim: bool | None = None
     chinese: Characters | None = None
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
     store: bool | None = None
@@ -56,7 +57,7 @@ class Session(BaseModel):
         return self.keep_recording if self.store is None else self.store
 
     def options(self, model: str | None) -> ListenOptions:
-        shared = {"preset", "language", "prompt", "translate", "chinese", "delay_s"}
+        shared = {"preset", "language", "prompt", "translate", "verbatim", "chinese", "delay_s"}
         return ListenOptions(model=model, **self.model_dump(include=shared))
 
 

@@ -52,6 +52,7 @@ class TranscriptionForm(BaseModel):
     bracketed_keywords: list[str] = Field([], alias="keywords[]")
     stream: bool = Field(False, description="Send each sentence as an event when it is ready.")
     preset: str | None = Field(None, description="Fills in the fields that are left out.")
+    verbatim: bool | None = Field(None, description="Keep fillers such as um in the text.")
     chinese: Characters | None = Field(None, description="Simplified unless set.")
     track: int | None = Field(None, description="Another audio track, counted from 1.")
     speakers: str | None = Field(None, description="`auto`, or how many people speak.")
@@ -87,7 +88,7 @@ class TranscriptionForm(BaseModel):
             prompt=vocabulary(self.prompt, self.keywords + self.bracketed_keywords),
             languages=self.languages + self.bracketed_languages,
             speakers=self.speakers or ("auto" if self.diarized else None),
-            **self.model_dump(include={"preset", "language", "chinese", "track"}),
+            **self.model_dump(include={"preset", "language", "chinese", "track", "verbatim"}),
         )
 
     def notices(self) -> list[Notice]:
@@ -194,12 +195,14 @@ def _formatted(work: Transcription, form: TranscriptionForm) -> Response:
         body["task"] = "translate" if translated else "transcribe"
         body["language"] = NAMES.get(language, language).lower()
         body["duration"] = transcript.seconds
-        body["segments"] = [_segment(*numbered) for numbered in enumerate(transcript.segments)]
+        lines = (segment for segment in transcript.segments if segment.text)
+        body["segments"] = [_segment(*numbered) for numbered in enumerate(lines)]
     if form.wants_words:
         words = (word for segment in transcript.segments for word in segment.words)
         body["words"] = [
             {"word": w.text.strip(), "start": w.start_s, "end": w.end_s}
             | ({} if w.probability is None else {"probability": w.probability})
+            | ({"filler": True} if w.filler else {})
             for w in words
         ]
     return JSONResponse(body)
@@ -242,7 +245,7 @@ def _note_missing_logprobs(work: Transcription, form: TranscriptionForm) -> None
 def _events(work: Transcription, form: TranscriptionForm) -> Iterator[dict[str, Any]]:
     started = False
     for segment in work:
-        if not form.diarized:
+        if segment.text and not form.diarized:
             delta, started = segment.text if started else segment.text.lstrip(), True
             scores = {"logprobs": _logprobs([segment])} if form.wants_logprobs else {}
             yield {"type": "transcript.text.delta", "delta": delta, **scores}

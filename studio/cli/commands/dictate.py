@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from studio.cli.common import progress, tell
-from studio.cli.listening import Device, Language, Model, Preset, Prompt, stop_on_interrupt
+from studio.cli.listening import (
+    Device,
+    Language,
+    Model,
+    Preset,
+    Prompt,
+    Verbatim,
+    stop_on_interrupt,
+)
 from studio.context import Context
 from studio.errors import StudioError
 
@@ -31,6 +39,7 @@ def dictate(
     model: Model = None,
     preset: Preset = None,
     prompt: Prompt = None,
+    verbatim: Verbatim = None,
 ) -> None:
     """Listen until a pause, and put the text on the clipboard. Nothing is stored."""
     from studio.audio.devices import Recorder, find_microphone
@@ -41,6 +50,7 @@ def dictate(
         "model": model,
         "preset": preset,
         "prompt": prompt,
+        "verbatim": verbatim,
     }
     # Open the microphone before the slow imports. Speech is buffered until the model is ready.
     with recorder.begun() as blocks:

@@ -16,6 +16,7 @@ from studio.cli.listening import (
     Preset,
     Prompt,
     Translate,
+    Verbatim,
     stop_on_interrupt,
 )
 
@@ -46,6 +47,7 @@ def listen(
     prompt: Prompt = None,
     translate: Translate = None,
     chinese: Chinese = None,
+    verbatim: Verbatim = None,
 ) -> None:
     """Caption a microphone until Ctrl-C. The transcript is kept in the library."""
     from studio.audio import devices
@@ -62,7 +64,7 @@ def listen(
         return print_table(["Number", "Microphone", "Default"], rows)
     format = subtitles.format_of(output) if output else ""
     recorder = devices.Recorder(devices.find_microphone(device))
-    options = ListenOptions(preset, model, language, prompt, translate, chinese)
+    options = ListenOptions(preset, model, language, prompt, translate, chinese, verbatim=verbatim)
     with open_studio() as studio:
         captioner = start_captions(
             studio, options, terminal_context(), keep_recording=keep_recording

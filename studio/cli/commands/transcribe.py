@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from studio.cli.common import open_studio, progress, tell, terminal_context
-from studio.cli.listening import Chinese, Language, Model, Preset, Prompt, Translate
+from studio.cli.listening import Chinese, Language, Model, Preset, Prompt, Translate, Verbatim
 from studio.context import Context
 from studio.errors import BadInput
 
@@ -42,6 +42,7 @@ def transcribe(
     prompt: Prompt = None,
     translate: Translate = None,
     chinese: Chinese = None,
+    verbatim: Verbatim = None,
     track: Annotated[int | None, typer.Option(help="Another audio track, counted from 1.")] = None,
     speakers: Annotated[
         str | None, typer.Option(metavar="auto|N", help="Label speakers. Give N if you know it.")
@@ -62,7 +63,7 @@ def transcribe(
     if kind == "docx" and output is None:
         raise BadInput("A Word document cannot be printed. Name a file with -o.")
     options = ListenOptions(preset, model, language, prompt, translate, chinese)
-    options = replace(options, track=track, speakers=speakers)
+    options = replace(options, track=track, speakers=speakers, verbatim=verbatim)
     if speakers is not None:
         speaker_count(speakers)
     failed, may_replace = False, overwrite or to_file
@@ -122,10 +123,14 @@ def _targets(files: list[Path], folder: Path | None, kind: str) -> list[Path | N
 
 
 def _listen(studio: "Studio", file: Path, options: "ListenOptions", words: bool) -> "Transcript":
+    from studio.tasks.listen.offers import offer_once
     from studio.tasks.listen.transcribe import start_transcription
 
     work = start_transcription(studio, file, options, terminal_context(), words=words)
     transcript = work.collect()
+    language = transcript.language if transcript.segments else ""
+    if offer := offer_once(studio.models, studio.settings.home, work.plan, language):
+        work.context.notify(offer)
     tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.voice_matches.items()))
     if not transcript.segments:
         tell(f"No speech was found in {file.name}.")

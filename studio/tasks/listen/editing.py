@@ -16,6 +16,7 @@ from studio.tasks.listen.recovery import is_writing
 from studio.tasks.listen.speakers import prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment
+from studio.text.transcript.fillers import with_fillers
 from studio.text.transcript.segments import corrected, joined, split_at
 from studio.text.transcript.speakers import speakers_of, tidy_name
 
@@ -125,6 +126,18 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
             for at, line in enumerate(lines)
             if line.speaker == speaker != name
         ]
+
+
+def show_fillers(studio: Studio, transcript_id: str, shown: bool) -> None:
+    """Put the fillers back into the text, or leave them out."""
+    label = "showing the fillers" if shown else "hiding the fillers"
+    with _changing(studio.library, studio.scratch, transcript_id, label) as splices:
+        transcript = studio.library.transcripts.load(transcript_id)
+        translated = studio.library.transcripts.get(transcript_id).settings.get("translate")
+        for at, line in enumerate(transcript.segments):
+            if any(word.filler for word in line.words):
+                language = "en" if translated else line.language or transcript.language
+                splices.append(Splice(at, 1, [with_fillers(line, shown, language)]))
 
 
 def find_speakers(

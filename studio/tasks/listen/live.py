@@ -15,6 +15,7 @@ from studio.tasks.listen.live_transcript import LiveTranscript, open_live_transc
 from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
 from studio.tasks.studio import Studio
 from studio.text.transcript import Word, chinese
+from studio.text.transcript.fillers import FillerFilter
 from studio.text.transcript.segments import spread
 from studio.workers.stream import Stream
 
@@ -44,7 +45,7 @@ class Caption:
     pause: bool
     backlog_s: float
     language: str
-    # The words of `final`, with their times.
+    # The words of `final`, with their times, and any hidden fillers among them.
     words: tuple[Word, ...] = ()
 
 
@@ -61,6 +62,7 @@ class Captioner:
         self.plan, self.written, self.context = plan, written, context
         self._models = models
         self._refuse_when_full()
+        self._fillers = FillerFilter(plan.verbatim)
         self._resampler = Resampler(RATE)
         self._changed = threading.Condition()
         # Audio that a new worker would need, each piece with its position in samples.
@@ -162,6 +164,11 @@ class Captioner:
         if self.plan.is_chinese(update.language):
             words = chinese.convert_words(words, self.plan.characters)
             self._partial = chinese.convert(self._partial, self.plan.characters)
+        language = self.plan.written_language(update.language or self.written.language)
+        words = self._fillers.words(words, language, self._partial)
+        self._partial = self._fillers.preview(self._partial, language)
+        if update.pause:
+            self._fillers.end_line()
         with self._changed:
             self._heard_s = self._offset_s + update.processed_s
             self._final_s = words[-1].end_s if words else self._final_s
@@ -173,7 +180,7 @@ class Captioner:
         self.written.add(words, update.pause, update.language or self.plan.hints.language)
         self.written.save(self._guess(), self._heard_s, at_once=update.pause)
         backlog_s = max(0.0, self.seconds - self._heard_s)
-        final = "".join(word.text for word in words)
+        final = "".join(word.written for word in words)
         language = self.written.language
         self._warn_if_behind(backlog_s)
         return Caption(final, self._partial, update.pause, backlog_s, language, tuple(words))
@@ -206,5 +213,5 @@ def start_captions(
 ) -> Captioner:
     """Plan, prepare and start."""
     plan = set_up(studio, "live", options, context := context or Context())
-    written = open_live_transcript(studio, plan.settings, context, save, keep_recording)
+    written = open_live_transcript(studio, plan.stored_settings, context, save, keep_recording)
     return Captioner(studio.models, plan, written, context)

@@ -37,6 +37,8 @@ class ListenOptions:
     languages: Sequence[str] | None = None
     # Turns on diarisation for a file: `auto`, or the number of speakers.
     speakers: int | str | None = None
+    # Keep fillers such as "um" in the text.
+    verbatim: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class ListenPlan:
     characters: Characters
     delay_s: float | None
     notices: tuple[Notice, ...]
+    verbatim: bool
 
     @property
     def card(self) -> Card:
@@ -59,7 +62,16 @@ class ListenPlan:
         del hints["terms"]
         if not self.hints.languages:
             del hints["languages"]
-        return {"model": self.card.id, **hints, "chinese": self.characters}
+        verbatim = {"verbatim": True} if self.verbatim else {}
+        return {"model": self.card.id, **hints, "chinese": self.characters, **verbatim}
+
+    @property
+    def stored_settings(self) -> dict[str, Any]:
+        """Also says whether `auto` chose the model, so that a second run may choose again."""
+        return self.settings | ({"automatic": True} if self.selection.automatic else {})
+
+    def written_language(self, heard: str) -> str:
+        return "en" if self.hints.translate else heard or self.hints.language
 
     def is_chinese(self, heard: str) -> bool:
         return not self.hints.translate and (self.hints.language or heard) in chinese.LANGUAGES
@@ -88,18 +100,20 @@ def plan_listening(
 ) -> ListenPlan:
     """Nothing is downloaded or loaded. `words` says that word times are wanted."""
     preset = studio.catalog.presets.get(options.preset, "listen") if options.preset else None
-    return make_plan(studio.models, job, options, words, preset)
+    plan = make_plan(studio.models, job, options, words, preset)
+    terms = tuple(studio.library.vocabulary.terms())
+    return replace(plan, hints=replace(plan.hints, terms=terms))
 
 
 def make_plan(
     models: Models, job: Job, options: ListenOptions, words: bool, preset: Preset | None = None
 ) -> ListenPlan:
-    """`plan_listening`, for a caller that has no preset or has already looked it up."""
+    """`plan_listening`, without the user's vocabulary, and with any preset already looked up."""
     given = {key: value for key, value in asdict(options).items() if value is not None}
     given = (preset.model_dump() if preset else {}) | given
     tag, prompt = given.get("language", ""), given.get("prompt", "")
     if len(prompt) > MAX_PROMPT_CHARS:
-        raise TooLarge(f"The vocabulary hint is over {MAX_PROMPT_CHARS} characters. Shorten it.")
+        raise TooLarge(f"The prompt is over {MAX_PROMPT_CHARS} characters. Shorten it.")
     # A lone surrogate, which JSON can carry, makes tokenizers fail.
     prompt = prompt.encode(errors="ignore").decode()
     codes = tuple(dict.fromkeys(filter(None, map(language_code, given.get("languages", ())))))
@@ -116,4 +130,6 @@ def make_plan(
         whose = "`language`" if options.language else "the preset"
         message = f"`languages` has no effect, since {whose} names {NAMES[language]}."
         notices += (Notice("option_unused", message),)
-    return ListenPlan(selection, hints, characters, given.get("delay_s"), notices)
+    return ListenPlan(
+        selection, hints, characters, given.get("delay_s"), notices, given.get("verbatim", False)
+    )

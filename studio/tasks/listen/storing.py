@@ -32,7 +32,9 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, context: Context) ->
         work = start_transcription(studio, source, options, context, words=True, name=file.name)
         transcript = work.collect()
         chosen = {"track": options.track, "speakers": options.speakers}
-        settings = work.plan.settings | {key: value for key, value in chosen.items() if value}
+        settings = work.plan.stored_settings | {
+            key: value for key, value in chosen.items() if value
+        }
         notes = Notes(notices=context.notices)
         if work.voice_matches:
             notes["likenesses"] = list(work.voice_matches.items())

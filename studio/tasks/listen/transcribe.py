@@ -23,6 +23,7 @@ from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
 from studio.tasks.listen.speakers import Diarisation, prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
+from studio.text.transcript.fillers import with_fillers
 from studio.workers.wire import Priority
 
 # Recognition's share of the progress bar when diarisation follows it.
@@ -57,6 +58,7 @@ class Transcription:
         # The name of the known voice that each speaker sounds like, if any.
         self.voice_matches: dict[str, str] = {}
         self._source, self._diarisation = source, diarisation
+        self._timed = words or diarisation is not None
         if plan.hints.translate and plan.card.rough_translation:
             message = (
                 f"{plan.card.name} is too small to translate well, so check the result against the "
@@ -65,7 +67,7 @@ class Transcription:
             context.notify(
                 Notice("rough_translation", message, Action("download", "whisper-small"))
             )
-        request = TranscribeRequest(source, plan.hints, words or diarisation is not None)
+        request = TranscribeRequest(source, plan.hints, self._timed)
         self._stream = models.call(plan.card, Transcriber.transcribe, request, priority, context)
 
     def __iter__(self) -> Iterator[Segment]:
@@ -91,13 +93,22 @@ class Transcription:
                     language = output.language or self.plan.hints.language
                     self.transcript = Transcript((), language, round(output.seconds, 3))
                 elif isinstance(output, Segment):
-                    if self.plan.is_chinese(output.language or self.transcript.language):
-                        output = chinese.convert_segment(output, self.plan.characters)
-                    segments.append(output)
-                    yield output
+                    if segment := self._as_written(output):
+                        segments.append(segment)
+                        yield segment
                 else:
                     context.report(output.fraction, output.message or self._doing)
         self.transcript = replace(self.transcript, segments=tuple(segments))
+
+    def _as_written(self, segment: Segment) -> Segment | None:
+        """None for a line of hidden fillers, unless their times are wanted."""
+        plan, heard = self.plan, segment.language or self.transcript.language
+        if plan.is_chinese(heard):
+            segment = chinese.convert_segment(segment, plan.characters)
+        written = with_fillers(segment, plan.verbatim, plan.written_language(heard))
+        if self._timed:
+            return written
+        return replace(written, words=segment.words) if written.text else None
 
     @property
     def _doing(self) -> str:
@@ -143,12 +154,13 @@ def transcribe(
     language: str = "",
     prompt: str = "",
     words: bool = False,
+    verbatim: bool = False,
     name: str | None = None,
     priority: Priority = "main",
     context: Context | None = None,
 ) -> Transcript:
     """The whole transcript of a file or a clip, with word times if asked. Nothing is stored."""
-    options = ListenOptions(model=model, language=language, prompt=prompt)
+    options = ListenOptions(model=model, language=language, prompt=prompt, verbatim=verbatim)
     work = start_transcription(
         studio, source, options, context, words=words, name=name, priority=priority
     )

@@ -44,7 +44,7 @@ class Turn:
 
     @property
     def text(self) -> str:
-        return "".join(word.text for word in self.words).lstrip()
+        return "".join(word.written for word in self.words).lstrip()
 
 
 # `started` and `stopped` come from the VAD. `done` follows `committed`, with text or an error.

@@ -56,7 +56,7 @@ def hear(
         parts = decode_stream(source, _RATE, name=name, tell=context.notify)
         source = Audio.join([Audio.silence(0, _RATE), *parts])
     context.report(0.0, "Finding the words")
-    options = ListenOptions(language=language)
+    options = ListenOptions(language=language, verbatim=True)
     heard = start_transcription(studio, source, options, context, words=True).collect()
     if not any(map(_is_speech, heard.segments)):
         raise BadInput(f"{name} has no speech to perform. Use a clip of someone talking aloud.")

@@ -67,7 +67,9 @@ class Verifier:
         language = base_language(self.setup.request.language)
         language = language or ("en" if looks_english(spoken) else "")
         model = _ENGLISH_ASR if language == "en" else "auto"
-        options = ListenOptions(model=model, language=language if language in NAMES else "")
+        options = ListenOptions(
+            model=model, language=language if language in NAMES else "", verbatim=True
+        )
         transcript, faults = self._transcribe(audio, options), self._faults(audio)
         if language == "en" and (word := self._repeated_near(audio, transcript, options)):
             faults += (f"words are repeated near “{word}”",)

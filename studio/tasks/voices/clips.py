@@ -199,7 +199,12 @@ class ClipCutter:
         gap = Audio.silence(_GAP_S, RATE)
         joined = Audio.join(part for audio in batch for part in (audio, gap))
         heard = transcribe(
-            self._studio, joined, language=self._language, words=True, context=context
+            self._studio,
+            joined,
+            language=self._language,
+            words=True,
+            verbatim=True,
+            context=context,
         )
         edges_s = np.cumsum([audio.seconds + _GAP_S for audio in batch])[:-1] - _GAP_S / 2
         words: list[list[Word]] = [[] for _ in batch]

@@ -97,7 +97,7 @@ def pick(
     regions = [(a, b) for a, b in regions if b > 0 and a < excerpt.seconds]
     # Notices from ASR are dropped, since they may be about speech outside the window.
     asr = Context(context.report, parent=context)
-    around = transcribe(studio, cleaned, language=language, words=True, context=asr)
+    around = transcribe(studio, cleaned, language=language, words=True, verbatim=True, context=asr)
     words = [(word.start_s, word.end_s) for part in around.segments for word in part.words]
     begin_s, end_s = window.between_words(cleaned, words, regions, from_s - offset_s)
     speech_s = window.speech_seconds(regions, begin_s, end_s)
@@ -107,7 +107,9 @@ def pick(
     kept = quality.preprocess(resample(raw, RATE).cut(0, window.MAX_S))
     heard = around
     if speech_s < window.speech_seconds(regions, 0, math.inf) - 0.05:
-        heard = transcribe(studio, kept, language=language or around.language, context=asr)
+        heard = transcribe(
+            studio, kept, language=language or around.language, verbatim=True, context=asr
+        )
     warnings = (*place.warnings, *_warnings(raw, kept, speech_s))
     return Draft(
         kept, heard.text, heard.language or "en", offset_s + begin_s, warnings, place.speaker

@@ -74,7 +74,8 @@ def _read_rows(data: bytes, name: str) -> dict[int, list[str]]:
     text = decoded.text
     if declared := _DECLARED_SEPARATOR.match(text):
         text = text[declared.end() :]
-    separator = next((one for one in _SEPARATORS if one in re.sub(r'"[^"]*"', "", text)), ",")
+    lines = re.sub(r'"[^"]*"', "", text).split("\n")
+    separator = max(_SEPARATORS, key=lambda one: sum(one in line for line in lines))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows, number = {}, 1
     try:
@@ -99,7 +100,8 @@ def _heading(rows: dict[int, list[str]]) -> tuple[int, int] | None:
     for index, (number, cells) in enumerate(list(rows.items())[:5]):
         columns = [n for n, cell in enumerate(cells) if _HEADING.fullmatch(cell)]
         is_table = sum(map(bool, cells)) > 1
-        if columns and (is_table or not index) and number < max(rows):
+        heads_a_list = number < max(rows) or cells[0].lower().startswith("term")
+        if columns and (is_table or not index) and heads_a_list:
             return number, columns[0]
         if is_table and index:
             break

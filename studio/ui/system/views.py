@@ -76,7 +76,7 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "id": info.id,
         "name": info.name,
         "summary": info.summary,
-        "licence": info.licence,
+        "licence": info.credit or info.licence,
         "state": info.state,
         "size": size_text(info.size_mb),
         "urls": list(map(without_secrets, server.urls)) if server else None,

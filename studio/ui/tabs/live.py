@@ -7,6 +7,9 @@ import gradio as gr
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script
 
+# No larger model is loaded for someone who may just be looking at the tab.
+_WARM_UP_MB = 1500
+
 
 def build(page: Page) -> None:
     studio, transcripts = page.studio, page.studio.library.transcripts
@@ -17,15 +20,14 @@ def build(page: Page) -> None:
             html('<div id="live-settings" class="studio-stack"></div>')
 
     def warm_up() -> None:
-        # Only the default model is small enough to load for someone who may just be looking.
         for card in studio.models.ready("live")[:1]:
-            if card.default:
+            if card.memory_mb <= _WARM_UP_MB and not card.first_load_check:
                 studio.models.start(card, "live")
 
     def latest(since: str) -> dict[str, Any] | None:
         """What a page was captioning when it was closed, or lost the studio."""
         for found in transcripts.noted("live", since)[-1:]:
-            return {"id": found, "lines": [text for text, *_ in transcripts.lines(found)]}
+            return {"id": found, "lines": [text for text, *_ in transcripts.lines(found) if text]}
         return None
 
     page.answer("live", warm_up, latest)

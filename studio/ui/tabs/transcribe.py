@@ -15,8 +15,9 @@ from studio.library.transcripts import StoredTranscript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.projects.dub.pipeline import project_from_transcript
-from studio.text.transcript import Segment
-from studio.text.transcript.segments import uncertain_words
+from studio.text.transcript import Segment, Word
+from studio.text.transcript.segments import shown_words, uncertain_words
+from studio.text.transcript.terms import corrected_terms
 from studio.ui.dubbing import answer_dubbing
 from studio.ui.jobs import job_view
 from studio.ui.listening import answer_choices
@@ -24,6 +25,7 @@ from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_picker import language_name
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
+_Line = Annotated[str, Field(max_length=editing.MAX_LINE_CHARS)]
 _Shown = list[editing.ShownLine]
 
 
@@ -90,14 +92,23 @@ def _answer_transcripts(page: Page) -> None:
         spoken = dict.fromkeys(filter(None, map(language_name, [whole.language, *others])))
         lines = [_line(line, whole.language) for line in whole.segments]
         edited = {"lines": lines, "undo": undo, "redo": redo, "language": ", ".join(spoken)}
-        return _summary(found) | more | edited
+        fillers = [word for line in whole.segments for word in line.words if word.filler]
+        hidden = sum(word.hidden for word in fillers)
+        counts = {"hidden_fillers": hidden, "shown_fillers": len(fillers) - hidden}
+        return _summary(found) | more | edited | counts
 
     def waveform(transcript: str) -> list[float]:
         recording = stored.get(transcript).recording
         return transcripts.waveform_peaks(recording) if recording else []
 
-    def line(transcript: str, number: _Count) -> Segment | None:
-        return stored.line(transcript, number)
+    def words(transcript: str, number: _Count) -> list[Word]:
+        line = stored.line(transcript, number)
+        return shown_words(line) if line and line.words else []
+
+    def new_terms(before: _Line, after: _Line) -> list[str]:
+        """The names and terms of a correction that are not yet in the vocabulary."""
+        known = studio.library.vocabulary.terms()
+        return [term for term in corrected_terms(before, after) if term not in known][:3]
 
     def speaker_clip(transcript: str, speaker: str) -> dict[str, str]:
         """Save a sample of the speaker as an upload, for the Voices tab to clone from."""
@@ -106,7 +117,7 @@ def _answer_transcripts(page: Page) -> None:
         write_audio(path := studio.scratch.path(".upload"), [audio], "flac", audio.rate, tags={})
         return {"upload": path.stem, "name": f"{speaker} in {stored.get(transcript).title}"}
 
-    page.answer("transcribe", listed, opened, waveform, line, speaker_clip)
+    page.answer("transcribe", listed, opened, waveform, words, new_terms, speaker_clip)
 
 
 def _answer_edits(page: Page) -> None:
@@ -135,11 +146,17 @@ def _answer_edits(page: Page) -> None:
         with editing.if_unchanged(studio, transcript, shown):
             editing.rename_speaker(studio, transcript, speaker, name)
 
+    def show_fillers(transcript: str, shown: _Shown, wanted: bool) -> None:
+        with editing.if_unchanged(studio, transcript, shown):
+            editing.show_fillers(studio, transcript, wanted)
+
     def step(transcript: str, shown: _Shown, forward: bool) -> int | None:
         with editing.if_unchanged(studio, transcript, shown):
             return studio.library.transcript_edits.step(transcript, forward)
 
-    page.answer("transcribe", correct, reword, split, join, assign, rename_speaker, step)
+    page.answer(
+        "transcribe", correct, reword, split, join, assign, rename_speaker, show_fillers, step
+    )
 
 
 def _answer_jobs(page: Page) -> None:
@@ -180,6 +197,7 @@ def _line(line: Segment, main_language: str) -> dict[str, Any]:
         "speaker": line.speaker,
         "language": "" if line.language in ("", main_language) else language_name(line.language),
         "uncertain": uncertain_words(line),
+        "hesitates": any(word.hidden for word in line.words),
     }
 
 

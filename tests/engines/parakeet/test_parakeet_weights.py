@@ -14,8 +14,8 @@ MODEL = "parakeet-tdt-0.6b-v3"
 
 
 @pytest.fixture(scope="module")
-def folder(studio):
-    return studio.models.weights.folder(need_model(studio, MODEL))
+def folder(parakeet_studio):
+    return parakeet_studio.models.weights.folder(need_model(parakeet_studio, MODEL))
 
 
 def load(studio, folder, name):
