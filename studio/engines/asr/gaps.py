@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from studio.engines.asr.words import DecodedWord, mean_probability, shifted
 from studio.engines.vad.speech import SpeechFrames, frames
 
-# Speech this long between two words is a gap. Less may be the edges of those words.
-LONG_GAP_S = 1.2
+# Speech this long without a word is a gap. Less may be the edges of the words beside it. A long
+# gap is too long to be a cough, a laugh or a hesitation.
+_GAP_S, LONG_GAP_S = 0.6, 1.2
 # A shorter stretch is a gap too if it stands alone, with pauses of this length on both sides.
 _PAUSE_S = 0.15
 # The second attempt includes this much of the silence on each side.
@@ -25,7 +26,7 @@ def find_gaps(speech: SpeechFrames, words: Sequence[DecodedWord]) -> Iterator[tu
     for n_before, (start, end) in enumerate(zip(ends, starts, strict=True)):
         if end - start < 3:
             continue
-        if speech[start:end].speech_s >= LONG_GAP_S:
+        if speech[start:end].speech_s >= _GAP_S:
             inside = [(max(a, start), min(b, end)) for a, b in runs if a < end and b > start]
         else:
             inside = [(a, b) for a, b in runs if start <= a and b <= end and speech[a:b].has_speech]
@@ -39,11 +40,22 @@ def has_long_gap(speech: SpeechFrames, words: Sequence[DecodedWord]) -> bool:
 
 
 def fill_gaps(
-    speech: SpeechFrames, words: Sequence[DecodedWord], decode: Decode
+    speech: SpeechFrames,
+    words: Sequence[DecodedWord],
+    decode: Decode,
+    n_final: int = 0,
+    ended: bool = True,
 ) -> list[DecodedWord]:
-    """Decode each gap by itself, and insert its words. The words already there do not change."""
+    """Decode each gap by itself, and insert its words. The words already there do not change.
+
+    In live audio, nothing is inserted among the first `n_final` words. Unless the speech has
+    `ended`, a short gap at its end is left too, since it may be the start of the next word.
+    """
     filled = list(words)
     for n_before, start, end in reversed(list(find_gaps(speech, words))):
+        unfinished = not ended and n_before == len(words)
+        if n_before < n_final or (unfinished and speech[start:end].speech_s < LONG_GAP_S):
+            continue
         found = shifted(_attempt(speech[start:end], decode), start)
         # A gap may begin with the end of the word before it, or end with the start of the next.
         if found and n_before and _is_fragment(found[0], words[n_before - 1]):

@@ -38,8 +38,6 @@ _RUN_WORDS = 5
 # The language of a text is not trusted on fewer words.
 _MIN_WORDS = 4
 _IDENTIFY_S = 12.0
-# Whisper overrules fluent text only with this probability.
-_OVERRULES = 0.8
 # Less likely words from Whisper, for speech that Parakeet twice gave none for, are inventions.
 _MIN_WHISPER_PROBABILITY = 0.6
 
@@ -67,12 +65,16 @@ class Router:
             return written if written in LANGUAGES else "en"
         if fluent and written in self._allowed - {"en"} and len(words) >= _MIN_WORDS:
             return written
-        found = self._probabilities(speech[: frames(_IDENTIFY_S)])
-        if not fluent or not self._allowed:
-            return max(found, key=found.__getitem__)
-        likeliest = max(self._allowed, key=lambda code: (found.get(code, 0), code))
-        overruled = written not in self._allowed or found.get(likeliest, 0) > _OVERRULES
-        return likeliest if overruled else written
+        opening = speech[: frames(_IDENTIFY_S)]
+        if fluent and written == "en" and written in self._allowed:
+            # This is either English or drift. An accent must not pass for another language.
+            window, hints = self.whisper.encode(opening), replace(self.hints, language=written)
+            parts = whisper_languages.split(self.whisper, window, hints)
+            _, spoken = max(parts, key=lambda part: part[0].speech.speech_s)
+            return spoken if spoken in LANGUAGES else written
+        found = self._probabilities(opening)
+        candidates = sorted(self._allowed) if fluent and self._allowed else found
+        return max(candidates, key=lambda code: found.get(code, 0))
 
     def passages(
         self, speech: SpeechFrames, words: Sequence[DecodedWord] | None, expected: str

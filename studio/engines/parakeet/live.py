@@ -1,9 +1,10 @@
-"""Parakeet's part in live captions.
+"""Parakeet's part in live captions, in two passes.
 
-A decode costs in proportion to its length, and is more accurate with more context. So there are
-two kinds. A full decode has as much context as the machine can afford, and may make words final.
-In between, previews with little context keep the partial text up to date. On a fast machine the
-whole buffer fits in a preview's time, and every decode is a full one.
+A decode costs in proportion to its length, and is more accurate with more context. About once a
+second, a full decode runs with as much context as the machine can afford, and may make words
+final. In between, previews of the last two seconds keep the partial text up to date. Whisper makes
+those, since on so little audio Parakeet often gives nothing. On a fast machine the whole buffer
+fits in a preview's time, and every decode is a full one.
 """
 
 import time
@@ -12,10 +13,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from studio.engines.asr.gaps import LONG_GAP_S, fill_gaps, has_long_gap
+from studio.engines.asr.gaps import LONG_GAP_S, fill_gaps
 from studio.engines.asr.live import LivePolicy, Partial
-from studio.engines.asr.words import DecodedWord, shifted
+from studio.engines.asr.words import DecodedWord, mean_probability, shifted
 from studio.engines.parakeet.languages import LANGUAGES, Passage, Router
+from studio.engines.protocols.asr import Hints
 from studio.engines.vad.speech import FRAME_S, SpeechFrames, frames
 from studio.engines.whisper.live import WhisperLive
 from studio.text.transcript.segments import ends_sentence
@@ -27,14 +29,20 @@ POLICY = LivePolicy(
 _FULL_BUDGET_S, _PREVIEW_BUDGET_S = 0.65, 0.25
 _FULL_CONTEXT_S, _PREVIEW_CONTEXT_S = 2.0, 0.5
 _FULL_EVERY_S = 1.2
+# A preview renews only the words of this last stretch.
+_PREVIEW_S = 1.3
+# In Parakeet's other languages, Whisper base makes too many errors even for a preview.
+_WHISPER_PREVIEWS = frozenset({"de", "en", "es", "fr", "it", "nl", "pl", "pt", "ru"})
+# A word that a decode drops is kept from the one before, if it was this likely.
+_KEEP_PROBABILITY = 0.6
 # A decode's fixed cost, as seconds of audio. The real-time factor is a moving average.
 _OVERHEAD_S, _FIRST_REAL_TIME_FACTOR, _SMOOTHING = 0.5, 0.1, 0.3
 # Words that start this near the end of unfinished speech are guesses.
 _UNSTABLE_S = 0.4
-# Two decodes may time the same word this far apart.
-_DRIFT_S = 0.35
-# The stream's language is identified again until there was this much speech to tell it from.
-_IDENTIFY_S = 3.0
+# Two decodes may time the same word this far apart, or further if the word before it matches too.
+_DRIFT_S, _PAIR_DRIFT_S = 0.35, 0.9
+# Identifying the stream's language takes this much speech. A shorter utterance gets a guess.
+_IDENTIFY_S = 2.0
 
 
 class ParakeetLive:
@@ -45,6 +53,8 @@ class ParakeetLive:
         self._identified = bool(self._language)
         # Frames here are numbered as in the stream, so they outlast a trim of the buffer.
         self._last_full = 0
+        # The last decode's words, each with its first frame.
+        self._earlier: list[tuple[int, DecodedWord]] = []
         # While a language that Parakeet lacks is spoken: its decoder, and where it took over.
         self._whisper: WhisperLive | None = None
         self._whisper_from = 0
@@ -60,19 +70,21 @@ class ParakeetLive:
             if not self._hand_back(own):
                 retimed = [*final[: len(final) - len(own)], *shifted(result.final, start)]
                 return Partial(retimed, shifted(result.words, start), result.may_finalise)
-        now = int(speech.index[-1])
-        short = self._context_start(speech, final, _PREVIEW_BUDGET_S, _PREVIEW_CONTEXT_S)
+        now, earlier = int(speech.index[-1]), self._recall(speech, final)
+        kept = [word for word in earlier if word.start < len(speech) - frames(_PREVIEW_S)]
+        short = self._context_start(speech, [*final, *kept], _PREVIEW_BUDGET_S, _PREVIEW_CONTEXT_S)
         long = self._context_start(speech, final, _FULL_BUDGET_S, _FULL_CONTEXT_S)
         if short > long and now - self._last_full < frames(_FULL_EVERY_S):
-            words, start = self._preview(speech, final, short), final[-1].end
-            # With little context the model sometimes gives nothing, and a full decode is needed.
-            if words and not has_long_gap(speech[start:], shifted(words, -start)):
-                return Partial(final, _shown(speech, words), may_finalise=False)
+            words = kept + self._preview(speech, [*final, *kept], short)
+            words = _with_dropped(speech, final, words, earlier)
+            self._remember(speech, words)
+            return Partial(final, _shown(speech, words), may_finalise=False)
         self._last_full = now
-        words = self._decode(speech, final, long)
+        words = _with_dropped(speech, final, self._decode(speech, final, long), earlier)
         n_stable = sum(1 for word in words if word.start < len(speech) - frames(_UNSTABLE_S))
         end = words[n_stable].start if n_stable < len(words) else len(speech)
         checked = self._checked(speech[:end], final, words[:n_stable], ended=False)
+        self._remember(speech, checked)
         may_finalise = self._identified and not self._whisper
         return Partial(final, checked + _shown(speech, words[n_stable:]), may_finalise)
 
@@ -84,7 +96,24 @@ class ParakeetLive:
             if not self._hand_back(own):
                 return shifted(words, start)
         start = self._context_start(speech, final, _FULL_BUDGET_S, _FULL_CONTEXT_S)
-        return self._checked(speech, final, self._decode(speech, final, start), ended=True)
+        words, earlier = self._decode(speech, final, start), self._recall(speech, final)
+        self._earlier = []
+        return self._checked(speech, final, _with_dropped(speech, final, words, earlier), True)
+
+    def _remember(self, speech: SpeechFrames, words: Sequence[DecodedWord]) -> None:
+        stable = [word for word in words if word.start < len(speech) - frames(_UNSTABLE_S)]
+        self._earlier = [(int(speech.index[word.start]), word) for word in stable]
+
+    def _recall(self, speech: SpeechFrames, final: Sequence[DecodedWord]) -> list[DecodedWord]:
+        """The last decode's words that have not become final, at their frames in this buffer."""
+        words = []
+        for first_frame, word in self._earlier:
+            start = int(np.searchsorted(speech.index, first_frame))
+            end = start + word.end - word.start
+            is_final = bool(final) and (start <= final[-1].start or end <= final[-1].end)
+            if not is_final and first_frame >= speech.index[0] and end <= len(speech):
+                words.append(replace(word, start=start, end=end))
+        return words
 
     def _context_start(
         self, speech: SpeechFrames, final: Sequence[DecodedWord], budget_s: float, least_s: float
@@ -102,7 +131,14 @@ class ParakeetLive:
     def _preview(
         self, speech: SpeechFrames, final: Sequence[DecodedWord], start: int
     ) -> list[DecodedWord]:
-        return self._decode(speech, final, start)
+        whisper = self._router.whisper
+        if whisper and self._identified and self._language in _WHISPER_PREVIEWS:
+            (result,) = whisper.decode([whisper.encode(speech[start:])], Hints(self._language))
+            words = continuation(final, shifted(result.without_loop(), start))
+        else:
+            words = self._decode(speech, final, start)
+        # Only a full decode may add a late full stop.
+        return [word for word in words if word.plain]
 
     def _decode(
         self, speech: SpeechFrames, final: Sequence[DecodedWord], start: int
@@ -123,11 +159,15 @@ class ParakeetLive:
     ) -> list[DecodedWord]:
         """The words with their gaps filled and their language checked, as in a file."""
         router, start = self._router, final[-1].end if final else 0
-        rest, own = speech[start:], shifted(words, -start)
+        rest = speech[start:]
         if not rest.has_speech or (not ended and rest.speech_s < LONG_GAP_S):
             return list(words)
-        own = fill_gaps(rest, own, router.parakeet.once)
+        # The final words go in too, so that the end of the last is not taken for a gap.
+        filled = fill_gaps(speech, [*final, *words], router.parakeet.once, len(final), ended)
+        own = shifted(filled[len(final) :], -start)
         if not self._identified:
+            if not ended and rest.speech_s < _IDENTIFY_S:
+                return filled[len(final) :]
             self._language = router.identify(rest, own)
             self._identified = rest.speech_s >= _IDENTIFY_S
         passages = router.passages(rest, own, self._language)
@@ -167,23 +207,60 @@ def continuation(final: Sequence[DecodedWord], words: Sequence[DecodedWord]) -> 
     """The words of a new decode that come after the final ones, which it may have written anew."""
     if not final:
         return list(words)
-    last = next((word for word in reversed(final) if word.plain), final[-1])
-    # Find the last final word by its text. If it is now spelled otherwise, go by time.
-    same = [
-        (abs(word.start - last.start), n)
-        for n, word in enumerate(words)
-        if word.plain == last.plain and abs(word.start - last.start) * FRAME_S <= _DRIFT_S
-    ]
-    n_old = min(same)[1] + 1 if same else sum(1 for w in words if w.start + w.end <= 2 * last.end)
+    matched = _find_last(final, words)
+    by_time = sum(1 for word in words if word.start + word.end <= 2 * final[-1].end)
+    n_old = by_time if matched is None else matched + 1
     floor = final[-1].end
     new = [replace(w, start=max(w.start, floor), end=max(w.end, floor + 1)) for w in words[n_old:]]
-    if new and ends_sentence(final[-1].text):
-        text = new[0].text
-        new[0] = replace(new[0], text=text[:2].upper() + text[2:])
-    elif n_old and ends_sentence(words[n_old - 1].text) and final[-1].text[-1].isalnum():
+    if not new:
+        return new
+    first, ending = new[0].text, "" if matched is None else words[matched].text
+    if ends_sentence(final[-1].text):
+        new[0] = replace(new[0], text=first[:2].upper() + first[2:])
+    elif ends_sentence(ending) and first[1:2].isupper() and final[-1].text[-1].isalnum():
         # The sentence turned out to end at the last final word, so its full stop comes late.
-        new.insert(0, DecodedWord(words[n_old - 1].text[-1], floor, floor + 1, last.probability))
+        new.insert(0, DecodedWord(ending[-1], floor, floor + 1, 1.0))
     return new
+
+
+def _find_last(final: Sequence[DecodedWord], words: Sequence[DecodedWord]) -> int | None:
+    """The index of the last final word in a new decode, unless that spells it otherwise."""
+    spoken = [word for word in final if word.plain][-2:]
+    options = []
+    for n, word in enumerate(words):
+        if spoken and word.plain == spoken[-1].plain:
+            apart_s = abs(word.start - spoken[-1].start) * FRAME_S
+            pair = n > 0 and words[n - 1].plain == spoken[0].plain
+            if apart_s <= (_PAIR_DRIFT_S if pair else _DRIFT_S):
+                options.append((apart_s, n))
+    return min(options)[1] if options else None
+
+
+def _with_dropped(
+    speech: SpeechFrames,
+    final: Sequence[DecodedWord],
+    words: Sequence[DecodedWord],
+    earlier: Sequence[DecodedWord],
+) -> list[DecodedWord]:
+    """Restore the `earlier` words in whose place this decode has none.
+
+    With little context, the model tends to drop the words before a change of speaker.
+    """
+    merged = list(words)
+    for n in range(len(words), -1, -1):
+        before, after = [*final[-2:], *words[:n]][-2:], words[n : n + 2]
+        start, end = before[-1].end if before else 0, after[0].start if after else len(speech)
+        if speech[start:end].speech_s < _DRIFT_S:
+            continue
+        # The same text nearby is the same word, timed otherwise.
+        nearby = {word.plain for word in (*before, *after)}
+        dropped = [w for w in earlier if 2 * start <= w.start + w.end < 2 * end]
+        dropped = [w for w in dropped if w.plain and w.plain not in nearby]
+        if mean_probability(dropped) >= _KEEP_PROBABILITY:
+            merged[n:n] = [
+                replace(w, start=max(w.start, start), end=min(w.end, end)) for w in dropped
+            ]
+    return merged
 
 
 def _shown(speech: SpeechFrames, words: Sequence[DecodedWord]) -> list[DecodedWord]:
