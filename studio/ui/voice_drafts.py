@@ -18,7 +18,7 @@ from studio.tasks.voices.design import provenance
 from studio.tasks.voices.exchange import LANGUAGE, read_reference
 from studio.tasks.voices.recording import Recording, duration_text, read_recording
 from studio.tasks.voices.reference import Draft
-from studio.tasks.voices.speakers import Speakers
+from studio.tasks.voices.speakers import Speakers, speaker_model
 from studio.text.language.codes import language_code
 from studio.ui.page import Page
 
@@ -46,7 +46,8 @@ def answer_drafts(page: Page) -> None:
     studio = page.studio
 
     @lru_cache(maxsize=4)
-    def read(path: Path, name: str) -> tuple[Recording, Speakers]:
+    def read(path: Path, name: str, has_speaker_model: bool) -> tuple[Recording, Speakers]:
+        """The last argument is only for the cache, so that a download takes effect."""
         recording = read_recording(studio, path, name)
         return recording, reference.survey(studio.models, recording, Context())
 
@@ -59,7 +60,8 @@ def answer_drafts(page: Page) -> None:
         language: str = "",
     ) -> dict[str, Any]:
         """The part of a file from `start`, or else the cleanest part of one speaker."""
-        recording, speakers = read(page.uploads.hold(upload, "clone"), name)
+        path = page.uploads.hold(upload, "clone")
+        recording, speakers = read(path, name, speaker_model(studio.models, Context()) is not None)
         if start is not None and start < last_start:
             start = reference.earlier_start(recording, last_start, start)
         draft = reference.pick(

@@ -177,6 +177,17 @@ def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, sh
     assert not list(own.settings.home.glob("voices/*/uploads/*"))
 
 
+def test_a_preset_whose_voice_was_deleted_can_be_deleted(cloning):
+    own, page, _ = cloning
+    own.catalog.presets.save("Orphan", "speak", voice="0" * 32)
+    page.get_by_role("tab", name="Speak", exact=True).click()
+    page.locator("#tab-speak").get_by_label("Preset", exact=True).select_option(label="Orphan")
+    button(page, "Delete this preset").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(button(page, "Delete this preset")).to_have_count(0)
+    assert own.catalog.presets.find("Orphan", "speak") is None
+
+
 def test_recording_shows_the_microphone_sign(open_page, studio, tmp_path):
     page = open_page(wav(tmp_path / "room.wav", scene(studio, 5)))
     button(page, "Clone a voice").click()

@@ -30,10 +30,9 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
     const act = (/** @type {string} */ name) => call("presets/rename", { kind, preset: id, name }).then(refresh);
     ask(`Rename “${value}”`, "Rename", act, { label: "Preset name", value });
   });
-  const remove = button("Delete", () => {
-    const { id, name } = chosen();
+  const askToDelete = (/** @type {{ id: string, name: string }} */ { id, name }) =>
     ask(`Delete the preset “${name}”?`, "Delete", () => call("presets/delete", { kind, preset: id }).then(refresh));
-  });
+  const remove = button("Delete", () => askToDelete(chosen()));
 
   input.onchange = guarded(problem, async () => {
     const preset = presets.find(({ id }) => id === input.value) ?? null;
@@ -44,6 +43,11 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
         return;
       }
       await replace(preset, preset?.id ?? "");
+    } catch (error) {
+      if (!preset?.own) throw error;
+      // A preset that cannot be applied cannot be selected either, so this is the only way to delete it.
+      const drop = button("Delete this preset", async () => (await askToDelete(preset)) && note(problem, ""));
+      note(problem, error).append(" ", drop);
     } finally {
       draw();
     }

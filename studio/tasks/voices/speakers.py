@@ -122,7 +122,7 @@ def find_speakers(
     known: Audio | None = None,
 ) -> Speakers:
     """Examine these regions of speech. `known` is a voice to look for among the speakers."""
-    if card := _speaker_model(models, context):
+    if card := speaker_model(models, context):
         return _by_model(models, card, recording, regions, known, context)
     phrases = list(stretches.split(recording.profile, regions, _PHRASE_S))
     pitches: list[float | None] = []
@@ -132,7 +132,7 @@ def find_speakers(
     return by_pitch(phrases, pitches, median_pitch_hz(resample(known, RATE)) if known else None)
 
 
-def _speaker_model(models: Models, context: Context) -> Card | None:
+def speaker_model(models: Models, context: Context) -> Card | None:
     """The model, downloaded now if need be. A download that failed is not tried again unasked."""
     card = models.card(_MODEL)
     if not models.is_ready(card) and (job := models.pulling(card)) and job.state == "failed":

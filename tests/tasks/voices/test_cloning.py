@@ -69,7 +69,7 @@ def test_a_refusal_is_one_clear_message_and_leaves_no_voice(tmp_path, flags, cau
 def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio):
     own = fresh_studio()
     card = own.models.card("kokoro")
-    brief = card.options | {"steps": 2}
+    brief = card.options | {"steps": 2, "extended_steps": 2}
     own.catalog.cards["kokoro"] = card.model_copy(update={"options": brief})
     draft = Draft(resample(said(studio, TWO_LINES), RATE), TWO_LINES, "en")
     voice, _ = keep(own, draft, "Mine", CONSENT, Context())

@@ -61,6 +61,18 @@ def test_the_speaker_model_separates_two_men(studio, speaker_model, shared, tmp_
     assert starts_s[1] <= draft.start_s < draft.start_s + draft.audio.seconds <= starts_s[2]
 
 
+def test_the_speaker_model_knows_a_reader_again(studio, speaker_model, shared, tmp_path):
+    def examine(reader, known):
+        names = [path.stem for path in sorted(shared.glob(f"speech/ls-{reader}-*.flac"))[:3]]
+        recording = read_recording(studio, conversation(shared, tmp_path / "a.wav", *names)[0])
+        voice = decode(shared / f"speech/speakers/{known}/reference.flac").cut(0, 8)
+        found = find_speakers(studio.models, recording, recording.regions, Context(), voice)
+        return found.numbers, found.match
+
+    assert [examine(one, one) for one in (367, 1688, 1998, 2414, 3005)] == [([1], 1)] * 5
+    assert examine(1998, 367) == ([1], None)
+
+
 @pytest.mark.parametrize(("known_hz", "other_hz"), list(permutations((110, 210))))
 def test_a_known_voice_is_matched_by_pitch(known_hz, other_hz):
     phrases = [(0, 2), (3, 5), (6, 6.4), (7, 9)]
