@@ -1,5 +1,6 @@
 """Helpers for tests in every folder."""
 
+import json
 import os
 import re
 import shutil
@@ -42,6 +43,12 @@ def need_model(studio, model):
         except StudioError as error:
             need(False, str(error))
     return card
+
+
+def model_folders(**added):
+    """A value for STUDIO_MODEL_FOLDERS that still hides Parakeet."""
+    hidden = json.loads(os.environ["STUDIO_MODEL_FOLDERS"])
+    return json.dumps(hidden | {model: str(folder) for model, folder in added.items()})
 
 
 def find_chromium():

@@ -27,6 +27,7 @@ def test_a_bad_setting_names_the_file_and_the_fault(tmp_path, content, named):
 
 def test_model_folders_do_not_depend_on_where_a_worker_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("STUDIO_MODEL_FOLDERS")
     settings = load_settings(model_folders={"near": "weights", "own": "~/weights"})
     assert settings.model_folders == {"near": tmp_path / "weights", "own": Path.home() / "weights"}
 

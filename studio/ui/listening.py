@@ -60,7 +60,7 @@ def answer_choices(page: Page, job: Literal["live", "transcribe"]) -> None:
             wanted = best_download(models, job, selection.needs)
         else:
             wanted = None if models.is_usable(card) else card
-        using = f"Model: {card.name}." if models.is_usable(card) else ""
+        using = f"Using {card.name}." if models.is_usable(card) else ""
         return {
             "offers": [download_offer(models, wanted)] if wanted else [],
             "using": using,

@@ -5,6 +5,7 @@ import pytest
 
 from studio.catalog.catalog import Catalog
 from studio.errors import BadInput, NotFound
+from studio.models.selection import OR_BETTER
 from studio.paths import MODELS, PRESETS
 
 
@@ -26,7 +27,7 @@ def test_every_shipped_card_and_preset_is_sound(tmp_path):
     for preset in catalog.presets.all():
         assert preset.description, preset.id
         if preset.model != "auto":
-            card = catalog.card(preset.model)
+            card = catalog.card(preset.model.removesuffix(OR_BETTER))
             assert preset.voice in ("", *(voice.id for voice in card.voices)), preset.id
             assert set(preset.options) <= set(card.controls), preset.id
 

@@ -28,7 +28,7 @@ def on_card(fresh_studio, tmp_path, monkeypatch):
         studio.models.is_ready = lambda card: (
             card.default or card.id in models or not (models or card.served)
         )
-        studio.models._checks.fault = lambda card: ""
+        studio.models._checks.fault = lambda card, context: ""
         monkeypatch.setattr("studio.models.memory.used_mb", lambda gpu: others_mb)
         return studio
 

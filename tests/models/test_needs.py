@@ -15,7 +15,7 @@ def on_gpu(fresh_studio, tmp_path, monkeypatch):
     studio = fresh_studio(cache_dir=tmp_path / "cache")
     studio.machine.facts = assume("cuda:8.6,24GB")
     studio.models.is_ready = lambda card: card.default or card.id in (TURBO, SMALL)
-    monkeypatch.setattr("studio.models.checks.Checks.fault", lambda self, card: "")
+    monkeypatch.setattr("studio.models.checks.Checks.fault", lambda self, card, context: "")
     monkeypatch.setattr("studio.models.memory.used_mb", lambda gpu: 0)
     return studio
 

@@ -1,6 +1,5 @@
 """With its models downloaded, the studio tries to reach nothing beyond this computer."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 from tests.privacy.network_watch import attempts, isolated, traced
-from tests.support import ROOT, find_chromium, need, need_model
+from tests.support import ROOT, find_chromium, model_folders, need, need_model
 
 # Variables that would hide a fault: the studio must switch reporting off by itself, and a proxy
 # on loopback would carry traffic unseen.
@@ -27,7 +26,7 @@ def test_the_page_and_every_main_job_stay_on_this_computer(
     namespace = isolated(tmp_path)
     need(find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
     need_model(studio, "smollm2-135m")
-    folders = json.dumps({"campplus": str(speaker_model)})
+    folders = model_folders(campplus=speaker_model)
     script = [sys.executable, "-m", "tests.privacy.main_jobs"]
     subprocess.run(
         [*namespace, *script, tmp_path, recordings / "reader-1.wav"],

@@ -81,7 +81,7 @@ export function listeningSettings(job, onChange = () => {}) {
   return {
     main: [presets.element, main],
     more: [more, presets.buttons],
-    download: h("div.studio-stack", {}, problem, offered.element, using),
+    download: h("div.studio-stack.listening-offer", {}, problem, offered.element, using),
     vocabulary: vocabulary.element,
     refresh,
     choices: () => choices,

@@ -8,6 +8,7 @@ from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.context import Context
 from studio.engines.protocols.asr import RATE
+from studio.hardware.assumed import assume
 from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.offers import best_download, offer_once
 from studio.tasks.listen.options import ListenOptions, plan_listening
@@ -26,10 +27,10 @@ def having(fresh_studio, tmp_path):
         (whole / f"{name}.json").touch()
     (whole / "model.safetensors").touch()
 
-    def made(*models):
+    def made(*models, device="cpu"):
         folders = dict.fromkeys([*models, "whisper-base"], whole)
         empty = {"weights_dir": tmp_path / "hub", "cache_dir": tmp_path / "cache"}
-        return fresh_studio(model_folders=folders, device="cpu", **empty)
+        return fresh_studio(model_folders=folders, device=device, **empty)
 
     return made
 
@@ -148,3 +149,29 @@ def test_captions_leave_fillers_out_and_store_them(parakeet_studio, hesitant):
     assert stored.text == "".join(caption.final for caption in captions).strip()
     assert not {"um", "uh"} & set(words(" ".join(c.final + c.partial for c in captions)))
     assert any(word.filler for line in stored.segments for word in line.words)
+
+
+def test_a_gpu_makes_room_for_the_larger_whisper(having, monkeypatch):
+    monkeypatch.setattr("studio.models.memory.used_mb", lambda gpu: 0)
+
+    def on(machine):
+        studio = having(PARAKEET, TURBO, device="auto")
+        studio.machine.facts = assume(machine)
+        return studio
+
+    studio = on("cuda:8.6,12GB")
+    assert studio.models.engine_spec(chosen(studio)).companion.model == TURBO
+    assert chosen(studio, language="ja").id == chosen(on("cuda:8.6,4GB")).id == TURBO
+
+
+def test_an_idle_worker_restarts_with_another_companion(parakeet_studio):
+    models = parakeet_studio.models
+    card, tiny = models.card(PARAKEET), models.card("whisper-tiny")
+    first = models._workers.start(card)
+    assert models._workers.start(card) is first
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("studio.models.launcher.companion_of", lambda *_: tiny)
+        patch.setattr(models, "require", lambda *_: None)
+        assert models._workers.start(card).launch.spec.companion.model == tiny.id
+    assert first.ended
+    models.unload(card)

@@ -14,7 +14,7 @@ from studio.tasks.listen.speakers import sample
 from studio.tasks.listen.transcribe import start_transcription
 from studio.text.transcript import Segment
 from tests.listening import MODEL, RATE, scene, wav
-from tests.support import run_cli
+from tests.support import model_folders, run_cli
 
 pytestmark = pytest.mark.usefixtures("speaker_model")
 
@@ -47,7 +47,7 @@ def test_one_speaker_stays_one_in_the_command_s_json(recordings, speaker_model, 
     done = run_cli(
         *("transcribe", wav(tmp_path / "a.wav", clip), "--speakers", "auto", "--format", "json"),
         home=tmp_path,
-        env={"STUDIO_MODEL_FOLDERS": json.dumps({"campplus": str(speaker_model)})},
+        env={"STUDIO_MODEL_FOLDERS": model_folders(campplus=speaker_model)},
     )
     assert {line["speaker"] for line in json.loads(done.stdout)["segments"]} == {"Speaker 1"}
 
