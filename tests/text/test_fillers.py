@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 
 from studio.library.library import Library
 from studio.text.transcript import Segment, Transcript, subtitles
-from studio.text.transcript.fillers import FillerFilter, with_fillers
+from studio.text.transcript.fillers import FillerFilter
 from studio.text.transcript.segments import corrected, join_words, joined, split_at, spread
 from studio.text.transcript.speakers import by_speaker
 
 
 def line(text, language="en", verbatim=False):
-    return with_fillers(join_words(spread(f" {text}", 0, 10)), verbatim, language)
+    return FillerFilter(verbatim).line(join_words(spread(f" {text}", 0, 10)), language)
 
 
 def spoken(segment):
-    return with_fillers(segment, True, "en").text.strip()
+    return FillerFilter(verbatim=True).line(segment, "en").text.strip()
 
 
 @pytest.mark.parametrize(
@@ -73,6 +73,13 @@ def test_edits_neither_lose_nor_reveal_fillers():
     assert split_at(after, "W")[0].text == " We"
 
 
+def test_a_capital_passes_to_the_next_line_and_back():
+    fillers = FillerFilter()
+    lines = [fillers.line(Segment(text, 0, 1), "en") for text in (" Uh", " and then.", " and so")]
+    assert [one.text for one in lines] == ["", " And then.", " and so"]
+    assert list(map(spoken, lines)) == ["Uh", "and then.", "and so"]
+
+
 def test_a_typed_filler_stays():
     assert corrected(line("We saw it."), "We um saw it.").text == " We um saw it."
 
@@ -113,5 +120,5 @@ def test_words_always_add_up_to_the_text(said, typed):
 
 def test_a_line_without_fillers_is_untouched():
     plain = Segment(" No word times here.", 0, 2)
-    assert with_fillers(plain, False, "en") is plain
-    assert with_fillers(replace(plain, text=" Um, here."), False, "en").text == " Here."
+    assert FillerFilter().line(plain, "en") is plain
+    assert FillerFilter().line(replace(plain, text=" Um, here."), "en").text == " Here."

@@ -3,13 +3,13 @@
 from playwright.sync_api import expect
 
 from studio.text.transcript import Transcript
-from studio.text.transcript.fillers import with_fillers
+from studio.text.transcript.fillers import FillerFilter
 from studio.text.transcript.segments import join_words, spread
 
 
 def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, studio):
     library = studio.library
-    said = with_fillers(join_words(spread(" Um, ask the, uh, shove on.", 0, 6)), False, "en")
+    said = FillerFilter().line(join_words(spread(" Um, ask the, uh, shove on.", 0, 6)), "en")
     talk = library.transcripts.add("Hesitant", Transcript((said,), "en", 6), {})
     page = open_page(tab="Transcribe")
     tab = page.locator("#tab-transcribe")

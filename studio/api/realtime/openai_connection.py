@@ -125,7 +125,7 @@ class Connection:
             self._committed(item)
         elif step == "words":
             new = turn.words[self._last_sent[1] :] if self._last_sent[0] == item else turn.words
-            is_first = not any(word.written for word in turn.words[: -len(new)])
+            is_first = not any(word.written for word in turn.words[: len(turn.words) - len(new)])
             delta = turn.text if is_first else "".join(word.written for word in new)
             self._last_sent = item, len(turn.words)
             if delta:

@@ -16,7 +16,7 @@ from studio.tasks.listen.recovery import is_writing
 from studio.tasks.listen.speakers import prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment
-from studio.text.transcript.fillers import with_fillers
+from studio.text.transcript.fillers import FillerFilter
 from studio.text.transcript.segments import corrected, joined, split_at
 from studio.text.transcript.speakers import speakers_of, tidy_name
 
@@ -134,10 +134,11 @@ def show_fillers(studio: Studio, transcript_id: str, shown: bool) -> None:
     with _changing(studio.library, studio.scratch, transcript_id, label) as splices:
         transcript = studio.library.transcripts.load(transcript_id)
         translated = studio.library.transcripts.get(transcript_id).settings.get("translate")
+        fillers = FillerFilter(verbatim=shown)
         for at, line in enumerate(transcript.segments):
-            if any(word.filler for word in line.words):
-                language = "en" if translated else line.language or transcript.language
-                splices.append(Splice(at, 1, [with_fillers(line, shown, language)]))
+            language = "en" if translated else line.language or transcript.language
+            if (new := fillers.line(line, language)) != line:
+                splices.append(Splice(at, 1, [new]))
 
 
 def find_speakers(

@@ -23,7 +23,7 @@ from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
 from studio.tasks.listen.speakers import Diarisation, prepare_diarisation
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
-from studio.text.transcript.fillers import with_fillers
+from studio.text.transcript.fillers import FillerFilter
 from studio.workers.wire import Priority
 
 # Recognition's share of the progress bar when diarisation follows it.
@@ -58,6 +58,7 @@ class Transcription:
         # The name of the known voice that each speaker sounds like, if any.
         self.voice_matches: dict[str, str] = {}
         self._source, self._diarisation = source, diarisation
+        self._fillers = FillerFilter(plan.verbatim)
         self._timed = words or diarisation is not None
         if plan.hints.translate and plan.card.rough_translation:
             message = (
@@ -105,7 +106,7 @@ class Transcription:
         plan, heard = self.plan, segment.language or self.transcript.language
         if plan.is_chinese(heard):
             segment = chinese.convert_segment(segment, plan.characters)
-        written = with_fillers(segment, plan.verbatim, plan.written_language(heard))
+        written = self._fillers.line(segment, plan.written_language(heard))
         if self._timed:
             return written
         return replace(written, words=segment.words) if written.text else None

@@ -48,10 +48,22 @@ class FillerFilter:
 
     def __init__(self, verbatim: bool = False) -> None:
         self._verbatim = verbatim
-        self.end_line()
+        self._last, self._capitalise = "", False
 
     def end_line(self) -> None:
-        self._last, self._capitalise = "", False
+        self._last = ""
+
+    def line(self, segment: Segment, language: str) -> Segment:
+        """The next whole line. If it changes and has no word times, it gets estimated ones.
+
+        `language` is that of the text. If it is empty, it is detected.
+        """
+        spoken = [replace(word, shown=None) for word in timed_words(segment)]
+        words = self.words(spoken, language or detect(_text(spoken)))
+        self.end_line()
+        if not any(word.filler or word.shown is not None for word in (*words, *segment.words)):
+            return segment
+        return replace(segment, text=_text(words), words=words)
 
     def words(self, words: Sequence[Word], language: str, following: str = "") -> tuple[Word, ...]:
         """`following` is the text after these words. Words of earlier calls never change."""
@@ -73,7 +85,7 @@ class FillerFilter:
     def preview(self, text: str, language: str) -> str:
         """How text that follows the words so far would be shown. It changes nothing."""
         words = copy(self).words(spread(text, 0, 0), language)
-        return _text(words) if any(word.filler for word in words) else text
+        return _text(words) if any(word.shown is not None for word in words) else text
 
     def _hide(self, filler: str, before: list[Word]) -> str:
         """What is shown in the filler's place: nothing, or a full stop that has no word to join."""
@@ -89,18 +101,6 @@ class FillerFilter:
                 before[at] = _shown_as(before[at], self._last)
                 return ""
         return mark if last[-1].isalnum() else ""
-
-
-def with_fillers(segment: Segment, verbatim: bool, language: str) -> Segment:
-    """Show or hide a line's fillers. A line that has any gets estimated word times if it has none.
-
-    `language` is that of the text. If it is empty, it is detected.
-    """
-    spoken = [replace(word, shown=None) for word in timed_words(segment)]
-    words = FillerFilter(verbatim).words(spoken, language or detect(_text(spoken)))
-    if not any(word.filler for word in (*words, *segment.words)):
-        return segment
-    return replace(segment, text=_text(words), words=words)
 
 
 def _text(words: Sequence[Word]) -> str:
