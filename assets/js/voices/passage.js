@@ -21,6 +21,7 @@ export function passageRecorder(take, language = "") {
   const [text, choice, problem] = [h("p.voices-passage"), select("Language of the passage"), noteBox()];
   const microphone = recorder((file) => take(file, choice.input.value), { tab: "voices", longest: LONGEST_S });
   Object.assign(microphone.element.querySelector("meter"), LEVELS);
+  microphone.element.classList.add("voices-level");
   const show = () => {
     const passage = passages.find((one) => one.language === choice.input.value);
     Object.assign(text, { textContent: passage?.text ?? "", lang: passage?.language ?? "" });

@@ -29,9 +29,10 @@ from studio.tasks.voices.clips import MAX_SPEECH_S, ClipCutter, Source, SpeakerU
 
 MAX_RECORDINGS = 200
 
-# Cutting and transcribing take about this share of the progress bar, and this many seconds for each
-# second of speech.
-_CUTTING_SHARE, _CUTTING_RTF = 0.15, 0.15
+# The points on the progress bar at which the voice can speak, and at which the clips are cut.
+_SPEAKS, _CUT = 0.1, 0.2
+# Cutting and transcribing take about this many seconds for each second of speech.
+_CUTTING_RTF = 0.15
 # The time left is shown once the pace has been measured over this long.
 _PACE_S = 15.0
 
@@ -88,7 +89,7 @@ def refine(studio: Studio, voice: Voice, sources: Sequence[Source], context: Con
     if sources and cutter.is_full and not unfinished:
         raise _full(voice)
     if sources:
-        base = cutter.cut(sources, context.child(0, _CUTTING_SHARE))
+        base = cutter.cut(sources, context.child(0, _CUT))
         results.write_clips(voice.id, cutter.wavs)
     # A new id stops any other process that is learning from the earlier clips.
     if not (unfinished and results.update(voice.id, id=new_id(), result=base)):
@@ -184,11 +185,11 @@ def _run(studio: Studio, voice: Voice, outer: Context) -> Refined:
     try:
         card = refining_model(studio.models, context.child(0, 0))
         # First the result in use, so that the voice can speak during the long wait.
-        await_enrolment(studio, voice, card, context.child(0, 0))
+        await_enrolment(studio, voice, card, context.child(0, _SPEAKS, "Preparing the voice"))
         with hold_lock(voices.refinement_lock(), context, "Waiting for another voice to finish"):
-            context.report(0.0, "Reading the recordings")
-            result = _cut_uploads(studio, voice, context.child(0, _CUTTING_SHARE))
-            step = _with_time_left(context, _CUTTING_SHARE)
+            context.report(_SPEAKS, "Reading the recordings")
+            result = _cut_uploads(studio, voice, context.child(_SPEAKS, _CUT))
+            step = _with_time_left(context, _CUT)
             result = enrol_result(studio.models, voices, voice, card, result, step)
             context.report(1.0)
             return _store(studio, voice, card, result, outer)
