@@ -33,8 +33,9 @@ MAX_RECORDINGS = 200
 _SPEAKS, _CUT = 0.1, 0.2
 # Cutting and transcribing take about this many seconds for each second of speech.
 _CUTTING_RTF = 0.15
-# The time left is shown once the pace has been measured over this long.
-_PACE_S = 15.0
+# The time left is shown once the pace has been measured over this long, and from this fraction on,
+# which is past the alignment.
+_PACE_S, _PACE_FROM = 15.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ def _run(studio: Studio, voice: Voice, outer: Context) -> Refined:
     try:
         card = refining_model(studio.models, context.child(0, 0))
         # First the result in use, so that the voice can speak during the long wait.
-        await_enrolment(studio, voice, card, context.child(0, _SPEAKS, "Preparing the voice"))
+        await_enrolment(studio, voice, card, context.child(0, _SPEAKS))
         with hold_lock(voices.refinement_lock(), context, "Waiting for another voice to finish"):
             context.report(_SPEAKS, "Reading the recordings")
             result = _cut_uploads(studio, voice, context.child(_SPEAKS, _CUT))
@@ -229,15 +230,14 @@ def _cut_uploads(studio: Studio, voice: Voice, context: Context) -> Result:
 
 def _with_time_left(context: Context, start: float) -> Context:
     """A context for the rest of the bar, whose message gives the time left at the measured pace."""
-    first: list[tuple[float, float]] = []
+    # When each stage was first reported, and at what fraction. Stages differ in pace.
+    began: dict[str, tuple[float, float]] = {}
 
     def report(fraction: float, message: str) -> None:
-        if fraction > 0 and not first:
-            first.append((time.monotonic(), fraction))
-        if first:
-            taken_s, done = time.monotonic() - first[0][0], fraction - first[0][1]
-            if taken_s >= _PACE_S and done > 0:
-                message = f"{message}, {time_text(taken_s / done * (1 - fraction))} left"
+        since, from_fraction = began.setdefault(message, (time.monotonic(), fraction))
+        taken_s, done = time.monotonic() - since, fraction - from_fraction
+        if taken_s >= _PACE_S and done > 0 and fraction >= _PACE_FROM:
+            message = f"{message}, {time_text(taken_s / done * (1 - fraction))} left"
         context.report(start + (1 - start) * fraction, message)
 
     return Context(report, context.notify, context)
