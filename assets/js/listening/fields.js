@@ -51,13 +51,13 @@ export function listeningFields(job) {
     model,
     language,
     figure,
-    main: [
-      language.element,
-      ...(forFiles ? [speakers.element] : []),
-      translate.element,
-      verbatim.element,
+    main: [language.element, ...(forFiles ? [speakers.element] : []), translate.element, verbatim.element],
+    more: [
+      model.element,
+      h("label.studio-field", {}, h("span", {}, "Prompt"), prompt),
+      chinese.element,
+      figure.element,
     ],
-    more: [model.element, h("label.studio-field", {}, h("span", {}, "Prompt"), prompt), chinese.element, figure.element],
     values,
     /** For the studio. It throws if a number is out of range. */
     read: () => ({ ...values(), [key]: figure.read() }),

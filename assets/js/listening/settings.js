@@ -66,7 +66,10 @@ export function listeningSettings(job, onChange = () => {}) {
   }
 
   async function refresh() {
-    const [before, [now]] = [choices, await Promise.all([call(`${job}/choices`), presets.refresh(), vocabulary.refresh()])];
+    const [before, [now]] = [
+      choices,
+      await Promise.all([call(`${job}/choices`), presets.refresh(), vocabulary.refresh()]),
+    ];
     choices = now;
     // Writing the fields again would move the caret, and shut an open list.
     if (JSON.stringify(before?.models) !== JSON.stringify(now.models)) fields.write(recall(key, {}), choices);

@@ -13,7 +13,10 @@ import { listeningFields } from "../listening/fields.js";
 export function askToRunAgain({ id, title, settings, tracks = [] }, choices, onQueued) {
   const fields = listeningFields("transcribe");
   const here = choices.models.filter(([, model]) => !choices.missing.includes(model));
-  fields.write({ ...settings, track: null, ...(settings.automatic && { model: "auto" }) }, { ...choices, models: here });
+  fields.write(
+    { ...settings, track: null, ...(settings.automatic && { model: "auto" }) },
+    { ...choices, models: here },
+  );
   const track = select("Audio track", [["Default", ""]]);
   tracks.forEach((name, index) => {
     const number = index + 1;
