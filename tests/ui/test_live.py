@@ -102,6 +102,7 @@ def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
     with page.expect_popup() as popup:
         page.evaluate("void open(location.href, '_blank', 'noopener')")
     expect(popup.value.locator("#tab-live").get_by_label("Prompt")).to_have_value("Kathryn")
+    popup.value.locator("#tab-live").get_by_text("More options").click()
     popup.value.locator("#tab-live").get_by_label("Prompt").press_sequentially(" elsewhere")
     page.wait_for_function("localStorage['speech-studio:live settings'].includes('elsewhere')")
     popup.value.close()

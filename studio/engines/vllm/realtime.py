@@ -166,13 +166,15 @@ class _RealtimeStream:
         )
         if text.strip():
             begin = min(step, max(self._last_text + 1, step + 1 - _USUAL_WORD_STEPS))
-            times = (round(min(self._total_s, at * _STEP_S), 3) for at in (begin, step + 1))
+            start_s, end_s = (
+                round(min(self._total_s, at * _STEP_S), 3) for at in (begin, step + 1)
+            )
             if _starts_word(text):
                 self._last_word = max(step, self._last_word)
             self._last_text, self._paused = max(step, self._last_text), False
             self._watch.wrote((step + 1) * _STEP_S)
             self._letters += sum(map(str.isalnum, text))
-            yield LiveUpdate(self._processed_s, (Word(text, *times),))
+            yield LiveUpdate(self._processed_s, (Word(text, start_s, end_s),))
             return
         pause = False
         if step - self._last_text >= _PAUSE_STEPS and not replaying:
