@@ -50,6 +50,8 @@ class Dialect(BaseModel):
     languages: dict[str, str] = {}
     # Tokens per second of audio, from which a token limit stops runaway generation.
     frames_per_s: float = 0
+    # Whether streams must be raw PCM, which is then taken to have the card's sample rate.
+    streams_pcm: bool = False
     # Whether the chat route lets a request choose the voice.
     chat_voice: bool = False
     # Whether the chat template ends the prompt differently for a spoken answer.

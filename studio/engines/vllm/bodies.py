@@ -34,6 +34,7 @@ def speech(dialect: Dialect, request: SpeakRequest, seed: int, stream: bool) -> 
     if stream:
         # Unlike raw bytes, server-sent events distinguish a complete take from a truncated one.
         body["stream_format"] = "sse"
+        body["response_format"] = "pcm" if dialect.streams_pcm else "wav"
     if request.speed != 1:
         body["speed"] = request.speed
     if dialect.task_type:

@@ -108,7 +108,10 @@ class _Take:
         blocks = server.post(self._call, "audio/speech", json=body)
         deltas = (base64.b64decode(event.get("audio", "")) for event in events(blocks))
         try:
-            yield from from_wav(deltas if stream else blocks)
+            if body["response_format"] == "pcm":
+                yield from (Audio.from_pcm16(delta, self._served.sample_rate) for delta in deltas)
+            else:
+                yield from from_wav(deltas if stream else blocks)
         except StatusError as error:
             if _NEVER_ENDED not in str(error):
                 raise

@@ -211,8 +211,12 @@ class StandIn:
             data = json.dumps({"type": f"speech.audio.{kind}", **fields})
             return f"event: speech.audio.{kind}\ndata: {data}\n\n".encode()
 
-        parts = [_header(self.rate), *chunks]
-        blocks = [event("delta", audio=_encoded(part), response_format="wav") for part in parts]
+        form = body["response_format"]
+        if form == "wav" and "Voxtral" in self.model:
+            no_rate = _error(500, "First audio output must include sample rate metadata.")
+            return self._stream(request, [event("error", **no_rate)], None)
+        parts = [_header(self.rate), *chunks] if form == "wav" else chunks
+        blocks = [event("delta", audio=_encoded(part), response_format=form) for part in parts]
         if unfinished:
             # Short of the studio's own limit, so that it reads as far as the error.
             return self._stream(request, [*blocks[:2], event("error", **no_end)], None)

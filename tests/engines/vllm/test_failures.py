@@ -34,8 +34,9 @@ def spoken(text=TEXT, rate=24000):
     return tone(text, 1, rate).tobytes()
 
 
-def test_streamed_audio_comes_in_parts_and_equals_the_whole(attached):
-    engine, server = attached("voxtral-tts")
+@pytest.mark.parametrize("model", ["voxtral-tts", "qwen3-tts-0.6b-customvoice-vllm"])
+def test_streamed_audio_comes_in_parts_and_equals_the_whole(attached, model):
+    engine, server = attached(model)
     streamed, whole = say(engine, urgent=True), say(engine)
     assert pcm(streamed) == pcm(whole) == spoken()
     assert (len(streamed), len(whole)) == (CHUNKS, 1)
