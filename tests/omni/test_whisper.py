@@ -1,4 +1,4 @@
-"""A real vLLM server on the CPU, through the studio's own launcher. Run it with `-m slow`."""
+"""Whisper tiny, with its real weights, on plain vLLM."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,18 +9,15 @@ import pytest
 
 from studio.errors import StudioError
 from studio.tasks.listen.transcribe import transcribe
-from tests.engines.vllm.install_cpu_server import PYTHON, TARGET
 from tests.listening import THURSDAY, TWO_LINES, scene
+from tests.omni.environment import PYTHON
 from tests.support import is_gone, need_model, wait_until, words
 
 MODEL = "whisper-tiny-vllm"
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(1200)
+@pytest.mark.part(MODEL)
 def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
-    if not (TARGET / "complete").exists():
-        pytest.skip("run tests/engines/vllm/install_cpu_server.py")
     own, audio = fresh_studio(vllm_python=PYTHON, device="cpu"), scene(studio, TWO_LINES)
     need_model(own, MODEL)
 
@@ -46,5 +43,5 @@ def test_transcribe_kill_recover_and_unload(studio, fresh_studio):
     assert heard() == words(TWO_LINES)
     second = family()
     assert server not in second
-    own.models._workers.unload(MODEL)
+    own.models.unload(own.models.card(MODEL))
     wait_until(lambda: all(is_gone(process.pid) for process in first + second))
