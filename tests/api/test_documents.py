@@ -52,10 +52,10 @@ def test_the_sdk_reads_and_narrates_a_document(scripted_studio, tmp_path, monkey
 def test_reading_stops_when_the_caller_leaves(scripted_studio, serve_api, monkeypatch, format):
     client, reading, stopped = serve_api(scripted_studio()), threading.Event(), threading.Event()
 
-    def read_for_ever(path, *, check, **_):
+    def read_for_ever(path, *, context, **_):
         reading.set()
         try:
-            wait_until(check)
+            wait_until(context.check)
         except Cancelled:
             stopped.set()
             raise

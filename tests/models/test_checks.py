@@ -54,9 +54,7 @@ def with_zero_shot(fresh_studio, tmp_path, monkeypatch):
         for name in studio.models.card(BASE).files:
             (folders[BASE] / name).parent.mkdir(parents=True, exist_ok=True)
             (folders[BASE] / name).touch()
-        monkeypatch.setattr(
-            studio.models._checks, "_first_load", lambda card: trial.Result(rtf=rtf)
-        )
+        monkeypatch.setattr(studio.models._checks, "_first_load", lambda *_: trial.Result(rtf=rtf))
         monkeypatch.setattr(prepare, "await_enrolment", lambda *_: [])
         if not studio.library.voices.all():
             studio.library.voices.add(Voice("Mine", "en", "Hi."), Audio(np.ones(8, "f4"), 24000))

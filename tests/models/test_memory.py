@@ -173,7 +173,8 @@ def test_a_render_that_runs_out_in_mid_sentence_goes_on_and_says_with_what(exhau
     studio = exhausted(job="speak")
     script = read_text("One. Two. Three. Four. Five. Six.")
     project = create_project(studio, script, SpeechOptions(proof=False))
-    (notice,) = render(studio, project.id).wait()
+    render(studio, project.id).wait(context := Context())
+    (notice,) = notice_texts(context)
     assert "so Small is used instead" in notice
     assert all(row.take for row in studio.library.projects.rows(project))
 

@@ -8,9 +8,9 @@ from studio.models import installed
 def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     open_page, studio, monkeypatch
 ):
-    def endless(weights, card, report):
+    def endless(weights, card, context):
         while not threading.Event().wait(0.05):
-            report(0.5, "Half of it")
+            context.report(0.5, "Half of it")
 
     monkeypatch.setattr(installed, "download", endless)
     card = studio.models.card("whisper-base")

@@ -233,7 +233,7 @@ def test_the_closer_copy_is_offered_with_its_size_and_then_its_pace(
     local = fresh_studio(model_folders={"qwen3-tts-0.6b-base": weights}, cache_dir=tmp_path / "c")
     local.machine.facts = assume("cpu")
     results = [Result("a test sentence came back as 'hiss'.", 2.1), Result(rtf=2.1)]
-    monkeypatch.setattr(local.models._checks, "_first_load", lambda card: results.pop(0))
+    monkeypatch.setattr(local.models._checks, "_first_load", lambda *_: results.pop(0))
     for name in local.models.card("qwen3-tts-0.6b-base").files:
         (weights / name).parent.mkdir(parents=True, exist_ok=True)
         (weights / name).touch()

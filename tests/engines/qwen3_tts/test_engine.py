@@ -162,6 +162,6 @@ def test_each_kind_speaks_by_its_card_and_random_weights_fail_the_check(qwen_stu
 
 
 def test_a_design_needs_a_description(qwen_studio, monkeypatch):
-    monkeypatch.setattr(qwen_studio.models._checks, "fault", lambda card: "")
+    monkeypatch.setattr(qwen_studio.models._checks, "fault", lambda *_: None)
     with pytest.raises(BadInput, match="describe the voice"):
         speak(qwen_studio, SpeechOptions(model="qwen3-tts-1.7b-voicedesign"), "Hi.")

@@ -58,14 +58,14 @@ def test_captions_their_recording_and_the_queue_outlast_a_kill_and_a_stop(studio
             pass
         assert "walked" not in "".join(event.get("delta", "") for event in client.events)
         _, long_id, short_id = (drop(page, path) for path in (broken, long, short))
-        wait_until(lambda: call(page, "queue")[1]["doing"], 120)
+        wait_until(lambda: call(page, "queue")[1]["job"], 120)
         process.kill()
 
     def is_going_on():
         failed, first, second = call(page, "queue")
-        assert "notes.wav is not audio" in failed["failure"]
-        assert (first["failure"], second["failure"], second["doing"]) == ("", "", "")
-        return first["doing"]
+        assert "notes.wav is not audio" in failed["failure"]["message"]
+        assert (first["failure"], second["failure"], second["job"]) == (None, None, None)
+        return first["job"]
 
     with serving(home) as (process, _, page):
         wait_until(is_going_on, 120)
