@@ -37,7 +37,7 @@ def test_a_take_lights_up_downloads_is_reused_and_leaves_no_dead_links(page, tab
     # Loading the model first keeps that wait out of the page's time-outs.
     said(studio, THURSDAY)
     text, speed = tab.locator("#speak-text textarea"), tab.get_by_label("number input for Speed")
-    tab.get_by_role("button", name="Slow and clear For dictation").click()
+    tab.get_by_role("button", name="Slow and clear For taking").click()
     expect(speed).to_have_value("0.8")
     page.evaluate(WATCH)
     text.fill(written := f"<b>{THURSDAY}</b>")
@@ -147,7 +147,7 @@ def test_sound_starts_early_stop_frees_the_model_and_refusals_are_plain(page, ta
     text.fill("It is $5.")
     button(tab, "Show what will be said").click()
     expect(tab.get_by_text("It is five dollars.")).to_be_visible()
-    for refused, message in [("  ", "Nothing to say"), ("오늘은 날씨가 맑습니다.", "System tab")]:
+    for refused, message in [("  ", "Nothing to say"), ("오늘은 날씨가 맑습니다.", "Download")]:
         text.fill(refused)
         button(tab, "Speak").click()
         expect(tab.get_by_role("alert")).to_contain_text(message)
@@ -164,7 +164,7 @@ def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, s
         expect(control).to_be_in_viewport(ratio=1)
     expect(button(tab, "Speak")).to_be_in_viewport()
     tab.get_by_text("More options").click()
-    box = tab.get_by_label("Listen to each sentence")
+    box = tab.get_by_label("Check each sentence")
     expect(box).to_be_checked()
 
     def asked():

@@ -48,7 +48,7 @@ def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monk
     verdicts, card = studio.models._verdicts, studio.models.card("kokoro")
     monkeypatch.setattr(verdicts, "_folder", studio.scratch.folder)
     (studio.scratch.folder / card.id).mkdir(exist_ok=True)
-    verdicts.remember(card, "gpu", "It runs on the CPU. `speech-studio models pull x` tries again.")
+    verdicts.remember(card, "gpu", "It runs on the CPU.")
     page = open_page(tab="System")
     minutes = page.get_by_label("Minutes before")
     expect(minutes).to_have_value("15")
