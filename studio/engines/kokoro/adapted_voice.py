@@ -2,13 +2,14 @@
 
 import zipfile
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from studio.audio.clip import Samples
 from studio.engines.kokoro.acoustics import RATE, AcousticFeatures
+from studio.engines.kokoro.low_rank import LowRank
 from studio.engines.kokoro.post_filter import PostFilter
 from studio.engines.kokoro.styles import TIMBRE
 from studio.errors import StorageError
@@ -17,12 +18,13 @@ from studio.files import atomic_write
 _FILE = "likeness-1.npz"
 _BIAS = "fc.bias"
 _POST_FILTER_PREFIX = "shading/"
+_LOW_RANK_PREFIX = "low_rank/"
 _PEAK = 0.98
 
 
 @dataclass(frozen=True, eq=False)
 class AdaptedVoice:
-    """The field names, but for `post_filter`, are keys in stored clones and must not change."""
+    """The field names, but for the last two, are keys in stored clones and must not change."""
 
     # The id prefix of the stock voices that supply the prosody style.
     family: str
@@ -39,6 +41,8 @@ class AdaptedVoice:
     eq_gain: Samples
     # None during enrolment, and in stored clones that were made without one.
     post_filter: PostFilter | None = None
+    # None in stored clones that were made without one.
+    low_rank: LowRank | None = None
 
     def style(self, stock: Samples) -> Samples:
         return np.concatenate([self.timbre, stock[TIMBRE:]])
@@ -61,28 +65,45 @@ class AdaptedVoice:
         return np.asarray(filtered * _PEAK / max(_PEAK, np.abs(filtered).max()), np.float32)
 
     def save(self, folder: Path) -> None:
-        values = dict(vars(self))
-        if post_filter := values.pop("post_filter"):
-            values |= {
-                _POST_FILTER_PREFIX + name: array for name, array in vars(post_filter).items()
-            }
+        values = {name: value for name, value in vars(self).items() if value is not None}
+        for name, prefix, dtype in (
+            ("post_filter", _POST_FILTER_PREFIX, np.float32),
+            ("low_rank", _LOW_RANK_PREFIX, np.float16),
+        ):
+            if part := values.pop(name, None):
+                values |= {prefix + key: array.astype(dtype) for key, array in vars(part).items()}
         with atomic_write(folder / _FILE) as path, path.open("wb") as file:
             np.savez(file, **values.pop("biases"), **values)
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
+    @staticmethod
+    def load(folder: Path) -> "AdaptedVoice":
+        """Gives the same object while the file is unchanged, so a GPU keeps its weights loaded."""
         try:
-            with np.load(folder / _FILE) as archive:
-                stored = {name: archive[name] for name in archive.files}
-            biases = {name: stored.pop(name) for name in list(stored) if name.endswith(_BIAS)}
-            filter_keys = [name for name in stored if name.startswith(_POST_FILTER_PREFIX)]
-            parts = {
-                name.removeprefix(_POST_FILTER_PREFIX): stored.pop(name) for name in filter_keys
-            }
-            rest = {name: array if array.ndim else array.item() for name, array in stored.items()}
-            return cls(biases=biases, post_filter=PostFilter(**parts) if parts else None, **rest)
+            status = (folder / _FILE).stat()
+            return _read(folder / _FILE, (status.st_ino, status.st_mtime_ns, status.st_size))
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise StorageError(
                 f"Kokoro's data for this cloned voice is missing or damaged in {folder}. "
                 "Refine the voice to learn it again from its recording."
             ) from error
+
+
+@lru_cache(8)
+def _read(path: Path, version: tuple[int, ...]) -> AdaptedVoice:
+    with np.load(path) as archive:
+        stored = {name: archive[name] for name in archive.files}
+    biases = {name: stored.pop(name) for name in list(stored) if name.endswith(_BIAS)}
+    post_filter, low_rank = (
+        {
+            name.removeprefix(prefix): stored.pop(name).astype(np.float32)
+            for name in list(stored)
+            if name.startswith(prefix)
+        }
+        for prefix in (_POST_FILTER_PREFIX, _LOW_RANK_PREFIX)
+    )
+    return AdaptedVoice(
+        biases=biases,
+        post_filter=PostFilter(**post_filter) if post_filter else None,
+        low_rank=LowRank(**low_rank) if low_rank else None,
+        **{name: array if array.ndim else array.item() for name, array in stored.items()},
+    )

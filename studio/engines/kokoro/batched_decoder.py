@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -14,6 +15,8 @@ from studio.engines.kokoro.acoustics import FRAME, AcousticFeatures
 from studio.engines.kokoro.adain import PackedBatch
 from studio.engines.kokoro.batching import GraphPerShape, batches, bucket_size
 from studio.engines.kokoro.decoder import Decoder
+from studio.engines.kokoro.layers import Adapter
+from studio.engines.kokoro.low_rank import SLOTS, LowRank, Slots, Updates
 from studio.runtime.runtime import Runtime
 from studio.runtime.transfer import HostCopy, send
 
@@ -26,6 +29,7 @@ class DecoderInput:
     timbre: Samples
     # A clone's replacements for AdaIN biases, by names such as `encode/norm1/fc.bias`.
     biases: Mapping[str, Samples]
+    low_rank: LowRank | None = None
 
 
 class BatchedDecoder:
@@ -33,16 +37,27 @@ class BatchedDecoder:
         """Batches are padded to bucket sizes. If `max_frames` is 0, pass one input at a time."""
         self._decoder, self._max_frames = decoder, max_frames
         self._render = GraphPerShape(runtime, self._decode)
+        self._render_adapted = GraphPerShape(runtime, self._decode_adapted)
+        self._device = runtime.device
         self._stock = decoder.projections.bias.cpu()
 
     def __call__(self, parts: list[DecoderInput]) -> Iterator[Samples]:
-        sizes = (part.acoustics.n_frames + PackedBatch.GAP for part in parts)
-        packed_batches = map(self._start, batches(parts, sizes, _MAX_PARTS, self._max_frames))
+        packed_batches = map(self._start, self._batches(parts))
         # On CUDA, queue every batch before returning a result. Callers answer a result with new
         # text, whose G2P holds the GIL and would leave the GPU idle.
         return chain.from_iterable(
             list(packed_batches) if self._decoder.projections.bias.is_cuda else packed_batches
         )
+
+    def _batches(self, parts: list[DecoderInput]) -> Iterator[list[DecoderInput]]:
+        sizes = (part.acoustics.n_frames + PackedBatch.GAP for part in parts)
+        for batch in batches(parts, sizes, _MAX_PARTS, self._max_frames):
+            first = 0
+            for index in range(len(batch)):
+                if len({part.low_rank for part in batch[first : index + 1]} - {None}) > SLOTS:
+                    yield batch[first:index]
+                    first = index
+            yield batch[first:]
 
     def _start(self, parts: list[DecoderInput]) -> Iterator[Samples]:
         starts = np.cumsum(
@@ -65,9 +80,26 @@ class BatchedDecoder:
             )
             hops = slice(2 * place.start, 2 * place.stop)
             curves[:, hops] = pitch, part.acoustics.energy, source.phase_cycles(pitch)
-        given = map(torch.from_numpy, (segment_ids, features, curves))
-        output = HostCopy(self._render(*given, self._adain_params(parts)))
+        given = [*map(torch.from_numpy, (segment_ids, features, curves)), self._adain_params(parts)]
+        output = HostCopy(self._run(given, [part.low_rank for part in parts]))
         return (output.wait()[0].numpy()[p.start * FRAME : p.stop * FRAME] for p in places)
+
+    def _run(self, given: list[Tensor], clones: list[LowRank | None]) -> Tensor:
+        if not any(clones):
+            return self._render(*given)
+        if self._max_frames:
+            slot_ids = torch.tensor([*self._slots.load(clones), -1])[given[0]]
+            return self._render_adapted(slot_ids, *given)
+        # Without batching, callers run in parallel and so cannot share the slots.
+        (own,) = filter(None, clones)
+        down, up = map(torch.from_numpy, (own.down, own.up))
+        segment_ids, features, curves, table = given
+        updates = Updates(self._decoder.widths, down, up)
+        return self._decode(segment_ids, features, curves, table, updates)
+
+    @cached_property
+    def _slots(self) -> Slots:
+        return Slots(self._decoder.widths, self._device, self._decoder.dtype)
 
     def _adain_params(self, parts: list[DecoderInput]) -> Tensor:
         projections = self._decoder.projections
@@ -87,12 +119,22 @@ class BatchedDecoder:
                 table[row] += send(learnt - self._stock, torch.empty_like(projections.bias))
         return table
 
+    def _decode_adapted(
+        self, slot_ids: Tensor, segment_ids: Tensor, features: Tensor, curves: Tensor, table: Tensor
+    ) -> Tensor:
+        return self._decode(segment_ids, features, curves, table, self._slots.updates(slot_ids))
+
     def _decode(
-        self, segment_ids: Tensor, features: Tensor, curves: Tensor, table: Tensor
+        self,
+        segment_ids: Tensor,
+        features: Tensor,
+        curves: Tensor,
+        table: Tensor,
+        adapter: Adapter | None = None,
     ) -> Tensor:
         decoder, (pitch, energy, phase_cycles) = self._decoder, curves
         packed = PackedBatch(segment_ids, decoder.projections.split(table))
         prepared = decoder.prepare(
             features, pitch, energy, decoder.source(pitch, phase_cycles), packed
         )
-        return decoder.render(prepared, packed)
+        return decoder.render(prepared, packed, adapter)

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from studio.engines.kokoro.adain import AdaIN, AdaINProjections
-from studio.engines.kokoro.layers import Layers, as_image, direct
+from studio.engines.kokoro.layers import Adapter, Layers, as_image, direct
+from studio.engines.kokoro.low_rank import LAYERS
 from studio.engines.kokoro.resblocks import ResBlock, ResBlocks, take_resblocks
 from studio.engines.kokoro.source import STEP, HarmonicSource
 from studio.engines.kokoro.weights import Weights
@@ -46,16 +47,15 @@ class Decoder:
         last = functional.pad(weights.pop("generator/conv_post.weight"), (0, 0, 0, 0, 0, 2))
         self._last = as_image(last).to(device, dtype)
         self._layers = Layers(weights, device, dtype, matmul_dtype)
+        self.dtype = dtype
+        adaptable = {name: self._layers.weights[f"{name}.weight"] for name in LAYERS}
+        self.widths = {name: (w[0].numel(), len(w)) for name, w in adaptable.items()}
 
     def prepare(
         self, features: Tensor, pitch: Tensor, energy: Tensor, source: Tensor, norms: AdaIN
     ) -> list[Tensor]:
         """The part that adaptation freezes: the pitch and energy inputs and the source branches."""
-        convolve, dtype = self._layers.convolve, self._layers.dtype
-        curves = [
-            convolve(f"{name}_conv", curve[:, None].to(dtype), 2)
-            for name, curve in (("F0", pitch), ("N", energy))
-        ]
+        convolve, dtype = self._layers.convolve, self.dtype
         source = source.to(dtype)
         # The published graph has one more time step, which it fills by reflection padding.
         branches = [
@@ -64,21 +64,37 @@ class Decoder:
         ]
         return [
             features.to(dtype),
-            torch.cat(curves, 1),
+            self.curves(pitch, energy),
             *(
                 self._resblocks([f"generator/noise_res.{i}"], x, norms)
                 for i, x in enumerate(branches)
             ),
         ]
 
-    def render(self, prepared: list[Tensor], norms: AdaIN) -> Tensor:
+    def curves(self, pitch: Tensor, energy: Tensor) -> Tensor:
+        """Pitch and energy as the blocks take them, [frames, 2]."""
+        columns = [
+            self._layers.convolve(f"{name}_conv", curve[:, None].to(self.dtype), 2)
+            for name, curve in (("F0", pitch), ("N", energy))
+        ]
+        return torch.cat(columns, 1)
+
+    def render(
+        self, prepared: list[Tensor], norms: AdaIN, adapter: Adapter | None = None
+    ) -> Tensor:
         features, curves, *branches = prepared
+        return self.generate(self.blocks(features, curves, norms, adapter), branches, norms)
+
+    def blocks(
+        self, features: Tensor, curves: Tensor, norms: AdaIN, adapter: Adapter | None
+    ) -> Tensor:
+        """The five blocks before the vocoder. They give one step for each hop."""
         layers = self._layers
-        x = layers.block("encode", torch.cat([features, curves], 1), norms)
+        x = layers.block("encode", torch.cat([features, curves], 1), norms, adapter)
         skip = layers.linear("asr_res/asr_res.0", features)
         for index in range(4):
-            x = layers.block(f"decode.{index}", torch.cat([x, skip, curves], 1), norms)
-        return self.generate(x, branches, norms)
+            x = layers.block(f"decode.{index}", torch.cat([x, skip, curves], 1), norms, adapter)
+        return x
 
     def generate(self, x: Tensor, branches: list[Tensor], norms: AdaIN) -> Tensor:
         """The vocoder: upsample, predict magnitude and phase, and take the iSTFT in float32."""

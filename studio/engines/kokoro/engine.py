@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from studio.context import Notice
 from studio.engines.base import (
     Call,
     EngineSpec,
+    Enrolled,
     Enroller,
     EnrolRequest,
     Performer,
@@ -29,14 +31,17 @@ from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
 from studio.engines.kokoro.styles import Styles
-from studio.errors import BadInput
+
+if TYPE_CHECKING:
+    from studio.engines.kokoro.adapt.enrolment import Enrolment
 
 DEFAULT_VOICE = "af_heart"
 # When choosing chunks, assume that decoding is this much slower than recently measured.
 RTF_MARGIN = 1.2
 LEAD_IN_S = 0.05
-# Training steps for a clone. A card's options can override them.
-_STEPS = {"steps": 150}
+# Training steps for a quick clone, and for an extended one from a minute of speech. A card's
+# options can override them.
+_STEPS = {"steps": 150, "extended_steps": 700}
 
 
 class Engine(TTSEngine, Performer, Enroller):
@@ -101,31 +106,32 @@ class Engine(TTSEngine, Performer, Enroller):
         )
         yield from prosody_transfer.perform(request.phrases, voice, call)
 
-    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress]:
-        # Imported late, since it needs scipy and synthesis does not.
-        from studio.engines.kokoro.adapt.enrolment import enrol
-
-        if request.clips:
-            raise BadInput("Kokoro cannot yet learn from more than the reference.")
+    def enrol(self, request: EnrolRequest, call: Call) -> Iterator[Progress | Enrolled]:
         reference = request.reference
-        phonemes = self._phonemiser.transcribe(reference.transcript, reference.language)
-        if not any(map(str.isalpha, phonemes := phonemes[:MAX_PHONEMES])):
-            raise BadInput("Kokoro cannot read this voice's transcript. Write it out in words.")
-
-        def read_as(family: str) -> tuple[AcousticFeatures, Samples]:
-            style = self._styles.blend(self._styles.family(family), len(phonemes))
-            return self._predict(phonemes, style, 1, call)[0], style
-
-        spread = self._styles.timbre_spread()
-        count = self._steps["steps"]
-        voice = yield from enrol(
-            reference.audio, count, read_as, self._network, spread, self._compute, call
-        )
-        call.check()
-        voice.save(reference.cache_dir)
+        enrolment = self._enrolment(reference.language, call)
+        with self._network.memory_guard():
+            if request.clips:
+                steps = self._steps["extended_steps"]
+                yield from enrolment.extended(request.clips, reference.cache_dir, steps)
+            else:
+                yield from enrolment.quick(reference, self._steps["steps"])
 
     def enrolment_time(self, seconds: float, call: Call) -> Iterator[float]:
-        raise BadInput("Kokoro cannot yet learn from more than the reference.")
+        with self._network.memory_guard():
+            yield self._enrolment("en", call).estimate(seconds, self._steps["extended_steps"])
+
+    def _enrolment(self, language: str, call: Call) -> "Enrolment":
+        # Imported late, since they need scipy and synthesis does not.
+        from studio.engines.kokoro.adapt.enrolment import Enrolment
+        from studio.engines.kokoro.adapt.examples import StockVoices
+
+        stock = StockVoices(
+            partial(self._phonemiser.transcribe, language=language),
+            lambda family, length: self._styles.blend(self._styles.family(family), length),
+            lambda phonemes, style: self._predict(phonemes, style, 1, call)[0],
+            partial(self._decode, clone=None, call=call),
+        )
+        return Enrolment(stock, self._network, self._styles.timbre_spread(), self._compute, call)
 
     def _voice(self, request: SpeakRequest) -> tuple[AdaptedVoice | None, dict[str, float], str]:
         """The clone if any, the blend of stock voices that supplies the style, and the dialect."""
@@ -150,7 +156,8 @@ class Engine(TTSEngine, Performer, Enroller):
         if clone is None:
             return self._network.decode(acoustics, style, call)
         acoustics, style = clone.shift_pitch(acoustics), clone.style(style)
-        return clone.filter(self._network.decode(acoustics, style, call, clone.biases))
+        samples = self._network.decode(acoustics, style, call, clone.biases, clone.low_rank)
+        return clone.filter(samples)
 
 
 def _trim_lead_in(samples: Samples) -> Samples:

@@ -1,6 +1,7 @@
 """Layers shared by the prosody predictor and the decoder. Activations are [time, channels]."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -11,6 +12,8 @@ from studio.engines.kokoro.weights import Weights
 from studio.runtime import cpu
 
 _LARGE = 100_000
+# From a linear layer's name, input and output, to the output that a clone's weights would give.
+Adapter = Callable[[str, Tensor, Tensor], Tensor]
 
 
 class Layers:
@@ -22,24 +25,25 @@ class Layers:
             name: weight.to(device, matmul_dtype if weight.numel() > _LARGE else dtype)
             for name, weight in weights.items()
         }
-        self.dtype = dtype
 
-    def linear(self, name: str, x: Tensor) -> Tensor:
+    def linear(self, name: str, x: Tensor, adapter: Adapter | None = None) -> Tensor:
         weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
         bias = None if bias is None else bias.to(weight.dtype)
-        return cpu.linear(x.to(weight.dtype), weight.flatten(1), bias).to(x.dtype)
+        output = cpu.linear(x.to(weight.dtype), weight.flatten(1), bias).to(x.dtype)
+        return adapter(name, x, output) if adapter else output
 
-    def convolve(self, name: str, x: Tensor, stride: int = 1) -> Tensor:
+    def convolve(
+        self, name: str, x: Tensor, stride: int = 1, adapter: Adapter | None = None
+    ) -> Tensor:
         """Convolve by im2col and one linear layer, which is fastest for few steps or channels."""
         taps = self.weights[f"{name}.weight"].shape[2]
         edge = (taps - stride + 1) // 2
-        return self.linear(
-            name, functional.pad(x, (0, 0, edge, edge)).unfold(-2, taps, stride).flatten(-2)
-        )
+        windows = functional.pad(x, (0, 0, edge, edge)).unfold(-2, taps, stride).flatten(-2)
+        return self.linear(name, windows, adapter)
 
-    def block(self, name: str, x: Tensor, norms: AdaIN) -> Tensor:
+    def block(self, name: str, x: Tensor, norms: AdaIN, adapter: Adapter | None = None) -> Tensor:
         """An AdaIN residual block of two convolutions. With a `pool` weight it upsamples by 2."""
-        shortcut = self.linear(f"{name}/conv1x1", x) if self._has(f"{name}/conv1x1") else x
+        shortcut = self.linear(f"{name}/conv1x1", x, adapter) if self._has(f"{name}/conv1x1") else x
         x = functional.leaky_relu(norms(f"{name}/norm1", x), 0.2)
         if self._has(f"{name}/pool"):
             shortcut = torch.stack([shortcut, shortcut], 1).flatten(0, 1)
@@ -47,9 +51,9 @@ class Layers:
             between = x * late + functional.pad(x[1:], (0, 0, 0, 1)) * early
             x = torch.stack([x * middle, between], 1).flatten(0, 1)
             x = norms.mask(x + self.weights[f"{name}/pool.bias"])
-        x = self.convolve(f"{name}/conv1", x)
+        x = self.convolve(f"{name}/conv1", x, adapter=adapter)
         x = functional.leaky_relu(norms(f"{name}/norm2", x), 0.2)
-        return (self.convolve(f"{name}/conv2", x) + shortcut) / math.sqrt(2)
+        return (self.convolve(f"{name}/conv2", x, adapter=adapter) + shortcut) / math.sqrt(2)
 
     def _has(self, name: str) -> bool:
         return f"{name}.weight" in self.weights

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from studio.engines.kokoro.batched_decoder import BatchedDecoder, DecoderInput
 from studio.engines.kokoro.batched_predictor import BatchedPredictor, PredictorInput
 from studio.engines.kokoro.batching import Batcher, Work, max_frames
 from studio.engines.kokoro.decoder import Decoder
+from studio.engines.kokoro.low_rank import LowRank
 from studio.engines.kokoro.resblocks import FusedResBlocks, PlainResBlocks, ResBlock, ResBlocks
 from studio.engines.kokoro.styles import TIMBRE
 from studio.engines.kokoro.tiled import TiledResBlocks
@@ -49,7 +51,7 @@ class Network:
         # cuDNN would otherwise run the predictor's LSTMs in TF32, with a 10-bit mantissa.
         torch.backends.cudnn.allow_tf32 = False
         predictor, decoder = weights.read(path)
-        with runtime.memory_guard("Kokoro", _ADVICE):
+        with self.memory_guard():
             self._predictor = BatchedPredictor(predictor, runtime, self._frames)
             del predictor
             self._decoder = self._new_decoder(decoder)
@@ -63,6 +65,9 @@ class Network:
         own = {"dtype": str(self._dtype).removeprefix("torch."), "kernels": self._kernels}
         return {key: facts[key] for key in facts if key not in ("attention", "sampler")} | own
 
+    def memory_guard(self) -> AbstractContextManager[None]:
+        return self._runtime.memory_guard("Kokoro", _ADVICE)
+
     def predict(self, tokens: list[int], style: Samples, speed: float, call: Call) -> Prediction:
         return self._run(self._predictor, PredictorInput(tokens, style[TIMBRE:], speed), call)
 
@@ -72,13 +77,15 @@ class Network:
         style: Samples,
         call: Call,
         biases: Mapping[str, Samples] | None = None,
+        low_rank: LowRank | None = None,
     ) -> Samples:
         """`biases` replace those of the model's AdaIN projections."""
-        return self._run(self._decoded, DecoderInput(acoustics, style[:TIMBRE], biases or {}), call)
+        part = DecoderInput(acoustics, style[:TIMBRE], biases or {}, low_rank)
+        return self._run(self._decoded, part, call)
 
     def _run(self, work: Work[T, R], item: T, call: Call) -> R:
         call.check()
-        with self._runtime.memory_guard("Kokoro", _ADVICE):
+        with self.memory_guard():
             if self._batcher:
                 return self._batcher(work, item)
             self._calls.current = call

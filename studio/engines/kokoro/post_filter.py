@@ -25,6 +25,8 @@ _CONTEXT_HOPS = (-2, 0, 2)
 # The RBF kernel's variance, as a fraction of the mean squared distance between two frames.
 _KERNEL_VARIANCE = 0.12
 _RIDGE = 0.3
+# The most frames in the regression, which bounds its memory and its cost when speaking.
+_MAX_FRAMES = 3000
 # The decoder was fitted to the reference, so its residual on new speech is larger.
 _STRENGTH = 1.35
 # The natural log of a power ratio.
@@ -78,6 +80,8 @@ class PostFilter:
             2 * _KERNEL_VARIANCE * _in_context(logs @ projection)[speech].var(0).sum()
         )
         moments, usual = _in_context(logs @ projection)[speech], residual.mean(0)
+        kept = np.linspace(0, len(moments) - 1, min(len(moments), _MAX_FRAMES)).astype(int)
+        moments, residual = moments[kept], residual[kept]
         alike = _kernel(moments, moments) + _RIDGE * np.eye(len(moments))
         gains = _STRENGTH * np.linalg.solve(alike, residual - usual)
         parts = edges, floor, projection, moments, gains, usual
@@ -119,4 +123,4 @@ def _in_context(cepstra: Samples) -> Samples:
 
 def _kernel(some: Samples, others: Samples) -> Samples:
     distances = torch.cdist(torch.from_numpy(some), torch.from_numpy(others))
-    return torch.exp(-distances.square() / 2).numpy()
+    return distances.square_().mul_(-0.5).exp_().numpy()

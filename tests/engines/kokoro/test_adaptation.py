@@ -10,6 +10,7 @@ from studio.engines.kokoro.adapt import alignment, analysis
 from studio.engines.kokoro.adapt.gradients import Convolution
 from studio.engines.kokoro.adapt.loss import _contrast_distance
 from studio.engines.kokoro.adapted_voice import AdaptedVoice
+from studio.engines.kokoro.low_rank import LowRank
 from studio.engines.kokoro.post_filter import PostFilter
 from studio.errors import StorageError
 
@@ -28,6 +29,14 @@ def test_the_fast_convolution_has_the_plain_one_s_values_and_gradient(taps, dila
         *((y, *torch.autograd.grad(y, x, pull)) for y in (fast, plain)), strict=True
     ):
         torch.testing.assert_close(ours, wanted, atol=1e-3, rtol=1e-3)
+
+
+def test_in_bfloat16_the_fast_convolution_stays_near_float32():
+    torch.manual_seed(0)
+    weight, x, pull = torch.randn(8, 8, 7), torch.randn(97, 8).requires_grad_(), torch.randn(97, 8)
+    outputs = (Convolution(weight, 3, dtype)(x) for dtype in (torch.bfloat16, torch.float32))
+    for ours, wanted in zip(*((y, *torch.autograd.grad(y, x, pull)) for y in outputs), strict=True):
+        assert ours.dtype == torch.float32 and 0 < (ours - wanted).norm() < 0.02 * wanted.norm()
 
 
 @pytest.mark.parametrize("hz", [75, 140, 310])
@@ -109,10 +118,17 @@ def test_a_clone_is_stored_with_its_post_filter_and_an_earlier_one_speaks_withou
     np.savez(tmp_path / "likeness-1.npz", family="af", **flat, **scalars, **{"x/fc.bias": [1.0]})
     earlier, sound = AdaptedVoice.load(tmp_path), vowels("ai", {"a": 0.3, "i": 0.3})
     assert earlier.filter(sound) == pytest.approx(sound, abs=1e-6)
-    (learnt := replace(earlier, post_filter=post_filter_for({"a": 0.45, "i": 0.2}))).save(tmp_path)
+    assert earlier.low_rank is None and AdaptedVoice.load(tmp_path) is earlier
+    low_rank, post_filter = (
+        LowRank(np.ones((2, 3)), np.eye(2)),
+        post_filter_for({"a": 0.45, "i": 0.2}),
+    )
+    (learnt := replace(earlier, post_filter=post_filter, low_rank=low_rank)).save(tmp_path)
+    assert np.array_equal(AdaptedVoice.load(tmp_path).low_rank.up, low_rank.up)
     again = AdaptedVoice.load(tmp_path).filter(sound)
     assert np.array_equal(again, learnt.filter(sound)) and np.abs(again - sound).max() > 0.01
     with np.load(tmp_path / "likeness-1.npz") as stored:
         arrays = ("edges_hz", "floor", "projection", "moments", "gains", "usual")
         keys = {"family", "x/fc.bias", *flat, *scalars, *(f"shading/{name}" for name in arrays)}
+        keys |= {"low_rank/down", "low_rank/up"}
         assert set(stored.files) == keys, "stored clones depend on these names"

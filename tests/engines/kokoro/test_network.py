@@ -10,9 +10,11 @@ import torch
 
 from studio.engines.base import Call
 from studio.engines.kokoro.adapt.fitting import Fitting
+from studio.engines.kokoro.adapt.schedule import Round
 from studio.engines.kokoro.adapt.target import AdaptationTarget
 from studio.engines.kokoro.batched_decoder import DecoderInput
 from studio.engines.kokoro.batched_predictor import PredictorInput
+from studio.engines.kokoro.low_rank import RANK, SLOTS, LowRank
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.source import HarmonicSource
 from studio.engines.kokoro.styles import TIMBRE, Styles
@@ -139,6 +141,33 @@ def test_a_sentence_in_a_batch_is_that_sentence_alone(path, network, takes, comp
         list(map(assert_predicted, callers.map(predict, takes), takes))
 
 
+@pytest.mark.parametrize(
+    ("compute", "limit_db"),
+    [
+        (Compute(threads=2), 0.02),
+        pytest.param(Compute("cuda", "float16", graphs=True), 0.3, marks=CUDA),
+    ],
+)
+def test_clones_in_one_batch_each_get_their_own_updates(path, network, takes, compute, limit_db):
+    batched, take, random = Network(path, compute, batched=True), takes[1], np.random.default_rng(0)
+    widths = np.sum(list(network._decoder._decoder.widths.values()), axis=0)
+    clones = [
+        LowRank(*(0.03 * random.standard_normal((RANK, n), np.float32) for n in widths))
+        for _ in range(SLOTS + 1)
+    ]
+    acoustics = take.acoustics.cut(8, 18)
+    alone = {one: network.decode(acoustics, take.style, Call(), {}, one) for one in [None, *clones]}
+    assert min(spectral_error_db(alone[one], alone[None]) for one in clones) > 1
+    # The last clone does not fit the first batch, and takes the slot of one that is not in its own.
+    order = [clones[0], None, *clones[1:SLOTS], clones[0], clones[SLOTS], None, clones[0]]
+    parts = [DecoderInput(acoustics, take.style[:TIMBRE], {}, one) for one in order]
+    assert [len(batch) for batch in batched._decoder._batches(parts)] == [SLOTS + 2, 3]
+    with torch.inference_mode():
+        sounds = list(batched._decoder(parts))
+    for samples, one in zip(sounds, order, strict=True):
+        assert spectral_error_db(samples, alone[one]) < limit_db
+
+
 def test_sentences_side_by_side_on_a_cpu_do_not_disturb_each_other(network, takes):
     with ThreadPoolExecutor(2) as callers:
         together = list(callers.map(lambda take: decoded(network, take), takes[1:]))
@@ -155,15 +184,24 @@ def test_half_precision_that_fails_gives_way_to_float32_with_a_note(path, takes)
     assert "Half precision" in batched.describe()["notes"]
 
 
-def test_fitting_starts_from_the_same_sound_and_the_same_biases(path, takes):
+def fitting_for(path, take, compute):
+    hops = np.zeros((2 * take.acoustics.n_frames, 3), np.float32)
+    pauses = np.zeros(take.acoustics.n_frames, bool)
+    target = AdaptationTarget(take.acoustics, 0.5 * take.samples, pauses, 8000, hops, hops[:, 0])
+    return Fitting(path, [target], take.style[:TIMBRE], np.ones(TIMBRE), compute, lambda: None)
+
+
+def test_fitting_starts_from_the_same_sound_and_stores_what_it_trained(path, network, takes):
     take = takes[0]
-    target = AdaptationTarget(
-        take.acoustics, take.samples, np.zeros(take.acoustics.n_frames, bool), 8000
-    )
-    with patch.object(HarmonicSource, "__call__", return_value=torch.tensor(take.source)):
-        fitting = Fitting(path, target, take.style[:TIMBRE], np.ones(TIMBRE), Compute(threads=2))
-    assert error(fitting._whole().numpy(), take.samples) < 0.01
+    fitting = fitting_for(path, take, Compute(threads=2))
     assert error(fitting.biases()[BIAS] + 0.5, takes[2].biases[BIAS]) < 1e-6
+    with patch.object(HarmonicSource, "__call__", return_value=torch.tensor(take.source)):
+        assert error(fitting._whole(*fitting._targets).samples.numpy(), take.samples) < 0.01
+        list(fitting.train([Round([0], range(2))], 2))
+        trained = fitting._whole(*fitting._targets).samples.numpy()
+        learnt = fitting.biases(), fitting.low_rank()
+        spoken = network.decode(take.acoustics, take.style, Call(), *learnt)
+    assert error(spoken, trained) < 0.01 and error(trained, take.samples) > 0.1
 
 
 def test_a_caller_who_leaves_stops_the_decoder_between_layers(network, takes):

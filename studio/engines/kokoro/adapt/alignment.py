@@ -30,8 +30,11 @@ def align(
     top_hz: float,
     predicted: AcousticFeatures,
     synthesised: Samples,
-) -> Indices:
-    """For each hop of `recording`, the matching hop of `synthesised` (the audio of `predicted`)."""
+) -> tuple[Indices, Samples]:
+    """For each hop of `recording`, the matching hop of `synthesised` (the audio of `predicted`).
+
+    Also returns how poorly each matches: the share of the synthesis that is more like that hop.
+    """
     silent, top_hz = predicted.energy < SILENT_ENERGY, min(top_hz, _TOP_HZ)
     theirs = _mfccs(analysis.power_spectrum(recording, 600, 1024), top_hz, ~pauses)
     power = analysis.power_spectrum(synthesised, 600, 1024)
@@ -44,7 +47,9 @@ def align(
     gaps[[max(0, 2 * (word[-1, 1] - _LEAD_FRAMES) + 1) for word in predicted.words]] = True
     resting = np.ix_(pauses, gaps)
     distance[resting] = distance[resting].min(axis=1, keepdims=True, initial=np.inf)
-    return _dtw(distance, pauses, silent, gaps)
+    path = _dtw(distance, pauses, silent, gaps)
+    chosen = np.take_along_axis(distance, path[:, None], 1)
+    return path, (distance < chosen).mean(axis=1, dtype=np.float32)
 
 
 def frames(path: Indices, predicted: AcousticFeatures) -> Indices:

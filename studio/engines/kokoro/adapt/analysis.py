@@ -11,6 +11,7 @@ from studio.audio.features import mel_edges, mel_to_hz, triangular_filters
 from studio.engines.kokoro.acoustics import HOP, RATE
 
 LOWEST_HZ, HIGHEST_HZ = 60, 550
+HIGH_BAND_FLOOR = 1e-4
 _PITCH_WINDOW = 3 * RATE // LOWEST_HZ
 _CANDIDATES = 6
 _SHORTEST_PAUSE = 15
@@ -38,6 +39,18 @@ def band_filters(n_fft: int, n_bands: int, top_hz: float, warp: float = 1.0) -> 
     """Mel filters from 30 Hz to `top_hz`, with every frequency multiplied by `warp`."""
     bins_hz = np.fft.rfftfreq(n_fft, 1 / RATE)
     return triangular_filters(bins_hz, warp * band_edges_hz(n_bands, top_hz))
+
+
+def high_bands(top_hz: float) -> Samples:
+    """Filters for a 1024-point FFT, [bins, 4]: the top quarter of a bandwidth, and three above."""
+    hz, edges = np.linspace(0, RATE / 2, 513), [0.75 * top_hz, *np.linspace(top_hz, RATE / 2, 4)]
+    return np.asarray(np.digitize(hz, edges)[:, None] == np.arange(1, 5), np.float32)
+
+
+def tilt(samples: Samples, top_hz: float) -> Samples:
+    """The log power of the three bands above `top_hz`, relative to the band below it."""
+    levels = np.log(power_spectrum(samples, 1024, 1024) @ high_bands(top_hz) + HIGH_BAND_FLOOR)
+    return np.asarray(levels[:, 1:] - levels[:, :1], np.float32)
 
 
 def energy(samples: Samples) -> Samples:

@@ -4,6 +4,8 @@ Each training step decodes only a crop, whose own statistics differ from the utt
 over the whole utterance records the moments of each normalised frame, which then correct a crop.
 """
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,32 +13,35 @@ from torch.nn import functional
 from studio.engines.kokoro.adain import AdaINParams
 
 
-class CropAdaIN:
-    """Run once with `crop` as None to record the moments, then set it to any slice of frames."""
+class WholeAdaIN:
+    """Fills each layer's `moments`, [frames, 2 * channels], with means and then mean squares."""
 
-    def __init__(self, n_frames: int, params: AdaINParams) -> None:
-        self.params = params
-        self.crop: slice | None = None
-        self._n_frames = n_frames
-        self._moments: dict[str, Tensor] = {}
+    def __init__(self, params: AdaINParams, moments: Mapping[str, Tensor]) -> None:
+        self.params, self._moments = params, moments
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
         gain, shift = self.params[name][0].chunk(2)
-        gain = gain + 1
-        if self.crop is None:
-            frames = self._by_frame(functional.batch_norm(x.detach(), None, None, training=True))
-            self._moments[name] = torch.stack([frames.mean(1), frames.square_().mean(1)], 1)
-        else:
-            mean, square = self._moments[name][self.crop].mean(0)
-            gain, shift = gain * (square - mean**2).clamp_min(0).sqrt(), shift + gain * mean
-        return functional.batch_norm(x, None, None, gain * scale, shift * scale, training=True)
+        x, moments = functional.batch_norm(x, None, None, training=True), self._moments[name]
+        frames = torch.unflatten(x, 0, (len(moments), -1))
+        moments.copy_(torch.cat([frames.mean(1), frames.square().mean(1)], 1))
+        return x.mul_((gain + 1) * scale).add_(shift * scale)
 
     def mask(self, x: Tensor) -> Tensor:
         return x
 
-    def of(self, x: Tensor) -> Tensor:
-        """The crop's slice of a tensor that spans the utterance."""
-        return self._by_frame(x)[self.crop or slice(None)].flatten(0, 1)
 
-    def _by_frame(self, x: Tensor) -> Tensor:
-        return torch.unflatten(x, 0, (self._n_frames, -1))
+class CropAdaIN:
+    """`moments` are the means, over the crop's frames, of those that `WholeAdaIN` recorded."""
+
+    def __init__(self, params: AdaINParams, moments: Mapping[str, Tensor]) -> None:
+        self.params, self._moments = params, moments
+
+    def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
+        gain, shift = self.params[name][0].chunk(2)
+        mean, square = self._moments[name].chunk(2)
+        gain = gain + 1
+        gain, shift = gain * (square - mean**2).clamp_min(0).sqrt(), shift + gain * mean
+        return functional.batch_norm(x, None, None, gain * scale, shift * scale, training=True)
+
+    def mask(self, x: Tensor) -> Tensor:
+        return x

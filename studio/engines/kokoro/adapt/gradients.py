@@ -9,14 +9,21 @@ from torch.nn import functional
 
 from studio.engines.kokoro import fourier
 from studio.engines.kokoro.adain import AdaIN
-from studio.engines.kokoro.resblocks import Layer, PlainResBlocks
+from studio.engines.kokoro.resblocks import Layer, PlainResBlocks, ResBlock
 
 
 class DifferentiableResBlocks(PlainResBlocks):
+    def __init__(
+        self, resblocks: dict[str, ResBlock], device: torch.device, matmul_dtype: torch.dtype
+    ) -> None:
+        """`matmul_dtype` is for a CPU's convolutions. All else is in float32."""
+        self._matmul_dtype = matmul_dtype
+        super().__init__(resblocks, device, torch.float32)
+
     def _convolution(self, layer: Layer) -> Callable[[Tensor], Tensor]:
         if self._device.type != "cpu":
             return super()._convolution(layer)
-        return Convolution(layer.weight, layer.dilation)
+        return Convolution(layer.weight, layer.dilation, self._matmul_dtype)
 
     def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: AdaIN) -> Tensor:
         result: Tensor = _Snake.apply(norms(name, x, alpha))  # type: ignore[no-untyped-call]
@@ -26,11 +33,10 @@ class DifferentiableResBlocks(PlainResBlocks):
 class Convolution:
     """FFT convolution with frozen weights, "same" padding and no bias."""
 
-    def __init__(self, weight: Tensor, dilation: int) -> None:
+    def __init__(self, weight: Tensor, dilation: int, dtype: torch.dtype = torch.float32) -> None:
         self._taps, self._dilation = weight.shape[2], dilation
         parts = fourier.transform(weight)
-        self._analysis, self._synthesis = parts.analysis, parts.synthesis
-        self._weights = parts.weights
+        self._analysis, self._weights, self._synthesis = (part.to(dtype) for part in parts)
         self._stride, self._size = len(parts.synthesis), parts.analysis.shape[1]
         self._before = self._taps // 2 * dilation
 
@@ -39,7 +45,7 @@ class Convolution:
         return result
 
     def forward(self, x: Tensor) -> Tensor:
-        n_steps, width = x.shape
+        (n_steps, width), x = x.shape, x.to(self._weights.dtype)
         n_blocks = -(-n_steps // (self._stride * self._dilation))
         after = (n_blocks + 1) * self._stride * self._dilation - n_steps - self._before
         # A dilated convolution is several undilated ones, interleaved.
@@ -48,10 +54,10 @@ class Convolution:
         spectra = self._analysis @ blocks.transpose(0, 1).flatten(1)
         products = spectra.view(len(spectra), -1, width) @ self._weights
         outputs = (self._synthesis @ products.flatten(1)).view(self._stride, n_blocks, -1)
-        return outputs.transpose(0, 1).reshape(-1, width)[:n_steps]
+        return outputs.transpose(0, 1).reshape(-1, width)[:n_steps].float()
 
     def backward(self, gradient: Tensor) -> Tensor:
-        n_steps, width = gradient.shape
+        (n_steps, width), gradient = gradient.shape, gradient.to(self._weights.dtype)
         rows = functional.pad(gradient, (0, 0, 0, -n_steps % (self._stride * self._dilation)))
         blocks = rows.view(-1, self._stride, self._dilation * width)
         products = self._synthesis.T @ blocks.transpose(0, 1).flatten(1)
@@ -60,7 +66,7 @@ class Convolution:
         summed = gradient.new_empty(len(blocks) + 1, *blocks.shape[1:])
         summed[:-1], summed[-1] = inputs[: self._stride].transpose(0, 1), 0
         summed[1:, : self._taps - 1] += inputs[self._stride :].transpose(0, 1)
-        return summed.view(-1, width)[self._before : self._before + n_steps]
+        return summed.view(-1, width)[self._before : self._before + n_steps].float()
 
 
 class _Convolve(torch.autograd.Function):

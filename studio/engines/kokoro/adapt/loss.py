@@ -1,14 +1,16 @@
 """The adaptation loss: multi-resolution log-mel distance and spectral contrast."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from studio.engines.kokoro.acoustics import HOP, RATE
+from studio.audio.clip import Samples
+from studio.engines.kokoro.acoustics import HOP
 from studio.engines.kokoro.adapt import analysis
-from studio.engines.kokoro.adapt.target import AdaptationTarget
 
 # FFT size and mel bands, chosen to resolve formants, glottal pulses and harmonics.
 _RESOLUTIONS = ((1024, 80), (256, 24), (2048, 200))
@@ -52,68 +54,73 @@ class _Bands:
         self,
         size: int,
         count: int,
-        target: AdaptationTarget,
+        top_hz: float,
         knots_hz: NDArray[np.float64],
         device: torch.device,
     ) -> None:
-        self._smooth_abs = size
-        self._filters = torch.tensor(
-            analysis.band_filters(size, count, target.top_hz).T, device=device
-        )
-        centres = analysis.band_edges_hz(count, target.top_hz)[1:-1]
+        self._size = size
+        self._filters = torch.tensor(analysis.band_filters(size, count, top_hz).T, device=device)
+        centres = analysis.band_edges_hz(count, top_hz)[1:-1]
         curves = np.array([np.interp(centres, knots_hz, knot) for knot in np.eye(_KNOTS)])
         self.curves = torch.tensor(curves.T, dtype=torch.float32, device=device)
-        recorded = self(torch.tensor(target.recorded, device=device))
-        level = recorded.sum(1)
-        self.noise = recorded[level <= level.quantile(_QUIETEST_SHARE)].mean(0)
-        self.floor = recorded.mean(0) * 10 ** (-_FLOOR_DB / 10) + 1e-9
 
     def __call__(self, samples: Tensor) -> Tensor:
-        return _power(samples, self._smooth_abs) @ self._filters
+        return _power(samples, self._size) @ self._filters
+
+    def floors(self, samples: Tensor) -> Tensor:
+        recorded = self(samples)
+        level = recorded.sum(1)
+        noise = recorded[level <= level.quantile(_QUIETEST_SHARE)].mean(0)
+        return torch.stack([noise, recorded.mean(0) * 10 ** (-_FLOOR_DB / 10) + 1e-9])
 
 
 class Loss:
-    """`start` is the decoder's audio for the whole target, before any fitting.
+    """Compares up to `top_hz`, the recordings' bandwidth.
 
-    A smooth equaliser, `eq`, is fitted along with the decoder, and the recording's noise floor is
+    A smooth equaliser, `eq`, is fitted along with the decoder, and each recording's noise floor is
     added to the decoder's output before comparing. So the decoder learns neither the microphone's
     response nor the noise.
     """
 
-    def __init__(self, target: AdaptationTarget, start: Tensor) -> None:
-        device, top = start.device, target.top_hz
-        self._start, self._wanted = start, torch.tensor(target.samples, device=device)
-        self.knots_hz = np.geomspace(60 + 700, top + 700, _KNOTS) - 700
-        self._bands = [_Bands(*shape, target, self.knots_hz, device) for shape in _RESOLUTIONS]
-        bands = self._bands[0]
-        gap = ((bands(self._wanted).mean(0) + 1e-9) / (bands(start).mean(0) + 1e-9)).log()
-        knots = np.linalg.lstsq(bands.curves.cpu().numpy(), gap.cpu().numpy())[0]
-        self.eq = torch.tensor(knots, device=device, requires_grad=True)
-        hz, edges = np.linspace(0, RATE / 2, 513), [0.75 * top, *np.linspace(top, RATE / 2, 4)]
-        above = np.digitize(hz, edges)[:, None] == np.arange(1, 5)
-        self._above = torch.tensor(above, dtype=torch.float32, device=device)
+    def __init__(self, top_hz: float, device: torch.device) -> None:
+        self.knots_hz = np.geomspace(60 + 700, top_hz + 700, _KNOTS) - 700
+        self._bands = [_Bands(*shape, top_hz, self.knots_hz, device) for shape in _RESOLUTIONS]
+        self.eq = torch.zeros(_KNOTS, device=device, requires_grad=True)
+        self._high_bands = torch.tensor(analysis.high_bands(top_hz), device=device)
 
-    def __call__(self, synthesised: Tensor, where: slice) -> Tensor:
-        loss = (
-            _HIGH_BAND_WEIGHT
-            * (self._tilt(synthesised) - self._tilt(self._start[where])).abs().mean()
+    @torch.no_grad()
+    def match_spectra(self, pairs: Sequence[tuple[Tensor, Samples]]) -> None:
+        """Set `eq` to take the decoder's long-term spectrum to that of the recordings."""
+        bands = self._bands[0]
+        ours, wanted = (
+            torch.cat([bands(torch.as_tensor(x, device=self.eq.device)) for x in side]).mean(0)
+            for side in zip(*pairs, strict=True)
         )
-        for bands in self._bands:
-            ours = bands(synthesised) * (bands.curves @ self.eq).exp() + bands.noise
-            wanted = torch.maximum(bands(self._wanted[where]), bands.noise / 2)
-            both = (torch.stack([ours, wanted]) + bands.floor).log()
+        gap = ((wanted + 1e-9) / (ours + 1e-9)).log()
+        knots = np.linalg.lstsq(bands.curves.cpu().numpy(), gap.cpu().numpy())[0]
+        self.eq.copy_(torch.from_numpy(knots))
+
+    def floors(self, recorded: Tensor) -> Tensor:
+        """For every band, the recording's noise and the power below which errors are ignored."""
+        return torch.cat([bands.floors(recorded) for bands in self._bands], 1)
+
+    def __call__(
+        self, synthesised: Tensor, recorded: Tensor, tilt: Tensor, floors: Tensor
+    ) -> Tensor:
+        """`tilt` holds the levels above the recording's bandwidth to the stock voice's.
+
+        Unconstrained, they fade and the clone sounds dull.
+        """
+        levels = (_power(synthesised, 1024) @ self._high_bands + analysis.HIGH_BAND_FLOOR).log()
+        loss = _HIGH_BAND_WEIGHT * (levels[:, 1:] - levels[:, :1] - tilt).abs().mean()
+        each = floors.split([count for _, count in _RESOLUTIONS], 1)
+        for bands, (noise, floor) in zip(self._bands, each, strict=True):
+            ours = bands(synthesised) * (bands.curves @ self.eq).exp() + noise
+            wanted = torch.maximum(bands(recorded), noise / 2)
+            both = (torch.stack([ours, wanted]) + floor).log()
             error = both[0] - both[1]
             sustained = functional.avg_pool1d(error.T[None], 5, 1).abs().mean()
             distance = _smooth_abs(error).mean() + _SUSTAINED_WEIGHT * sustained
             distance = distance + _CONTRAST_WEIGHT * _contrast_distance(both)
             loss = loss + distance / len(self._bands)
         return loss
-
-    def _tilt(self, samples: Tensor) -> Tensor:
-        """The levels above the recording's bandwidth, relative to its top band.
-
-        The loss holds these to the stock voice's. Unconstrained, they fade and the clone sounds
-        dull.
-        """
-        levels = (_power(samples, 1024) @ self._above + 1e-4).log()
-        return levels[:, 1:] - levels[:, :1]

@@ -22,12 +22,15 @@ _HELD_HOPS = 6
 @dataclass(frozen=True, eq=False)
 class AdaptationTarget:
     acoustics: AcousticFeatures
-    # The padded reference, as long as `acoustics`.
+    # The padded recording, as long as `acoustics`.
     samples: Samples
     # Whether each frame lies in a pause.
     pauses: NDArray[np.bool_]
     # The recording's bandwidth.
     top_hz: float
+    # For each hop, the stock voice's `analysis.tilt`, and the mismatch from `alignment.align`.
+    tilt: Samples
+    mismatch: Samples
 
     @property
     def recorded(self) -> Samples:
@@ -46,12 +49,20 @@ def prepare(
     synthesised: Samples,
 ) -> AdaptationTarget:
     """Align `predicted`, whose audio is `synthesised`, to a recording that has been `padded`."""
-    acoustics, _ = align_to_recording(recording, hz, top_hz, predicted, synthesised)
     pauses = analysis.pauses(recording, hz)
+    path, mismatch = alignment.align(recording, pauses, top_hz, predicted, synthesised)
+    acoustics, _ = _warped(recording, hz, pauses, predicted, path)
     # Pauses get the energy of true silence, as in synthesis, and not that of the room's noise.
     resting = gaussian_filter1d((pauses & (acoustics.pitch == 0)).astype(np.float32), 1.2)
     energy = acoustics.energy + resting * (MIN_ENERGY - acoustics.energy)
-    return AdaptationTarget(replace(acoustics, energy=energy), recording, pauses[::2], top_hz)
+    return AdaptationTarget(
+        replace(acoustics, energy=energy),
+        recording,
+        pauses[::2],
+        top_hz,
+        analysis.tilt(synthesised, top_hz)[path],
+        mismatch,
+    )
 
 
 def align_to_recording(
@@ -65,8 +76,19 @@ def align_to_recording(
 
     Also returns the predicted energy on the recording's timeline, with `MIN_ENERGY` in pauses.
     """
-    pauses, voiced, energy = analysis.pauses(recording, hz), hz > 0, analysis.energy(recording)
-    path = alignment.align(recording, pauses, top_hz, predicted, synthesised)
+    pauses = analysis.pauses(recording, hz)
+    path, _ = alignment.align(recording, pauses, top_hz, predicted, synthesised)
+    return _warped(recording, hz, pauses, predicted, path)
+
+
+def _warped(
+    recording: Samples,
+    hz: Samples,
+    pauses: NDArray[np.bool_],
+    predicted: AcousticFeatures,
+    path: alignment.Indices,
+) -> tuple[AcousticFeatures, Samples]:
+    voiced, energy = hz > 0, analysis.energy(recording)
     # A faint s or f can be mistaken for a pause. In a real pause the DTW path stays on one hop.
     resting = pauses & (np.bincount(path)[path] >= _HELD_HOPS)
     resting |= (predicted.energy[path] < SILENT_ENERGY) & ~voiced
