@@ -1,9 +1,6 @@
 """Clone each speaker with Kokoro, and score new sentences against their other recordings."""
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +10,7 @@ import numpy as np
 from benchmarks.corpus import word_errors
 from benchmarks.listening.sounds import telephone
 from benchmarks.memory import Peak, this_family
+from benchmarks.quality import distill_mos
 from studio.audio import quality
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
@@ -48,25 +46,32 @@ def with_noise(clip: Path, snr_db: float, out: Path) -> Path:
     return out
 
 
-def score(speech: Path, takes: dict[str, list[Audio]]) -> None:
+def score(
+    takes: dict[str, list[Audio]], others: dict[str, list[Path]], references: dict[str, Path]
+) -> None:
+    """`others` are each speaker's recordings that were not learnt from."""
     from tests.speaker_judge import Judge
 
-    judge, real = Judge(), {}
-    for folder in sorted((speech / "speakers").glob("*/")):
-        others = [folder / "other.flac", *speech.glob(f"ls-{folder.name}-*.flac")]
-        real[folder.name] = np.array([judge.embed(decode(path)) for path in others])
-    means, n_identified = [], 0
+    judge = Judge()
+    real = {
+        name: np.array([judge.embed(decode(path)) for path in paths])
+        for name, paths in others.items()
+    }
+    means, qualities, n_identified = [], [], 0
     for name, clips in takes.items():
         voices = np.array([judge.embed(clip) for clip in clips])
-        cosines = np.array([(voices @ others.T).mean(axis=1) for others in real.values()])
+        cosines = np.array([(voices @ theirs.T).mean(axis=1) for theirs in real.values()])
         own = list(real).index(name)
         n_identified += int((cosines.argmax(axis=0) == own).sum())
         means.append(cosines[own].mean())
-        itself = (
-            real[name] @ judge.embed(decode(speech / "speakers" / name / "reference.flac"))
-        ).mean()
-        print(f"{name}: {means[-1]:.3f}, worst take {cosines[own].min():.3f}, itself {itself:.2f}")
+        qualities.append(distill_mos(clips))
+        itself = (real[name] @ judge.embed(reference := decode(references[name]))).mean()
+        print(
+            f"{name}: {means[-1]:.3f}, worst take {cosines[own].min():.3f}, itself {itself:.2f}; "
+            f"Distill-MOS {qualities[-1]:.2f}, itself {distill_mos([reference]):.2f}"
+        )
     print(f"Mean {np.mean(means):.3f}; identified {n_identified} of {len(SENTENCES) * len(takes)}")
+    print(f"Mean Distill-MOS {np.mean(qualities):.2f}")
 
 
 def main() -> None:
@@ -75,7 +80,6 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="speakers' names")
     parser.add_argument("--noise", type=float, help="add white noise this many dB under the voice")
     parser.add_argument("--telephone", action="store_true", help="send references through G.711")
-    parser.add_argument("--refine", action="store_true", help="refine each voice first")
     parser.add_argument("--keep", type=Path, help="a folder for the takes")
     given = parser.parse_args()
     names = given.only or sorted(path.name for path in (given.speech / "speakers").glob("*/"))
@@ -93,9 +97,6 @@ def main() -> None:
             with Peak() as peak:
                 voice = studio.clone(clip, name=f"Speaker {name}", consent=True)
             wall_s, processor_s = time.perf_counter() - start, spent() - before
-            if given.refine:
-                command = [sys.executable, "-m", "studio", "voices", "refine", voice]
-                subprocess.run(command, env=os.environ | {"STUDIO_HOME": home}, check=True)
             takes[name], cost = said(studio, voice, SENTENCES)
             print(
                 f"{name}: enrolled in {wall_s:.0f} s, {processor_s:.0f} s of processor time, "
@@ -108,7 +109,11 @@ def main() -> None:
         heard = [studio.transcribe(c, model="whisper-small", language="en").text for c in clips]
     errors = word_errors([" ".join(SENTENCES)] * len(takes), heard)
     print(f"Word errors by Whisper small: {errors:.1f}%")
-    score(given.speech, takes)
+    folders = sorted((given.speech / "speakers").glob("*/"))
+    others = {
+        f.name: [f / "other.flac", *given.speech.glob(f"ls-{f.name}-*.flac")] for f in folders
+    }
+    score(takes, others, {folder.name: folder / "reference.flac" for folder in folders})
 
 
 if __name__ == "__main__":

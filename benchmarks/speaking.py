@@ -13,6 +13,8 @@ import numpy as np
 
 from benchmarks.kokoro import SENTENCE
 from benchmarks.memory import Peak
+from benchmarks.quality import distill_mos
+from studio.audio.decode import decode
 from studio.server import Server
 from studio.settings import load_settings
 from studio.tasks.listen.transcribe import transcribe
@@ -74,6 +76,12 @@ def ours(client: httpx.Client, model: str) -> Speaker:
     return speak
 
 
+def recorded(client: httpx.Client, model: str, path: Path) -> Path:
+    body = {"model": model, "input": PARAGRAPH, "voice": "default", "response_format": "wav"}
+    path.write_bytes(client.post("/v1/audio/speech", json=body).raise_for_status().content)
+    return path
+
+
 def timed(speak: Speaker, text: str) -> tuple[float, float, float]:
     """Until the first sound, until the last, and the longest that a player would run dry."""
     time.sleep(0.3)
@@ -101,14 +109,7 @@ def main() -> None:
         ):
             with Peak() as peak:
                 timed(ours(client, "kokoro"), PARAGRAPH)
-                take = Path(name, "take.wav")
-                body = {
-                    "model": "kokoro",
-                    "input": PARAGRAPH,
-                    "voice": "default",
-                    "response_format": "wav",
-                }
-                take.write_bytes(client.post("/v1/audio/speech", json=body).content)
+                take = recorded(client, "kokoro", Path(name, "take.wav"))
                 transcribe(studio, take, model="whisper-base")
             print(f"The page, Kokoro and Whisper base at work: {peak.mb:.0f} MB at the peak")
             print(*(f"  {w.model} now holds {w.memory_mb} MB" for w in studio.models.workers()))
@@ -128,6 +129,9 @@ def main() -> None:
                 f"First sound: {mine:.2f} s, kokoro-onnx {theirs:.2f} s, {theirs / mine:.1f} times"
             )
             print(f"Longest gap afterwards: {gaps[0].max():.2f} s")
+            for model in peers:
+                audio = decode(recorded(client, model, take))
+                print(f"{model}: Distill-MOS {distill_mos([audio]):.2f}")
 
 
 if __name__ == "__main__":
