@@ -88,7 +88,7 @@ def test_its_low_rank_updates_are_heard_in_speech_and_in_a_performance(engine, l
     voice, _ = learnt
     replace(AdaptedVoice.load(voice.cache_dir), low_rank=None).save(tmp_path)
     own, without = (said(engine, "Yes.", reference=v) for v in (voice, reference(tmp_path)))
-    assert np.abs(own.samples - without.samples).max() > 0.01
+    assert np.abs(own.samples[-RATE:] - without.samples[-RATE:]).max() > 0.01
     phrases = (Phrase("Yes.", own),)
     own, without = (
         list(engine.perform(PerformRequest(SpeakRequest("", reference=v), phrases), Call()))[-1]

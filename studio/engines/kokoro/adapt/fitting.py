@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 import torch
 from torch import Tensor
@@ -33,10 +35,25 @@ _CONTEXT = 8
 _WINDOW = CROP + 2 * _CONTEXT
 _BIAS_RATE, _EQ_RATE = 0.025, 0.02
 # In standard deviations: of the stock voices' timbre, and of a layer's output.
-_TIMBRE_RATE, _UPDATE_RATE = 0.2, 0.001
+_TIMBRE_RATE, _UPDATE_RATE = 0.2, 0.0015
 # A CPU computes this many crops in parallel, since one is too small to keep all its threads busy.
 _CROPS_AT_ONCE = 2
 _SUBSPACE_FRAMES = 1000
+_IDLE_RUNTIMES: dict[Compute, SimpleQueue[Runtime]] = {}
+
+
+@contextmanager
+def _borrowed_runtime(compute: Compute) -> Iterator[Runtime]:
+    """Runtimes are reused, since cuBLAS never frees the workspace of a new one's CUDA stream."""
+    idle = _IDLE_RUNTIMES.setdefault(compute, SimpleQueue())
+    try:
+        runtime = idle.get_nowait()
+    except Empty:
+        runtime = Runtime(replace(compute, attention=("torch",)))
+    try:
+        yield runtime
+    finally:
+        idle.put(runtime)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +85,8 @@ class Fitting:
         check: Callable[[], None],
     ) -> None:
         cpu.use_threads(compute.threads)
-        self._threads, self._targets, self._check = compute.threads, targets, check
-        self._runtime = Runtime(replace(compute, attention=("torch",)))
-        self._device = device = self._runtime.device
+        self._compute, self._targets, self._check = compute, targets, check
+        self._device = device = torch.device(compute.device)
         mixed = device.type == "cpu" and compute.mixed and cpu.has_bfloat16()
         matmul_dtype = torch.bfloat16 if mixed else torch.float32
         resblocks = partial(DifferentiableResBlocks, device=device, matmul_dtype=matmul_dtype)
@@ -102,12 +118,16 @@ class Fitting:
 
     def train(self, rounds: Sequence[Round], n_steps: int) -> Iterator[int]:
         """Yield the number of steps done, of `n_steps` in all, and so each round's last too."""
-        n_workers = min(_CROPS_AT_ONCE, self._threads) if self._device.type == "cpu" else 1
-        graphed = GraphPerShape(self._runtime, self._gradients)
+        with _borrowed_runtime(self._compute) as runtime:
+            yield from self._train(rounds, n_steps, runtime)
+
+    def _train(self, rounds: Sequence[Round], n_steps: int, runtime: Runtime) -> Iterator[int]:
+        n_workers = min(_CROPS_AT_ONCE, runtime.threads) if self._device.type == "cpu" else 1
+        graphed = GraphPerShape(runtime, self._gradients)
 
         def start_thread() -> None:
-            self._runtime.enter_thread()
-            cpu.use_threads(self._threads // n_workers)
+            runtime.enter_thread()
+            cpu.use_threads(runtime.threads // n_workers)
 
         def gradients(crop: tuple[int, int]) -> list[Tensor]:
             # The next run of a CUDA graph overwrites its outputs.
@@ -172,14 +192,14 @@ class Fitting:
         start = min(max(0, first - _CONTEXT), len(whole.moments) - _WINDOW)
         crop, window = slice(first, first + CROP), slice(start, start + _WINDOW)
         features, curves, *branches = whole.prepared
-        moments = [whole.moments[frames].mean(0) for frames in (crop, window)]
+        narrow, wide = (whole.moments[frames].mean(0) for frames in (crop, window))
         # A frame at each end is spoilt by the cut.
         begin, end = first + 1, first + CROP - 1
         return [
             features[window, 0],
             curves[window, 0],
             torch.arange(2 * CROP) + 2 * (first - start),
-            torch.where(self._in_vocoder, *moments),
+            torch.where(self._in_vocoder, narrow, wide),
             torch.from_numpy(whole.target.samples[begin * FRAME : end * FRAME]),
             torch.from_numpy(whole.target.tilt[2 * begin : 2 * end + 1]),
             whole.floors,

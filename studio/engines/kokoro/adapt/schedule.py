@@ -4,6 +4,7 @@ A round starts with a pass over its clips, and holds that pass's activations. So
 the size of a group, and not on the amount of speech.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ GROUP_FRAMES = 36 * FRAMES_PER_S
 # The moments from a round's pass go stale as the parameters change, but a pass costs half an epoch.
 _EPOCHS_PER_ROUND = 3
 _WARM_UP_STEPS = 4
+# Gradients from one crop are noisy, so runs longer than this take smaller steps.
+_FULL_RATE_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,8 @@ def crops(pauses: Sequence[NDArray[np.bool_]], seed: int) -> Iterator[tuple[int,
 
 def rate(step: int, n_steps: int) -> float:
     """The learning rates' factor: a short warm-up, and a linear decay over the second half."""
-    return min(1, (step + 1) / _WARM_UP_STEPS, 0.04 + 1.9 * (1 - step / n_steps))
+    peak = min(1, math.sqrt(_FULL_RATE_STEPS / n_steps))
+    return peak * min(1, (step + 1) / _WARM_UP_STEPS, 0.04 + 1.9 * (1 - step / n_steps))
 
 
 def _starts(pauses: NDArray[np.bool_], random: np.random.Generator) -> list[int]:
