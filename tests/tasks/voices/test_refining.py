@@ -1,12 +1,16 @@
 import json
 import shutil
 import zipfile
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+import typer
+from typer.testing import CliRunner
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
+from studio.cli.commands import voices as voice_commands
 from studio.context import Context
 from studio.documents import read_text
 from studio.errors import BadInput, Cancelled
@@ -96,6 +100,31 @@ def test_an_extended_clone_keeps_only_clean_speech_of_its_speaker(own, shared, t
     refine.refine(own, made.voice, sources_of([stranger], 1), context := Context())
     assert "speaker_differs" in {notice.code for notice in context.notices}
     assert len(clip_files(own)) > n_clips
+
+
+def test_the_commands_and_the_route_make_extended_clones(
+    own, shared, tmp_path, serve_api, monkeypatch
+):
+    def run(*arguments):
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    voice_commands.register(app := typer.Typer())
+    monkeypatch.setattr(voice_commands, "open_studio", lambda: nullcontext(own))
+    first, second, third = (shared / f"speech/ls-1998-15444-000{n}.flac" for n in (1, 6, 7))
+    flags = "--name", "Ada", "--consent", "--extended", "--json"
+    made = json.loads(run("clone", first, second, *flags))
+    assert made["seconds"] <= 8 < made["learnt_seconds"] and "pitch" not in str(made["warnings"])
+    assert "is refined, from" in run("voices", "refine", "Ada", third)
+    assert "previous" in run("voices", "compare", "Ada", "-o", tmp_path / "samples")
+    assert len(list(tmp_path.glob("samples/Ada-*.wav"))) == 3
+
+    form = {"name": "Bea", "consent": "Mine.", "extended": "true", "speaker": "1"}
+    upload = {"audio_sample": (shared / "inputs/reports-2/two-people.opus").read_bytes()}
+    reply = serve_api(own).post("/v1/audio/voices", data=form, files=upload).json()
+    assert "bicycle" in reply["voice"]["ref_text"] and reply["learnt_seconds"] < 3
+    assert own.library.voices.get("Bea").result
 
 
 def test_a_long_recording_is_examined_and_kept_within_limits(own, shared, tmp_path, monkeypatch):
