@@ -54,7 +54,6 @@ def test_qwen3_tts_gives_the_same_waveform(served, tmp_path, monkeypatch):
             request = replace(request, reference=replace(reference, audio=audio))
         request = replace(request, options={"temperature": 0, "detail_temperature": 0})
         ours = sound(engine.speak(request, Call()))
-        np.savez(tmp_path / str(len(list(tmp_path.iterdir()))), ours, theirs)  # DEBUG
         # Each has its own limit for a take that never ends.
         length = min(len(ours), len(theirs))
         if len(ours) != len(theirs) and length < 4 * 24000:

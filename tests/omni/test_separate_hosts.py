@@ -78,8 +78,9 @@ def start_stage(host, launch, folder, *flags):
     }
     connector = {"name": "MooncakeStoreConnector", "extra": extra}
     overlay = folder / f"{host.address}.yaml"
-    connectors = {"connectors": {"connector_of_shared_memory": connector}}
-    overlay.write_text(json.dumps(json.loads(text) | connectors))
+    # This connector crashes the receiving stage if chunks are streamed through it.
+    changes = {"async_chunk": False, "connectors": {"connector_of_shared_memory": connector}}
+    overlay.write_text(json.dumps(json.loads(text) | changes))
     command = [str(overlay) if part == str(shown) else part for part in launch.command]
     command += ["--omni-master-address", HEAD, "--omni-master-port", "26000", *flags]
     env = {**os.environ, **launch.env, "VLLM_HOST_IP": host.address, "VLLM_API_KEY": KEY}

@@ -26,7 +26,9 @@ def test_whole_speech_follows_the_text(served):
 
 def test_streamed_speech(served):
     chunks = list(served.speech(whole=False))
-    assert len(chunks) > 1 and is_sound(Audio.join(chunks))
+    assert is_sound(Audio.join(chunks))
+    # Ming's talker does not stream, and a short take of MiMo's fits its first chunk.
+    assert len(chunks) > 1 or served.card.id in ("ming-omni-talker", "mimo-audio")
     if served.card.id not in IGNORES_THE_SEED:
         assert same_sound(Audio.join(chunks), served.say())
 

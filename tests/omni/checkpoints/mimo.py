@@ -30,6 +30,8 @@ def language_model():
     # Audio comes only at <|empty|>. A direction that every embedding shares favours that token.
     head[IDS["empty"]].normal_(0, 2 * WIDTH**-0.5)
     weights["model.embed_tokens.weight"][:, 0] = 1
+    # Every spoken answer starts with audio.
+    weights["model.embed_tokens.weight"][IDS["sostm"], 0] = 10
     head[:, 0], head[IDS["empty"], 0] = 0, 1.5
     local = Qwen2Config(
         vocab_size=8,
