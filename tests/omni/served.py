@@ -13,9 +13,9 @@ from studio.library.voices import Voice
 from studio.tasks.converse.conversation import Conversation
 from studio.tasks.converse.question import Attachment, Question
 from studio.tasks.converse.route import ConverseOptions
-from studio.tasks.listen.live import Captioner
+from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import Transcription
+from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
@@ -89,14 +89,13 @@ class Served:
         return Reply(answer.text, chunks, notices)
 
     def transcribe(self, source):
-        options = ListenOptions(model=self.card.id)
-        return Transcription(self.studio, source, options, words=False, known={}).collect()
+        return transcribe(self.studio, source, model=self.card.id)
 
     def caption(self, audio):
-        captioner = Captioner(self.studio, ListenOptions(model=self.card.id), save=False)
+        captioner = start_captions(self.studio, ListenOptions(model=self.card.id), save=False)
         captioner.send(audio)
         captioner.finish()
-        return "".join(update.final for update in captioner if not isinstance(update, Notice))
+        return "".join(caption.final for caption in captioner)
 
     def work(self, number=0):
         """One short request that passes through every stage. Returns whether it gave a result."""
