@@ -9,7 +9,7 @@ import { showTime } from "./parts.js";
 import { passageRecorder } from "./passage.js";
 
 const HINT = "Audio or video of the same person. Up to ten minutes of speech are used.";
-const CONSENT = "They are stored and exported with the voice, under its consent. It keeps speaking while it learns.";
+const CONSENT = "Recordings are stored and exported with the voice, under its consent. It keeps speaking meanwhile.";
 
 /**
  * @param {import("./shelf.js").Own} voice
