@@ -303,7 +303,7 @@ class SpeechStudio:
             return refine(self._studio, voice, sources, context).result.seconds
 
     def compare(self, name: str, text: str = "") -> dict[str, Audio]:
-        """Each result of a clone reading `text`, or else its reference's words."""
+        """Speak `text` with each version of a clone. The default is its reference transcript."""
         voices = self._studio.library.voices
         voice = voices.get(name)
         with _warning() as context:

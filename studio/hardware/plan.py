@@ -281,7 +281,7 @@ class _Planner:
         if lacking := missing_for_triton(self.facts):
             offers.append(f"For the fused kernels, {lacking}")
         missing = {"vllm", "flashinfer"} - set(self.facts.packages)
-        # vLLM is compiled for CUDA 13, and breaks torch for CUDA 12.
+        # vLLM is compiled for CUDA 13, so installing it breaks a CUDA 12 build of torch.
         if missing and gpu.capability >= _AMPERE and major(self.facts.torch_cuda) != 12:
             kernels = "vLLM's flash attention and FlashInfer's sampler"
             offers.append(f"For {kernels}, run `{install_kernels()}`.")

@@ -29,7 +29,7 @@ class Verdicts:
         return None if fault is None else str(fault)
 
     def too_little_mb(self, card: Card) -> int | None:
-        """The GPU memory with which the model last ran out."""
+        """The MB of GPU memory that the model had at its last out-of-memory error, if any."""
         room_mb = self._read(card, "memory").get("room_mb")
         return room_mb if isinstance(room_mb, int) else None
 

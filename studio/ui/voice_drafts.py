@@ -34,7 +34,7 @@ class Finished(BaseModel):
     heard: str
     text: str
     language: str = Field(pattern=LANGUAGE)
-    # A draft that an earlier version left in the browser has strings.
+    # Drafts saved in the browser by earlier versions hold plain strings instead of notices.
     warnings: tuple[Notice | str, ...]
     # For an extended clone, the whole recording and its name.
     extended: bool = False

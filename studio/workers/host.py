@@ -89,7 +89,7 @@ class _Scheduler:
         self._concurrency = concurrency
         self._threads = ThreadPoolExecutor(2 * concurrency)
         self._lock = threading.Lock()
-        # Each is keyed by whether the calls are live streams.
+        # In both dicts, the key is True for live streams and False for other calls.
         self._queued: dict[bool, deque[Callable[[], None]]] = {True: deque(), False: deque()}
         self._running = {True: 0, False: 0}
 

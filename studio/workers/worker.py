@@ -54,7 +54,7 @@ class Worker:
         self.launch, self.log_path = launch, log_path
         self.running: dict[str, str] = {}
         self.loaded = threading.Event()
-        # Set once it has ended, to the error that further calls get.
+        # The error that new calls get once the worker has ended. None until then.
         self.ended: StudioError | None = None
         # Whether the studio stopped it while it was healthy.
         self.stopped_cleanly = False

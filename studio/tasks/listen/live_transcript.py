@@ -33,7 +33,7 @@ def live_recordings_folder(home: Path) -> Path:
 
 
 class LiveTranscript:
-    """A failure to save gives a notice, and does not stop the captions.
+    """Saves live captions as they arrive. A failed save gives a notice, and captions continue.
 
     With no `transcripts` nothing is saved. `writer` identifies the stream to crash recovery, and
     `recording` is where its audio is written until it ends, if that is to be kept.

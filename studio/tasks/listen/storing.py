@@ -23,7 +23,7 @@ LARGEST_ORIGINAL_MB = 500
 
 
 def transcribe_and_store(studio: Studio, file: WaitingFile, context: Context) -> None:
-    """If an interrupted run already stored the text, only the audio is stored."""
+    """Transcribe a queued file and store it. A transcript from an interrupted run is reused."""
     transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
     source = _source(transcripts, file) if file.again else studio.library.waiting.upload(file)
     try:

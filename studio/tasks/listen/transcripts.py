@@ -21,7 +21,7 @@ def file_stem(title: str, fallback: str) -> str:
 
 
 def numbered(title: str) -> str:
-    """`jfk (2).flac` for `jfk.flac`, and then `jfk (3).flac`."""
+    """The next numbered title: `jfk.flac` becomes `jfk (2).flac`, which becomes `jfk (3).flac`."""
     name, count, suffix = _parts(title)
     return f"{name[:180]} ({int(count or 1) + 1}){suffix}"
 

@@ -204,7 +204,7 @@ def _label(names: Iterable[str]) -> re.Pattern[str]:
 
 
 def _labelled(speaker: str, row: str, label: re.Pattern[str]) -> str:
-    """The narrator is named only if the row looks like a heading or a speaker's line."""
+    """Prefix `Speaker: `. Narration gets a prefix only if it looks like a heading or dialogue."""
     ambiguous = label.match(row) or _HEADING.fullmatch(row)
     return f"{speaker or 'Narrator'}: {row}" if speaker or ambiguous else row
 

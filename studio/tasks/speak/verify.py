@@ -104,7 +104,7 @@ class Verifier:
                 middle_s = (times[at] + times[at + 1]) / 2
                 halves = (audio.cut(0, middle_s), audio.cut(middle_s))
                 again = " ".join(self._transcribe(half, options).text for half in halves)
-                # The cut alone may turn one word into two.
+                # Splitting the audio mid-word can itself add one word to the transcript.
                 least = 1 if excess[at] > _VERY_LONG_EXCESS else 2
                 if len(units(again)) - len(units(heard.text)) >= least:
                     return str(words[at].text).strip(" ,.;:!?")

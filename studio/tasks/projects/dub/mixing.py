@@ -65,7 +65,7 @@ def check_times(lines: Sequence[Line], source: Video) -> None:
 def export_video(
     studio: Studio, project_id: str, source: Video, out: Path, mix: Mix, context: Context
 ) -> Exported:
-    """Every line must have its take."""
+    """Write the video with the project's speech mixed in. Every line must already have a take."""
     lines = _checked_lines(studio.library.projects, project_id, source, out)
     with studio.scratch.file(".flac") as voice, studio.scratch.file(".json") as times:
         done = export(studio, project_id, voice, subtitles_out=times, context=context)
