@@ -31,6 +31,8 @@ def spoken(segment):
         ("en", "We left um. Uh, then it rained.", "We left. Then it rained."),
         ("en", "Um.", ""),
         ("en", "Uh-huh, uh oh, the ER has a 5 mm umbrella.", None),
+        ("en", "She sang like Umm Kulthum in Umm al-Quwain.", None),
+        ("en", "Umm, John is here.", "John is here."),
         ("en", "He wrote “um” there.", None),
         ("de", "Er kommt, äh, um drei.", "Er kommt, um drei."),
         ("de", "Um acht ging er.", None),
@@ -122,3 +124,9 @@ def test_a_line_without_fillers_is_untouched():
     plain = Segment(" No word times here.", 0, 2)
     assert FillerFilter().line(plain, "en") is plain
     assert FillerFilter().line(replace(plain, text=" Um, here."), "en").text == " Here."
+
+
+def test_a_streams_language_is_detected_from_the_words_that_came_before():
+    fillers = FillerFilter()
+    fillers.detect_language(spread(" I think that we should all go home", 0, 2), "")
+    assert fillers.detect_language(spread(" um", 2, 3), "") == "en"

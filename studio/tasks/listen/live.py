@@ -165,6 +165,8 @@ class Captioner:
             words = chinese.convert_words(words, self.plan.characters)
             self._partial = chinese.convert(self._partial, self.plan.characters)
         language = self.plan.written_language(update.language or self.written.language)
+        if not language and (words or self._partial):
+            language = self._fillers.detect_language(words, self._partial)
         words = self._fillers.words(words, language, self._partial)
         self._partial = self._fillers.preview(self._partial, language)
         if update.pause:

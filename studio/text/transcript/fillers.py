@@ -9,7 +9,7 @@ from studio.text.language.detect import detect
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import continues_word, ends_sentence, spread, timed_words
 
-# These are words in no language.
+# These are ordinary words in no language.
 _ANYWHERE = "uh|uhh|uhm|umm|äh|ähm|öhm|ehm|euh"
 # These are words elsewhere: "um" in German and Portuguese, and "er" in German, Dutch and Danish.
 _BY_LANGUAGE = {
@@ -37,6 +37,9 @@ _NO_COMMA_AFTER = {
 }
 # After "uh", one of these makes an interjection that has a meaning.
 _INTERJECTION = re.compile(r"\s+(?:huh|oh|hum)\b", re.IGNORECASE)
+# Names such as Umm Kulthum, Umm al-Quwain and Uhm Jung-hwa.
+_NAME = re.compile(r"(?:Umm?|Uhm) (?:[ae]l-|[A-Z][a-z])")
+_RECENT_CHARACTERS = 300
 _PUNCTUATION = ",.…?!;:-–—"
 
 
@@ -49,6 +52,12 @@ class FillerFilter:
     def __init__(self, verbatim: bool = False) -> None:
         self._verbatim = verbatim
         self._last, self._capitalise = "", False
+        self._recent = ""
+
+    def detect_language(self, words: Sequence[Word], following: str) -> str:
+        """The language of a stream's latest text, for models that report none."""
+        self._recent = (self._recent + _text(words))[-_RECENT_CHARACTERS:]
+        return detect(self._recent + following)
 
     def end_line(self) -> None:
         self._last = ""
@@ -112,7 +121,7 @@ def _is_filler(text: str, following: str, language: str) -> bool:
     # In capitals it is an abbreviation, such as ER.
     if len(text) > 8 or text.isupper() or _INTERJECTION.match(following):
         return False
-    if following and continues_word(following):
+    if (following and continues_word(following)) or _NAME.match(text + following):
         return False
     fillers = "|".join(filter(None, (_ANYWHERE, _BY_LANGUAGE.get(language))))
     return bool(re.fullmatch(f"(?:{fillers})[{re.escape(_PUNCTUATION)}]*", text.lower()))
