@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, UploadFile
 
-from studio.api.common import TheStudio
+from studio.api.common import TheStudio, notice_fields
 from studio.errors import BadInput
 from studio.library.voices import Voice, Voices
 from studio.request_context import TheContext
@@ -65,7 +65,8 @@ def add_voice(
             consent,
             context=context,
         )
-        return _created(studio.library.voices, voice) | {"type": type, "prompt": prompt}
+        designed = {"type": type, "prompt": prompt, **notice_fields(context.notices)}
+        return _created(studio.library.voices, voice) | designed
     if audio_sample is None:
         raise BadInput("Send a recording as `audio_sample`. `speaker_embedding` is unsupported.")
     refused = consent.strip().casefold() in ("false", "no", "0")
@@ -73,7 +74,7 @@ def add_voice(
     with saved(studio, audio_sample) as (path, called):
         options = CloneOptions(start, speaker, ref_text, language, model, extended)
         made = clone_files(studio, [Source(path, called)], name, consent, options, context)
-    learnt = {"learnt_seconds": round(made.learnt_s, 3), "notices": context.notices}
+    learnt = {"learnt_seconds": round(made.learnt_s, 3), **notice_fields(context.notices)}
     return _created(studio.library.voices, made.voice) | learnt
 
 

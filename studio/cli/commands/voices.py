@@ -82,7 +82,8 @@ def clone_voice(
             "language": voice.language,
             "warnings": list(map(str, voice.warnings)),
             "learnt_seconds": round(made.learnt_s, 3),
-            "notices": [asdict(notice) for notice in context.notices],
+            "notices": list(map(str, context.notices)),
+            "notice_details": list(map(asdict, context.notices)),
         }
     )
 

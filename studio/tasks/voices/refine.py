@@ -85,6 +85,11 @@ def refine(studio: Studio, voice: Voice, sources: Sequence[Source], context: Con
     check_sources(sources)
     results = studio.library.voices.results
     unfinished = results.refinement(voice.id)
+    if sources and unfinished and unfinished.uploads:
+        raise BadInput(
+            f"'{voice.name}' has recordings that are still being prepared. Wait for that learning "
+            "to finish, or discard it, and then add these."
+        )
     base = unfinished.result if unfinished else _latest(studio, voice)
     cutter = _cutter(studio, voice, base)
     if sources and cutter.is_full and not unfinished:
