@@ -70,7 +70,8 @@ def score(
             f"{name}: {means[-1]:.3f}, worst take {cosines[own].min():.3f}, itself {itself:.2f}; "
             f"Distill-MOS {qualities[-1]:.2f}, itself {distill_mos([reference]):.2f}"
         )
-    print(f"Mean {np.mean(means):.3f}; identified {n_identified} of {len(SENTENCES) * len(takes)}")
+    n_takes = sum(map(len, takes.values()))
+    print(f"Mean {np.mean(means):.3f}; identified {n_identified} of {n_takes}")
     print(f"Mean Distill-MOS {np.mean(qualities):.2f}")
 
 
