@@ -56,8 +56,8 @@ def test_instructions_count_even_past_500_characters(served):
 
 @pytest.mark.models("qwen3-tts-0.6b-customvoice-vllm", "qwen3-tts-0.6b-base-vllm")
 def test_a_take_that_never_ends_is_cut_off_with_a_notice(served, tmp_path):
-    # Every code is about as likely as the end token.
-    request = SpeakRequest("Hi.", seed=1, options={"temperature": 100, "top_k": 2000})
+    # So many codes are then likely that the end token is hardly ever drawn.
+    request = SpeakRequest("Hi.", seed=1, options={"temperature": 2, "top_k": 2000})
     if "clone" in served.card.jobs:
         request = replace(request, reference=Reference(decode(recording(2)), "", tmp_path))
     *take, notice = served.studio.models.call(served.card, TTSEngine.speak, request)
