@@ -7,6 +7,7 @@ import pytest
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
+from studio.context import Context
 from studio.documents import read_text
 from studio.engines.base import Reference, SpeakRequest, TTSEngine
 from studio.tasks.projects import create_project, render
@@ -60,8 +61,10 @@ def test_a_take_that_never_ends_is_cut_off_with_a_notice(served, tmp_path):
     request = SpeakRequest("Hi.", seed=1, options={"temperature": 2, "top_k": 2000})
     if "clone" in served.card.jobs:
         request = replace(request, reference=Reference(decode(recording(2)), "", tmp_path))
-    *take, notice = served.studio.models.call(served.card, TTSEngine.speak, request)
-    assert Audio.join(take).seconds > 4 and notice.code == "speech_cut"
+    context = Context()
+    take = served.studio.models.call(served.card, TTSEngine.speak, request, context=context)
+    assert Audio.join(take).seconds > 4
+    assert [notice.code for notice in context.notices] == ["speech_cut"]
 
 
 def test_cancelling_leaves_the_server_usable(served):

@@ -1,5 +1,6 @@
 """Qwen2.5-Omni, from transformers' classes."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -53,10 +54,13 @@ def write(folder):
     model = parts.randomise(Qwen2_5OmniForConditionalGeneration(config))
     parts.favour_ending(model.thinker.lm_head.weight)
     model.talker.codec_head.weight[CODEC_END] *= 2.5
-    # The vocoder stays in float32, as published. In bfloat16 it crashes.
     model.thinker.bfloat16()
     model.talker.bfloat16()
     model.save_pretrained(folder)
+    # The server crashes unless its vocoder is declared to be in float32.
+    written = json.loads((folder / "config.json").read_text())
+    written["token2wav_config"]["dit_config"]["dtype"] = "float32"
+    parts.write_json(folder / "config.json", written)
     speakers = {
         name: {"bos_token": token, "cond": torch.randn(1, 192), "ref_mel": torch.randn(1, 400, 80)}
         for name, token in SPEAKERS.items()
