@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from studio.engines.asr.words import DecodedWord, mean_probability, shifted
+from studio.engines.asr.words import DecodedWord, mean_probability, shifted, within
 from studio.engines.vad.speech import SpeechFrames, frames
 
 # Speech this long without a word is a gap. Less may be the edges of the words beside it. A long
@@ -15,6 +15,7 @@ _MARGIN_S = 0.2
 _MIN_SPLIT_S = 3.0
 # Words for a short gap must be this likely, since the VAD also passes coughs and laughs.
 _MIN_PROBABILITY = 0.6
+_GUESS_PROBABILITY = 0.35
 
 Decode = Callable[[SpeechFrames], Sequence[DecodedWord]]
 
@@ -56,11 +57,21 @@ def fill_gaps(
         unfinished = not ended and n_before == len(words)
         if n_before < n_final or (unfinished and speech[start:end].speech_s < LONG_GAP_S):
             continue
-        found = shifted(_attempt(speech[start:end], decode), start)
-        # A gap may begin with the end of the word before it, or end with the start of the next.
-        if found and n_before and _is_fragment(found[0], words[n_before - 1]):
+        # An edge that falls in speech may cut a word, so the word beside it is decoded too.
+        before, after = words[:n_before][-1:], words[n_before:][:1]
+        first = before[0].start if before and speech.is_speech[start] else start
+        last = after[0].end if after and speech.is_speech[end - 1] else end
+        found = within(shifted(_attempt(speech[first:last], decode), first), start, end)
+        if not found and (first, last) != (start, end):
+            found = shifted(_attempt(speech[start:end], decode), start)
+        # Where the gap ends in speech, a model may invent a continuation.
+        while found and after and speech.is_speech[end - 1] and _is_guess(found[-1]):
+            del found[-1]
+        if speech[start:end].speech_s < LONG_GAP_S and mean_probability(found) < _MIN_PROBABILITY:
+            continue
+        if found and before and _is_fragment(found[0], before[0]):
             del found[0]
-        if found and n_before < len(words) and _is_fragment(found[-1], words[n_before]):
+        if found and after and _is_fragment(found[-1], after[0]):
             del found[-1]
         filled[n_before:n_before] = found
     return filled
@@ -69,15 +80,18 @@ def fill_gaps(
 def _attempt(gap: SpeechFrames, decode: Decode) -> list[DecodedWord]:
     """If the whole gap again gives too little, its halves are tried, since edges matter."""
     words = list(decode(gap))
-    if gap.speech_s < LONG_GAP_S:
-        return words if mean_probability(words) >= _MIN_PROBABILITY else []
     if gap.seconds >= _MIN_SPLIT_S and has_long_gap(gap, words):
         cut = gap.best_cut(len(gap) // 4, 3 * len(gap) // 4)
         return max(words, [*decode(gap[:cut]), *shifted(decode(gap[cut:]), cut)], key=len)
     return words
 
 
+def _is_guess(word: DecodedWord) -> bool:
+    return word.lowest_probability < _GUESS_PROBABILITY
+
+
 def _is_fragment(word: DecodedWord, neighbour: DecodedWord) -> bool:
+    """Whether a word is only the start or the end of its neighbour, recognised again."""
     touches = max(word.start - neighbour.end, neighbour.start - word.end) <= frames(_PAUSE_S)
     whole, part = neighbour.plain, word.plain
     return touches and (whole.startswith(part) or whole.endswith(part))

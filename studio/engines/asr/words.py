@@ -61,6 +61,15 @@ def shifted(words: Iterable[DecodedWord], n_frames: int) -> list[DecodedWord]:
     return [replace(word, start=word.start + n_frames, end=word.end + n_frames) for word in words]
 
 
+def within(words: Iterable[DecodedWord], start: int, end: int) -> list[DecodedWord]:
+    """The words whose middle is in a range of frames, clipped to it."""
+    return [
+        replace(word, start=max(start, word.start), end=min(end, word.end))
+        for word in words
+        if 2 * start <= word.start + word.end < 2 * end
+    ]
+
+
 def mean_probability(words: Iterable[DecodedWord]) -> float:
     return fmean([word.probability or 0.0 for word in words] or [0.0])
 

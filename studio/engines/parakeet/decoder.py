@@ -50,6 +50,8 @@ class WindowDecoder:
 
     def decode(self, windows: Sequence[SpeechFrames]) -> list[list[DecodedWord]]:
         """One attempt at each window."""
+        if not windows:
+            return []
         rows = self.backend.decode([_samples(speech) for speech in windows], self._terms)
         results = []
         for speech, row in zip(windows, rows, strict=True):
@@ -67,5 +69,9 @@ class WindowDecoder:
 
     def transcribe(self, windows: Sequence[SpeechFrames]) -> list[list[DecodedWord]]:
         """The model silently drops stretches of speech, which are decoded again by themselves."""
-        pairs = zip(windows, self.decode(windows), strict=True)
-        return [fill_gaps(speech, words, self.once) for speech, words in pairs]
+        results = []
+        for speech, words in zip(windows, self.decode(windows), strict=True):
+            filled = fill_gaps(speech, words, self.once)
+            # The second attempt may itself have dropped part of its gap.
+            results.append(fill_gaps(speech, filled, self.once) if filled != words else words)
+        return results

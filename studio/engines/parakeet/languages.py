@@ -8,12 +8,12 @@ in an unexpected language.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
 from studio.engines.asr.gaps import LONG_GAP_S, fill_gaps, has_long_gap
-from studio.engines.asr.words import DecodedWord, mean_probability, shifted, text_of
+from studio.engines.asr.words import DecodedWord, mean_probability, shifted, text_of, within
 from studio.engines.parakeet.decoder import WindowDecoder
 from studio.engines.protocols.asr import Hints
 from studio.engines.vad.speech import SpeechFrames, frames
@@ -93,7 +93,7 @@ class Router:
             if not part.has_speech:
                 continue
             start = int(np.searchsorted(speech.index, part.index[0]))
-            own = shifted(_within(words or (), start, start + len(part)), -start)
+            own = shifted(within(words or (), start, start + len(part)), -start)
             fluent = self._is_fluent(part, own)
             if code not in LANGUAGES and not fluent:
                 (own,) = self.whisper.transcribe([window], replace(hints, language=code))
@@ -107,11 +107,9 @@ class Router:
         return [passage for passage in passages if passage.words]
 
     def _by_text(self, words: Sequence[DecodedWord], expected: str) -> list[Passage]:
-        labelled = [(sentence, _written_in(sentence, expected)) for sentence in _sentences(words)]
-        return [
-            Passage([word for sentence, _ in run for word in sentence], code)
-            for code, run in groupby(labelled, key=lambda pair: pair[1])
-        ]
+        """Group sentences by the language of their text, keeping garbled ones apart."""
+        runs = groupby(_sentences(words), key=lambda s: (_written_in(s, expected), _is_garbled(s)))
+        return [Passage(list(chain.from_iterable(run)), code) for (code, _), run in runs]
 
     def _is_fluent(self, speech: SpeechFrames, words: Sequence[DecodedWord]) -> bool:
         likely = mean_probability(words) >= _FLUENT and not has_long_gap(speech, words)
@@ -120,6 +118,8 @@ class Router:
     def _is_suspect(self, speech: SpeechFrames, passages: Sequence[Passage], expected: str) -> bool:
         words = [word for passage in passages for word in passage.words]
         if has_long_gap(speech, words) or not all(self._is_trusted(p, expected) for p in passages):
+            return True
+        if any(_is_garbled(passage.words) for passage in passages if len(passage.words) > 1):
             return True
         if not words:
             return False
@@ -146,13 +146,12 @@ class Router:
 
         passages = self._by_text(fill_gaps(speech, words, for_long_gap), spoken)
         for n, passage in enumerate(passages):
-            if self._is_trusted(passage, spoken):
-                yield passage
-                continue
             start = passages[n - 1].words[-1].end if n else 0
             end = passages[n + 1].words[0].start if n + 1 < len(passages) else len(speech)
             part, written = speech[start:end], passage.language
-            if not part.has_speech or _may_be_confused(written, spoken):
+            if self._is_trusted(passage, spoken):
+                yield passage
+            elif not part.has_speech or _may_be_confused(written, spoken):
                 yield Passage(passage.words, spoken)
             elif (found := self._probabilities(part)).get(spoken, 0) > found.get(written, 0):
                 yield Passage(shifted(self._without_drift(part, spoken), start), spoken)
@@ -162,7 +161,7 @@ class Router:
     def _without_drift(self, speech: SpeechFrames, spoken: str) -> list[DecodedWord]:
         """Parakeet is the better model in its languages, so it has another attempt first."""
         (words,) = self.parakeet.transcribe([speech])
-        if [passage.language for passage in self._by_text(words, spoken)] == [spoken]:
+        if {passage.language for passage in self._by_text(words, spoken)} == {spoken}:
             return words
         return self._by_whisper(speech, spoken) or words
 
@@ -176,11 +175,8 @@ class Router:
         return whisper_languages.probabilities(self.whisper, window, self.hints)
 
 
-def _within(words: Sequence[DecodedWord], start: int, end: int) -> Iterator[DecodedWord]:
-    """The words whose middle is in a range of frames, clipped to it."""
-    for word in words:
-        if 2 * start <= word.start + word.end < 2 * end:
-            yield replace(word, start=max(start, word.start), end=min(end, word.end))
+def _is_garbled(words: Sequence[DecodedWord]) -> bool:
+    return mean_probability(words) < _GARBLED
 
 
 def _sentences(words: Sequence[DecodedWord]) -> Iterator[Sequence[DecodedWord]]:

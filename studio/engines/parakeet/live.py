@@ -15,7 +15,7 @@ import numpy as np
 
 from studio.engines.asr.gaps import LONG_GAP_S, fill_gaps
 from studio.engines.asr.live import LivePolicy, Partial
-from studio.engines.asr.words import DecodedWord, mean_probability, shifted
+from studio.engines.asr.words import DecodedWord, mean_probability, shifted, within
 from studio.engines.parakeet.languages import LANGUAGES, Passage, Router
 from studio.engines.protocols.asr import Hints
 from studio.engines.vad.speech import FRAME_S, SpeechFrames, frames
@@ -252,14 +252,11 @@ def _with_dropped(
         start, end = before[-1].end if before else 0, after[0].start if after else len(speech)
         if speech[start:end].speech_s < _DRIFT_S:
             continue
-        # The same text nearby is the same word, timed otherwise.
-        nearby = {word.plain for word in (*before, *after)}
-        dropped = [w for w in earlier if 2 * start <= w.start + w.end < 2 * end]
-        dropped = [w for w in dropped if w.plain and w.plain not in nearby]
+        # A word nearby that begins alike is the same word, timed or spelled otherwise.
+        nearby = {word.plain[:4] for word in (*before, *after)}
+        dropped = [w for w in within(earlier, start, end) if w.plain and w.plain[:4] not in nearby]
         if mean_probability(dropped) >= _KEEP_PROBABILITY:
-            merged[n:n] = [
-                replace(w, start=max(w.start, start), end=min(w.end, end)) for w in dropped
-            ]
+            merged[n:n] = dropped
     return merged
 
 
