@@ -1,6 +1,7 @@
 """From stretches of speech to Parakeet's words, with a second attempt wherever it gave none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,8 @@ _DITHER = 1e-4
 # Given audio that stops in mid-word, the model may invent an ending, all on the last frame. This
 # many words with one start cannot have been spoken.
 _INVENTED_WORDS = 3
+# The most time that a digit takes to say, and the longest pause within a number.
+_DIGIT_S, _NUMBER_PAUSE_S = 0.6, 0.25
 
 
 @cache
@@ -42,6 +45,24 @@ def _without_invented_ending(words: list[Word]) -> list[Word]:
     return earlier if len(words) - len(earlier) >= _INVENTED_WORDS else words
 
 
+def _with_whole_numbers(speech: SpeechFrames, words: list[DecodedWord]) -> list[DecodedWord]:
+    """Extend each number over the wordless speech beside it, which would pass for a gap.
+
+    "$365" has tokens for only part of "three hundred sixty-five dollars".
+    """
+    for n, word in enumerate(words):
+        if not (n_digits := sum(map(str.isdigit, word.text))):
+            continue
+        longest = frames(_DIGIT_S * (n_digits + 2))
+        runs = [(a, b) for a, b in speech.runs(_NUMBER_PAUSE_S) if a <= word.start < b]
+        first, last = runs[0] if runs else (word.start, word.end)
+        first = max(first, words[n - 1].end) if n else first
+        last = min(last, words[n + 1].start) if n + 1 < len(words) else last
+        end = max(word.end, min(last, word.start + longest))
+        words[n] = replace(word, start=min(word.start, max(first, end - longest)), end=end)
+    return words
+
+
 class WindowDecoder:
     """For one request, whose `terms` are boosted."""
 
@@ -61,7 +82,7 @@ class WindowDecoder:
                 )
                 for w in _without_invented_ending(row)
             ]
-            results.append(snap_to_speech(speech, words))
+            results.append(_with_whole_numbers(speech, snap_to_speech(speech, words)))
         return results
 
     def once(self, speech: SpeechFrames) -> list[DecodedWord]:

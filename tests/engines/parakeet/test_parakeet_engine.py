@@ -73,7 +73,7 @@ def captioned(engine, audio):
 def test_words_have_their_digits_times_and_probabilities(studio, engine):
     first, second = transcribed(engine, scene(studio, 2.0, THURSDAY, 3.0, "It costs 365 dollars."))
     assert (words(first.text), first.language) == (words(THURSDAY), "en")
-    assert "365" in second.text
+    assert "365" in second.text and len(second.words) <= 4
     end_s = 2 + said(studio, THURSDAY).seconds
     times = [first.start_s, first.end_s, second.start_s]
     assert times == pytest.approx([2, end_s, end_s + 3], abs=0.3)
