@@ -21,7 +21,7 @@ from studio.engines.vad.segmenter import VadSegmenter
 from studio.engines.vad.silero import SileroVad
 from studio.engines.vad.speech import SpeechFrames, frames
 
-# A word with a token less likely than this waits so much longer, for more context.
+# A word with a token probability under _DOUBTFUL waits an extra _DOUBT_S, for more context.
 _DOUBTFUL, _DOUBT_S = 0.5, 2.0
 _UPDATE_EVERY_S = 0.5
 
@@ -34,9 +34,9 @@ class LivePolicy:
     step_s: float = 0.4
     # A word may become final once it began this long ago.
     delay_s: float = 0.9
-    # A word that began this much longer ago becomes final without agreement.
+    # After this many seconds beyond `delay_s`, a word becomes final without agreement.
     patience_s: float = math.inf
-    # A word that is likelier than this needs no agreement either.
+    # Confidence threshold: a word whose tokens all exceed it needs no agreement either.
     sure: float = 1.0
     # A buffer longer than this loses its start, which keeps the cost of a decode flat. It keeps
     # at least `context_s` before the first word that is not final.

@@ -41,7 +41,7 @@ class AdaptedVoice:
     eq_gain: Samples
     # None during enrolment, and in stored clones that were made without one.
     post_filter: PostFilter | None = None
-    # None in stored clones that were made without one.
+    # The decoder's LoRA updates. None if the clone was trained without them.
     low_rank: LowRank | None = None
 
     def style(self, stock: Samples) -> Samples:

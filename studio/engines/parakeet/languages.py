@@ -138,7 +138,7 @@ class Router:
     def _repaired(
         self, speech: SpeechFrames, words: Sequence[DecodedWord], spoken: str
     ) -> Iterator[Passage]:
-        """The passages of speech in a language that Parakeet has, without gaps or drift."""
+        """Repair Parakeet's output: fill gaps, and redo passages written in the wrong language."""
 
         def for_long_gap(gap: SpeechFrames) -> list[DecodedWord]:
             found = self._by_whisper(gap, spoken) if gap.speech_s >= LONG_GAP_S else []

@@ -137,7 +137,7 @@ class ParakeetLive:
             words = continuation(final, shifted(result.without_loop(), start))
         else:
             words = self._decode(speech, final, start)
-        # Only a full decode may add a late full stop.
+        # Drop bare punctuation. Only a full decode may punctuate a word that is already final.
         return [word for word in words if word.plain]
 
     def _decode(
@@ -242,7 +242,7 @@ def _with_dropped(
     words: Sequence[DecodedWord],
     earlier: Sequence[DecodedWord],
 ) -> list[DecodedWord]:
-    """Restore the `earlier` words in whose place this decode has none.
+    """Fill gaps in this decode with the words that the `earlier` decode found there.
 
     With little context, the model tends to drop the words before a change of speaker.
     """

@@ -38,8 +38,8 @@ _LONGEST_S = 12.0
 _EXAMINED_S = 2 * MAX_TRAINING_S
 # Clips are transcribed together, about this much at a time, with a gap between them.
 _BATCH_S, _GAP_S = 90.0, 1.0
-# A stretch is noisy below the first ratio. Below the second, it is noisy if it is also this much
-# worse than is usual in its recording.
+# A segment is noisy if its SNR is under _NOISY_DB, or if it is both under _DOUBTFUL_DB and more
+# than _WORSE_DB below the recording's median.
 _NOISY_DB, _DOUBTFUL_DB, _WORSE_DB = 14, 25, 10
 _CLIPPED = 0.01
 # Words are unclear below this mean confidence, or at an implausible number of words a second.

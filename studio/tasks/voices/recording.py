@@ -31,7 +31,7 @@ class Recording:
 def read_recording(
     studio: Studio, path: Path, name: str | None = None, context: Context | None = None
 ) -> Recording:
-    """Refuses only a file that cannot be decoded or holds too little speech."""
+    """Find a file's speech. Raises if it cannot be decoded or holds too little speech."""
     name = name or path.name
     regions, profile = find_speech(studio.models, path, name, context or Context())
     recording = Recording(path, name, profile, regions)

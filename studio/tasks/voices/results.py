@@ -44,7 +44,7 @@ def list_results(voices: Voices, voice: Voice) -> list[Listed]:
 
 
 def find_result(voices: Voices, voice: Voice, name: str) -> Listed:
-    """Look a result up by its name or its id."""
+    """Find a version of the clone by its name (quick, extended or previous) or its id."""
     listed = list_results(voices, voice)
     for result in listed:
         if name.casefold() in (result.name, result.id):

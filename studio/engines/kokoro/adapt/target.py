@@ -28,7 +28,7 @@ class AdaptationTarget:
     pauses: NDArray[np.bool_]
     # The recording's bandwidth.
     top_hz: float
-    # For each hop, the stock voice's `analysis.tilt`, and the mismatch from `alignment.align`.
+    # For each hop: the stock voice's high-band spectral tilt, and how poorly DTW matched it.
     tilt: Samples
     mismatch: Samples
 
