@@ -6,6 +6,7 @@ from unicodedata import normalize
 import pytest
 
 from studio.catalog import piper_index
+from studio.context import Context
 from studio.engines.g2p import japanese_dictionary
 from studio.errors import BadInput, ModelUnavailable
 from studio.tasks.speak.language_support import offered
@@ -131,6 +132,6 @@ def test_the_dictionary_is_fetched_where_there_is_no_pip(fresh_studio, tmp_path,
     wheel(tmp_path, "kana", 1)
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", tmp_path.as_uri())
-    studio.models.require_dictionary(studio.models.card("kokoro"), "ja")
+    studio.models.require_dictionary(studio.models.card("kokoro"), "ja", Context())
     folder = japanese_dictionary.folder(tmp_path / "cache" / "models" / "kokoro")
     assert (folder / "kana.py").is_file() and not any(studio.scratch.folder.iterdir())

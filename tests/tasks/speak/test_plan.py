@@ -38,11 +38,16 @@ def test_planning_downloads_and_loads_nothing(fresh_studio, monkeypatch):
 
 def test_a_preview_tells_why_the_speech_would_be_refused(fresh_studio):
     _, (refusal,) = preview(fresh_studio(), SpeechOptions(voice="af_bela"), "Hello.")
-    assert "Did you mean 'af_bella'" in refusal
+    assert "Did you mean 'af_bella'" in refusal.message
 
 
 def test_qwens_voices_have_genders_so_a_cast_alternates(fresh_studio):
     studio = fresh_studio()
     studio.machine.facts = assume("cpu")
     narrator = role(studio, {NARRATOR: {"model": QWEN, "language": "zh"}}, NARRATOR)
-    assert cast_candidates(studio, narrator)[1][:4] == ["vivian", "uncle_fu", "serena", "dylan"]
+    assert cast_candidates(studio.models, narrator)[1][:4] == [
+        "vivian",
+        "uncle_fu",
+        "serena",
+        "dylan",
+    ]
