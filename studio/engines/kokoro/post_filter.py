@@ -27,8 +27,9 @@ _KERNEL_VARIANCE = 0.12
 _RIDGE = 0.3
 # The most frames in the regression, which bounds its memory and its cost when speaking.
 _MAX_FRAMES = 3000
-# The decoder was fitted to the reference, so its residual on new speech is larger.
-_STRENGTH = 1.35
+# A decoder that was fitted to one short clip has a larger residual on new speech, so the filter is
+# scaled up. After more speech it adds little similarity and costs quality, so it is scaled down.
+_SPEECH_S, _STRENGTHS = (10, 30), (1.35, 0.8)
 # The natural log of a power ratio.
 _MAX_GAIN = 3
 _FLOOR_DB = 40
@@ -83,7 +84,8 @@ class PostFilter:
         kept = np.linspace(0, len(moments) - 1, min(len(moments), _MAX_FRAMES)).astype(int)
         moments, residual = moments[kept], residual[kept]
         alike = _kernel(moments, moments) + _RIDGE * np.eye(len(moments))
-        gains = _STRENGTH * np.linalg.solve(alike, residual - usual)
+        strength = np.interp(len(recorded) / RATE, _SPEECH_S, _STRENGTHS)
+        gains = strength * np.linalg.solve(alike, residual - usual)
         parts = edges, floor, projection, moments, gains, usual
         return cls(*(part.astype(np.float32) for part in parts))
 
