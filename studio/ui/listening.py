@@ -18,11 +18,11 @@ LANGUAGES = sorted((name, code) for code, name in NAMES.items())
 
 def download_offer(models: Models, card: Card) -> dict[str, Any]:
     """A model that is not downloaded, and how its download is going."""
-
+    caution = " Experimental: not yet tested with its real weights." if card.experimental else ""
     return {
         "id": card.id,
         "name": card.name,
-        "about": card.summary,
+        "about": card.summary + caution,
         "size": size_text(models.download_mb(card)),
         "job": job_view(models.pulling(card)),
     }
