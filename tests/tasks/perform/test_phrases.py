@@ -81,7 +81,7 @@ def test_other_words_are_refused_and_mended_ones_are_not():
     heard = "The shop had been shut since 1987."
     assert check(heard, "the ship had been shut since nineteen eighty-seven") == []
     assert "garbled" in check(heard, "The shop had been shut for years and years.")[0].message
-    assert "garbled" in check("Shivon.", "Siobhán!")[0]
+    assert "garbled" in check("Shivon.", "Siobhán!")[0].message
     with pytest.raises(BadInput, match="seems to say “The shop"):
         check(heard, "Please carry the heavy boxes into the garage.")
     with pytest.raises(BadInput, match="no words"):

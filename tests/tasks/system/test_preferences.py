@@ -55,7 +55,7 @@ def test_a_variable_is_named_and_wins(file, fresh_studio, monkeypatch):
 def test_a_key_is_not_shown_and_does_not_follow_to_another_server(file, fresh_studio):
     studio = fresh_studio()
     assert "hunter2" not in repr(preferences(studio.settings))
-    assert "removed" in change(studio, {"chat_url": "http://127.0.0.1:2/v1"})[0]
+    assert "removed" in change(studio, {"chat_url": "http://127.0.0.1:2/v1"})[0].message
     assert studio.settings.chat_key is None
     assert "hunter2" not in file.read_text()
     change(studio, {"chat_key": "new"})
