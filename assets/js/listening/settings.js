@@ -18,7 +18,8 @@ export function listeningSettings(job, onChange = () => {}) {
   /** @type {any} */
   let choices;
   let [turn, asked] = [0, ""];
-  const [vocabulary, problem, using] = [vocabularyList(), noteBox(), h("p.studio-muted.listening-model")];
+  const vocabulary = vocabularyList(`${job} new terms`);
+  const [problem, using] = [noteBox(), h("p.studio-muted.listening-model")];
   const presets = presetPicker("listen", `${job} preset`, {
     read() {
       const { track: _, speakers: __, ...values } = /** @type {Record<string, unknown>} */ (fields.read());

@@ -1,6 +1,7 @@
 // The user's vocabulary: one list of names and terms for all speech recognition.
 
 import { button, composing, fold, h } from "../kit/dom.js";
+import { fill, keep } from "../kit/memory.js";
 import { guarded, noteBox } from "../kit/notice.js";
 import { request } from "../kit/server.js";
 
@@ -18,7 +19,8 @@ export async function addTerms(terms) {
   return (await response.json()).message;
 }
 
-export function vocabularyList() {
+/** @param {string} key where the browser keeps terms that are typed but not yet added */
+export function vocabularyList(key) {
   const [problem, status] = [noteBox(), h("p.studio-muted", { role: "status" })];
   const [count, terms] = [h("span.studio-muted"), h("ul.vocabulary-terms", { ariaLabel: "Terms" })];
   const input = h("input", { type: "text", ariaLabel: "New terms", placeholder: "Siobhan, kubectl", dir: "auto" });
@@ -39,7 +41,7 @@ export function vocabularyList() {
     adding = true;
     await change(async () => {
       const message = await addTerms(given);
-      if (input.value === typed) input.value = "";
+      if (input.value === typed) fill(input, "");
       return message;
     });
     adding = false;
@@ -85,6 +87,7 @@ export function vocabularyList() {
     if (!/[\n\t]/.test(pasted)) return;
     event.preventDefault();
     input.setRangeText(pasted.split(/\s*[\n\t]\s*/).join(", "), input.selectionStart, input.selectionEnd, "end");
+    input.dispatchEvent(new Event("input"));
   };
   file.onchange = () => {
     const body = new FormData();
@@ -111,6 +114,7 @@ export function vocabularyList() {
       status,
     ),
   );
+  keep(input, key);
   element.classList.add("vocabulary");
   element.querySelector("summary")?.append(count);
   return { element, refresh };
