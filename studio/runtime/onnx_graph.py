@@ -38,7 +38,7 @@ def quantise_rows(
     peaks = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
     scales = np.maximum(peaks, np.float32(1e-12)) / np.float32(levels)
     scaled = matrix / scales[:, None]
-    return np.rint(scaled, out=scaled).astype(np.int8), scales
+    return np.rint(scaled, out=scaled).astype(np.int8), scales.astype(np.float32)
 
 
 @dataclass(frozen=True)

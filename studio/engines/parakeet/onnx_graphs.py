@@ -67,7 +67,7 @@ class _Layers(Graph):
         width, scales = up.shape[1], np.maximum(np.linalg.norm(up, axis=0), np.float32(1e-6))
         gain, bias = (part * scales for part in self.affine(f"{layer}.norm_{name}"))
         rotation = hartley(block := math.gcd(width, _BLOCK))
-        up = ((up / scales).reshape(-1, block) @ rotation).reshape(-1, width)
+        up = ((up / scales).reshape(-1, block) @ rotation).reshape(-1, width).astype(np.float32)
         y = self.op("Reshape", self.op("LayerNormalization", x, gain, bias), (-1, block))
         y = self.op("Reshape", self.op("MatMul", y, rotation), (-1, width))
         # A Conformer adds half of each feed-forward module's output.
