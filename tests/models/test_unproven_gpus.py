@@ -97,7 +97,7 @@ def test_a_model_that_has_left_the_gpu_ranks_as_on_a_cpu(with_gpu):
     best = studio.models.ranked("live")
     for card in best:
         studio.models._launcher.move_to_cpu(card, "live", "it failed.")
-    assert best[0].id != studio.models.ranked("live")[0].id == "whisper-base"
+    assert best[0].id != studio.models.ranked("live")[0].id == "parakeet-tdt-0.6b-v3"
 
 
 @pytest.fixture
