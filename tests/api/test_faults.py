@@ -54,7 +54,9 @@ def test_a_caller_that_leaves_frees_its_worker(api, format):
         if format == "wav":
             stack.enter_context(pytest.raises(httpx.ReadTimeout))
         request = body("dawdle", response_format=format)
-        stack.enter_context(api.stream("POST", SPEECH, json=request, timeout=1))
+        # A WAV is sent only once it is whole, so its caller gives up waiting.
+        timeout_s = 1 if format == "wav" else 60
+        stack.enter_context(api.stream("POST", SPEECH, json=request, timeout=timeout_s))
         assert states(api) == ["busy"]
     wait_until(lambda: states(api) == ["ready"], timeout_s=10)
     wait_until(lambda: not list(api.studio.scratch.folder.iterdir()))

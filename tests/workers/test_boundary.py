@@ -50,10 +50,11 @@ def test_ctrl_c_reaches_a_caller_whose_worker_is_silent():
     """`interrupt_main` wakes no wait, just as Ctrl-C wakes none on Windows."""
     script = """
 import _thread, signal, threading, types
+from studio.context import Context
 from studio.workers.stream import Stream
 signal.signal(signal.SIGINT, signal.default_int_handler)
 silent = types.SimpleNamespace(open=lambda *_: 1)
-stream = Stream(lambda: silent, "speak", None, None, None)
+stream = Stream(lambda: silent, "speak", None, None, None, Context())
 threading.Timer(0.5, _thread.interrupt_main).start()
 next(stream)
 """

@@ -31,7 +31,7 @@ def spanish(studio):
 
 def heard(studio, audio, timed=False, **options):
     work = start_transcription(studio, audio, ListenOptions(model=MODEL, **options), words=timed)
-    return work.collect(), work.notices
+    return work.collect(), [notice.message for notice in work.context.notices]
 
 
 def test_each_language_is_written_as_it_is_spoken(studio, spanish):
