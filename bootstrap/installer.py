@@ -33,7 +33,10 @@ class Installer:
             )
 
     def attempt(self, *wanted: str, pins: Path = PINS, index: str = "") -> bool:
-        """With `index`, use only that index, and no pins, since it lacks some releases."""
+        """Try to install `wanted`, and return whether that worked.
+
+        `index` takes the place of pip's main index. It lacks some releases, so pins do not apply.
+        """
         arguments = (*wanted, *(("--index-url", index) if index else ("-c", _short(pins))))
         # pip picks the best file of a release from all its sources. uv looks only at the first
         # source that has the release, and so can install a wheel without its library.

@@ -61,6 +61,6 @@ def uv_environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 
 def uv_arguments(settings: Mapping[str, str]) -> list[str | Path]:
-    """Arguments for settings that uv has no variable for, or one that arguments would override."""
+    """The settings that uv must get as arguments, since its variables cannot carry them."""
     constraints = [f"--constraint={name}" for name in settings.get("constraint", "").split()]
     return [*constraints, *(["--no-index"] if "no-index" in settings else [])]
