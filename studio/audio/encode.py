@@ -41,11 +41,17 @@ FORMATS = {
     "aac": Format("adts", "aac", "audio/aac", 80_000, _COMMON_RATES),
     "m4b": Format("ipod", "aac", "audio/mp4", 80_000, _COMMON_RATES),
     "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
+    # G.711, for telephones, is defined at 8 kHz alone.
+    "mulaw": Format("mulaw", "pcm_mulaw", "audio/pcmu", rates=(8000,)),
+    "alaw": Format("alaw", "pcm_alaw", "audio/pcma", rates=(8000,)),
+    "mulaw.wav": Format("wav", "pcm_mulaw", "audio/wav", rates=(8000,)),
+    "alaw.wav": Format("wav", "pcm_alaw", "audio/wav", rates=(8000,)),
 }
 _MP3_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 # Ogg's chapter tags are numbered with three digits.
 _MAX_OGG_CHAPTERS = 999
 _SUFFIXES = {"ogg": "opus", "m4a": "m4b"}
+_SUFFIXES |= dict.fromkeys(("ulaw", "ul", "pcmu"), "mulaw") | dict.fromkeys(("al", "pcma"), "alaw")
 # Windows shows no cover from a later version of ID3.
 _FILE_OPTIONS = {"wav": {"rf64": "auto"}, "mp3": {"id3v2_version": "3"}}
 _STREAM_OPTIONS = {"opus": {"page_duration": "100000"}}
@@ -58,13 +64,29 @@ class Chapter:
     end_s: float
 
 
-def format_of(path: Path) -> str:
-    """The format that a file name asks for."""
-    suffix = path.suffix.lower().lstrip(".")
-    if (name := _SUFFIXES.get(suffix, suffix)) not in FORMATS:
+def format_of(path: Path, chosen: str | None = None) -> str:
+    """The format of a file to write: the one `chosen`, or else the one that its name asks for.
+
+    G.711 goes inside a WAV file if the name ends in `.wav`, as in `hello.mulaw.wav`.
+    """
+    inner, suffix = (_named(one.suffix) for one in (Path(path.stem), path))
+    # "Al" is also a name, as in `thanks.al.wav`.
+    inner = inner if path.stem.lower().endswith("law") else ""
+    if chosen and (chosen := _named(chosen)) not in FORMATS:
+        raise BadInput(f"There is no audio format {chosen!r}. Choose from: {', '.join(FORMATS)}.")
+    if (wrapped := f"{chosen or inner}.{suffix}") in FORMATS:
+        return wrapped
+    if chosen and suffix in FORMATS and suffix != chosen.rpartition(".")[2]:
+        raise BadInput(f"'{path.name}' cannot hold {chosen}. End its name with .{chosen}.")
+    if not chosen and suffix not in FORMATS:
         choices = ", ".join(f".{name}" for name in FORMATS)
         raise BadInput(f"Cannot tell the audio format of '{path.name}'. End it with: {choices}.")
-    return name
+    return chosen or suffix
+
+
+def _named(suffix: str) -> str:
+    suffix = suffix.lower().lstrip(".")
+    return _SUFFIXES.get(suffix, suffix)
 
 
 def nearest_rate(kind: Format, rate: int) -> int:
@@ -90,7 +112,7 @@ def check_encoding(format: str, rate: int | None, kbps: int | None) -> None:
     if rate is not None and rate not in (rates := kind.rates or range(8000, 192_001)):
         raise BadInput(f"{format} cannot be made at {rate} Hz. Choose from {_listed(rates)}.")
     if kbps is not None and not kind.bit_rate:
-        raise BadInput(f"{format} is lossless and has no bit rate to set. Leave the bit rate out.")
+        raise BadInput(f"{format} has no bit rate to set. Leave the bit rate out.")
     if kbps is not None and kbps not in (offered := _bit_rates(format, rate or 48000)):
         at = f" at {rate} Hz" if rate else ""
         raise BadInput(f"{format}{at} cannot have {kbps} kbps. Choose from {_listed(offered)}.")

@@ -1,14 +1,17 @@
 import wave
+from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
 from studio.audio.clip import Audio
 from studio.audio.decode import decode
 from studio.audio.encode import Chapter, encode_stream, format_of, write_audio
+from studio.audio.raw import decode_raw
 from studio.audio.resample import resample, resample_stream
 from studio.audio.stretch import stretch
 from studio.errors import BadInput, StudioError
@@ -87,6 +90,43 @@ def test_an_unknown_suffix_lists_the_known_ones(tmp_path):
     assert format_of(tmp_path / "A.OGG") == "opus"
     with pytest.raises(BadInput, match=r"\.wav, \.mp3"):
         format_of(tmp_path / "speech.docx")
+
+
+@pytest.mark.parametrize(("format", "subtype"), [("mulaw", "ULAW"), ("alaw", "ALAW")])
+def test_telephone_audio_is_g711_at_8_khz_raw_or_in_wav(tmp_path, format, subtype):
+    notes = [tone(1, hertz) for hertz in NOTES]
+    write_audio(raw := tmp_path / "raw", notes, format, RATE)
+    assert len(data := raw.read_bytes()) == 3 * 8000
+    assert b"".join(encode_stream(notes, format, RATE)) == data
+    expected = resample(Audio.join(notes), 8000).samples
+    np.testing.assert_allclose(decode_raw(data, subtype, 8000).samples, expected, atol=0.02)
+    write_audio(wav := tmp_path / "a.wav", notes, f"{format}.wav", RATE)
+    about = soundfile.info(wav)
+    assert (about.subtype, about.samplerate, about.frames) == (subtype, 8000, len(data))
+    streamed = b"".join(encode_stream(notes, f"{format}.wav", RATE))
+    assert streamed.startswith(b"RIFF") and streamed.endswith(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "chosen", "format"),
+    [
+        ("hold.ulaw", None, "mulaw"),
+        ("hold.AL", None, "alaw"),
+        ("hold.ulaw.wav", None, "mulaw.wav"),
+        ("hold.mp3.wav", None, "wav"),
+        ("hold.wav", "alaw", "alaw.wav"),
+        ("hold.wav", "mulaw.wav", "mulaw.wav"),
+        ("hold.raw", "ulaw", "mulaw"),
+        ("-", "mp3", "mp3"),
+    ],
+)
+def test_the_name_and_the_choice_give_the_format(name, chosen, format):
+    assert format_of(Path(name), chosen) == format
+
+
+def test_a_format_that_contradicts_the_name_is_refused():
+    with pytest.raises(BadInput, match=r"cannot hold mulaw"):
+        format_of(Path("hold.mp3"), "mulaw")
 
 
 @given(st.lists(st.integers(0, RATE), max_size=6), st.sampled_from([16000, 44100, 48000]))
