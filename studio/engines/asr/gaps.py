@@ -1,6 +1,7 @@
 """A second attempt at speech for which a recogniser gave no words."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from studio.engines.asr.words import DecodedWord, mean_probability, shifted, within
 from studio.engines.vad.speech import SpeechFrames, frames
@@ -61,7 +62,13 @@ def fill_gaps(
         before, after = words[:n_before][-1:], words[n_before:][:1]
         first = before[0].start if before and speech.is_speech[start] else start
         last = after[0].end if after and speech.is_speech[end - 1] else end
-        found = within(shifted(_attempt(speech[first:last], decode), first), start, end)
+        found = shifted(_attempt(speech[first:last], decode), first)
+        # Times differ between decodes, so a neighbour that is recognised again marks the edge.
+        if first < start and found and found[0].plain == before[0].plain:
+            found = [_starting_from(word, start) for word in found[1:]]
+        if last > end and found and found[-1].plain == after[0].plain:
+            found = [_ending_by(word, end) for word in found[:-1]]
+        found = within(found, start, end)
         if not found and (first, last) != (start, end):
             found = shifted(_attempt(speech[start:end], decode), start)
         # Where the gap ends in speech, a model may invent a continuation.
@@ -84,6 +91,14 @@ def _attempt(gap: SpeechFrames, decode: Decode) -> list[DecodedWord]:
         cut = gap.best_cut(len(gap) // 4, 3 * len(gap) // 4)
         return max(words, [*decode(gap[:cut]), *shifted(decode(gap[cut:]), cut)], key=len)
     return words
+
+
+def _starting_from(word: DecodedWord, frame: int) -> DecodedWord:
+    return replace(word, start=max(word.start, frame), end=max(word.end, frame + 1))
+
+
+def _ending_by(word: DecodedWord, frame: int) -> DecodedWord:
+    return replace(word, start=min(word.start, frame - 1), end=min(word.end, frame))
 
 
 def _is_guess(word: DecodedWord) -> bool:

@@ -13,7 +13,7 @@ from studio.engines.asr.gaps import fill_gaps
 from studio.engines.asr.live import LivePolicy, LiveStream, Partial
 from studio.engines.asr.long_form import Batching, transcribe
 from studio.engines.asr.terms import phrases_to_boost, with_terms_in_prompt
-from studio.engines.asr.words import DecodedWord, text_of, to_segments
+from studio.engines.asr.words import DecodedWord, shifted, text_of, to_segments
 from studio.engines.base import Call
 from studio.engines.protocols.asr import RATE, Hints, Source, TranscribeRequest
 from studio.engines.vad.segmenter import VadSegmenter
@@ -129,6 +129,16 @@ def test_a_dropped_stretch_is_decoded_again(first, length):
     words = recognise(speech)
     filled = fill_gaps(speech, words[:first] + words[first + length :], recognise)
     assert text_of(filled) == text_of(words)
+
+
+@pytest.mark.parametrize("shift", [-0.8, 0.8])
+def test_the_edge_words_of_a_gap_are_kept_when_the_second_decode_times_them_differently(shift):
+    speech = speech_of([*range(1, 17)])
+    words = recognise(speech)
+    n_frames = round(shift * (words[0].end - words[0].start))
+    filled = fill_gaps(speech, words[:3] + words[9:], lambda gap: shifted(recognise(gap), n_frames))
+    assert text_of(filled) == text_of(words)
+    assert [word.start for word in filled] == sorted(word.start for word in filled)
 
 
 @pytest.mark.parametrize("dropped", range(3))

@@ -102,13 +102,14 @@ def test_a_dropped_stretch_gets_its_words_in_order(studio, engine, monkeypatch):
 
     def dropping(windows, terms):
         monkeypatch.undo()
-        return [row[:3] + row[9:] for row in decode_all(windows, terms)]
+        return [row[:6] + row[10:] for row in decode_all(windows, terms)]
 
+    # The gap's edges are pauses. In mid-speech, what the model hears there depends on rounding.
+    first, last = "The morning train was late again.", "We walked home along the river."
+    audio = scene(studio, first, 0.4, THURSDAY, 0.4, last)
     monkeypatch.setattr(engine.backend, "decode", dropping)
-    written = words(text(transcribed(engine, said(studio, TWO_LINES), language="en")))
-    # A word that is cut at the gap's edge may leave a stray one.
-    assert [word for word in written if word in words(TWO_LINES)] == words(TWO_LINES)
-    assert len(written) <= len(words(TWO_LINES)) + 1
+    written = words(text(transcribed(engine, audio, language="en")))
+    assert written == words(f"{first} {THURSDAY} {last}")
 
 
 def test_speech_that_parakeet_never_gives_words_for_goes_to_whisper(studio, engine, monkeypatch):
