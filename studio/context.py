@@ -1,6 +1,8 @@
 """What running work shares with its caller: progress, cancellation and notices."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +11,10 @@ from weakref import WeakSet
 
 from studio.actions import Action, with_command
 from studio.errors import Cancelled, StudioError
+
+# The pace is measured over the last `_PACE_WINDOW_S`, once there are `_PACE_AFTER_S` of it.
+_PACE_WINDOW_S = 120.0
+_PACE_AFTER_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -39,12 +45,62 @@ class Notice:
         return cls(stored["code"], stored["message"], action)
 
 
+class Pace:
+    """Estimates the time left from how fast a fraction has recently grown."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._lock = clock, threading.Lock()
+        # Times and fractions, about a second apart or more.
+        self._samples: deque[tuple[float, float]] = deque()
+
+    def restart(self) -> None:
+        """Forget the pace so far, at the start of a stage that runs at another."""
+        with self._lock:
+            self._samples.clear()
+
+    def record(self, fraction: float) -> None:
+        now, samples = self._clock(), self._samples
+        with self._lock:
+            if samples and fraction < samples[-1][1]:
+                samples.clear()
+            # Time spent at zero, such as on loading a model, says nothing about the pace.
+            if fraction <= 0 or (samples and fraction == samples[-1][1]):
+                return
+            if len(samples) > 1 and samples[-1][0] - samples[-2][0] < 1:
+                samples.pop()
+            samples.append((now, fraction))
+            while len(samples) > 3 and now - samples[1][0] > _PACE_WINDOW_S:
+                samples.popleft()
+
+    @property
+    def seconds_left(self) -> float | None:
+        """None until there is enough progress to tell."""
+        with self._lock:
+            if len(self._samples) < 3:
+                return None
+            (began, first), (now, last) = self._samples[0], self._samples[-1]
+        if now - began < _PACE_AFTER_S or last >= 1:
+            return None
+        return (now - began) / (last - first) * (1 - last)
+
+    def __str__(self) -> str:
+        """Such as "about 3 min left", or "" while it is unknown."""
+        if (seconds := self.seconds_left) is None:
+            return ""
+        if seconds < 50:
+            return "under a minute left"
+        minutes = round(seconds / 60)
+        hours, minutes = divmod(minutes if minutes < 60 else 5 * round(minutes / 5), 60)
+        parts = [f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count]
+        return f"about {' '.join(parts)} left"
+
+
 class Context:
     """A front end makes one for each request and passes it down. Any thread may use it.
 
-    The work calls `report`, `notify` and `check`. The caller reads `fraction`, `message` and
-    `notices`, or gets them through the callbacks, and may `cancel`. Cancelling `parent` cancels
-    this context too, but not the other way round.
+    The work calls `report`, `notify` and `check`. The caller reads `fraction`, `message`, `pace`
+    and `notices`, or gets them through the callbacks, and may `cancel`. Cancelling `parent`
+    cancels this context too, but not the other way round.
     """
 
     def __init__(
@@ -54,6 +110,7 @@ class Context:
         parent: "Context | None" = None,
     ) -> None:
         self.fraction, self.message = 0.0, ""
+        self.pace = Pace()
         self._on_progress, self._on_notice = on_progress, on_notice
         self._notices: dict[Notice, None] = {}
         self._lock, self._cancelled = threading.Lock(), threading.Event()
@@ -82,8 +139,15 @@ class Context:
         """Record progress, or raise if cancelled. An empty `message` keeps the previous one."""
         self.check()
         self.fraction, self.message = fraction, message or self.message
+        self.pace.record(fraction)
         if self._on_progress:
             self._on_progress(self.fraction, self.message)
+
+    def restart_pace(self) -> None:
+        """Estimate the time left afresh, after a jump in progress or at a slower stage."""
+        self.pace.restart()
+        if self._parent:
+            self._parent.restart_pace()
 
     def notify(self, *notices: Notice) -> None:
         """Add notices. One that this context already has is dropped."""

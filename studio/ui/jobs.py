@@ -23,6 +23,7 @@ def job_view(
         "state": state,
         "message": "Stopping" if context.cancelled else context.message,
         "fraction": context.fraction,
+        "left": str(context.pace) if state == "running" else "",
         "notices": context.notices,
         "error": Notice.of_error(job.error) if job.error and state == "failed" else None,
         "result": describe(job.wait()) if state == "done" else None,

@@ -1,5 +1,7 @@
 // Making elements. Strings always become text, never markup.
 
+import { icon } from "./icons.js";
+
 /**
  * `h("button.studio-button", { onclick }, "Save")`. Children that are null or false are left out.
  * @param {string} selector a tag, and any classes
@@ -25,12 +27,62 @@ export function find(selector) {
 }
 
 /**
- * @param {string} label
- * @param {(event: MouseEvent) => unknown} onclick
- * @param {Record<string, any>} [properties] `kind` is primary or danger
+ * Wrap `action` so that it does nothing while the promise that it last returned is pending.
+ * Meanwhile `element` is marked as busy. It is not disabled, which would take the focus from it.
+ * @template {unknown[]} A
+ * @param {HTMLElement} element
+ * @param {(...given: A) => unknown} action
  */
-export function button(label, onclick, { kind = "", ...properties } = {}) {
-  return h(`button.studio-button${kind && `.${kind}`}`, { type: "button", onclick, ...properties }, label);
+export function once(element, action) {
+  return async (/** @type {A} */ ...given) => {
+    if (element.ariaBusy === "true") return;
+    const result = action(...given);
+    if (!(result instanceof Promise)) return;
+    element.ariaBusy = element.ariaDisabled = "true";
+    try {
+      await result;
+    } finally {
+      element.ariaBusy = element.ariaDisabled = null;
+    }
+  };
+}
+
+/**
+ * A button that ignores clicks while its action is under way, and the second click of a double click.
+ * @param {string} label
+ * @param {(event: MouseEvent) => unknown} onclick is under way until the promise that it returns settles
+ * @param {Record<string, any>} [properties] `kind` is any of primary, danger, quiet and large. `icon` names an icon,
+ *   and `iconOnly` hides the label. `repeats` lets every click count, as for Undo or Next.
+ */
+export function button(label, onclick, { kind = "", icon: picture, iconOnly, repeats, ...properties } = {}) {
+  const element = h("button.studio-button", { type: "button" });
+  element.classList.add(...kind.split(" ").filter(Boolean));
+  element.classList.toggle("icon-only", Boolean(iconOnly));
+  relabel(element, label, picture);
+  const act = repeats ? onclick : once(element, onclick);
+  element.onclick = (/** @type {MouseEvent} */ event) => {
+    if (event.detail > 1 && !repeats) event.preventDefault();
+    else act(event);
+  };
+  element.onkeydown = (/** @type {KeyboardEvent} */ event) => {
+    if (event.repeat && event.key === "Enter" && !repeats) event.preventDefault();
+  };
+  return Object.assign(element, properties);
+}
+
+/**
+ * Change a button's label and icon.
+ * @param {HTMLElement} element
+ * @param {string} label
+ * @param {import("./icons.js").IconName} [picture]
+ */
+export function relabel(element, label, picture) {
+  const iconOnly = element.classList.contains("icon-only");
+  if (iconOnly) element.ariaLabel = element.title = label;
+  const text = iconOnly ? "" : label;
+  if (element.textContent === text && element.dataset.icon === (picture ?? "")) return;
+  element.dataset.icon = picture ?? "";
+  element.replaceChildren(...(picture ? [icon(picture)] : []), text);
 }
 
 /**

@@ -10,6 +10,7 @@ import { call, Offline } from "./server.js";
  * @property {"running" | "done" | "failed" | "cancelled"} state
  * @property {string} message what it is doing
  * @property {number} fraction
+ * @property {string} left the time left, such as "about 3 min left", or "" until it is known
  * @property {import("./notice.js").Notice[]} notices
  * @property {import("./notice.js").Notice | null} error
  * @property {any} result
@@ -18,6 +19,11 @@ import { call, Offline } from "./server.js";
 /** @param {Job | null | undefined} job */
 export function isRunning(job) {
   return job?.state === "running";
+}
+
+/** What a running job is doing, and how long it has left. */
+export function progressText(/** @type {{ message: string, left?: string }} */ { message, left }) {
+  return [message, left].filter(Boolean).join(" · ");
 }
 
 /** @param {Job} job */
@@ -60,7 +66,8 @@ export function jobBar(name, onState) {
       [latest, running] = [job, isRunning(job)];
       element.hidden = !running;
       bar.value = job?.fraction ?? 0;
-      if (doing.textContent !== job?.message) doing.textContent = job?.message ?? "";
+      const text = job ? progressText(job) : "";
+      if (doing.textContent !== text) doing.textContent = text;
       await onState(job, before && !running);
     },
   });

@@ -7,6 +7,7 @@ import { call } from "./server.js";
 /** @typedef {{ code?: string, message: string, action?: { kind: string, target: string } | null }} Notice */
 /** @typedef {string | Notice | Error | null | undefined | false} Message */
 
+const TOAST_MS = 6000;
 const INCLUDE = "To hear more, tick it under Also read in Edit the whole text, and add the file again.";
 
 /** @type {WeakMap<HTMLElement, { content: string, last: Node | null }>} */
@@ -65,6 +66,20 @@ export function guarded(box, handler) {
       if (error.name !== "AbortError") note(box, error);
     }
   };
+}
+
+/**
+ * Show a message over the page, for an action that has no place of its own. It replaces the last one.
+ * An error stays until it is dismissed, and anything else goes by itself.
+ * @param {Message | Message[]} messages
+ * @param {"error" | "warning" | "info"} [kind]
+ */
+export function toast(messages, kind = "error") {
+  document.querySelector(".studio-toast")?.remove();
+  const dismiss = button("Dismiss", () => element.remove(), { icon: "close", iconOnly: true, kind: "quiet" });
+  const element = h("div.studio-toast", {}, note(noteBox(), messages, kind), dismiss);
+  (document.querySelector("dialog[open]") ?? document.querySelector(".gradio-container"))?.append(element);
+  if (kind === "info") setTimeout(() => element.remove(), TOAST_MS);
 }
 
 /** @param {Notice} notice */

@@ -1,5 +1,7 @@
 // Requests to the studio, and detecting when it goes offline and comes back.
 
+const SAVED_WITHIN_MS = 60_000;
+
 const events = new EventTarget();
 let answering = true;
 
@@ -55,6 +57,20 @@ export async function upload(file) {
   const body = new FormData();
   body.append("file", file);
   return (await request("/studio/page/upload", { method: "POST", body })).json();
+}
+
+/**
+ * Save a file from the studio. Unlike a link, this throws the studio's error if there is no such file.
+ * @param {string} url
+ */
+export async function download(url) {
+  const response = await request(url);
+  const header = response.headers.get("Content-Disposition") ?? "";
+  const encoded = /filename\*=utf-8''([^;]+)/i.exec(header)?.[1];
+  const name = encoded ? decodeURIComponent(encoded) : /filename="([^"]+)"/.exec(header)?.[1];
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name ?? url.split(/[?]/)[0].split("/").pop() }).click();
+  setTimeout(() => URL.revokeObjectURL(href), SAVED_WITHIN_MS);
 }
 
 /** @param {() => unknown} listener */

@@ -25,7 +25,7 @@ const [captions, devices, settings] = [new Captions(), microphoneList(), listeni
 const keepRecording = checkbox("Keep the recording with the transcript");
 const [problem, muted, notices] = [noteBox(), noteBox(), h("div")];
 const exports = exportButtons(problem, () => captions.text);
-const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : start()), { kind: "primary" });
+const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : void start()), { kind: "primary" });
 const edit = button("Open in Transcribe", () => goTo("transcribe", { transcript }), { hidden: true });
 const level = h("div.live-level", { role: "meter", ariaLabel: "Microphone level", ariaValueNow: 0 }, h("i"));
 const [time, status] = [h("span.studio-muted", {}, clock(0)), h("p.studio-muted", { role: "status" })];
