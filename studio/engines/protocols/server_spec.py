@@ -48,6 +48,8 @@ class Dialect(BaseModel):
     task_type: Literal["CustomVoice", "VoiceDesign", "Base"] | None = None
     # The server's name for each language code. Without any, no language is sent.
     languages: dict[str, str] = {}
+    # Voices that have a dialect of a language. The server uses it only if no language is named.
+    dialect_voices: dict[str, str] = {}
     # Tokens per second of audio, from which a token limit stops runaway generation.
     frames_per_s: float = 0
     # Whether streams must be raw PCM, which is then taken to have the card's sample rate.

@@ -52,7 +52,9 @@ def speech(dialect: Dialect, request: SpeakRequest, seed: int, stream: bool) -> 
     if request.instructions:
         body["instructions"] = request.instructions
     if dialect.languages:
-        body["language"] = dialect.languages.get(base_language(request.language), "Auto")
+        language = base_language(request.language)
+        in_dialect = dialect.dialect_voices.get(request.voice) == language
+        body["language"] = "Auto" if in_dialect else dialect.languages.get(language, "Auto")
     if dialect.frames_per_s:
         frames = math.ceil(longest_take_s(request.text) * dialect.frames_per_s) + 1
         body["max_new_tokens"] = min(_MAX_FRAMES, frames)

@@ -86,4 +86,6 @@ def _speaking_advice(models: Models, language: str) -> tuple[str, Action | None]
 
 def _download(models: Models, card: Card, does: str) -> tuple[str, Action]:
     size = size_text(models.download_mb(card))
-    return f"{card.name} {does}, and is a download of {size}.", Action("download", card.id)
+    caution = " It is experimental." if card.experimental else ""
+    text = f"{card.name} {does}, and is a download of {size}.{caution}"
+    return text, Action("download", card.id)

@@ -103,6 +103,16 @@ def test_the_server_takes_every_request(card, attached, referee):
         referee("realtime", body) if kind == "realtime" else referee("reply", REPLIES[kind], body)
 
 
+@pytest.mark.parametrize(
+    ("voice", "language", "sent"),
+    [("eric", "zh", "Auto"), ("eric", "en", "English"), ("vivian", "zh", "Chinese")],
+)
+def test_a_voice_with_a_dialect_keeps_it(attached, voice, language, sent):
+    engine, server = attached("qwen3-tts-0.6b-customvoice-vllm")
+    list(engine.speak(SpeakRequest("你好。", voice=voice, language=language), Call()))
+    assert server.requests[-1][1]["language"] == sent
+
+
 SPEECH = {"input": "Hi.", "voice": "ryan"}
 CHAT = {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi."}]}]}
 CHAT |= {"max_tokens": 5}
