@@ -127,6 +127,8 @@ class Card(TomlFile):
     performs: bool = False
     # It is given phonemes rather than text, so it accepts phoneme overrides.
     reads_phonemes: bool = False
+    # It emphasises a word that is written as `*word*`.
+    emphasises: bool = False
     # Languages for which a pronunciation dictionary is downloaded on first use.
     dictionaries: list[Literal["ja"]] = []
     # Its takes are verified by ASR unless the request says otherwise.

@@ -15,6 +15,7 @@ from studio.errors import BadInput
 from studio.text.language.scripts import looks_english
 from studio.text.normalise.markup import strip_markdown
 from studio.text.pieces import PARAGRAPH_PAUSE_S, Normaliser, sentences
+from studio.text.stress import strip_stress
 
 HEADING_PAUSE_S = 0.8
 CHAPTER_PAUSE_S = 1.5
@@ -149,7 +150,7 @@ def build_chapters(
 
 
 def _as_title(block: Block) -> str:
-    return strip_markdown(" ".join(block.text.split()))
+    return strip_stress(strip_markdown(" ".join(block.text.split())))
 
 
 def _notes_last(blocks: list[Block]) -> list[Block]:

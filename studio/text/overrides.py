@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 
 from studio.errors import BadInput
+from studio.text.stress import strip_stress
 
 _DIACRITICS = "\u0300-\u036f"
 _IPA_LETTERS = "\u0250-\u02ffæðøŋœθβχᵊᵻᵝꭧ→↓↗↘"
@@ -47,20 +48,20 @@ def override(word: str, phonemes: str) -> str:
 
 
 def strip_overrides(text: str) -> str:
-    """The text with each override replaced by its written word, as shown in subtitles."""
-    return OVERRIDE.sub(r"\g<word>", text)
+    """The text as subtitles show it: each override as its written word, and no emphasis."""
+    return strip_stress(OVERRIDE.sub(r"\g<word>", text))
 
 
 def has_phonemes(text: str) -> bool:
     return any(found["sounds"] for found in OVERRIDE.finditer(text))
 
 
-def apply_respellings(text: str) -> str:
-    """Replace `say:` overrides by their spellings. Phoneme overrides are validated and kept."""
+def apply_respellings(text: str, convert: Callable[[str], str] = str) -> str:
+    """Replace `say:` overrides by their converted spellings. Phonemes are validated and kept."""
 
     def replacement(found: re.Match[str]) -> str:
         normalise_phonemes(found["sounds"] or "")
-        return found["spelling"] or found[0]
+        return convert(found["spelling"]) if found["spelling"] else found[0]
 
     return OVERRIDE.sub(replacement, text)
 

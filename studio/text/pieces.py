@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from studio.context import Notice
@@ -18,7 +19,9 @@ from studio.text.normalise.superscripts import drop_note_marks, without_tags
 from studio.text.overrides import OVERRIDE, apply_respellings, outside_overrides, strip_overrides
 from studio.text.pauses import split_pauses
 from studio.text.pronounce.dictionary import Entry, respeller
+from studio.text.pronounce.respelling import with_stress
 from studio.text.sentences import break_points, split_sentences
+from studio.text.stress import STRESS, strip_stress
 
 PARAGRAPH_PAUSE_S = 0.4
 MAX_PAUSES_HOURS = 3
@@ -138,11 +141,20 @@ class Normaliser:
         self._language = base_language(language)
         self._max_chars = max_chars
         self._normalise = normalise
-        self._respell = respeller(dictionary)
+        self._with_stress = partial(with_stress, english=self._language in ("en", ""))
+        self._respell = respeller(dictionary, self._with_stress)
 
     def say(self, written: str) -> str:
         """The spoken form, after the dictionary, inline respellings and text normalisation."""
-        text = apply_respellings(outside_overrides(written, self._respell))
+        plain = self._say(strip_stress(written))
+        if not STRESS.search(written):
+            return plain
+        # Emphasis is given up where its asterisks would change the words, as in "*Dr.* Lee".
+        marked = self._say(written)
+        return marked if strip_stress(marked).casefold() == plain.casefold() else plain
+
+    def _say(self, written: str) -> str:
+        text = apply_respellings(outside_overrides(written, self._respell), self._with_stress)
         return outside_overrides(text, self._spell_out) if self._normalise else text
 
     def _spell_out(self, text: str) -> str:
@@ -187,6 +199,7 @@ class Normaliser:
     def _break_point(self, written: str) -> int | None:
         """The best place to split that changes no spoken form, as a split in "$4 million" would."""
         whole = [found.span() for found in OVERRIDE.finditer(written)] if "](" in written else []
+        whole += [found.span() for found in STRESS.finditer(written)] if "*" in written else []
         free = (at for at in break_points(written) if not any(a < at < b for a, b in whole))
         candidates = list(islice(free, 8))
         for at in candidates:

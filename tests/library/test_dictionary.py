@@ -16,9 +16,12 @@ def test_entries_are_saved_replaced_and_removed(tmp_path):
     dictionary.put("nginx", "engine")
     dictionary.put(" Nginx ", "engine  x")
     dictionary.put("SQL", "sequel")
-    assert set(Library(tmp_path).dictionary.entries()) == {("Nginx", "engine x"), ("SQL", "sequel")}
+    assert set(Library(tmp_path).dictionary.entries()) == {
+        Entry("Nginx", "engine x"),
+        Entry("SQL", "sequel"),
+    }
     dictionary.delete("nginx")
-    assert dictionary.entries() == [("SQL", "sequel")]
+    assert dictionary.entries() == [Entry("SQL", "sequel")]
     with pytest.raises(NotFound):
         dictionary.delete("nginx")
 
@@ -31,7 +34,12 @@ def test_an_unusable_entry_is_refused(tmp_path, written, spoken):
     assert dictionary.entries() == []
 
 
-ENTRIES = [("=sum", "sum"), ("Łódź, PL", "/wˈuːtʃ/")]
+ENTRIES = [
+    Entry("=sum", "sum"),
+    Entry("Łódź, PL", "/wˈuːtʃ/"),
+    Entry("Will", "Vill", True),
+    Entry("Nice", "neess"),
+]
 
 
 def test_an_export_imports_whole_and_runs_nothing_in_a_spreadsheet(tmp_path):
@@ -41,7 +49,7 @@ def test_an_export_imports_whole_and_runs_nothing_in_a_spreadsheet(tmp_path):
     first.export_file(path := tmp_path / "words.csv")
     second.put("=SUM", "old")
     second.put("łódź, pl", "lodge")
-    assert second.import_file(path).replaced == [("łódź, pl", "lodge")]
+    assert second.import_file(path).replaced == [Entry("łódź, pl", "lodge")]
     assert set(ENTRIES) < set(second.entries()) and "\n'=sum" in path.read_text("utf-8")
 
 
@@ -52,13 +60,15 @@ def test_an_export_imports_whole_and_runs_nothing_in_a_spreadsheet(tmp_path):
         "My words;\r\n;\r\nWord;Say it as\r\ncafé;caff-ay\r\n\r\nSQL;sequel\r\n".encode(),
         "sep=;\nWort;Aussprache\ncafé;caff-ay\nSQL;sequel".encode(),
         "Note\tSPOKEN\tWritten\nx\tcaff-ay\tcafé\n\tsequel\tSQL\n".encode("utf-16"),
+        "Eigenname;Aussprache (ungefähr)\ncafé;caff-ay\nSQL;sequel".encode(),
+        "Имя,Произношение\ncafé,caff-ay\nSQL,sequel".encode(),
         "café = caff-ay\nSQL = sequel\n".encode("utf-8-sig"),
     ],
 )
 def test_a_table_is_read_however_it_was_saved(tmp_path, data):
     dictionary = Library(tmp_path).dictionary
     dictionary.import_data(data, "words.csv")
-    assert set(dictionary.entries()) == {("café", "caff-ay"), ("SQL", "sequel")}
+    assert set(dictionary.entries()) == {Entry("café", "caff-ay"), Entry("SQL", "sequel")}
 
 
 @pytest.mark.parametrize("line", ["lonely", "bird,/b3d/", "a,b,c"])
@@ -90,7 +100,9 @@ def test_a_line_that_would_be_lost_or_misread_is_named(tmp_path, text, line):
 def test_entries_that_look_like_directives_are_imported(separator):
     entries = [("sep", "September"), ("# of", "number of"), ("oct", "October")]
     data = "\n".join(map(separator.join, entries)).encode()
-    assert list(read_entries(data, "words.csv").entries.values()) == entries
+    assert list(read_entries(data, "words.csv").entries.values()) == [
+        Entry(*one) for one in entries
+    ]
 
 
 def test_skipped_and_repeated_lines_are_reported(tmp_path):
@@ -113,7 +125,7 @@ CELLS = st.lists(PIECES, min_size=1, max_size=5).map("".join).map(str.strip).fil
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.builds(Entry, CELLS, CELLS), min_size=1, max_size=4))
+@given(st.lists(st.builds(Entry, CELLS, CELLS, st.booleans(), st.just("")), min_size=1, max_size=4))
 @example([Entry("sep", "September"), Entry("# of", "number of"), Entry("word", "say")])
 @example([Entry("a;=1+1;", "b;=1+1;")])
 def test_any_export_imports_unchanged_and_has_no_formula(entries):
@@ -122,3 +134,12 @@ def test_any_export_imports_unchanged_and_has_no_formula(entries):
     for separator in ",;":
         rows = csv.reader(io.StringIO(data.decode("utf-8-sig")), delimiter=separator)
         assert not any(cell.strip().startswith(tuple("=+-@")) for row in rows for cell in row)
+
+
+def test_a_name_that_is_also_a_word_matches_case_unless_told_otherwise(tmp_path):
+    dictionary = Library(tmp_path).dictionary
+    dictionary.put("Will", "Vill", match_case=False)
+    assert dictionary.put("Will", "Vill").match_case and not dictionary.put("Aoife", "a").match_case
+    assert dictionary.entries() == [Entry("Will", "Vill", True), Entry("Aoife", "a")]
+    dictionary.delete("Will")
+    assert dictionary.entries() == [Entry("Aoife", "a")]

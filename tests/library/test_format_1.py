@@ -37,7 +37,7 @@ def test_presets_and_the_dictionary(old):
     bedtime, meetings = presets.get("Bedtime", "speak"), presets.get("Meetings", "listen")
     assert (bedtime.voice, bedtime.speed) == ("bf_emma", 0.9)
     assert (meetings.prompt, meetings.translate) == ("Kathryn", True)
-    assert old.library.dictionary.entries() == [("Siobhan", "shiv-awn")]
+    assert old.library.dictionary.entries() == [("Siobhan", "shiv-awn", False, "")]
 
 
 def test_takes_and_transcripts(old):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from studio.text.normalise.english import normalise
 from studio.text.normalise.english.numbers import cardinal, ordinal
 from studio.text.pieces import prepare
+from studio.text.stress import strip_stress
 
 
 def said(text, **options):
@@ -28,7 +29,7 @@ def test_reading(written, spoken):
 
 def test_the_shared_readings(shared):
     rows = readings(shared / "inputs" / "spoken-text.tsv")
-    assert [(written, said(written)) for written, _ in rows] == rows
+    assert [(written, strip_stress(said(written))) for written, _ in rows] == rows
 
 
 @pytest.mark.parametrize("language", ["nl", "en"])

@@ -18,6 +18,9 @@ router = APIRouter(tags=["Pronunciation"])
 class Pronunciation(BaseModel):
     written: str = Field(description="A word or a phrase.")
     spoken: str = Field(description="A respelling, or IPA phonemes between slashes.")
+    match_case: bool | None = Field(
+        None, description="By default, only for a name that is also a common word, such as Will."
+    )
 
 
 @router.post("/v1/audio/phonemes", summary="Show a text's phonemes")
@@ -32,15 +35,15 @@ def phonemes(body: SpeechRequest, studio: TheStudio, context: TheContext) -> dic
 def entries(studio: TheStudio, format: Literal["json", "csv"] = "json") -> Any:
     found = studio.library.dictionary.entries()
     if format == "json":
-        return {"entries": [entry._asdict() for entry in found]}
+        return {"entries": [entry.to_dict() for entry in found]}
     headers = attachment("dictionary.csv")
     return Response(write_entries(found), headers=headers, media_type="text/csv")
 
 
 @router.post("/v1/audio/dictionary", summary="Add a pronunciation")
-def add(body: Pronunciation, studio: TheStudio) -> dict[str, str]:
+def add(body: Pronunciation, studio: TheStudio) -> dict[str, Any]:
     """Replaces any entry for the same word."""
-    return studio.library.dictionary.put(body.written, body.spoken)._asdict()
+    return studio.library.dictionary.put(body.written, body.spoken, body.match_case).to_dict()
 
 
 @router.delete("/v1/audio/dictionary", summary="Delete a pronunciation")
@@ -54,5 +57,5 @@ def import_entries(file: UploadFile, studio: TheStudio) -> dict[str, Any]:
     """Takes a CSV or TSV file in UTF-8. If any line is wrong, nothing is imported."""
     data, name = file.file.read(MAX_BYTES + 1), (file.filename or "The file")[:100]
     done = studio.library.dictionary.import_data(data, name)
-    replaced = [entry._asdict() for entry in done.replaced]
+    replaced = [entry.to_dict() for entry in done.replaced]
     return {"imported": done.count, "replaced": replaced, "message": done.describe()}

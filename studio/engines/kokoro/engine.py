@@ -25,7 +25,7 @@ from studio.engines.base import (
     TTSEngine,
 )
 from studio.engines.g2p.phoneme_runs import split_phonemes
-from studio.engines.kokoro import pacing, timing
+from studio.engines.kokoro import emphasis, pacing, timing
 from studio.engines.kokoro.acoustics import MAX_PHONEMES, RATE, AcousticFeatures, Prediction
 from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.engines.kokoro.network import Network
@@ -63,7 +63,7 @@ class Engine(TTSEngine, Performer, Enroller):
         clone, blend, dialect = self._voice(request)
         speed = request.speed * (clone.speed if clone else 1)
         read = partial(self._phonemiser.phonemes, dialect=dialect)
-        phonemes = read(request.text)
+        phonemes = emphasis.accented(request.text, read)
         timer = timing.WordTimer(request.text, phonemes, read) if request.timed else None
         for run in split_phonemes(phonemes, MAX_PHONEMES):
             style = self._styles.blend(blend, len(run))
@@ -144,9 +144,9 @@ class Engine(TTSEngine, Performer, Enroller):
 
     def _predict(self, phonemes: str, style: Samples, speed: float, call: Call) -> Prediction:
         began = time.perf_counter()
-        acoustics, frames = self._network.predict(
-            self._phonemiser.tokens(phonemes), style, speed, call
-        )
+        tokens = self._phonemiser.tokens(emphasis.without_accents(phonemes))
+        prediction = self._network.predict(tokens, style, speed, call)
+        acoustics, frames = emphasis.emphasise(phonemes, prediction)
         self._predictor_rtf.add(time.perf_counter() - began, acoustics)
         return replace(acoustics, words=timing.word_frames(phonemes, frames)), frames
 

@@ -11,6 +11,7 @@ from piper import espeakbridge  # type: ignore[attr-defined,unused-ignore]
 from studio.engines.g2p.espeak import PhonemeOverrides, check_phonemes, enter_data_folder
 from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, normalise_phonemes
+from studio.text.stress import strip_stress
 
 # The first letter of a stock voice's id is its dialect. This maps it to an espeak-ng voice.
 DIALECTS = {"a": "en-us", "b": "en", "e": "es", "f": "fr", "h": "hi", "i": "it", "p": "pt-br"}
@@ -56,7 +57,7 @@ class Phonemiser:
         self._vocabulary, self._cache_dir = vocabulary, cache_dir
 
     def phonemes(self, text: str, dialect: str) -> str:
-        text = text.replace("\0", " ")
+        text = strip_stress(text.replace("\0", " "))
         with _ESPEAK_LOCK:
             spoken = (self._unspaced if dialect in ("j", "z") else _espeak)(text, dialect)
         check_phonemes(spoken, self._vocabulary, text)

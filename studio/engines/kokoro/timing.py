@@ -11,6 +11,7 @@ from studio.engines.base import Timing
 from studio.engines.kokoro.acoustics import FRAMES_PER_S, RATE, AcousticFeatures
 from studio.engines.kokoro.pacing import SILENT_ENERGY
 from studio.text.overrides import OVERRIDE, strip_overrides
+from studio.text.stress import strip_stress
 from studio.text.transcript import Word
 from studio.text.transcript.segments import spread
 
@@ -35,6 +36,7 @@ class WordTimer:
     def __init__(self, text: str, phonemes: str, read: Callable[[str], str]) -> None:
         # A pronunciation override counts as one word, even if it contains spaces.
         held = OVERRIDE.sub(lambda found: found[0].replace(" ", "\0"), f" {text.strip()}")
+        held = strip_stress(held)
         self._texts = [word.text.replace("\0", " ") for word in spread(held, 0, 0)]
         alone = [_letters(read(word)) for word in self._texts]
         owners = [number for number, letters in enumerate(alone) for _ in letters] or [0]

@@ -82,7 +82,7 @@ class TakeMaker:
             take = takes.add(project.id, take_key, wanted.voice_key, audio, chosen=again)
             takes.pick(row.id, take.id)
         if project.proof and take.verdict is None:
-            (_, verdict), *retakes = verifier.takes(row.spoken, audio, n_made)
+            (_, verdict), *retakes = verifier.takes(row.spoken, audio, n_made, row.line.written)
             made = [
                 (
                     takes.add(project.id, take_key, wanted.voice_key, retake, chosen=again),
@@ -107,7 +107,7 @@ class TakeMaker:
         onset_s, offset_s = sound_span(audio)
         audio = fade(audio.cut(onset_s - _LEAD_S, offset_s + _TAIL_S))
         # Verify it now. A later render would replace an unverified take if it failed.
-        verdict = verifier.check(row.spoken, audio)
+        verdict = verifier.check(row.spoken, audio, row.line.written)
         take = takes.add(
             project.id, wanted.take_key(row.spoken), wanted.voice_key, audio, chosen=True
         )

@@ -17,6 +17,7 @@ from studio.text.language.scripts import looks_english
 from studio.text.overrides import outside_overrides
 from studio.text.pieces import Normaliser, Piece
 from studio.text.pronounce.dictionary import Entry, respeller
+from studio.text.stress import strip_stress
 
 _SAMPLE_LINES = 200
 _BATCH = 500
@@ -55,7 +56,12 @@ class Planner:
     def spoken(self, line: Line) -> str:
         """The text for the model, with a line break wherever it is cut to fit the model's limit."""
         pieces = self._normalisers[self._speaker(line)].pieces(Piece(line.written, ""))
-        return "\n".join(piece.spoken for piece in pieces)
+        spoken, card = "\n".join(piece.spoken for piece in pieces), self.role(line).card
+        return spoken if card and card.emphasises else strip_stress(spoken)
+
+    def say(self, text: str) -> str:
+        """What the narrator is given for a text that is not one of the project's lines."""
+        return self.spoken(Line(text))
 
     def line_plan(self, row: Row) -> LinePlan:
         role, old = self.role(row.line), row.spoken_from
@@ -76,9 +82,11 @@ class Planner:
         return line.speaker if line.speaker in self.roles else NARRATOR
 
 
-def planner_for(studio: Studio, voices: Voices, lines: Iterable[Line]) -> Planner:
+def planner_for(
+    studio: Studio, voices: Voices, lines: Iterable[Line], project_id: str = ""
+) -> Planner:
     roles = {speaker: role(studio, voices, speaker) for speaker in voices}
-    return Planner(roles, studio.library.dictionary.entries(), lines)
+    return Planner(roles, studio.library.dictionary.entries(project_id), lines)
 
 
 def plan(studio: Studio, project_id: str, context: Context | None = None) -> Project:
@@ -87,7 +95,8 @@ def plan(studio: Studio, project_id: str, context: Context | None = None) -> Pro
     projects = studio.library.projects
     with projects.planning:
         project = projects.get(project_id)
-        planner = planner_for(studio, project.voices, (row.line for row in projects.rows(project)))
+        lines = (row.line for row in projects.rows(project))
+        planner = planner_for(studio, project.voices, lines, project.id)
         changed = planner.plan_key != project.plan_key
         rows = projects.rows(project, unplanned=not changed)
         # Short transactions let other work use the library. The key stays empty until the last

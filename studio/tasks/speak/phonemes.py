@@ -11,6 +11,7 @@ from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import SpeechSetup
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
+from studio.text.stress import strip_stress
 
 
 def text_phonemes(
@@ -31,6 +32,6 @@ def phonemes(
             f"{setup.card.name} reads letters and has no phonemes to show. Choose Kokoro or Piper."
         )
     for text in spoken:
-        request = replace(setup.request, text=text)
+        request = replace(setup.request, text=strip_stress(text))
         with models.call(setup.card, G2PEngine.phonemes, request, context=context) as stream:
             yield from stream

@@ -179,7 +179,7 @@ class Speech:
         except BadTake:
             utterance.said = ()
             first = verifier.say(piece.spoken, RETAKES + 1)
-        audio, verdict = verifier.best(piece.spoken, first)
+        audio, verdict = verifier.best(piece.spoken, first, piece.written)
         if audio is not first:
             utterance.said = ()
         if not verdict.passed:

@@ -12,6 +12,8 @@ from studio.errors import BadTake
 from studio.models.facade import Models
 from studio.tasks.speak.prepare import SpeechSetup
 from studio.text.overrides import has_phonemes, strip_overrides
+from studio.text.pronounce.respelling import as_letters
+from studio.text.stress import strip_stress
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import corrected
 
@@ -41,6 +43,8 @@ class Utterance:
         # The spoken words, as the engine timed them.
         self.said: tuple[Word, ...] = ()
         self._card, self._spoken = setup.card, spoken
+        spoken = spoken if setup.card.emphasises else strip_stress(spoken)
+        spoken = spoken if setup.card.reads_phonemes else as_letters(spoken)
         if not setup.card.reads_phonemes and has_phonemes(spoken):
             spoken = strip_overrides(spoken)
             message = f"{setup.card.name} takes no phonemes, so they were not used."

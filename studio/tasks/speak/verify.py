@@ -1,5 +1,6 @@
 """Verification: transcribing a take by ASR, and retaking it if it does not match the text."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +17,13 @@ from studio.tasks.speak.options import MAX_SEED
 from studio.tasks.speak.prepare import SpeechSetup
 from studio.tasks.speak.utterance import Utterance
 from studio.text.compare.alignment import units
-from studio.text.compare.verdict import Verdict, expected_length, judge
+from studio.text.compare.verdict import (
+    Verdict,
+    expected_length,
+    heard_as_respelled,
+    judge,
+    respelled_words,
+)
 from studio.text.language.codes import NAMES
 from studio.text.language.scripts import base_language, looks_english
 from studio.text.transcript import Transcript
@@ -35,24 +42,29 @@ _SEED_STEP = 7919
 
 
 class Verifier:
-    """Checks one voice's takes. Any thread may use it."""
+    """Checks one voice's takes. Any thread may use it.
+
+    `written` is the text before the dictionary was applied, which shows the respelled words.
+    """
 
     def __init__(self, models: Models, setup: SpeechSetup, context: Context) -> None:
         self._models, self.setup, self._context = models, setup, context
 
-    def best(self, spoken: str, first: Audio) -> tuple[Audio, Verdict]:
+    def best(self, spoken: str, first: Audio, written: str = "") -> tuple[Audio, Verdict]:
         """`first` if it passes, or else the best of it and its retakes."""
-        return min(self.takes(spoken, first), key=lambda take: take[1].penalty)
+        return min(self.takes(spoken, first, written=written), key=lambda take: take[1].penalty)
 
-    def takes(self, spoken: str, first: Audio, n_made: int = 1) -> list[tuple[Audio, Verdict]]:
+    def takes(
+        self, spoken: str, first: Audio, n_made: int = 1, written: str = ""
+    ) -> list[tuple[Audio, Verdict]]:
         """`first` and its retakes, until one passes. `n_made` counts takes so far, `first` too."""
-        takes = [(first, self.check(spoken, first))]
+        takes = [(first, self.check(spoken, first, written))]
         for number in range(n_made, n_made + RETAKES):
             if takes[-1][1].passed:
                 break
             with suppress(BadTake, CutShort):
                 audio = self.say(spoken, number)
-                takes.append((audio, self.check(spoken, audio)))
+                takes.append((audio, self.check(spoken, audio, written)))
         return takes
 
     def say(self, spoken: str, number: int = 0) -> Audio:
@@ -62,7 +74,7 @@ class Verifier:
             Utterance(self._models, setup, one, self._context).whole() for one in pieces
         )
 
-    def check(self, spoken: str, audio: Audio) -> Verdict:
+    def check(self, spoken: str, audio: Audio, written: str = "") -> Verdict:
         spoken = " ".join(spoken.split())
         language = base_language(self.setup.request.language)
         language = language or ("en" if looks_english(spoken) else "")
@@ -71,9 +83,11 @@ class Verifier:
             model=model, language=language if language in NAMES else "", verbatim=True
         )
         transcript, faults = self._transcribe(audio, options), self._faults(audio)
-        if language == "en" and (word := self._repeated_near(audio, transcript, options)):
+        respelled = respelled_words(written, spoken, language)
+        names = heard_as_respelled(spoken, transcript.text, language, respelled)
+        if language == "en" and (word := self._repeated_near(audio, transcript, options, names)):
             faults += (f"words are repeated near “{word}”",)
-        return judge(spoken, transcript.text, language, faults)
+        return judge(spoken, transcript.text, language, faults, respelled)
 
     def _transcribe(self, audio: Audio, options: ListenOptions) -> Transcript:
         # The user sees a download of the ASR model, but not its progress or notices for each take.
@@ -84,11 +98,14 @@ class Verifier:
             self._models, source_of(audio, None), plan, silent, words=True
         ).collect()
 
-    def _repeated_near(self, audio: Audio, heard: Transcript, options: ListenOptions) -> str:
+    def _repeated_near(
+        self, audio: Audio, heard: Transcript, options: ListenOptions, names: Collection[str]
+    ) -> str:
         """The word near which the take repeats itself, or empty.
 
         Whisper drops a repeat, which leaves one word with too long a duration. If the take is cut
         at that word, each half holds one copy, so the halves transcribe to more words.
+        That proves nothing of `names`, whose spelling tells neither their length nor their number.
         """
         words = [word for segment in heard.segments for word in segment.words]
         if len(words) < _FEWEST_TIMED_WORDS:
@@ -100,12 +117,14 @@ class Verifier:
         )
         excess = taken / max(np.median(taken / due), 1e-3) - due
         for at in np.argsort(-excess)[:_SUSPECTS]:
-            if excess[at] > _LONG_EXCESS:
+            is_name = any(unit.key in names for unit in units(words[at].text))
+            if excess[at] > _LONG_EXCESS and not is_name:
                 middle_s = (times[at] + times[at + 1]) / 2
                 halves = (audio.cut(0, middle_s), audio.cut(middle_s))
                 again = " ".join(self._transcribe(half, options).text for half in halves)
                 # Splitting the audio mid-word can itself add one word to the transcript.
                 least = 1 if excess[at] > _VERY_LONG_EXCESS else 2
+                least += bool(names)
                 if len(units(again)) - len(units(heard.text)) >= least:
                     return str(words[at].text).strip(" ,.;:!?")
         return ""

@@ -4,7 +4,8 @@ Differences that are probably ASR errors, such as "Reid" for "read", do not fail
 """
 
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
@@ -13,6 +14,8 @@ from studio.context import Notice
 from studio.text.compare.alignment import Difference, compare, units
 from studio.text.language.scripts import is_unspaced
 from studio.text.normalise import english
+from studio.text.overrides import OVERRIDE, strip_overrides
+from studio.text.pieces import Normaliser
 
 # Unstressed words, which ASR inserts and deletes even when the speech is correct.
 _FUNCTION_WORDS = frozenset(
@@ -65,10 +68,43 @@ class Verdict:
         return cls(data["text"], data["heard"], marks, tuple(data["problems"]), data["penalty"])
 
 
-def judge(spoken: str, heard: str, language: str, faults: tuple[str, ...] = ()) -> Verdict:
-    """Compare a take's text with its transcript. `faults` are problems found in its audio."""
+def respelled_words(written: str, spoken: str, language: str) -> frozenset[str]:
+    """The keys of the spoken words whose pronunciation the user chose. `written` may be empty."""
+    keys = {unit.key for found in OVERRIDE.finditer(spoken) for unit in units(found["word"])}
+    keys |= {f"{key}s" for key in keys}
+    if written := strip_overrides(written):
+        usual = f"{written} {Normaliser(language, len(written), normalise=True).say(written)}"
+        said = {unit.key for unit in units(strip_overrides(spoken))}
+        keys |= said - {unit.key for unit in units(usual)}
+    return frozenset(keys)
+
+
+def heard_as_respelled(
+    spoken: str, heard: str, language: str, respelled: Collection[str]
+) -> set[str]:
+    """The keys of the words that ASR wrote for the respelled words."""
+    differences = compare(spoken, heard, language).differences if respelled else ()
+    written = (one.heard for one in differences if any(key in respelled for key in one.expected))
+    return set(respelled).union(*written)
+
+
+def judge(
+    spoken: str,
+    heard: str,
+    language: str,
+    faults: tuple[str, ...] = (),
+    respelled: Collection[str] = (),
+) -> Verdict:
+    """Compare a take's text with its transcript. `faults` are problems found in its audio.
+
+    ASR cannot know how the `respelled` words are written, so they need only be heard as something.
+    """
     comparison = compare(spoken, heard, language)
-    real = [difference for difference in comparison.differences if _is_mistake(difference)]
+    real = [
+        difference
+        for difference in comparison.differences
+        if _is_mistake(difference) and not _is_respelling(difference, respelled)
+    ]
     marks = tuple((difference.start, difference.end) for difference in real)
     wrong = sum(max(len(difference.expected), len(difference.heard)) for difference in real)
     penalty = wrong + 2 * len(faults) + comparison.error_rate / 10
@@ -90,6 +126,22 @@ def _explain(difference: Difference) -> str:
     if expected and heard:
         return f"heard “{heard}” for “{expected}”"
     return f"“{expected}” is missing" if expected else f"“{heard}” was added"
+
+
+def _is_respelling(difference: Difference, respelled: Collection[str]) -> bool:
+    """Whether no mistake is left once a few heard words are taken to be the respelled ones."""
+    others, heard = tuple(k for k in difference.expected if k not in respelled), difference.heard
+    if not (n_respelled := len(difference.expected) - len(others)):
+        return False
+    rests = (
+        heard[:start] + heard[end:]
+        for start in range(len(heard))
+        for end in range(start + 1, min(len(heard), start + n_respelled + 2) + 1)
+    )
+    return any(
+        rest == others or not _is_mistake(replace(difference, expected=others, heard=rest))
+        for rest in rests
+    )
 
 
 def _is_mistake(difference: Difference) -> bool:

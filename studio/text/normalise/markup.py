@@ -2,21 +2,34 @@
 
 import html
 import re
+from collections.abc import Callable
 
 from studio.text.overrides import outside_overrides
+from studio.text.stress import stressed
 
 _RULE = re.compile(r"(?:[-*_=~#] ?){3,}|(?:```|~~~)[\w+-]*|(?=.*---)[-:| ]+")
 _PREFIX = re.compile(r"^(?:> ?)*(?:#{1,6} |[-*+•◦▪‣] (?:\[[ xX]\] )?)?")
-_INLINE = (
+_ASTERISKS = r"(?<![\w*])(\*{1,3})(?=[^\s*])(.{1,1000}?)(?<=[^\s*])\1(?![\d*])"
+
+
+def _emphasis(found: re.Match[str]) -> str:
+    """Italics become emphasis, unless they end inside a word. Bold is dropped."""
+    inside_word = found.string[found.end() : found.end() + 1].isalnum()
+    return found[2] if len(found[1]) == 2 or inside_word else stressed(found[2])
+
+
+_INLINE: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"!?\[([^\[\]]{0,300})\]\((?:[^()\s]|\([^()\s]*\))*+(?: \"[^\"]*\")?\)", r"\1"),
     (r"\[\^\w+\]:?", ""),
     (r"<((?:https?://|mailto:)[^<>\s]+)>", r"\1"),
     (r"(?i)</?(?:br|p|div|li)\s?/?>", " "),
+    (r"(?i)<(i|em)>([^<>]{1,1000})</\1>", lambda found: stressed(found[2])),
     (r"(?i)</?(?:b|i|u|em|strong|span|font|code|sub|sup|speak)(?: [^<>=]+=[^<>]*)?>", ""),
     (r"(`{1,3})([^`]+)\1", r"\2"),
-    (r"(?<![\w*])(\*{1,3})(?=[^\s*])(.{1,1000}?)(?<=[^\s*])\1(?![\d*])", r"\2"),
-    (r"(?<![\w*])(\*{1,3})(?=[^\s*])(.{1,1000}?)(?<=[^\s*])\1(?![\d*])", r"\2"),
-    (r"(?<![\w/])(_{1,3})(?=[^\s_])(.{1,1000}?)(?<=[^\s_])\1(?!\w)", r"\2"),
+    # Twice, since bold and italics nest.
+    (_ASTERISKS, _emphasis),
+    (_ASTERISKS, _emphasis),
+    (r"(?<![\w/])(_{1,3})(?=[^\s_])(.{1,1000}?)(?<=[^\s_])\1(?!\w)", _emphasis),
     (r"~~(.{1,1000}?)~~", r"\1"),
     (r"\\([*_#`\[\]])", r"\1"),
 )
@@ -26,7 +39,7 @@ _EMOJI = re.compile(f"[{_PICTURE}][{_PICTURE}\u200d\ufe0f\U000e0020-\U000e007f]*
 
 
 def strip_markdown(line: str) -> str:
-    """Remove the Markdown from one line. A horizontal rule or a code fence becomes ""."""
+    """Remove a line's Markdown, except `*emphasis*`. A rule or a code fence becomes ""."""
     if _RULE.fullmatch(line):
         return ""
     if line.startswith("|") and line.endswith("|"):

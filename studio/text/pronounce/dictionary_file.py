@@ -1,14 +1,14 @@
-"""Import and export the pronunciation dictionary as a two-column CSV or TSV file."""
+"""Import and export the pronunciation dictionary as a CSV or TSV file."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from studio.errors import BadInput, TooLarge
 from studio.text.encoding import SAVE_AS_UTF8, decode
-from studio.text.pronounce.dictionary import Entry
+from studio.text.pronounce.dictionary import Entry, is_also_common_word
 
 MAX_BYTES = 2_000_000
 _SEPARATORS = "\t;,|="
@@ -16,12 +16,23 @@ _SEPARATORS = "\t;,|="
 _DECLARED_SEPARATOR = re.compile(rf'"?sep=([{_SEPARATORS}])"?[ ,;\t]*$', re.MULTILINE)
 _WRITTEN_HEADING = re.compile(
     r"(?i)(?:as )?written|words?|terms?|graphemes?|text|original"
-    r"|wort|begriff|geschrieben|mot|palabra|parola|palavra"
+    r"|wort|wörter|begriff|geschrieben|schreibweise|schreibung|mots?|écrit|terme|palabras?|escrito"
+    r"|término|parola|scritto|palavra|woord|geschreven|ord|sana|słowo|slovo|слово|単語|表記|词语|단어"
+)
+# No word is pronounced like one of these, so a first row that has one is a row of headings.
+_PRONUNCIATION = (
+    r"(?:pronunciations?|phonetics?|respelling|aussprache|gesprochen|lautschrift|sprechweise"
+    r"|prononciation|prononcé|phonétique|pronunciaci[óo]n|pronunciado|hablado|pron[úu]ncia|falado"
+    r"|uitspraak|gesproken|uttale?|udtale|ääntäminen|ääntämys|wymowa|v[ýy]slovnos[tť]|kiejtés"
+    r"|pronunție|telaffuz|okunuş|προφορά|произношение|вимова|उच्चारण|النطق|הגייה"
+    r"|発音|読み方?|发音|發音|读音|발음)(?: .*)?"
 )
 _SPOKEN_HEADING = re.compile(
     r"(?i)spoken(?: as)?|say(?: it)?(?: as)?|sounds like|phonemes?|ipa|alias|replacement"
-    r"|pronunciations?|aussprache|gesprochen|prononciation|pronunciaci[óo]n|pron[úu]ncia"
+    rf"|{_PRONUNCIATION}"
 )
+_CASE_HEADING = re.compile(r"(?i)match[ _-]?case|case[ _-]?sensitive")
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. In many
 # locales it also starts a new cell after each semicolon, even in a quoted second column.
 _CELL_START, _FORMULA = r"(?:^|(?<=;))", r"""(?=['" ]*[=+@-])"""
@@ -48,13 +59,17 @@ class _Row(NamedTuple):
         return self.cells[0].startswith(("# ", "```"))
 
 
-def write_entries(entries: Iterable[Entry]) -> bytes:
+def write_entries(entries: Collection[Entry]) -> bytes:
+    """The third column is left out if no entry needs it."""
+    with_case = any(entry.match_case or is_also_common_word(entry.written) for entry in entries)
     out = io.StringIO()
     plain, quoted = csv.writer(out), csv.writer(out, quoting=csv.QUOTE_ALL)
-    plain.writerow(Entry._fields)
+    plain.writerow(Entry._fields[: 3 if with_case else 2])
     for entry in entries:
-        writer = quoted if any(";" in cell for cell in entry) else plain
-        writer.writerow(re.sub(_CELL_START + _FORMULA, "'", cell) for cell in entry)
+        cells = [entry.written, entry.spoken]
+        cells += ["yes" if entry.match_case else "no"] if with_case else []
+        writer = quoted if any(";" in cell for cell in cells) else plain
+        writer.writerow(re.sub(_CELL_START + _FORMULA, "'", cell) for cell in cells)
     # Without a byte order mark, Excel assumes the system's code page.
     return out.getvalue().encode("utf-8-sig")
 
@@ -65,7 +80,7 @@ def read_entries(data: bytes, name: str) -> Table:
     skipped = [row.number for row in rows if row.is_comment and not row.is_pair]
     rows = [row for row in rows if row.is_pair or not row.is_comment]
     heading = next((row for row in rows if row.is_pair and not row.is_comment), None)
-    if heading and _named_columns(heading):
+    if heading and _columns(heading):
         start = rows.index(heading)
         skipped += [row.number for row in rows[:start]]
         rows = rows[start + 1 :]
@@ -129,11 +144,26 @@ def _named_columns(row: _Row) -> list[int]:
     return [columns[0] for columns in found] if all(found) else []
 
 
+def _columns(first: _Row) -> list[int]:
+    """Like `_named_columns`, but in a file's first row the word for pronunciation is enough."""
+    filled = [at for at, cell in enumerate(first.cells) if cell]
+    spoken = [at for at in filled[1:] if re.fullmatch(_PRONUNCIATION, first.cells[at], re.I)]
+    return _named_columns(first) or ([filled[0], spoken[0]] if spoken else [])
+
+
+def _match_case(row: _Row, heading: _Row | None, name: str) -> bool | None:
+    named = zip(heading.cells if heading else (), row.cells, strict=False)
+    cell = next((cell.lower() for title, cell in named if _CASE_HEADING.fullmatch(title)), "")
+    if cell and cell not in (*_YES, *_NO):
+        raise line_error(row.number, name, "Write yes or no under match_case, or leave it empty.")
+    return cell in _YES if cell else None
+
+
 def _entry(row: _Row, heading: _Row | None, name: str) -> Entry:
     cells = row.cells
     if heading:
         # A cell beyond the last heading means that a separator inside a cell was not quoted.
-        cells = [cells[at] for at in _named_columns(heading) if at < len(cells)]
+        cells = [cells[at] for at in _columns(heading) if at < len(cells)]
         cells += row.cells[len(heading.cells) :]
     if len(cells := list(filter(None, cells))) != 2:
         raise line_error(
@@ -142,4 +172,6 @@ def _entry(row: _Row, heading: _Row | None, name: str) -> Entry:
             "Expected two columns, a word and how to say it, with a comma or tab between them. "
             "Put quotation marks around a cell that contains the separator.",
         )
-    return Entry(*(re.sub(f"{_CELL_START}'{_FORMULA}", "", cell) for cell in cells))
+    written, spoken = (re.sub(f"{_CELL_START}'{_FORMULA}", "", cell) for cell in cells)
+    given = _match_case(row, heading, name)
+    return Entry(written, spoken, is_also_common_word(written) if given is None else given)

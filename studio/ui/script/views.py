@@ -14,6 +14,7 @@ from studio.tasks.projects.casting import role
 from studio.tasks.projects.manuscript import with_pauses
 from studio.tasks.projects.rendering import latest_render
 from studio.tasks.studio import Studio
+from studio.text.pronounce.respelling import said_as
 from studio.ui.jobs import job_view
 
 View = dict[str, Any]
@@ -88,7 +89,7 @@ def export_view(studio: Studio, project_id: str, kind: export_job.Kind) -> View 
 
 def _line(projects: Projects, row: Row) -> View:
     takes = projects.takes.of(row.project, row.take_key)
-    spoken = " ".join(row.spoken.split())
+    spoken = said_as(row.spoken)
     return {
         "id": row.id,
         "number": row.position + 1,
