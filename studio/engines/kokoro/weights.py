@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import onnx
 import torch
-from onnx import numpy_helper
 from torch import Tensor
 
 from studio.errors import ModelUnavailable
+from studio.runtime.onnx_file import Node, OnnxFile
 
 Weights = dict[str, Tensor]
 
@@ -26,36 +25,34 @@ _N_CONVOLUTIONS = 88
 
 def read(path: Path) -> tuple[Weights, Weights]:
     """The prosody predictor's and the decoder's weights, by names such as `encode/conv1.weight`."""
-    graph = onnx.load(path).graph
-    stored = {tensor.name: tensor for tensor in graph.initializer}
-    convolutions = [node for node in graph.node if node.op_type == "Conv"]
-    if sum(node.input[1] in stored for node in convolutions) != _N_CONVOLUTIONS:
-        raise ModelUnavailable(
-            f"{path.name} is not the Kokoro export that the studio knows. "
-            "Use onnx/model.onnx of onnx-community/Kokoro-82M-v1.0-ONNX."
-        )
-    predictor, decoder = (dict(_half(graph, stored, prefix)) for prefix in _HALVES)
+    with path.open("rb") as file:
+        graph = OnnxFile(file)
+        convolutions = [node for node in graph.nodes if node.op_type == "Conv"]
+        if sum(node.inputs[1] in graph for node in convolutions) != _N_CONVOLUTIONS:
+            raise ModelUnavailable(
+                f"{path.name} is not the Kokoro export that the studio knows. "
+                "Use onnx/model.onnx of onnx-community/Kokoro-82M-v1.0-ONNX."
+            )
+        predictor, decoder = (dict(_half(graph, prefix)) for prefix in _HALVES)
     return predictor, decoder
 
 
-def _half(
-    graph: onnx.GraphProto, stored: dict[str, onnx.TensorProto], prefix: str
-) -> Iterator[tuple[str, Tensor]]:
+def _half(graph: OnnxFile, prefix: str) -> Iterator[tuple[str, Tensor]]:
     """Name weights after their nodes: folding weight normalisation lost their own names."""
     seen = set()
-    for node in graph.node:
+    for node in graph.nodes:
         if not node.name.startswith(prefix):
             continue
         layer = node.name.removeprefix(prefix).rpartition("/")[0]
-        for role, name in _parameters(node, [name for name in node.input if name in stored]):
+        for role, name in _parameters(node, [name for name in node.inputs if name in graph]):
             # ALBERT runs one layer twelve times.
             if name not in seen or not layer.startswith("bert/"):
                 seen.add(name)
-                value = torch.tensor(numpy_helper.to_array(stored[name]), dtype=torch.float32)
+                value = torch.from_numpy(graph.weight(name))
                 yield f"{layer}.{role}", value.T.contiguous() if node.op_type == "MatMul" else value
 
 
-def _parameters(node: onnx.NodeProto, names: list[str]) -> Iterator[tuple[str, str]]:
+def _parameters(node: Node, names: list[str]) -> Iterator[tuple[str, str]]:
     yield from zip(_ROLES.get(node.op_type, ()), names, strict=False)
     if node.op_type in ("Add", "Gather", "Mul"):
         for name in names:
