@@ -31,6 +31,7 @@ from studio.engines.kokoro.adapted_voice import AdaptedVoice
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
 from studio.engines.kokoro.styles import Styles
+from studio.engines.kokoro.warm_up import WarmUp
 
 if TYPE_CHECKING:
     from studio.engines.kokoro.adapt.enrolment import Enrolment
@@ -53,13 +54,16 @@ class Engine(TTSEngine, Performer, Enroller):
         self._compute = spec.compute
         self._decoder_rtf, self._predictor_rtf = pacing.RealTimeFactor(), pacing.RealTimeFactor()
         self._steps = {name: spec.options.get(name, usual) for name, usual in _STEPS.items()}
-        for _ in self.speak(SpeakRequest("Ready."), Call()):
-            pass
+        self._warm_up = WarmUp(self._speak, spec.compute.device == "cpu")
 
     def describe(self) -> dict[str, str]:
         return self._network.describe()
 
     def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Timing]:
+        self._warm_up.make_way(request)
+        yield from self._speak(request, call)
+
+    def _speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Timing]:
         clone, blend, dialect = self._voice(request)
         speed = request.speed * (clone.speed if clone else 1)
         read = partial(self._phonemiser.phonemes, dialect=dialect)
