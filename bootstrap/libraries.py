@@ -17,6 +17,7 @@ PACKAGES = {
     "soundfile": "soundfile",
     "av": "av",
     "chardet": "chardet",
+    "llvmlite": "llvmlite.binding",
     "lxml": "lxml.etree",
     "protobuf": "google.protobuf.descriptor",
     "onnx": "onnx",

@@ -9,6 +9,11 @@ _WIDE = torch.backends.cpu.get_cpu_capability() == "AVX512" and (
 )
 
 
+def x86_lanes() -> int:
+    """The floats in a vector register: 16 with AVX-512, 8 with AVX2, and 0 on any other CPU."""
+    return {"AVX512": 16, "AVX2": 8}.get(torch.backends.cpu.get_cpu_capability(), 0)
+
+
 def has_bfloat16() -> bool:
     """Whether it multiplies bfloat16 faster than float32."""
     return _WIDE and torch.cpu._is_avx512_bf16_supported()

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ import torch
 
 from studio.audio.clip import Samples
 from studio.engines.base import Call
-from studio.engines.kokoro import weights
+from studio.engines.kokoro import tiling, weights
 from studio.engines.kokoro.acoustics import AcousticFeatures, Prediction
 from studio.engines.kokoro.batched_decoder import BatchedDecoder, DecoderInput
 from studio.engines.kokoro.batched_predictor import BatchedPredictor, PredictorInput
@@ -50,8 +51,11 @@ class Network:
             self._dtype = torch.bfloat16 if compute.mixed and cpu.has_bfloat16() else torch.float32
         # cuDNN would otherwise run the predictor's LSTMs in TF32, with a 10-bit mantissa.
         torch.backends.cudnn.allow_tf32 = False
-        predictor, decoder = weights.read(path)
-        with self.memory_guard():
+        # A CPU's kernel compiles while the weights load.
+        with ThreadPoolExecutor(1) as aside, self.memory_guard():
+            tiled = compute.fused and not batched
+            self._tiling = aside.submit(tiling.choose, self._dtype, runtime.note) if tiled else None
+            predictor, decoder = weights.read(path)
             self._predictor = BatchedPredictor(predictor, runtime, self._frames)
             del predictor
             self._decoder = self._new_decoder(decoder)
@@ -116,9 +120,9 @@ class Network:
 
     def _new_resblocks(self, dtype: torch.dtype, resblocks: dict[str, ResBlock]) -> ResBlocks:
         runtime = self._runtime
-        if self._compute.fused and not self._frames:
-            self._kernels = "tiles"
-            return TiledResBlocks(resblocks, self._dtype, self._compute.threads, self._check)
+        if self._tiling:
+            self._kernels, make_layer = self._tiling.result()
+            return TiledResBlocks(resblocks, make_layer, self._compute.threads, self._check)
         nvidia = runtime.device.type == "cuda" and not torch.version.hip
         if self._compute.fused and nvidia and dtype == torch.float16:
             try:

@@ -79,7 +79,7 @@ def assert_predicted(prediction, take):
 
 
 def test_predictions_and_audio_are_the_published_ones(network, takes):
-    assert network.describe()["kernels"] == "tiles"
+    assert network.describe()["kernels"] == ("compiled tiles" if cpu.x86_lanes() else "tiles")
     for take in takes:
         assert_predicted(network.predict(take.tokens, take.style, take.speed, Call()), take)
         assert error(with_its_source(network, take), take.samples) < 0.01
@@ -93,14 +93,17 @@ def test_a_clone_s_biases_change_the_sound(network, takes):
     )
 
 
-def test_with_its_kernels_off_it_makes_the_same_sound(path, takes):
+def test_with_its_kernels_off_it_makes_the_same_sound(path, network, takes):
     plain = Network(path, Compute(fused=False))
     assert plain.describe()["kernels"] == "torch"
-    assert error(with_its_source(plain, takes[1]), takes[1].samples) < 0.01
+    samples = with_its_source(plain, takes[1])
+    assert error(samples, takes[1].samples) < 0.01
+    assert error(with_its_source(network, takes[1]), samples) < 1e-3
 
 
-@pytest.mark.parametrize("matrix_units", [False, True])
-def test_matmuls_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_units):
+@pytest.mark.parametrize(("matrix_units", "lanes"), [(False, 0), (True, 16)])
+def test_matmuls_in_bfloat16_stay_near_it(path, takes, monkeypatch, matrix_units, lanes):
+    monkeypatch.setattr(cpu, "x86_lanes", lambda: lanes)
     monkeypatch.setattr(cpu, "has_bfloat16", lambda: True)
     monkeypatch.setattr(cpu, "has_matrix_units", lambda: matrix_units)
     mixed, take = Network(path, Compute(threads=2, mixed=True)), takes[1]
