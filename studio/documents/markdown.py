@@ -44,10 +44,15 @@ def read_markdown(text: str, name: str) -> Document:
 
 
 def _adapt_inline(children: list[Token]) -> None:
-    for at, child in enumerate(children):
-        if child.type == "softbreak":
-            if LABEL.match("".join(one.content for one in children[at + 1 : at + 6])):
-                child.type = "hardbreak"
+    # Line breaks are kept in a paragraph that may be a dialogue, since they show where turns end.
+    labelled = any(
+        LABEL.match("".join(one.content for one in children[at + 1 : at + 6]))
+        for at, child in enumerate(children)
+        if child.type == "softbreak"
+    )
+    for child in children:
+        if child.type == "softbreak" and labelled:
+            child.type = "hardbreak"
         elif child.type == "html_inline" and _RAW_TEXT_TAG.match(child.content):
             child.type = "text"
         elif child.type == "text":

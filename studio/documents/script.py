@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Literal
 
@@ -12,6 +12,7 @@ from studio.documents.headings import chapter_starts
 from studio.documents.speakers import find_cast, normalise_play_labels, turns
 from studio.documents.structure import Block
 from studio.errors import BadInput
+from studio.text.dialogue.verbs import opens_with_tag
 from studio.text.language.scripts import looks_english
 from studio.text.normalise.markup import strip_markdown
 from studio.text.pieces import PARAGRAPH_PAUSE_S, Normaliser, sentences
@@ -23,6 +24,12 @@ CHAPTER_PAUSE_S = 1.5
 LONGEST_LINE = 300
 # The values of `Line.heading`.
 CHAPTER_TITLE, SUBHEADING = 1, 2
+# The speaker of what a first-person narrator says aloud.
+FIRST_PERSON = "I"
+# A book's title and the like may come before the first chapter's heading, in this many lines.
+MAX_OPENING_LINES = 8
+
+_QUOTATION_MARKS = tuple("\"'“”‘’«»„‹›「」『』—–―")
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,8 @@ class Line:
     ends: Literal["", "paragraph", "chapter"] = ""
     # `CHAPTER_TITLE` or `SUBHEADING` if the line is part of a heading, and otherwise 0.
     heading: int = 0
+    # The speaker is a guess, which the user should check.
+    unsure: bool = False
 
     @property
     def pause_s(self) -> float:
@@ -69,6 +78,8 @@ class Script:
     # The language code and the cover as a JPEG. Either may be empty.
     language: str = ""
     cover: bytes = b""
+    # By speaker, "female" or "male" where the text shows it.
+    genders: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def lines(self) -> list[Line]:
@@ -77,6 +88,25 @@ class Script:
     @property
     def speakers(self) -> list[str]:
         return list(dict.fromkeys(line.speaker for line in self.lines if line.speaker))
+
+
+def flows_into(line: Line, following: Line) -> bool:
+    """Whether one sentence runs across both lines, as from a quotation to its speech tag."""
+    timed = line.typed_pause_s is not None or following.lead_s or line.start_s is not None
+    if timed or line.heading or following.heading or line.ends == "chapter":
+        return False
+    one_narrates = bool(line.speaker) != bool(following.speaker)
+    ending = line.written.rstrip("".join(_QUOTATION_MARKS) + " *")[-1:]
+    continues = following.written.lstrip(",—–― ")[:1].islower()
+    if line.ends:
+        # Prose that was rewritten as a play has a paragraph for each voice.
+        return one_narrates and (continues or ending == ",")
+    quoted = line.written.rstrip(",").endswith(_QUOTATION_MARKS)
+    if not (one_narrates or quoted or following.written.startswith(_QUOTATION_MARKS)):
+        return False
+    if ending in tuple("!?…") and not following.speaker and quoted:
+        return continues or opens_with_tag(following.written)
+    return ending not in tuple(".!?…。！？") and (one_narrates or ending in tuple(",:"))
 
 
 def split_lines(text: str, language: str, speaker: str = "") -> list[Line]:
@@ -130,12 +160,17 @@ def build_chapters(
         if index in starts:
             chapters.append(Chapter(_as_title(block), []))
         heading = SUBHEADING if block.level else 0
-        if not chapters[-1].lines and _as_title(block) == chapters[-1].title:
+        so_far = chapters[-1].lines
+        opening = block.level and len(chapters) == 2 and len(so_far) <= MAX_OPENING_LINES
+        untitled = not so_far or (opening and all(x.heading != CHAPTER_TITLE for x in so_far))
+        if untitled and _as_title(block) == chapters[-1].title:
             heading = CHAPTER_TITLE
         whole = [(cast.setdefault(block.speaker.casefold(), block.speaker), block.text)]
         spoken = whole if block.level or block.speaker else turns(block.text, cast, dropped)
         for speaker, text in () if block.silent else spoken:
             if said := split_lines(f"{carried} {text}", language, speaker):
+                if heading:
+                    said = [replace(line, written=strip_stress(line.written)) for line in said]
                 chapters[-1].lines.extend(as_paragraph(said, 0 if speaker else heading))
                 carried = ""
             else:

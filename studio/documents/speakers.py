@@ -6,11 +6,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from studio.documents.structure import Block
+from studio.text.dialogue.gender import is_person
+from studio.text.lines import unwrap
+from studio.text.pauses import is_pause
 
 # As in "Tom (whispering): Be quiet."
 STAGE_DIRECTION = r"(?: ?[(\[][^()\[\]\n\d]{1,60}[)\]])"
+_TIME = r"[(\[]?\d{1,2}(?::\d\d){1,2}(?:[.,]\d{1,3})?(?: ?[AaPp][Mm])?[)\]]?"
+# A bullet may come before the name, and a time before or after it.
 LABEL = re.compile(
-    r"\s*(?:\*\*|__)?(?P<name>[^\W\d_][\w.'’-]{0,24}(?: [\w.'’-]{1,24}){0,2})(?:\*\*|__)?"
+    rf"\s*(?P<bullet>(?:[-–—*•>]|\d{{1,3}}[.)]) +)?(?:{_TIME} +(?:[-–] )?)?"
+    r"(?:\*\*|__)?(?P<name>[^\W\d_][\w.'’-]{0,24}(?: [\w.'’-]{1,24}){0,2})(?:\*\*|__)?"
+    rf"(?: {_TIME})?"
     rf"(?P<direction>{STAGE_DIRECTION})?(?:\*\*|__)? ?(?::(?:\*\*|__)?(?:\s+|$)|：|:(?=[^\W\d_]))"
 )
 # As printed plays have it: "NORA. Who is there?", or the name on a line of its own.
@@ -28,6 +35,16 @@ _NOT_NAMES = re.compile(
     re.IGNORECASE,
 )
 _MAX_ONE_OFF_NAMES = 5
+_SENTENCE_END = re.compile(r"[.!?…。！？)\]][\"'”’»*_]*$")
+_BRACKETED = re.compile(r"(?<!\S)[*_]?(?:\[([^\[\]\d]{2,200})\](?!\()|\(([^()\d]{2,200})\))[*_]?")
+# Round brackets that start like this hold a direction, as in "(laughs)", and not an aside.
+_MANNER = re.compile(
+    r"(?i)(?:(?:he|she|they|all|both|long|short) )?(?:(?:laugh|sigh|smil|grin|nod|shrug|cough|sob"
+    r"|whisper|shout|chuckl|giggl|gasp|groan|paus|yawn|mutter|hesitat|clear|exit|enter|turn)"
+    r"(?:e?s|e|n?ing|[bd]ing|ter)?\b|beat$|aside$|silence$|applause$|inaudible$|crosstalk$"
+    r"|(?:quiet|soft|loud|angri|cold|sad|slow|dri|dry|gent|bitter|nervous|firm|sharp)ly$)"
+)
+_OWN_WORDS = re.compile(r"(?i)\b(?:I|me|my|we|us|our|you|your|it|that|this)\b|[?!]")
 
 
 def normalise_play_labels(blocks: list[Block]) -> list[Block]:
@@ -55,13 +72,17 @@ def find_cast(paragraphs: list[str], known: Collection[str]) -> dict[str, str]:
 
     A single "Idea: ..." in prose is not a speaker, and neither are the entries of a glossary.
     """
-    labels = [
-        (name, line[label.end() :].strip())
+    found = [
+        (name, line[label.end() :].strip(), label["bullet"])
         for paragraph in paragraphs
         for number, line in enumerate(paragraph.split("\n"))
         if (label := LABEL.match(line))
         and _could_be_name(name := label["name"], not number or bool(LABEL.match(paragraph)))
     ]
+    # A list such as "- Size: small" is a dialogue only if it names people.
+    listed = [name for name, _, bullet in found if bullet]
+    people = any(map(is_person, listed))
+    labels = [(name, words) for name, words, bullet in found if people or not bullet]
     unlabelled = sum(not LABEL.match(paragraph) for paragraph in paragraphs)
     # Many different lower-case labels are a manual's list of parameters, not speakers.
     if (
@@ -91,15 +112,63 @@ def _could_be_name(name: str, opens: bool) -> bool:
 
 
 def turns(paragraph: str, cast: dict[str, str], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
-    """Yield each speaker and their text. A turn ends at the next label or paragraph."""
-    speaker = ""
+    """Yield each speaker and their text. A turn ends at the next label or paragraph.
+
+    In a paragraph of several turns, a line with no label is narration, unless it was wrapped.
+    """
+    lines = paragraph.split("\n")
+    labels = [x if (x := LABEL.match(n)) and x["name"].casefold() in cast else None for n in lines]
+    by_line, speaker = sum(map(bool, labels)) > 1, ""
+    wrapped = by_line and _is_wrapped(lines, labels)
     said: list[str] = []
-    for line in paragraph.split("\n"):
-        if (label := LABEL.match(line)) and label["name"].casefold() in cast:
-            yield speaker, (" " if speaker else "\n").join(said)
+    for label, line in zip(labels, lines, strict=True):
+        if label:
+            yield from _turn(speaker, said, dropped)
             speaker, said = cast[label["name"].casefold()], []
             line = line[label.end() :]
             if label["direction"]:
                 dropped["stage direction"] += 1
+        elif speaker and by_line and not wrapped and ends_turn(said[-1], line):
+            yield from _turn(speaker, said, dropped)
+            speaker, said = "", []
         said.append(line)
-    yield speaker, (" " if speaker else "\n").join(said)
+    yield from _turn(speaker, said, dropped)
+
+
+def ends_turn(before: str, line: str) -> bool:
+    """Whether a line with no label starts afresh after a speaker's line."""
+    return bool(_SENTENCE_END.search(before)) and not line[:1].islower()
+
+
+def _is_wrapped(lines: list[str], labels: list[re.Match[str] | None]) -> bool:
+    """Whether most of the lines without a label continue a sentence."""
+    breaks = [(lines[at - 1], lines[at]) for at in range(1, len(lines)) if not labels[at]]
+    inside = [pair for pair in breaks if not ends_turn(*pair) and len(unwrap(list(pair))) == 1]
+    return len(inside) > max(1, len(breaks) / 2)
+
+
+def _turn(speaker: str, lines: list[str], dropped: Counter[str]) -> Iterator[tuple[str, str]]:
+    """The narrator reads a stage direction that is a sentence. A shorter one is left out."""
+    if not speaker:
+        yield speaker, "\n".join(lines)
+        return
+    text, said, done = " ".join(lines), "", 0
+    for found in _BRACKETED.finditer(text):
+        words, before = found[1] or found[2], text[: found.start()].rstrip()
+        between = not before or _SENTENCE_END.search(before)
+        is_sentence = between and words[0].isupper() and len(words.split()) > 2
+        if found[1]:
+            is_direction = not is_pause(found[0]) and bool(between or _MANNER.match(words))
+        else:
+            is_direction = bool(is_sentence or _MANNER.match(words)) and not _OWN_WORDS.search(
+                words
+            )
+        if is_direction:
+            said, done = said + text[done : found.start()].rstrip(), found.end()
+            if is_sentence:
+                yield speaker, said
+                yield "", words
+                said = ""
+            else:
+                dropped["stage direction"] += 1
+    yield speaker, said + text[done:]

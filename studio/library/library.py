@@ -7,6 +7,7 @@ from studio.files import private_folder
 from studio.library.consents import Consents
 from studio.library.deleting import finish_deleting
 from studio.library.dictionary import Dictionary
+from studio.library.project_records import ProjectRecords
 from studio.library.projects import Projects
 from studio.library.store import Store
 from studio.library.takes import Takes
@@ -31,6 +32,7 @@ class Library:
         self.transcripts = Transcripts(self.store)
         self.transcript_edits = TranscriptEdits(self.store)
         self.waiting = WaitingFiles(home)
+        self.project_records = ProjectRecords(self.store)
         self.dictionary = Dictionary(self.store)
         self.vocabulary = Vocabulary(self.store)
         self.projects = Projects(self.store)

@@ -25,7 +25,7 @@ from studio.library.store import Store, new_id, now
 Voices = dict[str, dict[str, Any]]
 
 _FROM = "FROM project_lines l LEFT JOIN project_takes t ON t.id = l.take"
-_TO_CHECK = "(t.flagged OR l.error != '')"
+_TO_CHECK = "(t.flagged OR l.error != '' OR l.unsure)"
 _TO_DO = "(l.take IS NULL OR (:proof AND t.verdict IS NULL))"
 _BATCH = 200
 # `pause_s` is stored beside a line's fields so that SQL can add up a project's length.
@@ -278,7 +278,7 @@ class Projects:
     def page(
         self, project_id: str, offset: int, limit: int, query: str = "", to_check: bool = False
     ) -> tuple[list[Row], int]:
-        """A page of matching lines, and their total. `to_check` keeps flagged or failed ones."""
+        """A page of matches, and their total. `to_check` keeps flagged, failed or unsure lines."""
         where = "l.project = :project"
         if to_check:
             where += f" AND {_TO_CHECK}"
@@ -310,13 +310,14 @@ class Projects:
         with self._store.read() as db:
             return list(map(tuple, db.execute(query, (project_id,))))
 
-    def tally(self, project: Project) -> Tally:
+    def tally(self, project: Project, chapters: Iterable[int] | None = None) -> Tally:
+        among = f" AND l.chapter IN ({', '.join(f'{n:d}' for n in chapters)})" if chapters else ""
         with self._store.read() as db:
             *counts, seconds = db.execute(
                 f"SELECT count(*), total({_TO_DO}), total({_TO_CHECK}), total(length(l.spoken)),"
                 f" total(CASE WHEN {_TO_DO} THEN length(l.spoken) END),"
                 " total(t.seconds + l.pause_s + l.lead_s)"
-                f" {_FROM} WHERE l.project = :project",
+                f" {_FROM} WHERE l.project = :project{among}",
                 {"project": project.id, "proof": project.proof},
             ).fetchone()
         n_lines, n_to_do, n_to_check, n_chars, chars_to_do = map(int, counts)
@@ -336,7 +337,10 @@ class Projects:
             _insert(db, old.project, old.position, ((old.chapter, line) for line in lines))
 
     def update_line(self, line_id: int, line: Line) -> None:
-        """Change a line's pauses or structure. Its words and speaker must stay the same."""
+        """Change a line's pauses or structure. Its words must stay the same.
+
+        After a change of speaker, the caller must plan the line again.
+        """
         assignments = ", ".join(f"{column} = ?" for column in _LINE_COLUMNS)
         with self._store.write() as db:
             query = f"UPDATE project_lines SET {assignments} WHERE id = ?"

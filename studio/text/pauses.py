@@ -26,6 +26,10 @@ def split_pauses(text: str) -> Iterator[tuple[str, float]]:
     yield text[start:].strip(), 0.0
 
 
+def is_pause(text: str) -> bool:
+    return _MARKUP.search(text) is not None
+
+
 def _seconds(markup: re.Match[str]) -> float:
     written = markup["short"] or markup["ssml"]
     if not written:

@@ -30,13 +30,16 @@ def accented(text: str, read: Callable[[str], str]) -> str:
     for found in reversed(list(STRESS.finditer(text))):
         parts = text[: found.start()], found[1], text[found.end() :]
         before, word, after = (read(strip_stress(part)) for part in parts)
-        if not re.search("[ˈˌ]", word):
+        # Japanese and Mandarin have no stress marks.
+        if not (re.search(f"[ˈˌ{ACCENT}]", phonemes + word) and _has_vowel(word)):
             continue
         start, end = _locate(phonemes, before, word, after)
         # A function word is reduced in its sentence, so it gets the form that it has alone.
         if "ˈ" in phonemes[start:end]:
             word = phonemes[start:end]
-        word = word.replace("ˈ" if "ˈ" in word else "ˌ", ACCENT)
+        if "ˈ" not in word:
+            word = re.sub(f"ˌ|(?=[{_VOWELS}])", "ˈ", word, count=1)
+        word = word.replace("ˈ", ACCENT)
         left, right = phonemes[:start], phonemes[end:]
         phonemes = left + " " * left[-1:].isalpha() + word + " " * right[:1].isalpha() + right
     return phonemes

@@ -1,7 +1,7 @@
 """Adding, renaming and removing a project's chapters and speakers."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import takewhile
 
 from studio.documents.script import (
     CHAPTER_TITLE,
@@ -14,14 +14,16 @@ from studio.documents.script import (
     with_chapter_ends,
 )
 from studio.errors import BadInput, NotFound
-from studio.library.projects import Project, Projects
+from studio.library.projects import Project, Projects, Row
 from studio.tasks.projects.casting import NARRATOR, cast_voices, role
 from studio.tasks.projects.editing import replace_script, tidy_title
 from studio.tasks.projects.manuscript import joined
-from studio.tasks.projects.planning import plan
+from studio.tasks.projects.planning import plan, plan_rows
 from studio.tasks.studio import Studio
 
 MAX_NAME_CHARS = 40
+# How far from a line the rest of its paragraph is looked for.
+_SPEECH_LINES = 200
 
 
 def start_chapter(studio: Studio, project_id: str, position: int, title: str) -> None:
@@ -33,7 +35,8 @@ def start_chapter(studio: Studio, project_id: str, position: int, title: str) ->
     if old.lines[at].heading == CHAPTER_TITLE:
         raise BadInput("That is already a chapter's heading. Rename the chapter instead.")
     before, after, title = old.lines[:at], old.lines[at:], joined(heading)
-    new = Chapter(title, heading + after[_n_lines_saying(title, after) :])
+    after = _as_subheadings(after[_n_lines_saying(title, after) :])
+    new = Chapter(title, heading + after)
     chapters[index : index + 1] = [Chapter(old.title, before), new]
     replace_script(studio, project.id, Script(project.title, with_chapter_ends(chapters)))
 
@@ -42,10 +45,11 @@ def rename_chapter(studio: Studio, project_id: str, start: int, title: str) -> N
     """`start` is the position of its first line. A title that is read aloud changes too."""
     project, chapters, index, _ = _locate(studio.library.projects, project_id, start)
     lines, heading = chapters[index].lines, _heading(studio, project, title)
-    if old := list(takewhile(lambda line: line.heading == CHAPTER_TITLE, lines)):
+    places = [at for at, line in enumerate(lines) if line.heading == CHAPTER_TITLE]
+    if old := [lines[at] for at in places]:
         heading[0] = replace(heading[0], lead_s=old[0].lead_s)
         heading[-1] = replace(old[-1], written=heading[-1].written, lead_s=heading[-1].lead_s)
-        lines = heading + lines[len(old) :]
+        lines = lines[: places[0]] + heading + lines[places[-1] + 1 :]
     chapters[index] = Chapter(joined(heading), lines)
     replace_script(studio, project_id, Script(project.title, chapters))
 
@@ -55,9 +59,7 @@ def join_chapter(studio: Studio, project_id: str, start: int) -> None:
     project, chapters, index, _ = _locate(studio.library.projects, project_id, start)
     if not index:
         raise BadInput("No chapter comes before this one.")
-    lines = as_paragraph(chapters[index - 1].lines)
-    for line in chapters.pop(index).lines:
-        lines.append(replace(line, heading=SUBHEADING) if line.heading else line)
+    lines = as_paragraph(chapters[index - 1].lines) + _as_subheadings(chapters.pop(index).lines)
     chapters[index - 1] = Chapter(chapters[index - 1].title, lines)
     replace_script(studio, project_id, Script(project.title, chapters))
 
@@ -66,7 +68,12 @@ def add_speaker(studio: Studio, project_id: str, name: str) -> str:
     """Give a new speaker an unused voice, and return the name as it is stored."""
     project = studio.library.projects.get(project_id)
     name = _free_name(project, name)
-    voices = cast_voices(studio, project.voices, [*filter(None, project.voices), name])
+    voices = cast_voices(
+        studio,
+        project.voices,
+        [*filter(None, project.voices), name],
+        script=studio.library.projects.script(project),
+    )
     voices.setdefault(name, voices[NARRATOR])
     studio.library.projects.configure(replace(project, voices=voices, source=None))
     plan(studio, project_id)
@@ -83,26 +90,66 @@ def remove_speaker(studio: Studio, project_id: str, speaker: str) -> None:
     _reassign(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
 
 
-def _reassign(studio: Studio, project: Project, speaker: str, new_name: str) -> None:
-    """Give a speaker's lines to a new name, which keeps the voice, or to the narrator."""
+def merge_speakers(studio: Studio, project_id: str, speaker: str, into: str) -> None:
+    """Give all of a speaker's lines to another, in that one's voice."""
+    project = studio.library.projects.get(project_id)
+    if into == speaker:
+        raise BadInput("Choose two different speakers to merge.")
+    _require_speaker(project, into)
+    _reassign(studio, project, speaker, into)
+
+
+def set_speaker(studio: Studio, line_ids: Collection[int], speaker: str) -> None:
+    """Give lines of one project to a speaker, or confirm theirs. They are no longer unsure."""
     projects = studio.library.projects
-    if not speaker or speaker not in project.voices:
-        raise NotFound("That speaker is no longer in the project.")
-    voices = {
-        new_name if name == speaker else name: voice
-        for name, voice in project.voices.items()
-        if new_name or name != speaker
-    }
-    with projects.planning, projects.locked(project.id):
-        script = projects.script(project)
-        for chapter in script.chapters:
-            chapter.lines[:] = [
-                replace(line, speaker=new_name) if line.speaker == speaker else line
-                for line in chapter.lines
-            ]
+    if not (rows := list(map(projects.row, line_ids))):
+        return
+    with projects.planning, projects.locked(rows[0].project) as project:
+        if any(row.project != project.id for row in rows):
+            raise BadInput("Those sentences are in different projects.")
+        _require_speaker(project, speaker)
+        for row in map(projects.row, line_ids):
+            projects.update_line(row.id, replace(row.line, speaker=speaker, unsure=False))
+        projects.configure(replace(project, source=None))
+        plan_rows(studio, project, map(projects.row, line_ids))
+
+
+def speech_of(studio: Studio, line_id: int) -> list[Row]:
+    """A line and the others of its paragraph that have its speaker, for `set_speaker`."""
+    projects = studio.library.projects
+    row = projects.row(line_id)
+    near, _ = projects.page(row.project, max(0, row.position - _SPEECH_LINES), 2 * _SPEECH_LINES)
+    ends = [one.position for one in near if one.line.ends]
+    first = max((at + 1 for at in ends if at < row.position), default=0)
+    last = min((at for at in ends if at >= row.position), default=near[-1].position)
+    return [x for x in near if first <= x.position <= last and x.line.speaker == row.line.speaker]
+
+
+def _reassign(studio: Studio, project: Project, speaker: str, new_name: str) -> None:
+    """Give a speaker's lines to a name. A new one keeps the voice, and so each line's take."""
+    projects = studio.library.projects
+    with projects.planning, projects.locked(project.id) as project:
+        _require_speaker(project, speaker or None)
+        voices = {
+            new_name if name == speaker else name: voice
+            for name, voice in project.voices.items()
+            if name != speaker or new_name == speaker or new_name not in project.voices
+        }
+        for row in projects.rows(project):
+            if row.line.speaker == speaker:
+                unsure = row.line.unsure and bool(new_name)
+                projects.update_line(row.id, replace(row.line, speaker=new_name, unsure=unsure))
         projects.configure(replace(project, voices=voices, source=None))
-        projects.replace_script(project.id, script)
     plan(studio, project.id)
+
+
+def _require_speaker(project: Project, speaker: str | None) -> None:
+    if speaker not in project.voices:
+        raise NotFound("That speaker is no longer in the project.")
+
+
+def _as_subheadings(lines: list[Line]) -> list[Line]:
+    return [replace(line, heading=SUBHEADING) if line.heading else line for line in lines]
 
 
 def _free_name(project: Project, name: str, own: str = "") -> str:

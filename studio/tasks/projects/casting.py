@@ -4,18 +4,21 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import cycle, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
-from studio.catalog.cards import Card
-from studio.context import Context
+from studio.actions import Action
+from studio.catalog.cards import Card, StockVoice
+from studio.context import Context, Notice
 from studio.documents import Reading, read_document, read_text
-from studio.documents.script import Script
+from studio.documents.script import FIRST_PERSON, Script
 from studio.documents.structure import Part
 from studio.errors import BadInput, NotFound
 from studio.library.projects import Voices
 from studio.models.facade import Models
+from studio.tasks.projects.voice_choice import choose_voices
 from studio.tasks.speak.enrol import result_for
+from studio.tasks.speak.language_support import downloads, language_name, speaking_models
 from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
@@ -23,6 +26,7 @@ from studio.text.language.scripts import base_language
 
 NARRATOR = ""
 _DEFAULT_MAX_CHARS = 300
+_FEW_VOICES = 4
 
 
 @dataclass(frozen=True)
@@ -95,12 +99,17 @@ def narrator_voice(studio: Studio, options: SpeechOptions, script: Script) -> Vo
 
 
 def cast_voices(
-    studio: Studio, voices: Voices, speakers: Sequence[str], chosen: Mapping[str, str] | None = None
+    studio: Studio,
+    voices: Voices,
+    speakers: Sequence[str],
+    chosen: Mapping[str, str] | None = None,
+    *,
+    script: Script | None = None,
 ) -> Voices:
     """Give every speaker a voice.
 
     In order of preference, that is the one in `chosen`, the one in `voices`, the user's own voice
-    of the same name, or an unused stock voice.
+    of the same name, or a stock voice. `script` shows who talks together, and how much.
     """
     by_name = {name.casefold(): voice for name, voice in (chosen or {}).items()}
     if unknown := set(by_name) - {speaker.casefold() for speaker in speakers}:
@@ -109,21 +118,55 @@ def cast_voices(
     shared = SpeechOptions(speed=narrator.options.speed, normalise=narrator.options.normalise)
     shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)
     result = {name: voices[name] for name in (NARRATOR, *speakers) if name in voices}
-    taken = {options.get("voice") for options in result.values()} | set(by_name.values())
-    card, offered = cast_candidates(studio.models, narrator)
-    if not narrator.options.voice:
-        taken |= set(offered[:1])
-    spare = cycle([voice for voice in offered if voice not in taken] or offered or [""])
+    waiting = []
     for speaker in speakers:
         if voice := by_name.get(speaker.casefold()):
             result[speaker] = stored_options(studio, replace(shared, voice=voice))
         elif speaker in result or speaker.casefold() == "narrator":
             continue
+        elif speaker == FIRST_PERSON:
+            result[speaker] = voices[NARRATOR]
         elif studio.library.voices.find(speaker):
             result[speaker] = stored_options(studio, replace(shared, voice=speaker))
-        elif card and (voice := next(spare)):
-            result[speaker] = stored_options(studio, replace(shared, model=card.id, voice=voice))
-    return result
+        else:
+            waiting.append(speaker)
+    if waiting:
+        offered = _stock_voices(studio.models, narrator)
+        genders = {voice_id: voice.gender for voice_id, (_, voice) in offered.items()}
+        given = {name: role(studio, result, name).voice for name in result}
+        for speaker, voice in choose_voices(waiting, genders, given, script).items():
+            options = replace(shared, model=offered[voice][0].id, voice=voice)
+            result[speaker] = stored_options(studio, options)
+    return {name: result[name] for name in (NARRATOR, *speakers) if name in result}
+
+
+def casting_notices(studio: Studio, voices: Voices) -> list[Notice]:
+    """A notice if every speaker has one voice because the language has no other here."""
+    narrator = role(studio, voices, NARRATOR)
+    if len(voices) < 2 or any(role(studio, voices, x).voice != narrator.voice for x in voices):
+        return []
+    if len(_stock_voices(studio.models, narrator)) != 1:
+        return []
+    language = narrator.language or "en"
+    message = f"All the speakers share the only {language_name(language)} voice on this computer."
+    for card in downloads(studio.models, language)[:1]:
+        advice = f"{message} Download {card.name}, and choose it for a speaker."
+        return [Notice("voices_shared", advice, Action("download", card.id))]
+    return [Notice("voices_shared", f"{message} Clone a voice to have another.")]
+
+
+def _stock_voices(models: Models, narrator: Role) -> dict[str, tuple[Card, StockVoice]]:
+    """By id, the voices to cast from. If the narrator's model has few, other models add theirs."""
+    card, ids = cast_candidates(models, narrator)
+    by_id = {voice.id: (card, voice) for voice in card.voices} if card else {}
+    offered = {voice_id: by_id[voice_id] for voice_id in ids}
+    wanted = base_language(narrator.language or "en")
+    if len(offered) < _FEW_VOICES and wanted != "en":
+        for other in filter(models.is_usable, speaking_models(models, wanted)):
+            for voice in models.stock_voices(other):
+                if base_language(voice.language) == wanted:
+                    offered.setdefault(voice.id, (other, voice))
+    return offered
 
 
 def read_script(

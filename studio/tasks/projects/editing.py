@@ -15,6 +15,7 @@ from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
     NARRATOR,
     cast_voices,
+    casting_notices,
     narrator_voice,
     read_script,
     role,
@@ -47,7 +48,10 @@ def create_project(
     A `temporary` project is not listed, and does not outlast the studio, even after a crash.
     """
     options = options or SpeechOptions()
-    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
+    voices = cast_voices(
+        studio, narrator_voice(studio, options, script), script.speakers, cast, script=script
+    )
+    (context or Context()).notify(*casting_notices(studio, voices))
     opening = script.chapters[0].title or script.chapters[0].lines[0].written
     title = tidy_title(script.title) or tidy_title(
         " ".join(opening.split()[:_TITLE_WORDS]).rstrip(".,;:")
@@ -87,7 +91,7 @@ def replace_script(studio: Studio, project_id: str, script: Script) -> Project:
     projects = studio.library.projects
     known = projects.get(project_id).voices
     speakers = list(dict.fromkeys([*filter(None, known), *script.speakers]))
-    voices = cast_voices(studio, known, speakers)
+    voices = cast_voices(studio, known, speakers, script=script)
     with projects.planning, projects.locked(project_id):
         projects.replace_script(project_id, script)
         project = projects.get(project_id)
@@ -154,6 +158,10 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
             f"A sentence can have at most {MAX_EDIT_CHARS:,} characters. "
             "For more, use Edit the whole text."
         )
+    named, text = manuscript.typed_speaker(text, row.line, project.voices)
+    if named is not None:
+        speakers = list(dict.fromkeys(filter(None, [*project.voices, speaker := named])))
+        project = replace(project, voices=cast_voices(studio, project.voices, speakers))
     language = role(studio, project.voices, speaker).language
     lines = _in_place_of(row.line, manuscript.read_lines(clean(text), language, speaker))
     n_lines = projects.tally(project).n_lines

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -17,12 +17,15 @@ from studio.jobs import Job
 from studio.library.projects import Project, Projects
 from studio.tasks.projects import export_job, shops
 from studio.tasks.projects.casting import NARRATOR, role
+from studio.tasks.projects.chapters import Chapters, check_chapters, includes
+from studio.tasks.projects.credits import NO_EXTRAS, Extras, read_aloud, usual_extras
 from studio.tasks.projects.export_job import Download, Exported
+from studio.tasks.projects.line_subtitles import segments
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.timeline import FASTEST_SPEED, Placed, place, silence
 from studio.tasks.studio import Studio
-from studio.text.overrides import strip_overrides
-from studio.text.transcript import Segment, Transcript, subtitles
+from studio.text.pieces import sentences
+from studio.text.transcript import Transcript, subtitles
 
 LOUDNESS = -16.0
 QUIETEST, LOUDEST = -36.0, -12.0
@@ -35,6 +38,8 @@ _SAMPLE_LINES = 100
 _LEVELLING_PASSES, _CLOSE_DB, _MISSED_DB = 6, 0.1, 0.5
 _MOST_GAIN_DB = 40.0
 _LATE_S = 0.1
+# Shops take a sample of one to five minutes.
+_SAMPLE_S, _LONGEST_SAMPLE_S = 180.0, 290.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ def check_targets(
     subtitles_out: Path | None,
     loudness: float,
     encoding: Encoding = DEFAULT_ENCODING,
+    extras: Extras = NO_EXTRAS,
 ) -> None:
     """Check the output settings first, so that they cannot fail after a long render."""
     if not QUIETEST <= loudness <= LOUDEST:
@@ -61,6 +67,8 @@ def check_targets(
         if path.is_dir():
             hint = " For one file per chapter, use NAME.zip." if path is out else ""
             raise BadInput(f"{path} is a folder. Name a file to write.{hint}")
+    if extras != NO_EXTRAS and not (out and _is_for_shops(out)):
+        raise BadInput("Only a ZIP for audiobook shops holds credits and a sample. Use NAME.zip.")
     if subtitles_out:
         subtitles.format_of(subtitles_out)
     if out and not _is_for_shops(out):
@@ -91,6 +99,13 @@ def default_narrator(studio: Studio, project: Project) -> str:
     return f"{name} (synthetic voice)" if name else "A synthetic voice"
 
 
+def default_extras(studio: Studio, project_id: str) -> Extras:
+    """Credits from the project's title, author and narrator, for the user to edit, and a sample."""
+    project = studio.library.projects.get(project_id)
+    language = role(studio, project.voices, NARRATOR).language or "en"
+    return usual_extras(project, project.narrator or default_narrator(studio, project), language)
+
+
 def export(
     studio: Studio,
     project_id: str,
@@ -99,16 +114,25 @@ def export(
     subtitles_out: Path | None = None,
     loudness: float = LOUDNESS,
     encoding: Encoding = DEFAULT_ENCODING,
+    chapters: Chapters = None,
+    extras: Extras = NO_EXTRAS,
     context: Context | None = None,
 ) -> Exported:
     """Write the audio, the subtitles or both. Each file's suffix decides its format."""
-    check_targets(out, subtitles_out, loudness, encoding)
+    check_targets(out, subtitles_out, loudness, encoding, extras)
     project = plan(studio, project_id, context := context or Context())
-    mix = _Mix(studio.library.projects, project, context)
+    check_chapters(chapters, len(project.chapters))
+    mix = _Mix(studio.library.projects, project, context, chapters)
     tags = _tags(project, project.narrator or default_narrator(studio, project))
     if out and _is_for_shops(out):
+        texts = {"Opening credits": extras.opening, "Closing credits": extras.closing}
+        opening, closing = (
+            [_credits(title, read_aloud(studio, project, text, context))] if sentences(text) else []
+            for title, text in texts.items()
+        )
+        tracks = [*opening, *mix.tracks(), *closing, *([mix.sample()] if extras.sample else [])]
         with studio.scratch.file(".mp3") as scratch:
-            return Exported(mix.seconds, mix.write_for_shops(out, tags, scratch))
+            return Exported(mix.seconds, mix.write_for_shops(out, tracks, tags, scratch))
     if out:
         mix.write(out, loudness, encoding, tags)
     if subtitles_out:
@@ -123,14 +147,27 @@ def start_audio_export(
     format: str,
     loudness: float,
     encoding: Encoding = DEFAULT_ENCODING,
+    chapters: Chapters = None,
+    extras: Extras = NO_EXTRAS,
 ) -> Job[Download]:
-    title = studio.library.projects.get(project_id).title
+    project = studio.library.projects.get(project_id)
+    check_chapters(chapters, len(project.chapters))
+    title = project.title
+    if chapters and len(chapters) == 1:
+        title += f" - {project.chapters[min(chapters)] or min(chapters) + 1}"
     name = f"{safe_name(title, 'project')}.{safe_name(format)}"
-    check_targets(Path(name), None, loudness, encoding)
+    check_targets(Path(name), None, loudness, encoding, extras)
 
     def write(path: Path, context: Context) -> Exported:
         return export(
-            studio, project_id, path, loudness=loudness, encoding=encoding, context=context
+            studio,
+            project_id,
+            path,
+            loudness=loudness,
+            encoding=encoding,
+            chapters=chapters,
+            extras=extras,
+            context=context,
         )
 
     return export_job.start(studio, project_id, "audio", name, write)
@@ -148,15 +185,29 @@ def _tags(project: Project, narrator: str) -> dict[str, str]:
     return encode.SYNTHETIC | tags | (authors if project.author else {})
 
 
+def _credits(title: str, audio: Audio) -> shops.Track:
+    meter = Meter(audio.rate)
+    meter.push(audio)
+    gain_db = min(shops.LOUDNESS - meter.lufs, _MOST_GAIN_DB)
+
+    def sound(more_db: float, ceiling_db: float) -> Iterator[Audio]:
+        yield amplify(audio, gain_db + more_db, ceiling_db)
+
+    return shops.Track(title, sound)
+
+
 class _Mix:
-    def __init__(self, projects: Projects, project: Project, context: Context) -> None:
+    def __init__(
+        self, projects: Projects, project: Project, context: Context, chapters: Chapters = None
+    ) -> None:
         self._projects, self._project, self._takes = projects, project, projects.takes
         self._context = context
         self._placed: list[Placed] = []
         self._chapter_starts: dict[int, float] = {}
         self._by_chapter: dict[int, list[Placed]] = defaultdict(list)
-        free_s = 0.0
-        for row, following in pairwise(chain(projects.rows(project), [None])):
+        free_s, flows = 0.0, False
+        rows = (row for row in projects.rows(project) if includes(chapters, row.chapter))
+        for row, following in pairwise(chain(rows, [None])):
             assert row is not None
             if row.take is None:
                 raise BadInput(
@@ -165,24 +216,16 @@ class _Mix:
             self._chapter_starts.setdefault(row.chapter, free_s)
             take = self._takes.get(row.take, verdict=False)
             self._placed.append(
-                place(take, row.line, free_s, following.line if following else None)
+                place(take, row.line, free_s, following.line if following else None, flows)
             )
             self._by_chapter[row.chapter].append(self._placed[-1])
-            free_s = self._placed[-1].next_s
+            free_s, flows = self._placed[-1].next_s, self._placed[-1].flows
         self.seconds = max(free_s, self._placed[-1].line.end_s or 0)
         self._rate = max(placed.take.rate for placed in self._placed)
         context.notify(*_late_cue_notices(self._placed))
 
     def transcript(self) -> Transcript:
-        segments = (
-            Segment(
-                f" {strip_overrides(one.line.written)}",
-                one.at(one.take.onset_s),
-                one.at(one.take.offset_s),
-            )
-            for one in self._placed
-        )
-        return Transcript(tuple(segments), seconds=self.seconds)
+        return Transcript(tuple(segments(self._placed)), seconds=self.seconds)
 
     def write(self, out: Path, loudness: float, encoding: Encoding, tags: dict[str, str]) -> None:
         format = encode.format_of(out)
@@ -210,16 +253,35 @@ class _Mix:
             cover=self._projects.cover(self._project.id),
         )
 
-    def write_for_shops(self, out: Path, tags: dict[str, str], scratch: Path) -> shops.Table:
-        gains, tracks = self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB), []
-        for chapter, lines in zip(self._chapters(), self._by_chapter.values(), strict=True):
-            # Trim the take's leading silence, which would lengthen the chapter's opening room tone.
-            first = replace(lines[0], from_s=max(lines[0].from_s, lines[0].take.onset_s - 0.05))
-            lines = [replace(first, start_s=lines[0].at(first.from_s)), *lines[1:]]
-            sound = partial(self._sound, lines, lines[0].start_s, gains)
-            tracks.append(shops.Track(chapter.title, sound))
-        cover = self._projects.cover(self._project.id)
-        checks = shops.write_chapters(out, tracks, tags, cover, scratch, self._context)
+    def tracks(self) -> list[shops.Track]:
+        both = zip(self._chapters(), self._by_chapter.items(), strict=True)
+        return [self._track(chapter.title, lines, index + 1) for chapter, (index, lines) in both]
+
+    def sample(self) -> shops.Track:
+        """About three minutes, to the end of a paragraph. Short opening chapters are skipped."""
+        long = (x for x in self._by_chapter.values() if x[-1].end_s - x[0].start_s >= _SAMPLE_S)
+        lines = next(long, self._placed)
+        start_s = lines[0].start_s
+        lines = [one for one in lines if one.end_s - start_s <= _LONGEST_SAMPLE_S] or lines[:1]
+        ends = (n for n, x in enumerate(lines, 1) if x.line.ends and x.end_s - start_s >= _SAMPLE_S)
+        return self._track("Sample", lines[: next(ends, len(lines))])
+
+    def _track(self, title: str, lines: Sequence[Placed], number: int = 0) -> shops.Track:
+        # Trim the take's leading silence, which would lengthen the chapter's opening room tone.
+        first = replace(lines[0], from_s=max(lines[0].from_s, lines[0].take.onset_s - 0.05))
+        lines = [replace(first, start_s=lines[0].at(first.from_s)), *lines[1:]]
+        sound = partial(self._sound, lines, lines[0].start_s, self._shop_gains)
+        return shops.Track(title, sound, number)
+
+    @cached_property
+    def _shop_gains(self) -> dict[str, float]:
+        return self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB)
+
+    def write_for_shops(
+        self, out: Path, tracks: Sequence[shops.Track], tags: dict[str, str], scratch: Path
+    ) -> shops.Table:
+        cover, n_chapters = self._projects.cover(self._project.id), len(self._project.chapters)
+        checks = shops.write_chapters(out, tracks, n_chapters, tags, cover, scratch, self._context)
         if failed := [f"{row[0]} ({row[-1]})" for row in checks if row[-1] != mastering.PASSES]:
             more = " and more" if len(failed) > 5 else ""
             message = (

@@ -17,6 +17,7 @@ from studio.tasks.projects.casting import (
     role,
     stored_options,
 )
+from studio.tasks.projects.chapters import Chapters
 from studio.tasks.projects.editing import create_project, tidy_title, wants_verification
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.rendering import job_key, make_missing, render_lock
@@ -39,6 +40,7 @@ def rendering_file(
     *,
     title: str = "",
     narrator: str = "",
+    chapters: Chapters = None,
     context: Context,
 ) -> Iterator[tuple[Project, Job[None]]]:
     """Create or update a file's project, and render it for as long as the block lasts.
@@ -64,7 +66,7 @@ def rendering_file(
                 project = _update(studio, project, script, options, cast)
             job = studio.jobs.start(
                 f"Making the audio for {project.title}",
-                partial(make_missing, studio, project.id),
+                partial(make_missing, studio, project.id, chapters=chapters),
                 job_key(project.id),
             )
             try:
@@ -87,7 +89,9 @@ def _update(
     cast: Mapping[str, str] | None,
 ) -> Project:
     projects, proof = studio.library.projects, wants_verification(studio, options)
-    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
+    voices = cast_voices(
+        studio, narrator_voice(studio, options, script), script.speakers, cast, script=script
+    )
     with projects.planning, projects.locked(project.id):
         projects.replace_script(project.id, script)
         projects.configure(replace(project, voices=voices, proof=proof))
@@ -110,5 +114,6 @@ def with_default_proof(studio: Studio, options: SpeechOptions) -> SpeechOptions:
 def flagged_notices(projects: Projects, project: Project) -> Iterator[Notice]:
     """One notice for each line whose take failed ASR verification."""
     for row in projects.page(project.id, 0, -1, to_check=True)[0] if project.proof else ():
-        if row.take and (verdict := projects.takes.get(row.take).verdict):
-            yield verdict.notice()
+        take = projects.takes.get(row.take) if row.take else None
+        if take and take.flagged and take.verdict:
+            yield take.verdict.notice()

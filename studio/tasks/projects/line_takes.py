@@ -14,6 +14,7 @@ from studio.library.projects import Projects, Row, Voices
 from studio.models.facade import Models
 from studio.tasks.projects.casting import NARRATOR, Role, role
 from studio.tasks.projects.planning import plan
+from studio.tasks.projects.recasting import follow_language
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import check_language
 from studio.tasks.speak.prepare import SpeechSetup, set_up
@@ -131,6 +132,7 @@ def prepare_voices(studio: Studio, project_id: str, context: Context) -> TakeMak
         partial(role, studio),
         partial(set_up, studio),
     )
+    follow_language(studio, project_id)
     maker = TakeMaker(projects, project_id, studio.models, role_of, set_up_voice, context)
     maker.prepare()
     plan(studio, project_id, context)

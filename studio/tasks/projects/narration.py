@@ -205,14 +205,15 @@ def play_file(
         narrator=book.narrator,
         context=context,
     ) as (project, job):
+        flows = False
         for row, following in pairwise(chain(projects.rows(project), [None])):
             assert row is not None
             take = projects.takes.get(_wait_for_take(projects, project, row, job, context))
-            placed = place(take, row.line, free_s, following.line if following else None)
+            placed = place(take, row.line, free_s, following.line if following else None, flows)
             rate = rate or take.rate
             yield from silence(done_s, placed.start_s, rate)
             yield placed.shaped(projects.takes.audio(take), rate)
-            done_s, free_s = placed.end_s, placed.next_s
+            done_s, free_s, flows = placed.end_s, placed.next_s, placed.flows
         yield from silence(done_s, free_s, rate)
         job.wait(context)
         export(studio, project.id, None, subtitles_out=subtitles, context=context)
@@ -253,5 +254,7 @@ def _read(
 
 
 def _planner(studio: Studio, script: Script, options: SpeechOptions, cast: Cast | None) -> Planner:
-    voices = cast_voices(studio, narrator_voice(studio, options, script), script.speakers, cast)
+    voices = cast_voices(
+        studio, narrator_voice(studio, options, script), script.speakers, cast, script=script
+    )
     return planner_for(studio, voices, script.lines)

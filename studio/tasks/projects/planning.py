@@ -108,3 +108,11 @@ def plan(studio: Studio, project_id: str, context: Context | None = None) -> Pro
         if changed:
             projects.plan(project_id, planner.plan_key, [])
         return projects.get(project_id)
+
+
+def plan_rows(studio: Studio, project: Project, rows: Iterable[Row]) -> None:
+    """Plan lines that were changed in place. The caller holds `Projects.planning`."""
+    projects = studio.library.projects
+    lines = (row.line for row in projects.rows(project))
+    planner = planner_for(studio, project.voices, lines, project.id)
+    projects.plan(project.id, project.plan_key, [planner.line_plan(row) for row in rows])

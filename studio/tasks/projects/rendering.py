@@ -12,6 +12,7 @@ from studio.errors import BadInput, BadTake, Cancelled, NotFound, StudioError, W
 from studio.files import private_folder
 from studio.jobs import Job, Jobs
 from studio.library.projects import Project, Projects, Row
+from studio.tasks.projects.chapters import Chapters, check_chapters, includes
 from studio.tasks.projects.line_takes import TakeMaker, prepare_voices
 from studio.tasks.projects.planning import plan
 from studio.tasks.studio import Studio
@@ -21,14 +22,18 @@ _GIVE_UP_AFTER = 5
 _RECOUNT_S = 1.0
 
 
-def render(studio: Studio, project_id: str) -> Job[None]:
-    """Make every missing take, in a background job."""
-    projects = studio.library.projects
+def render(studio: Studio, project_id: str, chapters: Chapters = None) -> Job[None]:
+    """Make every missing take, in a background job. A render of other chapters is stopped first."""
+    projects, records = studio.library.projects, studio.library.project_records
+    check_chapters(chapters, len(projects.get(project_id).chapters))
+    if (chosen := chapters and sorted(chapters)) != records.get(project_id, "chapters"):
+        pause(studio, project_id)
+        records.put(project_id, "chapters", chosen)
 
     def work(context: Context) -> None:
         try:
             with render_lock(projects, project_id):
-                make_missing(studio, project_id, context)
+                make_missing(studio, project_id, context, chapters)
         except Cancelled:
             raise
         except Exception:
@@ -55,7 +60,13 @@ def pause(studio: Studio, project_id: str) -> None:
 
 def resume_interrupted(studio: Studio) -> list[Job[None]]:
     """Resume the renders that were running when the studio last stopped."""
-    return [render(studio, one.id) for one in studio.library.projects.all() if one.rendering]
+    jobs = []
+    for project in studio.library.projects.all():
+        if project.rendering:
+            chosen = studio.library.project_records.get(project.id, "chapters") or ()
+            left = [index for index in chosen if index < len(project.chapters)]
+            jobs.append(render(studio, project.id, left or None))
+    return jobs
 
 
 def job_key(project_id: str) -> str:
@@ -77,12 +88,14 @@ def render_lock(projects: Projects, project_id: str) -> Iterator[None]:
         lock.release()
 
 
-def make_missing(studio: Studio, project_id: str, context: Context) -> None:
+def make_missing(
+    studio: Studio, project_id: str, context: Context, chapters: Chapters = None
+) -> None:
     """The work of a render, for a caller that holds the project's `render_lock`."""
     projects, context = studio.library.projects, context.child()
     projects.takes.forget_lost(project_id)
     context.report(0.0, "Getting the voices ready")
-    run = _Run(projects, prepare_voices(studio, project_id, context), context)
+    run = _Run(projects, prepare_voices(studio, project_id, context), context, chapters)
     # A line that a pass has already dealt with may be edited, so repeat until nothing is left.
     while run.one_pass(plan(studio, project_id, context)):
         pass
@@ -91,7 +104,10 @@ def make_missing(studio: Studio, project_id: str, context: Context) -> None:
 
 
 class _Run:
-    def __init__(self, projects: Projects, maker: TakeMaker, context: Context) -> None:
+    def __init__(
+        self, projects: Projects, maker: TakeMaker, context: Context, chapters: Chapters
+    ) -> None:
+        self._chapters = chapters
         self.errors: list[str] = []
         self._projects, self._maker, self._context = projects, maker, context
         self._project: Project
@@ -111,7 +127,8 @@ class _Run:
         with ThreadPoolExecutor(window) as pool:
             try:
                 for row in self._projects.rows(self._project, to_do=True):
-                    if row.id not in self._failed and row.take_key:
+                    wanted = includes(self._chapters, row.chapter)
+                    if wanted and row.id not in self._failed and row.take_key:
                         found = True
                         while len(self._in_progress) >= window or self._same_take_in_progress(row):
                             self._collect()
@@ -162,7 +179,7 @@ class _Run:
         if now - self._counted_at < _RECOUNT_S:
             self._context.check()
             return
-        self._counted_at, tally = now, self._projects.tally(self._project)
+        self._counted_at, tally = now, self._projects.tally(self._project, self._chapters)
         message = f"Made {tally.n_lines - tally.n_to_do:,} of {tally.n_lines:,} sentences"
         if self._started_at and self._chars_done and tally.chars_to_do:
             left_s = tally.chars_to_do * (now - self._started_at) / self._chars_done

@@ -35,11 +35,14 @@ class Track:
 
     title: str
     sound: Callable[[float, float], Iterator[Audio]]
+    # The chapter's number in the whole book, from 1. Credits and the sample have none.
+    number: int = 0
 
 
 def write_chapters(
     out: Path,
     tracks: Sequence[Track],
+    n_chapters: int,
     tags: Mapping[str, str],
     cover: bytes,
     scratch: Path,
@@ -48,10 +51,13 @@ def write_chapters(
     """Each MP3 is written to `scratch`, then decoded again and measured. Returns the table."""
     rows = []
     with atomic_write(out) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-        for number, track in enumerate(tracks, 1):
-            name = f"{number:0{max(2, len(str(len(tracks))))}} {safe_name(track.title)}.mp3"
-            own = {**tags, "title": track.title, "track": f"{number}/{len(tracks)}"}
-            tick = partial(context.report, (number - 1) / len(tracks), f"Writing chapter {number}")
+        for done, track in enumerate(tracks):
+            name, own = f"{safe_name(track.title)}.mp3", {**tags, "title": track.title}
+            if track.number:
+                name = f"{track.number:0{max(2, len(str(n_chapters)))}} {name}"
+                own["track"] = f"{track.number}/{n_chapters}"
+            what = f"chapter {track.number}" if track.number else f"the {track.title.lower()}"
+            tick = partial(context.report, done / len(tracks), f"Writing {what}")
             rows.append(_master(track, scratch, own, tick).row(name))
             archive.write(scratch, name)
         if cover:

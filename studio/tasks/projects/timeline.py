@@ -10,13 +10,15 @@ from studio.audio.clip import Audio
 from studio.audio.edges import fade
 from studio.audio.resample import resample
 from studio.audio.stretch import stretch
-from studio.documents.script import Line
+from studio.documents.script import Line, flows_into
 from studio.library.project_takes import LineTake
 
 # Speech is sped up by at most the first factor to end with its own cue, and by at most the second
 # to end before the next cue.
 _EASY_SPEED, FASTEST_SPEED = 1.25, 1.6
 _BEFORE_S, _AFTER_S = 0.02, 0.06
+# The silence at a change of voice inside a sentence.
+FLOW_GAP_S = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,8 @@ class Placed:
     from_s: float
     to_s: float
     speed: float = 1.0
+    # Its sentence goes on in the next line.
+    flows: bool = False
 
     @property
     def end_s(self) -> float:
@@ -37,6 +41,8 @@ class Placed:
     @property
     def next_s(self) -> float:
         """The earliest time at which the next line may start."""
+        if self.flows:
+            return self.at(self.take.offset_s) + FLOW_GAP_S - _BEFORE_S
         return self.end_s + self.line.pause_s
 
     @property
@@ -56,12 +62,19 @@ class Placed:
         return Audio(np.pad(samples, (0, n_samples - len(samples))), rate)
 
 
-def place(take: LineTake, line: Line, free_s: float, following: Line | None) -> Placed:
-    """Place a line at `free_s`, or at its own start time if it is a subtitle and that is later."""
-    if line.start_s is None or line.end_s is None:
-        return Placed(take, line, free_s + line.lead_s, 0.0, take.seconds)
+def place(
+    take: LineTake, line: Line, free_s: float, following: Line | None, flows_in: bool = False
+) -> Placed:
+    """Place a line at `free_s`, or at its own start time if it is a subtitle and that is later.
+
+    `flows_in` is the `Placed.flows` of the line before.
+    """
     from_s = max(0.0, take.onset_s - _BEFORE_S)
     to_s = min(take.seconds, take.offset_s + _AFTER_S)
+    if line.start_s is None or line.end_s is None:
+        flows = following is not None and flows_into(line, following)
+        span = from_s if flows_in else 0.0, to_s if flows else take.seconds
+        return Placed(take, line, free_s + line.lead_s, *span, flows=flows)
     start_s = max(free_s, line.start_s - (take.onset_s - from_s))
 
     def speed_to_end_by(end_s: float) -> float:

@@ -12,7 +12,7 @@ READ = {
     "had": "hˈæd",
     "out *of* the": "ˈWt əvðə",
     "out": "ˈWt",
-    "of": "ˈʌv",
+    "of": "ʌv",
     "the": "ðˈə",
     "I *read*": "ˌI ɹˈɛd",
     "read": "ɹˈid",

@@ -76,9 +76,7 @@ def test_any_script_comes_back_from_its_text_as_it_was(chapters):
     assert [(one.title, len(one.lines)) for one in back.chapters] == [
         (one.title, len(one.lines)) for one in script.chapters
     ]
-    for old, new in zip(script.lines, back.lines, strict=True):
-        # The text needs a paragraph for each speaker, which must not change the pause.
-        assert new in (old, replace(old, ends=old.ends or "paragraph", typed_pause_s=old.pause_s))
+    assert back.lines == script.lines
 
 
 @pytest.mark.parametrize("text", [BOOK, CUES])

@@ -91,7 +91,7 @@ def test_an_audiobook_has_its_chapters_and_subtitles_the_written_form(studio, pl
     )
     assert start_s == pytest.approx(cue_times(tmp_path / "a.vtt")[3, 0], abs=0.15)
     assert end_s == pytest.approx(done.seconds, abs=0.1)
-    assert "\nPay $1,250 today," in (tmp_path / "a.vtt").read_text("utf-8")
+    assert "\n<v Ada>Pay $1,250 today," in (tmp_path / "a.vtt").read_text("utf-8")
 
 
 def test_each_speaker_has_another_voice(studio, play):

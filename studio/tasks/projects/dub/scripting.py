@@ -183,12 +183,14 @@ def like_voices(
     women = {voice.id for voice in (card.voices if card else ()) if voice.gender == "female"}
     named, segments = set(map(str.casefold, taken)), words.segments()
     chosen: dict[str, str] = {}
+    # Lines with no speaker get the first voice.
+    narrating = [] if all(line.speaker for line in words.lines) else offered[:1]
     for speaker in dict.fromkeys(line.speaker for line in words.lines):
         if not speaker or speaker.casefold() in named or studio.library.voices.find(speaker):
             continue
         pitch_hz = median_pitch_hz(sample(recording, segments, speaker)) if recording else None
         unlike = {v for v in offered if pitch_hz and (v in women) != (pitch_hz > _BETWEEN_HZ)}
-        used = [*taken.values(), *chosen.values()]
+        used = [*taken.values(), *chosen.values(), *narrating]
         if offered:
             chosen[speaker] = min(offered, key=lambda one: (used.count(one), one in unlike))
     return chosen

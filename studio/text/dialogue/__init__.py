@@ -1,0 +1,1 @@
+"""Dialogue in prose: its quotations, its characters, and who says what."""
