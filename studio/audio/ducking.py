@@ -26,16 +26,22 @@ def stereo(container: InputContainer, stream: av.AudioStream) -> Iterator[Sample
             # `Timeline` ignores a start offset this small, but it would spoil lip sync.
             late_s = frame.time - max(0, container.start_time or 0) / av.time_base
             gap_s = gap_s or (late_s if 0 < late_s < 1 else 0.0)
+        if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)) or gap_s:
+            yield from _resampled(resampler, None)
+            # Mono is duplicated later, since FFmpeg's upmix would lower it by 3 dB.
+            layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
+            resampler = av.AudioResampler("fltp", layout, RATE, frame_size=RATE)
         for left in range(round(gap_s * RATE), 0, -RATE):
             yield np.zeros((2, min(left, RATE)), np.float32)
-        if kind != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):
-            # Mono is duplicated below, since FFmpeg's upmix would lower it by 3 dB.
-            layout = "mono" if frame.layout.nb_channels == 1 else "stereo"
-            resampler = av.AudioResampler("fltp", layout, RATE)
-        assert resampler
         frame.pts = None
-        for part in resampler.resample(frame):
-            yield np.broadcast_to(np.nan_to_num(part.to_ndarray()), (2, part.samples))
+        yield from _resampled(resampler, frame)
+    yield from _resampled(resampler, None)
+
+
+def _resampled(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[Samples]:
+    """The whole seconds that this frame completes. With no frame, all that is left."""
+    parts = resampler.resample(frame) if resampler else []
+    return [np.broadcast_to(np.nan_to_num(one.to_ndarray()), (2, one.samples)) for one in parts]
 
 
 def mixed(
@@ -43,12 +49,13 @@ def mixed(
 ) -> Iterator[Samples]:
     """The mix in one-second blocks, until both end. Without `keep`, the original is muted."""
     times_s, gains = _envelope(spans)
+    within_s = np.arange(RATE) / RATE
     both = _seconds(np.tile(chunk.samples, (2, 1)) for chunk in voice), _seconds(original)
     for second, (said, under) in enumerate(zip_longest(*both, fillvalue=np.zeros((2, 0)))):
         block = np.zeros((2, max(said.shape[1], under.shape[1])), np.float32)
         if keep:
-            now_s = second + np.arange(under.shape[1]) / RATE
-            block[:, : under.shape[1]] = under * np.interp(now_s, times_s, gains)
+            gain = np.interp(second + within_s[: under.shape[1]], times_s, gains)
+            block[:, : under.shape[1]] = under * gain.astype(np.float32)
         block[:, : said.shape[1]] += said
         yield block.clip(-1, 1)
 

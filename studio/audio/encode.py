@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +15,8 @@ import numpy as np
 from av.container import OutputContainer
 from av.stream import Disposition
 
-from studio.audio.clip import Audio
+from studio.audio import aac
+from studio.audio.clip import Audio, Samples
 from studio.audio.resample import resample_stream
 from studio.errors import BadInput
 from studio.files import atomic_write
@@ -143,26 +145,49 @@ def _add_cover(container: OutputContainer, jpeg: bytes) -> list[Any]:
     return [packet]
 
 
-def _encode(
+def add_sound(
+    container: OutputContainer, codec: str, rate: int, layout: str, bit_rate: int
+) -> av.AudioStream:
+    options = aac.options() if codec == "aac" else {}
+    stream = cast(av.AudioStream, container.add_stream(codec, rate, options, layout=layout))
+    if bit_rate:
+        stream.codec_context.bit_rate = bit_rate
+    return stream
+
+
+def file_packets(blocks: Iterable[Samples], stream: av.AudioStream) -> Iterator["av.Packet[Any]"]:
+    """Encode blocks of shape [channels, samples]. It may read many seconds ahead."""
+    if stream.codec_context.name == "aac" and not aac.is_plain():
+        return aac.packets(blocks, stream)
+    return chain.from_iterable(_packets_by_block(blocks, stream))
+
+
+def _packets_by_block(
+    blocks: Iterable[Samples], stream: av.AudioStream
+) -> Iterator[list["av.Packet[Any]"]]:
+    position, rate = 0, stream.codec_context.sample_rate
+    for block in blocks:
+        if len(block) == 1:
+            samples = np.frombuffer(Audio(block[0], rate).to_pcm16(), np.int16)[None]
+            frame = av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")
+        else:
+            frame = av.AudioFrame.from_ndarray(block, format="fltp", layout="stereo")
+        frame.sample_rate, frame.pts, frame.time_base = rate, position, Fraction(1, rate)
+        position += frame.samples
+        yield stream.encode(frame)
+    yield stream.encode(None)
+
+
+def _start(
     container: OutputContainer, chunks: Iterable[Audio], kind: Format, rate: int, cover: bytes = b""
-) -> Iterator[None]:
-    """Encode into the container, yielding after each chunk."""
+) -> tuple[Iterator[Samples], av.AudioStream]:
+    """Write the header. Returns the blocks to encode, and their stream."""
     rate = nearest_rate(kind, rate)
-    stream = cast(av.AudioStream, container.add_stream(kind.codec, rate=rate, layout="mono"))
-    if kind.bit_rate:
-        stream.codec_context.bit_rate = kind.bit_rate
+    stream = add_sound(container, kind.codec, rate, "mono", kind.bit_rate)
     pictures = _add_cover(container, cover) if cover else []
     container.start_encoding()
     container.mux(pictures)
-    position = 0
-    for chunk in resample_stream(chunks, rate):
-        samples = np.frombuffer(chunk.to_pcm16(), np.int16)[None]
-        frame = av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")
-        frame.sample_rate, frame.pts, frame.time_base = rate, position, Fraction(1, rate)
-        position += frame.samples
-        container.mux(stream.encode(frame))
-        yield
-    container.mux(stream.encode(None))
+    return (chunk.samples.clip(-1, 1)[None] for chunk in resample_stream(chunks, rate)), stream
 
 
 def write_audio(
@@ -195,8 +220,8 @@ def write_audio(
             container.metadata.update(_ogg_chapter_tags(chapters))
         elif chapters:
             container.set_chapters([_chapter(n, chapter) for n, chapter in enumerate(chapters)])
-        for _ in _encode(container, chunks, kind, rate, cover):
-            pass
+        for packet in file_packets(*_start(container, chunks, kind, rate, cover)):
+            container.mux_one(packet)
 
 
 def _ogg_chapter_tags(chapters: Sequence[Chapter]) -> dict[str, str]:
@@ -258,7 +283,8 @@ def encode_stream(chunks: Iterable[Audio], format: str, rate: int) -> Generator[
     options = {"flush_packets": "1", **_STREAM_OPTIONS.get(format, {})}
     with av.open(cast(Any, pipe), "w", kind.container, options=options) as container:
         container.metadata.update(SYNTHETIC)
-        for _ in _encode(container, chunks, kind, rate):
+        for packets in _packets_by_block(*_start(container, chunks, kind, rate)):
+            container.mux(packets)
             if data := pipe.take():
                 yield data
     if data := pipe.take():

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
@@ -17,7 +17,7 @@ from av.container import InputContainer, OutputContainer
 from studio.audio import ducking
 from studio.audio.clip import Audio, Samples
 from studio.audio.decode import audio_track, open_media
-from studio.audio.encode import SYNTHETIC
+from studio.audio.encode import SYNTHETIC, add_sound, file_packets
 from studio.audio.window import Span
 from studio.context import Context, Notice
 from studio.errors import BadInput
@@ -39,6 +39,7 @@ KINDS = {
 }
 _BIT_RATE = 160_000
 _TRIED_PACKETS = 40
+_REPORT_EVERY = 32
 _MS = Fraction(1, 1000)
 
 # A packet with its time in seconds, by which the streams are interleaved.
@@ -106,9 +107,10 @@ def write(
         if chapters := source.chapters():
             target.set_chapters(chapters)
         seconds = (source.duration or 0) / av.time_base
-        for at_s, packet in heapq.merge(*streams, key=lambda timed: timed[0]):
-            context.report(min(1.0, max(0.0, at_s) / seconds) if seconds else 0.0)
-            target.mux(packet)
+        for n, (at_s, packet) in enumerate(heapq.merge(*streams, key=lambda timed: timed[0])):
+            if n % _REPORT_EVERY == 0:
+                context.report(min(1.0, max(0.0, at_s) / seconds) if seconds else 0.0)
+            target.mux_one(packet)
         context.notify(*_notices(source, video.name, max(end_s for _, end_s in spans) - seconds))
 
 
@@ -173,7 +175,7 @@ def _copied(
     if picture.codec_context.name == "hevc" and target.format.name == "mp4":
         # Apple's players require this codec tag.
         stream.codec_context.codec_tag = "hvc1"
-    tick_s = picture.time_base or _MS
+    tick_s = float(picture.time_base or _MS)
     origin = round(max(0, source.start_time or 0) / av.time_base / tick_s)
 
     def packets() -> Iterator[_Timed]:
@@ -183,7 +185,7 @@ def _copied(
                 packet.pts = None if packet.pts is None else packet.pts - origin
                 if packet.dts is not None:
                     packet.dts -= origin
-                    at_s = float(packet.dts * tick_s)
+                    at_s = packet.dts * tick_s
                 packet.stream = stream
                 yield at_s, packet
 
@@ -192,19 +194,8 @@ def _copied(
 
 def _encoded(blocks: Iterable[Samples], target: OutputContainer, kind: Kind) -> Iterator[_Timed]:
     rate = ducking.RATE
-    stream = cast(av.AudioStream, target.add_stream(kind.sound, rate=rate, layout="stereo"))
-    stream.codec_context.bit_rate = _BIT_RATE
-
-    def packets() -> Iterator[_Timed]:
-        position = 0
-        for block in blocks:
-            frame = av.AudioFrame.from_ndarray(block, format="fltp", layout="stereo")
-            frame.sample_rate, frame.pts, frame.time_base = rate, position, Fraction(1, rate)
-            yield from ((position / rate, packet) for packet in stream.encode(frame))
-            position += frame.samples
-        yield from ((position / rate, packet) for packet in stream.encode(None))
-
-    return packets()
+    stream = add_sound(target, kind.sound, rate, "stereo", _BIT_RATE)
+    return (((packet.pts or 0) / rate, packet) for packet in file_packets(blocks, stream))
 
 
 def _subtitled(

@@ -96,7 +96,8 @@ def test_an_unknown_suffix_lists_the_known_ones(tmp_path):
 def test_telephone_audio_is_g711_at_8_khz_raw_or_in_wav(tmp_path, format, subtype):
     notes = [tone(1, hertz) for hertz in NOTES]
     write_audio(raw := tmp_path / "raw", notes, format, RATE)
-    assert len(data := raw.read_bytes()) == 3 * 8000
+    data = raw.read_bytes()
+    assert len(data) == 3 * 8000
     assert b"".join(encode_stream(notes, format, RATE)) == data
     expected = resample(Audio.join(notes), 8000).samples
     np.testing.assert_allclose(decode_raw(data, subtype, 8000).samples, expected, atol=0.02)
