@@ -1,6 +1,7 @@
 import json
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -62,3 +63,22 @@ def test_lines_break_where_the_speaker_changes_and_other_lines_take_theirs_by_ti
         (" yes", 15, "B", "en"),
     ]
     assert main_speakers(lines, [(0, 2), (9, 12), (10, 14), (20, 21)]) == list("AABB")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "这座 城市 的 图书馆 每天 都 为 附近 的 普通 居民 提供 免费 服务 然后 晚上 继续 举办 讲座",
+        "這座 城市 的 圖書館 每天 都 為 附近 的 普通 居民 提供 免費 服務 然後 晚上 繼續 舉辦 講座",
+        "私たちは 毎朝 図書館の コンピューターで 新しい 新聞を 読んでから 会社へ 行きます。",
+    ],
+)
+def test_chinese_and_japanese_break_only_between_words(words):
+    for n_skipped in range(6):
+        kept = words.split()[n_skipped:] + words.split()
+        text = "".join(kept)
+        found = subtitles.cues(Transcript((Segment(text, 0, 0.25 * len(text)),)))
+        lines = [line for cue in found for line in cue.lines]
+        assert "".join(lines) == text and len(lines) > 1
+        assert set(accumulate(map(len, lines))) <= set(accumulate(map(len, kept)))
+        assert not any(line.startswith("的") for line in lines)

@@ -1,4 +1,4 @@
-"""Converting a transcript to Simplified or Traditional characters, which ASR models mix."""
+"""Chinese transcripts: finding words, and choosing one of the two scripts that ASR models mix."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,13 @@ from studio.text.transcript import Segment, Word
 
 Characters = Literal["simplified", "traditional"]
 LANGUAGES = ("zh", "yue")
+# Conjunctions that start a clause, and so are a good place to start a line.
+CLAUSE_OPENERS = (
+    *("然后", "然後", "但是", "可是", "不过", "不過", "因为", "因為", "所以"),
+    *("如果", "而且", "并且", "並且", "或者", "虽然", "雖然", "于是", "於是"),
+)
+# Particles that belong to the word before them.
+_PARTICLES = frozenset("的地得了着过们吗呢吧啊")
 
 
 @cache
@@ -21,6 +28,17 @@ def _converter(characters: Characters) -> Any:
 
 def convert(text: str, characters: Characters) -> str:
     return str(_converter(characters).convert(text))
+
+
+def word_starts(text: str) -> set[int]:
+    """The offsets at which the words of a Chinese text start."""
+    import rjieba
+
+    # The dictionary is in Simplified characters.
+    simplified = convert(text, "simplified")
+    words = rjieba.cut(simplified if len(simplified) == len(text) else text)
+    starts = accumulate(map(len, words), initial=0)
+    return {at for at, word in zip(starts, words, strict=False) if word not in _PARTICLES}
 
 
 def convert_words(words: Sequence[Word], characters: Characters) -> tuple[Word, ...]:

@@ -8,7 +8,7 @@ from heapq import merge
 from itertools import accumulate, pairwise
 
 from studio.errors import BadInput
-from studio.text.transcript import Segment, Word
+from studio.text.transcript import Segment, Word, chinese
 
 _CONFIDENT = 0.5
 _PAUSE_S = 1.0
@@ -18,6 +18,14 @@ _ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Prof|Sra?|vs|(?:\w\.)*[^\W\dI])\."
 _HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
 # A word with its leading space, or one Chinese or Japanese character with its punctuation.
 _WORD = re.compile(rf"\s*(?:[{_HAN_KANA}][^\w\s]*|[^\s{_HAN_KANA}]+)")
+_UNSPACED = re.compile(f"[{_HAN_KANA}]")
+_KANA = re.compile("[\u3041-\u30fa]")
+# Punctuation that never starts a line.
+_CLOSING = "，。、；：！？）》」』”’…"
+# A Japanese phrase: any honorific, a word in kanji or katakana, then its ending and particles.
+_JAPANESE_PHRASE = re.compile(
+    r"[「『（]?[おご]?(?:[\u3400-\u9fff々\d]+|[\u30a1-\u30ff]+)?(?:(?![おご][\u3400-\u9fff])[\u3041-\u309fー])*"
+)
 
 
 def ends_sentence(text: str) -> bool:
@@ -75,6 +83,25 @@ def shown_words(segment: Segment) -> list[Word]:
         for word in timed_words(segment)
         if word.written
     ]
+
+
+def whole_words(words: Sequence[Word]) -> Sequence[Word]:
+    """Join the characters of each Chinese word or Japanese phrase, which ASR times separately."""
+    if not _UNSPACED.search(text := "".join([word.text for word in words])):
+        return words
+    if _KANA.search(text):
+        starts = {found.start() for found in _JAPANESE_PHRASE.finditer(text)}
+    else:
+        starts = chinese.word_starts(text)
+    whole = [words[0]]
+    for at, word in zip(accumulate(len(word.text) for word in words), words[1:], strict=False):
+        last, first = whole[-1], word.text[:1]
+        inside = first in _CLOSING or (_UNSPACED.match(first) and at not in starts)
+        if inside and word.start_s - last.end_s < _PAUSE_S:
+            whole[-1] = replace(last, text=last.text + word.text, end_s=word.end_s)
+        else:
+            whole.append(word)
+    return whole
 
 
 def uncertain_words(segment: Segment) -> list[tuple[str, int]]:

@@ -9,8 +9,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from studio.errors import BadInput
-from studio.text.transcript import Transcript, Word
-from studio.text.transcript.segments import continues_word, ends_sentence, shown_words
+from studio.text.transcript import Segment, Transcript, Word, chinese
+from studio.text.transcript.segments import continues_word, ends_sentence, shown_words, whole_words
 from studio.text.transcript.speakers import labelled
 
 MEDIA_TYPES = {
@@ -61,14 +61,14 @@ def render(transcript: Transcript, format: str) -> str:
 def cues(transcript: Transcript, named: bool = True) -> list[Cue]:
     """No cue spans two segments. If `named`, each begins with its speaker's name."""
     groups = [
-        (segment.speaker, group)
+        (segment.speaker, group, lines)
         for segment in transcript.segments
         for label in [f"{segment.speaker}:" if named and segment.speaker else ""]
-        for group in _divide([p for word in shown_words(segment) for p in _pieces(word)], label)
+        for group, lines in _divide(_unbroken(segment), label)
     ]
-    starts_s = [group[0].start_s for _, group in groups]
+    starts_s = [group[0].start_s for _, group, _ in groups]
     result: list[Cue] = []
-    for (speaker, group), next_s in zip(groups, [*starts_s[1:], None], strict=False):
+    for (speaker, group, lines), next_s in zip(groups, [*starts_s[1:], None], strict=False):
         start_s, said_s = max(group[0].start_s, result[-1].end_s if result else 0), group[-1].end_s
         read_s = start_s + _width(_text(group)) / _READING_CPS
         end_s = max(
@@ -78,8 +78,13 @@ def cues(transcript: Transcript, named: bool = True) -> list[Cue]:
         )
         limit_s = max(transcript.seconds, said_s) if next_s is None else next_s
         end_s = max(min(end_s, limit_s), start_s + 0.001)
-        result.append(Cue(_wrap(group), start_s, end_s, speaker))
+        result.append(Cue(lines, start_s, end_s, speaker))
     return result
+
+
+def _unbroken(segment: Segment) -> list[Word]:
+    """The stretches of a segment that stay together on a line."""
+    return [piece for word in whole_words(shown_words(segment)) for piece in _pieces(word)]
 
 
 def _pieces(word: Word) -> Iterator[Word]:
@@ -99,30 +104,46 @@ def _is_mark(character: str) -> bool:
 
 
 def _text(words: Sequence[Word]) -> str:
-    return " ".join("".join(word.text for word in words).split())
+    return " ".join("".join([word.text for word in words]).split())
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _columns(words: Sequence[Word]) -> tuple[list[int], list[int]]:
+    """The column at which each word starts and ends, if all were on one line."""
+    starts, ends, column, spaced = [], [], 0, False
+    for word in words:
+        text = word.text
+        core = " ".join(text.split())
+        spaced = spaced or text[:1].isspace()
+        starts.append(column + 1 if spaced and column else column)
+        if core:
+            column, spaced = starts[-1] + _width(core), text[-1].isspace()
+        ends.append(column)
+    return starts, ends
 
 
 def _best_break(words: Sequence[Word], limit: int | None = None) -> int:
     """The index of the best line break: near the middle, preferably at punctuation or a pause."""
-    total = _width(_text(words))
+    starts, ends = _columns(words)
+    total = ends[-1]
 
     def cost(at: int) -> float:
-        before, after = words[at - 1], words[at]
-        left = _width(_text(words[:at]))
-        gap_s = after.start_s - before.end_s
-        marked = unicodedata.category(before.text.rstrip()[-1:] or " ")[0] == "P"
-        inside_word = continues_word(after.text)
-        too_wide = limit is not None and max(left, _width(_text(words[at:]))) > limit
-        reward = 0.2 if marked else 0.0
-        if ends_sentence(before.text):
-            reward += 0.15
-        reward += 0.3 * max(0.0, gap_s)
-        penalty = (10 if too_wide else 0) + (20 if inside_word else 0)
-        return abs(left / total - 0.5) - reward + penalty
+        before, after, left = words[at - 1], words[at], ends[at - 1]
+        cost = abs(left / total - 0.5)
+        if unicodedata.category(before.text.rstrip()[-1:] or " ")[0] == "P":
+            cost -= 0.35 if ends_sentence(before.text) else 0.2
+        elif after.text.startswith(chinese.CLAUSE_OPENERS):
+            cost -= 0.15
+        if after.start_s > before.end_s:
+            cost -= 0.3 * (after.start_s - before.end_s)
+        if limit is not None and (left > limit or total - starts[at] > limit):
+            cost += 10
+        return cost + 20 if continues_word(after.text) else cost
 
     return min(range(1, len(words)), key=cost)
 
@@ -134,23 +155,28 @@ def _wrap(words: Sequence[Word]) -> tuple[str, ...]:
     return tuple(line for line in (_text(words[:at]), _text(words[at:])) if line)
 
 
-def _fits(words: Sequence[Word]) -> bool:
-    return (
-        words[-1].end_s - words[0].start_s <= _LONGEST_S
-        and all(b.start_s - a.end_s < _PAUSE_S for a, b in pairwise(words))
-        and _width(_text(words)) <= 2 * LINE_WIDTH + 1
-        and all(_width(line) <= LINE_WIDTH for line in _wrap(words))
-    )
+def _fitted(words: Sequence[Word]) -> tuple[str, ...]:
+    """The lines of one cue that holds these words, or none if they need several cues."""
+    if (
+        words[-1].end_s - words[0].start_s > _LONGEST_S
+        or _width(_text(words)) > 2 * LINE_WIDTH + 1
+        or any(b.start_s - a.end_s >= _PAUSE_S for a, b in pairwise(words))
+    ):
+        return ()
+    lines = _wrap(words)
+    return lines if all(_width(line) <= LINE_WIDTH for line in lines) else ()
 
 
-def _divide(words: Sequence[Word], label: str) -> Iterator[Sequence[Word]]:
+def _divide(words: Sequence[Word], label: str) -> Iterator[tuple[Sequence[Word], tuple[str, ...]]]:
+    """Each cue's words and lines."""
     if not _text(words):
         return
-    first = words[0]
-    name = [Word(label, first.start_s, first.start_s), replace(first, text=f" {first.text}")]
-    shown = [*name, *words[1:]] if label else words
-    if len(words) == 1 or _fits(shown):
-        yield shown
+    first, shown = words[0], words
+    if label:
+        name = [Word(label, first.start_s, first.start_s), replace(first, text=f" {first.text}")]
+        shown = [*name, *words[1:]]
+    if lines := _wrap(shown) if len(words) == 1 else _fitted(shown):
+        yield shown, lines
         return
     at = _best_break(words)
     yield from _divide(words[:at], label)
