@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from lxml import etree
 from lxml.etree import _Element
@@ -18,6 +19,7 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = _names(
     """p div li dd dt tr td th blockquote section article aside nav header footer main figure
     figcaption caption pre hr body center address details summary dialog form button ul ol dl table
@@ -67,10 +69,20 @@ def text_of(element: _Element, limit: int = 10_000) -> str:
     return text
 
 
-def roles_of(element: _Element) -> set[str]:
+def roles_of(element: _Element) -> frozenset[str]:
     """The words of an element's `epub:type`, `role` and `class`, without their prefixes."""
-    given = " ".join(element.get(name, "") for name in ("epub:type", "role", "class"))
-    return {word.removeprefix("doc-").removeprefix("z3998:") for word in given.lower().split()}
+    return _roles(element.get("epub:type", ""), element.get("role", ""), element.get("class", ""))
+
+
+@lru_cache(maxsize=4096)
+def _roles(*given: str) -> frozenset[str]:
+    words = " ".join(given).lower().split()
+    return frozenset(word.removeprefix("doc-").removeprefix("z3998:") for word in words)
+
+
+@lru_cache(maxsize=4096)
+def _has_role(roles: frozenset[str], pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, roles))
 
 
 @dataclass
@@ -154,15 +166,15 @@ class HtmlConverter:
         name = element.get("id") or (element.tag == "a" and element.get("name"))
         return f"{self._member}#{name or ''}"
 
-    def _block_template(self, element: _Element, roles: set[str], template: Block) -> Block:
+    def _block_template(self, element: _Element, roles: frozenset[str], template: Block) -> Block:
         tag, place = element.tag, self._anchor(element)
-        if re.fullmatch(r"h[1-6]", tag):
+        if tag in HEADINGS:
             template = replace(template, level=int(tag[1]))
         elif tag in ("td", "li") and template.level:
             template = replace(template, level=0)
         if "stage-direction" in roles:
             template = replace(template, speaker="")
-        labelled = tag not in ("a", "sup") and any(map(_NOTE.fullmatch, roles))
+        labelled = tag not in ("a", "sup") and _has_role(roles, _NOTE)
         if place in self._marks and (labelled or self._is_note(element, place, template)):
             if tag not in _BLOCKS and not labelled:
                 self._note = place
@@ -193,16 +205,20 @@ class HtmlConverter:
         listed = template.part == "notes" or element.tag in ("li", "aside") or leads_back
         return bool(listed or named or opening.startswith(self._marks[place].strip("[](){}")))
 
-    def _is_mark_or_number(self, element: _Element, roles: set[str]) -> bool:
+    def _is_mark_or_number(self, element: _Element, roles: frozenset[str]) -> bool:
         """Whether an element is a footnote mark, page number or line number. Counts it if so."""
         tag, style = element.tag, style_of(element)
-        if not (roles or style or tag in ("a", "sup")):
+        named = any(_has_role(roles, pattern) for pattern in (_MARK, *_NUMBER.values()))
+        has_link = tag not in _BLOCKS and next(element.iter("a"), None) is not None
+        if not (
+            named or "float" in style or (has_link and (roles or style or tag in ("a", "sup")))
+        ):
             return False
         label = text_of(element, _MAX_LABEL_CHARS).strip()
         counted = not self._open[-1].template.part
         for name, pattern in _NUMBER.items():
             in_margin = name == "line number" and style.get("float") == "right" and label.isdigit()
-            if len(label) < 20 and (in_margin or any(map(pattern.fullmatch, roles))):
+            if len(label) < 20 and (in_margin or _has_role(roles, pattern)):
                 if counted and label:
                     self._dropped[name] += 1
                 return True
@@ -222,7 +238,7 @@ class HtmlConverter:
             _LABEL.fullmatch(text_of(link).strip()) for link in links
         )
         bare = tag == "a" and "#" in element.get("href", "") and (attached or label[:1] in "[{")
-        if not (any(map(_MARK.fullmatch, roles)) or (linked and (high or bare))):
+        if not (_has_role(roles, _MARK) or (linked and (high or bare))):
             return False
         for link in links:
             self._marks[place := resolve(self._member, link.get("href", ""))] = label
@@ -232,7 +248,7 @@ class HtmlConverter:
         self._notes_end = 0
         return True
 
-    def _is_speaker(self, element: _Element, roles: set[str]) -> bool:
+    def _is_speaker(self, element: _Element, roles: frozenset[str]) -> bool:
         """Whether an element names a speaker in a play. Records the name if so."""
         in_cell = element.tag in ("td", "th")
         if self._text or not (roles & {"speaker", "character"} or (in_cell and "persona" in roles)):
@@ -293,6 +309,8 @@ class HtmlConverter:
 
     def _flush(self) -> None:
         """End the current paragraph, and append it and its inline notes to the document."""
+        if not (self._text or self._drop_cap):
+            return
         text, template, initial = "".join(self._text), self._open[-1].template, self._drop_cap
         self._text = []
         if initial.endswith("\n"):

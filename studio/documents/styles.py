@@ -26,7 +26,8 @@ def apply_styles(root: _Element, sheets: Iterable[str]) -> None:
 
 
 def style_of(element: _Element) -> dict[str, str]:
-    return dict(re.findall(r"([\w-]+)\s*:\s*([\w-]+)", element.get("style", "").lower()))
+    style = element.get("style")
+    return dict(re.findall(r"([\w-]+)\s*:\s*([\w-]+)", style.lower())) if style else {}
 
 
 @lru_cache(maxsize=1)

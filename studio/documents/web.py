@@ -6,10 +6,12 @@ import re
 import warnings
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 
+from lxml import etree
 from lxml.etree import _Element
 
-from studio.documents.html import HtmlConverter, parse, roles_of, text_of
+from studio.documents.html import HEADINGS, HtmlConverter, parse, roles_of, text_of
 from studio.documents.structure import Block, Document
 from studio.documents.styles import apply_styles
 from studio.errors import BadInput
@@ -23,8 +25,12 @@ _BOILERPLATE_NAME = re.compile(
 )
 # In a class or an id, these words may just as well name the subject of the text.
 _AMBIGUOUS = re.compile(r"share|sharing|social|consent|related")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _SHINGLE_WORDS = 4
+# A page with more tags than this loses its runs of empty elements. If more elements than this still
+# remain, it is not given to trafilatura, which would take many seconds.
+_LARGE = 50_000
+# Elements that matter even with no text.
+_MEANINGFUL = frozenset(("meta", "br", "break", "td", "th", "input"))
 
 
 def read_mhtml(data: bytes, name: str) -> Document:
@@ -46,6 +52,9 @@ def read_mhtml(data: bytes, name: str) -> Document:
 
 def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Document:
     root = parse(markup, name)
+    if markup.count("<") > _LARGE:
+        n_left = _drop_empty_runs(root)
+        markup = etree.tostring(root, method="html", encoding=str) if n_left < _LARGE else ""
     stated = {
         (meta.get("name") or meta.get("property") or "").lower(): meta.get("content", "")
         for meta in root.iter("meta")
@@ -65,25 +74,61 @@ def read_html(markup: str, name: str, sheets: list[str] | None = None) -> Docume
     if not _is_site(root, sizes[root]):
         HtmlConverter(document).read(root)
         return document
-    article = _extract_article(markup)
+    article = _extract_article(markup) if markup else ""
     main = _main_element(root, sizes, set(_shingles(_words(article))))
     sections = _article_sections(root, main, sizes)
     _mark_boilerplate(root, main, sections, sizes)
     HtmlConverter(document).read(root)
+    if not markup:
+        return document
     # trafilatura also discards elements for one word of their id, so the sections are added back.
-    parts = {part for one in sections for part in one.iter(*_HEADINGS, "p", "li", "dt", "dd", "tr")}
+    parts = {part for one in sections for part in one.iter(*HEADINGS, "p", "li", "dt", "dd", "tr")}
     article = "\n".join([article, *(text_of(part) for part in sizes if part in parts)])
     _keep_article(document, article, main.tag == "article")
     return document
+
+
+def _drop_empty_runs(root: _Element) -> int:
+    """Of neighbouring elements with nothing to read, keep only the first with each tag.
+
+    That keeps any paragraph break or space that they make. Returns how many elements are left.
+    """
+    targets = {link.get("href", "")[1:] for link in root.iter("a")} - {""}
+
+    def is_empty(element: _Element) -> bool:
+        for one in element.iter():
+            if (one.text or "").strip() or (one is not element and (one.tail or "").strip()):
+                return False
+            if one.tag in _MEANINGFUL or (one.tag == "img" and one.get("alt")):
+                return False
+            if targets and (one.get("id") or one.get("name")) in targets:
+                return False
+        return True
+
+    waiting, n_left = [root], 0
+    while waiting:
+        parent, n_left = waiting.pop(), n_left + 1
+        run: dict[object, _Element] = {}
+        for child in parent:
+            tail, empty = child.tail or "", is_empty(child)
+            if empty and not tail.strip() and (first := run.get(child.tag)) is not None:
+                first.tail = first.tail or tail
+                parent.remove(child)
+                continue
+            waiting.append(child)
+            run = run | {child.tag: child} if empty and not tail.strip() else {}
+    return n_left
 
 
 def _text_lengths(root: _Element) -> dict[_Element, int]:
     """The number of characters of text in each element, including its descendants."""
     sizes: dict[_Element, int] = {}
     for element in reversed(list(root.iter())):
-        own = sum(len((x or "").strip()) for x in (element.text, *(c.tail for c in element)))
+        size = len((element.text or "").strip())
+        for child in element:
+            size += sizes[child] + len((child.tail or "").strip())
         unread = element.tag in ("script", "style", "svg", "noscript", "template")
-        sizes[element] = 0 if unread else own + sum(sizes[child] for child in element)
+        sizes[element] = 0 if unread else size
     return sizes
 
 
@@ -116,14 +161,15 @@ def _main_element(
         found = [one for one in main.iter() if wanted in (one.tag, one.get("role"))]
         best = max(found, key=sizes.__getitem__, default=main)
         others = sum(sizes[one] for one in found if one.getparent() is best.getparent())
-        held = article.intersection(_shingles(_words(" ".join(map(str, best.itertext())))))
+        text = " ".join(map(str, best.itertext())) if article else ""
+        held = article.intersection(_shingles(_words(text)))
         alone = best.find(".//h1") is not None or sizes[best] > others / 2
         if alone and len(held) >= 0.4 * len(article):
             main = best
     return main
 
 
-def _names(element: _Element) -> set[str]:
+def _names(element: _Element) -> frozenset[str]:
     return roles_of(element) | {element.get("id", "").lower()}
 
 
@@ -142,7 +188,7 @@ def _article_sections(root: _Element, main: _Element, sizes: dict[_Element, int]
     Authoring tools make ids from headings, so `id="related-work"` is no sign of clutter.
     """
     opened: dict[_Element, _Element] = {}
-    for heading in main.iter(*_HEADINGS):
+    for heading in main.iter(*HEADINGS):
         element = heading
         # Climb out of any wrapper that holds only the heading.
         while (parent := element.getparent()) is not None and sizes[parent] == sizes[heading]:
@@ -165,9 +211,16 @@ def _article_sections(root: _Element, main: _Element, sizes: dict[_Element, int]
     return sections
 
 
+@lru_cache(maxsize=4096)
+def _is_boilerplate_name(name: str) -> bool:
+    return name in _BOILERPLATE_ROLES or bool(_BOILERPLATE_NAME.search(name))
+
+
 def _has_boilerplate_name(element: _Element, sizes: dict[_Element, int]) -> bool:
+    if not any(map(_is_boilerplate_name, _names(element))):
+        return False
     parent = element.getparent()
-    in_heading = element.tag in _HEADINGS or (parent is not None and parent.tag in _HEADINGS)
+    in_heading = element.tag in HEADINGS or (parent is not None and parent.tag in HEADINGS)
     # The id of a heading is made from its words.
     names = roles_of(element) if in_heading else _names(element)
     found = [match[0] for name in names for match in _BOILERPLATE_NAME.finditer(name)]

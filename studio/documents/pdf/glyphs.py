@@ -3,10 +3,11 @@
 import ctypes
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, repeat
 from statistics import median
 from typing import Any
 
@@ -18,12 +19,34 @@ from studio.text.normalise.superscripts import subscript, superscript
 # In ems: the gap between columns or cells, the gap between words, and the widest that a space
 # character can be stretched in justified text.
 _COLUMN_GAP_EM, _WORD_GAP_EM, _MAX_TYPED_SPACE_EM = 0.8, 0.13, 2.5
-# Hyphens, including the special codes that PDFium gives to one at the end of a line.
-_HYPHENS = (2, 0xAD, 0x2010, 0x2011, 0xFFFE)
+_CHARACTERS = (
+    dict.fromkeys([*range(32), sys.maxunicode], "\ufffd")
+    # Hyphens, including the special codes that PDFium gives to one at the end of a line.
+    | dict.fromkeys((2, 0xAD, 0x2010, 0x2011, 0xFFFE), "-")
+    | {9: "\n", 10: "\n", 13: "\n", 0xA0: " "}
+)
+_WORD = re.compile("[^ \n]+")
+_BOLD = re.compile(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi")
 # Accents that TeX sets as characters of their own, before the letter.
 _ACCENTS = dict(zip("´`ˆ˜¨˚ˇ¸", "\u0301\u0300\u0302\u0303\u0308\u030a\u030c\u0327", strict=True))
 _DROP_CAP = re.compile(r"[“\"‘]?[^\W\da-z]")
 _ACCENTED = re.compile(r"([´ˆ˜¨˚ˇ¸]|(?<=\w)`) ?([a-zA-Zı])")
+
+# A font's size, its angle in degrees, and whether it is bold.
+_Font = tuple[float, int, bool]
+
+
+def _direct(function: Any, result: Any) -> Any:
+    """A PDFium function without pypdfium2's checks of its arguments, which cost more than it."""
+    direct = type(function)(ctypes.cast(function, ctypes.c_void_p).value)
+    direct.restype, direct.argtypes = result, None
+    return direct
+
+
+_unicode_of = _direct(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
+_object_of = _direct(pdfium.FPDFText_GetTextObject, ctypes.c_void_p)
+_box_of = _direct(pdfium.FPDFText_GetLooseCharBox, ctypes.c_int)
+_origin_of = _direct(pdfium.FPDFText_GetCharOrigin, ctypes.c_int)
 
 
 @dataclass(slots=True)
@@ -107,51 +130,77 @@ def _gap(one: Run, other: Run) -> float:
 
 def _fragments(page: Any) -> list[tuple[int, Run]]:
     """Runs of one font size and baseline, each with its angle in degrees and rotated upright."""
-    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    indices = range(pdfium.FPDFText_CountChars(page))
+    address = ctypes.cast(page, ctypes.c_void_p)
+    codes = list(map(_unicode_of, repeat(address), indices))
+    if max(codes, default=0) > sys.maxunicode:
+        codes = [min(code, sys.maxunicode) for code in codes]
+    text = "".join(map(chr, codes)).translate(_CHARACTERS)
     pieces: list[tuple[int, Run]] = []
-    last, owner, space = Run("", 0, 0, math.inf, 0), None, ""
-    size, angle, bold, typed = 0.0, 0, False, False
-    for index in range(pdfium.FPDFText_CountChars(page)):
-        code = pdfium.FPDFText_GetUnicode(page, index)
-        if code in (9, 10, 13, 32, 0xA0):
-            if code in (32, 0xA0):
-                space = " "
-            typed = typed or not pdfium.FPDFText_IsGenerated(page, index)
-            continue
-        address = ctypes.cast(pdfium.FPDFText_GetTextObject(page, index), ctypes.c_void_p).value
-        if address != owner:
-            owner, (size, angle, bold) = address, _font(page, index)
-        pdfium.FPDFText_GetLooseCharBox(page, index, box)
-        pdfium.FPDFText_GetCharOrigin(page, index, x, y)
-        if angle == 90:
-            left, right, base = box.bottom, box.top, x.value
-        elif angle == 180:
-            left, right, base = -box.right, -box.left, y.value
-        elif angle == 270:
-            left, right, base = -box.top, -box.bottom, -x.value
-        else:
-            left, right, base = box.left, box.right, -y.value
-        char = "-" if code in _HYPHENS else chr(code) if 31 < code < 0x110000 else "\ufffd"
+    last, done = Run("", 0, 0, math.inf, 0), 0
+    for start, end, (size, angle, bold), left, right, base in _placed(page, text):
         gap = max(left - last.right, last.left - right)
-        widest = _MAX_TYPED_SPACE_EM if typed else _COLUMN_GAP_EM
-        if abs(base - last.y) < 0.1 * size and size == last.size and gap < widest * size:
-            last.text += space + char
+        near = gap < _COLUMN_GAP_EM * size or (
+            gap < _MAX_TYPED_SPACE_EM * size
+            and not all(pdfium.FPDFText_IsGenerated(page, at) for at in range(done, start))
+        )
+        if near and size == last.size and abs(base - last.y) < 0.1 * size:
+            last.text += f" {text[start:end]}" if " " in text[done:start] else text[start:end]
             last.left, last.right = min(last.left, left), max(last.right, right)
             last.bold &= bold
         else:
-            pieces.append((angle, last := Run(char, left, right, base, size, bold)))
-        space, typed = "", False
+            pieces.append((angle, last := Run(text[start:end], left, right, base, size, bold)))
+        done = end
     return pieces
 
 
-def _font(page: Any, index: int) -> tuple[float, int, bool]:
-    """A character's font size, its angle in degrees, and whether it is bold."""
+def _placed(page: Any, text: str) -> Iterator[tuple[int, int, _Font, float, float, float]]:
+    """The offsets, font, left edge, right edge and baseline of each word.
+
+    Calls to PDFium take most of the time, so only a word's ends are measured. A word that may hold
+    a change of font or a gap is yielded a character at a time.
+    """
+    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    address, to_box, to_x, to_y = (
+        ctypes.cast(page, ctypes.c_void_p),
+        *map(ctypes.byref, (box, x, y)),
+    )
+    owner, font = -1, (0.0, 0, False)
+
+    def edges(index: int, angle: int) -> tuple[float, float]:
+        _box_of(address, index, to_box)
+        if angle in (90, 270):
+            return (box.bottom, box.top) if angle == 90 else (-box.top, -box.bottom)
+        return (-box.right, -box.left) if angle == 180 else (box.left, box.right)
+
+    waiting = [word.span() for word in _WORD.finditer(text)][::-1]
+    while waiting:
+        start, end = waiting.pop()
+        if (last_owner := _object_of(address, end - 1)) != owner:
+            if end - start > 1 and _object_of(address, start) != last_owner:
+                waiting += ((at, at + 1) for at in reversed(range(start, end)))
+                continue
+            owner, font = last_owner, _font(page, start)
+        size, angle, _ = font
+        left, right = edges(start, angle)
+        if end - start > 1:
+            last_left, last_right = edges(end - 1, angle)
+            if last_left < left or last_right - left > size * (0.62 * (end - start) + 0.5):
+                waiting += ((at, at + 1) for at in reversed(range(start, end)))
+                continue
+            right = max(right, last_right)
+        _origin_of(address, start, to_x, to_y)
+        base = x.value if angle == 90 else -x.value if angle == 270 else -y.value
+        yield start, end, font, left, right, -base if angle == 180 else base
+
+
+def _font(page: Any, index: int) -> _Font:
     matrix, name = pdfium.FS_MATRIX(), ctypes.create_string_buffer(200)
     pdfium.FPDFText_GetMatrix(page, index, matrix)
     pdfium.FPDFText_GetFontInfo(page, index, name, len(name), None)
     size = pdfium.FPDFText_GetFontSize(page, index)
     angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + (180 if size < 0 else 0)
-    bold = bool(re.search(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi", name.value))
+    bold = bool(_BOLD.search(name.value))
     return max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1)), angle % 360, bold
 
 
