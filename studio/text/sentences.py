@@ -13,11 +13,13 @@ def _words(text: str) -> frozenset[str]:
 
 
 # Abbreviations that come before a name or another word, so never end a sentence.
-_NEVER_FINAL = _words(
+_TITLES = _words(
     """Mr Mrs Ms Mx Messrs Mme Mlle Prof Rev Fr Hon Gov Sen Rep Pres Gen Col Maj Capt Cpt Lt Sgt
-    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl
-    Sra Srta
-    Dra Dña Ud Uds Sig Dott Hr Hrn bzw z.B d.h vgl ggf evtl inkl sog MM т.е ул им г डॉ"""
+    Cpl Pvt Adm Cmdr Det Insp Supt Mt Ft Sra Srta Dra Dña Sig Dott Hr Hrn"""
+)
+_NEVER_FINAL = _TITLES | _words(
+    """vs v cf viz e.g i.e E.g I.e approx Approx ca esp incl Ud Uds bzw z.B d.h vgl ggf evtl inkl
+    sog MM т.е ул им г डॉ"""
 )
 _BEFORE_NUMBER = _words(
     """no nos nr vol vols p pp fig figs ch chap sec art eq op ext tel est c b d apt ste rm para
@@ -32,6 +34,8 @@ _SOMETIMES_FINAL = _words(
 _USUALLY_FINAL = _words(
     "etc al usw ft in oz lb lbs min hr hrs sec mi yd sq tsp tbsp misc dept govt no"
 )
+# Abbreviations that are recognised in text that is all capitals, as on a title page.
+_IN_CAPITALS = _TITLES | _words("Dr St Jr Sr Esq Inc Ltd Co Corp Bros Dept Vs Vol Chap")
 STARTERS = _words(
     """A An The I It He She We They You This That These Those There Here His Her Its Our Their My
     Your But And So Then Yet Now When While If As In On At For After Before What Who Why How
@@ -50,6 +54,7 @@ _END = re.compile(
     r"|(?<![.!?…])(?P<mark>[.!?…]++(?: \.)*+)(?P<close>(?:[\"'”’“«»)\]*_]| »)*+)"
     r"(?: |(?=[\u3040-\u30ff\u3400-\u9fff]))"
 )
+_CODE = re.compile(r"[A-Z]+[-–]?\d")
 _NEXT = re.compile(r"\W{0,4}(\w*)")
 _CONJUNCTIONS = re.compile(
     r"(?:and|but|or|so|yet|because|which|who|that|when|while|where|if|although|though|until)\b"
@@ -84,6 +89,8 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
     if end["mark"] != "." or end["close"]:
         return not after[:1].islower()
     word = re.split(r"[^\w.'’\u0900-\u097f]", before)[-1].lstrip("'’")
+    if word.isupper() and after.isupper() and word.capitalize() in _IN_CAPITALS:
+        return _ends_after_capitals(word.capitalize(), after, line[end.end() + 1 :][:1] == ".")
     if word.isdigit():
         ordinal = len(word) < 3 and (language in _DOTTED_ORDINALS or _GERMAN_LEAD.search(before))
         if language == "de" and after in _GERMAN_STARTERS:
@@ -93,7 +100,9 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
     if language == "de" and re.fullmatch(r"[IVX]+|\w+str", word):
         return after in _GERMAN_STARTERS
     numeral = word in ("Vol", "Ch", "Chap", "Art", "Sec") and re.fullmatch("[IVXL]{2,}|[VX]", after)
-    if word in _NEVER_FINAL or numeral or (word.lower() in _BEFORE_NUMBER and after[:1].isdigit()):
+    code = word in ("No", "Nos") and _CODE.match(line, end.end())
+    numbered = word.lower() in _BEFORE_NUMBER and after[:1].isdigit()
+    if word in _NEVER_FINAL or numeral or code or numbered:
         return False
     if re.search(r"(?i)(?<![a-z.])[ap]\.m$", word):
         return after[:1].isupper() and not _AFTER_TIME.match(after)
@@ -104,6 +113,13 @@ def _ends_here(line: str, start: int, end: re.Match[str], language: str) -> bool
     if word in _USUALLY_FINAL or (len(word) == 1 and word.islower()):
         return not (after[:1].islower() or after[:1].isdigit())
     return True
+
+
+def _ends_after_capitals(abbreviation: str, after: str, dot_follows: bool) -> bool:
+    """In capitals an abbreviation may be an initialism, as in "HE HAS MS. IT IS MILD"."""
+    if abbreviation in ("Mr", "Mrs", "Vs") or dot_follows or after.capitalize() in _IN_CAPITALS:
+        return False
+    return after.capitalize() in STARTERS and not (after == "I" and abbreviation in ("Vol", "Chap"))
 
 
 def break_points(text: str) -> Iterator[int]:

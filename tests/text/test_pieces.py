@@ -6,6 +6,7 @@ from studio.errors import BadInput
 from studio.text.language.scripts import unreadable_script
 from studio.text.pieces import prepare
 from studio.text.pronounce.dictionary import Entry, respeller
+from studio.text.sentences import split_sentences
 
 
 def pieces(text, language="en", max_chars=300, **options):
@@ -160,3 +161,15 @@ def test_a_long_dictionary_still_takes_the_longest_whole_entry():
     entries += [Entry("C++", "C plus plus"), Entry("東京", "とうきょう"), Entry("’tis", "tiz")]
     said = respeller(entries)("Word99 word999x, New York new Yorker; us US C++x A東京B 'Tis")
     assert said == "said99 word999x, Noo Yawk Nu Yorker; us U S C plus plusx AとうきょうB tiz"
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["DRAWINGS BY MR. PIET NOVAK, DR. A. BERG AND REV. MRS. OSEI"],
+        ["HE HAS MS.", "IT IS MILD."],
+        ["See Docket No. AB-12 first.", "No.", "I will not."],
+    ],
+)
+def test_a_title_in_capitals_or_a_number_sign_does_not_end_a_sentence(parts):
+    assert split_sentences(" ".join(parts), "en") == parts

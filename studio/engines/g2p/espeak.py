@@ -7,7 +7,7 @@ from pathlib import Path
 
 from studio.errors import BadInput
 from studio.text.overrides import OVERRIDE, VOWELS, normalise_phonemes, strip_overrides
-from studio.text.pronounce import homographs
+from studio.text.pronounce import homographs, interjections
 
 # Piper's espeak-ng binding accepts no phonemes. So a nonsense word replaces ours, with the same
 # kind of onset so that "the" and "to" are read correctly before it. Its phonemes are then replaced
@@ -69,6 +69,9 @@ class PhonemeOverrides:
             masked = OVERRIDE.sub(
                 lambda found: strip_overrides(found[0]).ljust(len(found[0])), text
             )
+            for start, end, phonemes in interjections.find(masked):
+                if not _is_given(text, start):
+                    yield start, end, phonemes
             for word, reading in homographs.shipped().find(masked):
                 if not _is_given(text, word.start()):
                     yield *word.span(), reading.american if american else reading.british

@@ -27,7 +27,8 @@ def dehyphenate(text: str) -> str:
 
     def join(match: re.Match[str]) -> str:
         left, right = match[1].casefold(), match[2].casefold()
-        if f"{left}-{right}" in words or (match[2][0].isupper() and not match[1].isupper()):
+        is_name = match[2][0].isupper() and not match[1].isupper() and left + right not in words
+        if is_name or f"{left}-{right}" in words:
             return match[0]
         english, whole = lexicon.tags(), left + right
         both = is_english and min(len(left), len(right)) > 2 and {left, right} <= english.keys()

@@ -10,9 +10,20 @@ _TO_PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹₀₁₂₃₄₅₆₇�
 
 _DIGIT = "[⁰¹²³⁴-⁹]"
 _RUN = re.compile(rf"(?<![⁰¹²³⁴-ⁿ]){_DIGIT}{{1,3}}(?:[,˒–⁻] ?{_DIGIT}{{1,3}})*+(?![⁰¹²³⁴-ⁿ])")
-_BRACKETED = re.compile(r"( ?)((?:\[\d{1,3}(?:[,–-] ?\d{1,3})*\])++)(?!\()")
+_NUMBERS = r"\[\d{1,3}(?:[,;–-] ?\d{1,3})*\]"
+_BRACKETED = re.compile(rf"([ \xa0]?)({_NUMBERS}(?:(?:, ?|[–-])?{_NUMBERS})*+)(?!\()")
+# After these words, a bracketed number is a noun ("see [5]") or a value ("the range [1, 5]").
+_BEFORE_NOUN = re.compile(
+    r"(?i)(?:\b(?:in|see|also|of|by|and|or|to|from|with|on|at|for|as|than|(?:un)?like|between|"
+    r"following|including|after|while|whereas|although|but|that|both|only|is|are|was|were|be|"
+    r"the|an?|refs?\.?|references?|sources?|cf\.|e\.g\.|i\.e\.|"
+    r"interval|range|array|list|vector|matrix|tuple|shape|index|values?|returns?|gives|press|"
+    r"option|choose|select|enter|key|button|item|step|line|paragraph|equation|figure|table|"
+    r"siehe|vgl\.|von|nach|und|voir|dans|de|et|par|selon|en|ver|véase|según|y|vedi|em),?"
+    r"|[=:;,(])$"
+)
 _TAGGED = re.compile(r"(?i)<(su[pb])(?: [^<>]{0,100})?>(.{0,200}?)</\1>")
-_FRACTION = re.compile(rf"({_DIGIT}+)[/⁄]([₀-₉]+)")
+_FRACTION = re.compile(rf"({_DIGIT}+)(?:/(?=[₀-₉])|⁄)([₀-₉]+|[0-9]+)")
 _STOP = r"[.,;:!?…\"”’»。，、！？」』]"
 # Words after which a superscript is an exponent.
 _TAKES_EXPONENT = re.compile(
@@ -77,7 +88,7 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
     """Remove footnote marks such as `.³` and `[12]`, and count them.
 
     `m²`, `10³` and `see [12]` stay. A bracketed number after a space is removed if it follows a
-    sentence, or if it ends a clause and is one of `notes`.
+    word or a sentence, or ends a clause and is one of `notes`, unless it is used as a noun.
     """
     count = 0
 
@@ -106,9 +117,12 @@ def drop_note_marks(text: str, notes: Container[str] = ()) -> tuple[str, int]:
         if not match[1]:
             return drop(match, "0" not in numbers and bool(_ENDS_PROSE.search(before)))
         cited = all(number in notes for number in numbers) and re.match(f"{_STOP}|$", after)
-        named = re.search(r"(?i)\b(?:in|see|of|by|and|to|from|refs?\.?)$", before)
-        ends = re.search(r"[.!?”]$", before) and len(numbers) == 1
-        return drop(match, bool(cited or ends) and not named)
+        ends = re.search(r"[.!?”]$", before)
+        # A citation follows the words that it supports. Papers do not number their sources from 0.
+        follows = re.search(r"(?:[^\W\d_]{2}\w*|[)”’%])$", before) and "0" not in numbers
+        return drop(match, bool(cited or ends or follows) and not _BEFORE_NOUN.search(before))
 
-    text = _FRACTION.sub(lambda m: f" {m[1]}/{m[2]}".translate(_TO_PLAIN), text)
-    return _BRACKETED.sub(bracketed, _RUN.sub(superscript_digits, text)), count
+    if not text.isascii():
+        text = _FRACTION.sub(lambda m: f" {m[1]}/{m[2]}".translate(_TO_PLAIN), text)
+        text = _RUN.sub(superscript_digits, text)
+    return _BRACKETED.sub(bracketed, text) if "[" in text else text, count

@@ -2,14 +2,16 @@
 
 import re
 
-from studio.text.normalise.english import amounts, contacts, dates, figures, words
+from studio.text.normalise.english import amounts, codes, contacts, dates, figures, words
 
 # Order matters: specific rules must replace their digits before the general ones do.
 _WORD_RULES = (*contacts.LINKS, *words.RULES)
 _NUMBER_RULES = (
     *amounts.CONTINENTAL,
     *figures.SIGNS,
+    *codes.DASHES,
     *contacts.RULES,
+    *codes.RULES,
     *dates.RULES,
     *figures.DOTTED,
     *amounts.RULES,

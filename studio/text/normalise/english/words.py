@@ -42,6 +42,8 @@ _RULERS = """Henry Edward George Charles James William Richard Elizabeth Mary Lo
     Constantine Justinian Mehmed Selim Robert David Albert Harald Isabella Emmanuel Abdullah"""
 _AFTER_INITIALS = """desk department support staff manager services team army navy government
     dollar dollars troops citizens embassy economy president"""
+_BEFORE_PLACE = frozenset(("OF", "AT", "TO", "IN", "AND", "THE", "FROM", "BY", "ON", "FOR", "NEAR"))
+_SUBJECTS = STARTERS - {"Mr", "Mrs", "Ms", "Dr"}
 _NEVER_LAST = ("e.g", "i.e", "vs", "cf", "viz")
 _NOT_NUMERALS = frozenset(["XL", "XXL", "XXX", "LI", "LIV", "LX"])
 _SIGNS = table(
@@ -58,6 +60,16 @@ def _street_or_title(match: Match) -> str | None:
     if not previous or previous[2] in STARTERS or (following and following[1] not in STARTERS):
         return None
     return STREETS[match[1]] + ("." if following and match[0].endswith(".") else "")
+
+
+def _title_in_capitals(match: Match) -> str | None:
+    title = (_TITLES | _DOTTED_TITLES).get(match[1].capitalize())
+    previous, following = before(match).split()[-1:], re.split(r"\W", after(match))[0]
+    # After a name, "ST." is a street and "FT." may be feet.
+    after_name = any(word[-1].isalnum() and word not in _BEFORE_PLACE for word in previous)
+    if not title or (match[1] in ("ST", "FT") and after_name):
+        return None
+    return None if len(following) > 1 and following.capitalize() in _SUBJECTS else f"{title} "
 
 
 def _abbreviation(match: Match) -> str:
@@ -162,12 +174,15 @@ RULES = (
         rf"\b({one_of(_TITLES)}|MRS?(?=\.)|DR(?=\.))(?:\. ?| )(?=[A-ZÀ-Þ]|(?:and|&|de|van|von) )",
         lambda match: _TITLES[match[1].capitalize()] + " ",
     ),
+    Rule(r"\b([A-Z]{2,6})\. (?=[A-ZÀ-Þ](?:[A-ZÀ-Þ'’]|\.))", _title_in_capitals),
+    Rule(r"\b(MRS?) (?=[A-ZÀ-Þ]{2})(?!IMAG|SCAN)", _title_in_capitals),
     Rule(rf"\b({one_of(_DOTTED_TITLES)})\. (?=[A-Z])", lambda m: _DOTTED_TITLES[m[1]] + " "),
     Rule(rf"(?<![\w./])({one_of(_ANYWHERE)})(?![\w/]){DOT}", _abbreviation),
     Rule(rf"(?<![\w./])({one_of(_DOTTED)})(?=\.){DOT}", _abbreviation),
     Rule(r"(?<![\w/])w/ ?(?=\w)", "with "),
     Rule(r"(?<=[a-z] )v\.(?= [A-Z])", "versus"),
     Rule(rf"(?<![\w.'’])((?i:{one_of(_BEFORE_NUMBER)}))\. ?(?=\d)", _before_number),
+    Rule(r"\b(Nos?)\. (?=[A-Z]+[-–]?\d)", _before_number),
     Rule(r"\b(Vol|Ch|Chap|Art|Sec)\. (?=[IVXL]+\b)", _before_number),
     Rule(r"(?<![\w.])c\. ?(?=\d{3,4})", "circa "),
     Rule(r"\bWW ?(II?|[12])\b", lambda m: f"World War {'Two' if m[1] in ('II', '2') else 'One'}"),
