@@ -146,3 +146,59 @@ def test_a_copyright_page_is_left_out_but_for_its_dedication(read):
     script = read(book_with([(60, 100 + 40 * n, 10, text) for n, text in enumerate(texts)]))
     assert said(script)[:3] == ["Tides", "For Piet.", SENTENCES[10]]
     assert "--include front-matter" in str(script.notices[0])
+
+
+def test_punctuation_that_hangs_into_the_gutter_does_not_mix_the_columns(read):
+    rows = textwrap.wrap(" ".join(SENTENCES[:6]), 36)
+    left, right = lines(rows[:8]), lines(rows[8:], 310)
+    right[3] = (305, *right[3][1:3], f"“{right[3][3]}")
+    # Centred lines give the page many other left edges.
+    title = [(100 + 7 * n, 10 + 6 * n, 5, "Mara Linde and Tom Okafor " * 4) for n in range(13)]
+    text = " ".join(said(read([[*title, *left, *right]])))
+    assert text.replace("“", "").endswith(" ".join(SENTENCES[:6]))
+
+
+@pytest.mark.parametrize("form", ["apart", "typed", "every fifth", "right"])
+def test_line_numbers_are_left_out(read, form):
+    rows = textwrap.wrap(" ".join(SENTENCES[:12]), 56)
+    numbers = [f"{n:>2}" for n in range(1, 26)]
+    if form == "typed":
+        page = lines([f"{n}  {row}" for n, row in zip(numbers, rows + [""] * 25, strict=False)])
+    else:
+        margin = lines(numbers, 460 if form == "right" else 20)
+        page = [*lines(rows), *(margin[4::5] if form == "every fifth" else margin)]
+    script = read([[*page, (290, 760, 10, "1")]])
+    assert said(script) == SENTENCES[:12]
+    assert "line numbers" in script.notices[0].message
+
+
+def test_the_numbered_rows_of_a_table_keep_their_numbers(read):
+    ranks = [str(n) for n in range(1, 13)]
+    page = [*lines(ranks), *lines(["Northfield and District Rovers"] * 12, 100), *lines(ranks, 400)]
+    assert said(read([page]))[8] == "9, Northfield and District Rovers, 9"
+
+
+@pytest.mark.parametrize(("head", "size"), [("Tides", 10), ("Ford Press - 2", 10), ("Linde", 8)])
+def test_a_running_head_on_the_second_page_alone_is_left_out(read, head, size):
+    first = [(60, 80, 18, "Tides"), *lines(textwrap.wrap(SENTENCES[0], 50), top=120)]
+    second = [(60, 40, size, head), *lines(textwrap.wrap(SENTENCES[1], 50))]
+    assert said(read([first, second])) == ["Tides", *SENTENCES[:2]]
+
+
+def test_a_heading_at_the_top_of_the_second_page_is_read(read):
+    pages = [
+        lines(textwrap.wrap(SENTENCES[0], 50)),
+        lines(textwrap.wrap(SENTENCES[1], 50), top=130),
+    ]
+    pages[1].append((60, 100, 10, "The next day"))
+    assert said(read(pages)) == [SENTENCES[0], "The next day", SENTENCES[1]]
+
+
+def test_the_imprint_on_a_papers_first_page_does_not_interrupt_its_sentence(read):
+    rows = textwrap.wrap(" ".join(SENTENCES[:6]), 36)
+    imprint = lines(
+        ["Permission to make copies is granted.", "Copyright 2026 Ford"], top=230, size=8
+    )
+    script = read([[*lines(rows[:8]), *imprint, *lines(rows[8:], 310)]])
+    assert said(script) == SENTENCES[:6]
+    assert "--include front-matter" in str(script.notices[0])

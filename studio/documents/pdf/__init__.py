@@ -20,6 +20,7 @@ from studio.documents.headings import CHAPTER, follow_contents
 from studio.documents.pdf import flow, layout
 from studio.documents.pdf.flow import Paragraph
 from studio.documents.pdf.glyphs import Run, page_runs
+from studio.documents.pdf.line_numbers import without_line_numbers
 from studio.documents.structure import Block, Document, Part, check_length
 from studio.errors import BadInput, TooLarge
 from studio.text.lines import separator_between
@@ -54,6 +55,7 @@ def read_pdf(path: Path, name: str, check: Callable[[], None]) -> Document:
                     f"{name} is locked with a password. Save or print a copy without one."
                 ) from None
             raise BadInput(f"{name} is damaged or incomplete. Download or save it again.") from None
+    pages = without_line_numbers(pages, document.dropped)
     sizes = Counter[float]()
     for run in (run for page in pages for run in page):
         sizes[run.size] += len(run.text)
@@ -195,17 +197,27 @@ def _blocks(paragraphs: list[Paragraph], size: float, n_pages: int) -> Iterator[
         for n, (one, text) in enumerate(zip(paragraphs, texts, strict=True))
         if one.size > 1.12 * size and len(text) < 150 and re.search(r"\w[^.,]?$|^\w+\.$", text)
     }
+    large -= _authors(paragraphs, texts)
     sizes = sorted({round(paragraphs[n].size) for n in large}, reverse=True)
     rights = _copyright_notices(paragraphs, texts) - large if n_pages > 8 else set()
     for n, (paragraph, text) in enumerate(zip(paragraphs, texts, strict=True)):
         for title, depth in paragraph.entries:
             yield Block(title, depth, silent=True)
-        part: Part | None = "front-matter" if n in rights else None
+        part: Part | None = "front-matter" if n in rights or paragraph.is_imprint else None
         level = min(sizes.index(round(paragraph.size)) + 1, 9) if n in large else 0
-        yield Block(text, level, part="notes" if paragraph.is_note else part)
+        yield Block(text, level, part=part or ("notes" if paragraph.is_note else None))
+
+
+def _authors(paragraphs: list[Paragraph], texts: list[str]) -> set[int]:
+    """The indices between a paper's title and its abstract, where large text is not a heading."""
+    first_page = [n for n, one in enumerate(paragraphs[:60]) if one.page == 0]
+    end = next((n for n in first_page if re.match(r"(?i)abstract\b", texts[n])), 0)
+    largest = max((one.size for one in paragraphs[:end]), default=0)
+    return {n for n in range(end) if paragraphs[n].size < largest}
 
 
 def _join_lines(text: str) -> str:
+    text = text.replace("‘‘", "“").replace("’’", "”")
     text = re.sub(r"(?<=\S[–—/@])\n|\n(?=—\w)", "", text)
     lines = re.sub(r"(?<=[,:;])\t", " ", text).replace("\t", ", ").split("\n")
     return "".join(

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 
 from studio.documents.omissions import DOT_LEADER
 from studio.documents.pdf.glyphs import Run
@@ -19,6 +20,11 @@ _NOTE = re.compile(r"(\d{1,3}|[*∗†‡]+)[.)]?\s?(?=[^\W\da-z]|[“\"]|http)"
 _CAPTION = re.compile(
     r"(?i:fig(?:ure|ura|\.)?|table|tabl[ae]u?|tabelle|abbildung) ?[\dIVX.-]+[.:]? "
 )
+_IMPRINT = re.compile(
+    r"Permission to (?:make|copy)|(?:Appearing in |Published in |In )?Proceedings of|Copyright\b"
+    r"|(?:©|c○?) ?(?:19|20)\d\d\b|This work is licen[sc]ed|\d+\w\w (?:Annual )?Conference on"
+    r"|Authorized licensed use|97[89]-\d-\d+-"
+)
 # How many figures and captions may come between the halves of a sentence.
 _MAX_FLOATS = 40
 
@@ -31,6 +37,8 @@ class Paragraph:
     full: bool = False
     indented: bool = False
     is_note: bool = False
+    # The publisher's notice at the foot of a paper's first page. It is also marked as a note.
+    is_imprint: bool = False
     # The title and depth of each bookmark that points here.
     entries: list[tuple[str, int]] = field(default_factory=list)
 
@@ -58,12 +66,16 @@ def page_paragraphs(
     number: int, page: list[Column], size: float, leading: dict[float, float], dropped: Counter[str]
 ) -> Iterator[Paragraph]:
     """Yield a page's paragraphs, then its footnotes. `size` is the font size of the body text."""
+    imprints = []
+    if number == 0:
+        page, imprints = _without_imprints(page, size, dropped)
     foot = max((column[-1].y for column in page), default=0)
     bodies, notes = [], []
     for column in page:
         at = _notes_start(column, size)
         # Small text higher up the page, as in a table, is not a footnote.
         low = column[-1].y > foot - 6 * size or (at < len(column) and column[at].label)
+        low = low or any(abs(one.lines[0].y - column[-1].y) < 6 * size for one in imprints)
         has_text = at or any(line.size > 0.95 * size for other in page for line in other)
         at = at if low and has_text and _is_cited(column, at, page) else len(column)
         bodies.append(column[:at])
@@ -73,6 +85,36 @@ def page_paragraphs(
     for body in filter(None, bodies):
         yield from _paragraphs(number, body, leading)
     yield from notes
+    yield from imprints
+
+
+def _without_imprints(
+    page: list[Column], size: float, dropped: Counter[str]
+) -> tuple[list[Column], list[Paragraph]]:
+    """Separate the small print about copyright or the conference from the end of each column."""
+    columns, imprints = [], []
+    middle = median(line.y for column in page for line in column) if page else 0
+    for column in page:
+        small = range(_small_start(column, 0.95 * size), len(column))
+        opens = (n for n in small if column[n].y > middle and _IMPRINT.match(column[n].text))
+        if (at := next(opens, None)) is not None:
+            imprints.append(Paragraph(0, column[at:], is_note=True, is_imprint=True))
+            column = column[:at]
+        columns.append(column)
+    # A page number above the imprint was not the last line, and so is still there.
+    for column in filter(None, columns) if imprints else ():
+        if column[-1].text.isdigit() and column[-1].y > middle:
+            dropped["page number"] += 1
+            del column[-1]
+    return [column for column in columns if column], imprints
+
+
+def _small_start(column: Column, size: float) -> int:
+    """The index from which all of a column's lines are smaller than `size`."""
+    start = len(column)
+    while start and column[start - 1].size < size:
+        start -= 1
+    return start
 
 
 def _label(line: Run) -> str:
@@ -81,9 +123,7 @@ def _label(line: Run) -> str:
 
 def _notes_start(column: Column, size: float) -> int:
     """The index of a column's first footnote line: small text at its end, with a label."""
-    small = len(column)
-    while small and column[small - 1].size < 0.93 * size:
-        small -= 1
+    small = _small_start(column, 0.93 * size)
     signed = (
         n for n in range(small, len(column)) if _label(column[n]) and "\t" not in column[n].text
     )
@@ -218,7 +258,8 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
                 )
                 else None
             )
-        if first.entries or (first.size > second.size and not lower):
+        is_body = len(first.lines) > 2 and not _is_float(first)
+        if first.entries or (first.size > second.size and (is_body or not lower)):
             return None
         skipped = True
     return None

@@ -26,14 +26,15 @@ _CHARACTERS = (
     | {9: "\n", 10: "\n", 13: "\n", 0xA0: " "}
 )
 _WORD = re.compile("[^ \n]+")
+_DINGBATS = re.compile(rb"(?i)dingbats|w(?:ing|eb)dings")
 _BOLD = re.compile(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi")
 # Accents that TeX sets as characters of their own, before the letter.
 _ACCENTS = dict(zip("´`ˆ˜¨˚ˇ¸", "\u0301\u0300\u0302\u0303\u0308\u030a\u030c\u0327", strict=True))
 _DROP_CAP = re.compile(r"[“\"‘]?[^\W\da-z]")
 _ACCENTED = re.compile(r"([´ˆ˜¨˚ˇ¸]|(?<=\w)`) ?([a-zA-Zı])")
 
-# A font's size, its angle in degrees, and whether it is bold.
-_Font = tuple[float, int, bool]
+# A font's size, its angle in degrees, whether it is bold, and whether its letters are pictures.
+_Font = tuple[float, int, bool, bool]
 
 
 def _direct(function: Any, result: Any) -> Any:
@@ -138,18 +139,19 @@ def _fragments(page: Any) -> list[tuple[int, Run]]:
     text = "".join(map(chr, codes)).translate(_CHARACTERS)
     pieces: list[tuple[int, Run]] = []
     last, done = Run("", 0, 0, math.inf, 0), 0
-    for start, end, (size, angle, bold), left, right, base in _placed(page, text):
+    for start, end, (size, angle, bold, dingbats), left, right, base in _placed(page, text):
+        word = "•" if dingbats else text[start:end]
         gap = max(left - last.right, last.left - right)
         near = gap < _COLUMN_GAP_EM * size or (
             gap < _MAX_TYPED_SPACE_EM * size
             and not all(pdfium.FPDFText_IsGenerated(page, at) for at in range(done, start))
         )
         if near and size == last.size and abs(base - last.y) < 0.1 * size:
-            last.text += f" {text[start:end]}" if " " in text[done:start] else text[start:end]
+            last.text += f" {word}" if " " in text[done:start] else word
             last.left, last.right = min(last.left, left), max(last.right, right)
             last.bold &= bold
         else:
-            pieces.append((angle, last := Run(text[start:end], left, right, base, size, bold)))
+            pieces.append((angle, last := Run(word, left, right, base, size, bold)))
         done = end
     return pieces
 
@@ -165,7 +167,7 @@ def _placed(page: Any, text: str) -> Iterator[tuple[int, int, _Font, float, floa
         ctypes.cast(page, ctypes.c_void_p),
         *map(ctypes.byref, (box, x, y)),
     )
-    owner, font = -1, (0.0, 0, False)
+    owner, font = -1, (0.0, 0, False, False)
 
     def edges(index: int, angle: int) -> tuple[float, float]:
         _box_of(address, index, to_box)
@@ -181,7 +183,7 @@ def _placed(page: Any, text: str) -> Iterator[tuple[int, int, _Font, float, floa
                 waiting += ((at, at + 1) for at in reversed(range(start, end)))
                 continue
             owner, font = last_owner, _font(page, start)
-        size, angle, _ = font
+        size, angle, _, _ = font
         left, right = edges(start, angle)
         if end - start > 1:
             last_left, last_right = edges(end - 1, angle)
@@ -201,7 +203,8 @@ def _font(page: Any, index: int) -> _Font:
     size = pdfium.FPDFText_GetFontSize(page, index)
     angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) / 10) * 10 + (180 if size < 0 else 0)
     bold = bool(_BOLD.search(name.value))
-    return max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1)), angle % 360, bold
+    size = max(0.5, round(abs(size) * math.hypot(matrix.c, matrix.d), 1))
+    return size, angle % 360, bold, bool(_DINGBATS.search(name.value))
 
 
 def _join_fragments(pieces: list[Run]) -> Run:

@@ -61,10 +61,27 @@ def without_headers_and_footers(
                 tables[n], edge, 2
             )
             number = len(row) == 1 and _PAGE_NUMBER.fullmatch(row[0].text)
-            if n in repeated or usual or (number and (edge or row[0].text.strip("IVX."))):
+            lone = edge == 0 and 0 < n < len(pages) < 4 and _is_lone_head(tables, n, size)
+            if n in repeated or usual or lone or (number and (edge or row[0].text.strip("IVX."))):
                 dropped["page number" if number else "running head"] += 1
                 del tables[n][edge]
     return [[run for row in table for run in row] for table in tables]
+
+
+def _is_lone_head(tables: list[list[list[Run]]], page: int, size: float) -> bool:
+    """Whether a page's top row is a running head, in a file too short for it to repeat."""
+    if len(table := tables[page]) < 3 or not tables[0]:
+        return False
+    row, first, second = table[:3]
+    text = " ".join(run.text for run in row)
+    set_apart = first[0].y - row[0].y > 1.5 * (second[0].y - first[0].y)
+    if not set_apart or CHAPTER.fullmatch(text) or re.search(r"[a-z][.!?:,]$", text):
+        return False
+    titles = [" ".join(run.text for run in one).casefold() for one in tables[0][:3]]
+    paged = any(re.search(rf"(?i)(?:^|page |[|–—-] ?){page + 1}(?: of \d)?$", r.text) for r in row)
+    interrupts = first[0].text[0].islower() and not text[0].islower()
+    small_and_high = row[0].size < 0.95 * size and row[0].y < tables[0][0][0].y - size
+    return paged or interrupts or small_and_high or text.casefold() in titles
 
 
 def _is_margin_row(table: list[list[Run]], edge: int, size: float) -> bool:
@@ -172,9 +189,13 @@ def _gutter(runs: list[Run]) -> float | None:
     best, most = None, 0.0
     for left, _ in Counter(round(run.left) for run in long).most_common(12):
         x = left - 2.0
-        before = [run for run in long if run.right <= x]
+        if len(before := [run for run in long if run.right <= x]) < 2:
+            continue
+        # Punctuation at the start of a line may hang into the gutter.
+        hanging = (run.left for run in runs if left - 0.8 * run.size < run.left < x)
+        x = max(min(hanging, default=x + 0.1) - 0.1, *(run.right for run in before))
         after = [run for run in long if run.left >= x]
-        if len(before) < 2 or not after:
+        if not after:
             continue
         top = max(min(run.y for run in side) for side in (before, after))
         foot = min(max(run.y for run in side) for side in (before, after))
