@@ -18,9 +18,13 @@ from studio.documents.cover import as_jpeg
 from studio.documents.cues import TIMING, read_cues
 from studio.documents.docx import main_member, read_docx
 from studio.documents.headings import find_headings, with_title_joined
+from studio.documents.meetings import mark_turns
+from studio.documents.odt import read_odt
 from studio.documents.plain import read_plain
+from studio.documents.refusals import refuse_binary, refuse_markup
 from studio.documents.script import Chapter, Script, build_chapters
 from studio.documents.structure import Document, Part, check_length
+from studio.documents.subtitle_formats import as_cues, is_subtitles
 from studio.errors import BadInput, TooLarge
 from studio.text.encoding import decode
 from studio.text.language.codes import language_code
@@ -31,13 +35,14 @@ from studio.text.normalise.hyphens import dehyphenate
 MAX_FILE_MB = 200
 MAX_HTML_MB = 50
 
-_OTHER_FORMATS = {
-    b"{\\rtf": "an RTF file",
-    b"\xd0\xcf\x11\xe0": "an old .doc file, or a Word file with a password",
-    b"\x1f\x8b": "a compressed file",
-    b"bplist00": "a Safari web archive",
-}
-_HTML = re.compile(r"(?is)\s*(?:<\?xml.{0,200}?>\s*|<!--.{0,2000}?-->\s*)*+<(?:!doctype html|html)")
+_HTML = re.compile(
+    r"(?is)\s*(?:<\?xml.{0,200}?>\s*(?:<!--.{0,2000}?-->\s*)*+<speak\b"
+    r"|(?:<\?xml.{0,200}?>\s*|<!--.{0,2000}?-->\s*)*+<(?:!doctype html|html|head\b|body\b))"
+)
+_HTML_FRAGMENT = re.compile(
+    r"(?i)\s*<(?:p|div|h[1-6]|meta|title|style|table|[ou]l|main|article|section|blockquote)[\s>]"
+)
+_RTF = r"\s*\{\\rtf"
 _MHTML = re.compile(rb"(?is)(?=[\w-]+:)(?:(?!\n\r?\n).){0,3000}?content-type:\s*multipart/related")
 
 
@@ -82,9 +87,12 @@ def read_document(path: Path, *, name: str = "", **how: Unpack[Reading]) -> Scri
             from studio.documents.pdf import read_pdf
 
             return _build_script(read_pdf(path, name, options.context.check), name, options)
-        for signature, kind in _OTHER_FORMATS.items():
-            if head.startswith(signature):
-                raise BadInput(f"{name} is {kind}. Save it as text, DOCX, EPUB or PDF.")
+        refuse_binary(head, name)
+        if re.match(_RTF.encode(), head.removeprefix(b"\xef\xbb\xbf")):
+            from studio.documents.rtf import read_rtf
+
+            source = path.read_bytes().removeprefix(b"\xef\xbb\xbf").decode("cp1252", "replace")
+            return _build_script(read_rtf(source, name), name, options)
         if _MHTML.match(head.removeprefix(b"\xef\xbb\xbf").lstrip()):
             from studio.documents.web import read_mhtml
 
@@ -105,13 +113,21 @@ def read_text(text: str, *, name: str = "", **how: Unpack[Reading]) -> Script:
     """Read text that was pasted, or that came from the file `name`."""
     called, suffix, options = name or "The text", _suffix(name), _Options(**how)
     _check_size(len(text), called, is_html := _is_html(text, name))
-    if is_html:
+    head = clean(text[:4000])
+    if re.match(_RTF, head):
+        from studio.documents.rtf import read_rtf
+
+        return _build_script(read_rtf(text.lstrip("\ufeff"), called), name, options)
+    cues = as_cues(clean(text), called) if is_subtitles(head) else None
+    if cues is None and is_html and not re.match(r"(?i)\s*<sami\b", head):
         from studio.documents.web import read_html
 
         return _build_script(read_html(text, called), name, options)
-    opening = "\n".join(clean(text[:2000]).lstrip().split("\n")[:8])
-    if suffix in (".srt", ".vtt") or TIMING.search(opening) or opening.startswith("WEBVTT"):
-        lines, document = read_cues(clean(text), called, options.speakers)
+    if cues is None and not re.match(r"\s*<speak\b", head):
+        refuse_markup(head, called)
+    opening = "\n".join(head.lstrip().split("\n")[:8])
+    if cues or suffix in (".srt", ".vtt") or TIMING.search(opening) or opening.startswith("WEBVTT"):
+        lines, document = read_cues(cues or clean(text), called, options.speakers)
         notices = tuple(omissions.notices(name, [], document.dropped))
         language = _stated_language(document)
         options.context.notify(*notices)
@@ -129,7 +145,10 @@ def _suffix(name: str) -> str:
 
 
 def _is_html(text: str, name: str) -> bool:
-    return _suffix(name) in (".html", ".htm", ".xhtml") or bool(_HTML.match(text.lstrip("\ufeff")))
+    text, suffix = text[:10_000].lstrip("\ufeff") + text[10_000:][-100:], _suffix(name)
+    # Markdown may start with a tag too.
+    is_fragment = _HTML_FRAGMENT.match(text) and text.rstrip().endswith(">") and suffix != ".md"
+    return suffix in (".html", ".htm", ".xhtml") or bool(is_fragment or _HTML.match(text))
 
 
 def _check_size(size: int, name: str, is_html: bool) -> None:
@@ -148,9 +167,11 @@ def _read_archive(path: Path, name: str, check: Callable[[], None]) -> Document:
             document = read_epub(archive, check)
         elif member := main_member(archive):
             document = read_docx(archive, member)
+        elif {"mimetype", "META-INF/manifest.xml"} <= archive.members:
+            document = read_odt(archive)
         else:
             raise BadInput(
-                f"{name} is an archive, but not an EPUB or a DOCX. Save it as one, or as text."
+                f"{name} is an archive, but not an EPUB, DOCX or ODT. Save it as one, or as text."
             )
     document.notices += archive.notices
     return document
@@ -160,6 +181,7 @@ def _build_script(document: Document, name: str, options: _Options) -> Script:
     options.context.check()
     check_length(sum(len(block.text) for block in document.blocks), name or "The text")
     document.blocks = [replace(block, text=clean(block.text)) for block in document.blocks]
+    mark_turns(document)
     omissions.mark_parts(document)
     document.blocks = find_headings(document.blocks)
     blocks, left = omissions.select_blocks(document, options.include)

@@ -1,4 +1,4 @@
-"""Read the zip archives of XML behind EPUB and DOCX, without unpacking them to disk."""
+"""Read the zip archives of XML behind EPUB, DOCX and ODT, without unpacking them to disk."""
 
 import posixpath
 import zipfile
@@ -81,6 +81,10 @@ class Archive:
         """An image's bytes, or empty bytes if it is missing or would exceed the size limit."""
         fits = member in self.members and self._archive.getinfo(member).file_size < self._bytes_left
         return self.data(member) if fits else b""
+
+    def optional_xml(self, member: str) -> Element:
+        """An empty element if the member is missing."""
+        return self.xml(member) if member in self.members else Element("none")
 
     def xml(self, member: str) -> Element:
         """The parsed member, with namespaces dropped from tags and attributes."""

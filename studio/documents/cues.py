@@ -19,6 +19,11 @@ MAX_HOURS = 24
 _TIME = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)(?:[,.:](\d{1,3}))?"
 TIMING = re.compile(rf"^[ \t]*{_TIME}[ \t]*(?:-{{1,2}}|[–—]) ?>[ \t]*{_TIME}(?:[ \t].*)?$", re.M)
 _VOICE = re.compile(r"<v(?:\.[\w.]+)? ([^<>]{1,40})>")
+# As WhisperX and other diarisers write: "[SPEAKER_00]: Hello". Any other name needs its colon.
+BRACKETED_SPEAKER = re.compile(
+    r"(?m)^(?:- ?)?[\[(](?P<name>(?i:speaker)[ _]?\d{1,3}|[^\W\d_][\w .'’-]{0,39}(?=[\])] ?[:：]))"
+    r"[\])] ?[:：]?[ \t]*"
+)
 _STYLING = re.compile(r"</?[a-zA-Z\d][^<>]{0,100}>|\{\\[^{}]{0,100}\}|[♪♫]")
 # Sound descriptions for deaf viewers. An aside within a sentence (like this) does not match.
 _SOUND = re.compile(
@@ -100,6 +105,9 @@ def _spoken_text(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Li
     untagged = list(map(without_tags, rows))
     dropped["note mark"] += sum(n_marks for _, n_marks in untagged)
     plain = "\n".join(_STYLING.sub("", row).strip() for row, _ in untagged)
+    named = BRACKETED_SPEAKER.match(plain)
+    speaker = html.unescape(voice[1]) if voice else named["name"] if named else ""
+    plain = BRACKETED_SPEAKER.sub("", plain)
     # Join a row that starts with a bracketed aside, so that it is not taken for a sound.
     plain, n_sounds = _SOUND.subn("", re.sub(r"(?<=[\w,])\n(?=\([a-z])", " ", plain))
     dropped["sound description"] += n_sounds
@@ -107,7 +115,7 @@ def _spoken_text(line: Line, rows: list[str], dropped: Counter[str]) -> tuple[Li
         re.sub(r"^(?:[-–] ?(?!\d)|(?:>|&gt;){2,} ?)", "", row.strip()) for row in plain.split("\n")
     )
     body = _join([row.strip() for row in said])
-    return replace(line, speaker=html.unescape(voice[1]).strip() if voice else ""), body
+    return replace(line, speaker=speaker.strip()), body
 
 
 def _join(parts: list[str]) -> str:

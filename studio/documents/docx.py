@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
+from studio.documents import italics
 from studio.documents.archive import Archive, resolve
 from studio.documents.structure import Block, Document, Part, table_row
 from studio.text.normalise.superscripts import subscript, superscript
@@ -17,7 +18,7 @@ _ON = ("on", "1", "true")
 
 def main_member(archive: Archive) -> str:
     """The member that holds a Word file's text, or "" if the archive is not a Word file."""
-    links = _optional(archive, "_rels/.rels")
+    links = archive.optional_xml("_rels/.rels")
     named = (resolve("", link.get("Target", "").lstrip("/")) for link in links)
     candidates = (x for x in (*named, "word/document.xml") if x.startswith("word/"))
     return next((member for member in candidates if member in archive.members), "")
@@ -27,7 +28,7 @@ def read_docx(archive: Archive, member: str) -> Document:
     reader = _DocxParser(archive)
     document = reader.document
     document.blocks = list(reader.blocks(archive.xml(member)))
-    core = _optional(archive, "docProps/core.xml")
+    core = archive.optional_xml("docProps/core.xml")
     levels = [block.level for block in document.blocks if block.level]
     if len(levels) > 2 and 0 < document.blocks[0].level < min(levels[1:]):
         document.title = document.title or document.blocks[0].text
@@ -36,10 +37,6 @@ def read_docx(archive: Archive, member: str) -> Document:
     document.language = max(reader.languages, key=reader.languages.__getitem__, default="")
     document.language = document.language or core.findtext("language", "")
     return document
-
-
-def _optional(archive: Archive, member: str) -> Element:
-    return archive.xml(member) if member in archive.members else Element("none")
 
 
 def _value(element: Element, path: str) -> str:
@@ -52,13 +49,13 @@ class _DocxParser:
         self.document = Document()
         # How many characters are marked as being in each language.
         self.languages = Counter[str]()
-        styles = _optional(archive, "word/styles.xml")
+        styles = archive.optional_xml("word/styles.xml")
         self._styles = {style.get("styleId"): style for style in styles.iter("style")}
         self._language = _value(styles, "docDefaults/rPrDefault/rPr/lang")
         self._notes = {
             (f"{kind}Reference", note.get("id")): note
             for kind in ("footnote", "endnote")
-            for note in _optional(archive, f"word/{kind}s.xml").iter(kind)
+            for note in archive.optional_xml(f"word/{kind}s.xml").iter(kind)
         }
         self._cited: list[Element] = []
         self._drop_cap = ""
@@ -87,12 +84,14 @@ class _DocxParser:
         text, self._drop_cap = "".join(parts), ""
         frame = paragraph.find("pPr/framePr")
         if frame is not None and frame.get("dropCap") in ("drop", "margin"):
-            self._drop_cap = text
+            self._drop_cap = italics.unmarked(text)
             return
-        text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
         levels = [int(m[1]) for name in names if (m := re.fullmatch(r"heading ?([1-9])", name))]
         outline = self._property(paragraph, style_id, "pPr/outlineLvl")
         levels += [int(outline) + 1] if re.fullmatch("[0-8]", outline) and len(text) < 200 else []
+        is_title = levels or names[0] in ("title", "author")
+        text = italics.unmarked(text) if is_title else italics.with_emphasis(text)
+        text = "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
         if re.match(r"toc ?(?:\d|heading)|index ?\d|table of figures", names[0]):
             part = "front-matter"
         elif names[0] == "title":
@@ -135,11 +134,20 @@ class _DocxParser:
             shift = self._property(element, own, "rPr/vertAlign")
             language = self._property(element, own or style_id, "rPr/lang")
             self.languages[language if len(language) > 2 else self._language] += len(text)
+            if shift in ("", "baseline") and self._is_italic(element, own):
+                return f"{italics.START}{text}{italics.END}"
         if shift == "superscript":
             # In an equation the base is in another element, so "x" stands in for it.
             base = "x" if element.tag == "sup" else ""
-            return superscript(text, "".join(before[-3:]) or base)
+            return superscript(text, italics.unmarked("".join(before[-3:])) or base)
         return subscript(text) if shift == "subscript" else text
+
+    def _is_italic(self, run: Element, style_id: str) -> bool:
+        if self._property(run, style_id, "rPr/i") not in _ON:
+            return False
+        return not any(
+            "title" in _value(one, "name").lower() for one in self._style_chain(style_id)
+        )
 
     def _style_chain(self, style_id: str) -> Iterator[Element]:
         """A style, followed by the styles that it inherits from."""

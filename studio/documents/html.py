@@ -8,6 +8,7 @@ from functools import lru_cache
 from lxml import etree
 from lxml.etree import _Element
 
+from studio.documents import italics
 from studio.documents.archive import MAX_TAGS, resolve
 from studio.documents.structure import Block, Document, Part, table_row
 from studio.documents.styles import style_of
@@ -40,6 +41,7 @@ _NUMBER = {
     "page number": re.compile(r"page-?(?:break|num(?:ber)?|no)|x-ebookmaker-pageno"),
     "line number": re.compile(r"l(?:ine)?[-_]?n(?:o|r|um|umber)|verse[-_]?num(?:ber)?"),
 }
+_NAME = re.compile(r"se:name.*|.*title.*|taxonomy|foreign.*|stage-direction")
 _LABEL = re.compile(r"[\[({]?(?:(?:note |n\. ?)?\d{1,4}[a-z]?|[a-zA-Z]|[ivx]+|[*†‡§¶]+)[\])}.]?")
 _DROP_CAP_ALT = re.compile(r"(?:(?i:.*(?:cap|capital|letter|initial))\W+)?([\"“‘']?[A-ZÀ-ÞА-Я])")
 _MAX_LABEL_CHARS = 60
@@ -85,6 +87,14 @@ def _has_role(roles: frozenset[str], pattern: re.Pattern[str]) -> bool:
     return any(map(pattern.fullmatch, roles))
 
 
+def _is_name(element: _Element, roles: frozenset[str]) -> bool:
+    """Whether the markup says that italics are a title, a name or a foreign phrase."""
+    if element.tag in ("cite", "var") or _has_role(roles, _NAME):
+        return True
+    foreign = element.tag != "em" and (element.get("lang") or element.get("xml:lang"))
+    return bool(foreign) or next(element.iterancestors("cite"), None) is not None
+
+
 @dataclass
 class _OpenElement:
     """An element being parsed. Its paragraphs take every field but the text from `template`."""
@@ -93,6 +103,9 @@ class _OpenElement:
     start: int = 0
     is_block: bool = False
     verbatim: bool = False
+    # If it starts a stretch of italics: the paragraph's pieces of text, and its index in them.
+    italics_from: tuple[list[str], int] | None = None
+    is_italic: bool = False
     cell_starts: list[int] = field(default_factory=list)
 
 
@@ -106,6 +119,7 @@ class HtmlConverter:
         self._open: list[_OpenElement] = []
         # The state of the current paragraph.
         self._text: list[str] = []
+        self._italics: list[tuple[int, int]] = []
         self._cites: list[str] = []
         self._inline_notes: list[Block] = []
         self._drop_cap = self._speaker = self._note = ""
@@ -160,6 +174,10 @@ class HtmlConverter:
             if not template.part and len(text_of(element, 3)) > 3:
                 self._dropped["hidden passage"] += 1
             return False
+        slant = style.get("font-style", "italic" if tag in ("i", "em") else "")
+        self._open[-1].is_italic = slant == "italic" or outer.is_italic
+        if slant == "italic" and not (is_block or outer.is_italic or _is_name(element, roles)):
+            self._open[-1].italics_from = self._text, len(self._text)
         return not self._is_speaker(element, roles) and self._inline(element, style)
 
     def _anchor(self, element: _Element) -> str:
@@ -292,6 +310,8 @@ class HtmlConverter:
         if self._open[-1].is_block:
             self._flush()
         ended = self._open.pop()
+        if ended.italics_from and ended.italics_from[0] is self._text:
+            self._italics.append((ended.italics_from[1], len(self._text)))
         if starts := ended.cell_starts:
             spans = zip(starts, [*starts[1:], None], strict=True)
             self._blocks[starts[0] :] = table_row([self._blocks[a:b] for a, b in spans])
@@ -311,8 +331,12 @@ class HtmlConverter:
         """End the current paragraph, and append it and its inline notes to the document."""
         if not (self._text or self._drop_cap):
             return
-        text, template, initial = "".join(self._text), self._open[-1].template, self._drop_cap
-        self._text = []
+        template, initial = self._open[-1].template, self._drop_cap
+        for start, end in () if template.level else self._italics:
+            if start < end:
+                self._text[start] = italics.START + self._text[start]
+                self._text[end - 1] += italics.END
+        text, self._text, self._italics = italics.with_emphasis("".join(self._text)), [], []
         if initial.endswith("\n"):
             # The heading is an image or starts with one, so its alt text is used.
             initial, self._drop_cap = initial.strip(), ""

@@ -1,4 +1,4 @@
-"""The CSS that affects reading: hidden text, superscripts, subscripts and margin notes."""
+"""The CSS that affects reading: hidden text, italics, superscripts, subscripts and margin notes."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,10 @@ import cssselect2
 import tinycss2
 from lxml.etree import _Element
 
-_PROPERTIES = ("display", "visibility", "vertical-align", "float")
-_RELEVANT = re.compile(r"display:none|visibility:hidden|vertical-align:(?:super|sub)|float:right")
+_PROPERTIES = ("display", "visibility", "vertical-align", "float", "font-style")
+_RELEVANT = re.compile(
+    r"display:none|visibility:hidden|vertical-align:(?:super|sub)|float:right|font-style:italic"
+)
 
 
 def apply_styles(root: _Element, sheets: Iterable[str]) -> None:

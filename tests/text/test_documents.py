@@ -68,7 +68,7 @@ def test_markdown():
     script = read_text(f"{text}\n\nTwo\n---\n\n- A point\n- Another", name="a.md")
     assert outline(script) == [
         ("Book", ["Book"]),
-        ("One", ["One", "See the guide."]),
+        ("One", ["One", "See the *guide*."]),
         ("Two", ["Two", "A point", "Another"]),
     ]
     assert notice_texts(script) == ["Left out of a.md: 1 code block."]
@@ -123,7 +123,7 @@ def test_epub_follows_its_spine_and_contents(tmp_path):
     assert script.title == "Tides"
     assert outline(script) == [
         ("Ebb", ["Ebb", "Out it went."]),
-        ("Flood", ["In it came & stayed."]),
+        ("Flood", ["In it *came* & stayed."]),
     ]
 
 

@@ -58,7 +58,7 @@ def docx(tmp_path):
         ("<sup>14</sup>And so it was", "And so it was"),
         ('Reeds<span class="margin">15</span> lean', "Reeds lean"),
         ('Re<span epub:type="pagebreak" title="9"/>eds', "Reeds"),
-        ('Reeds<span class="gone"> (check)</span><i class="gone back"> lean</i>', "Reeds lean"),
+        ('Reeds<span class="gone"> (check)</span><b class="gone back"> lean</b>', "Reeds lean"),
         ('<img alt="W" src="w.png"/>inter came', "Winter came"),
         ('<img alt="W" src="w.png"/>Winter came', "Winter came"),
         ('<img alt="A heron" src="h.png"/>Winter came', "Winter came"),

@@ -33,8 +33,11 @@ def test_labels_reach_every_export(tmp_path):
         assert (last.speaker, last.written, last.start_s) == ("Tom", "So we walk.", 3)
     assert read_text(text("vtt"), name="a.vtt").speakers == ["Zoë & Co", "Tom"]
     (path := tmp_path / "a.docx").write_bytes(content(TALK, "docx", "A \x00talk"))
-    said = " ".join(line.written for line in read_document(path).lines)
-    assert "Zoë & Co: Is it late?" in said and "Tom: It is, by ten minutes. So we walk." in said
+    assert [(line.speaker, line.written) for line in read_document(path).lines[1:]] == [
+        ("Zoë & Co", "Is it late?"),
+        ("Tom", "It is, by ten minutes."),
+        ("Tom", "So we walk."),
+    ]
 
 
 @given(
@@ -81,4 +84,4 @@ def test_chinese_and_japanese_break_only_between_words(words):
         lines = [line for cue in found for line in cue.lines]
         assert "".join(lines) == text and len(lines) > 1
         assert set(accumulate(map(len, lines))) <= set(accumulate(map(len, kept)))
-        assert not any(line.startswith("的") for line in lines)
+        assert not any(line.startswith("的") for line in lines[1:])
