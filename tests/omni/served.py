@@ -98,8 +98,10 @@ class Served:
         return "".join(caption.final for caption in captioner)
 
     def work(self, number=0):
-        """One short request that passes through every stage. Returns whether it gave a result."""
-        if "converse" in self.card.jobs:
+        """One short request. Returns whether it gave a result."""
+        # Qwen2.5-Omni's vocoder takes a CPU about 15 s, so only one caller in eight uses it.
+        spoken = self.card.id != "qwen2.5-omni" or number % 8 == 0
+        if "converse" in self.card.jobs and spoken:
             return is_sound(Audio.join(self.ask(f"Why {number}?", voice="", max_tokens=4).chunks))
         if "understand" in self.card.jobs:
             return bool(self.ask(f"Why {number}?").text)
