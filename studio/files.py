@@ -17,7 +17,7 @@ from pathlib import Path
 
 from studio.errors import BadInput, StorageError
 
-_WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\..*)?")
+WINDOWS_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\..*)?")
 _RETRY_DELAYS_S = (0.02, 0.08, 0.2, 0.4, 0.6, 0.7)
 # A partial file's name says which computer and process is writing it.
 _HOST = f"{zlib.crc32(socket.gethostname().encode(errors='replace')):08x}"
@@ -159,4 +159,4 @@ def safe_name(text: str, fallback: str = "untitled") -> str:
         elif words[-1]:
             words.append("")
     name = "-".join(words)[:48].rstrip("-")
-    return fallback if not name or _WINDOWS_DEVICES.fullmatch(name) else name
+    return fallback if not name or WINDOWS_DEVICES.fullmatch(name) else name

@@ -1,4 +1,4 @@
-"""Where the read-only data that ships with the studio lives."""
+"""Where the data that ships with the studio lives, and where the user's own does."""
 
 import os
 import shutil
@@ -14,3 +14,17 @@ MODELS, PRESETS, ASSETS = DATA / "models", DATA / "presets", DATA / "assets"
 _NAMES = ("py", "python") if os.name == "nt" else ("python", "python3")
 _PYTHON = next(filter(shutil.which, _NAMES), "python")
 COMMAND = f"{_PYTHON} launch.py" if IN_CHECKOUT else "speech-studio"
+
+APP = "speech-studio"
+# In the home: the private files through which its processes find each other.
+RUN_FOLDER = "run"
+
+
+def default_home() -> Path:
+    """The studio's home, unless a program names another."""
+    if given := os.environ.get("STUDIO_HOME"):
+        return Path(given).expanduser()
+    # The launcher imports this module before any package is installed.
+    import platformdirs
+
+    return platformdirs.user_data_path(APP, False)

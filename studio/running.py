@@ -1,22 +1,25 @@
-"""How a command finds the studio that is serving its home."""
+"""How a command finds the studio that is serving its home.
 
+`dictate`, `mcp` and `doctor` call its routes, at an `Address`. Other commands are forwarded to its
+`CommandPort`, and must start at once, so the slower imports here wait until they are needed.
+"""
+
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import NamedTuple
 
 from studio.errors import BadInput
-from studio.files import atomic_write, discard, write_text
+from studio.paths import RUN_FOLDER
 
 COOKIE = "studio_session"
+_SESSION, _COMMANDS = "server.session", f"{RUN_FOLDER}/commands.json"
 # A command that looks for the studio holds the lock for a moment.
 _WAIT_S = 0.3
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(NamedTuple):
     """`session` is accepted instead of the API key, which a desktop shortcut may not have."""
 
     url: str
@@ -27,9 +30,22 @@ class Address:
         return {"Cookie": f"{COOKIE}={self.session}"}
 
 
+class CommandPort(NamedTuple):
+    """A port on 127.0.0.1. Each side proves itself with a secret that lasts for one run."""
+
+    protocol: int
+    port: int
+    command_secret: str
+    studio_secret: str
+
+
 @contextmanager
 def announced(home: Path, address: Address) -> Iterator[None]:
     """Publish the server's address. A second server is refused, as it would repeat the jobs."""
+    from filelock import FileLock, Timeout
+
+    from studio.files import write_text
+
     lock, url = FileLock(home / "server.lock", thread_local=False), home / "server.url"
     try:
         lock.acquire(timeout=_WAIT_S)
@@ -41,18 +57,17 @@ def announced(home: Path, address: Address) -> Iterator[None]:
         ) from None
     try:
         write_text(url, address.url)
-        with atomic_write(home / "server.session") as temporary:
-            temporary.touch(mode=0o600)
-            temporary.write_text(address.session, "utf-8")
-        yield
+        with _private_file(home / _SESSION, address.session):
+            yield
     finally:
-        discard(home / "server.session", wait=False)
         lock.release()
 
 
 def find(home: Path) -> Address | None:
+    from filelock import FileLock, Timeout
+
     with suppress(OSError):
-        address = Address(*((home / f"server.{n}").read_text("utf-8") for n in ("url", "session")))
+        address = Address(*((home / name).read_text("utf-8") for name in ("server.url", _SESSION)))
         # The files remain after a crash, so only the lock shows that the studio is running.
         try:
             with FileLock(home / "server.lock", timeout=0):
@@ -60,3 +75,35 @@ def find(home: Path) -> Address | None:
         except Timeout:
             return address
     return None
+
+
+@contextmanager
+def announced_for_commands(home: Path, port: CommandPort) -> Iterator[None]:
+    """Use it inside `announced`, which makes sure that there is only one studio."""
+    from studio.files import private_folder
+
+    # On Windows a file's mode does not keep other users out, but a folder's does.
+    private_folder(home / RUN_FOLDER)
+    with _private_file(home / _COMMANDS, json.dumps(port)):
+        yield
+
+
+def find_for_commands(home: Path) -> CommandPort | None:
+    """The record may be left from a crash. Only the right `studio_secret` shows that it is not."""
+    try:
+        return CommandPort(*json.loads((home / _COMMANDS).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+@contextmanager
+def _private_file(path: Path, text: str) -> Iterator[None]:
+    from studio.files import atomic_write, discard
+
+    try:
+        with atomic_write(path) as temporary:
+            temporary.touch(mode=0o600)
+            temporary.write_text(text, "utf-8")
+        yield
+    finally:
+        discard(path, wait=False)

@@ -1,16 +1,14 @@
 """Settings. `STUDIO_*` variables override `settings.toml` in the studio's home."""
 
-import os
 import re
 import threading
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import platformdirs
-import tomlkit
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -28,19 +26,16 @@ from pydantic_settings import (
     SettingsConfigDict,
     SettingsError,
 )
-from tomlkit.exceptions import TOMLKitError
 
 from studio.errors import BadInput
 from studio.files import atomic_write
-from studio.paths import MODELS, PRESETS
+from studio.paths import APP, MODELS, PRESETS, default_home
 from studio.text.encoding import decode_text
 
-_APP = "speech-studio"
+if TYPE_CHECKING:
+    from tomlkit import TOMLDocument
+
 _editing = threading.Lock()
-
-
-def _default_home() -> Path:
-    return Path(os.environ.get("STUDIO_HOME") or platformdirs.user_data_dir(_APP, False))
 
 
 def _listed(value: object) -> object:
@@ -69,11 +64,12 @@ class Settings(BaseSettings):
         env_prefix="STUDIO_", env_ignore_empty=True, extra="forbid", validate_default=True
     )
 
-    home: Path = Field(default_factory=_default_home)
-    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path(_APP, False))
+    home: Path = Field(default_factory=default_home)
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path(APP, False))
     weights_dir: Path | None = None
     model_folders: dict[str, Path] = {}
     auto_download: bool = True
+    forward_commands: bool = True
 
     host: str = "127.0.0.1"
     port: int = Field(default=7860, ge=0, le=65535)
@@ -132,7 +128,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        path = Path(init_settings().get("home") or _default_home()).expanduser() / "settings.toml"
+        path = Path(init_settings().get("home") or default_home()).expanduser() / "settings.toml"
         stored = InitSettingsSource(settings_cls, read_toml(path) if path.is_file() else {})
         return init_settings, env_settings, stored
 
@@ -148,8 +144,11 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def settings_file(settings: Settings) -> Iterator[tomlkit.TOMLDocument]:
+def settings_file(settings: Settings) -> Iterator["TOMLDocument"]:
     """The contents of settings.toml. Changes made in the block are saved, keeping the comments."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
     path = settings.home / "settings.toml"
     with _editing:
         try:
@@ -183,5 +182,5 @@ def load_settings(**given: Any) -> Settings:
         fault = explain(error) if isinstance(error, ValidationError) else str(error)
         raise BadInput(
             f"A setting is wrong: {fault}. Check the STUDIO_* variables "
-            f"and {Path(given.get('home') or _default_home()) / 'settings.toml'}."
+            f"and {Path(given.get('home') or default_home()) / 'settings.toml'}."
         ) from error

@@ -16,7 +16,7 @@ PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
 @pytest.mark.parametrize(
     "code",
     re.findall(r"```python\n((?:from|import) .*?)```", API + PROGRAMS, re.S),
-    ids=["openai", "sdk", "realtime"],
+    ids=["openai", "speech stream", "sdk", "realtime"],
 )
 def test_the_examples_run(code, server, tmp_path):
     command = [sys.executable, "-c", code.replace("http://127.0.0.1:7860", server)]

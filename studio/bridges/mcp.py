@@ -31,7 +31,9 @@ from studio.errors import BadInput, StudioError
 from studio.files import discard, storage_error
 from studio.settings import load_settings
 
-_FORMATS = {f".{name}": name for name in ("wav", "mp3", "flac", "opus", "aac")} | {".ogg": "opus"}
+_FORMATS = {f".{name}": name for name in ("wav", "mp3", "flac", "opus", "aac", "mulaw", "alaw")} | {
+    ".ogg": "opus"
+}
 _RATE = 24000
 _BLOCK_BYTES = 4800
 _KEEP_RESULT_S = 3600

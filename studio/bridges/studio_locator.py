@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from studio import running
+from studio.paths import default_home
 from studio.running import Address
-from studio.settings import load_settings
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
@@ -25,7 +25,7 @@ class StudioLocator(ExitStack):
         self._lock = threading.Lock()
 
     def address(self) -> Address:
-        if found := running.find(load_settings().home):
+        if found := running.find(default_home()):
             return found
         with self._lock:
             self._own = self._own or self._start()
@@ -33,6 +33,7 @@ class StudioLocator(ExitStack):
 
     def _start(self) -> Address:
         from studio.server import Server
+        from studio.settings import load_settings
         from studio.tasks.studio import Studio
 
         settings = load_settings(host="127.0.0.1", port=0, api_key=secrets.token_urlsafe())

@@ -27,13 +27,13 @@ from studio.audio.resample import resample_stream
 from studio.bridges.wyoming_info import describe
 from studio.context import Context, Notice
 from studio.errors import BadInput, StudioError, TooLarge
-from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.options import MAX_PROMPT_CHARS, ListenOptions
 from studio.tasks.listen.turn_transcriber import Step, Turn
 from studio.tasks.listen.turns import TurnDetector
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.wordless import speak_or_pause
 from studio.tasks.studio import Studio
+from studio.text.sentence_feed import SentenceFeed
 from studio.workers.wire import Priority
 
 MAX_EVENT_MB = 15

@@ -1,31 +1,18 @@
-"""The command line: `speech-studio X`, which `python launch.py X` also calls."""
+"""The command line: `speech-studio X`, which `python launch.py X` also calls.
+
+A command that the running studio carries out must start at once, so this imports very little.
+"""
 
 import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import typer
-
-from studio.cli import commands
+from studio.cli.forwarding.client import forward
 from studio.cli.signals import exiting_on_signals
-from studio.discover import members
 from studio.errors import StudioError
 from studio.paths import COMMAND
-
-
-def _build() -> typer.Typer:
-    app = typer.Typer(
-        help="Speak text, clone a voice and caption a microphone. With no command, open the page.",
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for register in members(commands, "register"):
-        register(app)
-    return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -39,9 +26,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Redirected output on Windows would otherwise use a code page that lacks most alphabets.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    logging.basicConfig(format="%(message)s")
     try:
         with exiting_on_signals():
-            _build()(arguments, prog_name=COMMAND)
+            if (status := forward(arguments)) is not None:
+                sys.exit(status)
+            _run_here(arguments)
     except StudioError as error:
         sys.exit(f"Error: {error}")
+
+
+def _run_here(arguments: list[str]) -> None:
+    from studio.workers import spare
+
+    with spare.started_for(arguments):
+        import logging
+
+        from studio.cli.commands import build
+
+        logging.basicConfig(format="%(message)s")
+        build(arguments[0])(arguments, prog_name=COMMAND)

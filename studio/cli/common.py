@@ -3,58 +3,73 @@
 Commands import their tasks inside their bodies, so that `--help` loads none of them.
 """
 
+import io
 import json
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from contextlib import contextmanager, nullcontext
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypeVar
 
 import typer
 
+from studio.cli.terminal import terminal
 from studio.context import Context, Notice
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
 
-T = TypeVar("T")
+P, T = ParamSpec("P"), TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
-_LOG_EVERY_S = 3.0
+
+def forwardable(command: Callable[P, T]) -> Callable[P, T]:
+    """Mark a command that the running studio may carry out, in a thread of its own process.
+
+    The command's `Path` arguments arrive absolute, and `as_typed` turns them back for printing.
+    It must use no other relative path, must take its contexts from `terminal_context`, and may
+    reach standard input and the speaker only through `terminal()`. It cannot use the microphone.
+    """
+
+    def absolute(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(absolute, value))
+        return terminal().absolute(value) if isinstance(value, Path) else value
+
+    @wraps(command)
+    def marked(*arguments: P.args, **options: P.kwargs) -> T:
+        options.update({name: absolute(value) for name, value in options.items()})
+        return command(*arguments, **options)
+
+    vars(marked)["forwardable"] = True
+    return marked
 
 
-class ProgressLine:
-    """Shows progress: as one updating line in a terminal, or a line every few seconds in a log."""
+def as_typed(path: Path) -> Path:
+    return terminal().as_typed(path)
 
-    def __init__(self) -> None:
-        self._shown, self._shown_at = "", 0.0
-        self._moving = sys.stderr.isatty()
 
+class _Progress:
     def __call__(self, fraction: float, message: str) -> None:
-        line = f"{message} ({fraction:.0%})" if fraction else message
-        wait_s = 0.1 if self._moving else _LOG_EVERY_S
-        if line == self._shown or time.monotonic() - self._shown_at < wait_s:
-            return
-        text = f"\r{line.ljust(len(self._shown))}" if self._moving else f"{line}\n"
-        print(text, end="", file=sys.stderr, flush=True)
-        self._shown, self._shown_at = line, time.monotonic()
+        terminal().report(fraction, message)
 
     def clear(self) -> None:
-        if self._moving and self._shown:
-            print(f"\r{' ' * len(self._shown)}\r", end="", file=sys.stderr, flush=True)
-        self._shown = ""
+        terminal().clear_progress()
 
 
-progress = ProgressLine()
+progress = _Progress()
 
 
 @contextmanager
 def open_studio(**settings: Any) -> Iterator["Studio"]:
+    """The studio that the command was forwarded to, or else a new one."""
     from studio.settings import load_settings
     from studio.tasks.studio import Studio
 
-    with Studio(load_settings(**settings)) as studio:
+    running = terminal().studio
+    with nullcontext(running) if running else Studio(load_settings(**settings)) as studio:
         try:
             yield studio
         finally:
@@ -75,14 +90,13 @@ def pairs(given: Sequence[str] | None, convert: Callable[[str], T], example: str
 
 def terminal_context() -> Context:
     """A context that shows its progress and its notices at once, so a failure hides none."""
-    return Context(progress, tell)
+    typed_in = terminal()
+    return Context(typed_in.report, typed_in.tell, typed_in.context)
 
 
 def tell(*messages: str | Notice) -> None:
     """Print to standard error."""
-    progress.clear()
-    for message in messages:
-        print(message, file=sys.stderr, flush=True)
+    terminal().tell(*messages)
 
 
 def print_json(value: object) -> None:
@@ -98,14 +112,23 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table.columns[0].no_wrap = True
     for row in rows:
         table.add_row(*row)
-    width = None if sys.stdout.isatty() else 200
-    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+    width = terminal().columns if sys.stdout.isatty() else 200
+    # Plain text, since Rich would ask this process's console which styles it can show.
+    console = Console(file=(text := io.StringIO()), markup=False, emoji=False, color_system=None)
+    console.size = width, 25
+    console.print(table)
+    print(text.getvalue(), end="")
 
 
 def piped_text() -> str:
-    """All of standard input, with a notice if its encoding had to be guessed."""
+    """All of standard input."""
+    return decoded_input(b"".join(iter(terminal().read, b"")))
+
+
+def decoded_input(data: bytes) -> str:
+    """It gives a notice if the encoding had to be guessed."""
     from studio.text.encoding import decode
 
-    decoded = decode(sys.stdin.buffer.read(), "The piped text")
+    decoded = decode(data, "The piped text")
     tell(*decoded.notices("The piped text"))
     return decoded.text

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx
-import tomlkit
 from pydantic import SecretStr
 
 from studio.catalog.cards import Card
@@ -76,6 +74,9 @@ def vllm_card(catalog: Catalog, card: Card) -> Card | None:
 
 
 def base_url(url: str, owner: str) -> str:
+    # Slow to import, and most commands reach no server.
+    import httpx
+
     base = url.strip().rstrip("/").removesuffix("/v1")
     try:
         parts = urlsplit(base)
@@ -100,6 +101,8 @@ def plain_key(key: str, owner: str) -> str:
 
 
 def _ask_name(url: str, key: str, card: Card) -> str:
+    import httpx
+
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
         # An explicit transport ignores the proxy variables, as the engine does.
@@ -128,6 +131,8 @@ def _ask_name(url: str, key: str, card: Card) -> str:
 
 def _store(settings: Settings, card: Card, entry: dict[str, Any] | None) -> bool:
     """Set the model's entry in settings.toml, or remove it if None. Returns whether one existed."""
+    import tomlkit
+
     with settings_file(settings) as document:
         servers = document.get("servers", {})
         if had := card.id in servers:

@@ -1,6 +1,7 @@
 """A worker process: it loads one engine and runs calls on it until the studio's pipe closes."""
 
 import ctypes
+import gc
 import importlib
 import logging
 import os
@@ -14,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from types import ModuleType
 from typing import IO, Any, NoReturn
 
 import psutil
@@ -21,7 +23,7 @@ import psutil
 from studio.context import Notice
 from studio.engines.base import Call
 from studio.errors import ModelUnavailable, OutOfMemory, StudioError
-from studio.workers.wire import Launch, Message, Priority, pack, read
+from studio.workers.wire import Launch, Message, pack, read
 
 _BEAT_S = 0.5
 _CLOSE_S = 10
@@ -30,16 +32,14 @@ _DEVICE_OUT_OF_MEMORY = re.compile(r"\b(CUDA|HIP|MPS|XPU)\b.*out of memory")
 log = logging.getLogger(__name__)
 
 
-def _set_os_priority(priority: Priority) -> None:
-    if priority == "live":
-        return
-    if sys.platform == "win32":
-        low = (
-            psutil.BELOW_NORMAL_PRIORITY_CLASS if priority == "main" else psutil.IDLE_PRIORITY_CLASS
-        )
-        psutil.Process().nice(low)
-    else:
-        os.nice(6 if priority == "main" else 12)
+def _import(module: str) -> ModuleType:
+    """Garbage collection is paused, since it would keep rescanning objects that all stay."""
+    gc.disable()
+    try:
+        return importlib.import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _kill_children_on_exit() -> None:
@@ -132,7 +132,7 @@ class Host:
             self._launch.spec, on_status=lambda text: self._send(Message("status", body=text))
         )
         try:
-            self._engine = importlib.import_module(self._launch.module).Engine(spec)
+            self._engine = _import(self._launch.module).Engine(spec)
             self._send(Message("ready", body=self._engine.describe()))
             self._loaded.set()
         except Exception as error:
@@ -207,10 +207,17 @@ def main() -> None:
     os.dup2(2, 1)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("studio").setLevel(logging.INFO)
-    if start := read(requests):
-        _kill_children_on_exit()
-        _set_os_priority(start.body.priority)
-        Host(start.body, replies).serve(requests)
+    # A spare worker imports its engine first, and learns of its log once it is taken.
+    for module in sys.argv[1:]:
+        _import(module)
+    while message := read(requests):
+        if message.kind == "log":
+            with message.body.open("ab") as file:
+                os.dup2(file.fileno(), 1)
+                os.dup2(file.fileno(), 2)
+        else:
+            _kill_children_on_exit()
+            Host(message.body, replies).serve(requests)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from studio.errors import (
     WorkerCrashed,
 )
 from studio.settings import Settings
+from studio.workers.priority import Priorities
 from studio.workers.registry import Registry
 from studio.workers.stream import Stream
 from studio.workers.wire import Launch, Priority
@@ -95,6 +96,7 @@ class Workers:
         self._cpu: dict[Worker, tuple[float, float]] = {}
         # For each model that ran out of memory: its fallback and the notice.
         self._oom_fallbacks: dict[str, tuple[Card, Notice] | None] = {}
+        self._priorities = Priorities(settings.home)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def call(
@@ -268,6 +270,7 @@ class Workers:
                     worker.reset_timers()
             ticked_at = now
             self._cpu = {worker: cpu for worker, cpu in self._cpu.items() if worker in workers}
+            self._priorities.adjust(workers)
             for worker in workers:
                 self._supervise(worker)
 
@@ -283,6 +286,12 @@ class Workers:
             worker.stop(WorkerCrashed(message), kill=True)
         elif worker.state == "ready" and quiet_s > idle_s:
             self._retire(worker)
+        elif self._priorities.should_replace(worker):
+            with self._lock:
+                self._retire(worker)
+                if not self._closed.is_set():
+                    fresh = Worker(launch, worker.log_path)
+                    self._registry.latest[launch.spec.model, launch.priority] = fresh
 
     def _frozen(self, worker: Worker) -> bool:
         """No heartbeat and no CPU use. Both count, as busy native code can hold the GIL."""

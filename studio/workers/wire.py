@@ -9,7 +9,7 @@ from studio.engines.base import EngineSpec
 
 # A worker's priority class: microphones, ordinary requests, and enrolment.
 Priority = Literal["live", "main", "background"]
-ToWorker = Literal["start", "call", "input", "cancel"]
+ToWorker = Literal["log", "start", "call", "input", "cancel"]
 FromWorker = Literal["status", "ready", "failed", "output", "done", "error", "beat"]
 
 _LENGTH = struct.Struct("<Q")

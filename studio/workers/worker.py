@@ -9,37 +9,20 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import psutil
 
 from studio.errors import StudioError, WorkerCrashed
 from studio.files import private_folder
+from studio.workers import spare
+from studio.workers.process import start_host
 from studio.workers.wire import Launch, Message, pack, read
 
 Inbox = queue.SimpleQueue[Message]
 
 _LOG_BYTES = 1_000_000
 _GRACE_S = 12
-# Its own process group keeps Ctrl-C from a worker; the studio then ends it in good order.
-if sys.platform == "win32":
-    _APART: dict[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-else:
-    _APART: dict[str, Any] = {"process_group": 0}
-_ENV = {
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "PYTHONUNBUFFERED": "1",
-    "PYTHONUTF8": "1",
-    # glibc otherwise keeps a heap for every thread that ever ran.
-    "MALLOC_ARENA_MAX": "2",
-    # By default OpenMP's threads spin-wait for so long that a busy machine crawls.
-    "GOMP_SPINCOUNT": "10000",
-    "KMP_BLOCKTIME": "1",
-    # oneDNN, and torch above it, each cache kernels for 1,024 shapes. Every sentence has new ones,
-    # so with AVX-512 a worker would gain over a gigabyte in a chapter.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
-    "LRU_CACHE_CAPACITY": "64",
-}
 
 
 def _open_log(path: Path) -> IO[bytes]:
@@ -71,15 +54,10 @@ class Worker:
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         with _open_log(log_path) as log:
-            # -P keeps the folder that the user is in off the import path.
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "studio.workers.host"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env={**_ENV, **os.environ, **launch.env},
-                **_APART,
-            )
+            taken = spare.take(launch.module, launch.env)
+            self._process = taken or start_host(launch.env, log)
+        if taken:
+            self.send(Message("log", body=log_path))
         self.pid = self._process.pid
         self.send(Message("start", body=launch))
         threading.Thread(target=self._write, daemon=True).start()

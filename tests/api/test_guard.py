@@ -15,11 +15,17 @@ PATHS = ["/", "/health", "/v1/models", "/studio/assets/icon.svg", "/gradio_api/f
 
 
 def socket_status(url, **options):
-    try:
-        with connect(f"{str(url).replace('http', 'ws').rstrip('/')}/v1/realtime", **options):
-            return 101
-    except InvalidStatus as error:
-        return error.response.status_code
+    """The status that every socket's handshake gets."""
+
+    def status(path):
+        try:
+            with connect(f"{str(url).replace('http', 'ws').rstrip('/')}{path}", **options):
+                return 101
+        except InvalidStatus as error:
+            return error.response.status_code
+
+    (common,) = {status("/v1/realtime"), status("/v1/audio/speech/stream")}
+    return common
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,7 @@ from studio.cli.commands import say
 from studio.files import atomic_write
 
 def write(studio, text, options, out, subtitles):
-    with atomic_write(out) as partial:
+    with atomic_write(out.path) as partial:
         partial.write_text("sound")
         print("writing", flush=True)
         sys.stdin.readline()

@@ -85,9 +85,6 @@ def test_the_microphone_is_served_while_the_main_lane_is_full(scripted_studio):
     studio = scripted_studio()
     assert [next(call(studio, "stall")) for _ in range(2)] == ["started"] * 2
     assert list(call(studio, "count", 1, "live")) == [0]
-    if sys.platform != "win32":
-        nice = {w.lane: psutil.Process(w.pid).nice() for w in studio.models.workers()}
-        assert nice["live"] < nice["main"] or nice["live"] == 19
 
 
 @pytest.mark.parametrize("how", ["unload", "idle", "kill"])

@@ -15,12 +15,11 @@ from studio.audio.encode import FORMATS
 from studio.context import Notice
 from studio.request_context import TheContext
 from studio.tasks.speak.cues import shown_cue
+from studio.tasks.speak.output import states_length
 from studio.tasks.speak.speech import Speech
 
 router = APIRouter(tags=["Speech"])
 
-# These formats state their length in a header, so they stream only on request.
-_WHOLE_BY_DEFAULT = ("wav", "flac")
 # A longer text streams even with verification on, since its client might time out.
 _PROOFED_WHOLE_CHARS = 1000
 _UNREPORTED = Notice(
@@ -33,9 +32,9 @@ _UNREPORTED = Notice(
 async def create_speech(
     body: SpeechRequest, request: Request, studio: TheStudio, context: TheContext
 ) -> Response:
-    """MP3, Opus, AAC and PCM stream by default. WAV, FLAC and `proof` stream only on request."""
+    """WAV, FLAC and `proof` stream only on request. All else streams by default."""
     format = body.response_format
-    streams = format not in _WHOLE_BY_DEFAULT if body.stream is None else body.stream
+    streams = not states_length(format) if body.stream is None else body.stream
     whole = not (streams or body.stream_format)
     answer = await run_in_threadpool(Answer.to, body, studio, whole, context)
     speech, media_type = answer.speech, FORMATS[format].media_type

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from studio.cli.common import AsJson, open_studio, print_json, print_table
+from studio.cli.common import AsJson, forwardable, open_studio, print_json, print_table
 from studio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def register(root: typer.Typer) -> None:
 
 
 @app.callback(invoke_without_command=True)
+@forwardable
 def dictionary(context: typer.Context, project: InProject = "", as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         if project:
@@ -37,6 +38,7 @@ def dictionary(context: typer.Context, project: InProject = "", as_json: AsJson 
 
 
 @app.command()
+@forwardable
 def add(
     written: Written,
     spoken: Annotated[str, typer.Argument(help="A respelling, or phonemes as in /ʃɪvˈɔːn/.")],
@@ -59,6 +61,7 @@ def add(
 
 
 @app.command()
+@forwardable
 def remove(written: Written, project: InProject = "") -> None:
     """Delete an entry."""
     with open_studio() as studio:
@@ -67,6 +70,7 @@ def remove(written: Written, project: InProject = "") -> None:
 
 
 @app.command("import")
+@forwardable
 def import_(file: Path, project: InProject = "") -> None:
     """Import a CSV or TSV file. Its entries replace existing ones for the same words."""
     with open_studio() as studio:

@@ -5,13 +5,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from studio.cli.common import open_studio, pairs, terminal_context
+from studio.cli.common import as_typed, forwardable, open_studio, pairs, terminal_context
 
 
 def register(app: typer.Typer) -> None:
     app.command()(dub)
 
 
+@forwardable
 def dub(
     video: Annotated[Path, typer.Argument(help="A video with sound.")],
     out: Annotated[Path, typer.Option("--out", "--output", "-o", help="MP4, MKV or WebM.")],
@@ -62,4 +63,4 @@ def dub(
     with open_studio() as studio:
         source = Video(video, video.name, track)
         dub_file(studio, source, out, options, terminal_context(), keep=True)
-    print(out)
+    print(as_typed(out))

@@ -7,6 +7,7 @@ import typer
 
 from studio.cli.common import (
     AsJson,
+    forwardable,
     open_studio,
     print_json,
     print_table,
@@ -24,6 +25,7 @@ def register(root: typer.Typer) -> None:
 
 
 @app.callback(invoke_without_command=True)
+@forwardable
 def models(
     context: typer.Context,
     language: Annotated[str, typer.Option(help="List TTS models for this language.")] = "",
@@ -77,6 +79,7 @@ def remove(model: ModelId) -> None:
 
 
 @app.command()
+@forwardable
 def show(
     model: ModelId,
     assume: Annotated[str | None, typer.Option(help="Another machine, like cuda:12.0.")] = None,

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.common import open_studio, tell, terminal_context
+from studio.cli.common import as_typed, forwardable, open_studio, tell, terminal_context
 
 
 def register(app: typer.Typer) -> None:
     app.command()(perform)
 
 
+@forwardable
 def perform(
     clip: Annotated[Path, typer.Argument(help="Audio or video of one person talking.")],
     out: Annotated[Path, typer.Option("--out", "--output", "-o", help="WAV, MP3, FLAC or Opus.")],
@@ -28,4 +29,4 @@ def perform(
         done = perform_file(studio, clip, out, options, text, terminal_context())
     if not text:
         tell(f"Heard: {done.text}")
-    print(out)
+    print(as_typed(out))

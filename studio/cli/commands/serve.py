@@ -34,6 +34,8 @@ def serve(
     ] = None,
 ) -> None:
     """Run the page and the API."""
+    from studio.cli.commands import build
+    from studio.cli.forwarding.server import CommandServer
     from studio.server import Server
 
     # Restore the handlers, since a shell starts background jobs with SIGINT ignored.
@@ -41,8 +43,8 @@ def serve(
         signal.signal(stop, signal.default_int_handler)
     given = {"wyoming_port": wyoming, "wyoming_allow": ",".join(wyoming_allow or ()) or None}
     with suppress(KeyboardInterrupt), open_studio(port=port, host=host, **given) as studio:
-        server = Server(studio, page=not api_only)
-        with server.running() as ended, _wyoming(studio) as bridged:
+        commands, server = CommandServer(studio, build), Server(studio, page=not api_only)
+        with server.running() as ended, _wyoming(studio) as bridged, commands.running():
             if studio.settings.port not in (0, server.port):
                 tell(f"Port {studio.settings.port} is busy, so the studio took {server.port}.")
             print(f"Speech Studio is running at {server.url} (Ctrl-C stops it)", flush=True)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.common import AsJson, open_studio, print_json, tell
+from studio.cli.common import AsJson, forwardable, open_studio, print_json, tell
 
 app = typer.Typer(help="List and edit the names and terms that speech recognition expects.")
 Terms = Annotated[list[str], typer.Argument(metavar="TERM...", help="Quote one that has spaces.")]
@@ -16,12 +16,14 @@ def register(root: typer.Typer) -> None:
 
 
 @app.callback(invoke_without_command=True)
+@forwardable
 def vocabulary(context: typer.Context, as_json: AsJson = False) -> None:
     if not context.invoked_subcommand:
         list_(as_json)
 
 
 @app.command("list")
+@forwardable
 def list_(as_json: AsJson = False) -> None:
     """Print one term on each line, newest first."""
     with open_studio() as studio:
@@ -35,6 +37,7 @@ def list_(as_json: AsJson = False) -> None:
 
 
 @app.command()
+@forwardable
 def add(terms: Terms) -> None:
     """Add terms, spelled as they should be written."""
     with open_studio() as studio:
@@ -42,6 +45,7 @@ def add(terms: Terms) -> None:
 
 
 @app.command()
+@forwardable
 def remove(terms: Terms) -> None:
     """Remove terms."""
     with open_studio() as studio:
@@ -50,6 +54,7 @@ def remove(terms: Terms) -> None:
 
 
 @app.command("import")
+@forwardable
 def import_(file: Path) -> None:
     """Add the terms of a text file with one on each line, or of a CSV file's Term column."""
     with open_studio() as studio:

@@ -11,6 +11,7 @@ import typer
 
 from studio.cli.common import (
     AsJson,
+    forwardable,
     open_studio,
     print_json,
     print_table,
@@ -103,6 +104,7 @@ def _how_to_continue(studio: "Studio", name: str) -> Iterator[None]:
 
 
 @app.callback(invoke_without_command=True)
+@forwardable
 def voices(
     context: typer.Context,
     language: Annotated[str, typer.Option(help="Only this language, such as es.")] = "",

@@ -31,13 +31,13 @@ from studio.tasks.converse.question import (
     text_turn,
 )
 from studio.tasks.converse.route import ConverseOptions, Route, choose_route, fast_asr_model
-from studio.tasks.converse.sentences import SentenceFeed
 from studio.tasks.listen.transcribe import transcribe
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.plan import plan_speech
 from studio.tasks.speak.prepare import prepare
 from studio.tasks.speak.speech import speak
 from studio.tasks.studio import Studio
+from studio.text.sentence_feed import SentenceFeed
 
 SYSTEM = (
     "You are a helpful voice assistant. Answer briefly, in plain sentences without lists, "

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from studio.audio.clip import Audio
@@ -16,7 +17,7 @@ from studio.files import atomic_write
 from studio.library.transcripts import Notes, Transcripts
 from studio.library.waiting import WaitingFile
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.listen.transcribe import start_transcription
+from studio.tasks.listen.transcribe import Transcription, start_transcription
 from studio.tasks.studio import Studio
 
 LARGEST_ORIGINAL_MB = 500
@@ -30,15 +31,30 @@ def transcribe_and_store(studio: Studio, file: WaitingFile, context: Context) ->
         transcripts.get(file.id)
     except NotFound:
         work = start_transcription(studio, source, options, context, words=True, name=file.name)
-        transcript = work.collect()
-        chosen = {"track": options.track, "speakers": options.speakers}
-        settings = work.plan.stored_settings | {
-            key: value for key, value in chosen.items() if value
-        }
-        notes = Notes(notices=context.notices)
-        if work.voice_matches:
-            notes["likenesses"] = list(work.voice_matches.items())
-        transcripts.add(file.name, transcript, settings, notes, file.id)
+        work.collect()
+        _store_text(studio, file, work)
+    _store_media(studio, file, source, context)
+
+
+def store(studio: Studio, source: Path, options: ListenOptions, work: Transcription) -> None:
+    """Store a finished transcription, which has word times, of a file that was never queued."""
+    file = WaitingFile(name=source.name, options=asdict(options))
+    _store_text(studio, file, work)
+    _store_media(studio, file, source, work.context)
+
+
+def _store_text(studio: Studio, file: WaitingFile, work: Transcription) -> None:
+    options = ListenOptions(**file.options)
+    chosen = {"track": options.track, "speakers": options.speakers}
+    settings = work.plan.stored_settings | {key: value for key, value in chosen.items() if value}
+    notes = Notes(notices=work.context.notices)
+    if work.voice_matches:
+        notes["likenesses"] = list(work.voice_matches.items())
+    studio.library.transcripts.add(file.name, work.transcript, settings, notes, file.id)
+
+
+def _store_media(studio: Studio, file: WaitingFile, source: Path, context: Context) -> None:
+    transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
     decode_notices: list[Notice] = []
 
     def chunks() -> Iterator[Audio]:

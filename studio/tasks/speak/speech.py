@@ -26,8 +26,8 @@ from studio.text.transcript import Segment
 
 def preview(studio: Studio, options: SpeechOptions, text: str) -> tuple[list[Piece], list[Notice]]:
     """What `speak` would say, and its notices or its refusal. Nothing is downloaded or loaded."""
-    plan = _plan(studio, options, text, real_time=False)
-    return _pieces(studio.library.dictionary, plan), plan.warnings + _text_notices(plan)
+    plan = plan_take(studio, options, text, real_time=False)
+    return pieces_of(studio.library.dictionary, plan), plan.warnings + _text_notices(plan)
 
 
 def speak(
@@ -44,7 +44,7 @@ def speak(
     With `keep`, the finished take is stored. `whole` means that it is not played as it streams.
     """
     # A take that is kept can be played again, so a slow model is acceptable for it.
-    plan = _plan(studio, options, text, real_time=not (whole or keep))
+    plan = plan_take(studio, options, text, real_time=not (whole or keep))
     return speak_plan(studio, plan, context or Context(), keep=keep, whole=whole)
 
 
@@ -52,16 +52,18 @@ def speak_plan(
     studio: Studio, plan: SpeechPlan, context: Context, *, keep: bool = False, whole: bool = False
 ) -> "Speech":
     # Before `prepare`, so that bad text is refused without waiting for a download or enrolment.
-    pieces = _pieces(studio.library.dictionary, plan)
+    pieces = pieces_of(studio.library.dictionary, plan)
     setup = prepare(studio, plan, context)
     if setup.plan is not plan:
-        pieces = _pieces(studio.library.dictionary, setup.plan)
+        pieces = pieces_of(studio.library.dictionary, setup.plan)
     context.notify(*_text_notices(plan))
     recorder = TakeRecorder(studio.library.takes, studio.scratch, context) if keep else None
     return Speech(studio.models, setup, pieces, context, whole, recorder)
 
 
-def _plan(studio: Studio, options: SpeechOptions, text: str, real_time: bool) -> SpeechPlan:
+def plan_take(
+    studio: Studio, options: SpeechOptions, text: str, real_time: bool, likely_language: str = ""
+) -> SpeechPlan:
     if len(text) > (limit := studio.settings.max_text_chars):
         raise TooLarge(
             f"The text has {len(text):,} characters, past the limit of {limit:,} for one take. "
@@ -70,14 +72,14 @@ def _plan(studio: Studio, options: SpeechOptions, text: str, real_time: bool) ->
         )
     # JSON and command lines can carry lone surrogates, which no store or tokenizer accepts.
     text = text.encode(errors="ignore").decode()
-    return plan_speech(studio, options, text, Needs(real_time=real_time))
+    return plan_speech(studio, options, text, Needs(real_time=real_time), likely_language)
 
 
 def _text_notices(plan: SpeechPlan) -> list[Notice]:
     return list(preprocess(plan.text)[1]) if plan.options.normalise else []
 
 
-def _pieces(dictionary: Dictionary, plan: SpeechPlan) -> list[Piece]:
+def pieces_of(dictionary: Dictionary, plan: SpeechPlan) -> list[Piece]:
     return prepare_text(
         plan.text,
         language=plan.options.language,

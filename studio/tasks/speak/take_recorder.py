@@ -1,6 +1,6 @@
 """Storing a take in the library while it streams."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import soundfile
@@ -24,9 +24,16 @@ class TakeRecorder:
         self._takes, self._scratch, self._context = takes, scratch, context
 
     def record(
-        self, chunks: Iterable[Audio], setup: SpeechSetup, cues: Sequence[Segment]
+        self,
+        chunks: Iterable[Audio],
+        setup: SpeechSetup,
+        cues: Sequence[Segment],
+        final: Callable[[], SpeechSetup] | None = None,
     ) -> Iterator[Audio]:
-        """Pass the chunks on. `cues` is read after the last one, when the take is stored."""
+        """Pass the chunks on. `cues` is read after the last one, when the take is stored.
+
+        So is `final`, which replaces `setup` where the text was not known at the start.
+        """
         file, n_samples, rate = None, 0, setup.card.sample_rate
         with self._scratch.file(".flac") as path:
             with self._storing():
@@ -44,6 +51,7 @@ class TakeRecorder:
                     with self._storing():
                         file.close()
             if take_id := self.take_id:
+                setup = final() if final else setup
                 with self._storing():
                     settings = setup.options.to_dict()
                     self._takes.add(take_id, path, setup.plan.text, n_samples / rate, settings)

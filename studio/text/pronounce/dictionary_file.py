@@ -9,11 +9,9 @@ from typing import NamedTuple
 from studio.errors import BadInput, TooLarge
 from studio.text.encoding import SAVE_AS_UTF8, decode
 from studio.text.pronounce.dictionary import Entry, is_also_common_word
+from studio.text.table import readings
 
 MAX_BYTES = 2_000_000
-_SEPARATORS = "\t;,|="
-# Excel's way to declare the separator, on the first line.
-_DECLARED_SEPARATOR = re.compile(rf'"?sep=([{_SEPARATORS}])"?[ ,;\t]*$', re.MULTILINE)
 _WRITTEN_HEADING = re.compile(
     r"(?i)(?:as )?written|words?|terms?|graphemes?|text|original"
     r"|wort|wörter|begriff|geschrieben|schreibweise|schreibung|mots?|écrit|terme|palabras?|escrito"
@@ -111,28 +109,16 @@ def _read_rows(data: bytes, name: str) -> list[_Row]:
             f"{name} is not UTF-8. It may be {decoded.guess}, but a wrong guess would store the "
             f"wrong letters, so nothing was imported. To import it, {SAVE_AS_UTF8}."
         )
-    text, separators = decoded.text, _SEPARATORS
-    if declared := _DECLARED_SEPARATOR.match(text):
-        text, separators = text[declared.end() :], declared[1]
-    try:
-        tables = {separator: _split(text, separator) for separator in separators}
-    except csv.Error as error:
-        raise BadInput(f"{name} cannot be read as a table: {error}. Save it as CSV.") from error
+    tables = {
+        separator: [_Row(row.number, row.cells) for row in rows]
+        for separator, rows in readings(decoded.text, name).items()
+    }
     separator = max(tables, key=lambda one: sum(row.is_pair for row in tables[one]))
     for row in tables[separator]:
         # An unclosed quotation mark pulls the entries after it into its own cell.
         if any(separator in cell.partition("\n")[2] for cell in row.cells):
             raise line_error(row.number, name, "A quotation mark is not closed on this line.")
     return tables[separator]
-
-
-def _split(text: str, separator: str) -> list[_Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows, number = [], 1
-    for cells in reader:
-        rows.append(_Row(number, [cell.strip() for cell in cells]))
-        number = reader.line_num + 1
-    return [row for row in rows if any(row.cells)]
 
 
 def _named_columns(row: _Row) -> list[int]:

@@ -5,6 +5,7 @@ of JSON, `[function, arguments...]`, with one: `{"result": ...}` or `{"error": .
 and validates only. It starts no server, and opening a network connection is an error.
 """
 
+import asyncio
 import base64
 import dataclasses
 import functools
@@ -102,6 +103,31 @@ def speech(body, adapter, speakers, variant):
             raise ValueError(refusal.error.message)
     if request.ref_audio:
         server._finalize_fetched_ref_audio(*soundfile.read(io.BytesIO(_data(request.ref_audio))))
+
+
+def speech_stream(messages):
+    """The frames that vLLM-Omni's own handler sends for these messages, with a stand-in model."""
+    from vllm_omni.entrypoints.openai import serving_speech_stream as module
+
+    frames, incoming = [], iter(messages)
+
+    async def chunks(*_, **options):
+        yield (b"\0\0", 24000) if options.get("include_sample_rate") else b"\0\0"
+
+    socket = SimpleNamespace(accept=mock.AsyncMock(), close=mock.AsyncMock())
+    socket.receive_text = mock.AsyncMock(side_effect=lambda: json.dumps(next(incoming)))
+    socket.send_json = mock.AsyncMock(side_effect=frames.append)
+    socket.send_bytes = mock.AsyncMock(side_effect=lambda _: frames.append({"type": "bytes"}))
+    service = SimpleNamespace(
+        forced_aligner_enabled=True,
+        _generate_audio_bytes=mock.AsyncMock(return_value=(b"\0\0", "")),
+        _prepare_speech_generation=mock.AsyncMock(return_value=("id", None, None)),
+        _generate_pcm_chunks=chunks,
+    )
+    schema = module.StreamingSpeechSessionConfig
+    _known(schema, messages[0], ["type"])
+    asyncio.run(module.OmniStreamingSpeechHandler(service).handle_session(socket))
+    return frames, schema().model_dump()
 
 
 def chat(body, omni):

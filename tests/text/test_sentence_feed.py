@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from studio.tasks.converse.sentences import SentenceFeed
+from studio.text.sentence_feed import SentenceFeed
 
 
 def fed(parts):
@@ -26,6 +26,31 @@ def test_any_chunking_gives_the_same_sentences(cuts):
     ready = fed(text[start:end] for start, end in pairwise(bounds))
     wanted = ["Yes!", "It is 3.5 km.", "今日は晴れです。", "明日は雨です。", "Go on"]
     assert [sentence for sentences in ready for sentence in sentences] == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "at_once", "after_a_pause"),
+    [
+        ("It was late. ", True, False),
+        ("Was it? ", True, False),
+        ("It was late.", False, True),
+        ("今日は晴れです。", False, True),
+        ('He said "Stop!" ', False, True),
+        ("Ask Dr. ", False, False),
+        ("It cost $3.", False, False),
+        ("It was ", False, False),
+    ],
+)
+def test_a_finished_sentence_does_not_wait_for_the_next(text, at_once, after_a_pause):
+    feed, whole = SentenceFeed(), [text.strip()]
+    assert (feed.push(text) == whole, feed.settle() == whole) == (at_once, after_a_pause)
+
+
+@pytest.mark.parametrize("size", [1, 3, 100])
+def test_clauses_and_code_on_request(size):
+    feed, text = SentenceFeed(skip_code=False, clauses=True), "Well, on May 5, 2020; yes.\n```\nx\n"
+    parts = [one for at in range(0, len(text), size) for one in feed.push(text[at : at + size])]
+    assert parts == ["Well,", "on May 5, 2020; yes.", "x"]
 
 
 def test_a_sentence_that_never_ends_is_spoken_in_parts():
