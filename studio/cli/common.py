@@ -21,7 +21,8 @@ from studio.errors import BadInput
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
