@@ -67,6 +67,12 @@ class TranscriptEdits:
             edits = [_next(db, transcript_id, undone) for undone in (False, True)]
         return [edit["label"] if edit else "" for edit in edits]
 
+    def applied(self, transcript_id: str) -> set[str]:
+        """The labels of the edits that can still be undone."""
+        query = "SELECT label FROM transcript_edits WHERE transcript = ? AND NOT undone"
+        with self._store.read() as db:
+            return {label for (label,) in db.execute(query, (transcript_id,))}
+
 
 def _next(db: sqlite3.Connection, transcript_id: str, undone: bool) -> sqlite3.Row | None:
     query = "SELECT * FROM transcript_edits WHERE transcript = ? AND undone = ? ORDER BY id"

@@ -11,6 +11,7 @@ from typing import Any, TypedDict
 from studio.context import Notice
 from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
+from studio.library.conflicts import check_seen
 from studio.library.deleting import delete_files
 from studio.library.store import Store, new_id, now
 from studio.text.transcript import Segment, Transcript, Word
@@ -118,11 +119,14 @@ class Transcripts:
             patch = json.dumps({"notes": notes}, default=asdict)
             self._update(db, transcript_id, "settings = json_patch(settings, ?)", patch)
 
-    def rename(self, transcript_id: str, title: str) -> None:
+    def rename(self, transcript_id: str, title: str, seen: str | None = None) -> None:
+        """With `seen`, it is refused unless that is still the transcript's title."""
         title = " ".join(title.encode(errors="ignore").decode().split())
         if not 0 < len(title) <= MAX_TITLE_CHARS:
             raise BadInput(f"Give the transcript a name of 1 to {MAX_TITLE_CHARS} characters.")
         with self._store.write() as db:
+            if seen is not None:
+                check_seen("The name", self.get(transcript_id).title, [seen, title])
             self._update(db, transcript_id, "title = ?", title)
 
     def keep_recording(self, transcript_id: str, audio: Path) -> None:
@@ -195,6 +199,12 @@ class Transcripts:
         query = "SELECT transcript FROM voice_overs WHERE project = ?"
         with self._store.read() as db:
             return next((found for (found,) in db.execute(query, (project_id,))), None)
+
+    def voice_overs(self, transcript_id: str) -> list[str]:
+        """The titles of the projects that take their video and original lines from a transcript."""
+        query = "SELECT title FROM voice_overs JOIN projects ON id = project WHERE transcript = ?"
+        with self._store.read() as db:
+            return [title for (title,) in db.execute(query, (transcript_id,))]
 
     def noted(self, note: str, since: str = "") -> list[str]:
         """The ids of the transcripts that have this note set, newest first."""

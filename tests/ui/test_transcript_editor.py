@@ -8,8 +8,7 @@ from studio.text.transcript import Segment, Transcript, Word
 from studio.text.transcript.segments import join_words
 from tests.listening import RATE, scene, video
 from tests.support import wait_until
-
-_LIT = "(name) => [...CSS.highlights.get(name)].map(String)"
+from tests.ui.documents import Document
 
 
 def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, studio):
@@ -17,27 +16,32 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
     sure = {" Planning": 0.9, " with": 0.9, " Ann": 0.2, " now.": 0.9}
     first = join_words([Word(text, n, n + 1, p) for n, (text, p) in enumerate(sure.items())])
     talk = library.add("Plans", Transcript((first, Segment(" Ann agrees.", 5, 6))), {})
-    page = open_page(tab="Transcribe")
-    tab = page.locator("#tab-transcribe")
-    lines = tab.get_by_role("list", name="Lines").get_by_role("textbox")
-
-    def press(name):
-        tab.get_by_role("button", name=name, exact=True).click()
+    doc = Document(page := open_page(tab="Transcribe"), "transcribe")
+    tab, lines, press = doc.tab, doc.lines, doc.press
+    original = ["Planning with Ann now.", "Ann agrees."]
 
     press("Plans")
-    press("Uncertain words")
-    expect(lines).to_have_count(1)
-    assert page.evaluate(_LIT, "transcript-uncertain") == ["Ann"]
-    press("Uncertain words")
-    press("Replace")
+    press("Uncertain words 1")
+    assert doc.lit("uncertain") == ["Ann"]
+    press("Find and replace")
     tab.get_by_label("Search this transcript").fill("ann")
-    tab.get_by_label("Replace with").fill("$& Anne")
-    press("Replace all")
-    expect(lines).to_have_text(["Planning with $& Anne now.", "$& Anne agrees."])
-    tab.get_by_label("Search this transcript").fill("")
+    expect(tab.locator(".doc-count")).to_have_text("1 of 2")
+    tab.get_by_label("Replace with").fill("$& Ann")
+    doc.button("Replace all").dblclick()
+    expect(lines).to_have_text(["Planning with $& Ann now.", "$& Ann agrees."])
+    press("Undo")
+    expect(lines).to_have_text(original)
+    expect(doc.button("Undo")).to_be_disabled()
+    page.keyboard.press("Control+Shift+z")
+    expect(lines.last).to_have_text("$& Ann agrees.")
     page.reload()
     press("Undo")
-    expect(lines).to_have_text(["Planning with Ann now.", "Ann agrees."])
+    expect(lines).to_have_text(original)
+    press("Find and replace")
+    tab.get_by_label("Search this transcript").fill("ann")
+    tab.get_by_label("Replace with").fill("Bo")
+    page.keyboard.press("Enter")
+    expect(lines).to_have_text(["Planning with Bo now.", "Ann agrees."])
 
     # Typed, and split before the typing has been saved.
     lines.first.fill("Planning with Jo now.")
@@ -50,20 +54,28 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
     page.keyboard.press("Control+z")
     expect(lines).to_have_count(3)
 
-    press("Name a speaker")
-    page.get_by_label("Speaker’s name").fill("<b>Jo</b>")
+    page.keyboard.press("Escape")
+    doc.drag(0, 1)
+    doc.choose("Speaker", "Someone new…")
+    page.get_by_label("Speaker’s name").fill(name := "<b>Mrs. Zoë O’Halloran</b>")
     page.keyboard.press("Enter")
-    tab.get_by_label("Speaker at 0:05").select_option("Someone new…")
+    expect(tab.locator(".doc-speaker")).to_have_text([name, "No speaker"])
+    doc.choose("No speaker", "Someone new…")
     page.get_by_label("Speaker’s name").fill("Ann")
     page.keyboard.press("Enter")
-    expect(tab.get_by_label("Speaker at 0:05")).to_have_value("Ann")
-    assert [line.speaker for line in library.load(talk).segments] == ["<b>Jo</b>", "", "Ann"]
-    tab.get_by_role("button", name="<b>Jo</b>").click()
+    expect(tab.locator(".doc-speaker")).to_have_text([name, "Ann"])
+    assert [line.speaker for line in library.load(talk).segments] == [name, name, "Ann"]
+    tab.locator(".doc-person").first.click()
     page.get_by_label("The same person as").select_option("Ann")
-    page.get_by_role("dialog").get_by_role("button", name="Save").click()
-    expect(tab.get_by_label("Speaker at 0:00")).to_have_value("Ann")
+    doc.confirm("Save")
+    expect(tab.locator(".doc-speaker")).to_have_text(["Ann"])
+
+    # After a drag over several lines, a click puts the caret in one again.
+    lines.last.click(position={"x": 1, "y": 10})
+    page.keyboard.type("So ")
+    expect(lines.last).to_have_text("So Ann agrees.")
     with page.expect_download() as download:
-        press("Download DOCX")
+        doc.choose("Export", "Word document (DOCX)")
     assert download.value.suggested_filename == "Plans.docx"
     library.delete(talk)
 
@@ -72,12 +84,8 @@ def test_a_stale_window_overwrites_nothing(open_page, studio):
     library = studio.library.transcripts
     said = Segment(" Ask the cook.", 0, 2, speaker="Ann"), Segment(" See the sea.", 3, 4)
     talk = library.add("Stale", Transcript(said), {})
-    page = open_page(tab="Transcribe")
-    tab = page.locator("#tab-transcribe")
-    lines = tab.get_by_role("list", name="Lines").get_by_role("textbox")
-
-    def press(name):
-        tab.get_by_role("button", name=name, exact=True).click()
+    doc = Document(page := open_page(tab="Transcribe"), "transcribe")
+    tab, lines, press = doc.tab, doc.lines, doc.press
 
     def refused(action, text, message="changed in another window"):
         editing.reword(studio, talk, {0: text})
@@ -88,11 +96,10 @@ def test_a_stale_window_overwrites_nothing(open_page, studio):
         assert library.load(talk) == before
 
     press("Stale")
-    press("Replace")
+    press("Find and replace")
     tab.get_by_label("Search this transcript").fill("the")
     tab.get_by_label("Replace with").fill("thy")
     refused(lambda: press("Replace all"), "Ask the chef.")
-    tab.get_by_label("Search this transcript").fill("")
     refused(lambda: press("Undo"), "Ask the baker.")
     press("Undo")
     expect(lines.first).to_have_text("Ask the chef.")
@@ -100,13 +107,21 @@ def test_a_stale_window_overwrites_nothing(open_page, studio):
     refused(lambda: lines.first.press("Shift+Enter"), "Ask the boy.")
     lines.last.focus()
     refused(lambda: press("Join"), "Ask the girl.")
-    refused(lambda: tab.get_by_label("Speaker at 0:00").select_option("Nobody"), "Ask the man.")
+    page.keyboard.press("Escape")
+    refused(lambda: doc.choose("Ann", "No speaker"), "Ask the man.")
     refused(lambda: lines.first.fill("Mine."), "Ask the host.", "correction of it was: “Mine.”")
 
     lines.first.fill("")
     lines.first.press_sequentially("Now  it saves.")
-    wait_until(lambda: library.line(talk, 0).text == " Now it saves.")
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    wait_until(lambda: page.title() and library.line(talk, 0).text == " Now it saves.")
+
+    library.rename(talk, "Fresh")
+    doc.choose("More for this transcript", "Rename")
+    page.get_by_label("Transcript name").fill("Mine")
+    page.keyboard.press("Enter")
+    expect(doc.dialog).to_contain_text("The name was changed in another window")
+    assert library.get(talk).title == "Fresh"
+    doc.ignore_refusals()
     library.delete(talk)
 
 
@@ -122,10 +137,10 @@ def test_a_video_gets_speakers_a_clone_s_draft_and_a_voice_over(
     tab.get_by_role("button", name="Find the speakers").click()
     dialog.get_by_role("button", name="Find").click()
     tab.get_by_role("button", name="Sounds like Jane").click()
-    expect(tab.get_by_label("Speaker at 0:00")).to_have_value("Jane")
+    expect(tab.locator(".doc-speaker").first).to_have_text("Jane")
     studio.library.voices.delete(jane)
 
-    tab.get_by_role("button", name="Speaker 2").click()
+    tab.locator(".doc-person", has_text="Speaker 2").click()
     dialog.get_by_role("button", name="Clone this voice").click()
     expect(page.locator("#voices-clone-name input")).to_have_value("Speaker 2")
     assert "hearts" in page.locator("#voices-transcript textarea").input_value().lower()

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from studio.text.transcript import Transcript
 from studio.text.transcript.fillers import FillerFilter
 from studio.text.transcript.segments import join_words, spread
+from tests.ui.documents import Document
 
 
 def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, studio):
@@ -12,16 +13,16 @@ def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, stud
     said = FillerFilter().line(join_words(spread(" Um, ask the, uh, shove on.", 0, 6)), "en")
     talk = library.transcripts.add("Hesitant", Transcript((said,), "en", 6), {})
     page = open_page(tab="Transcribe")
-    tab = page.locator("#tab-transcribe")
+    doc = Document(page, "transcribe")
+    tab, line = doc.tab, doc.lines
     tab.get_by_role("button", name="Hesitant").click()
-    line = tab.get_by_role("list", name="Lines").get_by_role("textbox")
     expect(line).to_have_text("Ask the shove on.")
     line.fill("Ask the Siobhan.")
     tab.get_by_role("button", name="Add “Siobhan” to the vocabulary").click()
-    tab.get_by_label("Show fillers").check()
+    doc.choose("More for this transcript", "Show fillers")
     expect(line).to_have_text("Um, ask the, uh, Siobhan.")
     tab.get_by_role("button", name="Undo").click()
-    expect(tab.get_by_label("Show fillers")).not_to_be_checked()
+    expect(line).to_have_text("Ask the Siobhan.")
 
     page.get_by_role("tab", name="Live", exact=True).click()
     tab = page.locator("#tab-live")

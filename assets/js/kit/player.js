@@ -2,7 +2,7 @@
 
 import { clock, h } from "./dom.js";
 import { note, noteBox } from "./notice.js";
-import { request } from "./server.js";
+import { Offline, onReconnect, request } from "./server.js";
 import { drawBars, peaksOf } from "./waveform.js";
 
 // A longer file is not decoded just to draw its waveform.
@@ -10,6 +10,13 @@ const DRAWN_UP_TO_S = 300;
 
 /** @type {Player | undefined} */
 let sounding;
+
+/** @type {Set<Player>} Those that say that the studio is not answering. */
+const offline = new Set();
+onReconnect(() => {
+  for (const player of offline) note(player.problem, "");
+  offline.clear();
+});
 
 export function silence() {
   sounding?.pause();
@@ -58,15 +65,16 @@ export class Player {
 
   /**
    * Show a file, or with no `url`, nothing.
-   * @param {{ url?: string, seconds?: number, peaks?: number[] }} source
+   * @param {{ url?: string, seconds?: number, peaks?: number[], drawn?: boolean }} source
+   *   with `drawn` false, the file is not decoded for its waveform
    */
-  open({ url = "", seconds = 0, peaks = [] }) {
+  open({ url = "", seconds = 0, peaks = [], drawn = true }) {
     this.pause();
     Object.assign(this, { url, peaks, stated: seconds, stream: null, arriving: false, drawnChunks: 0 });
     note(this.problem, "");
     if (url) this.media.src = url;
     else this.media.removeAttribute("src");
-    if (url && !this.compact && !peaks.length && seconds <= DRAWN_UP_TO_S) this.outline(url);
+    if (url && drawn && !this.compact && !peaks.length && seconds <= DRAWN_UP_TO_S) this.outline(url);
     this.draw();
   }
 
@@ -166,12 +174,11 @@ export class Player {
     if (!this.url) return;
     this.pause();
     const answer = request(this.url, { headers: { Range: "bytes=0-0" } });
-    note(
-      this.problem,
-      await answer.then(
-        () => "This browser cannot play that.",
-        (error) => error,
-      ),
+    const failure = await answer.then(
+      () => "This browser cannot play that.",
+      (error) => error,
     );
+    if (failure instanceof Offline) offline.add(this);
+    note(this.problem, failure);
   }
 }

@@ -5,9 +5,43 @@ import { call, Offline, onReconnect } from "./server.js";
 
 const AFTER_MS = 300;
 const BUSY_MS = 3000;
+// How many of a field's earliest and latest unconfirmed values are sent with a change.
+const KEPT_VERSIONS = 40;
 
 /** @typedef {{ field: string, name: string, values: Record<string, any> }} Change `name` is the function to call. */
 /** @typedef {"saving" | "saved" | "refused" | Error} State */
+
+/** Whether a save was refused because another window had changed the same thing. */
+export function isStale(/** @type {any} */ error) {
+  return error?.code === "stale_edit";
+}
+
+/**
+ * Add to the values that a change may replace. Until a save is confirmed, the stored value may be any of those typed.
+ * @template T
+ * @param {T[]} seen
+ * @param {T} value
+ */
+export function withVersion(seen, value) {
+  const all = [...seen, value];
+  if (all.length > 2 * KEPT_VERSIONS) all.splice(KEPT_VERSIONS, 1);
+  return all;
+}
+
+/**
+ * Make a change, and then show the stored result. If it is refused as stale, show the newer version, and throw.
+ * @param {string} name
+ * @param {Record<string, unknown>} values
+ * @param {() => Promise<unknown>} reload
+ */
+export async function callOrReload(name, values, reload) {
+  const answer = await call(name, values).catch(async (error) => {
+    if (isStale(error) || error.code === "not_found") await reload();
+    throw error;
+  });
+  await reload();
+  return answer;
+}
 
 export class Saving {
   timer = 0;

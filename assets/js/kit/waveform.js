@@ -23,7 +23,9 @@ export function drawBars(canvas, peaks, colour) {
     for (let index = first; index < last; index++) peak = Math.max(peak, peaks[index] ?? 0);
     const size = Math.max(2 * scale, (peak / top) * height);
     pen.fillStyle = colour((bar + 0.5) / count);
-    pen.fillRect((bar * width) / count, (height - size) / 2, BAR_PX * scale, size);
+    // With no waveform to show, the bars join into a plain track.
+    if (peaks.length) pen.fillRect((bar * width) / count, (height - size) / 2, BAR_PX * scale, size);
+    else pen.fillRect((bar * width) / count, height / 2 - 2 * scale, width / count + 1, 4 * scale);
   }
 }
 

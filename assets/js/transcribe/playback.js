@@ -1,61 +1,104 @@
-// Playing a transcript's recording, and highlighting the current line and word.
+// Playing a transcript's recording, from any line or word.
 
-import { h } from "../kit/dom.js";
-import { Player } from "../kit/player.js";
+import { documentPlayer, indexAt } from "../document/player.js";
 import { call } from "../kit/server.js";
-import { picture } from "./picture.js";
 
 // Word times are accurate to about this, so a line is played with this margin on each side.
 const MARGIN_S = 0.15;
 
-/** @param {import("./lines.js").Lines} lines */
-export function playback(lines) {
-  const player = new Player("the recording");
-  const video = picture(player.media);
-  const element = h("div.transcript-media", {}, video.element, player.element);
+/** @typedef {{ start: number, end: number, span: number[] }} Word `span` is its place in the line's text */
+
+/**
+ * @param {import("../document/text.js").DocumentText} text
+ * @param {() => import("./lines.js").Line[]} lines
+ */
+export function playback(text, lines) {
+  const sound = documentPlayer("the recording", text, locate);
+  const { player } = sound;
   let transcript = "";
-  /** @type {{ number: number, words: { text: string, start_s: number }[] }} */
-  let heard = { number: -1, words: [] };
+  /** @type {Map<number, { words: Word[], loaded: Promise<Word[]> }>} */
+  const timed = new Map();
 
-  player.onTime = (now) => {
-    const number = now === null ? -1 : lines.all.findIndex(({ start, end }) => start <= now && now < end);
-    if (number !== heard.number) fetchWords(number);
-    const begun = heard.words.filter(({ start_s }) => start_s <= (now ?? 0)).map(({ text }) => text);
-    lines.mark(number, begun, player.until === Infinity);
-  };
-  player.slider.addEventListener("input", () => {
-    const number = lines.all.findIndex(({ end }) => end > player.position);
-    lines.reveal(number < 0 ? lines.all.length - 1 : number);
-  });
+  function locate(/** @type {number} */ seconds) {
+    const number = indexAt(lines(), seconds + MARGIN_S + 0.01);
+    if (!lines()[number]) return { number: -1 };
+    if (lines()[number + 1]) wordsOf(number + 1);
+    const word = wordsOf(number).words.findLast(({ start }) => start <= seconds);
+    return { number, span: word?.span };
+  }
 
-  // Word times are fetched only when a line plays: a ten-hour transcript has 100,000 of them.
-  async function fetchWords(/** @type {number} */ number) {
-    const mine = (heard = { number, words: [] });
-    if (number >= 0) mine.words = await call("transcribe/words", { transcript, number }).catch(() => []);
+  // Word times are fetched a line at a time: a ten-hour transcript has 100,000 of them.
+  function wordsOf(/** @type {number} */ number) {
+    const known = timed.get(number);
+    if (known) return known;
+    const loaded = call("transcribe/words", { transcript, number }).then(
+      (words) => (entry.words = placed(words, lines()[number]?.text ?? "")),
+      () => [],
+    );
+    const entry = { words: /** @type {Word[]} */ ([]), loaded };
+    timed.set(number, entry);
+    return entry;
+  }
+
+  /** The time of the word at a place in the text. */
+  async function timeAt(/** @type {number} */ number, /** @type {number} */ offset) {
+    const { start } = lines()[number];
+    const word = (await wordsOf(number).loaded).findLast(({ span }) => span[0] <= offset);
+    return Math.max(0, (word?.start ?? start) - MARGIN_S);
   }
 
   return {
-    element,
+    ...sound,
     /** The lines have changed, and with them their words. */
-    forget: () => fetchWords(-1),
+    forget: () => timed.clear(),
     /** @param {{ id: string, recorded?: boolean, picture?: boolean, seconds?: number }} opened */
-    async open({ id, recorded, picture: moves, seconds }) {
+    async open({ id, recorded, picture, seconds }) {
       const url = `/studio/recordings/${encodeURIComponent(id)}`;
       transcript = id;
-      element.hidden = !recorded;
-      video.open(recorded && moves ? `${url}/picture` : "");
-      player.open(recorded ? { url, seconds, peaks: [0] } : {});
+      timed.clear();
+      sound.element.hidden = !recorded;
+      sound.picture.open(recorded && picture ? `${url}/picture` : "");
+      player.open(recorded ? { url, seconds, drawn: false } : {});
       // If the waveform fails to load, the player still plays or reports its own error.
       const peaks = recorded ? await call("transcribe/waveform", { transcript: id }).catch(() => []) : [];
       if (transcript === id) Object.assign(player, { peaks }).draw();
     },
     /**
-     * @param {number} number
-     * @param {boolean} alone whether to stop at the line's end
+     * @param {number} first
+     * @param {number} [last] the line after which to stop
      */
-    play(number, alone) {
-      const { start, end } = lines.all[number];
-      player.play(Math.max(0, start - MARGIN_S), alone ? end + MARGIN_S : Infinity);
+    play(first, last) {
+      const until = last === undefined ? Infinity : lines()[last].end + MARGIN_S;
+      if (player.url) player.play(Math.max(0, lines()[first].start - MARGIN_S), until);
+    },
+    /**
+     * Move the playhead to a word.
+     * @param {number} number
+     * @param {number} offset
+     */
+    async point(number, offset) {
+      if (!player.url) return;
+      const before = player.until;
+      const seconds = await timeAt(number, offset);
+      // Play may have been pressed while the words were fetched.
+      if (player.until === before) player.seek(seconds);
     },
   };
+}
+
+/**
+ * Find each word in the line's text. One that has been corrected since is left out.
+ * @param {{ text: string, start_s: number, end_s: number }[]} words
+ * @param {string} text
+ * @returns {Word[]}
+ */
+function placed(words, text) {
+  let from = 0;
+  return words.flatMap((word) => {
+    const written = word.text.trim();
+    const at = text.indexOf(written, from);
+    if (at < 0) return [];
+    from = at + written.length;
+    return { start: word.start_s, end: word.end_s, span: [at, from] };
+  });
 }

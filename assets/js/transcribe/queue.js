@@ -67,7 +67,8 @@ export function queue(options, onLeft) {
 
   async function show(/** @type {Queued[]} */ now) {
     files = now;
-    rows.show(files);
+    // Work under way comes before old failures.
+    rows.show([...waiting(), ...files.filter(({ failure }) => failure)]);
     element.hidden = !files.length;
     cancelAll.hidden = waiting().length < 2;
 

@@ -1,5 +1,7 @@
-// A transcript's speakers: diarisation, and renaming, merging or cloning a speaker.
+// A transcript's speakers: diarisation, and choosing, renaming, merging or cloning a speaker.
 
+import { sidePanel } from "../document/frame.js";
+import { tinted } from "../document/speakers.js";
 import { ask, form } from "../kit/ask.js";
 import { button, clock, h, select } from "../kit/dom.js";
 import { guarded, noteBox } from "../kit/notice.js";
@@ -7,20 +9,18 @@ import { call } from "../kit/server.js";
 import { goTo } from "../kit/tabs.js";
 import { SPEAKER_COUNTS } from "../listening/fields.js";
 
-/** @param {import("./lines.js").Line[]} lines */
-export function speakersOf(lines) {
-  return [...new Set(lines.map(({ speaker }) => speaker))].filter(Boolean);
-}
-
 /**
  * @param {object} given
+ * @param {import("../document/text.js").DocumentText} given.text
  * @param {HTMLElement} given.problem
  * @param {(name: string, values: Record<string, unknown>) => Promise<unknown>} given.edit
  * @param {(name: string, values: Record<string, unknown>) => Promise<unknown>} given.start begins a job
- * @param {(name: string) => Promise<unknown>} given.assign gives the current line to a speaker
  */
-export function speakerBar({ problem, edit, start, assign }) {
-  const element = h("div.studio-row.transcript-speakers", { role: "group", ariaLabel: "Speakers" });
+export function speakerPanel({ text, problem, edit, start }) {
+  const rows = h("div.doc-rows");
+  const hint = h("p.studio-muted", {}, "To name one yourself, select some text and press Speaker.");
+  const finder = button("Find the speakers", find, { icon: "people" });
+  const element = sidePanel("Speakers", rows, finder, hint);
   const rename = (/** @type {string} */ speaker, /** @type {string} */ name) =>
     edit("rename_speaker", { speaker, name });
 
@@ -31,17 +31,29 @@ export function speakerBar({ problem, edit, start, assign }) {
     form("Find the speakers", "Find", act, count.element, about);
   }
 
-  function add() {
-    const detail = "The current line is assigned to this speaker. For other lines, use the list beside each.";
-    return ask("Name a speaker", "Add", assign, { label: "Speaker’s name", detail });
+  /**
+   * The menu that gives some lines to a speaker.
+   * @param {number} first
+   * @param {number} last
+   * @returns {import("../kit/menu.js").MenuItems}
+   */
+  function items(first, last) {
+    const assign = (/** @type {string} */ speaker) => edit("assign", { number: first, last, speaker });
+    const item = (/** @type {string} */ speaker) => ({
+      label: speaker || text.nobody,
+      checked: text.lines.slice(first, last + 1).every((line) => line.speaker === speaker),
+      act: guarded(problem, () => assign(speaker)),
+    });
+    const add = () => ask("Name a speaker", "Add", assign, { label: "Speaker’s name" });
+    return [...[...text.speakers, ""].map(item), "-", { label: "Someone new…", icon: "add", act: add }];
   }
 
   /**
    * @param {any} opened
    * @param {string} speaker
-   * @param {string[]} others
    */
-  function open({ id, recorded }, speaker, others) {
+  function open({ id, recorded }, speaker) {
+    const others = text.speakers.filter((other) => other !== speaker);
     const name = h("input", { type: "text", value: speaker, dir: "auto" });
     const same = select("The same person as", [["Nobody else", ""]]);
     for (const other of others) same.input.add(new Option(other, other));
@@ -63,35 +75,30 @@ export function speakerBar({ problem, edit, start, assign }) {
     name.select();
   }
 
-  /**
-   * @param {any} opened
-   * @param {import("./lines.js").Line[]} lines
-   */
-  function show(opened, lines) {
-    const [names, voiceMatches] = [speakersOf(lines), new Map(opened.likenesses ?? [])];
-    const chips = names.flatMap((speaker, index) => {
-      const seconds = lines.reduce((sum, line) => sum + (line.speaker === speaker ? line.end - line.start : 0), 0);
-      const [others, match] = [names.filter((name) => name !== speaker), voiceMatches.get(speaker)];
-      const chip = button(speaker, () => open(opened, speaker, others), { title: "Rename, merge or clone" });
-      chip.append(h("span.studio-muted", {}, ` ${clock(seconds)}`));
-      const take = guarded(problem, () => rename(speaker, match));
+  /** @param {{ recorded: boolean, likenesses?: [string, string][], lines: import("./lines.js").Stored[] }} opened */
+  function show(opened) {
+    const [names, voiceMatches] = [text.speakers, new Map(opened.likenesses ?? [])];
+    const spoken = new Map(names.map((name) => [name, 0]));
+    for (const { speaker, start, end } of opened.lines) spoken.set(speaker, (spoken.get(speaker) ?? 0) + end - start);
+    const total = [...spoken.values()].reduce((sum, seconds) => sum + seconds, 0);
+    const drawn = names.flatMap((speaker, index) => {
+      const [seconds, match] = [spoken.get(speaker) ?? 0, voiceMatches.get(speaker)];
+      const row = h(
+        "button.doc-row.doc-person",
+        { type: "button", title: "Rename, merge or clone", onclick: () => open(opened, speaker) },
+        h("span", { dir: "auto" }, speaker),
+        h("span.studio-muted", {}, clock(seconds)),
+      );
+      row.style.setProperty("--share", `${(100 * seconds) / (total || 1)}%`);
+      const take = guarded(problem, () => rename(speaker, match ?? ""));
       const offer = match && !names.includes(match) && button(`Sounds like ${match}: use that name`, take);
-      return [tinted(chip, index), ...(offer ? [offer] : [])];
+      return [tinted(row, index), ...(offer ? [offer] : [])];
     });
-    const finder = opened.recorded ? [button("Find the speakers", find)] : [];
-    element.replaceChildren(...chips, ...finder, ...(names.length ? [] : [button("Name a speaker", add)]));
-    element.hidden = !lines.length;
+    rows.replaceChildren(...drawn);
+    finder.hidden = !opened.recorded || names.length > 0;
+    hint.hidden = names.length > 0;
+    element.hidden = !opened.lines.length;
   }
 
-  return { element, show, add };
-}
-
-/**
- * @param {HTMLElement} element
- * @param {number} index the speaker's, or -1 for none
- */
-export function tinted(element, index) {
-  element.classList.add("transcript-speaker");
-  element.style.setProperty("--tint", index < 0 ? "transparent" : `hsl(${(200 + 137 * index) % 360} 65% 50%)`);
-  return element;
+  return { element, show, items, find };
 }

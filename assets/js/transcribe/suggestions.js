@@ -9,9 +9,9 @@ const AFTER_MS = 500;
 
 /**
  * @param {HTMLElement} problem
- * @param {HTMLElement} status
+ * @param {(message: string) => unknown} say
  */
-export function termSuggestions(problem, status) {
+export function termSuggestions(problem, say) {
   const element = h("div.studio-row");
   let [timer, turn] = [0, 0];
 
@@ -19,9 +19,9 @@ export function termSuggestions(problem, status) {
     const add = guarded(problem, async () => {
       await addTerms([term]);
       offered.remove();
-      status.textContent = `“${term}” is in your vocabulary.`;
+      say(`“${term}” is in your vocabulary.`);
     });
-    const offered = button(`Add “${term}” to the vocabulary`, (event) => event.detail > 1 || add());
+    const offered = button(`Add “${term}” to the vocabulary`, add);
     return offered;
   }
 

@@ -1,8 +1,9 @@
-// The Transcribe tab: files and transcripts at the side, and the open one beside them.
+// The Transcribe tab: new files and stored transcripts, or the one that is open.
 
 import { find, fold, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { recall, remember } from "../kit/memory.js";
+import { guarded, noteBox } from "../kit/notice.js";
 import { call, upload } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { listeningSettings } from "../listening/settings.js";
@@ -13,21 +14,23 @@ import { transcriptList } from "./transcript-list.js";
 
 // The ids of the files last added. The first to finish is opened.
 const AWAITED = "transcribe awaited";
+// The id of the file that was added in order to be dubbed.
+const TO_DUB = "transcribe to dub";
 
 export function mount() {
-  const summary = h("span.studio-muted");
+  const [summary, problem] = [h("span.studio-muted"), noteBox()];
   const settings = listeningSettings("transcribe", () => (summary.textContent = settings.summary()));
   const shown = editor({
     onChange: () => transcripts.refresh(),
     languages: () => settings.choices().languages,
     onRunAgain: (opened) =>
-      askToRunAgain(opened, settings.choices(), (id) => {
+      askToRunAgain(opened, settings.choices(), async (id) => {
         remember(AWAITED, [id]);
-        shown.focus();
-        return files.watch(id);
+        await shown.open("");
+        await files.watch(id);
       }),
   });
-  const transcripts = transcriptList(shown.id, choose);
+  const transcripts = transcriptList(choose);
   const files = queue(settings.read, onLeft);
   let unsent = 0;
 
@@ -35,18 +38,20 @@ export function mount() {
     remember(AWAITED, []);
     await shown.open(id);
     shown.focus();
+    if (id !== recall(TO_DUB) || id !== shown.id()) return;
+    remember(TO_DUB, null);
+    await shown.askForDub();
   }
 
   async function onLeft(/** @type {string[]} */ ids) {
-    // A cancelled file has no transcript to open. Never switch away from one that is being edited.
+    // A cancelled file has no transcript to open. Never switch away from one that is open.
     const stored = (await call("transcribe/listed", { query: "", limit: ids.length + 5 })).map(({ id }) => id);
     const done = ids.find((id) => stored.includes(id) && recall(AWAITED, []).includes(id));
-    if (done) remember(AWAITED, []);
-    if (done && !shown.busy()) await shown.open(done);
+    if (done && !shown.id()) await choose(done);
     else await (ids.includes(shown.id()) ? shown.open() : transcripts.refresh());
   }
 
-  async function add(/** @type {File[]} */ dropped) {
+  async function add(/** @type {File[]} */ dropped, dub = false) {
     const [options, problems] = [await settings.read(), /** @type {string[]} */ ([])];
     let first = true;
     unsent += 1;
@@ -55,6 +60,7 @@ export function mount() {
         const id = await call("transcribe/add", { ...(await upload(file)), options });
         const awaited = first ? [] : recall(AWAITED, []);
         if (first || awaited.length) remember(AWAITED, [...awaited, id]);
+        if (dub) remember(TO_DUB, id);
         first = false;
         // This would be a lost connection, which the page header reports.
         await files.watch(id).catch(() => {});
@@ -68,20 +74,30 @@ export function mount() {
 
   const options = fold("Settings for new files", ...settings.main, ...settings.more);
   options.querySelector("summary")?.append(summary);
-  const hint = "or click to choose. They start at once, with the settings below.";
-  find("#transcribe-files").append(
-    dropZone({ label: "Drop audio or video files", hint, multiple: true }, add),
-    options,
-    settings.vocabulary,
-    files.element,
-    settings.download,
-    transcripts.element,
+  const hint = "or click to choose them. Each becomes text that you can play, correct and export.";
+  const zone = dropZone({ label: "Drop audio or video files", hint, multiple: true }, add);
+  find("#transcribe-root").append(
+    shown.element,
+    h(
+      "div.doc-home",
+      {},
+      h("div.studio-stack.doc-start", {}, zone, problem, files.element),
+      h("div.studio-stack.doc-options", {}, options, settings.vocabulary, settings.download),
+      transcripts.element,
+    ),
   );
-  find("#transcribe-open").append(...shown.elements);
   // Warn before leaving while an upload is in progress.
   addEventListener("beforeunload", (event) => unsent && event.preventDefault());
   onShow("transcribe", async (given) => {
-    await Promise.all([settings.refresh(), given?.transcript ? choose(given.transcript) : shown.open()]);
+    const opening = given?.transcript ? choose(given.transcript) : shown.open(given?.files ? "" : undefined);
+    await Promise.all([settings.refresh(), opening]);
+    if (given?.at !== undefined) shown.playAt(given.at);
+    if (given?.files) {
+      const target = zone.querySelector(".studio-drop");
+      target?.setAttribute("aria-busy", "true");
+      await guarded(problem, add)(given.files, given.dub);
+      target?.setAttribute("aria-busy", "false");
+    }
     await files.watch(...recall(AWAITED, []));
   });
 }

@@ -1,6 +1,8 @@
 // The searchable list of stored transcripts, newest first.
 
+import { dayOf } from "../document/words.js";
 import { button, clock, h } from "../kit/dom.js";
+import { icon } from "../kit/icons.js";
 import { list } from "../kit/list.js";
 import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
@@ -10,18 +12,14 @@ const TYPING_MS = 200;
 
 /** @param {{ seconds: number, language: string, created: string }} transcript */
 export function describe({ seconds, language, created }) {
-  const day = new Date(created).toLocaleDateString(undefined, { dateStyle: "medium" });
-  return [clock(seconds), language, day].filter(Boolean).join(" · ");
+  return [clock(seconds), language, dayOf(created)].filter(Boolean).join(" · ");
 }
 
-/**
- * @param {() => string | undefined} current
- * @param {(id: string) => unknown} onOpen
- */
-export function transcriptList(current, onOpen) {
+/** @param {(id: string) => unknown} onOpen */
+export function transcriptList(onOpen) {
   let [limit, turn, timer] = [STEP, 0, 0];
   const problem = noteBox();
-  const query = h("input", { type: "search", placeholder: "A name, or words that were said" });
+  const query = h("input", { type: "search", ariaLabel: "Search your transcripts", placeholder: "A name, or words said" });
   const more = button(
     "Show more",
     guarded(problem, () => refresh((limit += STEP))),
@@ -30,11 +28,11 @@ export function transcriptList(current, onOpen) {
   const rows = list("Transcripts", (/** @type {any} */ transcript) => ({
     title: transcript.title,
     about: describe(transcript) + (transcript.notices?.length ? " · has a notice" : ""),
-    current: transcript.current,
+    lead: h("span.doc-kind", {}, icon(transcript.picture ? "video" : "waveform")),
     open: guarded(problem, () => onOpen(transcript.id)),
   }));
-  const field = h("label.studio-field", {}, h("span", {}, "Your transcripts"), query);
-  const element = h("div.studio-stack.transcribe-list", { hidden: true }, field, problem, rows.element, more);
+  const head = h("div.doc-shelf-head", {}, h("h2", {}, "Your transcripts"), h("div.studio-field", {}, query));
+  const element = h("div.studio-stack.doc-shelf", { hidden: true }, head, problem, rows.element, more);
   query.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(
@@ -47,8 +45,7 @@ export function transcriptList(current, onOpen) {
     const mine = ++turn;
     const found = await call("transcribe/listed", { query: query.value, limit: most + 1 });
     if (mine !== turn) return;
-    const shown = found.slice(0, most).map((transcript) => ({ ...transcript, current: transcript.id === current() }));
-    rows.show(shown, "No transcript matches that.");
+    rows.show(found.slice(0, most), "No transcript matches that.");
     more.hidden = found.length <= most;
     element.hidden = !found.length && !query.value && document.activeElement !== query;
   }

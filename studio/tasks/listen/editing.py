@@ -8,6 +8,7 @@ from pathlib import Path
 from studio.context import Context
 from studio.engines.protocols.asr import Source
 from studio.errors import BadInput, Busy, NotFound, TooLarge
+from studio.library.conflicts import StaleEdit, check_seen
 from studio.library.library import Library
 from studio.library.scratch import Scratch
 from studio.library.transcript_edits import Splice
@@ -21,18 +22,12 @@ from studio.text.transcript.segments import corrected, joined, split_at
 from studio.text.transcript.speakers import speakers_of, tidy_name
 
 MAX_LINE_CHARS = 2000
+_WHAT = "The transcript"
+# The labels of the edits that change words.
+_TYPING, _REPLACING = "typing", "replacing"
 
 # A line as a window shows it: its start, speaker and text.
 ShownLine = tuple[float, str, str]
-
-
-class StaleEdit(BadInput):
-    """The edit was made on text that has changed since."""
-
-    code = "stale_edit"
-
-    def __init__(self) -> None:
-        super().__init__("The transcript was changed in another window. Check it, and try again.")
 
 
 @contextmanager
@@ -44,8 +39,7 @@ def if_unchanged(studio: Studio, transcript_id: str, shown: Sequence[ShownLine])
             # Live captions extend the last line and add more, which is no conflict.
             shown = shown[:-1]
             stored = stored[: len(shown)]
-        if _comparable(stored) != _comparable(shown):
-            raise StaleEdit
+        check_seen(_WHAT, _comparable(stored), [_comparable(shown)])
         yield
 
 
@@ -61,21 +55,21 @@ def correct(
     with library.transcripts.locked(transcript_id) as transcript:
         is_live = _is_live(studio.scratch, transcript)
         old = library.transcripts.line(transcript_id, line)
-        expected = {_normalised(version) for version in (*seen, text)}
-        if old is None or old.start_s != start_s or _normalised(old.text) not in expected:
-            raise StaleEdit
+        if old is None or old.start_s != start_s:
+            raise StaleEdit(_WHAT)
+        check_seen(_WHAT, _normalised(old.text), list(map(_normalised, (*seen, text))))
         last = library.transcripts.line(transcript_id, line + 1) is None
         if last and is_live:
             raise Busy("That line is still being captioned. Correct it once it has ended.")
         if (new := _reworded(old, text)).text != old.text:
             splice = Splice(line, 1, [new])
-            library.transcript_edits.apply(transcript_id, "typing", [splice], coalesce=True)
+            library.transcript_edits.apply(transcript_id, _TYPING, [splice], coalesce=True)
     return new
 
 
 def reword(studio: Studio, transcript_id: str, texts: Mapping[int, str]) -> None:
     """Replace the texts of several lines as one undo step."""
-    with _changing(studio.library, studio.scratch, transcript_id, "replacing") as splices:
+    with _changing(studio.library, studio.scratch, transcript_id, _REPLACING) as splices:
         for line, text in texts.items():
             old = _line(studio.library.transcripts, transcript_id, line)
             splices.append(Splice(line, 1, [_reworded(old, text)]))
@@ -102,16 +96,17 @@ def join(studio: Studio, transcript_id: str, line: int) -> None:
         splices.append(Splice(line - 1, 2, [both]))
 
 
-def assign(studio: Studio, transcript_id: str, line: int, speaker: str) -> None:
-    """Set a line's speaker, new or existing. An empty name clears it."""
+def assign(studio: Studio, transcript_id: str, line: int, speaker: str, last: int = 0) -> None:
+    """Set the speaker of a line, or of the lines from it to `last`. An empty name clears it."""
     with _changing(
         studio.library, studio.scratch, transcript_id, "the change of speaker"
     ) as splices:
         name = speaker and _existing_spelling(
             speaker, studio.library.transcripts.speakers(transcript_id)
         )
-        old = _line(studio.library.transcripts, transcript_id, line)
-        splices.append(Splice(line, 1, [replace(old, speaker=name)]))
+        for at in range(line, max(line, last) + 1):
+            old = _line(studio.library.transcripts, transcript_id, at)
+            splices.append(Splice(at, 1, [replace(old, speaker=name)]))
 
 
 def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) -> None:
@@ -119,7 +114,7 @@ def rename_speaker(studio: Studio, transcript_id: str, speaker: str, name: str) 
     with _changing(studio.library, studio.scratch, transcript_id, "the renaming") as splices:
         lines = studio.library.transcripts.load(transcript_id).segments
         if speaker not in (names := speakers_of(lines)):
-            raise StaleEdit
+            raise StaleEdit(_WHAT)
         name = _existing_spelling(name, [other for other in names if other != speaker])
         splices += [
             Splice(at, 1, [replace(line, speaker=name)])
@@ -158,6 +153,15 @@ def find_speakers(
         splices.append(Splice(0, len(before.segments), found.transcript.segments))
         transcripts.add_notices(transcript_id, context.notices)
         transcripts.annotate(transcript_id, Notes(likenesses=list(found.voice_matches.items())))
+
+
+def is_corrected(library: Library, transcript_id: str) -> bool:
+    """Whether the user has changed any of a transcript's words."""
+    if library.transcript_edits.applied(transcript_id) & {_TYPING, _REPLACING}:
+        return True
+    # The undo history is short, but a typed word can be told by its lack of a probability.
+    lines = library.transcripts.load(transcript_id).segments
+    return len({word.probability is None for line in lines for word in line.words}) > 1
 
 
 def recording_of(studio: Studio, transcript_id: str) -> Path:

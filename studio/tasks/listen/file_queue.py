@@ -4,11 +4,13 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from studio.actions import Action
 from studio.context import Context, Notice
-from studio.errors import BadInput, StudioError
+from studio.errors import BadInput, ModelUnavailable, StudioError
 from studio.jobs import Job
 from studio.library.waiting import WaitingFile
-from studio.tasks.listen.options import ListenOptions
+from studio.models.installed import size_text
+from studio.tasks.listen.options import ListenOptions, plan_listening
 from studio.tasks.listen.storing import transcribe_and_store
 from studio.tasks.listen.transcripts import numbered
 from studio.tasks.studio import Studio
@@ -89,6 +91,7 @@ def _work(studio: Studio, file: WaitingFile, context: Context) -> None:
     waiting = studio.library.waiting
     try:
         context.report(0.0, "Transcribing")
+        _require_model(studio, ListenOptions(**file.options))
         transcribe_and_store(studio, waiting.get(file.id), context)
         waiting.remove(file)
     except Exception as error:
@@ -100,6 +103,20 @@ def _work(studio: Studio, file: WaitingFile, context: Context) -> None:
         raise
     context.check()
     advance(studio)
+
+
+def _require_model(studio: Studio, options: ListenOptions) -> None:
+    """Only default models are downloaded unasked. A chosen one may have been removed since."""
+    models, plan = studio.models, plan_listening(studio, "transcribe", options, True)
+    card, pull = plan.card, models.pulling(plan.card)
+    if plan.selection.automatic or card.default or card.served or models.is_usable(card):
+        return
+    if not (pull and pull.state == "running"):
+        raise ModelUnavailable(
+            f"{card.name} is not downloaded ({size_text(models.download_mb(card))}). "
+            "Download it, or choose another model in the settings, and try again.",
+            Action("download", card.id),
+        )
 
 
 def _key(file: WaitingFile) -> str:

@@ -15,7 +15,7 @@ from studio.catalog.cards import Card
 from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE, Source
 from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
-from studio.errors import BadInput, NotFound, StorageError
+from studio.errors import BadInput, ModelUnavailable, NotFound, StorageError
 from studio.library.voices import Voices
 from studio.models.facade import Models
 from studio.tasks.studio import Studio
@@ -92,7 +92,11 @@ def prepare_diarisation(
 ) -> Diarisation:
     """Download the model if needed. `known` defaults to the user's cloned voices."""
     models, count = studio.models, speaker_count(speakers)
-    card = models.prepare(models.select("diarise", model="campplus"), context).card
+    try:
+        card = models.prepare(models.select("diarise", model="campplus"), context).card
+    except ModelUnavailable as error:
+        message = f"The model that tells speakers apart is not available. {error.message}"
+        raise ModelUnavailable(message, error.action) from error
     known = dict(_own_voices(studio.library.voices)) if known is None else known
     return Diarisation(models, card, count, known)
 

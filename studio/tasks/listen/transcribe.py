@@ -17,6 +17,7 @@ from studio.engines.protocols.asr import (
     TranscribeRequest,
     TranscriptionInfo,
 )
+from studio.errors import ModelUnavailable
 from studio.models.built_in import DETECTOR
 from studio.models.facade import Models
 from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
@@ -133,9 +134,13 @@ def start_transcription(
     options, context = options or ListenOptions(), context or Context()
     source, speakers = source_of(content, name, options.track), options.speakers
     plan = set_up(studio, "transcribe", options, context, words or speakers is not None)
-    diarisation = (
-        None if speakers is None else prepare_diarisation(studio, speakers, context, known)
-    )
+    diarisation = None
+    if speakers is not None:
+        try:
+            diarisation = prepare_diarisation(studio, speakers, context, known)
+        except ModelUnavailable as error:
+            message = f"The speakers were not labelled. {error.message}"
+            context.notify(Notice("speakers_unknown", message, error.action))
     return Transcription(
         studio.models,
         source,

@@ -5,16 +5,15 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Annotated, Any
 
-import gradio as gr
 from pydantic import Field
 
 from studio.audio.encode import write_audio
 from studio.context import Context
-from studio.errors import Busy, NotFound
+from studio.errors import BadInput, Busy, NotFound
 from studio.library.transcripts import StoredTranscript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
-from studio.tasks.projects.dub.pipeline import project_from_transcript
+from studio.tasks.projects.dub.pipeline import project_from_transcript, voice_over_outlook
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import shown_words, uncertain_words
 from studio.text.transcript.terms import corrected_terms
@@ -30,11 +29,7 @@ _Shown = list[editing.ShownLine]
 
 
 def build(page: Page) -> None:
-    with gr.Row():
-        with gr.Column(scale=3, min_width=280):
-            html('<div id="transcribe-files" class="studio-stack"></div>')
-        with gr.Column(scale=7, min_width=320):
-            html('<div id="transcribe-open" class="studio-stack"></div>')
+    html('<div id="transcribe-root"></div>')
     _answer_queue(page)
     _answer_transcripts(page)
     _answer_edits(page)
@@ -117,6 +112,16 @@ def _answer_transcripts(page: Page) -> None:
         write_audio(path := studio.scratch.path(".upload"), [audio], "flac", audio.rate, tags={})
         return {"upload": path.stem, "name": f"{speaker} in {stored.get(transcript).title}"}
 
+    def rename(transcript: str, title: str, seen: str) -> None:
+        stored.rename(transcript, title, seen)
+
+    def voice_overs(transcript: str) -> list[str]:
+        return stored.voice_overs(transcript)
+
+    def delete(transcript: str) -> None:
+        stored.delete(transcript)
+
+    page.answer("transcribe", rename, voice_overs, delete)
     page.answer("transcribe", listed, opened, waveform, words, new_terms, speaker_clip)
 
 
@@ -138,9 +143,9 @@ def _answer_edits(page: Page) -> None:
         with editing.if_unchanged(studio, transcript, shown):
             editing.join(studio, transcript, number)
 
-    def assign(transcript: str, shown: _Shown, number: _Count, speaker: str) -> None:
+    def assign(transcript: str, shown: _Shown, number: _Count, last: _Count, speaker: str) -> None:
         with editing.if_unchanged(studio, transcript, shown):
-            editing.assign(studio, transcript, number, speaker)
+            editing.assign(studio, transcript, number, speaker, last)
 
     def rename_speaker(transcript: str, shown: _Shown, speaker: str, name: str) -> None:
         with editing.if_unchanged(studio, transcript, shown):
@@ -175,11 +180,20 @@ def _answer_jobs(page: Page) -> None:
             work = partial(editing.find_speakers, studio, transcript, speakers)
         start(transcript, "Finding the speakers", work)
 
-    def voice_over(transcript: str, to: str, upload: str = "", name: str = "") -> None:
+    def voice_over(
+        transcript: str, to: str, from_recording: bool, upload: str = "", name: str = ""
+    ) -> None:
+        outlook = voice_over_outlook(studio, transcript, to, from_recording)
+        # Subtitles need no translator, and unless `to` says so they may be in any language.
+        if missing := (to and outlook.voice) if upload else (outlook.voice or outlook.translator):
+            raise BadInput(missing.message, missing.action)
+
         def work(context: Context) -> str:
             with page.uploads.use_once(upload) if upload else nullcontext() as path:
                 subtitles = (path, name) if path else None
-                return project_from_transcript(studio, transcript, to, subtitles, context).id
+                return project_from_transcript(
+                    studio, transcript, to, subtitles, context, from_recording=from_recording
+                ).id
 
         start(transcript, "Making the voice-over's project", work)
 

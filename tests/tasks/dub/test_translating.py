@@ -4,7 +4,9 @@ from studio.audio.clip import Audio
 from studio.context import Context
 from studio.documents.script import Line
 from studio.errors import ModelUnavailable
-from studio.tasks.projects.dub.pipeline import project_from_transcript
+from studio.tasks.listen import editing
+from studio.tasks.projects.casting import role
+from studio.tasks.projects.dub.pipeline import project_from_transcript, voice_over_outlook
 from studio.tasks.projects.dub.translating import choose_translator
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -62,6 +64,35 @@ def test_with_no_chat_model_one_s_own_subtitles_get_the_speakers(fresh_studio, t
     (path := tmp_path / "upload").write_text(cues, "utf-16")
     lines, _ = voice_over(studio, (path, "es.srt"), to="")
     assert lines == [("Ann", "El tren de la mañana llega tarde.", 1.1), ("Tom", "¿Otra vez?", 3.9)]
+
+
+def corrected_spanish(studio):
+    transcripts = studio.library.transcripts
+    said = Segment(" Vivo en San Pedro.", 0, 1), Segment(" Gracias.", 2, 3, speaker="Ana")
+    talk = transcripts.add("Charla", Transcript(said, "es"), {})
+    transcripts.keep_recording(talk, wav(studio.scratch.path(".wav"), Audio.silence(3, 16000)))
+    assert voice_over_outlook(studio, talk, "en", False).source == "recording"
+    editing.reword(studio, talk, {0: "Vivo en Santa Marta."})
+    return talk
+
+
+def test_corrections_are_translated_and_unlabelled_lines_get_their_own_voice(fresh_studio):
+    with chat_server(answer("In Santa Marta.")) as server:
+        studio = fresh_studio(chat_url=server.url)
+        project = project_from_transcript(studio, corrected_spanish(studio), "en", None, Context())
+    assert server.requests[0][2]["messages"][-1]["content"] == "Vivo en Santa Marta."
+    assert len({role(studio, project.voices, name).voice for name in ("", "Ana")}) == 2
+
+
+def test_what_a_voice_over_lacks_is_known_before_any_work(fresh_studio, tmp_path):
+    studio = fresh_studio(weights_dir=tmp_path)
+    talk = corrected_spanish(studio)
+    english = voice_over_outlook(studio, talk, "en", False)
+    assert english.choice and english.translator.action.kind == "download" and not english.voice
+    assert voice_over_outlook(studio, talk, "en", True).translator is None
+    assert voice_over_outlook(studio, talk, "de", False).voice.action.kind == "download"
+    with pytest.raises(ModelUnavailable, match="needs a chat model"):
+        project_from_transcript(studio, talk, "en", None, Context())
 
 
 def test_english_is_whisper_s_with_a_notice_of_its_size_and_the_speakers_stay(studio):

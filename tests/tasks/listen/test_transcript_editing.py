@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from studio.errors import BadInput
+from studio.library.conflicts import StaleEdit
 from studio.tasks.listen import editing
 from studio.text.transcript import Segment, Transcript, Word
 from studio.text.transcript.segments import uncertain_words
@@ -76,7 +77,7 @@ def test_any_edit_makes_another_window_s_view_stale(kept, edit, values):
     shown = [(line.start_s, line.speaker, f"{line.text.strip()}  ") for line in LINES]
     with editing.if_unchanged(studio, talk, shown):
         edit(studio, talk, *values)
-    with pytest.raises(editing.StaleEdit), editing.if_unchanged(studio, talk, shown):
+    with pytest.raises(StaleEdit), editing.if_unchanged(studio, talk, shown):
         pass
 
 
@@ -84,9 +85,28 @@ def test_typing_may_be_sent_twice_but_never_replaces_unseen_text(kept):
     studio, talk, lines = kept
     for _ in range(2):
         editing.correct(studio, talk, 1, "Yes  I can. ", 3.0, ["Yes I will."])
-    with pytest.raises(editing.StaleEdit):
+    with pytest.raises(StaleEdit):
         editing.correct(studio, talk, 1, "Yes I will go.", 3.0, ["Yes I will."])
     assert lines()[1].text == " Yes I can."
+
+
+def test_a_rename_from_a_stale_window_is_refused(kept):
+    transcripts, talk = kept[0].library.transcripts, kept[1]
+    transcripts.rename(talk, "First", seen="Talk")
+    with pytest.raises(StaleEdit, match="The name was changed"):
+        transcripts.rename(talk, "Second", seen="Talk")
+    assert transcripts.get(talk).title == "First"
+
+
+def test_only_a_change_of_words_counts_as_a_correction(kept):
+    studio, talk, lines = kept
+    editing.assign(studio, talk, 0, "Tom", last=1)
+    assert [one.speaker for one in lines()] == ["Tom", "Tom", "Speaker 3"]
+    assert not editing.is_corrected(studio.library, talk)
+    editing.reword(studio, talk, {0: "Ask now."})
+    assert editing.is_corrected(studio.library, talk)
+    studio.library.transcript_edits.step(talk, forward=False)
+    assert not editing.is_corrected(studio.library, talk)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=15)

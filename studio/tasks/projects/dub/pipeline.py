@@ -7,20 +7,27 @@ user can correct on the page before it is rendered and exported.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
+from typing import Literal
 
 from studio.audio import video
 from studio.audio.video import Video
-from studio.context import Context
+from studio.context import Context, Notice
 from studio.errors import BadInput
 from studio.library.projects import Project
+from studio.tasks.listen.editing import is_corrected
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.speakers import speaker_count
 from studio.tasks.listen.transcripts import file_stem
 from studio.tasks.projects.dub import original as originals
 from studio.tasks.projects.dub.mixing import Mix, export_video
 from studio.tasks.projects.dub.original import Original, Transcribed
-from studio.tasks.projects.dub.scripting import TimedText, read_subtitles, write_voice_over
-from studio.tasks.projects.dub.translating import choose_translator
+from studio.tasks.projects.dub.scripting import (
+    TimedText,
+    read_subtitles,
+    translation_source,
+    write_voice_over,
+)
+from studio.tasks.projects.dub.translating import choose_translator, missing_translator
 from studio.tasks.projects.editing import create_project
 from studio.tasks.projects.file_project import (
     flagged_notices,
@@ -29,6 +36,7 @@ from studio.tasks.projects.file_project import (
     with_default_proof,
 )
 from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
 from studio.text.language.codes import language_code
 from studio.text.transcript import Transcript
@@ -97,20 +105,53 @@ def dub_file(
         context.notify(*flagged_notices(studio.library.projects, project))
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """How `project_from_transcript` would get its words, and what it lacks."""
+
+    source: Literal["recording", "text"] | None
+    # Whether `from_recording` makes a difference.
+    choice: bool
+    voice: Notice | None
+    translator: Notice | None
+
+
+def voice_over_outlook(
+    studio: Studio, transcript_id: str, to: str, from_recording: bool
+) -> Outlook:
+    """Nothing is loaded or stored."""
+    original = originals.from_library(studio.library.transcripts, transcript_id)
+    to, corrected = language_code(to), is_corrected(studio.library, transcript_id)
+    source = translation_source(original, to, corrected and not from_recording)
+    choice = translation_source(original, to, corrected) != translation_source(original, to, False)
+    language = to or ("en" if original.translated else original.transcript.language)
+    voice = plan_speech(studio, SpeechOptions(language=language)).refusal
+    translator = missing_translator(studio, to) if source == "text" else None
+    return Outlook(source, choice, voice, translator)
+
+
 def project_from_transcript(
     studio: Studio,
     transcript_id: str,
     to: str,
     subtitles: tuple[Path, str] | None,
     context: Context,
+    *,
+    from_recording: bool = False,
 ) -> Project:
-    """`subtitles` are a path and its name in messages."""
+    """`subtitles` are a path and its name in messages.
+
+    `from_recording` lets Whisper translate into English, which ignores the user's corrections.
+    """
     transcripts, to = studio.library.transcripts, language_code(to)
     original, cues = originals.from_library(transcripts, transcript_id), None
     if subtitles:
         speakers = transcripts.speakers(transcript_id)
         cues = read_subtitles(studio, *subtitles, to, speakers, original.video, context)
-    voice_over = write_voice_over(studio, original, cues, to, SpeechOptions(), {}, context)
+    corrected = not from_recording and is_corrected(studio.library, transcript_id)
+    voice_over = write_voice_over(
+        studio, original, cues, to, SpeechOptions(), {}, context, corrected=corrected
+    )
     script = voice_over.text.script(file_stem(original.name, "Voice-over"))
     project = create_project(studio, script, voice_over.speech, cast=voice_over.cast)
     transcripts.note_voice_over(transcript_id, project.id)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 from studio.audio.decode import decode_stream
 from studio.audio.encode import write_audio
@@ -98,12 +99,15 @@ def write_voice_over(
     speech: SpeechOptions,
     cast: Mapping[str, str],
     context: Context,
+    *,
+    corrected: bool = False,
 ) -> VoiceOver:
     """Take the words from the subtitles, or else from the transcript in the language `to`.
 
-    Speakers that `cast` leaves out get the voice of `speech`, or else a stock voice each.
+    Speakers that `cast` leaves out get the voice of `speech`, or else a stock voice each. A
+    `corrected` transcript is translated from its text, and never from its recording.
     """
-    text = subtitles or _in_language(studio, original, to, context)
+    text = subtitles or _in_language(studio, original, to, corrected, context)
     if subtitles:
         text = text.with_speakers_of(original.transcript.segments)
     speech = replace(speech, language=speech.language or text.language)
@@ -125,22 +129,41 @@ def write_voice_over(
     return VoiceOver(text, speech, chosen | dict(cast))
 
 
-def _in_language(studio: Studio, original: Original, to: str, context: Context) -> TimedText:
+def translation_source(
+    original: Original, to: str, corrected: bool
+) -> Literal["recording", "text"] | None:
+    """What is translated into the language `to`, if anything is.
+
+    Whisper translates a recording into English, but it cannot see corrections to the text.
+    """
+    language = "en" if original.translated else original.transcript.language
+    if not to or (to == language and not _other_languages(original)):
+        return None
+    return "recording" if to == "en" and original.recording and not corrected else "text"
+
+
+def _other_languages(original: Original) -> set[str]:
+    transcript = original.transcript
+    others = {segment.language for segment in transcript.segments} - {"", transcript.language}
+    return set() if original.translated else others
+
+
+def _in_language(
+    studio: Studio, original: Original, to: str, corrected: bool, context: Context
+) -> TimedText:
     """The transcript's lines, translated unless `to` is empty or they are all in it already."""
     transcript = original.transcript
     text = _timed_text(transcript, original.name, original.translated)
-    others = {segment.language for segment in transcript.segments} - {"", transcript.language}
-    mixed = bool(others) and not original.translated
-    if not to and mixed:
+    if not to and (others := _other_languages(original)):
         names = " and ".join(sorted(NAMES.get(code, code) for code in others))
         notice = (
             f"Some lines are in {names}, and are spoken by the main language's voices. "
             "Choose a language to have all of them translated."
         )
         context.notify(Notice("mixed_languages", notice))
-    if not to or (to == text.language and not mixed):
+    if (source := translation_source(original, to, corrected)) is None:
         return text
-    if to == "en" and original.recording:
+    if source == "recording" and original.recording:
         options = ListenOptions(translate=True, language=original.language or None)
         work = start_transcription(
             studio, original.recording, options, context, words=True, name=original.name

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from studio.actions import Action
 from studio.catalog.cards import Card
 from studio.context import Context, Notice
 from studio.documents.script import Line
@@ -10,7 +11,8 @@ from studio.engines.base import Call
 from studio.engines.protocols.chat import AudioChatEngine, ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import ModelUnavailable
 from studio.models.facade import Models
-from studio.tasks.converse.route import ConverseOptions, Route, choose_route
+from studio.models.installed import size_text
+from studio.tasks.converse.route import ConverseOptions, Route, choose_route, omni_models
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
 
@@ -77,15 +79,24 @@ class Translator:
             yield from stream
 
 
+def missing_translator(studio: Studio, language: str) -> Notice | None:
+    """What to do if there is no chat server or model. Nothing is loaded to find out."""
+    models = studio.models
+    if studio.settings.chat_url or omni_models(models) or models.candidates("chat"):
+        return None
+    message = (
+        f"Translating text needs a chat model. For {NAMES[language]}, give subtitles that you "
+        "have had translated, or add a chat server to the settings"
+    )
+    if (card := models.offers().get("chat")) is None:
+        return Notice("no_translator", f"{message}.")
+    message += f", or download {card.name} ({size_text(models.download_mb(card))})."
+    return Notice("no_translator", message, Action("download", card.id))
+
+
 def choose_translator(studio: Studio, language: str, context: Context) -> Translator:
     """Raises `ModelUnavailable` if there is no chat server or model."""
-    try:
-        route = choose_route(studio, ConverseOptions(speech=None), context)
-    except ModelUnavailable as error:
-        raise ModelUnavailable(
-            f"Whisper translates only into English. For {NAMES[language]}, give subtitles that "
-            "you have had translated, set chat_url to a chat server, or download a chat "
-            f"model. {error.message}",
-            error.action,
-        ) from error
+    if missing := missing_translator(studio, language):
+        raise ModelUnavailable(missing.message, missing.action)
+    route = choose_route(studio, ConverseOptions(speech=None), context)
     return Translator(studio.models, route, language)

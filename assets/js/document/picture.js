@@ -1,4 +1,4 @@
-// A muted video that follows the player. The audio comes from the stored FLAC, which every browser can play.
+// A muted video that follows the player, whose own audio every browser can play.
 
 import { h } from "../kit/dom.js";
 
@@ -8,10 +8,11 @@ const DRIFT_S = 0.3;
 export function picture(sound) {
   const video = h("video", { muted: true, playsInline: true, preload: "metadata", ariaLabel: "The video’s picture" });
   const unplayable = h("p.studio-muted", { hidden: true }, "This browser cannot show the picture of this video.");
-  const element = h("div.transcript-picture", { hidden: true }, video, unplayable);
+  const element = h("div.doc-picture", { hidden: true }, video, unplayable);
 
   function follow() {
     if (element.hidden || video.hidden) return;
+    video.playbackRate = sound.playbackRate;
     const drift = Math.abs(video.currentTime - sound.currentTime);
     if (drift > (sound.paused ? 0.01 : DRIFT_S) && (sound.paused || !video.seeking))
       video.currentTime = sound.currentTime;
@@ -25,7 +26,7 @@ export function picture(sound) {
     unplayable.hidden = playable;
   }
 
-  for (const event of ["play", "pause", "seeking", "timeupdate"]) sound.addEventListener(event, follow);
+  for (const event of ["play", "pause", "ratechange", "seeking", "timeupdate"]) sound.addEventListener(event, follow);
   video.onerror = () => show(false);
   video.onloadedmetadata = () => show(video.videoWidth > 0);
   return {

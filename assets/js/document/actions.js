@@ -1,0 +1,37 @@
+// The bar of actions that appears over the selected lines.
+
+import { h } from "../kit/dom.js";
+
+const GAP_PX = 6;
+
+/**
+ * @param {import("./text.js").DocumentText} text
+ * @param {HTMLElement[]} buttons
+ * @param {(selected: import("./text.js").Selected) => unknown} update fits the buttons to the selection
+ */
+export function selectionActions(text, buttons, update) {
+  const bar = h("div.doc-actions", { role: "group", ariaLabel: "Actions on the selection", hidden: true }, ...buttons);
+  // A click on a button would otherwise clear the selection.
+  bar.onmousedown = (/** @type {Event} */ event) => event.preventDefault();
+  text.element.append(bar);
+
+  function show() {
+    const { selected, element, boxes } = text;
+    const [first, last] = selected ? [boxes.get(selected.first), boxes.get(selected.last)] : [];
+    bar.hidden = !first;
+    if (!selected || !first) return;
+    update(selected);
+    const [view, at] = [element.getBoundingClientRect(), first.getClientRects()[0]];
+    if (!at) return;
+    const above = at.top - view.top - bar.offsetHeight - GAP_PX;
+    const top = above >= 0 ? above : (last ?? first).getBoundingClientRect().bottom - view.top + GAP_PX;
+    // It stays clear of the speaker's name, at the paragraph's left.
+    const right = Math.min(text.page.getBoundingClientRect().right - view.left, element.clientWidth - GAP_PX);
+    const left = Math.max(GAP_PX, Math.min(Math.max(at.left - view.left, view.width / 3), right - bar.offsetWidth));
+    Object.assign(bar.style, { top: `${top + element.scrollTop}px`, left: `${left}px` });
+  }
+
+  for (const kind of ["select", "change"]) text.addEventListener(kind, show);
+  new ResizeObserver(show).observe(text.page);
+  return show;
+}
