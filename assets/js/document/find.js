@@ -111,7 +111,9 @@ export function finder(text, label, onReplace) {
   query.onkeydown = onEnter(({ shiftKey }) => step(shiftKey ? -1 : 1));
   instead.onkeydown = onEnter(() => one.click());
   text.marks.match = (line, number) =>
-    spansOf(line.text, pattern).filter(([at]) => number !== matches[current]?.number || at !== matches[current].span[0]);
+    spansOf(line.text, pattern).filter(
+      ([at]) => number !== matches[current]?.number || at !== matches[current].span[0],
+    );
   text.marks.found = (_, number) => (matches[current]?.number === number ? [matches[current].span] : []);
   text.addEventListener("change", () => pattern && recount());
 

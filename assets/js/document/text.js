@@ -112,7 +112,10 @@ export class DocumentText extends EventTarget {
     }
     const perRow = (this.page.clientWidth || 700) / CHARACTER_PX;
     groups.forEach((paragraphs, index) => {
-      if (this.blocks[index]) return void Object.assign(this.blocks[index], { paragraphs });
+      if (this.blocks[index]) {
+        this.blocks[index].paragraphs = paragraphs;
+        return;
+      }
       const rows = paragraphs.map(({ lines }) => Math.ceil(lines.map(({ text }) => text).join(" ").length / perRow));
       const element = h("div", { dataset: { index } });
       element.style.height = `${rows.reduce((sum, count) => sum + count * ROW_PX + PARAGRAPH_PX, 0)}px`;

@@ -57,7 +57,10 @@ export function editor({ onChange, onRunAgain, languages }) {
   const job = jobBar("transcribe/working", async (now, watched) => {
     if (!watched) return;
     await open();
-    const byHand = now?.error?.code === "model_unavailable" && finding && "You can still name speakers yourself: select some text, and press Speaker.";
+    const byHand =
+      now?.error?.code === "model_unavailable" &&
+      finding &&
+      "You can still name speakers yourself: select some text, and press Speaker.";
     note(problem, [failureOf(now) ?? [], byHand].flat());
     if (now?.result && openTab() === "transcribe") goTo("script", { project: now.result, notices: now.notices });
     else if (now?.result) say("The voice-over is in Projects.");

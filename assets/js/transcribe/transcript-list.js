@@ -19,7 +19,11 @@ export function describe({ seconds, language, created }) {
 export function transcriptList(onOpen) {
   let [limit, turn, timer] = [STEP, 0, 0];
   const problem = noteBox();
-  const query = h("input", { type: "search", ariaLabel: "Search your transcripts", placeholder: "A name, or words said" });
+  const query = h("input", {
+    type: "search",
+    ariaLabel: "Search your transcripts",
+    placeholder: "A name, or words said",
+  });
   const more = button(
     "Show more",
     guarded(problem, () => refresh((limit += STEP))),
