@@ -65,6 +65,7 @@ function nameAt({ lines, nobody }, number) {
  */
 export function drawParagraph(view, { first, lines }) {
   const { heading, section, start, beside, key, speaker } = lines[0];
+  const mixed = lines.some((line) => line.speaker !== speaker);
   const boxes = lines.map(drawLine);
   const tint = (/** @type {HTMLElement} */ element, /** @type {string} */ name) =>
     tinted(element, view.speakers.indexOf(name));
@@ -80,7 +81,7 @@ export function drawParagraph(view, { first, lines }) {
   }
 
   const flow = lines.flatMap((line, at) => [
-    at > 0 && line.speaker !== lines[at - 1].speaker && nameButton(at),
+    at > 0 && line.speaker !== "" && line.speaker !== lines[at - 1].speaker && nameButton(at),
     tint(boxes[at], line.speaker),
     line.tag && h("span.studio-tag.doc-tag", {}, line.tag),
     at + 1 < lines.length && " ",
@@ -93,7 +94,7 @@ export function drawParagraph(view, { first, lines }) {
   ];
   const element = h(
     "div.doc-paragraph",
-    { dataset: { heading: heading ?? 0, named: Boolean(speaker) } },
+    { dataset: { heading: heading ?? 0, named: Boolean(speaker) && !mixed, mixed } },
     section && h("h3.doc-section", { dir: "auto" }, section),
     head.some(Boolean) && h("div.doc-byline", {}, ...head),
     beside !== undefined && h("p.doc-beside", { dir: "auto" }, beside),
@@ -103,8 +104,8 @@ export function drawParagraph(view, { first, lines }) {
 }
 
 /** @param {Line} line */
-function drawLine({ key }) {
-  return setEditable(h("span.doc-line", { role: "textbox", tabIndex: -1, spellcheck: false, dataset: { key } }), true);
+function drawLine({ key, speaker }) {
+  return setEditable(h("span.doc-line", { role: "textbox", tabIndex: -1, spellcheck: false, dataset: { key, named: Boolean(speaker) } }), true);
 }
 
 /**
