@@ -14,6 +14,10 @@ export function selectionActions(text, buttons, update) {
   // A click on a button would otherwise clear the selection.
   bar.onmousedown = (/** @type {Event} */ event) => event.preventDefault();
   text.element.append(bar);
+  // It fades while the user types, so that it hides no words.
+  text.page.addEventListener("input", () => bar.classList.add("faded"));
+  for (const kind of ["pointermove", "pointerdown", "focusin"])
+    text.element.addEventListener(kind, () => bar.classList.remove("faded"));
 
   function show() {
     const { selected, element, boxes } = text;

@@ -2,7 +2,7 @@
 
 import { composing } from "../kit/dom.js";
 import { setEditable } from "./paragraphs.js";
-import { offsetIn } from "./ranges.js";
+import { offsetIn, textRange } from "./ranges.js";
 
 /** @param {import("./text.js").DocumentText} view */
 export function listen(view) {
@@ -38,13 +38,15 @@ export function listen(view) {
 
   function endDrag() {
     readSelection();
-    const [{ selected }, selection] = [view, getSelection()];
+    const { selected } = view;
     if (selected && selected.first !== selected.last) return element.focus({ preventScroll: true });
-    const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0 } = selection ?? {};
     lock(false);
-    if (!selected || !anchorNode || !focusNode) return;
-    view.boxes.get(selected.first)?.focus({ preventScroll: true });
-    selection?.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+    const box = selected && view.boxes.get(selected.first);
+    if (!box) return;
+    // At a line's edge, the browser may have put the selection just outside it.
+    const { startContainer, startOffset, endContainer, endOffset } = textRange(box, selected.from, selected.to);
+    box.focus({ preventScroll: true });
+    getSelection()?.setBaseAndExtent(startContainer, startOffset, endContainer, endOffset);
   }
 
   function leave() {
