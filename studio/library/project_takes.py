@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -133,6 +133,15 @@ class ProjectTakes:
             query = "UPDATE project_takes SET picked = ?, chosen = chosen OR ? WHERE id = ?"
             db.execute(query, (now(), by_user, take_id))
             return changed.rowcount > 0
+
+    def restore(self, chosen: Iterable[tuple[int, str | None]]) -> None:
+        """Give each line the take that it had before, if that still exists."""
+        with self._store.write() as db:
+            db.executemany(
+                "UPDATE project_lines SET take = :take WHERE id = :line"
+                " AND EXISTS (SELECT 1 FROM project_takes WHERE id = :take)",
+                ({"line": line, "take": take} for line, take in chosen),
+            )
 
     def prune(self, project: str) -> None:
         """Delete the takes of words that have left the project.
