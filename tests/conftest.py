@@ -120,7 +120,7 @@ def server(studio):
 
 @pytest.fixture
 def open_page(server):
-    """Open the page in Chromium: `open_page(microphone=WAV, tab="Live", **context options)`.
+    """Open the page in Chromium: `open_page(microphone=WAV, tab="Voices", **context options)`.
 
     The test fails if the console shows an error or a request goes anywhere else. Remove expected
     entries from `page.errors`.
@@ -155,7 +155,7 @@ def open_page(server):
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: watch(request.url, url))
         page.on("websocket", lambda socket: watch(socket.url, url))
-        page.goto(url)
+        page.goto(f"{url}/#speak")
         page.wait_for_selector("body[data-tab]")
         if tab:
             page.get_by_role("tab", name=tab, exact=True).click()

@@ -12,6 +12,14 @@ client.audio.speech.create(model="tts-1", voice="alloy", input="Hello.").write_t
 with open("hello.mp3", "rb") as file:
     print(client.audio.transcriptions.create(model="whisper-1", file=file).text)`;
 
+const SDK = `from studio.sdk import SpeechStudio, save
+
+with SpeechStudio() as studio:
+    save(studio.speak("Hello from the studio.", voice="af_heart"), "hello.wav")
+    print(studio.transcribe("hello.wav").text)`;
+
+const SDK_NOTE = "Needs no server. Run it with the Python in the studio's `.venv` folder.";
+
 const CURL = `curl ${location.origin}/v1/audio/speech -o hello.mp3 -H "Content-Type: application/json" -d '{"input": "Hello."}'
 curl ${location.origin}/v1/audio/transcriptions -F file=@hello.mp3`;
 
@@ -20,7 +28,8 @@ const CURL_NOTE =
 
 export function mount() {
   find(".api-examples").append(
-    example("Python", "First run `pip install openai`.", PYTHON),
+    example("Python SDK", SDK_NOTE, SDK),
+    example("OpenAI client", "First run `pip install openai`.", PYTHON),
     example("curl", CURL_NOTE, CURL),
   );
   onShow("api", async () => {
@@ -44,7 +53,7 @@ function example(title, about, code) {
     getSelection()?.selectAllChildren(text);
     note(outcome, (await copied(code)) ? "Copied." : "The example is selected. Copy it with your keyboard.", "info");
   });
-  const top = [h("h3", {}, title), button("Copy", copy, { ariaLabel: `Copy the ${title} example` })];
+  const top = [h("h3", {}, title), button("Copy", copy, { icon: "copy", ariaLabel: `Copy the ${title} example` })];
   return h("section.studio-card", {}, h("div.studio-row", {}, ...top), h("p", {}, ...prose(about)), text, outcome);
 }
 

@@ -17,7 +17,7 @@ from studio.errors import BadInput, StudioError
 _BLOCK_S = 0.1
 _SILENT_DEVICE_S = 5.0
 NO_SPEAKER = "Connect one, or write a file instead with `-o speech.wav`."
-_NO_MICROPHONE = "Connect one, or use a browser's microphone on the Live tab."
+_NO_MICROPHONE = "Connect one, or use a browser's microphone in Live captions."
 MUTED = (
     "No sound is coming from this microphone. Check that it is not muted, and that the system's "
     "privacy settings let this terminal use it."

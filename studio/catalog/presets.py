@@ -15,6 +15,7 @@ from studio.text.encoding import decode_text
 
 Kind = Literal["speak", "listen"]
 MIN_SPEED, MAX_SPEED = 0.25, 4.0
+MAX_NAME_CHARS = 80
 
 _ONLY_FOR: dict[Kind, set[str]] = {
     "speak": {"voice", "speed", "instructions", "seed", "normalise", "proof"},
@@ -25,7 +26,7 @@ _ONLY_FOR: dict[Kind, set[str]] = {
 class Preset(TomlFile):
     format: Literal[1] = 1
     kind: Kind = "speak"
-    name: str = Field(min_length=1, max_length=80)
+    name: str = Field(min_length=1, max_length=MAX_NAME_CHARS)
     description: str = ""
     model: str = "auto"
     language: str = ""
@@ -68,9 +69,12 @@ class Presets:
         return read_folders([PRESETS, self.folder], Preset)[1]
 
     def find(self, name: str, kind: Kind) -> Preset | None:
-        """Look up by id or by name, in any letter case."""
-        by_id = (one for one in self.all(kind) if one.id.casefold() == name.strip().casefold())
-        return next(by_id, None) or self._named(name, kind)
+        """Look up by name or else by id, in any letter case. A renamed preset keeps its id."""
+        return self._named(name, kind) or self.with_id(name, kind)
+
+    def with_id(self, identifier: str, kind: Kind) -> Preset | None:
+        wanted = identifier.strip().casefold()
+        return next((one for one in self.all(kind) if one.id.casefold() == wanted), None)
 
     def get(self, name: str, kind: Kind) -> Preset:
         if preset := self.find(name, kind):
@@ -133,6 +137,8 @@ class Presets:
     def _write(self, values: dict[str, Any]) -> Preset:
         if not (name := values["name"].strip()):
             raise BadInput("Give the preset a name.")
+        if len(name) > MAX_NAME_CHARS:
+            raise BadInput(f"Give the preset a name of at most {MAX_NAME_CHARS} characters.")
         try:
             preset = Preset.model_validate({**values, "name": name, "format": 1})
         except ValidationError as error:

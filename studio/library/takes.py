@@ -8,12 +8,13 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from studio.errors import NotFound
+from studio.errors import BadInput, NotFound
 from studio.files import discard, move, private_folder
 from studio.library.deleting import delete_files
 from studio.library.store import Store, now
 from studio.text.transcript import Segment, Word
 
+MAX_TITLE_CHARS = 200
 _WITH_VOICE = (
     "SELECT takes.*, coalesce(voices.name, json_extract(settings, '$.voice'), '') AS voice"
     " FROM takes LEFT JOIN voices ON voices.id = voice_id"
@@ -24,7 +25,8 @@ _WITH_VOICE = (
 class Take:
     """`settings` holds the voice's current name.
 
-    `voice_id` is set only for the user's own voices.
+    `voice_id` is set only for the user's own voices. `chosen` holds the settings that were asked
+    for, without those that the studio worked out, and is None if that is not known.
     """
 
     id: str
@@ -34,6 +36,8 @@ class Take:
     settings: dict[str, Any]
     path: Path
     voice_id: str
+    title: str
+    chosen: dict[str, Any] | None
 
 
 class Takes:
@@ -42,7 +46,13 @@ class Takes:
         self._folder = private_folder(store.root / "takes")
 
     def add(
-        self, take_id: str, flac: Path, text: str, seconds: float, settings: Mapping[str, Any]
+        self,
+        take_id: str,
+        flac: Path,
+        text: str,
+        seconds: float,
+        settings: Mapping[str, Any],
+        chosen: Mapping[str, Any] | None = None,
     ) -> Take:
         """Move a finished FLAC file into the library. The row is written last, so it has a file."""
         path = self._folder / f"{take_id}.flac"
@@ -53,7 +63,11 @@ class Takes:
                 own = db.execute(query, (settings.get("voice"),)).fetchone()
                 named = {**settings, "voice": own["name"]} if own else dict(settings)
                 row = (take_id, now(), text, seconds, json.dumps(named), own["id"] if own else "")
-                db.execute("INSERT INTO takes VALUES (?, ?, ?, ?, ?, ?, '[]')", row)
+                db.execute(
+                    "INSERT INTO takes (id, created, text, seconds, settings, voice_id, chosen)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    (*row, None if chosen is None else json.dumps(chosen)),
+                )
         except BaseException:
             discard(path)
             raise
@@ -89,6 +103,14 @@ class Takes:
             )
             return [self._take(row) for row in rows]
 
+    def rename(self, take_id: str, title: str) -> None:
+        """With an empty title, the take is known by its text again."""
+        title = " ".join(title.encode(errors="ignore").decode().split())
+        if len(title) > MAX_TITLE_CHARS:
+            raise BadInput(f"Give the take a name of at most {MAX_TITLE_CHARS} characters.")
+        with self._store.write() as db:
+            db.execute("UPDATE takes SET title = ? WHERE id = ?", (title, self.get(take_id).id))
+
     def delete(self, take_id: str) -> None:
         take = self.get(take_id)
         with self._store.write() as db:
@@ -98,9 +120,8 @@ class Takes:
     def _take(self, row: sqlite3.Row) -> Take:
         path = self._folder / f"{row['id']}.flac"
         settings = json.loads(row["settings"]) | ({"voice": row["voice"]} if row["voice"] else {})
-        return Take(
-            row["id"], row["created"], row["text"], row["seconds"], settings, path, row["voice_id"]
-        )
+        made = (row["id"], row["created"], row["text"], row["seconds"], settings, path)
+        return Take(*made, row["voice_id"], row["title"], json.loads(row["chosen"] or "null"))
 
 
 def _timed(said: Segment | Word) -> tuple[str, float, float]:

@@ -10,7 +10,7 @@ from gradio import processing_utils
 from studio.discover import members
 from studio.paths import ASSETS
 from studio.tasks.studio import Studio
-from studio.ui import tabs
+from studio.ui import manifest, tabs
 from studio.ui.header import build_header
 from studio.ui.jobs import answer_jobs
 from studio.ui.page import Page, Tab, script
@@ -28,6 +28,7 @@ def mount_page(app: FastAPI, studio: Studio) -> None:
     styles = "\n".join(path.read_text("utf-8") for path in sorted(ASSETS.glob("css/*.css")))
     blocks = _build(page := Page(studio))
     app.include_router(page.router)
+    app.include_router(manifest.router)
     gr.mount_gradio_app(
         app,
         blocks,
@@ -51,14 +52,14 @@ async def _refuse_url(*_: object, **__: object) -> NoReturn:
 
 
 def _build(page: Page) -> gr.Blocks:
-    found: list[Tab] = sorted(members(tabs, "TAB"), key=lambda tab: tab.order)
+    found: dict[str, Tab] = {tab.id: tab for tab in members(tabs, "TAB")}
     blocks: gr.Blocks = gr.Blocks(title="Speech Studio", analytics_enabled=False)
     with blocks:
         build_header(page, found)
         answer_jobs(page)
         answer_voices(page)
         answer_presets(page)
-        for tab in found:
+        for tab in found.values():
             with gr.Column(elem_id=f"tab-{tab.id}", elem_classes="studio-tab"):
                 tab.build(page)
         script("header")

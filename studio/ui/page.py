@@ -11,10 +11,11 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import gradio as gr
-from fastapi import APIRouter, Body, UploadFile
+from fastapi import APIRouter, Body, Form, UploadFile
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from studio.errors import BadInput
+from studio.documents import MAX_FILE_MB
+from studio.errors import BadInput, TooLarge
 from studio.request_context import TheContext
 from studio.tasks.studio import Studio
 from studio.ui.uploads import Uploads
@@ -29,8 +30,23 @@ class Page:
 
         @self.router.post("/upload")
         @accepts_uploads()
-        def upload(file: UploadFile) -> dict[str, str]:
-            return {"upload": self.uploads.add(file.file), "name": upload_name(file)}
+        def upload(file: UploadFile, upload: Annotated[str, Form()] = "") -> dict[str, str]:
+            return {"upload": self.uploads.add(file.file, upload), "name": upload_name(file)}
+
+        def admit(name: str, size: int, document: bool) -> None:
+            """Refuse a file before it is sent. A browser shows no answer that comes mid-upload."""
+            if document and size > MAX_FILE_MB * 2**20:
+                limit_mb = MAX_FILE_MB
+            elif size > studio.settings.max_upload_mb * 10**6:
+                limit_mb = studio.settings.max_upload_mb
+            else:
+                return
+            raise TooLarge(f"{name} is over the limit of {limit_mb} MB. Split it into parts.")
+
+        def present(upload: str) -> bool:
+            return upload in self.uploads
+
+        self.answer("uploads", admit, present)
 
     def answer(self, group: str, *functions: Callable[..., object]) -> None:
         """Let scripts use `call("GROUP/NAME", {arguments})`, checked against the annotations.
@@ -59,11 +75,12 @@ def _route(function: Callable[..., object]) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Tab:
+    """`navigation.py` gives it its place."""
+
     id: str
     title: str
     # What the tab is for, in a few words.
     purpose: str
-    order: int
     build: Callable[[Page], None]
 
 

@@ -44,8 +44,22 @@ def take_row(studio: Studio, take: Take) -> dict[str, Any]:
         "kind": "take",
         "id": take.id,
         "created": take.created,
-        "title": excerpt(take.text),
+        "title": take.title or excerpt(take.text),
+        "name": take.title,
+        "text": excerpt(take.text) if take.title else "",
         "seconds": take.seconds,
         "facts": list(filter(None, facts)),
         "audio": f"/studio/takes/{take.id}.flac",
     }
+
+
+def reusable_settings(take: Take) -> dict[str, Any]:
+    """What the user chose for a take, without what the studio worked out."""
+    settings = take.settings | ({"voice": take.voice_id} if take.voice_id else {})
+    if take.chosen is not None:
+        # The voice may have been renamed since, or asked for by an alias.
+        named = take.chosen.get("voice") and "voice" in settings
+        return take.chosen | ({"voice": settings["voice"]} if named else {})
+    # With no record, the language counts as a guess. So does the model, unless it was instructed.
+    guessed = {"language"} if settings.get("instructions") else {"language", "model"}
+    return {key: value for key, value in settings.items() if key not in guessed}

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from studio.errors import NotFound
-from studio.files import discard
+from studio.files import discard, move
 from studio.library.scratch import Scratch
 
 SUFFIX = ".upload"
 LARGE_BYTES = 100 * 10**6
 # A large upload is deleted once it has not been used for this long.
 IDLE_S = 3600.0
+_ID = re.compile("[0-9a-f]{1,32}")
 
 
 class Uploads:
@@ -28,8 +29,14 @@ class Uploads:
         self._held: dict[str, list[Path]] = {}
         self._lock = threading.Lock()
 
-    def add(self, file: BinaryIO) -> str:
+    def __contains__(self, upload: str) -> bool:
+        return bool(_ID.fullmatch(upload)) and self._place(upload).is_file()
+
+    def add(self, file: BinaryIO, upload: str = "") -> str:
+        """`upload` is the id that the file had before a restart, if a draft still refers to it."""
         path = self._scratch.copy(file, SUFFIX)
+        if _ID.fullmatch(upload) and upload not in self:
+            move(path, path := self._place(upload))
         if path.stat().st_size > LARGE_BYTES:
             _delete_when_idle(path)
         return path.stem
@@ -62,11 +69,13 @@ class Uploads:
             self._held[draft] = kept
         return path
 
+    def _place(self, upload: str) -> Path:
+        return self._scratch.folder / f"{upload}{SUFFIX}"
+
     def _path(self, upload: str) -> Path:
-        path = self._scratch.folder / f"{upload}{SUFFIX}"
-        if not re.fullmatch(r"[0-9a-f]+", upload) or not path.is_file():
+        if upload not in self:
             raise NotFound("The studio no longer has that file. Add it again.")
-        return path
+        return self._place(upload)
 
 
 def _delete_when_idle(path: Path) -> None:

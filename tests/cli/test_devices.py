@@ -36,7 +36,9 @@ def test_listen_warns_once_of_a_microphone_that_gives_zeros(studio, alsa):
     assert heard.stderr.count("No sound is coming") == 1, heard.stderr
 
 
-@pytest.mark.parametrize(("command", "fix"), [(["say", "Hello."], "-o"), (["listen"], "Live tab")])
+@pytest.mark.parametrize(
+    ("command", "fix"), [(["say", "Hello."], "-o"), (["listen"], "Live captions")]
+)
 def test_no_device_names_the_way_round(studio, alsa, command, fix):
     done = run_cli(*command, **alsa())
     assert done.returncode and fix in done.stderr and "Traceback" not in done.stderr

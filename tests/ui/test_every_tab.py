@@ -10,9 +10,13 @@ import pytest
 from playwright.sync_api import expect
 
 from studio.library.library import Library
+from studio.settings import load_settings
+from studio.tasks.studio import Studio
 from tests.support import ROOT, need
+from tests.ui.helpers import fill_with_content, remember
 
 AXE = ROOT / "tools/javascript/node_modules/axe-core/axe.min.js"
+LAYOUT_FAULTS = (ROOT / "tests/ui/layout.js").read_text("utf-8")
 N_STEPS = 70
 
 
@@ -38,7 +42,11 @@ class Restartable:
 @pytest.fixture(scope="module")
 def used(studio, tmp_path_factory):
     home = tmp_path_factory.mktemp("used") / "home"
-    served = Restartable(shutil.copytree(ROOT / "tests/library/home-format-1", home))
+    shutil.copytree(ROOT / "tests/library/home-format-1", home)
+    with Studio(load_settings(home=home)) as filled:
+        kept, given = fill_with_content(filled)
+    served = Restartable(home)
+    served.kept, served.given = kept, given
     yield served
     served.kill()
 
@@ -51,8 +59,9 @@ def settle(page):
 
 @pytest.fixture
 def open_used(open_page, used):
-    def opened(**options):
+    def opened(kept=(), **options):
         page = open_page(url=used.url, **options)
+        remember(page, dict(kept))
         page.add_init_script(_COUNT_REQUESTS)
         page.reload()
         settle(page)
@@ -76,10 +85,22 @@ window.fetch = (url, options) => {
 """
 
 
+_GO_TO = """async (given) =>
+  (await import(`${location.origin}/studio/assets/js/kit/tabs.js`)).goTo(...given)"""
+_BAD_STYLES = {
+    ".converse-message { flex-shrink: 1; min-height: 48px; }": "overlap",
+    ".converse-words { height: 8px; overflow: hidden; }": "cut off",
+    ".converse-top button { width: 20px; min-width: 0; }": "spills",
+}
+
+
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (390, "dark")])
-def test_each_tab_fits_and_axe_finds_nothing_serious(open_used, width, scheme):
+def test_each_full_tab_is_legible_and_axe_finds_nothing_serious(open_used, used, width, scheme):
     need(AXE.exists(), "run `python .ci/javascript`, which installs axe-core")
-    page = open_used(viewport={"width": width, "height": 800}, color_scheme=scheme)
+    page = open_used(used.kept, viewport={"width": width, "height": 800}, color_scheme=scheme)
+    for tab, given in used.given.items():
+        page.evaluate(_GO_TO, [tab, given])
+        settle(page)
     page.add_script_tag(path=AXE)
     page.locator("#studio-tabs [aria-selected=true]").focus()
     found = []
@@ -91,10 +112,18 @@ def test_each_tab_fits_and_axe_finds_nothing_serious(open_used, width, scheme):
         tab = page.evaluate("document.body.dataset.tab")
         if page.evaluate("document.documentElement.scrollWidth") > width:
             found.append((tab, "too wide"))
+        found += [(tab, fault) for fault in page.evaluate(LAYOUT_FAULTS)]
         for fault in page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]:
             if fault["impact"] in ("serious", "critical"):
                 found.append((tab, fault["id"], fault["nodes"][0]["html"][:200]))
     assert not found, "\n".join(map(str, found))
+
+    # The check can fail.
+    page.evaluate(_GO_TO, ["converse"])
+    for rule, expected in _BAD_STYLES.items():
+        style = page.add_style_tag(content=rule.replace(";", " !important;"))
+        assert any(fault.startswith(expected) for fault in page.evaluate(LAYOUT_FAULTS)), rule
+        style.evaluate("(element) => element.remove()")
 
 
 def stored(home):

@@ -3,8 +3,10 @@ import json
 
 from playwright.sync_api import expect
 
+from studio.text.transcript import Segment
 from tests.listening import TWO_LINES, scene, wav
 from tests.support import wait_until, words
+from tests.ui.helpers import choose
 
 # Keeps everything that the captions ever showed, and the highest level.
 _WATCH = """() => {
@@ -21,7 +23,7 @@ _WATCH = """() => {
 
 def test_talking_then_stopping_keeps_every_word(open_page, studio, tmp_path):
     microphone = wav(tmp_path / "talk.wav", scene(studio, 1, TWO_LINES, 5))
-    page = open_page(microphone, "Live", permissions=["clipboard-read", "clipboard-write"])
+    page = open_page(microphone, "Live captions", permissions=["clipboard-read", "clipboard-write"])
     tab, sign = page.locator("#tab-live"), page.get_by_role("button", name="Microphone on")
     tab.get_by_label("Keep the recording").check()
     # This also draws the number that may be left empty.
@@ -41,19 +43,25 @@ def test_talking_then_stopping_keeps_every_word(open_page, studio, tmp_path):
     assert all(seen["settled"][-1].startswith(earlier) for earlier in seen["settled"])
     assert seen["level"] > 50
     page.reload()
-    tab.get_by_role("button", name="Copy").click()
-    expect(tab.get_by_role("button", name="Copied")).to_be_visible()
+    choose(tab, "Export", "Copy the text")
+    expect(page.get_by_text("Copied.")).to_be_visible()
     assert words(page.evaluate("navigator.clipboard.readText()")) == words(TWO_LINES)
     expect(tab.get_by_label("Keep the recording")).to_be_checked()
     with page.expect_download() as download:
-        tab.get_by_role("button", name="Download SRT").click()
+        choose(tab, "Export", "SRT")
     assert "river" in download.value.path().read_text("utf-8")
     tab.get_by_role("button", name="Open in Transcribe").click()
     expect(page.get_by_label("Play the recording")).to_be_enabled()
 
+    # A correction made elsewhere shows here too.
+    stored = studio.library.transcripts.search(limit=1)[0]
+    studio.library.transcripts.replace_from(stored.id, 0, [Segment(" Corrected.", 0, 1)], "en", 1)
+    page.get_by_role("tab", name="Live captions").click()
+    expect(tab.get_by_role("log")).to_have_text("Corrected.")
+
 
 def test_the_warning_of_a_lag_goes_with_the_lag(open_page, studio, tmp_path):
-    page = open_page(wav(tmp_path / "talk.wav", scene(studio, TWO_LINES)), "Live")
+    page = open_page(wav(tmp_path / "talk.wav", scene(studio, TWO_LINES)), "Live captions")
     tab, sockets = page.locator("#tab-live"), []
     page.route_web_socket("**/v1/realtime", lambda socket: sockets.append(socket))
     page.reload()
@@ -76,7 +84,8 @@ def test_the_warning_of_a_lag_goes_with_the_lag(open_page, studio, tmp_path):
 
 def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
     page = open_page(
-        tab="Live", args=["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
+        tab="Live captions",
+        args=["--use-fake-device-for-media-stream", "--deny-permission-prompts"],
     )
     tab, presets = page.locator("#tab-live"), studio.catalog.presets
     preset, model = (tab.get_by_label(name, exact=True) for name in ("Preset", "Model"))
@@ -120,7 +129,7 @@ def test_a_denied_microphone_a_wrong_number_and_presets(open_page, studio):
 
 def test_another_tab_is_captioned(open_page, studio, server, tmp_path):
     choose = ["--auto-select-tab-capture-source-by-title=The call"]
-    page = open_page(tab="Live", args=choose, muted=False)
+    page = open_page(tab="Live captions", args=choose, muted=False)
     call = page.context.browser.new_page()
     sound = base64.b64encode(
         wav(tmp_path / "call.wav", scene(studio, 1, TWO_LINES, 1)).read_bytes()

@@ -18,12 +18,17 @@ def test_a_line_is_performed_on_speak_and_in_a_project(open_page, studio, record
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
 
-    page.get_by_text("Perform a line yourself").click()
+    press("Perform a line")
     page.locator("#tab-speak").get_by_label("Or drop a clip here").set_input_files(clip)
     words = page.get_by_label("Words of the clip")
     expect(words).to_be_visible(timeout=MAKING_MS)
     assert "young man" in words.input_value()
     words.fill(LINE)
+    expect(page.get_by_label("Play your clip")).to_be_enabled()
+    # As after a restart, only the browser still has the clip.
+    page.reload()
+    for upload in studio.scratch.folder.glob("*.upload"):
+        upload.unlink()
     press("Perform")
     expect(page.get_by_label("Work done").first).to_be_visible()
     page.reload()
@@ -33,7 +38,7 @@ def test_a_line_is_performed_on_speak_and_in_a_project(open_page, studio, record
     take = library.takes.search(limit=1)[0]
     assert take.text == LINE and abs(take.seconds - decode(clip).seconds) < 0.001
 
-    page.get_by_role("tab", name="Script", exact=True).click()
+    page.get_by_role("tab", name="Projects", exact=True).click()
     page.locator("#script-bar select").select_option(project.id)
     press("Perform sentence 1")
     press("Record with the microphone")

@@ -19,7 +19,7 @@ def press(page, name):
 
 def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
     create_project(studio, read_text("Another project."))
-    page, projects = open_page(tab="Script"), studio.library.projects
+    page, projects = open_page(tab="Projects"), studio.library.projects
     tab, status = page.locator("#tab-script"), page.locator(".script-status")
     press(page, "New project")
     press(page, "Create project")
@@ -64,7 +64,7 @@ def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
 def test_drafts_stay_with_their_projects_and_work_outlasts_a_lost_connection(open_page, studio):
     quick = SpeechOptions(proof=False)
     first, second = (create_project(studio, read_text(CUES), quick).id for _ in range(2))
-    page = open_page(tab="Script")
+    page = open_page(tab="Projects")
     tab = page.locator("#tab-script")
     chosen, text = tab.get_by_label("Project", exact=True), tab.get_by_label("Whole text")
     expect(chosen).to_have_value(second)
@@ -119,7 +119,7 @@ def test_a_book_is_imported_with_its_notes_and_exported_for_shops(
     note = '<aside epub:type="footnote"><p>From the ledger of the harbour.</p></aside>'
     about = '<dc:creator>Mara Linde</dc:creator><meta name="cover" content="art"/>'
     file = book(tmp_path / "a.epub", f"<p>The ferry left at dawn.</p>{note}", about=about)
-    page = open_page(tab="Script", url=server.url)
+    page = open_page(tab="Projects", url=server.url)
     tab, status = page.locator("#tab-script"), page.locator(".script-status")
     tab.get_by_label("Or import a file").set_input_files(file)
     expect(tab.get_by_text("Left out of a.epub: 1 note. To hear more, tick")).to_be_visible()

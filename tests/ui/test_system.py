@@ -3,6 +3,8 @@ import threading
 from playwright.sync_api import expect
 
 from studio.models import installed
+from studio.ui.system import views
+from tests.ui.helpers import choose
 
 
 def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
@@ -42,6 +44,33 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     studio.models._workers.unload(card.id)
 
 
+def test_removing_warns_of_work_in_progress_and_reaches_a_partial_download(
+    open_page, studio, monkeypatch
+):
+    real, busy = views.state, threading.Event()
+
+    def state(*given):
+        worker = {"id": 1, "model": "kokoro", "name": "Kokoro", "priority": "", "memory": "1 MB"}
+        return real(*given) | {"workers": [worker | {"state": "busy" if busy.is_set() else "idle"}]}
+
+    monkeypatch.setattr(views, "state", state)
+    partial = next(c for c in studio.models.all() if not c.served and not studio.models.is_ready(c))
+    monkeypatch.setattr(studio.models.weights, "interrupted", lambda card: card.id == partial.id)
+    page = open_page(tab="System")
+    tab = page.locator("#tab-system")
+    expect(running := tab.locator("[aria-label='Running now']")).to_contain_text("idle")
+    busy.set()
+    choose(tab.locator(".system-models li[data-id=kokoro]"), "More for", "Remove")
+    expect(page.get_by_role("dialog")).to_contain_text("that work will stop")
+    page.keyboard.press("Escape")
+    busy.clear()
+    expect(running).to_contain_text("idle")
+
+    page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
+    choose(tab.locator(f"li[data-id='{partial.id}']"), "More for", "Remove the partial download")
+    expect(page.get_by_role("dialog")).not_to_contain_text("that work will stop")
+
+
 def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monkeypatch):
     monkeypatch.setattr(studio.settings, "idle_s", studio.settings.idle_s)
     monkeypatch.setattr(installed, "download", lambda *_: None)
@@ -55,9 +84,11 @@ def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monk
     minutes.fill("20")
     page.reload()
     expect(minutes).to_have_value("20")
+    expect(page.get_by_text("Not saved yet")).to_be_visible()
     page.get_by_role("button", name="Save settings").click()
     expect(page.locator("#tab-system").get_by_text("Saved.")).to_be_visible()
     assert studio.settings.idle_s == 1200
+    expect(page.get_by_text("Not saved yet")).to_be_hidden()
 
     notice = page.get_by_text("It runs on the CPU.", exact=True)
     expect(notice).to_be_visible()
@@ -70,5 +101,6 @@ def test_the_api_tab_has_examples_to_copy_and_lists_each_field_once(open_page, s
     page.get_by_role("button", name="Copy the curl example").click()
     expect(page.locator("#tab-api").get_by_text("Copied.")).to_be_visible()
     assert f"curl {server}/v1/audio/speech" in page.evaluate("navigator.clipboard.readText()")
+    expect(page.locator("#tab-api pre").first).to_contain_text("from studio.sdk import")
     route = page.locator(".api-routes details", has_text="/v1/audio/transcriptions")
     expect(route.locator("dt", has_text="timestamp_granularities")).to_have_count(1)

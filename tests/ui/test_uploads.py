@@ -6,7 +6,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from studio.errors import BadInput, NotFound
+from studio.errors import BadInput, NotFound, TooLarge
 from studio.ui import uploads
 from studio.ui.page import Page
 from studio.ui.script.answers import answer_projects
@@ -61,3 +61,18 @@ def test_a_large_upload_goes_once_it_is_idle(page, monkeypatch):
     monkeypatch.setattr(uploads, "IDLE_S", 0.05)
     small, _ = (page.uploads.add(io.BytesIO(bytes(n))) for n in (100, 101))
     wait_until(lambda: stored(page) == {small})
+
+
+def test_a_document_has_its_own_limit_which_is_checked_before_it_is_sent(page):
+    (app := FastAPI()).include_router(page.router)
+    client, asked = TestClient(app), {"name": "big.pdf", "size": 300 * 10**6}
+    assert client.post("/studio/page/uploads/admit", json=asked | {"document": False}).is_success
+    with pytest.raises(TooLarge, match=r"big\.pdf is over the limit of 200 MB"):
+        client.post("/studio/page/uploads/admit", json=asked | {"document": True})
+
+
+def test_an_upload_gets_its_old_id_back_but_replaces_no_other(page):
+    assert page.uploads.add(io.BytesIO(b"first"), "abc123") == "abc123"
+    for unusable in ("abc123", "not an id"):
+        assert page.uploads.add(io.BytesIO(b"second"), unusable) != unusable
+    assert page.uploads.hold("abc123", "perform").read_bytes() == b"first"

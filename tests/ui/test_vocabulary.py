@@ -24,7 +24,7 @@ def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, stud
     tab.get_by_role("button", name="Undo").click()
     expect(line).to_have_text("Ask the Siobhan.")
 
-    page.get_by_role("tab", name="Live", exact=True).click()
+    page.get_by_role("tab", name="Live captions", exact=True).click()
     tab = page.locator("#tab-live")
     tab.locator(".vocabulary summary").click()
     tab.get_by_label("New terms").fill("<b>Zoë</b>, kubectl")
@@ -37,7 +37,7 @@ def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, stud
 
 
 def test_parakeet_is_offered_with_its_credit_only_for_its_languages(open_page):
-    tab = open_page(tab="Live").locator("#tab-live")
+    tab = open_page(tab="Live captions").locator("#tab-live")
     offer = tab.get_by_role("button", name="Download Parakeet TDT 0.6B v3 (2.5 GB)")
     expect(offer).to_be_visible()
     expect(tab.locator(".listening-model")).to_contain_text("NVIDIA")

@@ -12,6 +12,7 @@ from studio.tasks.voices import clone
 from tests import scripted_cloner
 from tests.listening import THURSDAY, TWO_LINES, scene, wav
 from tests.support import words
+from tests.ui.helpers import button, choose
 
 NAME = "<i>Maya</i>"
 
@@ -23,10 +24,6 @@ def _no_voice_stays(studio):
     for voice in studio.library.voices.all():
         if voice not in before:
             studio.library.voices.delete(voice)
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
 
 
 def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path, monkeypatch):
@@ -76,7 +73,7 @@ def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path
     button(tab, f"Use {NAME}").click()
     page.locator("#speak-text textarea").fill("Good morning.")
     button(page.locator("#tab-speak"), "Speak").click()
-    bar = page.get_by_role("progressbar", name="Learning the voice")
+    bar = page.locator("#tab-speak").get_by_role("progressbar", name="Learning the voice")
     expect(bar).to_have_js_property("value", 0.4)
     page.get_by_role("tab", name="Voices").click()
     button(tab, f"Stop {NAME}").click()
@@ -132,7 +129,7 @@ def test_cloning_waits_for_the_window_and_loses_no_correction(cloning, shared):
     expect(tab.locator(".error:visible")).to_contain_text("needs consent")
     tab.get_by_label("This is my own voice").check()
     button(tab, "Clone this voice").dblclick()
-    expect(button(tab, "Compare Ada")).to_be_visible()
+    expect(button(tab, "More for Ada")).to_be_visible()
     (voice,) = own.library.voices.all()
     assert "bicycle" in voice.transcript and "bakery" not in voice.transcript
     page.errors[:] = [error for error in page.errors if "status of 400" not in error]
@@ -160,20 +157,20 @@ def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, sh
     button(tab, "Continue Ada").click()
     expect(tab.get_by_text("Extended, from")).to_be_visible()
 
-    button(tab, "Compare Ada").click()
+    choose(tab, "More for Ada", "Compare")
     button(dialog, "Keep Quick clone").click()
     expect(dialog.get_by_role("region", name="Quick clone")).to_contain_text("In use")
     button(dialog, "Close").click()
     assert own.library.voices.get("Ada").result == ""
 
-    button(tab, "Refine Ada").click()
+    choose(tab, "More for Ada", "Refine")
     dialog.get_by_label("Drop more").set_input_files(shared / "speech/ls-2414-128291-0001.flac")
     button(dialog, "Start learning").click()
     expect(tab.locator(".error:visible")).to_contain_text("sounds like this voice")
     expect(tab.get_by_role("button", name="Speaker 1")).to_be_visible()
     button(tab, "Discard Ada").click()
     button(dialog, "Discard").click()
-    expect(button(tab, "Refine Ada")).to_be_visible()
+    expect(button(tab, "Discard Ada")).to_have_count(0)
     assert not list(own.settings.home.glob("voices/*/uploads/*"))
 
 
@@ -190,7 +187,7 @@ def test_a_preset_whose_voice_was_deleted_can_be_deleted(cloning):
 
 def test_recording_shows_the_microphone_sign(open_page, studio, tmp_path):
     page = open_page(wav(tmp_path / "room.wav", scene(studio, 5)))
-    button(page, "Clone a voice").click()
+    choose(page, "More for this text", "Clone a voice")
     button(page, "Record with the microphone").first.click()
     expect(sign := button(page, "Microphone on")).to_be_visible()
     page.get_by_role("button", name="Stop recording (0:0").click()
@@ -209,12 +206,12 @@ def test_a_blend_is_renamed_exported_deleted_and_imported(open_page, studio):
     tab.get_by_label("Name of the blend").fill("Mix")
     page.keyboard.press("Enter")
     expect(tab.get_by_text("75% Heart + 25% George")).to_be_visible()
-    button(tab, "Rename Mix").click()
+    choose(tab, "More for Mix", "Rename")
     dialog.get_by_label("Name", exact=True).fill(NAME)
     page.keyboard.press("Enter")
     with page.expect_download() as download:
-        tab.get_by_role("link", name=f"Export {NAME}").click()
-    button(tab, f"Delete {NAME}").click()
+        choose(tab, f"More for {NAME}", "Export")
+    choose(tab, f"More for {NAME}", "Delete")
     button(dialog, "Delete").click()
     expect(button(tab, f"Use {NAME}")).to_have_count(0)
 
@@ -242,10 +239,11 @@ def test_the_closer_copy_is_offered_with_its_size_and_then_its_pace(
         offer = page.locator("#voices-zero-shot")
         for said in ("closer, slower copy", "2.5 GB", "not measured yet", "real weights"):
             expect(offer).to_contain_text(said)
+        offer.get_by_text("Get a closer likeness").click()
         offer.get_by_role("button", name="Check it").click()
         expect(offer).to_contain_text("failed its first-load check")
         offer.get_by_role("button", name="Check it again").click()
-        expect(offer).to_contain_text("except in Converse")
+        expect(offer).to_contain_text("except in Chat")
         page.reload()
         expect(offer).to_contain_text("ten seconds of speech took it 21 s")
         page.close()

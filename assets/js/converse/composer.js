@@ -3,16 +3,18 @@
 import { button, composing, h } from "../kit/dom.js";
 import { fill, keep } from "../kit/memory.js";
 
-/** @param {{ onSend: () => unknown, onBegin: () => unknown }} handlers */
-export function composer({ onSend, onBegin }) {
+/** @param {{ onSend: () => unknown, onBegin: () => unknown, onChange: () => unknown }} handlers */
+export function composer({ onSend, onBegin, onChange }) {
   /** @type {File[]} */
   let files = [];
-  const text = h("textarea", { rows: 2, ariaLabel: "Question", placeholder: "Ask something", dir: "auto" });
+  const text = h("textarea", { rows: 1, ariaLabel: "Question", placeholder: "Ask something", dir: "auto" });
   const picker = h("input", { type: "file", accept: "audio/*,video/*,image/*", multiple: true, hidden: true });
   const chips = h("div.studio-row.converse-files");
-  const element = h("div.studio-stack", {}, chips, h("label.studio-field", {}, text), picker);
   keep(text, "converse draft");
-  text.addEventListener("input", () => text.value.length === 1 && onBegin());
+  text.addEventListener("input", () => {
+    if (text.value.length === 1) onBegin();
+    onChange();
+  });
   text.onkeydown = (/** @type {KeyboardEvent} */ event) => {
     if (event.key !== "Enter" || event.shiftKey || composing(event)) return;
     event.preventDefault();
@@ -27,13 +29,18 @@ export function composer({ onSend, onBegin }) {
     files = chosen;
     const without = (/** @type {File} */ file) => attach(files.filter((other) => other !== file));
     chips.replaceChildren(
-      ...files.map((file) => button(`${file.name} ✕`, () => without(file), { ariaLabel: `Remove ${file.name}` })),
+      ...files.map((file) =>
+        button(file.name, () => without(file), { icon: "close", ariaLabel: `Remove ${file.name}` }),
+      ),
     );
+    onChange();
   }
 
   return {
-    element,
-    attachButton: button("Attach", () => picker.click()),
+    text,
+    chips: h("div", {}, chips, picker),
+    attachButton: button("Attach", () => picker.click(), { icon: "attach", iconOnly: true, kind: "quiet" }),
+    add: (/** @type {File[]} */ more) => attach([...files, ...more]),
     focus: () => text.focus(),
     read: () => ({ text: text.value.trim(), files }),
     /** @param {{ text: string, files: File[] }} draft */

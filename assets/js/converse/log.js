@@ -1,23 +1,25 @@
-// The messages on the Converse tab. The browser stores their text until the user presses Start again.
+// The messages on the Chat tab. The browser stores their text until the user presses New chat.
 
 import { h } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
-import { note, noteBox } from "../kit/notice.js";
+import { note, noteBox, noticesOf } from "../kit/notice.js";
+import { markdown } from "./markdown.js";
 
 const KEY = "converse exchanges";
 const KEPT = 100;
-const EMPTY = "Type a question or press Talk. Attach a recording to ask about what is said in it.";
 
-/** @typedef {{ asked: string, files: string[], answer: string }} Said */
+/** @typedef {{ notices: import("../kit/notice.js").Notice[], kind: "warning" | "error" }} Note */
+/** @typedef {{ asked: string, files: string[], answer: string, notes?: Note[], interrupted?: boolean }} Said */
 /** @typedef {{ said: Said, question: HTMLElement, reply: HTMLElement }} Exchange */
 
 export class Log {
-  empty = h("p.converse-empty.studio-muted", {}, EMPTY);
   element = h("div.converse-log", { role: "log", tabIndex: 0, ariaLabel: "Messages" });
   /** @type {Said[]} */
   said = [];
 
-  constructor() {
+  /** @param {HTMLElement} empty shows while there are no messages */
+  constructor(empty) {
+    this.empty = empty;
     this.replace(recall(KEY, []));
   }
 
@@ -43,10 +45,12 @@ export class Log {
    * @returns {Exchange}
    */
   add(said) {
-    const words = (/** @type {string} */ text) => h("p.converse-words", { dir: "auto" }, text);
+    const words = (/** @type {(Node | string)[]} */ ...parts) => h("div.converse-words", { dir: "auto" }, ...parts);
     const tags = said.files.map((name) => h("span.studio-tag", {}, name));
     const question = h("div.converse-message.user", {}, words(said.asked), ...tags);
-    const reply = h("div.converse-message.assistant", {}, words(said.answer));
+    const notes = (said.notes ?? []).map(({ notices, kind }) => note(h("p"), notices, kind));
+    const ending = said.interrupted && interruptedTag();
+    const reply = h("div.converse-message.assistant", {}, words(...markdown(said.answer)), ...notes, ending);
     this.said.push(said);
     this.empty.remove();
     this.element.append(question, reply);
@@ -76,7 +80,29 @@ export class Log {
    * @param {import("../kit/notice.js").Message} message
    * @param {"warning" | "error"} kind
    */
-  note({ reply }, message, kind) {
+  note({ said, reply }, message, kind) {
+    said.notes = [...(said.notes ?? []), { notices: noticesOf(message), kind }];
+    this.keep();
     this.following(() => reply.append(note(noteBox(), message, kind)));
   }
+
+  /**
+   * @param {Exchange} exchange
+   * @param {string} text more of its answer
+   */
+  extend({ said, reply }, text) {
+    said.answer += text;
+    reply.firstElementChild?.replaceChildren(...markdown(said.answer));
+  }
+
+  /** @param {Exchange} exchange */
+  interrupt({ said, reply }) {
+    said.interrupted = true;
+    reply.append(interruptedTag());
+    this.keep();
+  }
+}
+
+function interruptedTag() {
+  return h("span.studio-tag", {}, "Interrupted");
 }

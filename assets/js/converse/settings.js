@@ -1,6 +1,7 @@
-// The Converse tab's settings: the model, the voice and the instructions.
+// The Chat tab's settings: the model, the voice and the instructions.
 
-import { button, checkbox, fold, h, offer, select } from "../kit/dom.js";
+import { dialog } from "../kit/ask.js";
+import { button, checkbox, h, offer, select } from "../kit/dom.js";
 import { keep, recall, remember } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
@@ -13,8 +14,8 @@ const LONGEST_INSTRUCTIONS = 8000;
 export function converseSettings() {
   const [about, problem, offered] = [h("p.studio-muted"), noteBox(), downloads(refresh)];
   const [model, language] = [select("Model", [["Automatic", "auto"]]), select("Language you speak")];
-  const voice = voicePicker("Voice", ({ id }) => chooseVoice(id));
-  const automatic = button("Use the automatic voice", () => chooseVoice(""), { hidden: true });
+  const voice = voicePicker("Voice", ({ id }) => chooseVoice(id), "Follows the language of the answer");
+  const [summary, inDialog, inChat] = [h("span.studio-muted"), h("div"), h("div.converse-offers")];
   const [speak, handsFree] = [checkbox("Speak the answers", true), checkbox("Hands-free")];
   const placeholder = "Answer briefly, in plain sentences.";
   const system = h("textarea", { rows: 3, placeholder, maxLength: LONGEST_INSTRUCTIONS, dir: "auto" });
@@ -33,7 +34,6 @@ export function converseSettings() {
 
   function chooseVoice(/** @type {string} */ id) {
     remember(VOICE, id);
-    automatic.hidden = !id;
     return voice.show(id, { voices });
   }
 
@@ -46,6 +46,10 @@ export function converseSettings() {
       note(problem, "The model that you chose is no longer available, so the choice is automatic again.", "warning");
     }
     about.textContent = choices.about;
+    summary.textContent = choices.summary;
+    // Without a model, its download is the first thing to do.
+    const place = choices.ready ? inDialog : inChat;
+    if (offered.element.parentNode !== place) place.append(offered.element);
     offered.show(choices.offers);
     const own = choices.voices.map(({ id }) => id);
     voices = [...choices.voices, ...all.filter(({ id }) => !own.includes(id))];
@@ -58,24 +62,19 @@ export function converseSettings() {
     await chooseVoice(recall(VOICE, ""));
   }
 
+  function open() {
+    const done = button("Done", () => box.close(), { kind: "primary" });
+    const fields = [model.element, about, inDialog, voice.element, speak.element, language.element, instructions];
+    const box = dialog("Chat settings", h("div.studio-stack", {}, ...fields, h("div.studio-row.end", {}, done)));
+  }
+
+  handsFree.element.title = "After you press Talk, a pause sends your question, and it listens again after the answer.";
   return {
-    elements: [
-      h("div.studio-card.studio-stack", {}, model.element, about, problem, offered.element),
-      h(
-        "div.studio-card.studio-stack",
-        {},
-        voice.element,
-        automatic,
-        speak.element,
-        handsFree.element,
-        h(
-          "p.studio-muted",
-          {},
-          "Hands-free: after you press Talk, a pause sends your question, and it listens again after the answer.",
-        ),
-      ),
-      fold("More options", language.element, instructions),
-    ],
+    summary,
+    problem,
+    offers: inChat,
+    handsFreeBox: handsFree.element,
+    button: button("Chat settings", open, { icon: "settings", iconOnly: true, kind: "quiet" }),
     refresh,
     handsFree: () => handsFree.input.checked,
     read: () => ({

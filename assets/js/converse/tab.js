@@ -1,7 +1,8 @@
-// The Converse tab: asking, and showing and playing the answer as it comes.
+// The Chat tab: asking, and showing and playing the answer as it comes.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, composing, find, h } from "../kit/dom.js";
+import { button, composing, find, h, relabel } from "../kit/dom.js";
+import { icon } from "../kit/icons.js";
 import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { pcm16FromBase64, Stream } from "../kit/stream.js";
@@ -16,21 +17,49 @@ const LOST = "The connection to the studio was lost. Check that it is running, a
 const AUTOPLAY_BLOCKED = "The browser blocked autoplay. Press Play to hear the answer.";
 const STARTS_WITHIN_MS = 1500;
 
-const [log, settings, problem] = [new Log(), converseSettings(), noteBox()];
-const draft = composer({ onSend: send, onBegin: prepare });
-const talk = button("Talk", () => (recording ? send() : record()));
-const [stopButton, resetButton] = [button("Stop", stop), button("Start again", reset)];
-const level = h("meter", { ariaLabel: "Microphone level" });
+/** What the main button can be, each with its icon. */
+const ACTIONS = /** @type {const} */ ({ Talk: "microphone", Done: "check", Send: "send", Stop: "stop" });
+
+const [settings, problem] = [converseSettings(), noteBox()];
+const log = new Log(
+  h(
+    "div.converse-empty",
+    {},
+    h("span.converse-orb", {}, icon("waveform")),
+    h("h2.studio-page-title", {}, "Ask anything, aloud or in writing"),
+    h("p.studio-muted", {}, "The answer is spoken as it is written. Attach a recording to ask about it."),
+  ),
+);
+const draft = composer({ onSend: send, onBegin: prepare, onChange: showButtons });
+const round = { iconOnly: true, kind: "quiet" };
+const main = button("Talk", () => void { Talk: record, Done: send, Send: send, Stop: stop }[action()](), {
+  ...round,
+  kind: "primary",
+});
+const talk = button("Talk", () => void record(), { ...round, icon: "microphone" });
+const cancel = button("Cancel the question", stop, { ...round, icon: "close" });
+const resetButton = button("New chat", reset, { icon: "add", kind: "quiet" });
+const level = h("span.converse-orb.converse-level", {}, icon("microphone"));
 const status = h("p.studio-muted", { role: "status" });
 const panel = h(
-  "section.studio-card.studio-stack.converse",
+  "section.converse",
   { ariaLabel: "Conversation" },
+  h("div.converse-top", {}, settings.summary, settings.handsFreeBox, resetButton, settings.button),
   log.element,
-  draft.element,
-  h("div.studio-row", {}, button("Send", send, { kind: "primary" }), talk, stopButton, draft.attachButton, resetButton),
-  problem,
-  h("div.studio-row", {}, level, status),
+  h(
+    "div.converse-bottom",
+    {},
+    settings.offers,
+    settings.problem,
+    problem,
+    level,
+    draft.chips,
+    h("div.converse-composer", {}, draft.attachButton, draft.text, talk, cancel, main),
+    status,
+  ),
 );
+/** @type {Player | null} an answer that is playing, whether it is the latest or an earlier one */
+let playing = null;
 /** @type {Conversation | null} */
 let conversation = null;
 /** @type {Recording | null} */
@@ -40,13 +69,16 @@ let exchange = null;
 
 export function mount() {
   find("#converse-chat").append(panel);
-  find("#converse-settings").append(...settings.elements);
   // On the document, since the focus may be anywhere, and Safari does not focus a clicked button.
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape" && !composing(event) && !find("dialog[open]")) stop();
   });
   show("idle");
-  onShow("converse", () => {
+  onShow("converse", (given) => {
+    if (given?.files) {
+      draft.add(given.files);
+      draft.focus();
+    }
     log.toEnd();
     return settings.refresh();
   });
@@ -69,9 +101,9 @@ async function record() {
   note(problem, "");
   show("opening", "Opening the microphone…");
   try {
-    const onLevel = (/** @type {number} */ peak) => (level.value = Math.sqrt(peak));
+    const onLevel = (/** @type {number} */ peak) => level.style.setProperty("--level", Math.sqrt(peak));
     if (!(await mine.open({ handsFree: settings.handsFree, onLevel, onOver: send }))) return;
-    show("recording", `Listening. ${settings.handsFree() ? "Pause" : "Press Done"} when you have asked.`);
+    show("recording", `Listening. ${settings.handsFree() ? "Pause" : "Press the tick"} when you have asked.`);
   } catch (error) {
     if (recording !== mine) return;
     recording = null;
@@ -115,14 +147,13 @@ async function send() {
 function onEvent(event) {
   const mine = exchange;
   if (!mine) return;
-  const { said, question, reply, stream } = mine;
+  const { said, question, stream } = mine;
   const percent = event.fraction ? ` (${Math.round(100 * event.fraction)}%)` : "…";
   const handlers = {
     progress: () => show("waiting", event.message + percent),
     heard: () => question.firstElementChild?.replaceChildren((said.asked = `${mine.draft.text}\n${event.text}`.trim())),
     text: () => {
-      said.answer += event.text;
-      reply.firstElementChild?.append(event.text);
+      log.extend(mine, event.text);
       show("answering", stream.sounding ? "Speaking…" : "Answering…");
     },
     audio: () => play(mine, event),
@@ -142,6 +173,12 @@ function play(mine, { rate, audio }) {
   const { stream, reply } = mine;
   if (!mine.player) {
     const player = (mine.player = new Player("the answer", { compact: true }));
+    player.onTime = (seconds) => {
+      const before = playing;
+      if (seconds !== null) playing = player;
+      else if (playing === player) playing = null;
+      if (playing !== before) showButtons();
+    };
     reply.append(player.element);
     player.follow(Object.assign(stream, { rate }));
     setTimeout(() => {
@@ -185,7 +222,8 @@ function onLost() {
 function stop() {
   endRecording();
   conversation?.stop();
-  exchange?.reply.append(h("span.studio-tag", {}, "Interrupted"));
+  if (exchange) log.interrupt(exchange);
+  playing?.pause();
   if (panel.dataset.state !== "idle") end();
 }
 
@@ -217,9 +255,22 @@ function replace(said) {
 function show(state, message = "Enter sends. Esc interrupts.") {
   panel.dataset.state = state;
   if (status.textContent !== message) status.textContent = message;
-  talk.textContent = recording ? "Done" : "Talk";
-  talk.classList.toggle("danger", state === "recording");
   level.hidden = state !== "recording";
-  stopButton.disabled = state === "idle";
   resetButton.disabled = !log.said.length;
+  showButtons();
+}
+
+/** @returns {keyof typeof ACTIONS} */
+function action() {
+  const { text, files } = draft.read();
+  if (recording) return "Done";
+  if (text || files.length) return "Send";
+  return exchange || playing ? "Stop" : "Talk";
+}
+
+function showButtons() {
+  const now = action();
+  relabel(main, now, ACTIONS[now]);
+  talk.hidden = now === "Talk" || now === "Done";
+  cancel.hidden = now !== "Done";
 }

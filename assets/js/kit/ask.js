@@ -3,6 +3,9 @@
 import { button, h } from "./dom.js";
 import { guarded, note, noteBox } from "./notice.js";
 
+/** What a form's action returns to keep its dialog open. */
+export const STAY_OPEN = Symbol();
+
 /**
  * A dialog that is removed when it closes. Esc closes it, and restores the focus.
  * @param {string} title
@@ -32,7 +35,7 @@ export function form(title, verb, act, ...content) {
     if (element.ariaBusy === "true") return;
     element.ariaBusy = "true";
     try {
-      await act();
+      if ((await act()) === STAY_OPEN) return;
     } finally {
       element.ariaBusy = "false";
     }

@@ -29,7 +29,8 @@ function memory(storage) {
   };
 }
 
-const own = memory(() => sessionStorage);
+/** Storage that only this browser tab sees. */
+export const own = memory(() => sessionStorage);
 /** Storage that all browser tabs share. It holds unsent changes, for example. */
 export const shared = memory(() => localStorage);
 const UNREAD = Symbol();

@@ -2,7 +2,7 @@
 
 import { button, h, prose } from "./dom.js";
 import { poller } from "./poll.js";
-import { call } from "./server.js";
+import { call, Offline, onReconnect } from "./server.js";
 
 /** @typedef {{ code?: string, message: string, action?: { kind: string, target: string } | null }} Notice */
 /** @typedef {string | Notice | Error | null | undefined | false} Message */
@@ -12,6 +12,16 @@ const INCLUDE = "To hear more, tick it under Also read in Edit the whole text, a
 
 /** @type {WeakMap<HTMLElement, { content: string, last: Node | null }>} */
 const drawn = new WeakMap();
+
+/** @type {Set<HTMLElement>} the boxes that say that the studio is not answering */
+const offline = new Set();
+
+onReconnect(() => {
+  // A box that has gained a button, such as Try again, is left as it is.
+  for (const box of offline)
+    if (drawn.get(box)?.last === box.lastChild) note(box, "The studio is back. Try that again.", "info");
+  offline.clear();
+});
 
 /** A place for a message, beside the control that it will be about. */
 export function noteBox() {
@@ -40,6 +50,8 @@ export function noticesOf(messages) {
  */
 export function note(box, messages, kind = "error") {
   const notices = noticesOf(messages);
+  if (messages instanceof Offline) offline.add(box);
+  else offline.delete(box);
   const [content, before] = [JSON.stringify(notices), drawn.get(box)];
   // Redrawing the same content would make a screen reader repeat it, and reset a download's progress.
   if (before?.content !== content || before.last !== box.lastChild) {
@@ -100,7 +112,8 @@ function downloadButton(model) {
     busy: (job) => job?.state === "running",
     onError: fail,
     show(job) {
-      if (job?.state === "running") status.textContent = `Downloading: ${Math.round(100 * job.fraction)}%`;
+      if (job?.state === "running")
+        status.textContent = `Downloading: ${Math.round(100 * job.fraction)}%${job.left && `, ${job.left}`}`;
       else if (job?.state === "done") status.textContent = "It is downloaded now. Try again.";
       else fail(job?.error ?? { message: "The download was stopped." });
     },

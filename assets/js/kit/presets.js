@@ -1,6 +1,6 @@
 // The preset dropdown, with saving, renaming and deleting.
 
-import { ask, offerUndo } from "./ask.js";
+import { ask, offerUndo, STAY_OPEN } from "./ask.js";
 import { button, h, offer, select } from "./dom.js";
 import { recall, remember } from "./memory.js";
 import { guarded, note, noteBox } from "./notice.js";
@@ -23,7 +23,7 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
   const [{ element: field, input }, about, problem] = [select("Preset"), h("p.studio-muted"), noteBox()];
   const chosen = () => presets.find(({ id }) => id === recall(key));
   const custom = () => !chosen() && recall(key, "") !== "";
-  const undoBox = noteBox();
+  const [undoBox, faulty] = [noteBox(), noteBox()];
   const save = button("Save as a preset", () => ask("Save these settings", "Save", store, { label: "Preset name" }));
   const rename = button("Rename", () => {
     const { id, name: value } = chosen();
@@ -38,7 +38,7 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
     const preset = presets.find(({ id }) => id === input.value) ?? null;
     try {
       if (preset?.needs) {
-        note(problem, `${preset.name} needs ${preset.needs.text}. `, "warning");
+        note(problem, `${preset.name} needs ${preset.needs.text}, so nothing was changed. `, "warning");
         problem.append(button("Show it", () => goTo("system", { model: preset.needs.model })));
         return;
       }
@@ -49,9 +49,11 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
       const drop = button("Delete this preset", async () => (await askToDelete(preset)) && note(problem, ""));
       note(problem, error).append(" ", drop);
     } finally {
-      draw();
+      // While the list has the focus it stays where it is, so that the arrow keys can pass such a preset.
+      if (input !== document.activeElement) draw();
     }
   });
+  input.onblur = draw;
 
   /** Apply settings and select the option `id`. Offers Undo if that replaces the user's own settings. */
   async function replace(/** @type {object | null} */ settings, id = "?") {
@@ -73,13 +75,14 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
     };
     await refresh();
     const old = presets.find((preset) => preset.own && preset.name.toLowerCase() === name.trim().toLowerCase());
-    await (old ? ask(`Replace the preset “${old.name}”?`, "Replace", write) : write());
+    if (!old) return write();
+    return (await ask(`Replace the preset “${old.name}”?`, "Replace", write)) || STAY_OPEN;
   }
 
   function draw() {
     const preset = chosen();
     /** @type {[string, string][]} */
-    const choices = presets.map(({ id, name, needs }) => [needs ? `${name} · needs ${needs.text}` : name, id]);
+    const choices = presets.map(({ id, name, needs }) => [needs ? `${name} (needs a download)` : name, id]);
     offer(input, [["Default settings", ""], ...choices], preset?.id ?? "");
     if (custom()) input.prepend(Object.assign(new Option(OWN, "?", false, true), { disabled: true }));
     Object.assign(about, { textContent: preset?.description ?? "", hidden: !preset?.description });
@@ -87,7 +90,9 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
   }
 
   async function refresh() {
-    presets = await call("presets/listed", { kind });
+    const [listed, problems] = await Promise.all([call("presets/listed", { kind }), call("presets/problems")]);
+    presets = listed;
+    note(faulty, problems.length ? ["A preset file has a mistake, so it is left out.", ...problems] : "", "warning");
     draw();
   }
 
@@ -99,5 +104,11 @@ export function presetPicker(kind, key, { read, snapshot, apply }) {
 
   const buttons = h("div.studio-row", {}, save, rename, remove);
   draw();
-  return { element: h("div.studio-stack", {}, field, about, problem, undoBox), buttons, refresh, changed, replace };
+  return {
+    element: h("div.studio-stack", {}, field, about, problem, undoBox, faulty),
+    buttons,
+    refresh,
+    changed,
+    replace,
+  };
 }

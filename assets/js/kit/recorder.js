@@ -2,7 +2,7 @@
 
 import { openMicrophone } from "../microphone.js";
 import { withRetry } from "./ask.js";
-import { button, clock, h } from "./dom.js";
+import { button, clock, h, relabel } from "./dom.js";
 import { showMicrophone } from "./microphone-sign.js";
 import { guarded, noteBox } from "./notice.js";
 import { silence } from "./player.js";
@@ -16,12 +16,15 @@ export function recorder(take, { tab, prompt, longest = 60 }) {
   let open = null;
   const [problem, level] = [noteBox(), h("meter", { ariaLabel: "Microphone level" })];
   const toggle = button("", () => (open ? finish() : begin()));
+  // Leaving the page would drop the recording.
+  const askFirst = (/** @type {Event} */ event) => event.preventDefault();
 
   function show(/** @type {boolean} */ on) {
     showMicrophone(tab, on);
     level.hidden = !on;
     if (prompt) prompt.hidden = !on;
-    toggle.textContent = on ? "Stop recording" : "Record with the microphone";
+    relabel(toggle, on ? "Stop recording" : "Record with the microphone", on ? "stop" : "microphone");
+    (on ? addEventListener : removeEventListener)("beforeunload", askFirst);
     toggle.classList.toggle("danger", on);
   }
 
@@ -34,20 +37,14 @@ export function recorder(take, { tab, prompt, longest = 60 }) {
       if (!open) return;
       seconds += buffer.byteLength / 2 / open.rate;
       level.value = Math.sqrt(peak);
-      toggle.textContent = `Stop recording (${clock(seconds)})`;
+      relabel(toggle, `Stop recording (${clock(seconds)})`, "stop");
       if (seconds >= longest) finish();
     };
     silence();
-    toggle.disabled = true;
-    try {
-      open = { blocks, ...(await openMicrophone({ onBlock, onLost: finish })) };
-      show(true);
-      // Its dialog may have closed while the browser asked for permission.
-      if (!toggle.isConnected) await discard();
-    } finally {
-      toggle.disabled = false;
-      toggle.focus();
-    }
+    open = { blocks, ...(await openMicrophone({ onBlock, onLost: finish })) };
+    show(true);
+    // Its dialog may have closed while the browser asked for permission.
+    if (!toggle.isConnected) await discard();
   });
 
   async function discard() {

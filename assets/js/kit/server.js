@@ -1,5 +1,7 @@
 // Requests to the studio, and detecting when it goes offline and comes back.
 
+import { kindOf } from "./file-kinds.js";
+
 const SAVED_WITHIN_MS = 60_000;
 
 const events = new EventTarget();
@@ -49,12 +51,15 @@ export async function call(name, values = {}, options = {}) {
 }
 
 /**
- * Send a file, for `Page.uploads`.
+ * Send a file, for `Page.uploads`. One that is too large is refused before it is sent.
  * @param {File} file
+ * @param {{ document?: boolean, id?: string }} [more] a document has a lower limit. `id` is the one that it had before.
  * @returns {Promise<{ upload: string, name: string }>}
  */
-export async function upload(file) {
+export async function upload(file, { document = kindOf(file) === "document", id = "" } = {}) {
+  await call("uploads/admit", { name: file.name, size: file.size, document });
   const body = new FormData();
+  body.append("upload", id);
   body.append("file", file);
   return (await request("/studio/page/upload", { method: "POST", body })).json();
 }
@@ -62,12 +67,13 @@ export async function upload(file) {
 /**
  * Save a file from the studio. Unlike a link, this throws the studio's error if there is no such file.
  * @param {string} url
+ * @param {string} [called] a name for it, in place of the studio's
  */
-export async function download(url) {
+export async function download(url, called) {
   const response = await request(url);
   const header = response.headers.get("Content-Disposition") ?? "";
   const encoded = /filename\*=utf-8''([^;]+)/i.exec(header)?.[1];
-  const name = encoded ? decodeURIComponent(encoded) : /filename="([^"]+)"/.exec(header)?.[1];
+  const name = called || (encoded ? decodeURIComponent(encoded) : /filename="([^"]+)"/.exec(header)?.[1]);
   const href = URL.createObjectURL(await response.blob());
   Object.assign(document.createElement("a"), { href, download: name ?? url.split(/[?]/)[0].split("/").pop() }).click();
   setTimeout(() => URL.revokeObjectURL(href), SAVED_WITHIN_MS);

@@ -21,7 +21,10 @@ export function openTab() {
  * @param {Record<string, any>} [given]
  */
 export function goTo(tab, given) {
-  if (tab !== openTab()) history.pushState(null, "", `#${tab}`);
+  if (tab !== openTab()) {
+    history.pushState(null, "", `#${tab}`);
+    scrollTo(0, 0);
+  }
   show(tab, given);
 }
 
@@ -53,12 +56,17 @@ export function mountTabs() {
     const panel = /** @type {HTMLElement} */ (document.getElementById(`tab-${button.dataset.tab}`));
     Object.assign(panel, { role: "tabpanel", ariaLabel: button.textContent });
     button.addEventListener("click", () => goTo(button.dataset.tab ?? ""));
-    button.addEventListener("keydown", ({ key }) => {
+    button.addEventListener("keydown", (event) => {
+      const [before, after] = [index - 1, (index + 1) % all.length];
       const next = all.at(
-        { ArrowLeft: index - 1, ArrowRight: (index + 1) % all.length, Home: 0, End: -1 }[key] ?? all.length,
+        { ArrowLeft: before, ArrowUp: before, ArrowRight: after, ArrowDown: after, Home: 0, End: -1 }[event.key] ??
+          all.length,
       );
-      next?.focus();
-      next?.click();
+      if (!next) return;
+      event.preventDefault();
+      // On a phone, a tab under More can take the focus only once it is open.
+      next.click();
+      next.focus();
     });
   });
   addEventListener("popstate", () => show(location.hash.slice(1)));

@@ -2,12 +2,13 @@
 
 import { dialog } from "./ask.js";
 import { button, h, offer, select } from "./dom.js";
+import { icon } from "./icons.js";
 import { list } from "./list.js";
 import { shared } from "./memory.js";
 import { Player } from "./player.js";
 import { call } from "./server.js";
 
-/** @typedef {{ id: string, name: string, language: string, about: string, own: boolean }} Voice */
+/** @typedef {{ id: string, name: string, language: string, about: string, own: boolean, model?: string }} Voice */
 
 /**
  * The button that plays a voice's sample, in a colour derived from the voice's id.
@@ -35,12 +36,15 @@ export function voiceBrowser(choose) {
     about: [voice.language, voice.about].filter(Boolean).join(" · "),
     current: voice.current,
     open: () => choose(voice),
-    lead: voiceSample(voice, offered.model),
+    lead: voice.id ? voiceSample(voice, voice.model ?? offered.model) : h("span.studio-badge", {}, icon("sparkle")),
     actions: [
-      button(voice.liked ? "★" : "☆", () => like(voice), {
-        ariaLabel: `Favourite ${voice.name}`,
-        ariaPressed: String(voice.liked),
-      }),
+      voice.id &&
+        button(`Favourite ${voice.name}`, () => like(voice), {
+          icon: "star",
+          iconOnly: true,
+          kind: "quiet favourite",
+          ariaPressed: String(voice.liked),
+        }),
       button("Use", () => choose(voice), { ariaLabel: `Use ${voice.name}` }),
     ],
   }));
@@ -66,7 +70,7 @@ export function voiceBrowser(choose) {
       )
       .map((voice) => ({ ...voice, liked: liked.includes(voice.id), current: voice.id === offered.current }));
     rows.show(
-      found.sort((a, b) => b.liked - a.liked),
+      found.sort((a, b) => Number(!b.id) - Number(!a.id) || b.liked - a.liked),
       "No voice matches that.",
     );
   }
@@ -82,7 +86,7 @@ export function voiceBrowser(choose) {
     /** @param {typeof offered} given */
     show(given) {
       offered = given;
-      const names = [...new Set(given.voices.map((voice) => voice.language))].sort();
+      const names = [...new Set(given.voices.map((voice) => voice.language))].filter(Boolean).sort();
       offer(language.input, [
         ["All languages", ""],
         ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
@@ -96,38 +100,48 @@ export function voiceBrowser(choose) {
  * A field that shows a voice, and opens the list to change it.
  * @param {string} label
  * @param {(voice: Voice) => unknown} onChoose
+ * @param {string} [automaticMeans] if given, the list starts with Automatic, whose id is empty
  */
-export function voicePicker(label, onChoose) {
-  /** @type {{ voices: Voice[], current: string, model: string }} */
+export function voicePicker(label, onChoose, automaticMeans = "") {
+  /** @type {{ voices: Voice[], current: string, model: string, automatic?: boolean, language?: string }} */
   let offered = { voices: [], current: "", model: "" };
+  let sampled = "";
   const [sample, name, about] = [h("div"), h("span.studio-title", { dir: "auto" }), h("span.studio-muted")];
   const change = h("button.studio-words", { type: "button", ariaHasPopup: "dialog", onclick: open }, name, " ", about);
 
   function open() {
     const browser = voiceBrowser((voice) => {
       element.close();
+      offered = { ...offered, automatic: false, language: "" };
       draw(voice.id);
       onChoose(voice);
     });
-    browser.show(offered);
-    const element = dialog(
-      "Choose a voice",
-      browser.element,
-      h(
-        "div.studio-row.end",
-        {},
-        button("Close", () => element.close()),
-      ),
-    );
+    const first = automaticMeans
+      ? [{ id: "", name: "Automatic", language: "", about: automaticMeans, own: false }]
+      : [];
+    browser.show({
+      ...offered,
+      voices: [...first, ...offered.voices],
+      current: offered.automatic ? "" : offered.current,
+    });
+    const close = button("Close", () => element.close());
+    const element = dialog("Choose a voice", browser.element, h("div.studio-row.end", {}, close));
+    element.querySelector("li[aria-current]")?.scrollIntoView({ block: "center" });
   }
 
   function draw(/** @type {string} */ id) {
     const voice = offered.voices.find((one) => one.id === id);
-    if (id !== offered.current || !voice || !sample.firstChild)
-      sample.replaceChildren(voice ? voiceSample(voice, offered.model) : "");
+    // Replacing the same sample would cut it short.
+    const content = JSON.stringify([voice, offered.model]);
+    if (content !== sampled) sample.replaceChildren(voice ? voiceSample(voice, voice.model ?? offered.model) : "");
+    sampled = content;
     offered.current = id;
     name.textContent = voice?.name ?? (id ? "A voice that is no longer available" : "Automatic");
-    about.textContent = voice ? [voice.language, voice.about].filter(Boolean).join(" · ") : "Choose a voice";
+    const facts = voice && [
+      offered.language || voice.language,
+      offered.automatic ? "Chosen automatically" : voice.about,
+    ];
+    about.textContent = facts ? facts.filter(Boolean).join(" · ") : "Choose a voice";
     change.ariaLabel = `${label}: ${name.textContent} ${about.textContent}`;
     return voice;
   }
@@ -137,11 +151,11 @@ export function voicePicker(label, onChoose) {
     /**
      * Show one of a model's voices, and return it. Returns undefined if the model lacks it.
      * @param {string} id
-     * @param {{ model?: string, voices?: Voice[] }} [among] `voices` saves asking for them again
+     * @param {{ model?: string, voices?: Voice[], automatic?: boolean, language?: string }} [among] `voices` saves asking
+     *   for them again. `automatic` means that the studio chose the voice, and `language` is the one that it will speak.
      */
-    async show(id, { model = "", voices } = {}) {
-      offered = { ...offered, model, voices: voices ?? (await call("studio/voices", { model })) };
-      sample.replaceChildren();
+    async show(id, { model = "", voices, ...used } = {}) {
+      offered = { current: id, model, voices: voices ?? (await call("studio/voices", { model })), ...used };
       return draw(id);
     },
   };

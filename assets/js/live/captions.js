@@ -1,4 +1,4 @@
-// The captions on the Live tab: final text, followed by dimmed partial text that may still change.
+// The captions: final text, followed by dimmed partial text that may still change.
 
 import { h } from "../kit/dom.js";
 

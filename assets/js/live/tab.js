@@ -1,13 +1,15 @@
-// The Live tab. It is an ordinary client of /v1/realtime.
+// The Live captions tab. It is an ordinary client of /v1/realtime.
 
-import { button, checkbox, clock, find, fold, h } from "../kit/dom.js";
+import { button, checkbox, clock, copied, find, fold, h, relabel } from "../kit/dom.js";
 import { keep, recall, remember } from "../kit/memory.js";
+import { menu } from "../kit/menu.js";
 import { showMicrophone } from "../kit/microphone-sign.js";
-import { note, noteBox } from "../kit/notice.js";
+import { note, noteBox, toast } from "../kit/notice.js";
+import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
-import { goTo, onShow } from "../kit/tabs.js";
-import { exportButtons } from "../listening/exports.js";
+import { goTo, onShow, openTab } from "../kit/tabs.js";
 import { listeningSettings } from "../listening/settings.js";
+import { exportItems } from "../takes.js";
 import { Captions } from "./captions.js";
 import { microphoneList } from "./devices.js";
 import { listen } from "./realtime.js";
@@ -24,9 +26,12 @@ const STARTED = "live started";
 const [captions, devices, settings] = [new Captions(), microphoneList(), listeningSettings("live")];
 const keepRecording = checkbox("Keep the recording with the transcript");
 const [problem, muted, notices] = [noteBox(), noteBox(), h("div")];
-const exports = exportButtons(problem, () => captions.text);
-const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : void start()), { kind: "primary" });
-const edit = button("Open in Transcribe", () => goTo("transcribe", { transcript }), { hidden: true });
+const exports = menu("Export", exportChoices, { icon: "download", problem, hidden: true });
+const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : void start()), {
+  kind: "primary large",
+  icon: "microphone",
+});
+const edit = button("Open in Transcribe", () => goTo("transcribe", { transcript }), { icon: "edit", hidden: true });
 const level = h("div.live-level", { role: "meter", ariaLabel: "Microphone level", ariaValueNow: 0 }, h("i"));
 const [time, status] = [h("span.studio-muted", {}, clock(0)), h("p.studio-muted", { role: "status" })];
 const panel = h(
@@ -37,11 +42,38 @@ const panel = h(
   muted,
   notices,
   captions.element,
-  h("div.live-foot", {}, status, h("div.studio-row", {}, edit, exports.element)),
+  h("div.live-foot", {}, status, h("div.studio-row", {}, edit, exports)),
 );
 /** @type {Awaited<ReturnType<typeof listen>>} */
 let stream;
 let transcript = "";
+/** @type {{ lines: string[], formats: string[] } | null} the transcript, as the library last had it */
+let stored = null;
+
+/** Show what was captioned last, as the library has it: after a reload, or a correction on another tab. */
+const showLatest = poller({
+  async ask() {
+    const since = recall(STARTED);
+    return { since, latest: since && state() === "idle" ? await call("live/latest", { since }) : undefined };
+  },
+  // After a reload, the studio may still be transcribing the last words.
+  busy: ({ latest }) => latest?.growing && openTab() === "live",
+  show({ since, latest }) {
+    if (latest === undefined || state() !== "idle" || since !== recall(STARTED)) return;
+    if (!latest) {
+      // Clear the captions of a deleted transcript, but keep any that were never saved.
+      if (transcript) captions.replace([]);
+      if (transcript) tell("");
+    } else {
+      // The screen may hold words that could not be saved, so only a change in the library replaces it.
+      if (stored ? stored.lines.join("\n") !== latest.lines.join("\n") : !captions.text) captions.replace(latest.lines);
+      if (!transcript) note(problem, "");
+      if (!transcript || stored) tell(latest.growing ? "Transcribing the last words…" : "Saved in the Library.");
+    }
+    stored = latest;
+    offer(latest?.id);
+  },
+});
 
 export function mount() {
   find("#live-captions").append(panel);
@@ -53,6 +85,7 @@ export function mount() {
     h("p.studio-muted", {}, "Settings apply when you start listening."),
   );
   keep(keepRecording.input, "live keep recording");
+  addEventListener("focus", () => openTab() === "live" && showLatest().catch(() => {}));
   onShow("live", async () => {
     await Promise.all([settings.refresh(), devices.refresh(), showLatest()]);
     // A failure to load is reported when listening starts.
@@ -60,22 +93,14 @@ export function mount() {
   });
 }
 
-/** After a reload or a restart: what was captioned last, from the library. */
-async function showLatest() {
-  const since = recall(STARTED);
-  if (!since || state() !== "idle") return;
-  const latest = await call("live/latest", { since });
-  if (state() !== "idle" || since !== recall(STARTED)) return;
-  if (!latest) {
-    // Clear the captions of a deleted transcript, but keep any that were never saved.
-    if (transcript) captions.replace([]);
-    if (transcript) show("idle", "");
-  } else if (!transcript) {
-    if (!captions.text) captions.replace(latest.lines);
-    note(problem, "");
-    show("idle", "Saved in the Library.");
-  }
-  offer(transcript && latest ? transcript : latest?.id);
+/** @returns {import("../kit/menu.js").MenuItems} */
+function exportChoices() {
+  const copy = async () => {
+    if (!(await copied(captions.text))) throw new Error("The browser would not copy. Download the text instead.");
+    toast("Copied.", "info");
+  };
+  const files = stored ? exportItems({ kind: "transcript", id: transcript, formats: stored.formats }) : [];
+  return [{ label: "Copy the text", icon: "copy", act: copy }, "-", ...files];
 }
 
 async function start() {
@@ -107,11 +132,14 @@ async function start() {
     note(muted, "");
     onLevel(0);
   }
+  // The header reports a lost connection.
+  if (transcript) await showLatest().catch(() => {});
 }
 
 function begin() {
   remember(STARTED, new Date().toISOString().replace("Z", "+00:00"));
   captions.replace([]);
+  stored = null;
   offer();
   show("listening", "Loading the model. You can already talk.");
   // Browsers reveal microphones' names only after permission is granted.
@@ -136,13 +164,13 @@ function stop() {
 function offer(id) {
   transcript = id ?? "";
   edit.hidden = !id;
-  exports.show(Boolean(captions.text), transcript);
+  exports.hidden = !captions.text;
 }
 
 /** @param {string} words */
 function onFinal(words) {
   captions.appendFinal(words);
-  exports.show(true);
+  exports.hidden = false;
 }
 
 /** @param {{ text: string, pause: boolean, backlog_s: number }} event */
@@ -176,7 +204,7 @@ function state() {
  */
 function show(next, message) {
   panel.dataset.state = next;
-  toggle.textContent = BUTTON[next];
+  relabel(toggle, BUTTON[next], next === "listening" ? "stop" : "microphone");
   // Setting `disabled` would lose the keyboard focus.
   toggle.ariaDisabled = next === "opening" || next === "finishing";
   devices.input.disabled = next !== "idle";

@@ -1,36 +1,49 @@
-// The text box. Replacing its text with a sample or a reused take can be undone, even after a reload.
+// The text box. Texts that a sample or a reused take replaced are kept, even across a reload.
 
 import { offerUndo } from "../kit/ask.js";
 import { button, find } from "../kit/dom.js";
 import { fill, keep, recall, remember } from "../kit/memory.js";
 import { note, noteBox } from "../kit/notice.js";
+import { shortTitle } from "../takes.js";
 import { SAMPLES } from "./samples.js";
 
-const KEY = "speak replaced";
+const KEY = "speak earlier texts";
+const KEPT = 10;
+
+/** @typedef {{ text: string, settings?: Record<string, any> }} Earlier */
 
 /** @param {(settings: Record<string, any>) => Promise<unknown>} restore puts settings back */
 export function speakDraft(restore) {
   /** @type {HTMLTextAreaElement} */
   const input = find("#speak-text textarea");
   const undoBox = noteBox();
-  /** @type {{ text: string, by: string, settings?: Record<string, any> } | null} */
-  let replaced = null;
+  /**
+   * `earlier` is newest first. `given` is the text that the page put in the box, which is not the user's work.
+   * @type {{ earlier: Earlier[], given: string, offered: boolean }}
+   */
+  let state = recall(KEY, { earlier: [], given: "", offered: false });
+  const isOwn = (/** @type {string} */ text) =>
+    text.trim() !== "" && text !== state.given && !Object.values(SAMPLES).includes(text);
+  const quoted = (/** @type {Earlier} */ { text }) => `“${shortTitle({ title: text })}”`;
 
-  function hold(/** @type {typeof replaced} */ old) {
-    remember(KEY, (replaced = old));
-    if (!old) return note(undoBox, "");
-    const start = old.text.length > 40 ? `${old.text.slice(0, 40).trimEnd()}…` : old.text;
-    offerUndo(undoBox, `Your text “${start}” was replaced.`, () => {
-      hold(null);
-      // If the user has typed since, Undo offers that text back in turn.
-      if (input.value === old.by) fill(input, old.text);
-      else replace(old.text);
-      return old.settings && restore(old.settings);
-    });
-    undoBox.append(
-      " ",
-      button("Dismiss", () => hold(null)),
-    );
+  function update(/** @type {Partial<typeof state>} */ changes) {
+    remember(KEY, (state = { ...state, ...changes }));
+    const [newest] = state.earlier;
+    if (!newest || !state.offered) return void note(undoBox, "");
+    offerUndo(undoBox, `Your text ${quoted(newest)} was replaced.`, () => bringBack(newest));
+    undoBox.append(" ", button("Dismiss", dismiss, { kind: "quiet" }));
+  }
+
+  function dismiss() {
+    update({ offered: false });
+  }
+
+  function bringBack(/** @type {Earlier} */ wanted) {
+    // What the user has typed since is kept in its turn.
+    const typed = isOwn(input.value) && input.value !== wanted.text ? [{ text: input.value }] : [];
+    update({ earlier: [...state.earlier.filter((one) => one !== wanted), ...typed], given: "" });
+    fill(input, wanted.text);
+    return wanted.settings && restore(wanted.settings);
   }
 
   /**
@@ -40,15 +53,23 @@ export function speakDraft(restore) {
    */
   function replace(text, settings) {
     const old = input.value;
-    if (replaced?.by === old) hold({ ...replaced, by: text, settings: replaced.settings ?? settings });
-    else if (old.trim() && old !== text && !Object.values(SAMPLES).includes(old))
-      hold({ text: old, by: text, settings });
+    const held = isOwn(old) && old !== text;
+    const earlier = [{ text: old, settings }, ...state.earlier.filter((one) => one.text !== old)].slice(0, KEPT);
+    update(held ? { earlier, given: text, offered: true } : { given: text });
     fill(input, text);
-    return replaced?.settings === settings;
+    return held;
   }
 
   input.dir = "auto";
   keep(input, "speak text");
-  hold(recall(KEY));
-  return { input, undoBox, replace };
+  update({});
+  return {
+    input,
+    undoBox,
+    replace,
+    dismiss,
+    /** @returns {import("../kit/menu.js").MenuItem[]} */
+    menuItems: () =>
+      state.earlier.map((one) => ({ label: `Bring back ${quoted(one)}`, icon: "undo", act: () => bringBack(one) })),
+  };
 }

@@ -1,17 +1,17 @@
-// The controls that choose how speech sounds. Which ones show follows from the model's card.
+// The controls that choose how speech sounds. The settings hold only what the user chose. The studio says which
+// voice, language and controls follow from them and the text, and that is shown but never stored.
 
-import { checkbox, find, fold, h, number, offer, select } from "../kit/dom.js";
+import { checkbox, fold, h, number, offer, select } from "../kit/dom.js";
 import { recall, remember } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { presetPicker } from "../kit/presets.js";
 import { call, Offline } from "../kit/server.js";
 import { voicePicker } from "../kit/voice-picker.js";
-import { watchSlider } from "../slider.js";
+import { speedControl } from "./speed.js";
 
 const KEY = "speak settings";
-// The voice last chosen automatically for a text's language, or false once the user has chosen one.
-const SUITED = "speak suited voice";
 const MAX_SEED = 2 ** 31 - 1;
+const TYPING_MS = 400;
 // A `proof` of null leaves it to the model.
 const DEFAULTS = {
   model: "auto",
@@ -27,27 +27,37 @@ const DEFAULTS = {
 
 /**
  * @typedef {Record<string, any>} Settings
- * @typedef {Record<string, any>} Form which controls and voices go with some settings
+ * @typedef {Record<string, any>} Form what follows from some settings and a text
+ * @typedef {import("../kit/voice-picker.js").Voice} Voice
  */
+
+export class MissingVoice extends Error {}
 
 /**
  * @param {Settings} settings
+ * @param {string} text
  * @returns {Promise<Form>}
  */
-async function formFor({ model, voice, language }) {
-  const form = await call("speak/form", { model, voice, language });
-  /** @type {{ id: string }[]} */
-  const voices = await call("studio/voices", { model: form.model });
-  const id = form.voice || (voices[0]?.id ?? "");
-  return { ...form, voices, voice: id, lacksVoice: id && !voices.some((one) => one.id === id) };
+async function formFor({ model, voice, language, instructions }, text) {
+  const form = await call("speak/form", { options: { model, voice, language, instructions }, text });
+  const models = [...new Set([form.model, "auto"])];
+  /** @type {Voice[][]} */
+  const [own, all = []] = await Promise.all(models.map((one) => call("studio/voices", { model: one })));
+  const has = (/** @type {string} */ id) => own.some((one) => one.id === id);
+  // Other models' voices stay on offer. Choosing one makes the model automatic again.
+  const voices = [...own.map((one) => ({ ...one, model: form.model })), ...all.filter(({ id }) => !has(id))];
+  // A model that only clones has no default voice, so the first clone stands in.
+  const standIn = form.voice ? "" : (own[0]?.id ?? "");
+  return { ...form, voices, standIn, hasVoices: own.length > 0, lacksVoice: voice && !has(form.voice) };
 }
 
-export function speechForm() {
+/** @param {() => string} text what would be spoken now */
+export function speechForm(text) {
   /** @type {Settings} */
   let settings = { ...DEFAULTS, ...recall(KEY, {}) };
   /** @type {Form} */
-  let modelForm = { languages: [], instructions: "no", proof: false };
-  let turn = 0;
+  let shown = { languages: [], instructions: "no", proof: false, controls: {}, standIn: "" };
+  let [drawn, timer] = ["", 0];
   /** @type {Promise<unknown>} */
   let pending = Promise.resolve();
   const problem = noteBox();
@@ -59,39 +69,36 @@ export function speechForm() {
   const instructions = h("label.studio-field", { hidden: true }, mannerLabel, manner);
   const snapshot = () => ({ ...settings });
   const presets = presetPicker("speak", "speak preset", { read, snapshot, apply: (preset) => adopt(preset ?? {}) });
-  const choose = guarded(problem, async (/** @type {"voice" | "model"} */ key, /** @type {string} */ value) => {
-    turn++;
-    settings = { ...settings };
-    change({ [key]: value });
-    await track(fit(key));
-  });
-  const voice = voicePicker("Voice", ({ id }) => pickVoice(id));
-  const showSpeed = watchSlider(find("#speak-speed"), settings.speed, (speed) => change({ speed }));
+  const choose = guarded(problem, (/** @type {string} */ key, /** @type {string} */ value) =>
+    inTurn(() => {
+      change({ [key]: value });
+      return fit(key);
+    }),
+  );
+  const voice = voicePicker("Voice", ({ id }) => choose("voice", id), "Follows the language of the text");
+  const speed = speedControl((value) => change({ speed: value }));
 
   model.input.onchange = () => choose("model", model.input.value);
-  language.input.onchange = () => change({ language: language.input.value });
-  manner.oninput = () => change({ instructions: manner.value });
+  language.input.onchange = () => choose("language", language.input.value);
+  manner.oninput = () => {
+    change({ instructions: manner.value });
+    follow();
+  };
   seed.input.oninput = () => seed.input.validity.valid && change({ seed: seed.read() });
   normalise.input.onchange = () => change({ normalise: normalise.input.checked });
-  proof.input.onchange = () => change({ proof: proof.input.checked === modelForm.proof ? null : proof.input.checked });
+  proof.input.onchange = () => change({ proof: proof.input.checked === shown.proof ? null : proof.input.checked });
 
-  function pickVoice(/** @type {string} */ id) {
-    remember(SUITED, false);
-    return choose("voice", id);
+  /** Run `work` after all earlier work, so that a late answer cannot undo a newer choice. */
+  function inTurn(/** @type {() => Promise<unknown>} */ work) {
+    const mine = pending.then(work);
+    pending = mine.catch(() => {});
+    return mine;
   }
 
-  /** Like `read`, but waits for pending choices, and picks a voice for the text's language if the user chose none. */
-  async function settled(text = "") {
-    await pending;
-    const [last, asked] = [recall(SUITED, ""), settings];
-    if (text && last !== false && settings.model === "auto" && !settings.language) {
-      const id = await call("speak/suited", { text, voice: settings.voice, last });
-      if (asked === settings && id !== settings.voice) {
-        remember(SUITED, id);
-        await choose("voice", id);
-      }
-    }
-    return read();
+  /** Show what follows from the text, once the typing pauses. Speaking reports any failure. */
+  function follow() {
+    clearTimeout(timer);
+    timer = setTimeout(() => inTurn(() => fit()).catch(() => {}), TYPING_MS);
   }
 
   function change(/** @type {Settings} */ values) {
@@ -103,52 +110,61 @@ export function speechForm() {
   function read() {
     return {
       ...settings,
+      voice: settings.voice || shown.standIn,
       seed: seed.read(),
-      instructions: modelForm.instructions === "no" ? "" : settings.instructions,
+      instructions: shown.instructions === "no" ? "" : settings.instructions,
+      options: Object.fromEntries(Object.entries(settings.options).filter(([key]) => key in shown.controls)),
     };
   }
 
-  function track(/** @type {Promise<unknown>} */ work) {
-    pending = Promise.allSettled([pending, work]);
-    return work;
+  /** Like `read`, but first brings the form up to date with the text. The work that follows gives any warning. */
+  async function settled() {
+    clearTimeout(timer);
+    await inTurn(() => fit());
+    note(problem, "");
+    return read();
   }
 
   /** Replace all the settings. If they cannot be applied, it throws and nothing changes. */
   function adopt(/** @type {Settings} */ given) {
-    const mine = ++turn;
-    const wanted = Object.fromEntries(Object.entries(DEFAULTS).map(([key, usual]) => [key, given[key] ?? usual]));
-    const take = (/** @type {Form} */ form) => {
-      if (mine !== turn) return;
-      if (form.lacksVoice) throw new Error("The voice of those settings is no longer available.");
-      show({ ...wanted, proof: wanted.proof === form.proof ? null : wanted.proof }, form);
-    };
-    return track(formFor(wanted).then(take));
+    return inTurn(async () => {
+      const wanted = Object.fromEntries(Object.entries(DEFAULTS).map(([key, usual]) => [key, given[key] ?? usual]));
+      const form = await formFor(wanted, text());
+      if (form.lacksVoice) throw new MissingVoice("The voice of those settings is no longer available.");
+      settings = { ...wanted, proof: wanted.proof === form.proof ? null : wanted.proof };
+      drawn = "";
+      show(form);
+    });
   }
 
-  /**
-   * Update the controls for the current settings.
-   * @param {"voice" | "model"} [chosen] the one to keep, if the voice and the model are incompatible
-   */
+  /** @param {string} [chosen] the setting that was just chosen. Others that clash with it become automatic. */
   async function fit(chosen) {
-    const asked = settings;
-    const wanted = { ...asked };
-    let form = await formFor(wanted);
-    if (form.lacksVoice && chosen) {
-      form = await formFor(Object.assign(wanted, chosen === "voice" ? { model: "auto" } : { voice: "" }));
-    }
-    const offered = form.languages.some((/** @type {string[]} */ [, code]) => code === form.language);
-    if (chosen && form.language && !offered) form = await formFor({ ...wanted, language: "" });
-    if (asked === settings) show(asked, form);
+    let form = await formFor(settings, text());
+    const drop = async (/** @type {Settings} */ values) =>
+      (form = await formFor(Object.assign(settings, values), text()));
+    if (form.lacksVoice && chosen) await drop(chosen === "voice" ? { model: "auto" } : { voice: "" });
+    if (chosen && chosen !== "language" && settings.language && !form.detects_language) await drop({ language: "" });
+    show(form);
   }
 
-  function show(/** @type {Settings} */ given, /** @type {Form} */ form) {
-    const options = Object.fromEntries(Object.entries(given.options).filter(([key]) => key in form.controls));
-    settings = { ...given, options, model: form.model, voice: form.voice, language: form.language };
-    remember(KEY, settings);
-    modelForm = form;
-    voice.show(form.voice, { model: form.model, voices: form.voices });
-    voice.element.hidden = !form.voices.length;
-    draw(form);
+  function show(/** @type {Form} */ form) {
+    remember(KEY, Object.assign(settings, { model: form.model }));
+    shown = form;
+    const used = { automatic: !settings.voice, language: form.language };
+    voice.show(form.voice || form.standIn, { voices: form.voices, ...used });
+    voice.element.hidden = !form.hasVoices;
+    note(problem, form.standIn ? "" : form.warnings, "warning");
+    // Drawing the same controls again would close an open list, and move the caret.
+    const content = JSON.stringify([
+      form.models,
+      form.model,
+      form.languages,
+      form.instructions,
+      form.proof,
+      form.controls,
+    ]);
+    if (content !== drawn) draw(form);
+    drawn = content;
   }
 
   function draw(/** @type {Form} */ form) {
@@ -163,7 +179,7 @@ export function speechForm() {
     seed.input.value = settings.seed ?? "";
     normalise.input.checked = settings.normalise;
     proof.input.checked = settings.proof ?? form.proof;
-    showSpeed(settings.speed);
+    speed.show(settings.speed);
     controls.replaceChildren(...Object.entries(form.controls).map(([key, control]) => slider(key, control)));
   }
 
@@ -182,45 +198,38 @@ export function speechForm() {
 
   /** Reload the models, voices and presets, which other tabs may have changed. */
   async function refresh() {
-    await Promise.all([
-      presets.refresh(),
-      fit().catch(async (error) => {
-        if (error instanceof Offline) throw error;
-        settings = { ...settings, voice: "", language: "" };
-        await choose("model", "auto");
-        note(problem, [error, "The default voice is chosen instead."], "warning");
-      }),
-    ]);
+    const recover = async (/** @type {Error} */ error) => {
+      if (error instanceof Offline) throw error;
+      change({ voice: "", language: "", model: "auto" });
+      await fit();
+      note(problem, [error, "The default voice is chosen instead."], "warning");
+    };
+    await Promise.all([presets.refresh(), inTurn(() => fit().catch(recover))]);
   }
 
-  const more = fold(
-    "More options",
-    model.element,
-    language.element,
-    normalise.element,
-    proof.element,
-    controls,
-    seed.element,
-  );
+  const fields = [model.element, language.element, normalise.element, proof.element, controls, seed.element];
+  const more = fold("More options", ...fields);
   more.open = recall("speak more", false);
   more.ontoggle = () => remember("speak more", more.open);
+  speed.show(settings.speed);
   return {
     voice: voice.element,
+    speed: speed.element,
     instructions,
     problem,
     side: [h("div.studio-card.studio-stack", {}, presets.element, presets.buttons), more],
-    read,
     settled,
+    follow,
     refresh,
     snapshot,
-    /** @type {HTMLSelectElement} */
-    presetList: presets.element.querySelector("select"),
+    /** The id of the voice that is shown, whether it was chosen or not. */
+    voiceInUse: () => shown.voice || shown.standIn,
     async use(/** @type {Settings} */ given) {
       await adopt(given);
       presets.changed();
     },
     /** Like `use`, but offers Undo. */
     replace: presets.replace,
-    useVoice: pickVoice,
+    useVoice: (/** @type {string} */ id) => choose("voice", id),
   };
 }

@@ -1,24 +1,31 @@
 // The open take: one that is being made, or one from the Library.
 
 import { h } from "../kit/dom.js";
-import { isRunning } from "../kit/job.js";
-import { recall, remember } from "../kit/memory.js";
+import { isRunning, progressText } from "../kit/job.js";
+import { own, recall, remember } from "../kit/memory.js";
+import { menu, moreMenu } from "../kit/menu.js";
 import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 import { pcm16FromBase64, Stream } from "../kit/stream.js";
-import { about, downloadLinks } from "../takes.js";
+import { about, askToRename, exportItems, reuse } from "../takes.js";
 import { speechEvents } from "./events.js";
 import { readAlong } from "./read-along.js";
 
 const KEY = "speak take";
+const MAKING = "speak making";
+const INTERRUPTED = "The page was reloaded before the last take was finished, so it was not kept. Speak it again.";
 
-/** @param {(making: boolean) => void} onMaking */
-export function takeCard(onMaking) {
+/**
+ * @param {() => void} onState is called when it starts or stops making or playing
+ * @param {() => unknown} onRenamed
+ */
+export function takeCard(onState, onRenamed) {
   const player = new Player("the take");
   const [words, status, notices] = [readAlong(player), h("p.studio-muted", { role: "status" }), noteBox()];
   const [bar, links] = [h("progress", { ariaLabel: "Learning the voice", hidden: true }), h("div.studio-row")];
+  const interrupted = note(noteBox(), own.recall(MAKING) && INTERRUPTED, "warning");
   const element = h(
     "section.studio-card.studio-stack",
     { ariaLabel: "Take", hidden: true },
@@ -30,12 +37,41 @@ export function takeCard(onMaking) {
   );
   /** @type {AbortController | null} */
   let making = null;
-  let shown = "";
+  let [shown, name] = ["", ""];
+  const light = player.onTime;
+  player.onTime = (seconds) => {
+    light(seconds);
+    onState();
+  };
+  own.remember(MAKING, false);
+  addEventListener("beforeunload", () => own.remember(MAKING, Boolean(making)));
+
+  function actions(/** @type {string} */ id) {
+    const rename = async () => {
+      const take = await call("speak/take", { id });
+      if (!take) throw new Error("That take is no longer in the library.");
+      await askToRename(take, async () => {
+        name = (await call("speak/take", { id })).name;
+        await onRenamed();
+      });
+    };
+    return [
+      menu("Export", () => exportItems({ kind: "take", id, name }), { icon: "download", problem: notices }),
+      moreMenu(
+        "More for this take",
+        [
+          { label: "Reuse", hint: "Its text and settings", icon: "refresh", act: () => reuse(id) },
+          { label: "Rename", icon: "edit", act: rename },
+        ],
+        { problem: notices },
+      ),
+    ];
+  }
 
   function say(/** @type {string} */ message, id = "") {
     remember(KEY, (shown = id));
     status.textContent = message;
-    links.replaceChildren(...(id ? downloadLinks({ kind: "take", id }) : []));
+    links.replaceChildren(...(id ? actions(id) : []));
     note(notices, "");
     [element.hidden, bar.hidden] = [!message, true];
   }
@@ -48,7 +84,9 @@ export function takeCard(onMaking) {
       show(job) {
         if (!waiting()) return;
         Object.assign(bar, { hidden: !isRunning(job), value: job?.fraction ?? 0 });
-        status.textContent = isRunning(job) ? `${job.message}. It speaks as soon as that is done.` : "Getting ready…";
+        status.textContent = isRunning(job)
+          ? `${progressText(job)}. It speaks as soon as that is done.`
+          : "Getting ready…";
       },
     });
     refresh();
@@ -62,7 +100,8 @@ export function takeCard(onMaking) {
     making?.abort();
     const [mine, stream] = [new AbortController(), new Stream()];
     making = mine;
-    onMaking(true);
+    name = "";
+    note(interrupted, "");
     say("Getting ready…");
     player.follow(stream);
     try {
@@ -92,7 +131,6 @@ export function takeCard(onMaking) {
     making?.abort();
     making = null;
     player.finished();
-    onMaking(false);
   }
 
   function stop() {
@@ -105,6 +143,7 @@ export function takeCard(onMaking) {
   async function open(id = recall(KEY, "")) {
     const before = shown;
     const take = id && !making && (await call("speak/take", { id }));
+    if (take && !making) name = take.name;
     if (!id || making || shown !== before || (take && id === shown)) return;
     player.open(take ? { url: take.audio, seconds: take.seconds } : {});
     words.clear();
@@ -122,5 +161,14 @@ export function takeCard(onMaking) {
     if (element.offsetParent) player.play(0);
   }
 
-  return { element, make, stop, open, present };
+  return {
+    element: h("div.studio-stack", {}, interrupted, element),
+    make,
+    stop,
+    open,
+    present,
+    making: () => Boolean(making),
+    /** Whether the take that was just made is still sounding. */
+    playing: () => Boolean(player.stream) && player.playing,
+  };
 }

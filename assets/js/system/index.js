@@ -1,10 +1,10 @@
-// The System tab. It polls only while a model downloads or loads.
+// The System tab. It polls while it is open and a model is downloading or running.
 
 import { find, h } from "../kit/dom.js";
 import { note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { call, Offline } from "../kit/server.js";
-import { onShow } from "../kit/tabs.js";
+import { onShow, openTab } from "../kit/tabs.js";
 import { attachPanel } from "./attach.js";
 import { machinePanel } from "./machine.js";
 import { modelsPanel } from "./models.js";
@@ -29,8 +29,10 @@ export function mount() {
   const onError = (/** @type {Error} */ error) => error instanceof Offline || note(problem, error);
   const poll = poller({
     ask: () => call("system/state", { language: models.language() }),
-    busy: (state) => state.models.some((/** @type {any} */ model) => ["downloading", "loading"].includes(model.state)),
-    everyMs: 1000,
+    busy: ({ models: all, workers }) =>
+      openTab() === "system" &&
+      (workers.length > 0 || all.some((/** @type {any} */ { state }) => ["downloading", "loading"].includes(state))),
+    everyMs: 1500,
     onError,
     show(state) {
       note(problem, "");

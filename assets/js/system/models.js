@@ -2,11 +2,14 @@
 
 import { ask, dialog } from "../kit/ask.js";
 import { button, fold, h, offer, select } from "../kit/dom.js";
+import { progressText } from "../kit/job.js";
 import { list } from "../kit/list.js";
+import { moreMenu } from "../kit/menu.js";
 import { note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 
+const IN_USE = "It is in use, and that work will stop.";
 const LOG_MS = 1500;
 /** @type {Record<string, string>} */
 const STATES = { downloaded: "Downloaded", attached: "On a server", loaded: "Loaded" };
@@ -20,6 +23,14 @@ export function modelsPanel(refresh, attach) {
   const places = new Map();
   /** @type {Map<string, string>} */
   const failures = new Map();
+  /** @type {{ model: string, state: string }[]} */
+  let running = [];
+
+  /** Work may have started since the last poll, so this asks afresh. */
+  async function inUse(/** @type {string} */ id) {
+    await refresh();
+    return running.some(({ model, state }) => model === id && state === "busy");
+  }
 
   /**
    * @param {string} title
@@ -58,34 +69,49 @@ export function modelsPanel(refresh, attach) {
       await send(action).catch((error) => failures.set(id, error.message));
       await refresh();
     };
-    const asked = (/** @type {string} */ verb, /** @type {string} */ then) => () =>
+    const confirm = (/** @type {string} */ verb, /** @type {string} */ then) =>
       ask(`${verb} ${name}?`, verb, () => send(verb.toLowerCase()).then(refresh), { detail: then });
+    const asked = (/** @type {string} */ verb, /** @type {string} */ then) => async () =>
+      confirm(verb, (await inUse(id)) ? `${IN_USE} ${then}` : then);
+    const unload = async () => ((await inUse(id)) ? confirm("Unload", IN_USE) : act("unload")());
     const is = (/** @type {string[]} */ ...states) => states.includes(state);
     const working = is("downloading", "loading");
-    const facts = [model.urls?.join(", ") ?? model.size, model.purposes.join(", "), model.licence, model.checked];
-    const doubt = model.experimental ? ", but experimental" : "";
-    const bestFor = model.bestFor.length > 0 && `Best here for ${model.bestFor.join(" and ")}${doubt}`;
-    const tag = STATES[state] ?? (is("available") && bestFor);
+    const facts = [model.urls?.join(", ") ?? model.size, model.purposes.join(", "), model.licence];
+    const bestFor = model.bestFor.length > 0 && `Best here for ${model.bestFor.join(" and ")}`;
+    const tag = STATES[state] ?? (is("available") && !model.best && bestFor);
     const error = model.failure || model.error || (is("failed") && detail);
     const verdict = is("downloaded", "loaded") && detail;
+    /** @type {import("../kit/menu.js").MenuItems} */
+    const rare = [
+      is("downloaded", "attached") && { label: model.urls ? "Connect" : "Load", icon: "play", act: act("load") },
+      is("loading", "loaded") && { label: "Unload", icon: "stop", act: unload },
+      model.hasLog && { label: "Log", icon: "list", act: () => showLog(id, name) },
+      model.served &&
+        is("available", "failed", "unavailable") && { label: "Attach a server", icon: "globe", act: () => attach(id) },
+      model.urls
+        ? {
+            label: "Detach",
+            icon: "close",
+            danger: true,
+            act: asked("Detach", "The studio forgets the server's address and key."),
+          }
+        : (is("downloaded", "loaded") || (model.partial && !working)) && {
+            label: model.partial ? "Remove the partial download" : "Remove",
+            icon: "trash",
+            danger: true,
+            act: asked("Remove", "Its files are deleted. Your voices and takes stay."),
+          },
+    ];
     return {
       title: name,
       about: model.summary,
       working,
       actions: [
-        tag && h("span.studio-tag", {}, tag),
-        model.hasLog && control("Log", () => showLog(id, name)),
-        model.served && is("available", "failed", "unavailable") && control("Attach a server", () => attach(id)),
+        model.experimental && h("span.studio-tag", { title: model.checked }, "Experimental"),
+        tag && h(STATES[state] ? "span.studio-tag.good" : "span.studio-tag", {}, tag),
         is("available", "failed") && control(`Download ${model.size}`, act("download"), model.best ? "primary" : ""),
         is("downloading") && control("Cancel", act("cancel")),
-        is("downloaded", "attached") && control(model.urls ? "Connect" : "Load", act("load")),
-        is("loading") && control("Unload", act("unload")),
-        is("loaded") &&
-          control("Unload", model.busy ? asked("Unload", "It is in use, and that work will stop.") : act("unload")),
-        model.urls
-          ? control("Detach", asked("Detach", "The studio forgets the server's address and key."), "danger")
-          : is("downloaded", "loaded") &&
-            control("Remove", asked("Remove", "Its files are deleted. Your voices and takes stay."), "danger"),
+        rare.some(Boolean) && moreMenu(`More for ${name}`, rare),
       ],
       below: [
         working && h("p.studio-muted.system-progress"),
@@ -101,6 +127,7 @@ export function modelsPanel(refresh, attach) {
 
   /** @param {{ models: any[], workers: any[], best: string | null, languages: any[], indexed: string[] }} state */
   function show({ models, workers, best: next, languages, indexed }) {
+    running = workers;
     if (!language.input.length) offer(language.input, [["Choose one", ""], ...languages]);
     for (const id of indexed) places.set(id, "language");
     for (const { id, state, bestFor } of models) {
@@ -117,13 +144,12 @@ export function modelsPanel(refresh, attach) {
           detail: model.state.endsWith("loading") ? "" : model.detail,
           job: model.job && { fraction: model.job.fraction },
           best: place === "best",
-          busy: workers.some((worker) => worker.model === model.id && worker.state === "busy"),
           failure: failures.get(model.id),
         })),
       );
-      for (const { id, detail } of members) {
+      for (const { id, detail, job } of members) {
         const progress = row(id)?.querySelector(".system-progress");
-        if (progress) progress.textContent = detail || "Loading";
+        if (progress) progress.textContent = progressText({ message: detail || "Loading", left: job?.left });
       }
       element.hidden = !members.length && place !== "language";
     }
@@ -143,7 +169,7 @@ export function modelsPanel(refresh, attach) {
     found?.closest("details")?.setAttribute("open", "");
     found?.scrollIntoView({ block: "center" });
     found?.setAttribute("aria-current", "true");
-    [...(found?.querySelectorAll("button") ?? [])].findLast((one) => !one.matches(".danger"))?.focus();
+    found?.querySelector("button")?.focus();
   }
 
   best.classList.add("system-models");

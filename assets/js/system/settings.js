@@ -26,14 +26,32 @@ export function settingsPanel(refresh) {
     threads,
     idle_s: idle,
     auto_download: checkbox("Download the basic models without asking"),
-    chat_url: text("Chat server for Converse", { placeholder: "http://127.0.0.1:11434/v1" }),
+    chat_url: text("Chat server address", { placeholder: "http://127.0.0.1:11434/v1" }),
     chat_model: text("Model name"),
     chat_key: text("API key", { type: "password", autocomplete: "new-password" }),
   };
   const notes = Object.fromEntries(Object.keys(fields).map((name) => [name, h("p", { hidden: true })]));
+  const rows = Object.fromEntries(
+    Object.entries(fields).map(([name, field]) => [name, h("div", {}, field.element, notes[name])]),
+  );
   const held = (/** @type {any} */ input) => (input.type === "checkbox" ? "checked" : "value");
   for (const [name, { input }] of Object.entries(fields)) {
-    if (name !== "chat_key") input.oninput = () => remember(DRAFT, { ...recall(DRAFT), [name]: input[held(input)] });
+    input.oninput = () => {
+      if (name !== "chat_key") remember(DRAFT, { ...recall(DRAFT), [name]: input[held(input)] });
+      note(outcome, "");
+      showUnsaved();
+    };
+  }
+  const save = button("Save settings", () => {}, { type: "submit", kind: "primary" });
+  const revert = guarded(outcome, () => {
+    remember(DRAFT, null);
+    fields.chat_key.input.value = "";
+    return load();
+  });
+  const unsaved = h("div.studio-row", {}, save, button("Discard", revert), h("span.studio-muted", {}, "Not saved yet"));
+
+  function showUnsaved() {
+    unsaved.hidden = !recall(DRAFT) && !fields.chat_key.input.value;
   }
 
   async function load() {
@@ -51,6 +69,9 @@ export function settingsPanel(refresh) {
       const waiting = needs_restart ? "Restart the studio for this to take effect." : "";
       note(notes[name], variable ? `The variable \`${variable}\` overrides this setting.` : waiting, "info");
     }
+    // Without a GPU there is nothing to choose.
+    for (const name of ["device", "dtype"]) rows[name].hidden = !gpus.length && fields[name].input.value === "auto";
+    showUnsaved();
     forget.hidden = !now.chat_key.value || Boolean(now.chat_key.variable);
   }
 
@@ -82,20 +103,9 @@ export function settingsPanel(refresh) {
   });
   const element = fold(
     "Settings",
-    h(
-      "form.studio-stack",
-      { onsubmit, noValidate: true },
-      ...Object.entries(fields).map(([name, field]) => h("div", {}, field.element, notes[name])),
-      h(
-        "div.studio-row",
-        {},
-        button("Save settings", () => {}, { type: "submit", kind: "primary" }),
-        forget,
-      ),
-      outcome,
-    ),
+    h("form.studio-stack", { onsubmit, noValidate: true }, ...Object.values(rows), forget, unsaved, outcome),
   );
-  element.open = matchMedia("(min-width: 901px)").matches;
+  element.open = matchMedia("(min-width: 1001px)").matches;
   return { element, load: guarded(outcome, load) };
 }
 

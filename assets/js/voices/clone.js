@@ -4,11 +4,12 @@
 import { dialog, offerUndo } from "../kit/ask.js";
 import { button, checkbox, clock, find, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
+import { keepUploads, restoreUpload, uploadForDraft } from "../kit/kept-uploads.js";
 import { fill, recall, remember } from "../kit/memory.js";
 import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { recorder } from "../kit/recorder.js";
-import { call, upload } from "../kit/server.js";
+import { call } from "../kit/server.js";
 import { keptField, showTime, soundOf, submitter } from "./parts.js";
 import { passageRecorder } from "./passage.js";
 import { windowPicker } from "./window.js";
@@ -62,6 +63,7 @@ export function mountClone(onAdded) {
   const current = () => draft && { ...draft, text: transcript.value, extended: extended.input.checked };
 
   function show(/** @type {Draft | null} */ next) {
+    keepUploads([next?.upload], [draft?.upload]);
     draft = next;
     turn++;
     const kept = remember(KEY, next);
@@ -95,11 +97,12 @@ export function mountClone(onAdded) {
     show(next);
     fill(transcript, next?.text ?? "");
     for (const box of [problem, wayBack, create.problem]) note(box, "");
+    zone.accept([]);
     if (old && message) offerUndo(wayBack, message, () => replace(old));
   }
 
   async function add(/** @type {File} */ file, more = {}) {
-    const source = { ...(await upload(file)), stamp: `${file.size} ${file.lastModified}` };
+    const source = { ...(await uploadForDraft(file)), stamp: `${file.size} ${file.lastModified}` };
     const old = draft;
     if (old?.name === source.name && old.stamp === source.stamp) {
       for (const box of [problem, create.problem]) note(box, "");
@@ -130,6 +133,7 @@ export function mountClone(onAdded) {
     status.textContent = "Finding the words there…";
     try {
       const asked = { upload: old.upload, name: old.name, language: old.spoken, last_start: old.start };
+      await restoreUpload(old.upload);
       const found = await call("voices/window", { ...asked, ...where });
       let typed, edits, text;
       // The user may still be typing, so repeat until their text stands still.
@@ -161,6 +165,7 @@ export function mountClone(onAdded) {
 
   async function store(/** @type {"typed" | "heard" | null} */ words = null) {
     const asked = { draft: current(), name: name.value, agreed: consent.checked, words };
+    if (asked.draft?.extended) await restoreUpload(asked.draft.upload);
     const stored = await call("voices/keep_clone", asked).catch((error) => {
       throw error.code === "not_found" ? new Error(GONE) : error;
     });
@@ -200,9 +205,10 @@ export function mountClone(onAdded) {
     finding.hidden = false;
     return add(file, more).finally(() => (finding.hidden = true));
   };
+  const zone = dropZone({ label: "Drop a recording here, or choose one", hint }, ([file]) => add(file));
   player.onTime = picker.mark;
   find("#voices-clip").append(
-    dropZone({ label: "Drop a recording here, or choose one", hint }, ([file]) => add(file)),
+    zone,
     recorder(recorded, { tab: "voices", prompt: h("p.voices-prompt", {}, PROMPT) }).element,
     passageRecorder((file, spoken) => recorded(file, { spoken, extended: true })).element,
     finding,
@@ -212,10 +218,13 @@ export function mountClone(onAdded) {
   find("#voices-clone-end").append(offer, create.element, create.problem, h("p.studio-muted", {}, LIKENESS));
   show(recall(KEY));
 
-  /** Begin with a speaker's sample, which the studio has taken from a transcript. */
-  return async (/** @type {{ upload: string, name: string, speaker: string }} */ { speaker, ...source }) => {
-    finding.hidden = false;
-    await start(source).finally(() => (finding.hidden = true));
-    fill(name, speaker);
+  return {
+    addFiles: zone.accept,
+    /** Begin with a speaker's sample, which the studio has taken from a transcript. */
+    async fromSpeaker(/** @type {{ upload: string, name: string, speaker: string }} */ { speaker, ...source }) {
+      finding.hidden = false;
+      await start(source).finally(() => (finding.hidden = true));
+      fill(name, speaker);
+    },
   };
 }

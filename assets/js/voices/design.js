@@ -1,12 +1,11 @@
 // Designing a voice from a description.
 
 import { offerUndo } from "../kit/ask.js";
-import { button, find } from "../kit/dom.js";
+import { find } from "../kit/dom.js";
 import { fill, recall, remember } from "../kit/memory.js";
 import { note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { call } from "../kit/server.js";
-import { goTo } from "../kit/tabs.js";
 import { keptField, soundOf, submitter } from "./parts.js";
 
 const KEY = "voices design";
@@ -14,7 +13,7 @@ const KEY = "voices design";
 /** @param {() => unknown} onAdded */
 export function mountDesign(onAdded) {
   const [description, name] = [keptField("description"), keptField("design-name")];
-  const [player, missing, wayBack] = [new Player("the design"), noteBox(), noteBox()];
+  const [player, wayBack] = [new Player("the design"), noteBox()];
   /** @type {any} */
   let draft;
 
@@ -47,14 +46,7 @@ export function mountDesign(onAdded) {
     },
     name,
   );
-  find("#voices-design-trial").append(missing, hear.element, hear.problem, player.element, wayBack);
+  find("#voices-design-trial").append(hear.element, hear.problem, player.element, wayBack);
   find("#voices-design-end").append(save.element, save.problem);
   show(recall(KEY));
-
-  /** @param {{ id: string, name: string } | null} model one that has first to be downloaded */
-  return (model) => {
-    hear.element.disabled = Boolean(model);
-    note(missing, model ? `Designing a voice needs ${model.name}. ` : "", "info");
-    if (model) missing.append(button("Show it", () => goTo("system", { model: model.id })));
-  };
 }

@@ -17,21 +17,15 @@ export function keptField(name) {
 }
 
 /**
- * A form's main button, and the place for its failure. It runs one `act` at a time.
+ * A form's main button, and the place for its failure.
  * @param {string} label
  * @param {() => unknown} act
  * @param {HTMLElement} [field] Enter in it presses the button
  */
 export function submitter(label, act, field) {
   const problem = noteBox();
-  const run = async () => {
-    if (element.ariaBusy === "true") return;
-    element.ariaBusy = "true";
-    await guarded(problem, act)();
-    element.ariaBusy = "false";
-  };
-  const element = button(label, run, { kind: "primary" });
-  field?.addEventListener("keydown", (event) => event.key === "Enter" && !composing(event) && run());
+  const element = button(label, guarded(problem, act), { kind: "primary large" });
+  field?.addEventListener("keydown", (event) => event.key === "Enter" && !composing(event) && element.click());
   return { element, problem };
 }
 

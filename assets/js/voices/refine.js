@@ -3,8 +3,9 @@
 import { form } from "../kit/ask.js";
 import { button, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
+import { keepUploads, restoreUpload, uploadForDraft } from "../kit/kept-uploads.js";
 import { recall, remember } from "../kit/memory.js";
-import { call, upload } from "../kit/server.js";
+import { call } from "../kit/server.js";
 import { showTime } from "./parts.js";
 import { passageRecorder } from "./passage.js";
 
@@ -21,8 +22,10 @@ export function refineDialog({ id, name, language, stored_s }, onStarted) {
   let added = [];
   let adding = Promise.resolve();
   const [rows, time] = [h("div.studio-stack"), h("p", { role: "status" })];
+  const idsOf = (/** @type {typeof added} */ all) => all.map(({ upload }) => upload);
 
   function show(/** @type {typeof added} */ next) {
+    keepUploads(idsOf(next), idsOf(added));
     remember(key, (added = next));
     const row = (/** @type {(typeof added)[0]} */ one) =>
       h(
@@ -38,7 +41,7 @@ export function refineDialog({ id, name, language, stored_s }, onStarted) {
 
   async function read(/** @type {File[]} */ files) {
     for (const file of files) {
-      const sent = await upload(file);
+      const sent = await uploadForDraft(file);
       const found = await call("voices/speech", sent);
       show([...added, { ...sent, ...found }]);
     }
@@ -50,7 +53,9 @@ export function refineDialog({ id, name, language, stored_s }, onStarted) {
     if (box.querySelector("meter:not([hidden])")) throw new Error("Stop the recording first.");
     // A file that was refused has said so under the drop zone, and is not in the list.
     await adding.catch(() => {});
+    for (const upload of idsOf(added)) await restoreUpload(upload);
     await call("voices/refine", { voice: id, recordings: added });
+    keepUploads([], idsOf(added));
     remember(key, null);
     await onStarted();
   };

@@ -2,8 +2,10 @@
 
 import { ask } from "../kit/ask.js";
 import { button, find, h } from "../kit/dom.js";
-import { errorOf, isRunning, stopJob } from "../kit/job.js";
+import { icon } from "../kit/icons.js";
+import { errorOf, isRunning, progressText, stopJob } from "../kit/job.js";
 import { list } from "../kit/list.js";
+import { moreMenu } from "../kit/menu.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
@@ -39,10 +41,10 @@ export function mountShelf() {
       ask(`Delete the voice “${name}”?`, "Delete", () => run("delete"), {
         detail: "This cannot be undone. Its takes stay; presets and projects that use it will need another voice.",
       });
-    const use = action("Use", () => goTo("speak", { voice: id }), "primary");
-    const lead = learnt && voiceSample(voice);
+    const use = action("Use", () => goTo("speak", { voice: id }));
+    const lead = learnt ? voiceSample(voice) : h("span.studio-badge", {}, icon("person"));
     if (job && isRunning(job)) {
-      const about = `${job.message}. You can ${learnt ? "use the voice" : "leave this page"} meanwhile.`;
+      const about = `${progressText(job)}. You can ${learnt ? "use the voice" : "leave this page"} meanwhile.`;
       const stop = () => (voice.refining ? run("pause") : stopJob(job).then(refresh));
       return {
         title: name,
@@ -68,26 +70,38 @@ export function mountShelf() {
         ...(unfinished.speakers.length ? unfinished.speakers.map(speaker) : [action("Continue", () => run("resume"))]),
         action("Discard", discard),
       );
-    const tools = [
-      !learnt && !unfinished && action("Learn", () => run("learn")),
-      !blend && learnt && action("Compare", () => compareDialog(voice, refresh)),
-      !blend && !unfinished && action("Refine", () => refineDialog(voice, refresh)),
-      action("Rename", rename),
-      h(
-        "a.studio-button",
-        { href: `/studio/voices/${id}/export`, download: "", ariaLabel: `Export ${name}` },
-        "Export",
-      ),
-      action("Delete", remove, "danger"),
-    ];
+    const rare = moreMenu(
+      `More for ${name}`,
+      [
+        !blend &&
+          learnt && {
+            label: "Compare",
+            hint: "With its recording",
+            icon: "waveform",
+            act: () => compareDialog(voice, refresh),
+          },
+        !blend &&
+          !unfinished && {
+            label: "Refine",
+            hint: "Add recordings",
+            icon: "add",
+            act: () => refineDialog(voice, refresh),
+          },
+        { label: "Rename", icon: "edit", act: rename },
+        { label: "Export", icon: "download", url: `/studio/voices/${id}/export` },
+        "-",
+        { label: "Delete", icon: "trash", danger: true, act: remove },
+      ],
+      { problem },
+    );
     const notices = note(noteBox(), job?.state === "done" ? job.notices : [], "info");
     const about = [voice.about, !learnt && "Not learnt yet", voice.unused && "Its newest result is not in use"];
     return {
       title: name,
       about: about.filter(Boolean).join(" · "),
       lead,
-      actions: [use],
-      below: [h("div.studio-row.voices-tools", {}, ...tools), problem, paused, notices],
+      actions: [!learnt && !unfinished && action("Learn", () => run("learn")), use, rare],
+      below: [problem, paused, notices],
     };
   }
 

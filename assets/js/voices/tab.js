@@ -1,10 +1,12 @@
 // The Voices tab: the ways to make a voice, the user's own, and the stock voices.
 
-import { button, find, h } from "../kit/dom.js";
+import { find, fold } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
+import { kindOf } from "../kit/file-kinds.js";
 import { fill, recall, remember } from "../kit/memory.js";
 import { call, upload } from "../kit/server.js";
 import { goTo, onShow } from "../kit/tabs.js";
+import { segments } from "../kit/tiles.js";
 import { voiceBrowser } from "../kit/voice-picker.js";
 import { downloads } from "../listening/downloads.js";
 import { mountBlend } from "./blend.js";
@@ -22,37 +24,44 @@ export function mount() {
     await showOwn();
     find("#voices-own button")?.focus();
   };
-  const [offerBlend, offerDesign] = [mountBlend(onAdded), mountDesign(onAdded)];
-  const cloneSpeaker = mountClone(onAdded);
-  mountImport(onAdded);
-  const showZeroShot = async () => zeroShot.show(await call("voices/zero_shot_model"));
+  const [offerBlend, clone, importFiles] = [mountBlend(onAdded), mountClone(onAdded), mountImport(onAdded)];
+  mountDesign(onAdded);
   const zeroShot = downloads(showZeroShot, "voices/download");
-  find("#voices-zero-shot").append(zeroShot.element);
+  const closer = Object.assign(fold("Get a closer likeness, with a larger model", zeroShot.element), { hidden: true });
+  async function showZeroShot() {
+    const offers = await call("voices/zero_shot_model");
+    zeroShot.show(offers);
+    closer.hidden = !offers.length;
+  }
+  find("#voices-zero-shot").append(closer);
   const stock = voiceBrowser(({ id }) => goTo("speak", { voice: id }));
   find("#voices-stock").append(stock.element);
 
-  const ways = Object.entries(WAYS).map(([way, label]) => button(label, () => open(way), { dataset: { way } }));
-  function open(/** @type {string} */ wanted) {
+  const ways = segments("Ways to make a voice", WAYS, (wanted) => {
     remember(KEY, wanted);
-    for (const one of ways) {
-      one.ariaPressed = String(one.dataset.way === wanted);
-      find(`#voices-${one.dataset.way}`).hidden = one.dataset.way !== wanted;
-    }
-  }
-  find("#voices-ways").append(h("div", { role: "group", ariaLabel: "Ways to make a voice" }, ...ways));
-  open(recall(KEY, "clone"));
+    for (const way of Object.keys(WAYS)) find(`#voices-${way}`).hidden = way !== wanted;
+  });
+  find("#voices-ways").append(ways.element);
+  ways.buttons.design.hidden = true;
+  ways.choose(recall(KEY, "clone"));
 
   onShow("voices", async (given) => {
+    if (given?.files) {
+      const exported = kindOf(given.files[0]) === "voice";
+      ways.choose(exported ? "import" : "clone");
+      (exported ? importFiles : clone.addFiles)(given.files);
+    }
     if (given?.clone) {
-      open("clone");
+      ways.choose("clone");
       find("#voices-clip input").focus();
     }
-    const [all, { blendable, designer }] = await Promise.all([call("studio/voices"), call("voices/ways"), showOwn()]);
+    const [all, { blendable, designs }] = await Promise.all([call("studio/voices"), call("voices/ways"), showOwn()]);
     const voices = /** @type {import("../kit/voice-picker.js").Voice[]} */ (all).filter(({ own }) => !own);
     stock.show({ voices });
     offerBlend(voices.filter(({ id }) => blendable.includes(id)));
-    offerDesign(designer);
-    if (given?.clone?.upload) await cloneSpeaker(given.clone);
+    ways.buttons.design.hidden = !designs;
+    if (!designs && recall(KEY) === "design") ways.choose("clone");
+    if (given?.clone?.upload) await clone.fromSpeaker(given.clone);
     await showZeroShot();
   });
 }
@@ -68,4 +77,5 @@ function mountImport(onAdded) {
     await onAdded();
   });
   find("#voices-import-file").append(zone);
+  return zone.accept;
 }

@@ -1,4 +1,4 @@
-"""The Converse tab's socket: one connection is one conversation."""
+"""The Chat tab's socket: one connection is one conversation."""
 
 import asyncio
 import base64

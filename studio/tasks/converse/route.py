@@ -107,7 +107,9 @@ def fast_asr_model(models: Models, language: str, context: Context) -> Card:
 
 def _server(settings: Settings) -> ChatServer:
     if not settings.chat_url:
-        raise BadInput("No chat server is set. Put its base URL in the setting STUDIO_CHAT_URL.")
+        raise BadInput(
+            "No chat server is set. Give its address on the System tab, or in `chat_url`."
+        )
     key = settings.chat_key.get_secret_value() if settings.chat_key else ""
     return ChatServer(settings.chat_url, settings.chat_model, key)
 

@@ -12,12 +12,13 @@ from studio.library.dictionary import Dictionary
 from studio.models.facade import Models
 from studio.models.selection import Needs
 from studio.paths import COMMAND
-from studio.tasks.speak.options import SpeechOptions
+from studio.tasks.speak.options import SpeechOptions, with_preset
 from studio.tasks.speak.plan import SpeechPlan, plan_speech
 from studio.tasks.speak.prepare import SpeechSetup, prepare
 from studio.tasks.speak.take_recorder import TakeRecorder
 from studio.tasks.speak.utterance import Utterance
 from studio.tasks.speak.verify import RETAKES, Verifier
+from studio.tasks.speak.voice_names import follow_alias
 from studio.tasks.studio import Studio
 from studio.text.pieces import Piece, preprocess
 from studio.text.pieces import prepare as prepare_text
@@ -45,11 +46,18 @@ def speak(
     """
     # A take that is kept can be played again, so a slow model is acceptable for it.
     plan = plan_take(studio, options, text, real_time=not (whole or keep))
-    return speak_plan(studio, plan, context or Context(), keep=keep, whole=whole)
+    chosen = with_preset(studio, follow_alias(studio, options)) if keep else None
+    return speak_plan(studio, plan, context or Context(), keep=keep, whole=whole, chosen=chosen)
 
 
 def speak_plan(
-    studio: Studio, plan: SpeechPlan, context: Context, *, keep: bool = False, whole: bool = False
+    studio: Studio,
+    plan: SpeechPlan,
+    context: Context,
+    *,
+    keep: bool = False,
+    whole: bool = False,
+    chosen: SpeechOptions | None = None,
 ) -> "Speech":
     # Before `prepare`, so that bad text is refused without waiting for a download or enrolment.
     pieces = pieces_of(studio.library.dictionary, plan)
@@ -57,7 +65,7 @@ def speak_plan(
     if setup.plan is not plan:
         pieces = pieces_of(studio.library.dictionary, setup.plan)
     context.notify(*_text_notices(plan))
-    recorder = TakeRecorder(studio.library.takes, studio.scratch, context) if keep else None
+    recorder = TakeRecorder(studio.library.takes, studio.scratch, context, chosen) if keep else None
     return Speech(studio.models, setup, pieces, context, whole, recorder)
 
 
@@ -67,7 +75,7 @@ def plan_take(
     if len(text) > (limit := studio.settings.max_text_chars):
         raise TooLarge(
             f"The text has {len(text):,} characters, past the limit of {limit:,} for one take. "
-            "The Script tab takes long texts.",
+            "The Projects tab takes long texts.",
             Action("hint", f"So does `{COMMAND} say -f FILE`."),
         )
     # JSON and command lines can carry lone surrogates, which no store or tokenizer accepts.

@@ -12,6 +12,7 @@ from studio.errors import StorageError
 from studio.library.scratch import Scratch
 from studio.library.store import new_id
 from studio.library.takes import Takes
+from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.prepare import SpeechSetup
 from studio.text.transcript import Segment
 
@@ -19,9 +20,13 @@ from studio.text.transcript import Segment
 class TakeRecorder:
     """If the take cannot be stored, `take_id` becomes None with a notice, and streaming goes on."""
 
-    def __init__(self, takes: Takes, scratch: Scratch, context: Context) -> None:
+    def __init__(
+        self, takes: Takes, scratch: Scratch, context: Context, chosen: SpeechOptions | None = None
+    ) -> None:
+        """`chosen` is what was asked for, before the plan filled its gaps."""
         self.take_id: str | None = new_id()
         self._takes, self._scratch, self._context = takes, scratch, context
+        self._chosen = chosen.to_dict() if chosen else None
 
     def record(
         self,
@@ -53,8 +58,8 @@ class TakeRecorder:
             if take_id := self.take_id:
                 setup = final() if final else setup
                 with self._storing():
-                    settings = setup.options.to_dict()
-                    self._takes.add(take_id, path, setup.plan.text, n_samples / rate, settings)
+                    made = (setup.plan.text, n_samples / rate, setup.options.to_dict())
+                    self._takes.add(take_id, path, *made, self._chosen)
                     self._takes.keep_cues(take_id, cues)
 
     @contextmanager

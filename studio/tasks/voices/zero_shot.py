@@ -41,7 +41,7 @@ def describe(studio: Studio, card: Card) -> str:
     if studio.models.has_failed(card):
         use = "It is used only if you choose it."
     elif studio.models.is_slow(card):
-        use = "Your clones speak with it, except in Converse and in the API's streams."
+        use = "Your clones speak with it, except in Chat and in the API's streams."
     elif rtf is None:
         use = "Once it has passed its check, your clones speak with it."
     else:

@@ -88,5 +88,6 @@ def _model(studio: Studio, info: ModelInfo) -> View:
         "before": studio.models.download_note(card) if info.state == "available" else "",
         "error": error.message if error else "",
         "job": job_view(pull) if info.state == "downloading" else None,
+        "partial": not info.downloaded and studio.models.weights.interrupted(card),
         "hasLog": bool(studio.models.log_tail(info.id).strip()),
     }

@@ -5,7 +5,7 @@ from studio.ui.page import Page, Tab, html, script
 _REFERENCE = """
 <div class="studio-stack api-reference">
   <div>
-    <h2 class="studio-heading">Use it from your own programs</h2>
+    <h2 class="studio-page-title">Use it from your own programs</h2>
     <p class="studio-muted">Programs written for OpenAI's audio routes need only a new base URL.</p>
   </div>
   <div class="studio-stack api-examples"></div>
@@ -42,4 +42,4 @@ def build(page: Page) -> None:
     script("api")
 
 
-TAB = Tab("api", "API", "Use the studio from your own programs", 90, build)
+TAB = Tab("api", "API", "Use the studio from your own programs", build)

@@ -1,11 +1,9 @@
-"""Converse: talk or type, and hear the answer while it is still being written."""
+"""Chat: talk or type, and hear the answer while it is still being written."""
 
 from itertools import takewhile
 from typing import Any
 
-import gradio as gr
-
-from studio.catalog.cards import CHECKS, Card
+from studio.catalog.cards import Card
 from studio.models.facade import Models
 from studio.tasks.converse import SERVER
 from studio.tasks.converse.route import chat_models, omni_models
@@ -17,11 +15,7 @@ from studio.ui.voice_picker import Offered, language_name
 
 def build(page: Page) -> None:
     studio = page.studio
-    with gr.Row():
-        with gr.Column(scale=7, min_width=320):
-            html('<div id="converse-chat"></div>')
-        with gr.Column(scale=3, min_width=280):
-            html('<div id="converse-settings" class="studio-stack"></div>')
+    html('<div id="converse-chat"></div>')
 
     def choices(model: str) -> dict[str, Any]:
         models = _models(studio)
@@ -39,6 +33,8 @@ def build(page: Page) -> None:
             "models": models,
             "model": model,
             "about": _about(card, served) + better,
+            "summary": "Your chat server" if served else card.name if card else "No model yet",
+            "ready": served or card is not None,
             "offers": [download_offer(studio.models, one) for one in offers],
             "voices": voices,
             "languages": LANGUAGES,
@@ -71,8 +67,8 @@ def _about(card: Card | None, served: bool) -> str:
     if served:
         return "Your chat server answers. It is sent the conversation's text, and no audio."
     if card is None:
-        return "Converse needs a chat model, downloaded once."
-    caveat = "" if card.checked == "weights" else f" {CHECKS[card.checked]}."
+        return "Chat needs a language model, which is downloaded once."
+    caveat = " It is experimental." if card.experimental else ""
     if "chat" not in card.jobs:
         return f"{card.name} takes your speech directly and answers.{caveat}"
     return f"{card.name} answers. Small models often get facts wrong.{caveat}"
@@ -94,4 +90,4 @@ def _offers(models: Models) -> list[Card]:
     return offers
 
 
-TAB = Tab("converse", "Converse", "Ask aloud, and hear the answer", 60, build)
+TAB = Tab("converse", "Chat", "Ask aloud, and hear the answer", build)

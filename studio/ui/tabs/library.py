@@ -1,68 +1,120 @@
-"""Library: past takes and transcripts, to play, search, reuse and delete."""
+"""Library: takes, projects and transcripts, to play, search, name, export and delete."""
 
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any, Literal
 
 import gradio as gr
-from pydantic import NonNegativeInt
+from pydantic import PositiveInt
 
-from studio.library.takes import Take
+from studio.errors import NotFound
+from studio.library.projects import Project
 from studio.library.transcripts import StoredTranscript
+from studio.tasks.projects import editing
 from studio.tasks.studio import Studio
+from studio.text.search import matches
 from studio.text.transcript.export import MEDIA_TYPES
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.takes import card_of, excerpt, take_row
 from studio.ui.voice_picker import language_name
 
-_PAGE = 20
-
-Kind = Literal["take", "transcript"]
+Kind = Literal["take", "project", "transcript"]
+Row = dict[str, Any]
 
 
 def build(page: Page) -> None:
-    studio, library = page.studio, page.studio.library
-    with gr.Row(equal_height=True):
+    with gr.Row(elem_id="library-filters"):
         gr.Textbox(
             label="Search the Library",
-            placeholder="Words, a title, a voice or a model",
+            show_label=False,
+            placeholder="Search words, names and voices",
             max_lines=1,
             interactive=True,
-            scale=3,
             elem_id="library-query",
+            elem_classes="studio-bare",
         )
-        with gr.Column(min_width=200):
-            html('<div id="library-kind" class="studio-card"></div>')
+        html('<div id="library-kind"></div>')
     html('<div id="library-items" class="studio-stack"></div>')
+    answer_library(page)
+    script("library/tab")
 
-    def items(query: str, kind: Kind | Literal[""], number: NonNegativeInt) -> dict[str, Any]:
-        """One page, newest first. A number past the end gives the last page."""
-        found: list[Take | StoredTranscript] = []
-        if kind != "transcript":
-            found += library.takes.search(query, (number + 1) * _PAGE + 1)
-        if kind != "take":
-            found += library.transcripts.search(query, (number + 1) * _PAGE + 1)
-        found.sort(key=lambda item: item.created, reverse=True)
-        number = min(number, max(0, len(found) - 1) // _PAGE)
-        rest = found[number * _PAGE :]
-        rows = [
-            take_row(studio, item) if isinstance(item, Take) else _transcript_row(studio, item)
-            for item in rest[:_PAGE]
+
+def answer_library(page: Page) -> None:
+    studio, library = page.studio, page.studio.library
+
+    def items(limit: PositiveInt, query: str = "", kind: Kind | Literal[""] = "") -> Row:
+        """The newest rows that match, and whether there are more."""
+        # A search covers what the rows show, which is not all in the store, so it reads them all.
+        most = -1 if query.strip() else limit + 1
+        sources = {
+            "take": lambda: ((take_row(studio, t), t.text) for t in library.takes.search("", most)),
+            "project": lambda: (
+                (_project_row(p), " ".join(p.chapters)) for p in library.projects.all()
+            ),
+            "transcript": lambda: (
+                (_transcript_row(studio, t), t.text) for t in library.transcripts.search("", most)
+            ),
+        }
+        found = [
+            row
+            for name, source in sources.items()
+            if kind in ("", name)
+            for row in islice(_matching(source(), query), limit + 1)
         ]
-        return {"rows": rows, "number": number, "more": len(rest) > _PAGE}
+        found.sort(key=lambda row: row["created"], reverse=True)
+        rows = [_with_progress(studio, row) for row in found[:limit]]
+        return {"rows": rows, "more": len(found) > limit}
 
-    def text(id: str) -> str:
-        return library.transcripts.get(id).text
+    def rename(kind: Kind, id: str, title: str) -> None:
+        if kind == "project":
+            editing.configure(studio, id, title)
+        else:
+            (library.takes if kind == "take" else library.transcripts).rename(id, title)
 
-    def rename(id: str, title: str) -> None:
-        library.transcripts.rename(id, title)
+    def delete(items: list[tuple[Kind, str]]) -> None:
+        for kind, id in items:
+            try:
+                if kind == "project":
+                    editing.delete_project(studio, id)
+                else:
+                    (library.takes if kind == "take" else library.transcripts).delete(id)
+            except NotFound:
+                # Another window has deleted it already.
+                continue
 
-    def delete(kind: Kind, id: str) -> None:
-        (library.takes if kind == "take" else library.transcripts).delete(id)
-
-    page.answer("library", items, text, rename, delete)
-    script("library")
+    page.answer("library", items, rename, delete)
 
 
-def _transcript_row(studio: Studio, stored: StoredTranscript) -> dict[str, Any]:
+def _matching(rows: Iterable[tuple[Row, str]], query: str) -> Iterator[Row]:
+    """`rows` pairs each row with its whole text."""
+    for row, text in rows:
+        if not query.strip() or matches(" ".join([row["title"], *row["facts"], text]), query):
+            yield row
+
+
+def _project_row(project: Project) -> Row:
+    return {
+        "kind": "project",
+        "id": project.id,
+        "created": project.created,
+        "title": project.title,
+        "seconds": 0,
+        "facts": list(filter(None, ["Project", project.author])),
+    }
+
+
+def _with_progress(studio: Studio, row: Row) -> Row:
+    """Add a project's length and state. That reads its lines, so it is only for rows in view."""
+    if row["kind"] != "project":
+        return row
+    projects = studio.library.projects
+    tally = projects.tally(projects.get(row["id"]))
+    made = f"{tally.n_lines - tally.n_to_do:,} of {tally.n_lines:,} sentences made"
+    state = made if tally.n_to_do else "Ready to export"
+    return row | {"seconds": tally.seconds, "facts": [*row["facts"], state]}
+
+
+def _transcript_row(studio: Studio, stored: StoredTranscript) -> Row:
     card = card_of(studio, stored.settings)
     facts = [
         "Transcript",
@@ -75,7 +127,7 @@ def _transcript_row(studio: Studio, stored: StoredTranscript) -> dict[str, Any]:
         "id": stored.id,
         "created": stored.created,
         "title": stored.title,
-        "text": excerpt(stored.text),
+        "text": excerpt(stored.text) or "No speech was heard.",
         "seconds": stored.seconds,
         "facts": list(filter(None, facts)),
         "audio": f"/studio/recordings/{stored.id}" if stored.recording else "",
@@ -83,4 +135,4 @@ def _transcript_row(studio: Studio, stored: StoredTranscript) -> dict[str, Any]:
     }
 
 
-TAB = Tab("library", "Library", "Your takes and transcripts", 70, build)
+TAB = Tab("library", "Library", "Your takes, projects and transcripts", build)

@@ -1,9 +1,10 @@
-"""Live: talk, and read the words as they come."""
+"""Live captions: talk, and read the words as they come."""
 
 from typing import Any
 
 import gradio as gr
 
+from studio.text.transcript.export import MEDIA_TYPES
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script
 
@@ -27,7 +28,10 @@ def build(page: Page) -> None:
     def latest(since: str) -> dict[str, Any] | None:
         """What a page was captioning when it was closed, or lost the studio."""
         for found in transcripts.noted("live", since)[-1:]:
-            return {"id": found, "lines": [text for text, *_ in transcripts.lines(found) if text]}
+            # Read first, so that lines written meanwhile are asked for again.
+            growing = bool(transcripts.get(found).notes.get("writer"))
+            lines = [text for text, *_ in transcripts.lines(found) if text]
+            return {"id": found, "lines": lines, "growing": growing, "formats": list(MEDIA_TYPES)}
         return None
 
     page.answer("live", warm_up, latest)
@@ -35,4 +39,4 @@ def build(page: Page) -> None:
     script("live/tab")
 
 
-TAB = Tab("live", "Live", "Captions from a microphone or a call", 40, build)
+TAB = Tab("live", "Live captions", "Captions from a microphone or a call", build)

@@ -43,4 +43,4 @@ def build(page: Page) -> None:
     script("script/index")
 
 
-TAB = Tab("script", "Script", "Audiobooks, dialogues and spoken subtitles", 20, build)
+TAB = Tab("script", "Projects", "Audiobooks, dialogues and spoken subtitles", build)

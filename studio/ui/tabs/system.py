@@ -10,4 +10,4 @@ def build(page: Page) -> None:
     script("system/index")
 
 
-TAB = Tab("system", "System", "Models, settings and hardware", 80, build)
+TAB = Tab("system", "System", "Models, settings and hardware", build)

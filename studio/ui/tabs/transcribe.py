@@ -226,4 +226,4 @@ def _summary(found: StoredTranscript) -> dict[str, Any]:
     }
 
 
-TAB = Tab("transcribe", "Transcribe", "Transcripts and subtitles from audio or video", 50, build)
+TAB = Tab("transcribe", "Transcribe", "Transcripts and subtitles from audio or video", build)

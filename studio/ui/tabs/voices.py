@@ -85,13 +85,9 @@ def _answer(page: Page, studio: Studio) -> None:
         return [_row(studio, voice) for voice in newest_first]
 
     def ways() -> dict[str, Any]:
-        """The voices that can be blended, and the model to download for voice design, if any."""
-        wanted = [] if usable_cards(studio, "design") else studio.models.all("design")
-        card = min(wanted, key=lambda card: card.served, default=None)
-        return {
-            "blendable": list(collection.blendable(studio)),
-            "designer": card and {"id": card.id, "name": card.name},
-        }
+        """The voices that can be blended, and whether a model here can design one."""
+        blendable = list(collection.blendable(studio))
+        return {"blendable": blendable, "designs": bool(usable_cards(studio, "design"))}
 
     def zero_shot_model() -> list[dict[str, Any]]:
         card = zero_shot.best_model(studio)
@@ -174,4 +170,4 @@ def _row(studio: Studio, voice: Voice) -> dict[str, Any]:
     }
 
 
-TAB = Tab("voices", "Voices", "Clone, blend and choose voices", 30, build)
+TAB = Tab("voices", "Voices", "Clone, blend and choose voices", build)
