@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from studio.runtime.llvm_ir import INTEGER, POINTER, Function, Value
 
@@ -63,10 +64,10 @@ def _inverse_fft(values: list[_Complex], power: complex = 1j) -> list[_Complex]:
     return low + high
 
 
-def twiddles() -> np.ndarray:
+def twiddles() -> NDArray[np.float32]:
     """For each pair of roots ±z, the powers of 1/z from 0 to 5, scaled for the inverse FFT."""
     powers = np.array(_roots()[::2])[:, None] ** -np.arange(max(TAPS) // 2 + 1)
-    return (powers / _BINS).astype(np.complex64).view(np.float32)
+    return np.asarray(powers / _BINS, np.complex64).view(np.float32)
 
 
 def _snake(code: Function, vectors: list[Value]) -> list[Value]:
@@ -75,7 +76,7 @@ def _snake(code: Function, vectors: list[Value]) -> list[Value]:
     fitted = np.polynomial.Chebyshev.interpolate(
         lambda square: (np.pi * np.sinc(np.sqrt(square))) ** 2, 5, [0, 0.25]
     )
-    *lower, highest = fitted.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    *lower, highest = map(float, fitted.convert(kind=np.polynomial.Polynomial).coef)
     turns = [x * (1 / math.pi) for x in vectors]
     squares = [r * r for r in [turn - code.round(turn) for turn in turns]]
     sums = [code.value(code.vector, highest)] * len(vectors)
