@@ -17,7 +17,9 @@ from studio.api.app import create_app
 from studio.errors import BadInput, StudioError
 from studio.running import Address, announced
 from studio.settings import Settings
+from studio.startup import collection_paused
 from studio.tasks.studio import Studio
+from studio.ui.lean_gradio import import_gradio
 
 _PORTS_TRIED = 50
 _SOCKET_FRAME_BYTES = 16 * 2**20
@@ -48,9 +50,7 @@ class Server:
         with self._socket, announced(home, self.address) if announce else nullcontext():
             if self._page:
                 # Gradio takes seconds to import, so the checks above come first.
-                from studio.ui.app import mount_page
-
-                mount_page(self._app, self._studio)
+                self._mount_page()
             server = uvicorn.Server(self._config())
             ended = threading.Event()
             threading.Thread(target=self._serve, args=(server, ended), daemon=True).start()
@@ -62,6 +62,13 @@ class Server:
             finally:
                 server.should_exit = True
                 ended.wait(5)
+
+    def _mount_page(self) -> None:
+        with collection_paused():
+            import_gradio()
+            from studio.ui.app import mount_page
+
+            mount_page(self._app, self._studio)
 
     def _serve(self, server: uvicorn.Server, ended: threading.Event) -> None:
         # Windows' default loop closes the port for good if a client disconnects during accept.

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -24,3 +25,18 @@ def test_help_imports_no_task():
         f"studio.cli.commands.{p.stem}" for p in (ROOT / "studio/cli/commands").glob("*.py")
     ]
     assert not {"studio.tasks.studio", "gradio"} & imported_by(commands)
+
+
+def test_the_lean_import_of_gradio_skips_only_what_is_unused():
+    import gradio
+
+    script = (
+        "import json, sys; from studio.ui.lean_gradio import import_gradio; import_gradio();"
+        "import gradio; is_lean = 'mcp' not in sys.modules;"
+        "stubs = gradio.component_meta.create_or_modify_pyi.__module__;"
+        "print(json.dumps([is_lean, stubs, dir(gradio.Textbox), gradio.__all__]))"
+    )
+    found = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    assert found[:2] == [True, "studio.ui.lean_gradio"]
+    assert set(found[2]) <= set(dir(gradio.Textbox)) and "change" in found[2]
+    assert found[3] == gradio.__all__ and callable(gradio.component_meta.create_or_modify_pyi)

@@ -1,7 +1,6 @@
 """A worker process: it loads one engine and runs calls on it until the studio's pipe closes."""
 
 import ctypes
-import gc
 import importlib
 import logging
 import os
@@ -23,6 +22,7 @@ import psutil
 from studio.context import Notice
 from studio.engines.base import Call
 from studio.errors import ModelUnavailable, OutOfMemory, StudioError
+from studio.startup import collection_paused
 from studio.workers.wire import Launch, Message, pack, read
 
 _BEAT_S = 0.5
@@ -33,13 +33,8 @@ log = logging.getLogger(__name__)
 
 
 def _import(module: str) -> ModuleType:
-    """Garbage collection is paused, since it would keep rescanning objects that all stay."""
-    gc.disable()
-    try:
+    with collection_paused():
         return importlib.import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _kill_children_on_exit() -> None:

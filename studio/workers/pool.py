@@ -287,7 +287,8 @@ class Workers:
         elif worker.state == "ready" and quiet_s > idle_s:
             self._retire(worker)
         elif self._priorities.should_replace(worker):
-            with self._lock:
+            # If it cannot start now, the next request tries again and reports why.
+            with self._lock, suppress(OSError, StudioError):
                 self._retire(worker)
                 if not self._closed.is_set():
                     fresh = Worker(launch, worker.log_path)

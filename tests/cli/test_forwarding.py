@@ -77,6 +77,18 @@ def test_paths_are_the_commands_own_even_when_several_run_at_once(beside):
     assert [soundfile.info(beside.folder / name).duration for name in names] == [0.5] * 4
 
 
+def test_a_table_and_a_document_use_the_commands_folder(beside):
+    beside.serve()
+    (beside.folder / "list.csv").write_text("file;text\nhold;Please hold.\n", "utf-8")
+    command = *SAY, "--batch", "list.csv", "-o", "out", "--format", "alaw"
+    assert beside.run(*command).stdout == f"out{os.sep}hold.alaw\n"
+    assert (beside.folder / "out/hold.alaw").stat().st_size == 4000
+    assert outcome(beside.run(*command)) == (0, "", "0 made, 1 up to date, 0 failed.\n")
+    (beside.folder / "note.txt").write_text("One.", "utf-8")
+    process = beside.start(*SAY, "-f", "note.txt", "-o", "-", "--format", "flac")
+    assert soundfile.info(io.BytesIO(process.communicate(timeout=120)[0])).format == "FLAC"
+
+
 def test_the_commands_process_imports_almost_nothing(beside):
     beside.serve()
     done = beside.run(*SAY, "Hi.", "-o", "a.wav", env={"PYTHONPROFILEIMPORTTIME": "1"})
@@ -109,14 +121,15 @@ def test_speech_plays_on_the_commands_own_speaker(beside, tmp_path):
 
 
 @posix
-@pytest.mark.parametrize(("how", "status"), [("terminate", 143), ("kill", -9), ("stop", 1)])
+@pytest.mark.parametrize(("how", "status"), [("SIGINT", 130), ("SIGKILL", -9), ("stop", 1)])
 def test_ending_either_side_cancels_the_work(beside, how, status):
     beside.serve()
+    # A test run in the background ignores SIGINT, which a child would inherit.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = beside.start(*SAY, "Dawdle.", "-o", "a.wav")
+    signal.signal(signal.SIGINT, before)
     wait_until(lambda: list(beside.folder.iterdir()))
-    beside.stop() if how == "stop" else process.send_signal(
-        getattr(signal, f"SIG{how[:4].upper()}")
-    )
+    beside.stop() if how == "stop" else process.send_signal(getattr(signal, how))
     assert process.wait(60) == status
     assert (b"has stopped" in process.stderr.read()) == (how == "stop")
     wait_until(lambda: not list(beside.folder.iterdir()))

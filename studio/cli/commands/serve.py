@@ -12,6 +12,7 @@ import typer
 from studio.cli.common import open_studio, progress, tell, terminal_context
 from studio.context import Context
 from studio.errors import StudioError
+from studio.startup import collection_paused
 
 if TYPE_CHECKING:
     from studio.tasks.studio import Studio
@@ -34,9 +35,10 @@ def serve(
     ] = None,
 ) -> None:
     """Run the page and the API."""
-    from studio.cli.commands import build
-    from studio.cli.forwarding.server import CommandServer
-    from studio.server import Server
+    with collection_paused():
+        from studio.cli.commands import build
+        from studio.cli.forwarding.server import CommandServer
+        from studio.server import Server
 
     # Restore the handlers, since a shell starts background jobs with SIGINT ignored.
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -18,7 +18,7 @@ SERVER_SETTINGS = {
     *("host", "port", "api_key", "allowed_hosts", "allowed_origins", "ssl_certfile", "ssl_keyfile"),
     *("wyoming_port", "wyoming_allow", "mcp_microphone", "max_queue", "max_upload_mb", "idle_s"),
 }
-_IGNORED = {f"STUDIO_{name.upper()}" for name in (*SERVER_SETTINGS, "home")}
+_IGNORED = {f"STUDIO_{name.upper()}" for name in (*SERVER_SETTINGS, "home", "lean_gradio")}
 # The starts of the names of variables that choose the settings, the weights or the GPU.
 _WATCHED = (
     *("STUDIO_", "HF_", "HUGGINGFACE_", "XDG_CACHE_HOME", "VLLM_"),
