@@ -97,12 +97,26 @@ class Tally:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Part:
+    """Consecutive lines. Its digest changes whenever anything about them does."""
+
+    digest: str
+    _stored: Sequence[sqlite3.Row]
+
+    def rows(self) -> list[tuple[Row, bool]]:
+        """Each line, and whether it needs review."""
+        return [(_row(row), bool(row["to_check"])) for row in self._stored]
+
+
 class Projects:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.takes = ProjectTakes(store)
         # Held while lines are planned, since that takes several transactions.
         self.planning = threading.Lock()
+        # Held from reading the text until an edit that is based on it has been stored.
+        self.editing = threading.RLock()
 
     def create(
         self,
@@ -276,24 +290,37 @@ class Projects:
             values["after"] = batch[-1].position
 
     def page(
-        self, project_id: str, offset: int, limit: int, query: str = "", to_check: bool = False
+        self, project_id: str, offset: int, limit: int, to_check: bool = False
     ) -> tuple[list[Row], int]:
-        """A page of matches, and their total. `to_check` keeps flagged, failed or unsure lines."""
-        where = "l.project = :project"
-        if to_check:
-            where += f" AND {_TO_CHECK}"
-        if query:
-            where += " AND matches(l.written, :query)"
-        values = {"project": project_id, "query": query}
+        """Some lines, and their total. `to_check` keeps flagged, failed or unsure lines."""
+        where = f"l.project = :project AND {_TO_CHECK if to_check else 'TRUE'}"
+        values = {"project": project_id}
         with self._store.read() as db:
             total = db.execute(f"SELECT count(*) {_FROM} WHERE {where}", values).fetchone()[0]
             return self._rows(where, values, limit, offset), total
+
+    def parts(self, project_id: str) -> list[Part]:
+        """All the lines, so that a caller can skip the parts that it already has."""
+        query = f"SELECT l.*, {_TO_CHECK} AS to_check {_FROM} WHERE l.project = ? ORDER BY position"
+        with self._store.read() as db:
+            rows = db.execute(query, (project_id,)).fetchall()
+        parts = (rows[at : at + _BATCH] for at in range(0, len(rows), _BATCH))
+        return [
+            Part(blake2b(repr(list(map(tuple, part))).encode(), digest_size=8).hexdigest(), part)
+            for part in parts
+        ]
 
     def title_lines(self, project_id: str, chapter: int) -> list[Line]:
         """The lines that read a chapter's title aloud, if any do."""
         where = "l.project = :project AND l.chapter = :chapter AND l.heading = :heading"
         values = {"project": project_id, "chapter": chapter, "heading": CHAPTER_TITLE}
         return [row.line for row in self._rows(where, values)]
+
+    def chapters_read_aloud(self, project_id: str) -> set[int]:
+        """The chapters whose titles are among their lines."""
+        query = "SELECT chapter FROM project_lines WHERE project = ? AND heading = ?"
+        with self._store.read() as db:
+            return {number for (number,) in db.execute(query, (project_id, CHAPTER_TITLE))}
 
     def chapter_starts(self, project_id: str) -> dict[int, int]:
         """The position of each chapter's first line."""

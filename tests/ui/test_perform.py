@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from studio.audio.decode import decode
 from studio.documents import read_text
 from studio.tasks.projects import create_project, render
+from tests.ui.documents import Document
 
 LINE = "He was not an ill-disposed young man."
 MAKING_MS = 300_000
@@ -39,8 +40,10 @@ def test_a_line_is_performed_on_speak_and_in_a_project(open_page, studio, record
     assert take.text == LINE and abs(take.seconds - decode(clip).seconds) < 0.001
 
     page.get_by_role("tab", name="Projects", exact=True).click()
-    page.locator("#script-bar select").select_option(project.id)
-    press("Perform sentence 1")
+    doc = Document(page, "script")
+    doc.tab.locator(f'li[data-id="{project.id}"] button').click()
+    doc.lines.first.click()
+    doc.choose("More for this sentence", "Perform")
     press("Record with the microphone")
     page.get_by_role("button", name=re.compile(r"Stop recording \(0:(0[4-9]|[1-5])")).click()
     expect(page.get_by_role("dialog")).to_be_hidden(timeout=MAKING_MS)

@@ -1,147 +1,233 @@
-from contextlib import ExitStack
-
+import pytest
 from playwright.sync_api import expect
 
 from studio.documents import read_text
 from studio.server import Server
 from studio.tasks.projects import create_project, editing
 from studio.tasks.speak.options import SpeechOptions
+from studio.text.transcript import Segment, Transcript
 from tests.document_files import book
 from tests.support import wait_until
+from tests.ui.documents import Document
 
 CUES = "00:00:01,000 --> 00:00:03,000\nHello.\n\n00:00:40,000 --> 00:00:44,000\nGoodbye.\n"
 MAKING_MS = 300_000
+MORE = "More for this project"
+SCRIPTED = SpeechOptions(model="scripted", proof=False)
+# Notes each word that is lit.
+_WATCH_WORDS = """() => {
+  const { add } = Highlight.prototype;
+  window.lit = [];
+  Highlight.prototype.add = function (range) {
+    if (this === CSS.highlights.get("doc-word")) lit.push(String(range));
+    return add.call(this, range);
+  };
+}"""
 
 
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
+@pytest.fixture
+def scripted(open_page, scripted_studio):
+    """A studio with the scripted engine, and a function that opens its projects' tab."""
+    server = Server(studio := scripted_studio())
+    with server.running():
+        yield studio, lambda: Document(open_page(url=f"{server.url}/#script"), "script")
 
 
-def test_a_dialogue_is_made_corrected_and_exported(open_page, studio):
-    create_project(studio, read_text("Another project."))
-    page, projects = open_page(tab="Projects"), studio.library.projects
-    tab, status = page.locator("#tab-script"), page.locator(".script-status")
-    press(page, "New project")
-    press(page, "Create project")
+def test_a_dialogue_is_made_played_corrected_and_exported(open_page, server, studio):
+    doc = Document(page := open_page(url=f"{server}/#script"), "script")
+    tab, about, projects = doc.tab, doc.tab.locator(".doc-about"), studio.library.projects
+    doc.press("Create project")
     expect(tab.get_by_text("Paste or type a script first")).to_be_visible()
     page.errors.clear()
-    press(page, "Use the example")
-    press(page, "Create project")
+    doc.press("Use the example")
+    doc.press("Create project")
     expect(tab.get_by_role("button", name="Voice of Tom: ")).to_contain_text(", male")
     expect(tab.get_by_role("button", name="Voice of Ada: ")).to_contain_text(", female")
-    tab.get_by_label("Check each sentence automatically").uncheck()
-    press(page, "Make the audio")
-    expect(status).to_contain_text("4 sentences · all made", timeout=MAKING_MS)
+    doc.choose(MORE, "Check each sentence automatically")
+    wait_until(lambda: page.title() and not projects.all()[0].proof)
+    doc.press("Make the audio")
+    expect(about).to_contain_text("4 sentences · all made", timeout=MAKING_MS)
+    expect(tab.locator(".doc-head .primary:visible")).to_have_text("Export")
     project = projects.all()[0]
     before = [row.take for row in projects.rows(project)]
 
-    press(page, "Export")
-    with page.expect_download() as download:
-        press(page, "Export audio")
-    assert download.value.suggested_filename.endswith(".mp3")
-    press(page, "Close")
+    page.evaluate(_WATCH_WORDS)
+    tab.get_by_label("Playback speed").select_option("2")
+    doc.lines.first.click()
+    doc.press("Play the chapter")
+    page.wait_for_function("lit.includes('Only') || lit.includes('me.')")
+    assert tab.locator(".doc-player video").evaluate("(media) => media.playbackRate") == 2
+    doc.lines.nth(1).focus()
+    expect(tab).to_contain_text("Said as: The shop had been shut since nineteen eighty")
 
-    press(page, "Edit sentence 1")
-    box = tab.get_by_label("Sentence", exact=True)
-    box.fill("")
-    press(page, "Edit sentence 2")
-    expect(box).to_have_value("The shop had been shut since 1987.")
-    assert [row.take for row in projects.rows(project)] == before
-    box.fill("Shut.")
+    doc.choose("Export", "Audio…")
+    with page.expect_download() as download:
+        doc.confirm("Export audio")
+    assert download.value.suggested_filename.endswith(".mp3")
+    doc.confirm("Close")
+
+    doc.lines.nth(1).fill("Shut.")
     # Safari's Enter, when it only confirms Chinese or Japanese input.
-    box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    doc.lines.nth(1).dispatch_event("keydown", {"key": "Enter", "keyCode": 229})
+    expect(doc.lines.nth(1)).to_be_focused()
     page.reload()
-    expect(box).to_have_value("Shut.")
-    box.press("Enter")
-    press(page, "Make sentence 2")
-    expect(status).to_contain_text("all made", timeout=MAKING_MS)
+    expect(about).to_contain_text("1 to make")
+    expect(doc.lines.nth(1)).to_have_text("Shut.")
+    doc.lines.nth(1).focus()
+    doc.press("Make")
+    expect(about).to_contain_text("all made", timeout=MAKING_MS)
     kept = [row.take == take for row, take in zip(projects.rows(project), before, strict=True)]
     assert kept == [True, False, True, True]
-    press(page, "Export")
+    doc.choose("Export", "Audio…")
     expect(page.get_by_text("has changed since the last export")).to_be_visible()
+    doc.confirm("Close")
+    doc.press("Undo")
+    expect(doc.lines.nth(1)).to_have_text("The shop had been shut since 1987.")
+    assert [row.take for row in projects.rows(project)] == before
 
 
-def test_drafts_stay_with_their_projects_and_work_outlasts_a_lost_connection(open_page, studio):
-    quick = SpeechOptions(proof=False)
-    first, second = (create_project(studio, read_text(CUES), quick).id for _ in range(2))
-    page = open_page(tab="Projects")
-    tab = page.locator("#tab-script")
-    chosen, text = tab.get_by_label("Project", exact=True), tab.get_by_label("Whole text")
-    expect(chosen).to_have_value(second)
-    labels = chosen.locator("option").all_text_contents()
-    assert len(set(labels)) == len(labels)
-    chosen.select_option(first)
-    press(page, "Edit the whole text")
-    expect(text).to_have_value(CUES)
-    text.fill(edited := CUES.replace("Hello", "Hi"))
-    chosen.select_option(second)
-    expect(text).to_be_hidden()
-    chosen.select_option(first)
+def test_edits_are_merged_refused_or_undone_and_never_lost(scripted, tmp_path):
+    studio, opened = scripted
+    project = create_project(studio, read_text("One.\n\nTwo.\n\nThree."), SCRIPTED).id
+    doc = opened()
+    page, tab, lines, whole = doc.page, doc.tab, doc.lines, doc.tab.get_by_label("Whole text")
+
+    def elsewhere(old, new):
+        text = editing.whole_text(studio, project)
+        editing.edit_whole_text(studio, project, text.replace(old, new))
+
+    doc.press("One")
+    doc.choose(MORE, "Edit the whole text")
+    whole.fill("First.\n\nTwo.\n\nThree.")
+    elsewhere("Three", "Third")
     page.reload()
-    expect(text).to_have_value(edited)
-    press(page, "Save the text")
-    expect(tab.get_by_role("button", name="Undo")).to_be_visible()
-    assert [editing.whole_text(studio, one) for one in (first, second)] == [edited, CUES]
+    doc.press("Save the text")
+    expect(lines).to_have_text(["First.", "Two.", "Third."])
 
-    press(page, "Make the audio")
+    doc.choose(MORE, "Edit the whole text")
+    whole.fill("First.\n\nMine.\n\nThird.")
+    elsewhere("Two", "Theirs")
+    doc.press("Save the text")
+    expect(tab).to_contain_text("yours is not saved yet")
+    assert "Theirs" in editing.whole_text(studio, project)
+    (file := tmp_path / "new.txt").write_text("Something else.")
+    tab.get_by_label("Or replace it with a file").set_input_files(file)
+    doc.confirm("Replace")
+    expect(lines).to_have_text(["Something else."])
+    page.reload()
+    doc.press("Undo")
+    expect(lines).to_have_text(["First.", "Theirs.", "Third."])
+
+    # Every line has a new id, but this one's words are the same, so the edit goes through.
+    lines.first.fill("Begun. And more.")
+    elsewhere("Third", "Last")
+    page.keyboard.press("Enter")
+    expect(lines).to_have_text(["Begun.", "And more.", "Theirs.", "Last."])
+    lines.last.fill("My own words.")
+    elsewhere("Last", "End")
+    page.keyboard.press("Enter")
+    expect(tab).to_contain_text("“My own words.”")
+    expect(lines.last).to_have_text("End.")
+
     page.context.set_offline(True)
-    tab.get_by_label("Title").fill("Typed while away")
-    expect(page.locator("#studio-offline")).to_be_visible()
+    lines.last.fill("Typed while away.")
+    page.keyboard.press("Enter")
+    expect(tab).to_contain_text("saved when the studio is back")
     page.context.set_offline(False)
-    expect(tab.locator(".script-status")).to_contain_text("all made · 0:44", timeout=MAKING_MS)
-    expect(chosen.locator("option:checked")).to_have_text("Typed while away")
+    wait_until(lambda: page.title() and "while away" in editing.whole_text(studio, project))
 
-    page.reload()
-    page.route("**/script/edit_whole_text", lambda route: route.abort(), times=1)
-    press(page, "Undo")
-    expect(tab.get_by_role("alert").filter(has_text="not answering")).to_be_visible()
-    press(page, "Edit sentence 1")
-    tab.get_by_label("Sentence", exact=True).fill("Howdy.")
-    press(page, "Undo")
-    press(page, "Put it back")
-    expect(tab.get_by_text("Hello.", exact=True)).to_be_visible()
+    lines.nth(2).focus()
+    doc.press("Add chapter")
+    page.get_by_label("Chapter title").fill("Part two")
+    doc.confirm("Add chapter")
+    expect(tab.locator(".script-chapters")).to_contain_text("Part two")
+    lines.last.focus()
+    doc.choose("Speaker", "Someone new…")
+    doc.dialog.get_by_label("Name").fill("Ada")
+    doc.confirm("Add")
+    expect(tab.locator(".doc-speaker")).to_have_text("Ada")
 
-    press(page, "Edit sentence 1")
-    tab.get_by_label("Sentence", exact=True).fill("My own words.")
-    editing.edit_whole_text(studio, first, "00:00:50,000 --> 00:00:52,000\nElsewhere.\n")
-    for _ in range(2):
-        page.reload()
-        expect(tab.get_by_text("is not saved: “My own words.”")).to_be_visible()
-    page.errors[:] = [error for error in page.errors if "Failed to load resource" not in error]
+    editing.configure(studio, project, "Fresh")
+    doc.choose(MORE, "Rename")
+    page.get_by_label("Project name").fill("Mine")
+    doc.confirm("Rename")
+    expect(doc.dialog).to_contain_text("The name was changed in another window")
+    doc.ignore_refusals()
 
 
-def test_a_book_is_imported_with_its_notes_and_exported_for_shops(
-    open_page, scripted_studio, tmp_path, request
-):
-    server = Server(studio := scripted_studio())
-    request.addfinalizer((stack := ExitStack()).close)
-    stack.enter_context(server.running())
+def test_a_voice_over_has_its_original_lines_late_cues_and_times(scripted):
+    studio, opened = scripted
+    crowded = CUES.replace("Hello.", "Hello to one and all, " * 6 + "hello.")
+    project = create_project(studio, read_text(crowded.replace(":40,000", ":01,100")), SCRIPTED)
+    said = Transcript((Segment(" Hola.", 0.5, 1.05), Segment(" Adiós.", 40, 44)), "es")
+    talk = studio.library.transcripts.add("Charla", said, {})
+    studio.library.transcripts.note_voice_over(talk, project.id)
+    doc = opened()
+    page, tab = doc.page, doc.tab
+    doc.press(project.title)
+    expect(tab.locator(".doc-beside")).to_have_text(["Hola.", "Adiós."])
+    doc.press("Make the audio")
+    expect(tab.locator(".doc-tag")).to_contain_text("s late")
+    doc.press("Needs review 1")
+    tab.get_by_label("Start", exact=True).fill("0:40.5")
+    page.keyboard.press("Enter")
+    expect(tab.locator(".doc-time").last).to_have_text("0:40")
+    expect(tab.locator(".doc-tag")).to_have_count(0)
+
+    page.evaluate("location.hash = 'transcribe'")
+    doc = Document(page, "transcribe")
+    doc.press("Charla")
+    doc.choose("More for this transcript", "Delete")
+    expect(doc.dialog).to_contain_text(f"will lose their original lines: “{project.title}”")
+
+
+def test_a_book_is_imported_with_its_notes_and_exported_for_shops(scripted, tmp_path):
+    studio, opened = scripted
     note = '<aside epub:type="footnote"><p>From the ledger of the harbour.</p></aside>'
     about = '<dc:creator>Mara Linde</dc:creator><meta name="cover" content="art"/>'
     file = book(tmp_path / "a.epub", f"<p>The ferry left at dawn.</p>{note}", about=about)
-    page = open_page(tab="Projects", url=server.url)
-    tab, status = page.locator("#tab-script"), page.locator(".script-status")
+    doc = opened()
+    page, tab, status = doc.page, doc.tab, doc.tab.locator(".doc-about")
+
+    tab.get_by_label("Paste a script").fill(
+        "Am Morgen ging Frau Müller zum Hafen. Sie hatte das Schiff noch nicht gesehen."
+    )
+    doc.press("Create project")
+    expect(tab.locator(".doc-messages")).to_contain_text("The text is in German")
+    expect(tab.locator(".doc-head .primary:visible")).to_have_text("Download the voice")
+    doc.press("All projects")
+
     tab.get_by_label("Or import a file").set_input_files(file)
     expect(tab.get_by_text("Left out of a.epub: 1 note. To hear more, tick")).to_be_visible()
-    press(page, "New project")
+    doc.press("All projects")
+    tab.get_by_text("Import options").click()
     page.locator("#script-import").get_by_label("Notes, after each chapter").check()
     tab.get_by_label("Or import a file").set_input_files(file)
     expect(status).to_contain_text("2 sentences")
     project = studio.library.projects.all()[0].id
     editing.set_voice(studio, project, "", SpeechOptions(model="scripted"))
-    tab.get_by_label("Check each sentence automatically").uncheck()
-    press(page, "Make the audio")
+    editing.configure(studio, project, proof=False)
+    doc.press("Make the audio")
     expect(status).to_contain_text("all made")
 
-    press(page, "Export")
+    doc.choose(MORE, "Pronunciation")
+    doc.dialog.get_by_label("Written").fill("FERRY")
+    doc.dialog.get_by_label("Say it as").fill("fairy")
+    expect(doc.dialog).to_contain_text("Changes")
+    doc.dialog.get_by_label("Match case").check()
+    expect(doc.dialog).to_contain_text("Changes 0 sentences here.")
+    doc.dialog.get_by_label("Written").fill("ferry")
+    expect(doc.dialog).to_contain_text("Changes 1 sentence here.")
+    doc.confirm("Close")
+
+    doc.choose("Export", "Audio…")
     expect(page.get_by_label("Author")).to_have_value("Mara Linde")
     expect(page.get_by_alt_text("The cover")).to_have_js_property("naturalWidth", 40)
     page.get_by_role("textbox", name="Narrator", exact=True).fill("Jo Berg")
     wait_until(lambda: page.title() and studio.library.projects.all()[0].narrator == "Jo Berg")
-    page.get_by_role("dialog").get_by_label("Format").select_option("zip")
+    doc.dialog.get_by_label("Format").select_option("zip")
     with page.expect_download() as download:
-        press(page, "Export audio")
+        doc.confirm("Export audio")
     assert download.value.suggested_filename == "Tides.zip"
-    expect(page.get_by_role("table", name="Checks for audiobook shops")).to_contain_text(
-        "01 Tides.mp3"
-    )
+    checks = page.get_by_role("table", name="Checks for audiobook shops")
+    expect(checks).to_contain_text("01 Tides.mp3")

@@ -155,7 +155,8 @@ def test_a_video_gets_speakers_a_clone_s_draft_and_a_voice_over(
         0
     ]
     assert len({project.voices[name]["voice"] for name in ("Jane", "Speaker 2")}) == 2
-    script.get_by_role("button", name="Video", exact=True).click()
+    expect(script.locator(".doc-picture video")).to_be_visible()
+    Document(page, "script").choose("Export", "Video…")
     dialog.get_by_label("Add subtitles as a track").check()
     with page.expect_download() as download:
         dialog.get_by_role("button", name="Export the video").click()

@@ -63,22 +63,20 @@ export function videoPanel(project) {
     ...[job.element, last, problem, outcome],
   );
   const open = guarded(project.problem, async () => {
-    await project.lines.editor.settle();
+    await project.settle();
     if (!chosen) use(await call("dubbing/video", whose));
     await job.watch(whose);
     const close = button("Close", () => element.close());
     const element = dialog(`“${project.state.title}” as a video`, content, h("div.studio-row.end", {}, close));
   });
-  const opener = button("Video", open, { hidden: true });
 
   /** @param {{ timed: boolean, toDo: number }} state */
   function show({ timed, toDo }) {
-    Object.assign(opener, { hidden: !timed, textContent: running ? "Writing the video…" : "Video" });
     start.disabled = running || toDo > 0;
     unmade.hidden = !toDo;
     if (timed && !looked) job.watch(whose);
     looked ||= timed;
   }
 
-  return { opener, show };
+  return { open, show };
 }

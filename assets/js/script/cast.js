@@ -1,44 +1,68 @@
 // A project's speakers, and the voice of each.
 
-import { ask } from "../kit/ask.js";
-import { button, fold, h, number } from "../kit/dom.js";
+import { sidePanel } from "../document/frame.js";
+import { tinted } from "../document/speakers.js";
+import { ask, form } from "../kit/ask.js";
+import { button, h, number } from "../kit/dom.js";
+import { moreMenu } from "../kit/menu.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
-import { onShow } from "../kit/tabs.js";
 import { voicePicker } from "../kit/voice-picker.js";
-import { save } from "./saving.js";
-import { nameOf } from "./words.js";
+
+export const NARRATOR = "Narrator";
 
 /** @typedef {{ speaker: string, voice: string, speed: number, instructions: string | null }} Part */
-
-/** @type {Promise<import("../kit/voice-picker.js").Voice[]> | null} */
-let offered = null;
-onShow("script", () => (offered = null));
-
-/** @param {(name: string) => unknown} add */
-export function askForSpeaker(add) {
-  return ask("Add a speaker", "Add", add, { label: "Name", detail: "Edit a sentence to give it to a speaker." });
-}
 
 /** @param {import("./project.js").Project} project */
 export function castPanel(project) {
   /** @type {Map<string, ReturnType<typeof partPanel>>} */
   let shown = new Map();
+  /** @type {Promise<import("../kit/voice-picker.js").Voice[]> | null} */
+  let offered = null;
   const parts = h("div.studio-stack.script-cast");
-  const add = button("Add a speaker", () => askForSpeaker((name) => project.act("add_speaker", { name })));
-  const element = fold("Voices", parts, h("div", {}, add));
-  element.open = matchMedia("(min-width: 821px)").matches;
+  const askForSpeaker = (/** @type {(name: string) => unknown} */ then) =>
+    ask("Add a speaker", "Add", async (name) => then(await project.act("add_speaker", { name })), { label: "Name" });
+  const add = button("Add a speaker", () => askForSpeaker(() => project.say("Select a sentence to give it to them.")), { icon: "add" });
 
-  /** @param {{ cast: Part[] }} state */
-  function show({ cast }) {
+  function show() {
+    /** @type {Part[]} */
+    const cast = project.state.cast;
     if (JSON.stringify([...shown.keys()]) !== JSON.stringify(cast.map(({ speaker }) => speaker))) {
       shown = new Map(cast.map(({ speaker }) => [speaker, shown.get(speaker) ?? partPanel(project, speaker)]));
       parts.replaceChildren(...[...shown.values()].map((part) => part.element));
     }
-    for (const part of cast) shown.get(part.speaker)?.show(part);
+    offered ??= call("studio/voices");
+    for (const part of cast) shown.get(part.speaker)?.show(part, offered);
   }
 
-  return { element, show };
+  /**
+   * The menu that gives some sentences to a speaker.
+   * @param {number} first
+   * @param {number} last
+   * @returns {import("../kit/menu.js").MenuItems}
+   */
+  function items(first, last) {
+    const lines = () => project.lines.slice(first, last + 1);
+    async function assign(/** @type {string} */ speaker) {
+      await project.settle();
+      const seen = Object.fromEntries(lines().map((line) => [line.key, line.speaker]));
+      await project.change("the change of speaker", "assign", { seen, speaker });
+    }
+    const item = (/** @type {string} */ speaker) => ({
+      label: speaker || NARRATOR,
+      checked: lines().every((line) => line.speaker === speaker),
+      act: guarded(project.problem, () => assign(speaker)),
+    });
+    return [...[...shown.keys()].map(item), "-", { label: "Someone new…", icon: "add", act: () => askForSpeaker(assign) }];
+  }
+
+  return {
+    element: sidePanel("Voices", parts, h("div", {}, add)),
+    show,
+    items,
+    /** Voices may have been added or downloaded. */
+    forgetVoices: () => (offered = null),
+  };
 }
 
 /**
@@ -46,65 +70,61 @@ export function castPanel(project) {
  * @param {string} speaker
  */
 function partPanel(project, speaker) {
-  const [name, problem] = [nameOf(speaker), noteBox()];
+  const [name, problem] = [speaker || NARRATOR, noteBox()];
+  /** @type {Part} */
+  let part;
   /** @type {{ voice?: string, among?: unknown }} */
   let drawn = {};
   const choose = guarded(problem, (/** @type {{ id: string }} */ { id }) => {
     drawn = {};
-    return project.act("set_voice", { speaker, voice: id });
+    project.dismissRender();
+    return project.act("set_voice", { speaker, voice: id, seen: part.voice });
   });
   const picker = voicePicker(`Voice of ${speaker || "the narrator"}`, choose);
-  const speed = number("Speed", { ...project.state.speeds, placeholder: "1" });
-  speed.input.ariaLabel = `Speed of ${name}`;
-  const delivery = h("input", { type: "text", placeholder: "Calm and slow", ariaLabel: `Instructions for ${name}` });
-  const instructions = h("label.studio-field", {}, h("span", {}, "Instructions"), delivery);
-  speed.input.oninput = delivery.oninput = guarded(problem, async () => {
-    const values = { project: project.id, speaker, speed: speed.read() ?? 1, instructions: delivery.value };
-    await save(`${project.id} delivery ${speaker}`, "script/set_delivery", values);
-    await project.refresh();
-  });
-  const rename = () =>
-    ask(`Rename ${name}`, "Rename", (to) => project.act("rename_speaker", { speaker, name: to }), {
-      label: "Name",
-      value: name,
-    });
+
+  function askForDelivery() {
+    const seen = () => [part.speed, part.instructions];
+    let before = seen();
+    const speed = number("Speed", { ...project.state.speeds, placeholder: "1" });
+    const delivery = h("input", { type: "text", placeholder: "Calm and slow", value: part.instructions ?? "" });
+    const instructions = part.instructions !== null && h("label.studio-field", {}, h("span", {}, "Instructions"), delivery);
+    speed.input.value = String(part.speed);
+    const act = () =>
+      project
+        .act("set_delivery", { speaker, speed: speed.read() ?? 1, instructions: delivery.value, seen: before })
+        .finally(() => (before = seen()));
+    form(`How ${name} speaks`, "Save", act, speed.element, instructions);
+  }
+
+  const rename = (/** @type {string} */ to) => project.act("rename_speaker", { speaker, name: to });
   const remove = () =>
     ask(`Remove ${name}?`, "Remove", () => project.act("remove_speaker", { speaker }), {
       detail: "The narrator will read this speaker’s lines.",
     });
-  const more = h(
-    "details",
-    {},
-    h("summary.studio-muted", { ariaLabel: `Options for ${name}` }, "Options"),
-    h(
-      "div.studio-stack",
-      {},
-      h(
-        "div.studio-row.script-fields",
-        {},
-        speed.element,
-        speaker && button("Rename", rename, { ariaLabel: `Rename ${name}` }),
-        speaker && button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${name}` }),
-      ),
-      instructions,
-    ),
-  );
+  const more = moreMenu(`Options for ${name}`, () => [
+    { label: part.instructions === null ? "Speed" : "Speed and instructions", icon: "settings", act: askForDelivery },
+    speaker && { label: "Rename", icon: "edit", act: () => ask(`Rename ${name}`, "Rename", rename, { label: "Name", value: name }) },
+    speaker && { label: "Remove", icon: "trash", danger: true, act: remove },
+  ]);
+  const head = h("div.script-part-name", {}, h("span", { dir: "auto" }, name), more);
+  const element = h("div.script-part", {}, head, picker.element, problem);
 
-  /** @param {Part} part */
-  async function show(part) {
-    instructions.hidden = part.instructions === null;
-    if (document.activeElement !== speed.input) speed.input.value = String(part.speed);
-    if (document.activeElement !== delivery) delivery.value = part.instructions ?? "";
-    const among = (offered ??= call("studio/voices"));
+  /**
+   * @param {Part} now
+   * @param {Promise<import("../kit/voice-picker.js").Voice[]>} among
+   */
+  async function show(now, among) {
+    part = now;
+    tinted(element, project.text.speakers.indexOf(speaker));
     if (drawn.voice === part.voice && drawn.among === among) return;
     drawn = { voice: part.voice, among };
     try {
-      await picker.show(part.voice, { voices: await among });
+      await picker.show(now.voice, { voices: await among });
     } catch (error) {
-      offered = null;
+      project.cast.forgetVoices();
       note(problem, error);
     }
   }
 
-  return { element: h("div", {}, picker.element, more, problem), show };
+  return { element, show };
 }

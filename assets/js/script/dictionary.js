@@ -1,7 +1,8 @@
 // The pronunciation dictionary.
 
+import { counted } from "../document/words.js";
 import { dialog, offerUndo } from "../kit/ask.js";
-import { button, h } from "../kit/dom.js";
+import { button, checkbox, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { list } from "../kit/list.js";
 import { fill, keep } from "../kit/memory.js";
@@ -10,16 +11,42 @@ import { Player } from "../kit/player.js";
 import { call, request } from "../kit/server.js";
 
 const SHOWN = 50;
+const TYPING_MS = 300;
 
 /**
  * @param {string} voice the voice used to preview entries
  * @param {() => unknown} changed called after the dictionary changes
+ * @param {string} [project] the one whose sentences are counted
  */
-export function openDictionary(voice, changed) {
+export function openDictionary(voice, changed, project = "") {
   const [problem, player] = [noteBox(), new Player("the word", { compact: true })];
   const [written, spoken] = ["Siobhan", "shiv-awn"].map((placeholder) =>
     h("input", { type: "text", placeholder, dir: "auto" }),
   );
+
+  const [matchCase, effect] = [checkbox("Match case"), h("span.studio-muted", { role: "status" })];
+  /** @type {boolean | null} Null leaves it to the studio, which matches case for a name that is also a word. */
+  let wantedCase = null;
+  let timer = 0;
+  const entry = () => ({ written: written.value, spoken: spoken.value, match_case: wantedCase });
+
+  /** Show what saving the entry would do. */
+  async function preview() {
+    const asked = entry();
+    const found = await call("dictionary/preview", { ...asked, project }).catch(() => null);
+    if (JSON.stringify(asked) !== JSON.stringify(entry())) return;
+    matchCase.input.checked = found?.match_case ?? wantedCase ?? false;
+    effect.textContent = typeof found?.count === "number" ? `Changes ${counted(found.count, "sentence")} here.` : "";
+  }
+
+  written.oninput = spoken.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(preview, TYPING_MS);
+  };
+  matchCase.input.onchange = () => {
+    wantedCase = matchCase.input.checked;
+    return preview();
+  };
 
   const hear = guarded(problem, async (/** @type {string} */ input, /** @type {any} */ pressed) => {
     if (!input.trim()) throw new Error("Type a word to hear.");
@@ -36,14 +63,14 @@ export function openDictionary(voice, changed) {
     const entries = await call("dictionary/entries");
     const wanted = search.value.trim().toLowerCase();
     const found = entries.filter((/** @type {string[]} */ [id]) => id.toLowerCase().includes(wanted));
-    rows.show(found.slice(0, SHOWN).map((/** @type {string[]} */ [id, said]) => ({ id, said })));
+    rows.show(found.slice(0, SHOWN).map((/** @type {string[]} */ [id, said, exact]) => ({ id, said, exact })));
     searching.hidden = entries.length <= SHOWN && !wanted;
     rest.textContent = found.length > SHOWN ? `And ${found.length - SHOWN} more.` : "";
   }
 
   /**
    * @param {"put" | "remove"} action
-   * @param {Record<string, string>} values
+   * @param {Record<string, unknown>} values
    */
   async function change(action, values) {
     const replaced = await call(`dictionary/${action}`, values);
@@ -53,20 +80,20 @@ export function openDictionary(voice, changed) {
 
   /**
    * @param {string} what "removed" or "replaced"
-   * @param {string[]} entry
+   * @param {[string, string, boolean]} entry
    */
-  function undoable(what, [word, said]) {
-    offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () => change("put", { written: word, spoken: said }));
+  function undoable(what, [word, said, exact]) {
+    offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () => change("put", { written: word, spoken: said, match_case: exact }));
   }
 
-  const rows = list("Entries", (/** @type {{ id: string, said: string }} */ { id, said }) => {
+  const rows = list("Entries", (/** @type {{ id: string, said: string, exact: boolean }} */ { id, said, exact }) => {
     const remove = guarded(problem, async () => {
       await change("remove", { written: id });
-      undoable("removed", [id, said]);
+      undoable("removed", [id, said, exact]);
     });
     return {
       title: id,
-      about: said,
+      about: exact ? `${said} · matches case` : said,
       actions: [
         button("Hear", ({ target }) => hear(id, target), { ariaLabel: `Hear ${id}` }),
         button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${id}` }),
@@ -76,7 +103,8 @@ export function openDictionary(voice, changed) {
 
   const onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
     event.preventDefault();
-    const replaced = await change("put", { written: written.value, spoken: spoken.value });
+    const replaced = await change("put", entry());
+    wantedCase = null;
     if (replaced) undoable("replaced", replaced);
     for (const input of [written, spoken]) fill(input, "");
     written.focus();
@@ -106,6 +134,7 @@ export function openDictionary(voice, changed) {
       { onsubmit },
       h("p.studio-muted", {}, about),
       h("div.studio-filters", {}, field("Written", written), field("Say it as", spoken)),
+      h("div.studio-row", {}, matchCase.element, effect),
       h(
         "div.studio-row",
         {},

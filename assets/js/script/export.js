@@ -1,8 +1,8 @@
-// Exporting a project's audio and subtitles.
+// Exporting a project's audio.
 
 import { dialog } from "../kit/ask.js";
 import { button, h, number, select } from "../kit/dom.js";
-import { errorOf, isRunning, stopJob } from "../kit/job.js";
+import { errorOf, isRunning, progressText, stopJob } from "../kit/job.js";
 import { keep } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { creditsPanel } from "./credits.js";
@@ -58,9 +58,6 @@ export function exportPanel(project) {
   }
 
   const start = button("", guarded(problem, toggle), { kind: "primary" });
-  const subtitles = ["srt", "vtt"].map((kind) =>
-    button(`Subtitles (${kind.toUpperCase()})`, () => link(`subtitles.${kind}`).click()),
-  );
   const progress = h("progress", { ariaLabel: "Export" });
   const content = h(
     "div.studio-stack.script-export",
@@ -68,35 +65,31 @@ export function exportPanel(project) {
     credits.element,
     h("div.studio-filters", {}, format.element, loudness.element, rate.element, kbps.element),
     hint,
-    h("div.studio-row", {}, start, ...subtitles),
+    h("div.studio-row", {}, start),
     progress,
     last,
     problem,
     outcome,
     checks,
   );
-  const opener = button(
-    "Export",
-    guarded(project.problem, async () => {
-      await project.lines.editor.settle();
-      fit();
-      const close = button("Close", () => element.close());
-      const element = dialog(`Export “${project.state.title}”`, content, h("div.studio-row.end", {}, close));
-    }),
-  );
+
+  async function open() {
+    await project.settle();
+    fit();
+    const close = button("Close", () => element.close());
+    const element = dialog(`Export “${project.state.title}”`, content, h("div.studio-row.end", {}, close));
+  }
 
   /** @param {any} state */
   function show(state) {
     const { export: job, toDo } = state;
     credits.show(state);
     const [running, done] = [isRunning(job), Boolean(job?.result)];
-    opener.textContent = running ? "Exporting…" : "Export";
     start.textContent = running ? "Stop the export" : "Export audio";
     start.disabled = !running && toDo > 0;
-    for (const one of subtitles) one.disabled = toDo > 0;
     Object.assign(progress, { hidden: !running, value: job?.fraction ?? 0 });
     const stale = job?.state === "done" && !done && "The project has changed since the last export.";
-    const words = running ? [job.message] : [stale, toDo && "Make the audio first."];
+    const words = running ? [progressText(job)] : [stale, toDo && "Make the audio first."];
     last.replaceChildren(
       ...(done ? ["Last export: ", link("export", job.result.name)] : [words.filter(Boolean).join(" ")]),
     );
@@ -113,7 +106,7 @@ export function exportPanel(project) {
     awaited &&= running;
   }
 
-  return { opener, show };
+  return { open, show };
 }
 
 /** @param {string[][]} rows the first row holds the headings */

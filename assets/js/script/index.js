@@ -1,6 +1,6 @@
-// The Script tab: which project is open, and starting a new one.
+// The Projects tab: starting a project and the list of them, or the one that is open.
 
-import { button, find, h, offer, select } from "../kit/dom.js";
+import { button, find, fold, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { fill, keep, recall, remember } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
@@ -10,87 +10,79 @@ import { openDictionary } from "./dictionary.js";
 import { FORMATS, partChoice } from "./parts.js";
 import { Project } from "./project.js";
 import { sendUnsaved } from "./saving.js";
+import { projectShelf } from "./shelf.js";
 
 const OPEN = "script project";
 const NEW = "new";
+const EXAMPLE = `# Chapter one
+
+The shop had been shut since 1987.
+
+Tom: Is anyone there? [pause 1s]
+Ada: Only me.`;
+const ABOUT = "It is made a sentence at a time, so you can hear and correct each one, and give every speaker a voice.";
 
 export function mount() {
   /** @type {Project | undefined} */
   let project;
-  const [chosen, problem, pasted] = [select("Project"), noteBox(), find("#script-pasted textarea")];
-  const [barProblem, tab, parts] = [noteBox(), find("#tab-script"), partChoice()];
+  /** @type {Map<string, Project>} Those opened before, so that each adds its listeners to the page only once. */
+  const views = new Map();
+  const [problem, parts, root] = [noteBox(), partChoice(), find("#script-root")];
+  const pasted = h("textarea", { rows: 7, dir: "auto", placeholder: EXAMPLE });
+  const shelf = projectShelf(guarded(problem, choose));
 
-  /** Refresh the list of projects and open one: by default, the one that was last open. */
+  /** Open a project: by default, the one that was last open. With `NEW` or an unknown id, show the list. */
   async function open(wanted = recall(OPEN)) {
     remember(OPEN, wanted);
-    const all = await call("script/listed");
+    const exists = (await shelf.refresh()).some(({ id }) => id === wanted);
     if (wanted !== recall(OPEN)) return;
-    const id = wanted === NEW ? NEW : ((all.find((/** @type {any} */ one) => one.id === wanted) ?? all[0])?.id ?? NEW);
-    remember(OPEN, id);
-    offer(chosen.input, id === NEW ? [["A new project", NEW], ...labelled(all)] : labelled(all), id);
-    chosen.element.hidden = !all.length;
-    start.hidden = id === NEW;
-    tab.dataset.view = id === NEW ? "new" : "open";
-    if (project?.id !== id) {
-      project = id === NEW ? undefined : new Project(id, open);
-      find("#script-open").replaceChildren(project?.element ?? "");
-    }
-    await project?.refresh();
+    if (project && (project.id !== wanted || !exists)) project.close();
+    project = exists ? (views.get(wanted) ?? new Project(wanted, close)) : undefined;
+    if (!project) return;
+    views.set(wanted, project);
+    if (!project.element.isConnected) root.prepend(project.element);
+    await project.open();
+  }
+
+  async function choose(/** @type {string} */ id) {
+    await open(id);
+    project?.frame.title.focus();
+  }
+
+  async function close() {
+    await project?.settle();
+    await open(NEW);
   }
 
   async function create(/** @type {Record<string, string>} */ source) {
     const { id, notices } = await call("script/create", { ...source, include: parts.chosen() });
     if (source.text) fill(pasted, "");
-    await open(id);
+    await choose(id);
     if (project) note(project.told, notices, "warning");
   }
 
-  const start = button(
-    "New project",
-    guarded(barProblem, async () => {
-      await open(NEW);
-      pasted.focus();
-    }),
-  );
-  const dictionary = () => openDictionary(project?.state?.cast[0].voice ?? "", () => project?.refresh());
-  chosen.input.onchange = guarded(barProblem, () => open(chosen.input.value));
-  find("#script-bar").append(chosen.element, start, button("Pronunciation", dictionary));
-  find("#script-bar").after(barProblem);
-
-  const submit = button(
-    "Create project",
-    guarded(problem, async () => {
-      submit.disabled = true;
-      await create({ text: pasted.value }).finally(() => (submit.disabled = false));
-    }),
-    { kind: "primary" },
-  );
-  const example = button("Use the example", () => {
-    fill(pasted, [pasted.value.trimEnd(), pasted.placeholder].filter(Boolean).join("\n\n"));
-  });
-  find("#script-create").append(h("div.studio-row", {}, submit, example), problem);
+  const importFile = async (/** @type {File[]} */ [file]) => create(await upload(file));
+  const submit = button("Create project", guarded(problem, () => create({ text: pasted.value })), { kind: "primary" });
+  const example = button("Use the example", () => fill(pasted, [pasted.value.trimEnd(), EXAMPLE].filter(Boolean).join("\n\n")));
+  const dictionary = button("Pronunciation", () => openDictionary("", () => {}), { kind: "quiet", icon: "speaker" });
   const hint = `${FORMATS} Subtitles in SRT or VTT are spoken at their times.`;
-  find("#script-import").append(
-    dropZone({ label: "Or import a file", hint }, async ([file]) => create(await upload(file))),
-    parts.element,
+  const zone = dropZone({ label: "Or import a file", hint }, importFile);
+  const typing = h(
+    "div.studio-card.studio-stack",
+    {},
+    h("div", {}, h("h2", {}, "Make an audiobook, a dialogue or a voice-over"), h("p.studio-muted", {}, ABOUT)),
+    h("label.studio-field", {}, h("span", {}, "Paste a script"), pasted),
+    h("p.studio-muted", {}, "# starts a chapter, and Name: gives a line to a speaker."),
+    h("div.studio-row", {}, submit, example, dictionary),
+    problem,
   );
+  const importing = h("div.studio-stack.doc-start", { id: "script-import" }, zone, fold("Import options", parts.element));
+  root.append(h("div.doc-home.script-home", {}, typing, importing, shelf.element));
   keep(pasted, "script pasted");
   onShow("script", async (given) => {
     await sendUnsaved();
-    await open(given?.project);
+    await open(given?.files ? NEW : given?.project);
+    if (given?.files) await guarded(problem, importFile)(given.files);
     if (project && given?.notices) note(project.told, given.notices, "warning");
-  });
-}
-
-/**
- * Projects that share a title are told apart by a number and a date.
- * @param {{ id: string, title: string, created: string }[]} projects newest first
- * @returns {[string, string][]}
- */
-function labelled(projects) {
-  return projects.map(({ id, title, created }) => {
-    const same = projects.filter((other) => other.title === title).reverse();
-    const when = new Date(created).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    return [same.length > 1 ? `${title} (${same.findIndex((one) => one.id === id) + 1}) · ${when}` : title, id];
   });
 }

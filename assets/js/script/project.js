@@ -1,95 +1,117 @@
-// The open project. It holds one page of sentences, and polls the server only while a job is running.
+// The open project, in the document view. It polls the server only while a job is running.
 
+import { finder, nextButton } from "../document/find.js";
+import { documentFrame } from "../document/frame.js";
+import { spansOf } from "../document/ranges.js";
+import { DocumentText } from "../document/text.js";
+import { counted } from "../document/words.js";
+import { originalOf } from "../dubbing/original.js";
 import { videoPanel } from "../dubbing/video.js";
 import { ask } from "../kit/ask.js";
-import { button, checkbox, clock, h } from "../kit/dom.js";
-import { errorOf, isRunning } from "../kit/job.js";
+import { clock } from "../kit/dom.js";
+import { isRunning } from "../kit/job.js";
 import { recall, remember } from "../kit/memory.js";
+import { menu, moreMenu } from "../kit/menu.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
+import { callOrReload } from "../kit/saving.js";
 import { call, Offline } from "../kit/server.js";
-import { castPanel } from "./cast.js";
+import { castPanel, NARRATOR } from "./cast.js";
 import { chapterPanel } from "./chapters.js";
+import { openDictionary } from "./dictionary.js";
+import { Drafts } from "./drafts.js";
 import { exportPanel } from "./export.js";
-import { Lines } from "./lines.js";
-import { save } from "./saving.js";
+import { History } from "./history.js";
+import { linesOf, MARKUP, Parts } from "./lines.js";
+import { mainAction } from "./main-action.js";
+import { playback } from "./playback.js";
+import { sentenceActions } from "./sentence.js";
 import { wholeText } from "./whole-text.js";
-import { counted } from "./words.js";
+
+// What the browser keeps for each project.
+const KEPT = ["at", "base", "dismissed", "drafts", "exporting", "history", "text", "unsaved"];
 
 export class Project {
   /** @type {any} */
   state;
+  parts = new Parts();
   poll = poller({
-    ask: () => call("script/state", { project: this.id, offset: this.offset, ...this.filter }),
-    busy: (state) => this.element.isConnected && [state.render, state.export].some(isRunning),
-    show: (state) => this.show(state),
+    ask: async () => {
+      const { known, take } = this.parts.ask();
+      return { take, state: await call("script/state", { project: this.id, known }) };
+    },
+    busy: ({ state }) => this.element.isConnected && [state.render, state.export, state.download?.job].some(isRunning),
+    show: ({ state, take }) => this.show(state, take(state.parts)),
     onError: (error) => note(this.problem, error),
   });
-  filter = { query: "", to_check: false };
+  /** @type {Promise<unknown>} */
+  polled = Promise.resolve();
+  /** @type {Promise<unknown>} */
+  stepping = Promise.resolve();
   problem = noteBox();
-  outcome = noteBox();
   /** For notices. */
   told = noteBox();
 
   /**
    * @param {string} id
-   * @param {() => Promise<void>} relist refreshes the list of projects
+   * @param {() => Promise<unknown>} onClose
    */
-  constructor(id, relist) {
+  constructor(id, onClose) {
+    const { problem } = this;
     this.id = id;
-    this.offset = this.recall("line")?.position ?? this.recall("offset") ?? 0;
-    this.title = h("input.script-title", { type: "text", ariaLabel: "Title", dir: "auto", maxLength: 120 });
-    this.title.oninput = guarded(this.problem, () =>
-      save(`${id} title`, "script/configure", { project: id, title: this.title.value }),
-    );
-    this.title.onchange = guarded(this.problem, async () => {
-      await save(`${id} title`, "script/configure", { project: id, title: this.title.value });
-      await relist();
+    this.onClose = onClose;
+    /** @type {DocumentText} */
+    this.text = new DocumentText("Sentences", NARRATOR, {
+      onType: (number, previous) => {
+        this.drafts.typed(number, previous);
+        this.showSteps();
+      },
+      onPoint: (number) => this.sound.point(number),
+      onPlayFrom: (number) => this.sound.play(number),
+      speakerItems: (first, last) => this.cast.items(first, last),
     });
-    this.proof = checkbox("Check each sentence automatically, and redo bad ones");
-    this.proof.input.onchange = guarded(this.problem, () => this.act("configure", { proof: this.proof.input.checked }));
-    const toggle = () => this.act(isRunning(this.state.render) ? "pause" : "render");
-    this.make = button("", guarded(this.problem, toggle), { kind: "primary" });
-    this.progress = h("progress", { ariaLabel: "Sentences made", value: 0 });
-    this.status = h("p.script-status.studio-muted", { role: "status" });
-    this.lines = new Lines(this);
+    this.text.marks.markup = ({ text }) => spansOf(text, MARKUP);
+    this.drafts = new Drafts(this);
+    this.history = new History(this);
+    this.sound = playback(this);
+    this.original = originalOf(this);
     this.chapters = chapterPanel(this);
     this.cast = castPanel(this);
+    this.main = mainAction(this);
     this.export = exportPanel(this);
     this.video = videoPanel(this);
     this.whole = wholeText(this);
-    const remove = () =>
-      ask(`Delete “${this.title.value}”?`, "Delete", () => this.delete().then(relist), {
-        detail: "Its text and all its audio will be deleted permanently.",
-      });
-    this.element = h(
-      "div.studio-stack.script-project",
-      { hidden: true },
-      h(
-        "section.studio-card.studio-stack",
-        { ariaLabel: "Progress" },
-        h("div.studio-row", {}, this.title, this.make, this.export.opener, this.video.opener),
-        this.progress,
-        h("div.studio-row.script-spread", {}, this.status, this.proof.element),
-        this.problem,
-        this.outcome,
-        this.told,
-        this.whole.wayBack,
-      ),
-      this.whole.element,
-      h(
-        "div.script-columns",
-        {},
-        h("div.studio-stack", {}, this.chapters.element, this.cast.element),
-        h(
-          "section.studio-stack",
-          { ariaLabel: "Sentences" },
-          h("div.studio-row", {}, this.chapters.heading, this.whole.opener),
-          this.lines.element,
-          h("div.studio-row.end", {}, button("Delete project", remove, { kind: "danger" })),
-        ),
-      ),
-    );
+    const sentence = sentenceActions(this);
+    this.exports = menu("Export", () => this.exportItems(), { icon: "download", problem });
+    this.frame = documentFrame({
+      kind: "Project",
+      text: this.text,
+      sound: this.sound,
+      find: finder(this.text, "Search this project"),
+      sideLabel: "Chapters and voices",
+      onBack: guarded(problem, onClose),
+      onRename: (title, seen) => this.act("rename", { title, seen }),
+      onStep: (forward) => this.step(forward),
+      onPlaySelection: sentence.playSelection,
+      parts: {
+        actions: [this.main.element, this.exports, moreMenu("More for this project", () => this.rareActions(), { problem })],
+        tools: [nextButton(this.text, "Needs review", ({ review }) => review)],
+        messages: [...this.main.messages, problem, this.told, this.drafts.element],
+        side: [this.chapters.element, this.cast.element],
+        foot: [sentence.element],
+      },
+    });
+    /** @type {HTMLElement} */
+    this.element = this.frame.element;
+    this.element.append(this.whole.element, this.original.element);
+    // The focus is on its way elsewhere during this event.
+    this.text.page.addEventListener("focusout", () => setTimeout(() => this.saveLeft()));
+    addEventListener("pagehide", () => this.element.isConnected && this.remember("at", this.text.top));
+  }
+
+  /** @returns {import("./lines.js").Line[]} */
+  get lines() {
+    return /** @type {any} */ (this.text.lines);
   }
 
   /** @param {string} what */
@@ -105,67 +127,155 @@ export class Project {
     return remember(`script ${this.id} ${what}`, value);
   }
 
-  /**
-   * Change the project, after saving the sentence that is being edited, and show the result.
-   * @param {string} action
-   * @param {Record<string, unknown>} [values] the project's id is added unless they name a line or a take
-   */
-  async act(action, values = {}) {
-    if (action !== "pause") await this.lines.editor.settle();
-    const whose = "line" in values || "take" in values ? {} : { project: this.id };
-    note(this.told, "");
+  /** @param {string} message */
+  say(message) {
+    this.frame.status.textContent = message;
+  }
+
+  /** @returns {import("../kit/menu.js").MenuItems} */
+  exportItems() {
+    const { timed, toDo } = this.state;
+    const subtitles = ["srt", "vtt"].map((kind) => ({
+      label: `Subtitles (${kind.toUpperCase()})`,
+      url: `/studio/projects/${this.id}/subtitles.${kind}`,
+      disabled: toDo > 0,
+    }));
+    return [
+      timed && { label: "Video…", icon: "video", act: this.video.open },
+      { label: "Audio…", icon: "waveform", hint: "MP3, M4B and more", act: this.export.open },
+      "-",
+      ...subtitles,
+    ];
+  }
+
+  /** @returns {import("../kit/menu.js").MenuItems} */
+  rareActions() {
+    const { proof, cast, download, toDo, title } = this.state;
+    const detail = "Its text and all its audio will be deleted permanently.";
+    return [
+      { label: "Edit the whole text", icon: "document", act: this.whole.open },
+      { label: "Pronunciation", icon: "speaker", act: () => openDictionary(cast[0].voice, () => this.refresh(), this.id) },
+      { label: "Rename", icon: "edit", act: this.frame.rename },
+      { label: "Check each sentence automatically", checked: proof, act: () => this.act("set_proof", { proof: !proof }) },
+      download && toDo > 0 && { label: "Make the audio without that voice", icon: "sparkle", act: () => this.act("render") },
+      "-",
+      { label: "Delete project", icon: "trash", danger: true, act: () => ask(`Delete “${title}”?`, "Delete", () => this.delete(), { detail }) },
+    ];
+  }
+
+  /** Store everything that has been typed. */
+  settle() {
+    return this.drafts.save();
+  }
+
+  /** Store what has been typed in the sentences that the caret has left. */
+  async saveLeft() {
+    const { typing, selected } = this.text;
     try {
-      return await call(`script/${action}`, { ...whose, ...values });
-    } finally {
+      await this.drafts.save(typing && selected ? this.lines[selected.first].key : undefined);
+    } catch (error) {
+      if (error instanceof Offline) this.say("Kept here, and saved when the studio is back.");
+      else note(this.problem, error);
+      if (!["invalid_request", "too_large"].includes(error.code)) return;
+      this.drafts.setAside();
       await this.refresh();
     }
   }
 
-  async delete() {
-    await call("script/delete", { project: this.id });
-    for (const what of ["line", "offset", "text", "replaced", "unsaved", "exporting"]) this.remember(what, null);
+  /**
+   * Change the project, after storing what has been typed, and show the result.
+   * @param {string} action
+   * @param {Record<string, unknown>} [values]
+   */
+  async act(action, values = {}) {
+    if (action !== "pause") await this.settle();
+    note(this.told, "");
+    return callOrReload(`script/${action}`, { project: this.id, ...values }, () => this.refresh());
   }
 
-  /** @param {number} offset */
-  async goTo(offset) {
-    await this.lines.editor.settle();
-    this.offset = offset;
+  /**
+   * `act`, for a change to the text, which can be undone.
+   * @param {string} label
+   * @param {string} action
+   * @param {Record<string, unknown>} values
+   */
+  async change(label, action, values) {
+    this.history.add(label, await this.act(action, values));
+    this.showSteps();
+  }
+
+  /** @param {boolean} forward */
+  step(forward) {
+    const work = guarded(this.problem, () => this.settle().then(() => this.history.step(forward)));
+    this.stepping = this.stepping.then(work);
+  }
+
+  /** Stop showing how the last render ended, since its voices are no longer the project's. */
+  dismissRender() {
+    if (!isRunning(this.state.render)) this.remember("dismissed", this.state.render?.id);
+  }
+
+  async delete() {
+    await call("script/delete", { project: this.id });
+    this.drafts.keep([]);
+    await this.onClose();
+    for (const what of KEPT) this.remember(what, null);
+  }
+
+  /** Show the project, as when its tab comes into view. */
+  async open() {
+    const fresh = !this.lines.length;
+    this.cast.forgetVoices();
+    this.sound.forget();
+    await this.original.load();
     await this.refresh();
+    if (fresh) this.text.reveal(Math.min(this.recall("at") ?? 0, this.lines.length - 1), true);
+    if (fresh) this.say("Click any sentence to change it.");
+    await this.saveLeft();
+  }
+
+  close() {
+    this.remember("at", this.text.top);
+    this.sound.player.pause();
+    this.element.remove();
+    this.parts = new Parts();
+    this.text.clear();
   }
 
   /** If the server cannot be reached this does nothing. The tab calls it again on reconnecting. */
   async refresh() {
     if (!this.element.isConnected) return;
-    try {
-      await this.poll();
-    } catch (error) {
+    this.polled = this.poll().catch((/** @type {Error} */ error) => {
       if (error instanceof Offline) return;
       note(this.problem, error);
-    }
+      this.element.hidden = false;
+    });
+    // An answer is dropped if a later request has begun, so wait for the last one.
+    for (let awaited = null; awaited !== this.polled; ) await (awaited = this.polled);
+  }
+
+  showSteps() {
+    this.frame.showSteps(this.drafts.all.length ? { undo: "typing", redo: "" } : this.history.labels);
+  }
+
+  /**
+   * @param {any} state
+   * @param {import("./lines.js").Sentence[]} sentences
+   */
+  show(state, sentences) {
+    if (!this.element.isConnected) return;
+    const [{ count, toDo, cast }, lines] = [(this.state = state), linesOf(sentences, state)];
     this.element.hidden = false;
-  }
-
-  get searching() {
-    return Boolean(this.filter.query || this.filter.to_check);
-  }
-
-  /** @param {any} state */
-  show(state) {
-    const { count, toDo, toCheck, render } = state;
-    const running = isRunning(render);
-    Object.assign(this, { state, offset: state.offset });
-    if (!this.searching) this.remember("offset", state.offset);
-    if (document.activeElement !== this.title) this.title.value = state.title;
-    this.proof.input.checked = state.proof;
-    this.make.textContent = running ? "Pause" : toDo && toDo < count ? "Make the rest" : "Make the audio";
-    this.make.disabled = !running && !toDo;
-    this.progress.value = 1 - toDo / count;
+    this.drafts.applyTo(lines);
+    this.original.applyTo(lines);
+    this.text.show(lines, cast.map((/** @type {any} */ { speaker }) => speaker).filter(Boolean));
     const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · ${clock(state.seconds)}`;
-    const summary = `${counted(count, "sentence")} · ${left}${toCheck ? ` · ${toCheck} to review` : ""}`;
-    const status = running ? render.message : summary;
-    if (this.status.textContent !== status) this.status.textContent = status;
-    if (render?.error && toDo) note(this.outcome, errorOf(render));
-    else note(this.outcome, render?.notices, "warning");
-    for (const part of [this.lines, this.chapters, this.cast, this.export, this.video, this.whole]) part.show(state);
+    this.frame.title.textContent = state.title;
+    this.frame.about.textContent = [state.language, counted(count, "sentence"), left].filter(Boolean).join(" · ");
+    this.exports.classList.toggle("primary", !this.main.show());
+    this.showSteps();
+    for (const part of [this.chapters, this.cast, this.whole]) part.show();
+    for (const part of [this.export, this.video]) part.show(state);
+    this.sound.refresh();
   }
 }

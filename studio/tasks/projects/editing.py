@@ -1,15 +1,25 @@
 """Creating and editing a project. A line keeps its take unless its words or its voice change."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from studio.context import Context
 from studio.documents.cover import read_cover
-from studio.documents.script import CHAPTER_TITLE, Line, Script
+from studio.documents.script import (
+    CHAPTER_TITLE,
+    Chapter,
+    Line,
+    Script,
+    as_paragraph,
+    split_lines,
+    with_chapter_ends,
+)
 from studio.documents.structure import Part
 from studio.errors import BadInput, TooLarge
-from studio.library.projects import Project
+from studio.library.conflicts import check_seen
+from studio.library.projects import Project, Row
 from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
@@ -30,7 +40,11 @@ from studio.text.lines import clean
 
 MAX_TITLE_CHARS = 120
 MAX_EDIT_CHARS = 10_000
+MAX_CUE_S = 24 * 3600
 _TITLE_WORDS = 6
+
+# A subtitle's start and end, in seconds.
+Times = tuple[float, float]
 
 
 def create_project(
@@ -128,11 +142,26 @@ def configure(
         projects.configure(replace(project, title=title, proof=proof))
 
 
-def set_credits(studio: Studio, project_id: str, author: str, narrator: str) -> None:
+def rename(studio: Studio, project_id: str, title: str, seen: str) -> None:
+    """It is refused unless `seen` is still the project's title."""
+    with studio.library.projects.locked(project_id) as project:
+        check_seen("The name", project.title, [seen, tidy_title(title)])
+        configure(studio, project_id, title)
+
+
+def set_credit(
+    studio: Studio,
+    project_id: str,
+    field: Literal["author", "narrator"],
+    value: str,
+    seen: Collection[str] | None = None,
+) -> None:
     projects = studio.library.projects
     with projects.locked(project_id) as project:
-        credits = replace(project, author=tidy_title(author))
-        projects.configure(replace(credits, narrator=tidy_title(narrator)))
+        if seen is not None:
+            check_seen(f"The {field}", getattr(project, field), [*map(tidy_title, [*seen, value])])
+        credits = {"author": project.author, "narrator": project.narrator, field: tidy_title(value)}
+        projects.configure(replace(project, author=credits["author"], narrator=credits["narrator"]))
 
 
 def set_cover(studio: Studio, project_id: str, picture: Path | None, name: str = "") -> None:
@@ -182,6 +211,47 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
         # The project now differs from its file, so `say -f` must not overwrite it.
         projects.configure(replace(project, source=None))
     plan(studio, project.id)
+
+
+def remove_lines(studio: Studio, rows: Sequence[Row]) -> None:
+    """Remove lines of one project: all of them, or none."""
+    projects = studio.library.projects
+    if rows and len(rows) >= projects.page(rows[0].project, 0, 0)[1]:
+        raise BadInput("A project needs at least one sentence. Delete the project instead.")
+    for row in rows:
+        edit_line(studio, row.id, "", row.line.speaker)
+
+
+def append_chapter(studio: Studio, project_id: str, title: str) -> None:
+    """Add a chapter that holds only its heading."""
+    project = studio.library.projects.get(project_id)
+    chapters = studio.library.projects.script(project).chapters
+    if chapters[0].lines[0].start_s is not None:
+        raise BadInput("A project made from subtitles cannot have chapters.")
+    if not (
+        lines := split_lines(tidy_title(title), role(studio, project.voices, NARRATOR).language)
+    ):
+        raise BadInput("A chapter's title needs a word or a number.")
+    chapters.append(Chapter(manuscript.joined(lines), as_paragraph(lines, CHAPTER_TITLE)))
+    replace_script(studio, project_id, Script(project.title, with_chapter_ends(chapters)))
+
+
+def set_times(studio: Studio, line_id: int, times: Times, seen: Times) -> None:
+    """Move a subtitle, which must stay in order. It is refused unless its times are `seen`."""
+    projects, (start_s, end_s) = studio.library.projects, times
+    with projects.locked(projects.row(line_id).project) as project:
+        row = projects.row(line_id)
+        check_seen("That subtitle", (row.line.start_s, row.line.end_s), [seen])
+        if not 0 <= start_s < end_s <= MAX_CUE_S:
+            raise BadInput("A subtitle must end after it starts, and within 24 hours.")
+        for other in projects.page(project.id, max(0, row.position - 1), 3)[0]:
+            if (other.position - row.position) * ((other.line.start_s or 0) - start_s) < 0:
+                raise BadInput(
+                    "A subtitle must start between the one before it and the one after it. "
+                    "To change their order, use Edit the whole text."
+                )
+        projects.update_line(line_id, replace(row.line, start_s=start_s, end_s=end_s))
+        projects.configure(replace(project, source=None))
 
 
 def redo(studio: Studio, line_id: int, context: Context | None = None) -> None:

@@ -37,7 +37,7 @@ _WITH_CHAPTERS = ("m4b", "mp3", "opus")
 _SAMPLE_LINES = 100
 _LEVELLING_PASSES, _CLOSE_DB, _MISSED_DB = 6, 0.1, 0.5
 _MOST_GAIN_DB = 40.0
-_LATE_S = 0.1
+LATE_S = 0.1
 # Shops take a sample of one to five minutes.
 _SAMPLE_S, _LONGEST_SAMPLE_S = 180.0, 290.0
 
@@ -171,11 +171,6 @@ def start_audio_export(
         )
 
     return export_job.start(studio, project_id, "audio", name, write)
-
-
-def length_s(projects: Projects, project: Project) -> float:
-    """How long the export will be. Every line must have its take."""
-    return _Mix(projects, project, Context()).seconds
 
 
 def _tags(project: Project, narrator: str) -> dict[str, str]:
@@ -353,7 +348,7 @@ class _Mix:
 
 
 def _late_cue_notices(placed: Sequence[Placed]) -> Iterator[Notice]:
-    if late := [number for number, one in enumerate(placed) if one.late_s > _LATE_S]:
+    if late := [number for number, one in enumerate(placed) if one.late_s > LATE_S]:
         yield Notice(
             "cues_late",
             f"{len(late)} of the cues start late, by up to "

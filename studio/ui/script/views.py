@@ -1,70 +1,116 @@
-"""A project as the page shows it: its outline, and one page of its lines."""
+"""A project as the page shows it: its outline, its lines, and the details of one line."""
 
-from bisect import bisect_right
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
 from studio.audio import mastering
 from studio.catalog.presets import MAX_SPEED, MIN_SPEED
-from studio.documents.script import CHAPTER_TITLE
 from studio.library.project_takes import LineTake
 from studio.library.projects import Project, Projects, Row
 from studio.tasks.projects import export_job, exporting
-from studio.tasks.projects.casting import role
+from studio.tasks.projects.casting import NARRATOR, role
+from studio.tasks.projects.languages import language_warnings
 from studio.tasks.projects.manuscript import with_pauses
+from studio.tasks.projects.playlist import placed_rows
 from studio.tasks.projects.rendering import latest_render
+from studio.tasks.speak.language_support import language_name
+from studio.tasks.speak.plan import plan_speech
 from studio.tasks.studio import Studio
 from studio.text.pronounce.respelling import said_as
 from studio.ui.jobs import job_view
 
 View = dict[str, Any]
 
-PAGE_LINES = 40
 
-
-def state(studio: Studio, project: Project, offset: int, query: str, to_check: bool) -> View:
-    """The project, with the page of lines that holds `offset`. Only a search spans chapters."""
-    projects = studio.library.projects
-    tally, starts = projects.tally(project), projects.chapter_starts(project.id)
-    spans = list(pairwise([*starts.values(), tally.n_lines]))
-    searching = bool(query or to_check)
-    total = projects.page(project.id, 0, 0, query, to_check)[1] if searching else tally.n_lines
-    parts = [(0, max(1, total))] if searching else spans
-    pages = [at for start, end in parts for at in range(start, end, PAGE_LINES)]
-    index = bisect_right(pages, offset) - 1
-    start, end = pages[index], [*pages, total][index + 1]
-    rows, _ = projects.page(project.id, start, end - start, query, to_check)
-    timed = any(row.line.start_s is not None for row in projects.page(project.id, 0, 1)[0])
-    made = not tally.n_to_do
+def summary(projects: Projects, project: Project) -> View:
+    tally = projects.tally(project)
     return {
+        "id": project.id,
         "title": project.title,
-        "author": project.author,
-        "narrator": project.narrator,
-        "defaultNarrator": exporting.default_narrator(studio, project),
-        "cover": projects.cover_digest(project.id),
-        "proof": project.proof,
-        "timed": timed,
-        "chapters": [
-            {"id": first, "title": project.chapters[number] or "Opening", "count": last - first}
-            for number, (first, last) in zip(starts, spans, strict=True)
-        ],
-        "cast": [_cast_member(studio, project, speaker) for speaker in project.voices],
-        "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
-        "lines": [_line(projects, row) for row in rows],
-        "offset": start,
-        "earlier": pages[index - 1] if index else None,
-        "later": end if end < total else None,
-        "total": total,
+        "created": project.created,
+        "timed": _is_timed(projects, project),
+        "speakers": len(project.voices),
         "count": tally.n_lines,
         "toDo": tally.n_to_do,
-        "toCheck": tally.n_to_check,
-        "seconds": exporting.length_s(projects, project) if timed and made else tally.seconds,
-        "render": job_view(latest_render(studio.jobs, project.id)),
-        "export": export_view(studio, project.id, "audio"),
     }
 
 
-def _cast_member(studio: Studio, project: Project, speaker: str) -> View:
+def state(studio: Studio, project: Project, known: Collection[str] = ()) -> View:
+    """The whole project. A part of its lines whose digest is `known` comes without them."""
+    projects = studio.library.projects
+    # A job that ends after this is still shown as running, so the page asks once more.
+    jobs = {
+        "render": job_view(latest_render(studio.jobs, project.id)),
+        "export": export_view(studio, project.id, "audio"),
+    }
+    with projects.editing:
+        project, parts = projects.get(project.id), projects.parts(project.id)
+        tally, starts = projects.tally(project), projects.chapter_starts(project.id)
+    timed, headings = _is_timed(projects, project), projects.chapters_read_aloud(project.id)
+    placed = list(placed_rows(projects.takes, projects.rows(project))) if timed else []
+    ends = (max(one.next_s, one.line.end_s or 0) for _, one in placed)
+    spans = pairwise([*starts.values(), tally.n_lines])
+    return (
+        jobs
+        | _languages(studio, project)
+        | {
+            "title": project.title,
+            "author": project.author,
+            "narrator": project.narrator,
+            "defaultNarrator": exporting.default_narrator(studio, project),
+            "cover": projects.cover_digest(project.id),
+            "proof": project.proof,
+            "timed": timed,
+            "chapters": [
+                {
+                    "first": first,
+                    "count": end - first,
+                    "title": project.chapters[number] or "Opening",
+                    "titleIsRead": number in headings,
+                }
+                for number, (first, end) in zip(starts, spans, strict=True)
+            ],
+            "cast": [cast_member(studio, project, speaker) for speaker in project.voices],
+            "speeds": {"min": MIN_SPEED, "max": MAX_SPEED},
+            "parts": [
+                {
+                    "digest": part.digest,
+                    "lines": None if part.digest in known else [_line(*one) for one in part.rows()],
+                }
+                for part in parts
+            ],
+            "late": {row.id: one.late_s for row, one in placed if one.late_s > exporting.LATE_S},
+            "count": tally.n_lines,
+            "toDo": tally.n_to_do,
+            "seconds": max(ends, default=tally.seconds),
+        }
+    )
+
+
+def _is_timed(projects: Projects, project: Project) -> bool:
+    return any(row.line.start_s is not None for row in projects.page(project.id, 0, 1)[0])
+
+
+def _languages(studio: Studio, project: Project) -> View:
+    """The language that will be spoken, and any voice that the text lacks."""
+    narrator, warnings = role(studio, project.voices, NARRATOR), language_warnings(studio, project)
+    language = narrator.language
+    if not language and narrator.card:
+        language = plan_speech(studio, narrator.options).options.language
+    download = None
+    for warning in warnings:
+        if warning.action and warning.action.kind == "download" and not download:
+            card = studio.models.card(warning.action.target)
+            download = {"model": card.id, "job": job_view(studio.models.pulling(card))}
+    return {
+        "language": language and f"Spoken in {language_name(language)}",
+        "warnings": warnings,
+        "download": download,
+    }
+
+
+def cast_member(studio: Studio, project: Project, speaker: str) -> View:
     found = role(studio, project.voices, speaker)
     options, card = found.options, found.card
     return {
@@ -87,21 +133,26 @@ def export_view(studio: Studio, project_id: str, kind: export_job.Kind) -> View 
     return job_view(export_job.latest(studio.jobs, project_id, kind), describe)
 
 
-def _line(projects: Projects, row: Row) -> View:
+def _line(row: Row, to_check: bool) -> View:
+    return {
+        "key": row.id,
+        "text": with_pauses(row.line),
+        "speaker": row.line.speaker,
+        "ends": bool(row.line.ends),
+        "heading": row.line.heading,
+        "take": row.take,
+        "review": to_check,
+        "error": row.error,
+        "start": row.line.start_s,
+        "end": row.line.end_s,
+    }
+
+
+def details(projects: Projects, row: Row) -> View:
     takes = projects.takes.of(row.project, row.take_key)
     spoken = said_as(row.spoken)
     return {
-        "id": row.id,
-        "number": row.position + 1,
-        "speaker": row.line.speaker,
-        "at": row.line.start_s,
-        "written": row.line.written,
-        "editable": with_pauses(row.line),
-        "heading": row.line.heading == CHAPTER_TITLE,
         "spoken": spoken if spoken != row.line.written else "",
-        "pause": row.line.pause_s,
-        "error": row.error,
-        "take": row.take,
         "takes": [{"id": take.id, "flagged": take.flagged} for take in takes],
         "flag": _flag(next((take for take in takes if take.id == row.take), None)),
     }

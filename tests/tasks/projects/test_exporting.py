@@ -150,6 +150,6 @@ def test_a_project_in_the_voice_once_listed_as_serbian_still_exports(desk, tmp_p
     project = desk.projects.create(read_text("Dobry dźeń."), {"": stored}, False)
     voice_key = digest(stored | {"speed": 1.0})
     desk.projects.takes.add(project, digest(voice_key, "Dobry dźeń."), voice_key, tone(1))
-    assert views.state(desk.studio, plan(desk.studio, project), 0, "", False)["toDo"] == 0
+    assert views.state(desk.studio, plan(desk.studio, project))["toDo"] == 0
     export(desk.studio, project, out := tmp_path / "a.wav")
     assert len(sounds(out)) == 1
