@@ -105,7 +105,10 @@ export function drawParagraph(view, { first, lines }) {
 
 /** @param {Line} line */
 function drawLine({ key, speaker }) {
-  return setEditable(h("span.doc-line", { role: "textbox", tabIndex: -1, spellcheck: false, dataset: { key, named: Boolean(speaker) } }), true);
+  return setEditable(
+    h("span.doc-line", { role: "textbox", tabIndex: -1, spellcheck: false, dataset: { key, named: Boolean(speaker) } }),
+    true,
+  );
 }
 
 /**

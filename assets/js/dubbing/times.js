@@ -12,7 +12,8 @@ function timecode(seconds) {
 
 /** @param {string} typed */
 function secondsOf(typed) {
-  if (!/^(\d+:){0,2}\d+([.,]\d+)?$/.test(typed.trim())) throw new Error("Write a time as minutes and seconds, as in 1:02.5.");
+  if (!/^(\d+:){0,2}\d+([.,]\d+)?$/.test(typed.trim()))
+    throw new Error("Write a time as minutes and seconds, as in 1:02.5.");
   const parts = typed.replace(",", ".").split(":");
   return parts.reduce((sum, part) => 60 * sum + Number(part), 0);
 }

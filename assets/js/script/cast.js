@@ -22,7 +22,9 @@ export function castPanel(project) {
   const parts = h("div.studio-stack.script-cast");
   const askForSpeaker = (/** @type {(name: string) => unknown} */ then) =>
     ask("Add a speaker", "Add", async (name) => then(await project.act("add_speaker", { name })), { label: "Name" });
-  const add = button("Add a speaker", () => askForSpeaker(() => project.say("Select a sentence to give it to them.")), { icon: "add" });
+  const add = button("Add a speaker", () => askForSpeaker(() => project.say("Select a sentence to give it to them.")), {
+    icon: "add",
+  });
 
   function show() {
     /** @type {Part[]} */
@@ -53,7 +55,11 @@ export function castPanel(project) {
       checked: lines().every((line) => line.speaker === speaker),
       act: guarded(project.problem, () => assign(speaker)),
     });
-    return [...[...shown.keys()].map(item), "-", { label: "Someone new…", icon: "add", act: () => askForSpeaker(assign) }];
+    return [
+      ...[...shown.keys()].map(item),
+      "-",
+      { label: "Someone new…", icon: "add", act: () => askForSpeaker(assign) },
+    ];
   }
 
   return {
@@ -87,7 +93,8 @@ function partPanel(project, speaker) {
     let before = seen();
     const speed = number("Speed", { ...project.state.speeds, placeholder: "1" });
     const delivery = h("input", { type: "text", placeholder: "Calm and slow", value: part.instructions ?? "" });
-    const instructions = part.instructions !== null && h("label.studio-field", {}, h("span", {}, "Instructions"), delivery);
+    const instructions =
+      part.instructions !== null && h("label.studio-field", {}, h("span", {}, "Instructions"), delivery);
     speed.input.value = String(part.speed);
     const act = () =>
       project
@@ -103,7 +110,11 @@ function partPanel(project, speaker) {
     });
   const more = moreMenu(`Options for ${name}`, () => [
     { label: part.instructions === null ? "Speed" : "Speed and instructions", icon: "settings", act: askForDelivery },
-    speaker && { label: "Rename", icon: "edit", act: () => ask(`Rename ${name}`, "Rename", rename, { label: "Name", value: name }) },
+    speaker && {
+      label: "Rename",
+      icon: "edit",
+      act: () => ask(`Rename ${name}`, "Rename", rename, { label: "Name", value: name }),
+    },
     speaker && { label: "Remove", icon: "trash", danger: true, act: remove },
   ]);
   const head = h("div.script-part-name", {}, h("span", { dir: "auto" }, name), more);

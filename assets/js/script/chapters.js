@@ -43,7 +43,10 @@ export function chapterPanel(project) {
     const rename = (/** @type {string} */ title) => project.change("the renaming", "rename_chapter", { line, title });
     const join = () => project.change("the join", "join_chapter", { line });
     return [
-      { label: "Rename chapter", act: () => ask(`Rename “${value}”`, "Rename", rename, { label: "Chapter title", value }) },
+      {
+        label: "Rename chapter",
+        act: () => ask(`Rename “${value}”`, "Rename", rename, { label: "Chapter title", value }),
+      },
       { label: "Join to previous", disabled: !first, act: join },
     ];
   }
@@ -74,7 +77,12 @@ export function chapterPanel(project) {
     element.hidden = timed;
     if (drawn !== JSON.stringify(chapters)) {
       const row = (/** @type {Chapter} */ { first, title }) =>
-        h("button.doc-row", { type: "button", onclick: () => go(first) }, h("span", { dir: "auto" }, title), h("span.studio-muted", { ariaHidden: "true" }));
+        h(
+          "button.doc-row",
+          { type: "button", onclick: () => go(first) },
+          h("span", { dir: "auto" }, title),
+          h("span.studio-muted", { ariaHidden: "true" }),
+        );
       rows.replaceChildren(...chapters.map(row));
       drawn = JSON.stringify(chapters);
     }

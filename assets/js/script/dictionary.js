@@ -83,7 +83,9 @@ export function openDictionary(voice, changed, project = "") {
    * @param {[string, string, boolean]} entry
    */
   function undoable(what, [word, said, exact]) {
-    offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () => change("put", { written: word, spoken: said, match_case: exact }));
+    offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () =>
+      change("put", { written: word, spoken: said, match_case: exact }),
+    );
   }
 
   const rows = list("Entries", (/** @type {{ id: string, said: string, exact: boolean }} */ { id, said, exact }) => {

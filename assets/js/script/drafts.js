@@ -106,7 +106,11 @@ export class Drafts {
   /** @param {string[]} texts */
   showUnsaved(texts) {
     this.project.remember("unsaved", texts);
-    note(this.element, texts.length ? "This is not saved, since its sentence was changed or could not take it:" : "", "warning");
+    note(
+      this.element,
+      texts.length ? "This is not saved, since its sentence was changed or could not take it:" : "",
+      "warning",
+    );
     if (!texts.length) return;
     const dismiss = button("Dismiss", () => this.showUnsaved([]));
     this.element.append(...texts.map((text) => ` “${text}”`), " ", dismiss);

@@ -62,8 +62,14 @@ export function mount() {
   }
 
   const importFile = async (/** @type {File[]} */ [file]) => create(await upload(file));
-  const submit = button("Create project", guarded(problem, () => create({ text: pasted.value })), { kind: "primary" });
-  const example = button("Use the example", () => fill(pasted, [pasted.value.trimEnd(), EXAMPLE].filter(Boolean).join("\n\n")));
+  const submit = button(
+    "Create project",
+    guarded(problem, () => create({ text: pasted.value })),
+    { kind: "primary" },
+  );
+  const example = button("Use the example", () =>
+    fill(pasted, [pasted.value.trimEnd(), EXAMPLE].filter(Boolean).join("\n\n")),
+  );
   const dictionary = button("Pronunciation", () => openDictionary("", () => {}), { kind: "quiet", icon: "speaker" });
   const hint = `${FORMATS} Subtitles in SRT or VTT are spoken at their times.`;
   const zone = dropZone({ label: "Or import a file", hint }, importFile);
@@ -76,7 +82,12 @@ export function mount() {
     h("div.studio-row", {}, submit, example, dictionary),
     problem,
   );
-  const importing = h("div.studio-stack.doc-start", { id: "script-import" }, zone, fold("Import options", parts.element));
+  const importing = h(
+    "div.studio-stack.doc-start",
+    { id: "script-import" },
+    zone,
+    fold("Import options", parts.element),
+  );
   root.append(h("div.doc-home.script-home", {}, typing, importing, shelf.element));
   keep(pasted, "script pasted");
   onShow("script", async (given) => {

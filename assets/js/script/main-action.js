@@ -44,8 +44,17 @@ export function mainAction(project) {
     const repeats = (/** @type {any} */ { code, message }) =>
       code === "language_unsupported" || own.some((/** @type {string} */ warning) => message.startsWith(warning));
     const ended = render?.id === project.recall("dismissed") ? null : render;
-    if (ended?.error && toDo) note(outcome, errorOf(ended)?.filter((one, at) => !at || !repeats(one)));
-    else note(outcome, ended?.notices.filter((/** @type {any} */ one) => !repeats(one)), "warning");
+    if (ended?.error && toDo)
+      note(
+        outcome,
+        errorOf(ended)?.filter((one, at) => !at || !repeats(one)),
+      );
+    else
+      note(
+        outcome,
+        ended?.notices.filter((/** @type {any} */ one) => !repeats(one)),
+        "warning",
+      );
     return !element.hidden;
   }
 

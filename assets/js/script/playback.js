@@ -90,7 +90,7 @@ export function playback(project) {
   /** Take up new takes, unless that would interrupt. */
   function refresh() {
     if (player.playing || !project.lines.length) return;
-    last = last.then(() => player.playing || load(loaded.first)).catch(() => {});
+    last = last.then(() => (player.playing ? null : load(loaded.first))).catch(() => {});
   }
 
   /** @type {Promise<unknown>} Loads run in sequence, so that a refresh never overtakes a click. */

@@ -94,7 +94,11 @@ export class Project {
       onStep: (forward) => this.step(forward),
       onPlaySelection: sentence.playSelection,
       parts: {
-        actions: [this.main.element, this.exports, moreMenu("More for this project", () => this.rareActions(), { problem })],
+        actions: [
+          this.main.element,
+          this.exports,
+          moreMenu("More for this project", () => this.rareActions(), { problem }),
+        ],
         tools: [nextButton(this.text, "Needs review", ({ review }) => review)],
         messages: [...this.main.messages, problem, this.told, this.drafts.element],
         side: [this.chapters.element, this.cast.element],
@@ -154,12 +158,26 @@ export class Project {
     const detail = "Its text and all its audio will be deleted permanently.";
     return [
       { label: "Edit the whole text", icon: "document", act: this.whole.open },
-      { label: "Pronunciation", icon: "speaker", act: () => openDictionary(cast[0].voice, () => this.refresh(), this.id) },
+      {
+        label: "Pronunciation",
+        icon: "speaker",
+        act: () => openDictionary(cast[0].voice, () => this.refresh(), this.id),
+      },
       { label: "Rename", icon: "edit", act: this.frame.rename },
-      { label: "Check each sentence automatically", checked: proof, act: () => this.act("set_proof", { proof: !proof }) },
-      download && toDo > 0 && { label: "Make the audio without that voice", icon: "sparkle", act: () => this.act("render") },
+      {
+        label: "Check each sentence automatically",
+        checked: proof,
+        act: () => this.act("set_proof", { proof: !proof }),
+      },
+      download &&
+        toDo > 0 && { label: "Make the audio without that voice", icon: "sparkle", act: () => this.act("render") },
       "-",
-      { label: "Delete project", icon: "trash", danger: true, act: () => ask(`Delete “${title}”?`, "Delete", () => this.delete(), { detail }) },
+      {
+        label: "Delete project",
+        icon: "trash",
+        danger: true,
+        act: () => ask(`Delete “${title}”?`, "Delete", () => this.delete(), { detail }),
+      },
     ];
   }
 
@@ -251,7 +269,8 @@ export class Project {
       this.element.hidden = false;
     });
     // An answer is dropped if a later request has begun, so wait for the last one.
-    for (let awaited = null; awaited !== this.polled; ) await (awaited = this.polled);
+    let awaited;
+    while (awaited !== this.polled) await (awaited = this.polled);
   }
 
   showSteps() {

@@ -64,18 +64,26 @@ export function sentenceActions(project) {
     const { first = 0, last = 0 } = text.selected ?? {};
     return /** @type {import("../kit/menu.js").MenuItems} */ ([
       first === last && { label: "Perform", icon: "microphone", hint: "Act it yourself", act: perform },
-      project.original.recorded && { label: "Play the original", icon: "speaker", act: () => project.original.play(first, last) },
+      project.original.recorded && {
+        label: "Play the original",
+        icon: "speaker",
+        act: () => project.original.play(first, last),
+      },
       !project.state.timed && { label: "Start a chapter here", icon: "book", act: project.chapters.add },
       { label: "Remove", icon: "trash", danger: true, act: remove },
     ]);
   };
   const speaker = menu("Speaker", speakers, { icon: "person", problem, ...QUIET });
-  selectionActions(text, [play, make, again, speaker, moreMenu("More for this sentence", others)], ({ first, last }) => {
-    const made = project.lines.slice(first, last + 1).some(({ take }) => take);
-    play.hidden = !made;
-    make.hidden = first !== last || made;
-    again.hidden = first !== last || !made;
-  });
+  selectionActions(
+    text,
+    [play, make, again, speaker, moreMenu("More for this sentence", others)],
+    ({ first, last }) => {
+      const made = project.lines.slice(first, last + 1).some(({ take }) => take);
+      play.hidden = !made;
+      make.hidden = first !== last || made;
+      again.hidden = first !== last || !made;
+    },
+  );
 
   async function showDetails() {
     const { selected } = text;

@@ -15,16 +15,27 @@ export function projectShelf(onOpen) {
   const rows = list("Projects", (/** @type {Listed} */ { id, title, created, timed, speakers, count, toDo }) => {
     // The time tells apart projects that share a title.
     const when = `${dayOf(created)}, ${new Date(created).toLocaleTimeString([], { timeStyle: "short" })}`;
-    const state = !toDo ? "Ready to export" : toDo < count ? `${Math.floor(100 - (100 * toDo) / count)}% made` : "Draft";
+    const state = !toDo
+      ? "Ready to export"
+      : toDo < count
+        ? `${Math.floor(100 - (100 * toDo) / count)}% made`
+        : "Draft";
     return {
       title,
-      about: [timed && "Voice-over", counted(count, "sentence"), speakers > 1 && `${speakers} voices`, when].filter(Boolean).join(" · "),
+      about: [timed && "Voice-over", counted(count, "sentence"), speakers > 1 && `${speakers} voices`, when]
+        .filter(Boolean)
+        .join(" · "),
       open: () => onOpen(id),
       lead: h("span.doc-kind", {}, icon(timed ? "video" : speakers > 1 ? "people" : "book")),
       actions: [h(toDo ? "span.studio-tag" : "span.studio-tag.good", {}, state)],
     };
   });
-  const query = h("input", { type: "search", ariaLabel: "Search your projects", placeholder: "A title", oninput: draw });
+  const query = h("input", {
+    type: "search",
+    ariaLabel: "Search your projects",
+    placeholder: "A title",
+    oninput: draw,
+  });
   const head = h("div.doc-shelf-head", {}, h("h2", {}, "Your projects"), h("div.studio-field", {}, query));
   const element = h("div.studio-stack.doc-shelf", { hidden: true }, head, rows.element);
 

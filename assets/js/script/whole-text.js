@@ -50,7 +50,10 @@ export function wholeText(project) {
     } catch (error) {
       if (!isStale(error)) throw error;
       const anyway = guarded(problem, async () => save(await stored()));
-      note(problem, CONFLICT).append(" ", button("Replace theirs with mine", anyway, { title: "Undo puts theirs back" }));
+      note(problem, CONFLICT).append(
+        " ",
+        button("Replace theirs with mine", anyway, { title: "Undo puts theirs back" }),
+      );
       return;
     }
     close();
@@ -69,7 +72,10 @@ export function wholeText(project) {
 
   async function replace(/** @type {File[]} */ [file]) {
     const act = async () => {
-      const { change, notices } = await project.act("replace_text", { ...(await upload(file)), include: parts.chosen() });
+      const { change, notices } = await project.act("replace_text", {
+        ...(await upload(file)),
+        include: parts.chosen(),
+      });
       project.history.add("the replacement", change);
       project.showSteps();
       close();
@@ -83,7 +89,11 @@ export function wholeText(project) {
   }
 
   const buttons = [
-    button("Save the text", guarded(problem, () => save()), { kind: "primary" }),
+    button(
+      "Save the text",
+      guarded(problem, () => save()),
+      { kind: "primary" },
+    ),
     button("Cancel", guarded(problem, cancel)),
     button("Copy", copy, { icon: "copy" }),
   ];
