@@ -92,7 +92,12 @@ def pairs(given: Sequence[str] | None, convert: Callable[[str], T], example: str
 def terminal_context() -> Context:
     """A context that shows its progress and its notices at once, so a failure hides none."""
     typed_in = terminal()
-    return Context(typed_in.report, typed_in.tell, typed_in.context)
+
+    def report(fraction: float, message: str) -> None:
+        typed_in.report(fraction, ", ".join(filter(None, (message, str(context.pace)))))
+
+    context = Context(report, typed_in.tell, typed_in.context)
+    return context
 
 
 def tell(*messages: str | Notice) -> None:

@@ -7,6 +7,7 @@ from studio.context import Context
 from studio.engines.protocols.chat import ChatEngine, ChatRequest, TextDelta, Turn
 from studio.errors import BadInput, WorkerCrashed
 from studio.hardware.assumed import assume
+from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import start_transcription
 from studio.tasks.speak.options import SpeechOptions
 from studio.tasks.speak.speech import speak
@@ -109,7 +110,8 @@ def absent_gpu(studio, with_gpu):
 
 
 def test_whisper_still_hears_when_its_gpu_fails(studio, absent_gpu):
-    work = start_transcription(absent_gpu, Audio.join(speak(studio, SpeechOptions(), SAID)))
+    speech = Audio.join(speak(studio, SpeechOptions(), SAID))
+    work = start_transcription(absent_gpu, speech, ListenOptions(model="whisper-base"))
     assert words(work.collect().text) == words(SAID)
     assert work.context.notices[0].code == "moved_to_cpu"
 

@@ -27,6 +27,10 @@ def test_the_page_and_every_main_job_stay_on_this_computer(
     need(find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
     need_model(studio, "smollm2-135m")
     folders = model_folders(campplus=speaker_model)
+    # A few steps of learning run the same code as all of them.
+    (cards := tmp_path / "home/models").mkdir(parents=True)
+    card = (ROOT / "models/kokoro.toml").read_text(encoding="utf-8")
+    (cards / "kokoro.toml").write_text(card.replace("[options]", "[options]\nsteps = 2"), "utf-8")
     script = [sys.executable, "-m", "tests.privacy.main_jobs"]
     subprocess.run(
         [*namespace, *script, tmp_path, recordings / "reader-1.wav"],

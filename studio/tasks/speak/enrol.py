@@ -108,6 +108,8 @@ def _run(models: Models, card: Card, request: EnrolRequest, context: Context) ->
     with models.call(card, Enroller.enrol, request, "background", context) as stream:
         for output in stream:
             if isinstance(output, Progress):
+                if output.message != context.message:
+                    context.restart_pace()
                 context.report(output.fraction, output.message)
             else:
                 enrolled = output

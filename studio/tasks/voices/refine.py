@@ -4,7 +4,6 @@ The work is stored as a `Refinement` until it ends, and the engine keeps checkpo
 paused and survives a restart. The voice speaks as before meanwhile.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,12 +29,9 @@ from studio.tasks.voices.clips import MAX_SPEECH_S, ClipCutter, Source, SpeakerU
 MAX_RECORDINGS = 200
 
 # The points on the progress bar at which the voice can speak, and at which the clips are cut.
-_SPEAKS, _CUT = 0.1, 0.2
+_SPEAKS, _CUT = 0.2, 0.25
 # Cutting and transcribing take about this many seconds for each second of speech.
 _CUTTING_RTF = 0.15
-# The time left is shown once the pace has been measured over this long, and from this fraction on,
-# which is past the alignment.
-_PACE_S, _PACE_FROM = 15.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -193,10 +189,10 @@ def _run(studio: Studio, voice: Voice, outer: Context) -> Refined:
         # First the result in use, so that the voice can speak during the long wait.
         await_enrolment(studio, voice, card, context.child(0, _SPEAKS))
         with hold_lock(voices.refinement_lock(), context, "Waiting for another voice to finish"):
+            context.restart_pace()
             context.report(_SPEAKS, "Reading the recordings")
             result = _cut_uploads(studio, voice, context.child(_SPEAKS, _CUT))
-            step = _with_time_left(context, _CUT)
-            result = enrol_result(studio.models, voices, voice, card, result, step)
+            result = enrol_result(studio.models, voices, voice, card, result, context.child(_CUT))
             context.report(1.0)
             return _store(studio, voice, card, result, outer)
     except Cancelled:
@@ -231,21 +227,6 @@ def _cut_uploads(studio: Studio, voice: Voice, context: Context) -> Result:
     results.update(voice.id, uploads=(), result=result)
     results.sweep(voice.id)
     return result
-
-
-def _with_time_left(context: Context, start: float) -> Context:
-    """A context for the rest of the bar, whose message gives the time left at the measured pace."""
-    # When each stage was first reported, and at what fraction. Stages differ in pace.
-    began: dict[str, tuple[float, float]] = {}
-
-    def report(fraction: float, message: str) -> None:
-        since, from_fraction = began.setdefault(message, (time.monotonic(), fraction))
-        taken_s, done = time.monotonic() - since, fraction - from_fraction
-        if taken_s >= _PACE_S and done > 0 and fraction >= _PACE_FROM:
-            message = f"{message}, {time_text(taken_s / done * (1 - fraction))} left"
-        context.report(start + (1 - start) * fraction, message)
-
-    return Context(report, context.notify, context)
 
 
 def _store(studio: Studio, voice: Voice, card: Card, result: Result, context: Context) -> Refined:

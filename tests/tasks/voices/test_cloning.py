@@ -78,7 +78,7 @@ def test_refining_changes_a_voice_only_once_it_has_finished(studio, fresh_studio
     quick = decode(preview(own, "Mine")).samples
     assert latest_work(own.jobs, voice).state == "done"
 
-    context = Context(lambda fraction, _: fraction > 0.25 and context.cancel())
+    context = Context(lambda fraction, _: fraction > 0.3 and context.cancel())
     with pytest.raises(Cancelled):
         refine(own, voice, [], context)
     assert np.array_equal(decode(preview(own, "Mine")).samples, quick)

@@ -121,7 +121,8 @@ class Enrolment:
     def _learn(
         self, examples: list[Example], family: str, n_steps: int, checkpoint: Checkpoint | None
     ) -> Generator[Progress, None, AdaptedVoice]:
-        yield Progress(_ALIGNED, "Learning the voice")
+        # A stage of its own, so that loading and resuming do not count in the training's pace.
+        yield Progress(_ALIGNED, "Preparing to learn")
         timbre = np.mean([example.style[:TIMBRE] for example in examples], axis=0)
         fitting = self._fitting(examples, timbre)
         resumed = checkpoint.restore(fitting.state) if checkpoint else 0
