@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 from contextlib import ExitStack
+from functools import cache
 from urllib.parse import urlsplit
 
 import pytest
@@ -118,16 +119,36 @@ def server(studio):
         yield server.url
 
 
+@pytest.fixture(scope="module")
+def chromium():
+    """`chromium(*args)` starts a browser, and `chromium.shared()` is one for the whole module.
+
+    Playwright runs an event loop in this thread, so it cannot stay for the whole session.
+    """
+    from playwright.sync_api import expect, sync_playwright
+
+    need(program := find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
+    expect.set_options(timeout=60_000)
+
+    def launch(*args, muted=True):
+        return playwright.chromium.launch(
+            executable_path=program,
+            args=[*QUIET_BROWSER, *args],
+            ignore_default_args=[] if muted else ["--mute-audio"],
+        )
+
+    with sync_playwright() as playwright:
+        launch.shared = cache(launch)
+        yield launch
+
+
 @pytest.fixture
-def open_page(server):
+def open_page(server, chromium):
     """Open the page in Chromium: `open_page(microphone=WAV, tab="Voices", **context options)`.
 
-    The test fails if the console shows an error or a request goes anywhere else. Remove expected
-    entries from `page.errors`.
+    `before(page)` runs before the page loads. The test fails if the console shows an error or a
+    request goes anywhere else. Remove expected entries from `page.errors`.
     """
-    from playwright.sync_api import sync_playwright
-
-    need(chromium := find_chromium(), "Chromium is not installed; put it on PATH or set CHROMIUM")
     errors = []
 
     def watch(url, home):
@@ -135,36 +156,36 @@ def open_page(server):
         if parts.scheme not in ("data", "blob") and parts.netloc != urlsplit(home).netloc:
             errors.append(f"a request left the studio: {url}")
 
-    def opened(microphone=None, tab=None, args=(), url=server, muted=True, **options):
-        args = [*QUIET_BROWSER, *args]
+    def opened(microphone=None, tab=None, args=(), url=server, muted=True, before=None, **options):
+        args = list(args)
         if microphone:
             args += [
                 "--use-fake-ui-for-media-stream",
                 "--use-fake-device-for-media-stream",
                 f"--use-file-for-fake-audio-capture={microphone}%noloop",
             ]
-        browser = playwright.chromium.launch(
-            executable_path=chromium,
-            args=args,
-            ignore_default_args=[] if muted else ["--mute-audio"],
-        )
-        page = browser.new_page(**{"viewport": {"width": 1200, "height": 800}, **options})
+        if args or not muted:
+            stack.callback((browser := chromium(*args, muted=muted)).close)
+        else:
+            browser = chromium.shared()
+        context = browser.new_context(**{"viewport": {"width": 1200, "height": 800}, **options})
+        stack.callback(context.close)
+        page = context.new_page()
         page.errors = errors
         page.set_default_timeout(60_000)
         page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: watch(request.url, url))
         page.on("websocket", lambda socket: watch(socket.url, url))
+        if before:
+            before(page)
         page.goto(f"{url}/#speak")
         page.wait_for_selector("body[data-tab]")
         if tab:
             page.get_by_role("tab", name=tab, exact=True).click()
         return page
 
-    with sync_playwright() as playwright:
-        from playwright.sync_api import expect
-
-        expect.set_options(timeout=60_000)
+    with ExitStack() as stack:
         yield opened
     assert errors == []
 

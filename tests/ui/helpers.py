@@ -75,6 +75,6 @@ def fill_with_content(studio):
 
 
 def remember(page, kept):
-    """Give the browser drafts and choices, as if from an earlier visit. Reload to apply them."""
+    """Give a page that has not loaded yet drafts and choices, as if from an earlier visit."""
     pairs = [(f"speech-studio:{key}", json.dumps(value)) for key, value in kept.items()]
-    page.evaluate("(pairs) => pairs.forEach((pair) => sessionStorage.setItem(...pair))", pairs)
+    page.add_init_script(f"for (const [k, v] of {json.dumps(pairs)}) localStorage[k] ??= v;")

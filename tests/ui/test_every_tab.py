@@ -60,10 +60,11 @@ def settle(page):
 @pytest.fixture
 def open_used(open_page, used):
     def opened(kept=(), **options):
-        page = open_page(url=used.url, **options)
-        remember(page, dict(kept))
-        page.add_init_script(_COUNT_REQUESTS)
-        page.reload()
+        def prepare(page):
+            remember(page, dict(kept))
+            page.add_init_script(_COUNT_REQUESTS)
+
+        page = open_page(url=used.url, before=prepare, **options)
         settle(page)
         return page
 

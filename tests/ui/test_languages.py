@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.listening import said
+from tests.ui.helpers import choose
 
 
 def test_speak_follows_the_text_until_a_voice_is_chosen_and_imports_a_dictionary(page, studio):
@@ -8,18 +9,18 @@ def test_speak_follows_the_text_until_a_voice_is_chosen_and_imports_a_dictionary
     said(studio, "Ready.")
     tab = page.locator("#tab-speak")
     expect(page.get_by_label("Voice: Heart")).to_be_visible()
-    text, show = tab.locator("#speak-text textarea"), tab.get_by_text("Show what will be said")
+    text = tab.locator("#speak-text textarea")
     text.fill("El tren llegó con 2 horas de retraso.")
-    show.click()
+    choose(tab, "More for this text", "Show what will be said")
     expect(tab.get_by_text("con dos horas")).to_be_visible()
     expect(page.get_by_label("Voice: Dora")).to_be_visible()
     text.fill("Please close the door, Siobhan.")
-    show.click()
+    choose(tab, "More for this text", "Show what will be said")
     expect(page.get_by_label("Voice: Heart")).to_be_visible()
     tab.get_by_label("As phonemes").check()
     expect(tab.get_by_text("klˈOz")).to_be_visible()
 
-    tab.get_by_role("button", name="Pronunciation").click()
+    choose(tab, "More for this text", "Pronunciation")
     file = {"name": "words.csv", "mimeType": "text/csv", "buffer": "Siobhan,/ʃˈuːn/".encode()}
     page.get_by_label("Import entries").set_input_files(file)
     try:

@@ -1,5 +1,6 @@
 import base64
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -34,7 +35,7 @@ def test_talking_then_stopping_keeps_every_word(open_page, studio, tmp_path):
     expect(tab.get_by_role("log")).to_contain_text("river")
     page.get_by_role("tab", name="Transcribe").click()
     sign.click()
-    tab.get_by_role("button", name="Stop").press("Enter")
+    tab.get_by_role("button", name="Stop").dblclick(delay=100)
     expect(tab.get_by_text("Saved in the Library.")).to_be_visible()
     expect(sign).to_be_hidden()
 
@@ -55,16 +56,20 @@ def test_talking_then_stopping_keeps_every_word(open_page, studio, tmp_path):
 
     # A correction made elsewhere shows here too.
     stored = studio.library.transcripts.search(limit=1)[0]
+    assert re.fullmatch(r"Live captions, [\d-]+ \d\d:\d\d:\d\d", stored.title)
     studio.library.transcripts.replace_from(stored.id, 0, [Segment(" Corrected.", 0, 1)], "en", 1)
     page.get_by_role("tab", name="Live captions").click()
     expect(tab.get_by_role("log")).to_have_text("Corrected.")
 
 
 def test_the_warning_of_a_lag_goes_with_the_lag(open_page, studio, tmp_path):
-    page = open_page(wav(tmp_path / "talk.wav", scene(studio, TWO_LINES)), "Live captions")
-    tab, sockets = page.locator("#tab-live"), []
-    page.route_web_socket("**/v1/realtime", lambda socket: sockets.append(socket))
-    page.reload()
+    sockets = []
+    page = open_page(
+        wav(tmp_path / "talk.wav", scene(studio, 5)),
+        "Live captions",
+        before=lambda page: page.route_web_socket("**/v1/realtime", lambda s: sockets.append(s)),
+    )
+    tab = page.locator("#tab-live")
     tab.get_by_role("button", name="Start listening").click()
     expect(tab.get_by_role("button", name="Stop")).to_be_visible()
     wait_until(lambda: page.evaluate("1") and sockets)

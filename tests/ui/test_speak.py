@@ -77,10 +77,10 @@ def test_a_take_lights_up_downloads_is_reused_and_leaves_no_dead_links(page, tab
     assert not take.path.exists()
 
 
-def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, studio, request):
+def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(open_page, studio, request):
     voice = blend(studio, "<i>Duo</i>", {"af_heart": 1, "bf_emma": 1})
     request.addfinalizer(lambda: studio.library.voices.delete(voice))
-    page.reload()
+    tab = (page := open_page()).locator("#tab-speak")
     preset, speed = tab.get_by_label("Preset", exact=True), tab.get_by_label("Speed", exact=True)
     preset.select_option("skim")
     tab.get_by_label("Voice: Bella").click()
@@ -99,13 +99,12 @@ def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, stu
     rename(studio, voice.id, "Couple")
     preset.select_option("narrator")
     expect(tab.get_by_label("Voice: Heart")).to_be_visible()
+    studio.catalog.presets.save("Lost", "speak", model="no-such-model")
+    request.addfinalizer(lambda: (studio.catalog.presets.folder / "lost.toml").unlink())
     page.reload()
     preset.select_option("ours")
     expect(tab.get_by_label("Voice: Couple")).to_be_visible()
 
-    studio.catalog.presets.save("Lost", "speak", model="no-such-model")
-    request.addfinalizer(lambda: (studio.catalog.presets.folder / "lost.toml").unlink())
-    page.reload()
     preset.select_option("lost")
     expect(tab.get_by_text("is no longer available")).to_have_count(1)
     expect(preset).to_have_value("ours")
@@ -116,13 +115,13 @@ def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(page, tab, stu
     page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
-def test_a_voice_from_the_voices_tab_replaces_a_model_that_lacks_it(page, tab, studio, monkeypatch):
+def test_a_voice_from_the_voices_tab_replaces_a_model_that_lacks_it(open_page, studio, monkeypatch):
     kokoro = studio.models.card("kokoro")
     narrow = kokoro.model_copy(
         update={"id": "narrow", "name": "Narrow", "voices": kokoro.voices[:1]}
     )
     monkeypatch.setitem(studio.catalog.cards, "narrow", narrow)
-    page.reload()
+    tab = (page := open_page()).locator("#tab-speak")
     tab.get_by_text("More options").click()
     model = tab.get_by_label("Model", exact=True)
     model.select_option("narrow")
@@ -222,13 +221,14 @@ def test_the_voice_follows_the_text_until_one_is_chosen_and_no_draft_is_lost(pag
 
 
 def test_the_preset_list_can_be_walked_and_a_cancelled_replacement_keeps_the_name(
-    page, tab, studio, request
+    open_page, studio, request
 ):
-    presets, preset = studio.catalog.presets, tab.get_by_label("Preset", exact=True)
+    presets = studio.catalog.presets
     presets.save("Bad voice", "speak", voice="nobody")
     (broken := presets.folder / "broken.toml").write_text("speed = fast")
     request.addfinalizer(lambda: [broken.unlink(), (presets.folder / "bad-voice.toml").unlink()])
-    page.reload()
+    tab = (page := open_page()).locator("#tab-speak")
+    preset = tab.get_by_label("Preset", exact=True)
     expect(tab.get_by_text("A preset file has a mistake")).to_contain_text("broken.toml")
     preset.select_option(label="Audiobook")
     expect(tab.get_by_label("Voice: George")).to_be_visible()
