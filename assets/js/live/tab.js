@@ -17,6 +17,8 @@ import { listen } from "./realtime.js";
 const FLOOR_DB = -60;
 const BEHIND_S = 3;
 
+// The button ignores clicks for this long after Stop, so that a second tap does not start again.
+const STOPPING_MS = 700;
 const MUTED_S = 5;
 const MUTED = "No sound is coming from this microphone. Check that it is not muted, or choose another.";
 const SILENT_TAB = "No sound has come from that tab yet. Check that it is playing, and is not muted.";
@@ -47,6 +49,7 @@ const panel = h(
 /** @type {Awaited<ReturnType<typeof listen>>} */
 let stream;
 let transcript = "";
+let stopping = Promise.resolve();
 /** @type {{ lines: string[], formats: string[] } | null} the transcript, as the library last had it */
 let stored = null;
 
@@ -120,6 +123,7 @@ async function start() {
     stream = await listen({ session, ...source, onFinal, onPartial, onLevel, onNotice });
     ticker = begin();
     const { transcript_id: id } = await stream.done;
+    await stopping;
     show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
     if (!id) remember(STARTED, null);
     offer(id);
@@ -156,6 +160,7 @@ function begin() {
 
 function stop() {
   show("finishing", "Transcribing the last words…");
+  stopping = new Promise((resolve) => setTimeout(resolve, STOPPING_MS));
   // `start` reports how it ends.
   stream.stop().catch(() => {});
 }

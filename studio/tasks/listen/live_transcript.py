@@ -24,7 +24,7 @@ _SAVE_EVERY_S = 0.5
 
 
 def live_title(started: datetime) -> str:
-    return f"Live, {started:%Y-%m-%d %H:%M}"
+    return f"Live captions, {started:%Y-%m-%d %H:%M:%S}"
 
 
 def live_recordings_folder(home: Path) -> Path:
