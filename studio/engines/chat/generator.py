@@ -27,7 +27,7 @@ class Generator:
         if config.get("model_type") not in _FAMILIES:
             raise ModelUnavailable(
                 f"The chat engine runs {', '.join(_FAMILIES)} checkpoints, and {folder} holds "
-                f"{config.get('model_type')}. Serve it elsewhere and set STUDIO_CHAT_URL."
+                f"{config.get('model_type')}. Run it on a chat server instead."
             )
         self._runtime = runtime
         weights = runtime.weights(folder)

@@ -49,7 +49,7 @@ class PromptBuilder:
                 return tokens, n_dropped
         raise TooLarge(
             f"The question and its recordings come to {len(tokens):,} tokens, and this model has "
-            f"room for {room:,}. Shorten them, or use a larger model through STUDIO_CHAT_URL."
+            f"room for {room:,}. Shorten them, or use a larger model on a chat server."
         )
 
     def detokeniser(self) -> "Detokeniser":

@@ -13,7 +13,7 @@ from studio.engines.protocols.chat import ChatRequest, TextDelta, cut_short
 from studio.engines.remote.sse import event_data
 from studio.errors import ModelUnavailable
 
-_SETTINGS = "Check the settings STUDIO_CHAT_URL, STUDIO_CHAT_MODEL and STUDIO_CHAT_KEY."
+_SETTINGS = "Check its address, model name and API key in the settings."
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ _JOBS: dict[Job, tuple[str, str]] = {
     "transcribe": ("transcribe", "better transcripts"),
     "clone": ("clone voices", "closer clones"),
     "live": ("caption live", "better live captions"),
-    "chat": ("converse", "better conversation"),
+    "chat": ("chat", "better answers in Chat"),
     "design": ("design voices", "better designed voices"),
 }
 
@@ -41,7 +41,8 @@ def outlook(studio: Studio) -> Outlook:
         return Outlook(f"{opening}, and no download would add to that.", None)
     lacking = [job for job in wanted if job in ("speak", "transcribe") and job not in possible]
     slow = [job for job in wanted if offers[job].slow_on_cpu and not gpu]
-    job = lacking[0] if lacking else min(wanted, key=slow.__contains__)
+    safest = min(wanted, key=lambda job: (offers[job].experimental, job in slow))
+    job = lacking[0] if lacking else safest
     card, (verb, better) = offers[job], _JOBS[job]
     gain = f"for {better}" if job in possible else f"to {verb}"
     gain += " that take longer to speak" if job in slow and job in possible else ""

@@ -60,6 +60,6 @@ def test_a_stalled_server_times_out():
         stall.set()
 
 
-def test_a_url_without_a_scheme_names_the_setting():
-    with pytest.raises(ModelUnavailable, match="STUDIO_CHAT_URL"):
+def test_a_url_without_a_scheme_points_to_the_settings():
+    with pytest.raises(ModelUnavailable, match="Check its address, model name and API key"):
         ask("localhost/v1")
