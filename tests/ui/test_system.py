@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from studio.models import installed
 from studio.ui.system import views
-from tests.ui.helpers import choose
+from tests.ui.helpers import button, choose
 
 
 def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
@@ -69,6 +69,37 @@ def test_removing_warns_of_work_in_progress_and_reaches_a_partial_download(
     page.evaluate("document.querySelectorAll('details').forEach((one) => (one.open = true))")
     choose(tab.locator(f"li[data-id='{partial.id}']"), "More for", "Remove the partial download")
     expect(page.get_by_role("dialog")).not_to_contain_text("that work will stop")
+
+
+def test_a_removed_model_is_not_left_chosen_to_be_downloaded_again(open_page, studio, monkeypatch):
+    models, here = studio.models, {"whisper-base"}
+    is_usable = models.is_usable
+    # A model that is loading cannot be removed, and Live captions would load it.
+    monkeypatch.setattr(models, "start", lambda *_: None)
+    monkeypatch.setattr(models, "remove", lambda *_: here.clear())
+    monkeypatch.setattr(
+        models,
+        "is_usable",
+        lambda card: card.id in here if card.id == "whisper-base" else is_usable(card),
+    )
+    page = open_page(tab="Live captions")
+    live, system = (page.get_by_role("tab", name=name) for name in ("Live captions", "System"))
+    page.locator("#tab-live").get_by_text("More options").click()
+    model = page.locator("#tab-live").get_by_label("Model", exact=True)
+    model.select_option("whisper-base")
+    system.click()
+    choose(page.locator(".system-models li[data-id=whisper-base]"), "More for", "Remove")
+    button(page.get_by_role("dialog"), "Remove").click()
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    live.click()
+    expect(model).to_have_value("auto")
+
+    # It can still be chosen on purpose.
+    model.select_option("whisper-base")
+    system.click()
+    with page.expect_response("**/live/outlook"):
+        live.click()
+    expect(model).to_have_value("whisper-base")
 
 
 def test_a_setting_is_saved_and_a_verdict_is_tried_again(open_page, studio, monkeypatch):

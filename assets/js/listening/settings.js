@@ -1,13 +1,20 @@
 // A tab's listening settings: the fields, their presets, and the download that they call for.
 
 import { h } from "../kit/dom.js";
-import { recall, remember } from "../kit/memory.js";
-import { note, noteBox } from "../kit/notice.js";
+import { recall, remember, shared } from "../kit/memory.js";
+import { note, noteBox, toast } from "../kit/notice.js";
 import { presetPicker } from "../kit/presets.js";
 import { call } from "../kit/server.js";
 import { downloads } from "./downloads.js";
 import { listeningFields } from "./fields.js";
 import { vocabularyList } from "./vocabulary.js";
+
+const REMOVALS = "model removals";
+
+/** Tell the tabs that the user has removed a model, so that they do not download it again unasked. */
+export function modelRemoved(/** @type {string} */ id) {
+  shared.remember(REMOVALS, { ...shared.recall(REMOVALS), [id]: Date.now() });
+}
 
 /**
  * @param {"live" | "transcribe"} job
@@ -43,8 +50,20 @@ export function listeningSettings(job, onChange = () => {}) {
     return h("div.studio-stack", { oninput, inert: true }, ...parts);
   });
 
+  /** Go back to Automatic if the model was removed after the user last changed these settings. */
+  function dropRemovedModel() {
+    const { model } = fields.values();
+    const id = model.replace(/\+$/, "");
+    if (!choices.missing.includes(id) || !(shared.recall(REMOVALS, {})[id] > recall(`${key} changed`, 0))) return;
+    fields.model.input.value = "auto";
+    remember(key, fields.values());
+    presets.changed();
+    toast("The model that you chose was removed, so the choice is automatic again.", "info");
+  }
+
   function changed() {
     remember(key, fields.values());
+    remember(`${key} changed`, Date.now());
     onChange();
     // The header reports a lost connection.
     if (asked !== JSON.stringify(modelSettings())) showModel().catch(() => {});
@@ -74,6 +93,7 @@ export function listeningSettings(job, onChange = () => {}) {
     choices = now;
     // Writing the fields again would move the caret, and shut an open list.
     if (JSON.stringify(before?.models) !== JSON.stringify(now.models)) fields.write(recall(key, {}), choices);
+    dropRemovedModel();
     main.inert = more.inert = false;
     onChange();
     await showModel();

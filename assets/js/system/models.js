@@ -8,6 +8,7 @@ import { moreMenu } from "../kit/menu.js";
 import { note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
+import { modelRemoved } from "../listening/settings.js";
 
 const IN_USE = "It is in use, and that work will stop.";
 const LOG_MS = 1500;
@@ -61,7 +62,10 @@ export function modelsPanel(refresh, attach) {
   /** @param {any} model */
   function describe(model) {
     const { id, name, state, detail } = model;
-    const send = (/** @type {string} */ action) => call(`system/${action}`, { model: id });
+    const send = async (/** @type {string} */ action) => {
+      await call(`system/${action}`, { model: id });
+      if (action === "remove") modelRemoved(id);
+    };
     const control = (/** @type {string} */ label, /** @type {() => unknown} */ onclick, kind = "") =>
       button(label, onclick, { kind, ariaLabel: `${label}: ${name}` });
     const act = (/** @type {string} */ action) => async () => {
