@@ -30,11 +30,11 @@ def scripted(open_page, scripted_studio):
     """A studio with the scripted engine, and a function that opens its projects' tab."""
     server = Server(studio := scripted_studio())
     with server.running():
-        yield studio, lambda: Document(open_page(url=f"{server.url}/#script"), "script")
+        yield studio, lambda: Document(open_page(url=server.url, tab="Projects"), "script")
 
 
-def test_a_dialogue_is_made_played_corrected_and_exported(open_page, server, studio):
-    doc = Document(page := open_page(url=f"{server}/#script"), "script")
+def test_a_dialogue_is_made_played_corrected_and_exported(open_page, studio):
+    doc = Document(page := open_page(tab="Projects"), "script")
     tab, about, projects = doc.tab, doc.tab.locator(".doc-about"), studio.library.projects
     doc.press("Create project")
     expect(tab.get_by_text("Paste or type a script first")).to_be_visible()
@@ -153,6 +153,64 @@ def test_edits_are_merged_refused_or_undone_and_never_lost(scripted, tmp_path):
     doc.confirm("Rename")
     expect(doc.dialog).to_contain_text("The name was changed in another window")
     doc.ignore_refusals()
+
+
+def test_replacing_removing_and_discarding_can_all_be_undone(scripted):
+    studio, opened = scripted
+    text = "# One\n\nMeg sat. Meg stood up.\n\nTom: Hello.\nAda: Good day.\n\n# Two\n\nThe end."
+    project = create_project(studio, read_text(text), SCRIPTED).id
+    editing.set_voice(studio, project, "Tom", SpeechOptions(model="scripted", speed=1.5))
+    editing.set_voice(studio, project, "Ada", SCRIPTED)
+    projects, before = studio.library.projects, editing.whole_text(studio, project)
+    voices, doc = projects.get(project).voices, opened()
+    page, tab, lines, whole = doc.page, doc.tab, doc.lines, doc.tab.get_by_label("Whole text")
+    offered = tab.locator(".doc-messages").get_by_role("button", name="Undo")
+
+    doc.press("One")
+    doc.press("Find and replace")
+    tab.get_by_label("Search this project").fill("Meg")
+    tab.get_by_label("Replace with").fill("Meg Ann")
+    doc.button("Replace all").dblclick()
+    expect(tab).to_contain_text("Replaced in 2 sentences.")
+    expect(lines).to_contain_text(["Meg Ann sat.", "Meg Ann stood up."])
+    doc.press("Undo")
+    expect(lines.nth(1)).to_have_text("Meg sat.")
+
+    doc.drag(1, 3)
+    page.keyboard.press("Delete")
+    expect(tab).to_contain_text("Removed.")
+    assert "Meg" not in (after := editing.whole_text(studio, project)) and "Tom: " in after
+    page.keyboard.press("Control+z")
+    expect(lines.nth(3)).to_have_text("Hello.")
+
+    doc.choose("Options for Tom", "Remove")
+    expect(tab.locator(".doc-speaker")).to_have_text(["Ada"])
+    offered.click()
+    expect(tab.locator(".doc-speaker")).to_have_text(["Tom", "Ada"])
+    assert editing.whole_text(studio, project) == before and projects.get(project).voices == voices
+
+    doc.choose(MORE, "Edit the whole text")
+    whole.fill("A draft.")
+    doc.press("Cancel")
+    offered.click()
+    expect(whole).to_have_value("A draft.")
+    doc.press("Cancel")
+
+    doc.choose(MORE, "Pronunciation")
+    doc.dialog.get_by_label("Written").fill("Meg")
+    doc.dialog.get_by_label("Say it as").fill("Mig")
+    doc.dialog.get_by_label("Only in this project").check()
+    doc.confirm("Save entry")
+    doc.confirm("Remove Meg")
+    doc.confirm("Undo")
+    expect(doc.dialog.get_by_role("listitem")).to_contain_text("only in this project")
+    assert not studio.library.dictionary.own() and studio.library.dictionary.own(project)
+    doc.confirm("Close")
+
+    doc.press("Two")
+    doc.choose("More for this chapter", "Make this chapter")
+    expect(tab.locator(".doc-about")).to_contain_text("5 to make")
+    assert [row.chapter for row in projects.rows(projects.get(project)) if row.take] == [1, 1]
 
 
 def test_a_voice_over_has_its_original_lines_late_cues_and_times(scripted):

@@ -37,5 +37,13 @@ export function selectionActions(text, buttons, update) {
 
   for (const kind of ["select", "change"]) text.addEventListener(kind, show);
   new ResizeObserver(show).observe(text.page);
+  // A panel that opens for the selection, or a phone's keyboard, must not hide it.
+  let edge = 0;
+  new ResizeObserver(() => {
+    const [before, box] = [edge, text.selected && text.boxes.get(text.selected.last)?.getBoundingClientRect()];
+    edge = text.element.getBoundingClientRect().bottom;
+    if (box && box.top < before && box.bottom > edge) text.element.scrollTop += box.bottom - edge + GAP_PX;
+    show();
+  }).observe(text.element);
   return show;
 }

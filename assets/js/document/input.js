@@ -50,10 +50,8 @@ export function listen(view) {
   }
 
   function leave() {
-    element.focus({ preventScroll: true });
-    getSelection()?.removeAllRanges();
+    view.deselect();
     lock(false);
-    view.select(null);
   }
 
   document.addEventListener("selectionchange", readSelection);

@@ -219,6 +219,13 @@ export class DocumentText extends EventTarget {
     this.dispatchEvent(new Event("select"));
   }
 
+  /** End the selection and any typing. The focus stays in the text. */
+  deselect() {
+    this.element.focus({ preventScroll: true });
+    getSelection()?.removeAllRanges();
+    this.select(null);
+  }
+
   /**
    * Scroll to a line, unless it is in view.
    * @param {number} number

@@ -35,7 +35,7 @@ export function askForVoiceOver({ id, title }, languages, start) {
   preview();
 
   async function act() {
-    const subtitles = file.files[0] && (await upload(file.files[0]));
+    const subtitles = file.files[0] && (await upload(file.files[0], { document: true }));
     await start({ to: to.input.value, from_recording: recording.input.checked, ...subtitles });
   }
   const parts = [h("p", {}, ABOUT), to.element, how, missing, recording.element, own];

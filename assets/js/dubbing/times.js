@@ -29,7 +29,7 @@ export function cueTimes(project, line) {
     const times = inputs.map(({ value }) => secondsOf(value));
     return project.change("the change of time", "set_times", { line: line.key, times, seen });
   });
-  const submit = button("Set the times", set);
+  const submit = button("Set", set, { ariaLabel: "Set the times" });
   const onkeydown = (/** @type {KeyboardEvent} */ { key, target }) =>
     void (key === "Enter" && target !== submit && submit.click());
   const fields = ["Start", "End"].map((label, at) => h("label.studio-field", {}, h("span", {}, label), inputs[at]));

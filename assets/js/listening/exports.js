@@ -1,7 +1,7 @@
 // Copying a transcript, and downloading it in each format.
 
-import { button, copied, h } from "../kit/dom.js";
-import { guarded, toast } from "../kit/notice.js";
+import { copied } from "../kit/dom.js";
+import { toast } from "../kit/notice.js";
 import { download } from "../kit/server.js";
 
 const FORMATS = {
@@ -11,7 +11,6 @@ const FORMATS = {
   vtt: "Subtitles for the web",
   json: "Text with word times",
 };
-const COPIED_MS = 1500;
 
 /** @param {string} text */
 async function copyText(text) {
@@ -42,37 +41,4 @@ export function exportItems(id, text, beforeExport = () => {}) {
     },
   }));
   return [{ label: "Copy the text", act: () => copyText(text()).then(() => toast("Copied.", "info")) }, "-", ...files];
-}
-
-/**
- * @param {HTMLElement} problem where a failure shows
- * @param {() => string} text what Copy takes
- */
-export function exportButtons(problem, text) {
-  let id = "";
-  const copy = button(
-    "Copy",
-    guarded(problem, async () => {
-      await copyText(text());
-      copy.textContent = "Copied";
-      setTimeout(() => (copy.textContent = "Copy"), COPIED_MS);
-    }),
-  );
-  const save = guarded(problem, (/** @type {string} */ format) => download(urlOf(id, format)));
-  const files = Object.entries(FORMATS).map(([format, title]) =>
-    button(format.toUpperCase(), () => save(format), { title, ariaLabel: `Download ${format.toUpperCase()}` }),
-  );
-  const element = h("div.studio-row", { hidden: true }, copy, ...files);
-  return {
-    element,
-    /**
-     * @param {boolean} hasText
-     * @param {string} [stored] the transcript's id, once it is in the library
-     */
-    show(hasText, stored = "") {
-      id = stored;
-      element.hidden = !hasText;
-      for (const file of files) file.hidden = !id;
-    },
-  };
 }

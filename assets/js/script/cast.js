@@ -2,7 +2,7 @@
 
 import { sidePanel } from "../document/frame.js";
 import { tinted } from "../document/speakers.js";
-import { ask, form } from "../kit/ask.js";
+import { ask, form, offerUndo } from "../kit/ask.js";
 import { button, h, number } from "../kit/dom.js";
 import { moreMenu } from "../kit/menu.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
@@ -35,6 +35,8 @@ export function castPanel(project) {
     }
     offered ??= call("studio/voices");
     for (const part of cast) shown.get(part.speaker)?.show(part, offered);
+    const narrator = shown.get("");
+    if (narrator) narrator.element.hidden = project.lines.every(({ speaker }) => speaker);
   }
 
   /**
@@ -104,10 +106,11 @@ function partPanel(project, speaker) {
   }
 
   const rename = (/** @type {string} */ to) => project.act("rename_speaker", { speaker, name: to });
-  const remove = () =>
-    ask(`Remove ${name}?`, "Remove", () => project.act("remove_speaker", { speaker }), {
-      detail: "The narrator will read this speaker’s lines.",
-    });
+  const remove = guarded(project.problem, async () => {
+    const removed = await project.act("remove_speaker", { speaker });
+    const undo = () => project.act("restore_speaker", removed);
+    offerUndo(project.dropped, `${name} is removed, and the narrator has those lines.`, undo);
+  });
   const more = moreMenu(`Options for ${name}`, () => [
     { label: part.instructions === null ? "Speed" : "Speed and instructions", icon: "settings", act: askForDelivery },
     speaker && {

@@ -6,7 +6,7 @@ import { button, h } from "../kit/dom.js";
 import { moreMenu } from "../kit/menu.js";
 import { guarded } from "../kit/notice.js";
 
-/** @typedef {{ first: number, count: number, title: string, titleIsRead: boolean }} Chapter */
+/** @typedef {{ number: number, first: number, count: number, title: string, titleIsRead: boolean }} Chapter */
 
 /** @param {import("./project.js").Project} project */
 export function chapterPanel(project) {
@@ -37,17 +37,25 @@ export function chapterPanel(project) {
     await ask("Add a chapter", "Add chapter", act, { label: "Chapter title", detail });
   });
 
+  /** @returns {import("../kit/menu.js").MenuItems} */
   function items() {
-    const { first, title: value } = current;
+    const { number, first, count, title: value } = current;
     const line = project.lines[first].key;
     const rename = (/** @type {string} */ title) => project.change("the renaming", "rename_chapter", { line, title });
     const join = () => project.change("the join", "join_chapter", { line });
     return [
       {
+        label: "Make this chapter",
+        icon: "sparkle",
+        disabled: project.lines.slice(first, first + count).every(({ take }) => take),
+        act: () => project.act("render", { chapters: [number] }),
+      },
+      {
         label: "Rename chapter",
+        icon: "edit",
         act: () => ask(`Rename “${value}”`, "Rename", rename, { label: "Chapter title", value }),
       },
-      { label: "Join to previous", disabled: !first, act: join },
+      { label: "Join to previous", icon: "up", disabled: !first, act: join },
     ];
   }
 

@@ -10,13 +10,23 @@ import { guarded, note, noteBox } from "../kit/notice.js";
 import { Player } from "../kit/player.js";
 import { call, request } from "../kit/server.js";
 
+/** @typedef {[written: string, spoken: string, matchCase: boolean, project: string]} Entry */
+
 const SHOWN = 50;
 const TYPING_MS = 300;
 
 /**
+ * Phonemes are previewed as an inline override. The ˑ stops plain letters from looking like a link.
+ * @param {string} spoken
+ */
+function audible(spoken) {
+  return /^\/.+\/$/.test(spoken) ? `[word](/${spoken.slice(1, -1)}ˑ/)` : spoken;
+}
+
+/**
  * @param {string} voice the voice used to preview entries
  * @param {() => unknown} changed called after the dictionary changes
- * @param {string} [project] the one whose sentences are counted
+ * @param {string} [project] the open one, which may have entries of its own
  */
 export function openDictionary(voice, changed, project = "") {
   const [problem, player] = [noteBox(), new Player("the word", { compact: true })];
@@ -28,13 +38,16 @@ export function openDictionary(voice, changed, project = "") {
   /** @type {boolean | null} Null leaves it to the studio, which matches case for a name that is also a word. */
   let wantedCase = null;
   let timer = 0;
+  const here = checkbox("Only in this project");
+  here.element.hidden = !project;
   const entry = () => ({ written: written.value, spoken: spoken.value, match_case: wantedCase });
 
   /** Show what saving the entry would do. */
   async function preview() {
-    const asked = entry();
-    const found = await call("dictionary/preview", { ...asked, project }).catch(() => null);
-    if (JSON.stringify(asked) !== JSON.stringify(entry())) return;
+    const values = () => ({ ...entry(), project, only_here: here.input.checked });
+    const asked = values();
+    const found = await call("dictionary/preview", asked).catch(() => null);
+    if (JSON.stringify(asked) !== JSON.stringify(values())) return;
     matchCase.input.checked = found?.match_case ?? wantedCase ?? false;
     effect.textContent = typeof found?.count === "number" ? `Changes ${counted(found.count, "sentence")} here.` : "";
   }
@@ -43,6 +56,7 @@ export function openDictionary(voice, changed, project = "") {
     clearTimeout(timer);
     timer = setTimeout(preview, TYPING_MS);
   };
+  here.input.onchange = preview;
   matchCase.input.onchange = () => {
     wantedCase = matchCase.input.checked;
     return preview();
@@ -60,10 +74,11 @@ export function openDictionary(voice, changed, project = "") {
   });
 
   async function show() {
-    const entries = await call("dictionary/entries");
+    /** @type {Entry[]} */
+    const entries = await call("dictionary/entries", { project });
     const wanted = search.value.trim().toLowerCase();
-    const found = entries.filter((/** @type {string[]} */ [id]) => id.toLowerCase().includes(wanted));
-    rows.show(found.slice(0, SHOWN).map((/** @type {string[]} */ [id, said, exact]) => ({ id, said, exact })));
+    const found = entries.filter(([word]) => word.toLowerCase().includes(wanted));
+    rows.show(found.slice(0, SHOWN).map((stored) => ({ id: `${stored[3]} ${stored[0]}`, stored })));
     searching.hidden = entries.length <= SHOWN && !wanted;
     rest.textContent = found.length > SHOWN ? `And ${found.length - SHOWN} more.` : "";
   }
@@ -80,32 +95,33 @@ export function openDictionary(voice, changed, project = "") {
 
   /**
    * @param {string} what "removed" or "replaced"
-   * @param {[string, string, boolean]} entry
+   * @param {Entry} entry
    */
-  function undoable(what, [word, said, exact]) {
+  function undoable(what, [word, said, exact, owner]) {
     offerUndo(problem, `“${word}” as “${said}” is ${what}.`, () =>
-      change("put", { written: word, spoken: said, match_case: exact }),
+      change("put", { written: word, spoken: said, match_case: exact, project: owner }),
     );
   }
 
-  const rows = list("Entries", (/** @type {{ id: string, said: string, exact: boolean }} */ { id, said, exact }) => {
+  const rows = list("Entries", (/** @type {{ id: string, stored: Entry }} */ { stored }) => {
+    const [word, said, exact, owner] = stored;
     const remove = guarded(problem, async () => {
-      await change("remove", { written: id });
-      undoable("removed", [id, said, exact]);
+      await change("remove", { written: word, project: owner });
+      undoable("removed", stored);
     });
     return {
-      title: id,
-      about: exact ? `${said} · matches case` : said,
+      title: word,
+      about: [said, exact && "matches case", owner && "only in this project"].filter(Boolean).join(" · "),
       actions: [
-        button("Hear", ({ target }) => hear(id, target), { ariaLabel: `Hear ${id}` }),
-        button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${id}` }),
+        button("Hear", ({ target }) => hear(owner ? audible(said) : word, target), { ariaLabel: `Hear ${word}` }),
+        button("Remove", remove, { kind: "danger", ariaLabel: `Remove ${word}` }),
       ],
     };
   });
 
   const onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
     event.preventDefault();
-    const replaced = await change("put", entry());
+    const replaced = await change("put", { ...entry(), project: here.input.checked ? project : "" });
     wantedCase = null;
     if (replaced) undoable("replaced", replaced);
     for (const input of [written, spoken]) fill(input, "");
@@ -115,7 +131,7 @@ export function openDictionary(voice, changed, project = "") {
     h("label.studio-field", {}, h("span", {}, label), input);
   const about =
     "Respell a mispronounced word, or give its phonemes between slashes, as in /ʃɪvˈɔːn/. " +
-    "Entries apply to all speech, and subtitles keep the written word. " +
+    "Subtitles keep the written word. " +
     "To change just one occurrence, write [read](say: red) or [read](/ɹˈɛd/) in the text.";
   const search = h("input", { type: "search", dir: "auto", oninput: guarded(problem, show) });
   const [searching, rest] = [field("Find a word", search), h("p.studio-muted")];
@@ -126,8 +142,6 @@ export function openDictionary(voice, changed, project = "") {
     await Promise.all([show(), changed()]);
     note(problem, message, "info");
   });
-  // Phonemes are previewed as an inline override. The ˑ stops plain letters from looking like a link.
-  const trial = () => (/^\/.+\/$/.test(spoken.value.trim()) ? `[word](/${spoken.value.trim().slice(1, -1)}ˑ/)` : "");
   player.element.hidden = true;
   const element = dialog(
     "Pronunciation",
@@ -136,12 +150,12 @@ export function openDictionary(voice, changed, project = "") {
       { onsubmit },
       h("p.studio-muted", {}, about),
       h("div.studio-filters", {}, field("Written", written), field("Say it as", spoken)),
-      h("div.studio-row", {}, matchCase.element, effect),
+      h("div.studio-row", {}, matchCase.element, here.element, effect),
       h(
         "div.studio-row",
         {},
         button("Save entry", () => {}, { type: "submit", kind: "primary" }),
-        button("Hear", ({ target }) => hear(trial() || spoken.value || written.value, target)),
+        button("Hear", ({ target }) => hear(audible(spoken.value.trim()) || written.value, target)),
       ),
       problem,
       searching,

@@ -78,7 +78,8 @@ export class Drafts {
     const [{ project }, { key, text }] = [this, draft];
     if (tidy(text) !== draft.was) {
       this.sending = draft;
-      const sent = call("script/edit", { project: project.id, line: key, text }).finally(() => (this.sending = null));
+      const values = { project: project.id, texts: { [key]: text } };
+      const sent = call("script/edit", values).finally(() => (this.sending = null));
       try {
         project.history.add(tidy(text) ? "typing" : "the removal", await sent);
       } catch (error) {

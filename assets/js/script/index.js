@@ -20,7 +20,7 @@ The shop had been shut since 1987.
 
 Tom: Is anyone there? [pause 1s]
 Ada: Only me.`;
-const ABOUT = "It is made a sentence at a time, so you can hear and correct each one, and give every speaker a voice.";
+const ABOUT = "Give each speaker a voice, then hear and correct any sentence.";
 
 export function mount() {
   /** @type {Project | undefined} */
@@ -61,7 +61,7 @@ export function mount() {
     if (project) note(project.told, notices, "warning");
   }
 
-  const importFile = async (/** @type {File[]} */ [file]) => create(await upload(file));
+  const importFile = async (/** @type {File[]} */ [file]) => create(await upload(file, { document: true }));
   const submit = button(
     "Create project",
     guarded(problem, () => create({ text: pasted.value })),
@@ -93,7 +93,7 @@ export function mount() {
   onShow("script", async (given) => {
     await sendUnsaved();
     await open(given?.files ? NEW : given?.project);
-    if (given?.files) await guarded(problem, importFile)(given.files);
+    if (given?.files) await zone.accept(given.files);
     if (project && given?.notices) note(project.told, given.notices, "warning");
   });
 }

@@ -48,9 +48,12 @@ export function playback(project) {
     if (part.contents === loaded.contents && !player.media.error) return;
     const playlist = await call("script/playlist", { project: project.id, first: part.first, end: part.end });
     const position = part.first === loaded.first ? player.position : 0;
+    // Play may have been pressed while the playlist was fetched.
+    const pressed = player.playing && player.until === Infinity;
     loaded = { ...part, times: playlist.times };
     player.open({ url: playlist.url, seconds: playlist.seconds, drawn: false });
     if (playlist.url && position < playlist.seconds) player.seek(position);
+    if (playlist.url && pressed) player.play();
     sound.caption.textContent = project.state.chapters.length > 1 ? title : "";
   }
 
@@ -72,11 +75,9 @@ export function playback(project) {
 
   /** Move the playhead to a line. */
   async function point(/** @type {number} */ number) {
-    const { playing, until } = player;
-    if (playing && until === Infinity) return play(number);
     await load(number);
     const seconds = timedFrom(number)?.start ?? project.lines[number].start;
-    if (seconds !== null && !player.playing) player.seek(seconds);
+    if (seconds !== null && (!player.playing || player.until === Infinity)) player.seek(seconds);
   }
 
   // Carry on with the next chapter, or with what has been made since this one was loaded.

@@ -51,6 +51,8 @@ export class Project {
   problem = noteBox();
   /** For notices. */
   told = noteBox();
+  /** Offers to bring back a speaker or a draft. */
+  dropped = noteBox();
 
   /**
    * @param {string} id
@@ -66,6 +68,7 @@ export class Project {
         this.drafts.typed(number, previous);
         this.showSteps();
       },
+      onKey: (event, selected) => sentence.onKey(event, selected),
       onPoint: (number) => this.sound.point(number),
       onPlayFrom: (number) => this.sound.play(number),
       speakerItems: (first, last) => this.cast.items(first, last),
@@ -82,12 +85,16 @@ export class Project {
     this.video = videoPanel(this);
     this.whole = wholeText(this);
     const sentence = sentenceActions(this);
+    const replace = guarded(problem, async (/** @type {Map<number, string>} */ texts) => {
+      await this.reword("the replacement", texts);
+      this.say(`Replaced in ${counted(texts.size, "sentence")}.`);
+    });
     this.exports = menu("Export", () => this.exportItems(), { icon: "download", problem });
     this.frame = documentFrame({
       kind: "Project",
       text: this.text,
       sound: this.sound,
-      find: finder(this.text, "Search this project"),
+      find: finder(this.text, "Search this project", replace),
       sideLabel: "Chapters and voices",
       onBack: guarded(problem, onClose),
       onRename: (title, seen) => this.act("rename", { title, seen }),
@@ -100,7 +107,7 @@ export class Project {
           moreMenu("More for this project", () => this.rareActions(), { problem }),
         ],
         tools: [nextButton(this.text, "Needs review", ({ review }) => review)],
-        messages: [...this.main.messages, problem, this.told, this.drafts.element],
+        messages: [...this.main.messages, problem, this.told, this.dropped, this.drafts.element],
         side: [this.chapters.element, this.cast.element],
         foot: [sentence.element],
       },
@@ -222,6 +229,15 @@ export class Project {
     this.showSteps();
   }
 
+  /**
+   * @param {string} label for Undo
+   * @param {Map<number, string>} texts the sentences' new texts, by number
+   */
+  reword(label, texts) {
+    const byKey = [...texts].map(([number, text]) => [this.lines[number].key, text]);
+    return this.change(label, "edit", { texts: Object.fromEntries(byKey) });
+  }
+
   /** @param {boolean} forward */
   step(forward) {
     const work = guarded(this.problem, () => this.settle().then(() => this.history.step(forward)));
@@ -255,6 +271,7 @@ export class Project {
   close() {
     this.remember("at", this.text.top);
     this.sound.player.pause();
+    note(this.dropped, "");
     this.element.remove();
     this.parts = new Parts();
     this.text.clear();

@@ -46,12 +46,15 @@ export function sentenceActions(project) {
     const act = (/** @type {object} */ clip) => retake("perform", key, clip);
     askForPerformance({ number: number + 1, written }, act, (error) => note(problem, error));
   });
-  const remove = guarded(problem, async () => {
+  /** @param {boolean} whole whether to remove the parts of the first and last sentence that are not selected */
+  const remove = guarded(problem, async (whole) => {
     await project.settle();
     if (!text.selected) return;
-    const lines = project.lines.slice(text.selected.first, text.selected.last + 1).map(({ key }) => key);
-    await project.change("the removal", "remove", { lines });
-    text.select(null);
+    const { first, from, last, to } = text.selected;
+    const texts = new Map(Array.from({ length: last - first + 1 }, (_, at) => [first + at, ""]));
+    if (!whole) texts.set(first, text.lines[first].text.slice(0, from)).set(last, text.lines[last].text.slice(to));
+    await project.reword("the removal", texts);
+    text.deselect();
     project.say("Removed. Undo puts it back.");
   });
   const playSelection = onLine((_, first) => project.sound.play(first, text.selected?.last));
@@ -70,7 +73,7 @@ export function sentenceActions(project) {
         act: () => project.original.play(first, last),
       },
       !project.state.timed && { label: "Start a chapter here", icon: "book", act: project.chapters.add },
-      { label: "Remove", icon: "trash", danger: true, act: remove },
+      { label: "Remove", icon: "trash", danger: true, act: () => remove(true) },
     ]);
   };
   const speaker = menu("Speaker", speakers, { icon: "person", problem, ...QUIET });
@@ -113,10 +116,10 @@ export function sentenceActions(project) {
     });
     const accept = guarded(problem, () => project.act("accept", { take: line.take }));
     const buttons = [...(takes.length > 1 ? choices : []), flag && button("Sounds right", accept, { icon: "check" })];
-    const advice = "The lines before it do not fit their time. Shorten them, or give them more time.";
+    const late = "The lines before this one run over. Shorten them, or start this one later.";
     return [
       line.start !== null && cueTimes(project, line),
-      line.late && note(noteBox(), `This starts ${line.late.toFixed(1)} s late. ${advice}`, "warning"),
+      line.late && note(noteBox(), late, "warning"),
       !flag && spoken && h("p.studio-muted", { dir: "auto" }, `Said as: ${spoken}`),
       flag && h("p.studio-note.warning", {}, "Needs review: ", ...marked, ` (${flag.problems.join("; ")})`),
       line.error && note(noteBox(), line.error),
@@ -125,5 +128,17 @@ export function sentenceActions(project) {
   }
 
   for (const kind of ["select", "change"]) text.addEventListener(kind, showDetails);
-  return { element, playSelection };
+  return {
+    element,
+    playSelection,
+    /**
+     * @param {KeyboardEvent} event
+     * @param {import("../document/text.js").Selected} selected
+     */
+    onKey({ key, repeat }, { first, last }) {
+      if (first === last || !["Backspace", "Delete"].includes(key)) return false;
+      if (!repeat) remove(false);
+      return true;
+    },
+  };
 }

@@ -33,7 +33,7 @@ export function projectShelf(onOpen) {
   const query = h("input", {
     type: "search",
     ariaLabel: "Search your projects",
-    placeholder: "A title",
+    placeholder: "Search by title",
     oninput: draw,
   });
   const head = h("div.doc-shelf-head", {}, h("h2", {}, "Your projects"), h("div.studio-field", {}, query));

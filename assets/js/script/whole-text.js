@@ -1,6 +1,6 @@
 // Editing a project's whole text. The edit is a draft of that project until it is saved or discarded.
 
-import { ask } from "../kit/ask.js";
+import { ask, offerUndo } from "../kit/ask.js";
 import { button, copied, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
@@ -22,8 +22,12 @@ export function wholeText(project) {
   const stored = () => call("script/whole_text", { project: project.id });
   // The stored text that the draft began from.
   let base = project.recall("base") ?? "";
-  text.oninput = () =>
+  text.oninput = keepDraft;
+
+  function keepDraft() {
+    note(project.dropped, "");
     note(problem, project.remember("base", base) && project.remember("text", text.value) ? "" : TOO_LONG, "warning");
+  }
 
   async function open() {
     if (element.hidden) {
@@ -60,9 +64,16 @@ export function wholeText(project) {
     project.say("The text is saved.");
   }
 
-  async function cancel() {
-    if (text.value === base) close();
-    else await ask(`Discard your changes to “${project.state.title}”?`, "Discard", close);
+  /** Close, and offer to bring back what was typed and not saved. */
+  function discard() {
+    const [typed, from] = [text.value, base];
+    close();
+    if (typed === from) return;
+    offerUndo(project.dropped, "Your unsaved changes to the whole text are discarded.", () => {
+      [text.value, base, element.hidden] = [typed, from, false];
+      keepDraft();
+      text.focus();
+    });
   }
 
   async function copy() {
@@ -72,19 +83,16 @@ export function wholeText(project) {
 
   async function replace(/** @type {File[]} */ [file]) {
     const act = async () => {
-      const { change, notices } = await project.act("replace_text", {
-        ...(await upload(file)),
-        include: parts.chosen(),
-      });
+      const sent = await upload(file, { document: true });
+      const { change, notices } = await project.act("replace_text", { ...sent, include: parts.chosen() });
       project.history.add("the replacement", change);
       project.showSteps();
-      close();
+      discard();
       note(project.told, notices, "warning");
       project.say("The text is replaced. Undo puts it back.");
     };
-    const unsaved = text.value === base ? "" : " What you have typed here and not saved is discarded.";
     await ask(`Replace the text of “${project.state.title}” with ${file.name}?`, "Replace", act, {
-      detail: `Sentences that are the same keep their audio.${unsaved}`,
+      detail: "Sentences that are the same keep their audio.",
     });
   }
 
@@ -94,8 +102,8 @@ export function wholeText(project) {
       guarded(problem, () => save()),
       { kind: "primary" },
     ),
-    button("Cancel", guarded(problem, cancel)),
-    button("Copy", copy, { icon: "copy" }),
+    button("Cancel", discard),
+    button("Copy", copy, { icon: "copy", iconOnly: true }),
   ];
   const zone = dropZone({ label: "Or replace it with a file", hint: `${FORMATS} Or SRT or VTT.` }, replace);
   const element = h(

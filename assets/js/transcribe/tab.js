@@ -3,7 +3,6 @@
 import { find, fold, h } from "../kit/dom.js";
 import { dropZone } from "../kit/drop.js";
 import { recall, remember } from "../kit/memory.js";
-import { guarded, noteBox } from "../kit/notice.js";
 import { call, upload } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { listeningSettings } from "../listening/settings.js";
@@ -18,7 +17,7 @@ const AWAITED = "transcribe awaited";
 const TO_DUB = "transcribe to dub";
 
 export function mount() {
-  const [summary, problem] = [h("span.studio-muted"), noteBox()];
+  const summary = h("span.studio-muted");
   const settings = listeningSettings("transcribe", () => (summary.textContent = settings.summary()));
   const shown = editor({
     onChange: () => transcripts.refresh(),
@@ -33,6 +32,8 @@ export function mount() {
   const transcripts = transcriptList(choose);
   const files = queue(settings.read, onLeft);
   let unsent = 0;
+  /** @type {File | null} */
+  let toDub = null;
 
   async function choose(/** @type {string} */ id) {
     remember(AWAITED, []);
@@ -51,7 +52,7 @@ export function mount() {
     else await (ids.includes(shown.id()) ? shown.open() : transcripts.refresh());
   }
 
-  async function add(/** @type {File[]} */ dropped, dub = false) {
+  async function add(/** @type {File[]} */ dropped) {
     const [options, problems] = [await settings.read(), /** @type {string[]} */ ([])];
     let first = true;
     unsent += 1;
@@ -60,7 +61,7 @@ export function mount() {
         const id = await call("transcribe/add", { ...(await upload(file)), options });
         const awaited = first ? [] : recall(AWAITED, []);
         if (first || awaited.length) remember(AWAITED, [...awaited, id]);
-        if (dub) remember(TO_DUB, id);
+        if (file === toDub) remember(TO_DUB, id);
         first = false;
         // This would be a lost connection, which the page header reports.
         await files.watch(id).catch(() => {});
@@ -81,7 +82,7 @@ export function mount() {
     h(
       "div.doc-home",
       {},
-      h("div.studio-stack.doc-start", {}, zone, problem, files.element),
+      h("div.studio-stack.doc-start", {}, zone, files.element),
       h("div.studio-stack.doc-options", {}, options, settings.vocabulary, settings.download),
       transcripts.element,
     ),
@@ -93,10 +94,8 @@ export function mount() {
     await Promise.all([settings.refresh(), opening]);
     if (given?.at !== undefined) shown.playAt(given.at);
     if (given?.files) {
-      const target = zone.querySelector(".studio-drop");
-      target?.setAttribute("aria-busy", "true");
-      await guarded(problem, add)(given.files, given.dub);
-      target?.setAttribute("aria-busy", "false");
+      toDub = given.dub ? given.files[0] : null;
+      await zone.accept(given.files);
     }
     await files.watch(...recall(AWAITED, []));
   });

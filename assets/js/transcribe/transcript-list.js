@@ -22,7 +22,7 @@ export function transcriptList(onOpen) {
   const query = h("input", {
     type: "search",
     ariaLabel: "Search your transcripts",
-    placeholder: "A name, or words said",
+    placeholder: "Search names and words",
   });
   const more = button(
     "Show more",

@@ -1,6 +1,6 @@
 """Creating and editing a project. A line keeps its take unless its words or its voice change."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -19,7 +19,7 @@ from studio.documents.script import (
 from studio.documents.structure import Part
 from studio.errors import BadInput, TooLarge
 from studio.library.conflicts import check_seen
-from studio.library.projects import Project, Row
+from studio.library.projects import Project
 from studio.tasks.perform.performance import perform_source
 from studio.tasks.projects import export_job, manuscript
 from studio.tasks.projects.casting import (
@@ -179,6 +179,20 @@ def set_voice(studio: Studio, project_id: str, speaker: str, options: SpeechOpti
 
 def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
     """Reword a line. Several sentences become several lines. A text with no words removes it."""
+    plan(studio, _reword(studio, line_id, text, speaker))
+
+
+def edit_lines(studio: Studio, project_id: str, texts: Mapping[int, str]) -> None:
+    """Reword a project's lines, given by id: all of them, or none."""
+    projects = studio.library.projects
+    with projects.locked(project_id):
+        for line_id, text in texts.items():
+            _reword(studio, line_id, text, projects.row(line_id).line.speaker)
+    plan(studio, project_id)
+
+
+def _reword(studio: Studio, line_id: int, text: str, speaker: str) -> str:
+    """Returns the project's id, for the caller to plan."""
     projects = studio.library.projects
     row = projects.row(line_id)
     project = projects.get(row.project)
@@ -193,7 +207,7 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
         project = replace(project, voices=cast_voices(studio, project.voices, speakers))
     language = role(studio, project.voices, speaker).language
     lines = _in_place_of(row.line, manuscript.read_lines(clean(text), language, speaker))
-    n_lines = projects.tally(project).n_lines
+    _, n_lines = projects.page(project.id, 0, 0)
     if not lines and n_lines == 1:
         raise BadInput("A project needs at least one sentence. Delete the project instead.")
     with projects.locked(project.id):
@@ -210,16 +224,7 @@ def edit_line(studio: Studio, line_id: int, text: str, speaker: str) -> None:
             projects.name_chapters(project.id, titles)
         # The project now differs from its file, so `say -f` must not overwrite it.
         projects.configure(replace(project, source=None))
-    plan(studio, project.id)
-
-
-def remove_lines(studio: Studio, rows: Sequence[Row]) -> None:
-    """Remove lines of one project: all of them, or none."""
-    projects = studio.library.projects
-    if rows and len(rows) >= projects.page(rows[0].project, 0, 0)[1]:
-        raise BadInput("A project needs at least one sentence. Delete the project instead.")
-    for row in rows:
-        edit_line(studio, row.id, "", row.line.speaker)
+    return project.id
 
 
 def append_chapter(studio: Studio, project_id: str, title: str) -> None:

@@ -46,8 +46,8 @@ def answer_projects(page: Page) -> None:
     def set_proof(project: str, proof: bool) -> None:
         editing.configure(studio, project, proof=proof)
 
-    def render(project: str) -> None:
-        rendering.render(studio, project)
+    def render(project: str, chapters: list[int] | None = None) -> None:
+        rendering.render(studio, project, chapters)
 
     def pause(project: str) -> None:
         rendering.pause(studio, project)
@@ -82,27 +82,34 @@ def answer_projects(page: Page) -> None:
 def answer_dictionary(page: Page) -> None:
     dictionary = page.studio.library.dictionary
 
-    def entries() -> list[Entry]:
-        return dictionary.entries()
+    def entries(project: str) -> list[Entry]:
+        """The project's own come first."""
+        return sorted(dictionary.entries(project), key=lambda entry: not entry.project)
 
-    def preview(written: str, spoken: str, match_case: bool | None, project: str) -> View | None:
+    def preview(
+        written: str, spoken: str, match_case: bool | None, project: str, only_here: bool
+    ) -> View | None:
         """What an entry would do, or None while it is incomplete."""
         try:
             entry = checked(written, spoken, match_case)
         except BadInput:
             return None
-        count = (
-            count_changes(page.studio, project, written, spoken, match_case) if project else None
-        )
+        count = None
+        if project:
+            count = count_changes(
+                page.studio, project, written, spoken, match_case, only_here=only_here
+            )
         return {"match_case": entry.match_case, "count": count}
 
-    def put(written: str, spoken: str, match_case: bool | None = None) -> Entry | None:
+    def put(
+        written: str, spoken: str, match_case: bool | None = None, project: str = ""
+    ) -> Entry | None:
         """Returns the entry that it replaces."""
-        before = dictionary.entries()
-        dictionary.put(written, spoken, match_case)
-        return next(iter(set(before) - set(dictionary.entries())), None)
+        before = dictionary.own(project)
+        dictionary.put(written, spoken, match_case, project)
+        return next(iter(set(before) - set(dictionary.own(project))), None)
 
-    def remove(written: str) -> None:
-        dictionary.delete(written)
+    def remove(written: str, project: str = "") -> None:
+        dictionary.delete(written, project)
 
     page.answer("dictionary", entries, preview, put, remove)

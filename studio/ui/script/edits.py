@@ -60,14 +60,13 @@ def answer_text(page: Page) -> None:
         )
         return {"change": change, "notices": context.notices}
 
-    def edit(project: str, line: int, text: str) -> Change | None:
-        return on_line(
-            project, line, lambda row: editing.edit_line(studio, line, text, row.line.speaker)
-        )
+    def edit(project: str, texts: dict[int, str]) -> Change | None:
+        def work() -> None:
+            for line in texts:
+                _row(projects, project, line)
+            editing.edit_lines(studio, project, texts)
 
-    def remove(project: str, lines: list[int]) -> Change | None:
-        rows = (_row(projects, project, line) for line in lines)
-        return changes.recorded(studio, project, lambda: editing.remove_lines(studio, list(rows)))
+        return changes.recorded(studio, project, work)
 
     def set_times(
         project: str, line: int, times: editing.Times, seen: editing.Times
@@ -96,7 +95,7 @@ def answer_text(page: Page) -> None:
             project, line, lambda row: arranging.join_chapter(studio, project, row.position)
         )
 
-    page.answer("script", whole_text, edit_whole_text, apply, replace_text, edit, remove)
+    page.answer("script", whole_text, edit_whole_text, apply, replace_text, edit)
     page.answer("script", set_times, start_chapter, rename_chapter, join_chapter)
 
 
@@ -175,8 +174,23 @@ def answer_cast(page: Page) -> None:
     def rename_speaker(project: str, speaker: str, name: str) -> None:
         arranging.rename_speaker(studio, project, speaker, name)
 
-    def remove_speaker(project: str, speaker: str) -> None:
-        arranging.remove_speaker(studio, project, speaker)
+    def remove_speaker(project: str, speaker: str) -> View:
+        """Returns the values for `restore_speaker`."""
+        with projects.editing:
+            member(project, speaker)
+            found = projects.get(project)
+            lines = [row.id for row in projects.rows(found) if row.line.speaker == speaker]
+            arranging.remove_speaker(studio, project, speaker)
+        return {"speaker": speaker, "voice": found.voices[speaker], "lines": lines}
+
+    def restore_speaker(project: str, speaker: str, voice: SpeechOptions, lines: set[int]) -> None:
+        """A line that has been changed or given to someone else since stays as it is."""
+        with projects.editing:
+            name = arranging.add_speaker(studio, project, speaker)
+            editing.set_voice(studio, project, name, voice)
+            rows = projects.rows(projects.get(project))
+            unchanged = [row.id for row in rows if row.id in lines and not row.line.speaker]
+            arranging.set_speaker(studio, unchanged, name)
 
     page.answer("script", set_voice, set_delivery, assign)
-    page.answer("script", add_speaker, rename_speaker, remove_speaker)
+    page.answer("script", add_speaker, rename_speaker, remove_speaker, restore_speaker)

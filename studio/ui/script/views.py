@@ -64,6 +64,7 @@ def state(studio: Studio, project: Project, known: Collection[str] = ()) -> View
             "timed": timed,
             "chapters": [
                 {
+                    "number": number,
                     "first": first,
                     "count": end - first,
                     "title": project.chapters[number] or "Opening",

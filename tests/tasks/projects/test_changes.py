@@ -60,6 +60,17 @@ def test_fields_and_times_from_a_stale_window_are_refused(scripted_studio):
     assert editing.whole_text(studio, project.id).startswith("00:00:02,000 --> 00:00:04,000")
 
 
+def test_several_lines_are_reworded_together_or_not_at_all(scripted_studio):
+    studio = scripted_studio()
+    project = create_project(studio, read_text("One. Two. Three."), SCRIPTED)
+    one, two, three = (row.id for row in studio.library.projects.rows(project))
+    with pytest.raises(BadInput, match="at least one sentence"):
+        editing.edit_lines(studio, project.id, {one: "", two: "", three: ""})
+    assert editing.whole_text(studio, project.id) == "One. Two. Three.\n"
+    editing.edit_lines(studio, project.id, {one: "First. Second.", three: ""})
+    assert editing.whole_text(studio, project.id) == "First. Second. Two.\n"
+
+
 def test_the_page_is_sent_only_the_parts_that_have_changed(scripted_studio):
     studio = scripted_studio()
     text = "\n\n".join(f"Item {number}." for number in range(450))
