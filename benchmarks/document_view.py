@@ -142,8 +142,8 @@ def main() -> None:
                 executable_path=find_chromium(), args=QUIET_BROWSER
             )
             page = browser.new_page(viewport={"width": 1280, "height": 800})
-            page.set_default_timeout(60_000)
-            expect.set_options(timeout=60_000)
+            page.set_default_timeout(30_000)
+            expect.set_options(timeout=30_000)
             page.goto(server.url)
             page.wait_for_selector("body[data-tab]")
             measure(page, "Transcribe", "Hearing", "Correction saved.")

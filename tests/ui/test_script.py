@@ -9,6 +9,7 @@ from studio.text.transcript import Segment, Transcript
 from tests.document_files import book
 from tests.support import wait_until
 from tests.ui.documents import Document
+from tests.ui.helpers import drop
 
 CUES = "00:00:01,000 --> 00:00:03,000\nHello.\n\n00:00:40,000 --> 00:00:44,000\nGoodbye.\n"
 MAKING_MS = 300_000
@@ -84,6 +85,22 @@ def test_a_dialogue_is_made_played_corrected_and_exported(open_page, studio):
     doc.press("Undo")
     expect(doc.lines.nth(1)).to_have_text("The shop had been shut since 1987.")
     assert [row.take for row in projects.rows(project)] == before
+
+
+def test_a_text_with_no_voice_here_gets_a_download_button_before_any_work(open_page, studio):
+    doc = Document(page := open_page(tab="Projects"), "script")
+    german = "Am Morgen ging Frau Müller zum Hafen. Sie hatte das Schiff noch nicht gesehen."
+    drop(page, "hafen.txt", german.encode())
+    expect(doc.tab.locator(".doc-messages")).to_contain_text("The text is in German")
+    expect(doc.tab.locator(".doc-head .primary:visible")).to_have_text("Download the voice")
+    page.reload()
+    page.route("**/studio/download", lambda route: route.fulfill(body="null"))
+    with page.expect_request("**/studio/download") as asked:
+        doc.press("Download the voice")
+    assert studio.models.card(asked.value.post_data_json["model"]).supports("de")
+    doc.choose(MORE, "Delete project")
+    doc.confirm("Delete")
+    expect(doc.button("Create project")).to_be_visible()
 
 
 def test_edits_are_merged_refused_or_undone_and_never_lost(scripted, tmp_path):
@@ -246,14 +263,6 @@ def test_a_book_is_imported_with_its_notes_and_exported_for_shops(scripted, tmp_
     file = book(tmp_path / "a.epub", f"<p>The ferry left at dawn.</p>{note}", about=about)
     doc = opened()
     page, tab, status = doc.page, doc.tab, doc.tab.locator(".doc-about")
-
-    tab.get_by_label("Paste a script").fill(
-        "Am Morgen ging Frau Müller zum Hafen. Sie hatte das Schiff noch nicht gesehen."
-    )
-    doc.press("Create project")
-    expect(tab.locator(".doc-messages")).to_contain_text("The text is in German")
-    expect(tab.locator(".doc-head .primary:visible")).to_have_text("Download the voice")
-    doc.press("All projects")
 
     tab.get_by_label("Or import a file").set_input_files(file)
     expect(tab.get_by_text("Left out of a.epub: 1 note. To hear more, tick")).to_be_visible()
