@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from studio.audio.video import Video
+from studio.context import Context
 from studio.documents.structure import Part
 from studio.sdk.base import AnyPath, SpeakOptions, StudioBase, warning_context
+from studio.tasks.projects.credits import Extras
 from studio.tasks.projects.dub.mixing import Mix
 from studio.tasks.projects.dub.pipeline import DubOptions, dub_file
 from studio.tasks.projects.file_project import with_default_proof
@@ -22,12 +24,22 @@ class Projects(StudioBase):
         *,
         include: Collection[Part] = (),
         cast: Mapping[str, str] | None = None,
+        chapters: str | int = "",
+        dialogue: bool = False,
+        ask_chat: bool = False,
+        credits: bool = False,
+        opening: str = "",
+        closing: str = "",
+        sample: bool = False,
         **options: Unpack[SpeakOptions],
     ) -> float:
         """Read a document into an audio file, as `say -f` does, and return its length in seconds.
 
         `include` adds parts that are otherwise left out, and `cast` gives speakers their voices.
+        `chapters` is a number or a list such as "1-3,5". `dialogue` gives quotations to characters,
+        and `ask_chat` also asks the chat server about unsure ones. The rest are for a shop's ZIP.
         """
+        book = Book(include, dialogue=dialogue, ask_chat=ask_chat, chapters=str(chapters))
         wanted = with_default_proof(self._studio, SpeechOptions(**options))
         with warning_context() as context:
             done = narrate_file(
@@ -35,18 +47,28 @@ class Projects(StudioBase):
                 Path(document),
                 wanted,
                 Path(out),
+                extras=Extras(opening, closing, sample, credits),
                 cast=cast,
-                book=Book(include),
+                book=book,
                 context=context,
             )
         return done.seconds
 
     def read(
-        self, document: AnyPath, *, include: Collection[Part] = (), **options: Unpack[SpeakOptions]
+        self,
+        document: AnyPath,
+        *,
+        include: Collection[Part] = (),
+        chapters: str | int = "",
+        dialogue: bool = False,
+        ask_chat: bool = False,
+        **options: Unpack[SpeakOptions],
     ) -> dict[str, Any]:
         """What `narrate` would say, by chapter and sentence. It loads no model."""
-        wanted, book = SpeechOptions(**options), Book(include)
-        return preview_file(self._studio, Path(document), wanted, book=book).to_dict()
+        wanted, context = SpeechOptions(**options), Context()
+        book = Book(include, dialogue=dialogue, ask_chat=ask_chat, chapters=str(chapters))
+        preview = preview_file(self._studio, Path(document), wanted, book=book, context=context)
+        return preview.to_dict() | {"notices": list(map(str, context.notices))}
 
     def dub(
         self,

@@ -8,6 +8,7 @@ from studio.audio.clip import Audio
 from studio.sdk.base import AnyPath, SpeakOptions, StudioBase, warning_context
 from studio.tasks.file_results import FileResult
 from studio.tasks.perform.performance import perform_source
+from studio.tasks.projects.pronouncing import find_project, names_in_book
 from studio.tasks.speak.batch import Batch, BatchOptions
 from studio.tasks.speak.incremental import IncrementalSpeech
 from studio.tasks.speak.options import SpeechOptions
@@ -66,9 +67,21 @@ class Speaking(StudioBase):
         with warning_context() as context:
             return " ".join(text_phonemes(self._studio, SpeechOptions(**options), text, context))
 
-    def pronounce(self, written: str, spoken: str) -> None:
-        """Add a dictionary entry. `spoken` is a respelling, or phonemes between slashes."""
-        self._studio.library.dictionary.put(written, spoken)
+    def pronounce(
+        self, written: str, spoken: str, *, match_case: bool | None = None, project: str = ""
+    ) -> None:
+        """Add a dictionary entry. `spoken` is a respelling, or phonemes between slashes.
+
+        By default it matches case only for a name that is also a common word. `project` is the
+        title or id of the one project that it applies to.
+        """
+        project_id = find_project(self._studio, project).id if project else ""
+        self._studio.library.dictionary.put(written, spoken, match_case, project_id)
+
+    def names(self, project: str) -> dict[str, int]:
+        """The names and rare words of the project with this title or id, most frequent first."""
+        found = names_in_book(self._studio, find_project(self._studio, project).id)
+        return {name.written: name.count for name in found}
 
     def import_dictionary(self, path: AnyPath) -> int:
         """Add the entries of a CSV or TSV file, and return how many it had."""

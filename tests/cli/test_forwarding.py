@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
@@ -186,3 +187,18 @@ def test_a_stale_record_is_passed_over_and_gives_nothing_away(tmp_path, monkeypa
             assert forward(["say", "Private."]) is None and received.result() == b"first"
             other.close()
             assert forward(["say", "Private."]) is None
+
+
+def test_a_novels_chapter_goes_to_the_shops_with_its_own_pronunciations(beside):
+    beside.serve()
+    novel = "# One\n\nIt was dark.\n\n# Two\n\n“Go,” said Niamh."
+    (beside.folder / "novel.md").write_text(novel, "utf-8")
+    say = (*SAY, "-f", "novel.md", "--title", "Tides", "--dialogue", "--chapters", "2")
+    assert not beside.run(*say, "-o", "a.zip", "--credits", "--sample").returncode
+    with zipfile.ZipFile(beside.folder / "a.zip") as archive:
+        tracks = archive.namelist()[:4]
+    assert tracks == ["Opening-credits.mp3", "02 Two.mp3", "Closing-credits.mp3", "Sample.mp3"]
+    beside.run("dictionary", "add", "Niamh", "Neev", "--match-case", "--project", "Tides")
+    assert beside.run("dictionary", "names", "Tides").stdout.split()[-3:] == ["Niamh", "1", "Neev"]
+    shown = beside.run(*say, "--dry-run", env={"STUDIO_FORWARD_COMMANDS": "false"}).stdout
+    assert shown.splitlines()[1:] == ["Niamh: “Go,”", "Narrator: said Neev."]

@@ -14,6 +14,7 @@ from studio.api.temporary_files import TemporaryFileResponse
 from studio.documents import MAX_FILE_MB
 from studio.documents.structure import Part
 from studio.request_context import TheContext
+from studio.tasks.projects.credits import Extras
 from studio.tasks.projects.exporting import LOUDNESS, Encoding, media_type
 from studio.tasks.projects.file_project import with_default_proof
 from studio.tasks.projects.narration import Book, narrate_file, preview_file
@@ -38,6 +39,10 @@ class DocumentForm(BaseModel):
     title: str = Field("", description="Overrides the document's own.")
     author: str = Field("", description="Overrides the document's own.")
     narrator: str = Field("", description="For the tags. By default, the voice's name.")
+    chapters: str = Field("", description="Only these, such as `2` or `1-3,5`.")
+    dialogue: bool = Field(False, description="Give each quotation to its character.")
+    credits: bool = Field(False, description="Add opening and closing credits to a `zip`.")
+    sample: bool = Field(False, description="Add a retail sample to a `zip`.")
     loudness: float = Field(LOUDNESS, description="In LUFS.")
     sample_rate: int | None = Field(None, description="In hertz.")
     bit_rate: int | None = Field(None, description="In kbps.")
@@ -55,7 +60,9 @@ async def narrate(
     model = await run_in_threadpool(own_model, studio.models, form.model, "speak", context)
     given = form.model_dump(include={"voice", "preset", "language", "speed", "proof"})
     options = SpeechOptions(model=model or "", **given)
-    named = form.model_dump(include={"include", "title", "author", "narrator"})
+    named = form.model_dump(
+        include={"include", "title", "author", "narrator", "chapters", "dialogue"}
+    )
 
     def work() -> Response:
         with saved(studio, form.file) as (path, name):
@@ -71,6 +78,7 @@ async def narrate(
                 out,
                 loudness=form.loudness,
                 encoding=Encoding(form.sample_rate, form.bit_rate),
+                extras=Extras(sample=form.sample, credits=form.credits),
                 book=book,
                 keep=False,
                 context=context,

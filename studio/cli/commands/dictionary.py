@@ -69,6 +69,18 @@ def remove(written: Written, project: InProject = "") -> None:
     print(f"Removed {written}.")
 
 
+@app.command()
+@forwardable
+def names(project: Annotated[str, typer.Argument(metavar="TITLE")]) -> None:
+    """List a project's names and rare words, most frequent first."""
+    from studio.tasks.projects.pronouncing import find_project, names_in_book
+
+    with open_studio() as studio:
+        found = names_in_book(studio, find_project(studio, project).id)
+    rows = [(x.written, str(x.count), x.said_as if x.said_as != x.written else "") for x in found]
+    print_table(("Written", "Count", "Said as"), rows)
+
+
 @app.command("import")
 @forwardable
 def import_(file: Path, project: InProject = "") -> None:

@@ -61,6 +61,10 @@ def _for_documents(help: str, metavar: str | None = None) -> Any:
     return typer.Option(help=help, metavar=metavar, rich_help_panel=_DOCUMENTS)
 
 
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help, rich_help_panel=_DOCUMENTS)
+
+
 @forwardable
 def say(
     text: Annotated[str | None, typer.Argument(help="The text. Or pipe it in, or use -f.")] = None,
@@ -129,6 +133,17 @@ def say(
         Path | None, _for_documents("A picture. Overrides the document's own.")
     ] = None,
     bit_rate: Annotated[int | None, _for_documents("In kbps, for MP3, M4B and Opus.")] = None,
+    chapters: Annotated[str, _for_documents("Only these, such as 2 or 1-3,5.", "LIST")] = "",
+    dialogue: Annotated[bool, _flag("--dialogue", "Give each quotation to its character.")] = False,
+    ask_chat: Annotated[
+        bool, _flag("--ask-chat", "Find the dialogue, and ask the chat server about unsure lines.")
+    ] = False,
+    credits: Annotated[
+        bool, _flag("--credits", "Add opening and closing credits to a ZIP.")
+    ] = False,
+    opening: Annotated[str, _for_documents("Your own opening credits, for a ZIP.", "TEXT")] = "",
+    closing: Annotated[str, _for_documents("Your own closing credits, for a ZIP.", "TEXT")] = "",
+    sample: Annotated[bool, _flag("--sample", "Add a retail sample to a ZIP.")] = False,
 ) -> None:
     """Speak a text, or narrate a document."""
     from studio.tasks.speak.options import SpeechOptions
@@ -139,8 +154,14 @@ def say(
         raise BadInput("Give a text, -f FILE or --batch TABLE, and only one of them.")
     about: dict[str, Any] = {"title": title, "author": author, "narrator": narrator, "cover": cover}
     about["include"] = [part.strip() for parts in include or () for part in parts.split(",")]
-    given = about | {"cast": cast, "loudness": loudness, "bit-rate": bit_rate}
-    if not file and (flags := [key for key, value in given.items() if value not in (None, "", [])]):
+    about |= {"chapters": chapters, "dialogue": dialogue, "ask_chat": ask_chat}
+    extras = {"credits": credits, "opening": opening, "closing": closing, "sample": sample}
+    given = (
+        about
+        | extras
+        | {"cast": cast, "loudness": loudness is not None, "bit_rate": bit_rate is not None}
+    )
+    if not file and (flags := [key.replace("_", "-") for key, value in given.items() if value]):
         raise BadInput(f"--{flags[0]} is for documents. Put the text in a file, and use -f.")
     if batch and (out in (None, STANDARD_STREAM) or subtitles or phonemes):
         raise BadInput("--batch needs a folder after -o, and takes no --subtitles or --phonemes.")
@@ -173,12 +194,15 @@ def say(
             shown = preview_file(
                 studio, file, options, cast=voices, book=Book(**about), context=context
             )
-            print(*shown.pieces, sep="\n")
+            progress.clear()
+            print(*(shown.labelled if dialogue or ask_chat else shown.pieces), sep="\n")
             words = " ".join(line.written for line in shown.script.lines)
             plan = plan_speech(studio, options, words, stated_language=shown.script.language)
             context.notify(*plan.warnings)
         elif file:
-            _narrate(studio, file, options, output, subtitles, voices, loudness, bit_rate, about)
+            _narrate(
+                studio, file, options, output, subtitles, voices, loudness, bit_rate, about, extras
+            )
         elif dry_run:
             pieces, notices = preview(studio, options, _given(text))
             print(*(piece.spoken for piece in pieces), sep="\n")
@@ -307,17 +331,21 @@ def _narrate(
     loudness: float | None,
     bit_rate: int | None,
     about: dict[str, Any],
+    for_shops: dict[str, Any],
 ) -> None:
     from studio.audio import mastering
     from studio.audio.encode import format_of
     from studio.tasks.projects import narrate_file, play_file
-    from studio.tasks.projects.exporting import LOUDNESS, Encoding
+    from studio.tasks.projects.credits import Extras
+    from studio.tasks.projects.exporting import LOUDNESS, Encoding, check_targets
     from studio.tasks.projects.file_project import with_default_proof
     from studio.tasks.projects.narration import Book
     from studio.tasks.speak.output import blocks_of
 
     options, book = with_default_proof(studio, options), Book(**about)
+    extras = Extras(**for_shops)
     if out.path is None:
+        check_targets(None, subtitles, LOUDNESS, extras=extras)
         sound = play_file(
             studio,
             file,
@@ -340,6 +368,7 @@ def _narrate(
             subtitles=subtitles,
             loudness=LOUDNESS if loudness is None else loudness,
             encoding=Encoding(out.rate, bit_rate),
+            extras=extras,
             cast=cast,
             book=book,
             context=terminal_context(),

@@ -14,7 +14,7 @@ from studio.documents.script import (
     with_chapter_ends,
 )
 from studio.errors import BadInput, NotFound
-from studio.library.projects import Project, Projects, Row
+from studio.library.projects import Project, Projects
 from studio.tasks.projects.casting import NARRATOR, cast_voices, role
 from studio.tasks.projects.editing import replace_script, tidy_title
 from studio.tasks.projects.manuscript import joined
@@ -22,8 +22,6 @@ from studio.tasks.projects.planning import plan, plan_rows
 from studio.tasks.studio import Studio
 
 MAX_NAME_CHARS = 40
-# How far from a line the rest of its paragraph is looked for.
-_SPEECH_LINES = 200
 
 
 def start_chapter(studio: Studio, project_id: str, position: int, title: str) -> None:
@@ -112,17 +110,6 @@ def set_speaker(studio: Studio, line_ids: Collection[int], speaker: str) -> None
             projects.update_line(row.id, replace(row.line, speaker=speaker, unsure=False))
         projects.configure(replace(project, source=None))
         plan_rows(studio, project, map(projects.row, line_ids))
-
-
-def speech_of(studio: Studio, line_id: int) -> list[Row]:
-    """A line and the others of its paragraph that have its speaker, for `set_speaker`."""
-    projects = studio.library.projects
-    row = projects.row(line_id)
-    near, _ = projects.page(row.project, max(0, row.position - _SPEECH_LINES), 2 * _SPEECH_LINES)
-    ends = [one.position for one in near if one.line.ends]
-    first = max((at + 1 for at in ends if at < row.position), default=0)
-    last = min((at for at in ends if at >= row.position), default=near[-1].position)
-    return [x for x in near if first <= x.position <= last and x.line.speaker == row.line.speaker]
 
 
 def _reassign(studio: Studio, project: Project, speaker: str, new_name: str) -> None:

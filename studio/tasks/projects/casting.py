@@ -27,6 +27,7 @@ from studio.text.language.scripts import base_language
 NARRATOR = ""
 _DEFAULT_MAX_CHARS = 300
 _FEW_VOICES = 4
+_LISTED_SPEAKERS = 30
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,9 @@ def cast_voices(
     """
     by_name = {name.casefold(): voice for name, voice in (chosen or {}).items()}
     if unknown := set(by_name) - {speaker.casefold() for speaker in speakers}:
-        raise BadInput(f"No line of the text starts with '{min(unknown)}:'. Check the name.")
+        listed = ", ".join(speakers[:_LISTED_SPEAKERS]) or "only the narrator"
+        more = " and others" if len(speakers) > _LISTED_SPEAKERS else ""
+        raise BadInput(f"The text has no speaker '{min(unknown)}'. It has {listed}{more}.")
     narrator = role(studio, voices, NARRATOR)
     shared = SpeechOptions(speed=narrator.options.speed, normalise=narrator.options.normalise)
     shared = replace(shared, language=narrator.options.language, seed=narrator.options.seed)

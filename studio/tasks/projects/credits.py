@@ -30,11 +30,15 @@ _WORDS = {
 
 @dataclass(frozen=True)
 class Extras:
-    """What the shops' ZIP holds beside the chapters. Credits with no text are left out."""
+    """What the shops' ZIP holds beside the chapters.
+
+    With `credits`, one that has no text gets the usual wording. Otherwise it is left out.
+    """
 
     opening: str = ""
     closing: str = ""
     sample: bool = False
+    credits: bool = False
 
     def __post_init__(self) -> None:
         if max(len(self.opening), len(self.closing)) > MAX_CHARS:
@@ -44,8 +48,8 @@ class Extras:
 NO_EXTRAS = Extras()
 
 
-def usual_extras(project: Project, narrator: str, language: str) -> Extras:
-    """Both credits and a sample. In a language with no wording here, only the names are read."""
+def usual_credits(project: Project, narrator: str, language: str) -> tuple[str, str]:
+    """Opening and closing. In a language with no wording here, only the names are read."""
     written, narrated, end = _WORDS.get(base_language(language), ("", "", ""))
     parts = [project.title, project.author and f"{written} {project.author}"]
     parts.append(f"{narrated} {narrator}")
@@ -54,7 +58,7 @@ def usual_extras(project: Project, narrator: str, language: str) -> Extras:
         said = (part.strip() for part in parts if part)
         return " ".join(part if part[-1] in ".!?。" else f"{part}." for part in said)
 
-    return Extras(joined(parts), joined([*parts, end]), sample=True)
+    return joined(parts), joined([*parts, end])
 
 
 def read_aloud(studio: Studio, project: Project, text: str, context: Context) -> Audio:

@@ -1,26 +1,32 @@
 """Finding the dialogue in a book's prose, and undoing that."""
 
-from dataclasses import asdict, dataclass, replace
+from collections import Counter
+from dataclasses import asdict, replace
 from typing import Any
 
 from studio.context import Context, Notice
-from studio.documents.dialogue import split_dialogue
+from studio.documents.dialogue import paragraphs, split_dialogue
 from studio.documents.script import Chapter, Line, Script
 from studio.errors import BadInput
 from studio.library.projects import LinePlan, Project, SpokenFrom
 from studio.tasks.projects.casting import NARRATOR, cast_voices, casting_notices, digest, role
+from studio.tasks.projects.manuscript import joined
 from studio.tasks.projects.planning import plan
 from studio.tasks.studio import Studio
 from studio.text.dialogue.attribution import UNKNOWN
+from studio.text.dialogue.quotes import find_quotes
+
+# Enough of a book to show whether it has dialogue.
+_SAMPLE_LINES = 1500
 
 
-@dataclass(frozen=True)
-class Found:
-    """The speakers that were added, and counts of the lines that they and the others gained."""
-
-    speakers: list[str]
-    n_lines: int
-    n_unsure: int
+def has_unassigned_dialogue(studio: Studio, project_id: str) -> bool:
+    """Whether the project is prose with speech in it, all read by the narrator."""
+    projects = studio.library.projects
+    lines = [row.line for row in projects.page(project_id, 0, _SAMPLE_LINES)[0]]
+    if any(line.speaker or line.start_s is not None for line in lines):
+        return False
+    return len(find_quotes([joined(one) for one in paragraphs(lines)])) > 1
 
 
 def with_dialogue(script: Script, context: Context | None = None) -> Script:
@@ -31,27 +37,40 @@ def with_dialogue(script: Script, context: Context | None = None) -> Script:
     if split.lines == script.lines:
         message = "No dialogue was found that does not already have a speaker."
         context.notify(Notice("no_dialogue", message))
-    elif set(split.speakers) - set(script.speakers) == {UNKNOWN.name}:
+    return split
+
+
+def dialogue_notices(script: Script) -> list[Notice]:
+    """What the user should check, once the dialogue has been found."""
+    if script.speakers == [UNKNOWN.name]:
         message = (
             f"Characters are told apart only by English speech tags, so all the speech went to "
             f"one speaker, {UNKNOWN.name}. A chat server can tell them apart."
         )
-        context.notify(Notice("dialogue_unattributed", message))
-    return split
+        return [Notice("dialogue_unattributed", message)]
+    if n_unsure := sum(line.unsure for line in script.lines):
+        n_spoken = sum(bool(line.speaker) for line in script.lines)
+        message = (
+            f"The speaker is unsure in {n_unsure:,} of the {n_spoken:,} sentences of dialogue. "
+            "In a project, the page marks them for review."
+        )
+        return [Notice("speakers_unsure", message)]
+    return []
 
 
-def find_dialogue(studio: Studio, project_id: str, context: Context | None = None) -> Found:
-    """Split a stored project. Lines that stay with the narrator keep their takes."""
+def find_dialogue(studio: Studio, project_id: str, context: Context | None = None) -> bool:
+    """Returns whether there was any. Lines that stay with the narrator keep their takes."""
     projects, context = studio.library.projects, context or Context()
     project = plan(studio, project_id, context)
     old, narrator = projects.script(project), role(studio, project.voices, NARRATOR)
     new = with_dialogue(replace(old, language=narrator.options.language), context)
     if new.lines == old.lines:
-        return Found([], 0, 0)
-    with projects.planning, projects.locked(project_id) as project:
+        return False
+    with projects.editing, projects.planning, projects.locked(project_id) as project:
         if projects.script(project) != old:
             raise BadInput("The project was edited meanwhile. Find the dialogue again.")
-        speakers = list(dict.fromkeys([*filter(None, project.voices), *new.speakers]))
+        largest_first = (name for name, _ in Counter(x.speaker for x in new.lines).most_common())
+        speakers = list(filter(None, dict.fromkeys([*project.voices, *largest_first])))
         voices = cast_voices(studio, project.voices, speakers, script=new)
         before = {
             "text": _text_digest(old),
@@ -61,16 +80,10 @@ def find_dialogue(studio: Studio, project_id: str, context: Context | None = Non
         studio.library.project_records.put(project_id, "before dialogue", before)
         projects.replace_script(project_id, new)
         projects.configure(replace(project, voices=voices, source=None))
-    context.notify(*casting_notices(studio, voices))
+    unattributed = dialogue_notices(new) if new.speakers == [UNKNOWN.name] else []
+    context.notify(*unattributed, *casting_notices(studio, voices))
     plan(studio, project_id)
-
-    def gained(field: str) -> int:
-        now, then = (sum(bool(getattr(line, field)) for line in x.lines) for x in (new, old))
-        return now - then
-
-    return Found(
-        [x for x in voices if x not in project.voices], gained("speaker"), gained("unsure")
-    )
+    return True
 
 
 def can_undo_dialogue(studio: Studio, project_id: str) -> bool:
@@ -80,7 +93,7 @@ def can_undo_dialogue(studio: Studio, project_id: str) -> bool:
 def undo_dialogue(studio: Studio, project_id: str) -> None:
     """Restore the lines, speakers and takes from before the last `find_dialogue`."""
     projects = studio.library.projects
-    with projects.planning, projects.locked(project_id) as project:
+    with projects.editing, projects.planning, projects.locked(project_id) as project:
         if (before := _undoable(studio, project)) is None:
             raise BadInput(
                 "Undo is possible only until the text is edited. To give a character's lines back "

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import accumulate, count, islice
 
 from studio.context import Context, Notice
 from studio.documents.dialogue import paragraphs
+from studio.documents.script import Chapter, Line, Script
 from studio.documents.speakers import LABEL
 from studio.engines.base import Call
 from studio.engines.protocols.chat import ChatRequest, TextDelta, Turn
 from studio.engines.remote.chat import ChatServer
-from studio.errors import ModelUnavailable
+from studio.errors import ModelUnavailable, NotFound
 from studio.library.projects import Row
 from studio.tasks.converse.route import SERVER, ConverseOptions, choose_route
 from studio.tasks.projects.casting import cast_voices
@@ -47,28 +49,64 @@ class Reviewed:
 @dataclass(frozen=True)
 class _Passage:
     text: str
-    # The lines of each numbered speech, from 1.
-    speeches: list[list[Row]]
+    # The lines of each numbered speech, by their position in the script.
+    speeches: list[list[int]]
+    guessed: frozenset[str]
+
+
+# By position in the script, the lines as they are after an answer.
+_Answered = dict[int, Line]
 
 
 def review_dialogue(
     studio: Studio, project_id: str, context: Context, chapters: Chapters = None
 ) -> Reviewed:
     """Each answer is stored as it comes, so stopping loses none. Other lines are never changed."""
-    route = choose_route(studio, ConverseOptions(model=SERVER, speech=None), context)
-    server = route.chat_model
-    assert isinstance(server, ChatServer)
     projects = studio.library.projects
-    rows = [x for x in projects.rows(projects.get(project_id)) if includes(chapters, x.chapter)]
+    with projects.editing:
+        project = projects.get(project_id)
+        script, rows = projects.script(project), list(projects.rows(project))
+
+    def store(lines: _Answered) -> None:
+        _store(studio, project_id, [(rows[at], line) for at, line in lines.items()])
+
+    done = _review(studio, script, chapters, store, context)
+    plan(studio, project_id)
+    return done
+
+
+def reviewed_script(
+    studio: Studio, script: Script, context: Context, chapters: Chapters = None
+) -> Script:
+    """`review_dialogue` for a script that is not stored."""
+    answered: _Answered = {}
+    _review(studio, script, chapters, answered.update, context)
+    lines = (answered.get(at, line) for at, line in enumerate(script.lines))
+    reviewed = [Chapter(one.title, list(islice(lines, len(one.lines)))) for one in script.chapters]
+    return replace(script, chapters=reviewed)
+
+
+def _review(
+    studio: Studio,
+    script: Script,
+    chapters: Chapters,
+    on_answer: Callable[[_Answered], None],
+    context: Context,
+) -> Reviewed:
+    route = choose_route(studio, ConverseOptions(model=SERVER, speech=None), context)
+    server, lines = route.chat_model, script.lines
+    assert isinstance(server, ChatServer)
+    starts = accumulate((len(chapter.lines) for chapter in script.chapters), initial=0)
     passages = [
         passage
-        for _, chapter in groupby(rows, lambda row: row.chapter)
-        for passage in _passages(list(chapter))
+        for index, (chapter, start) in enumerate(zip(script.chapters, starts, strict=False))
+        if includes(chapters, index)
+        for passage in _passages(chapter.lines, start)
     ]
+    cast = [name for name in script.speakers if name != UNKNOWN.name]
     confirmed = changed = unanswered = useless = 0
     for number, passage in enumerate(passages):
         context.report(number / len(passages), "Asking the chat server who speaks")
-        cast = [name for name in projects.get(project_id).voices if name not in ("", UNKNOWN.name)]
         answers = _names(_ask(server, passage, cast, context), passage, cast)
         useless = 0 if answers else useless + 1
         if useless == min(_GIVE_UP_AFTER, len(passages)):
@@ -76,44 +114,55 @@ def review_dialogue(
                 "The chat server's answers did not name the speakers. Choose a larger model in "
                 "the setting STUDIO_CHAT_MODEL."
             )
-        _store(studio, project_id, [(passage.speeches[at], name) for at, name in answers.items()])
-        same = sum(passage.speeches[at][0].line.speaker == name for at, name in answers.items())
+        cast = list(dict.fromkeys([*cast, *answers.values()]))
+        on_answer(
+            {
+                at: replace(lines[at], speaker=name, unsure=name != lines[at].speaker)
+                for speech, name in answers.items()
+                for at in passage.speeches[speech]
+            }
+        )
+        same = sum(lines[passage.speeches[at][0]].speaker == name for at, name in answers.items())
         confirmed, changed = confirmed + same, changed + len(answers) - same
         unanswered += len(passage.speeches) - len(answers)
-    plan(studio, project_id)
     if unanswered:
         message = f"The chat server gave no usable name for {unanswered:,} of the speeches."
         context.notify(Notice("speakers_unanswered", f"{message} They keep their speakers."))
     return Reviewed(confirmed, changed, unanswered)
 
 
-def _passages(rows: Sequence[Row]) -> Iterator[_Passage]:
-    """One chapter's passages that have a speech in doubt, each after some of the text before it."""
-    left, lead_in, text, plain = iter(rows), "", "", ""
-    speeches: list[list[Row]] = []
-    for lines in paragraphs([row.line for row in rows]):
+def _passages(chapter: Sequence[Line], start: int) -> Iterator[_Passage]:
+    """The passages that have a speech in doubt, each after some of the text before it."""
+    lead_in, text, plain = "", "", ""
+    speeches: list[list[int]] = []
+
+    def passage() -> _Passage:
+        guessed = frozenset(chapter[speech[0] - start].speaker for speech in speeches)
+        return _Passage(lead_in + text, speeches, guessed)
+
+    positions = count(start)
+    for lines in paragraphs(chapter):
         numbers: dict[str, int] = {}
         last = ""
-        for row in islice(left, len(lines)):
-            speaker, words = row.line.speaker, f"{strip_overrides(row.line.written)} "
-            if row.line.unsure or speaker == UNKNOWN.name:
+        for line, position in zip(lines, positions, strict=False):
+            speaker, words = line.speaker, f"{strip_overrides(line.written)} "
+            if line.unsure or speaker == UNKNOWN.name:
                 if speaker not in numbers:
                     speeches.append([])
                     numbers[speaker] = len(speeches)
-                speeches[numbers[speaker] - 1].append(row)
+                speeches[numbers[speaker] - 1].append(position)
                 text += "" if speaker == last else f"{{{numbers[speaker]}}} "
             text, plain, last = text + words, plain + words, speaker
         text, plain = f"{text}\n\n", f"{plain}\n\n"
         if len(text) > _PASSAGE:
-            yield from [_Passage(lead_in + text, speeches)] if speeches else []
+            yield from [passage()] if speeches else []
             lead_in, text, plain, speeches = plain[-_LEAD_IN:], "", "", []
     if speeches:
-        yield _Passage(lead_in + text, speeches)
+        yield passage()
 
 
 def _ask(server: ChatServer, passage: _Passage, cast: list[str], context: Context) -> str:
-    guessed = {speech[0].line.speaker for speech in passage.speeches}
-    listed = sorted(cast, key=lambda name: name not in guessed and name not in passage.text)
+    listed = sorted(cast, key=lambda name: name not in passage.guessed and name not in passage.text)
     asked = f"Characters: {'; '.join(listed[:_MAX_LISTED]) or 'none yet'}\n\n{passage.text}"
     request = ChatRequest((Turn("user", asked),), _SYSTEM, _MAX_TOKENS, 0, "", {"temperature": 0.0})
     answer = ""
@@ -149,19 +198,18 @@ def _is_new_name(name: str, text: str) -> bool:
     return re.search(rf"(?<![A-Za-z]){re.escape(name)}(?![a-z])", text) is not None
 
 
-def _store(studio: Studio, project_id: str, answers: list[tuple[list[Row], str]]) -> None:
+def _store(studio: Studio, project_id: str, answers: list[tuple[Row, Line]]) -> None:
     """Lines that the user has changed meanwhile are left alone."""
-    projects = studio.library.projects
-    with projects.planning, projects.locked(project_id) as project:
-        for rows, name in answers:
-            span = rows[0].position, rows[-1].position - rows[0].position + 1
-            stored = {(row.id, row.line) for row in projects.page(project_id, *span)[0]}
-            for row in (row for row in rows if (row.id, row.line) in stored):
-                line = replace(row.line, speaker=name, unsure=name != row.line.speaker)
-                projects.update_line(row.id, line)
+    projects, speakers = studio.library.projects, []
+    with projects.editing, projects.planning, projects.locked(project_id) as project:
+        for row, line in answers:
+            with suppress(NotFound):
+                if projects.row(row.id).line == row.line:
+                    projects.update_line(row.id, line)
+                    speakers.append(line.speaker)
         voices = project.voices
-        if new := [name for _, name in answers if name not in voices]:
-            speakers = list(dict.fromkeys([*filter(None, voices), *new]))
+        if set(speakers) - set(voices):
+            speakers = list(dict.fromkeys([*filter(None, voices), *speakers]))
             voices = cast_voices(studio, voices, speakers, script=projects.script(project))
         projects.configure(replace(project, voices=voices, source=None))
         # With no plan key, the lines are planned again before anything uses their takes.

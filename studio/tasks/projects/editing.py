@@ -292,6 +292,7 @@ def _in_place_of(old: Line, lines: list[Line]) -> list[Line]:
         return []
     if old.start_s is not None:
         return [replace(old, written=manuscript.joined(lines), speaker=lines[0].speaker)]
+    lines = [replace(x, unsure=old.unsure and x.speaker == old.speaker) for x in lines]
     if old.heading and not lines[0].speaker:
         lines = [replace(line, heading=old.heading, ends="") for line in lines]
     return [*lines[:-1], replace(lines[-1], ends=old.ends)]

@@ -18,7 +18,7 @@ from studio.library.projects import Project, Projects
 from studio.tasks.projects import export_job, shops
 from studio.tasks.projects.casting import NARRATOR, role
 from studio.tasks.projects.chapters import Chapters, check_chapters, includes
-from studio.tasks.projects.credits import NO_EXTRAS, Extras, read_aloud, usual_extras
+from studio.tasks.projects.credits import NO_EXTRAS, Extras, read_aloud, usual_credits
 from studio.tasks.projects.export_job import Download, Exported
 from studio.tasks.projects.line_subtitles import segments
 from studio.tasks.projects.planning import plan
@@ -99,11 +99,10 @@ def default_narrator(studio: Studio, project: Project) -> str:
     return f"{name} (synthetic voice)" if name else "A synthetic voice"
 
 
-def default_extras(studio: Studio, project_id: str) -> Extras:
-    """Credits from the project's title, author and narrator, for the user to edit, and a sample."""
-    project = studio.library.projects.get(project_id)
+def default_credits(studio: Studio, project: Project) -> tuple[str, str]:
+    """The opening and closing credits, from the project's title, author and narrator."""
     language = role(studio, project.voices, NARRATOR).language or "en"
-    return usual_extras(project, project.narrator or default_narrator(studio, project), language)
+    return usual_credits(project, project.narrator or default_narrator(studio, project), language)
 
 
 def export(
@@ -125,7 +124,11 @@ def export(
     mix = _Mix(studio.library.projects, project, context, chapters)
     tags = _tags(project, project.narrator or default_narrator(studio, project))
     if out and _is_for_shops(out):
-        texts = {"Opening credits": extras.opening, "Closing credits": extras.closing}
+        usual = default_credits(studio, project) if extras.credits else ("", "")
+        texts = {
+            "Opening credits": extras.opening.strip() or usual[0],
+            "Closing credits": extras.closing.strip() or usual[1],
+        }
         opening, closing = (
             [_credits(title, read_aloud(studio, project, text, context))] if sentences(text) else []
             for title, text in texts.items()

@@ -17,7 +17,7 @@ from studio.tasks.projects.casting import (
     role,
     stored_options,
 )
-from studio.tasks.projects.chapters import Chapters
+from studio.tasks.projects.chapters import Chapters, includes
 from studio.tasks.projects.editing import create_project, tidy_title, wants_verification
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.rendering import job_key, make_missing, render_lock
@@ -111,9 +111,11 @@ def with_default_proof(studio: Studio, options: SpeechOptions) -> SpeechOptions:
     return replace(options, proof=bool(card and card.proof_by_default))
 
 
-def flagged_notices(projects: Projects, project: Project) -> Iterator[Notice]:
+def flagged_notices(
+    projects: Projects, project: Project, chapters: Chapters = None
+) -> Iterator[Notice]:
     """One notice for each line whose take failed ASR verification."""
     for row in projects.page(project.id, 0, -1, to_check=True)[0] if project.proof else ():
         take = projects.takes.get(row.take) if row.take else None
-        if take and take.flagged and take.verdict:
+        if take and take.flagged and take.verdict and includes(chapters, row.chapter):
             yield take.verdict.notice()

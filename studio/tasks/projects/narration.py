@@ -25,6 +25,10 @@ from studio.tasks.projects.casting import (
     read_script,
     stored_options,
 )
+from studio.tasks.projects.chapters import Chapters, includes, parse_chapters
+from studio.tasks.projects.credits import NO_EXTRAS, Extras
+from studio.tasks.projects.dialogue import dialogue_notices, with_dialogue
+from studio.tasks.projects.dialogue_review import reviewed_script
 from studio.tasks.projects.editing import tidy_title
 from studio.tasks.projects.exporting import (
     DEFAULT_ENCODING,
@@ -47,7 +51,7 @@ Cast = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Book:
-    """Which optional parts of a file to read, and metadata that overrides the file's own."""
+    """Which parts of a file to read and how, and metadata that overrides the file's own."""
 
     include: Collection[Part] = ()
     title: str = ""
@@ -56,6 +60,11 @@ class Book:
     cover: Path | None = None
     # For an upload, the name that the file had on the user's computer.
     name: str = ""
+    # Whether to give its quotations to characters, and to ask the chat server about unsure ones.
+    dialogue: bool = False
+    ask_chat: bool = False
+    # The chapters to read, as in "1-3,5". Empty for all.
+    chapters: str = ""
 
 
 _NO_OVERRIDES = Book()
@@ -80,6 +89,14 @@ class Preview:
     def pieces(self) -> list[str]:
         return [piece for words in self.spoken for piece in words.splitlines()]
 
+    @property
+    def labelled(self) -> list[str]:
+        """Each line's words after its speaker, who is followed by `?` if unsure."""
+        return [
+            f"{line.speaker or 'Narrator'}{'?' if line.unsure else ''}: {' '.join(words.split())}"
+            for line, words in zip(self.script.lines, self.spoken, strict=True)
+        ]
+
     def to_dict(self) -> dict[str, Any]:
         script, spoken = self.script, (" ".join(words.split()) for words in self.spoken)
         chapters = [
@@ -87,6 +104,7 @@ class Preview:
                 "title": chapter.title,
                 "lines": [
                     {"speaker": line.speaker, "written": line.written, "spoken": next(spoken)}
+                    | ({"unsure": True} if line.unsure else {})
                     for line in chapter.lines
                 ],
             }
@@ -106,8 +124,9 @@ def preview_file(
     context: Context | None = None,
 ) -> Preview:
     """No model is loaded and nothing is stored."""
-    script = _read(studio, path, options, cast, book, context := context or Context())
-    planner, spoken = _planner(studio, script, options, cast), []
+    script, chapters = _read(studio, path, options, cast, book, context := context or Context())
+    planner, spoken = _planner(studio, path, script, options, cast), []
+    script = _only(script, chapters)
     for line in script.lines:
         context.check()
         spoken.append(planner.spoken(line))
@@ -124,9 +143,9 @@ def phoneme_lines(
     context: Context,
 ) -> Iterator[str]:
     """The phonemes of each sentence, from the voice that will say it."""
-    script = _read(studio, path, options, cast, book, context)
-    planner, setups = _planner(studio, script, options, cast), {}
-    for line in script.lines:
+    script, chapters = _read(studio, path, options, cast, book, context)
+    planner, setups = _planner(studio, path, script, options, cast), {}
+    for line in _only(script, chapters).lines:
         if (wanted := planner.role(line)).voice_key not in setups:
             setups[wanted.voice_key] = set_up(studio, wanted.options, context)
         yield from phonemes(
@@ -143,6 +162,7 @@ def narrate_file(
     subtitles: Path | None = None,
     loudness: float = LOUDNESS,
     encoding: Encoding = DEFAULT_ENCODING,
+    extras: Extras = NO_EXTRAS,
     cast: Cast | None = None,
     book: Book = _NO_OVERRIDES,
     keep: bool = True,
@@ -152,9 +172,9 @@ def narrate_file(
 
     Without `keep`, the project is temporary.
     """
-    check_targets(out, subtitles, loudness, encoding)
+    check_targets(out, subtitles, loudness, encoding, extras)
     protect_source(path, path.name, out, subtitles)
-    script = _read(studio, path, options, cast, book, context := context or Context())
+    script, chapters = _read(studio, path, options, cast, book, context := context or Context())
     source = source_key(path) if keep else None
     with rendering_file(
         studio,
@@ -164,6 +184,7 @@ def narrate_file(
         cast,
         title=book.title,
         narrator=book.narrator,
+        chapters=chapters,
         context=context,
     ) as (project, job):
         job.wait(context)
@@ -174,9 +195,11 @@ def narrate_file(
             subtitles_out=subtitles,
             loudness=loudness,
             encoding=encoding,
+            chapters=chapters,
+            extras=extras,
             context=context,
         )
-        context.notify(*flagged_notices(studio.library.projects, project))
+        context.notify(*flagged_notices(studio.library.projects, project, chapters))
     return Narration(project.id, done.seconds, done.checks)
 
 
@@ -194,7 +217,7 @@ def play_file(
     check_targets(None, subtitles, LOUDNESS)
     protect_source(path, path.name, subtitles)
     projects, rate, done_s, free_s = studio.library.projects, 0, 0.0, 0.0
-    script = _read(studio, path, options, cast, book, context := context or Context())
+    script, chapters = _read(studio, path, options, cast, book, context := context or Context())
     with rendering_file(
         studio,
         source_key(path),
@@ -203,10 +226,12 @@ def play_file(
         cast,
         title=book.title,
         narrator=book.narrator,
+        chapters=chapters,
         context=context,
     ) as (project, job):
+        rows = (row for row in projects.rows(project) if includes(chapters, row.chapter))
         flows = False
-        for row, following in pairwise(chain(projects.rows(project), [None])):
+        for row, following in pairwise(chain(rows, [None])):
             assert row is not None
             take = projects.takes.get(_wait_for_take(projects, project, row, job, context))
             placed = place(take, row.line, free_s, following.line if following else None, flows)
@@ -216,8 +241,10 @@ def play_file(
             done_s, free_s, flows = placed.end_s, placed.next_s, placed.flows
         yield from silence(done_s, free_s, rate)
         job.wait(context)
-        export(studio, project.id, None, subtitles_out=subtitles, context=context)
-    context.notify(*flagged_notices(projects, project))
+        export(
+            studio, project.id, None, subtitles_out=subtitles, chapters=chapters, context=context
+        )
+    context.notify(*flagged_notices(projects, project, chapters))
 
 
 def _wait_for_take(
@@ -242,19 +269,35 @@ def _read(
     cast: Cast | None,
     book: Book,
     context: Context,
-) -> Script:
+) -> tuple[Script, Chapters]:
+    """The whole script, since a character must have the same voice in any choice of chapters."""
     given = {NARRATOR: stored_options(studio, options)}
     script = read_script(studio, path, given, list(cast or ()), book.name, book.include, context)
-    return replace(
+    chapters = parse_chapters(book.chapters, len(script.chapters))
+    if book.dialogue or book.ask_chat:
+        script = with_dialogue(script, context)
+        script = reviewed_script(studio, script, context, chapters) if book.ask_chat else script
+        context.notify(*dialogue_notices(_only(script, chapters)))
+    script = replace(
         script,
         title=tidy_title(book.title or script.title),
         author=tidy_title(book.author or script.author),
         cover=read_cover(book.cover) if book.cover else script.cover,
     )
+    return script, chapters
 
 
-def _planner(studio: Studio, script: Script, options: SpeechOptions, cast: Cast | None) -> Planner:
+def _only(script: Script, chapters: Chapters) -> Script:
+    chosen = [one for at, one in enumerate(script.chapters) if includes(chapters, at)]
+    return replace(script, chapters=chosen)
+
+
+def _planner(
+    studio: Studio, path: Path, script: Script, options: SpeechOptions, cast: Cast | None
+) -> Planner:
     voices = cast_voices(
         studio, narrator_voice(studio, options, script), script.speakers, cast, script=script
     )
-    return planner_for(studio, voices, script.lines)
+    # The file's project, if it has one, may have pronunciations of its own.
+    project = studio.library.projects.from_source(source_key(path))
+    return planner_for(studio, voices, script.lines, project.id if project else "")

@@ -115,8 +115,7 @@ class _Run:
         self._failed: set[int] = set()
         self._failed_in_a_row = 0
         # The time estimate starts at the first finished line, to leave out loading the models.
-        self._started_at: float | None = None
-        self._chars_done, self._counted_at = 0, 0.0
+        self._paced, self._counted_at = False, 0.0
 
     def one_pass(self, project: Project) -> bool:
         """Make the lines that lack a take. Returns whether there were any."""
@@ -161,8 +160,9 @@ class _Run:
                 self._fail(row, error)
             else:
                 self._failed_in_a_row = 0
-                self._chars_done += len(row.spoken) if self._started_at else 0
-                self._started_at = self._started_at or time.monotonic()
+                if not self._paced:
+                    self._context.restart_pace()
+                    self._paced = True
         self._report()
 
     def _fail(self, row: Row, error: StudioError) -> None:
@@ -181,14 +181,4 @@ class _Run:
             return
         self._counted_at, tally = now, self._projects.tally(self._project, self._chapters)
         message = f"Made {tally.n_lines - tally.n_to_do:,} of {tally.n_lines:,} sentences"
-        if self._started_at and self._chars_done and tally.chars_to_do:
-            left_s = tally.chars_to_do * (now - self._started_at) / self._chars_done
-            message += f", about {_roughly(left_s)} left"
         self._context.report(1 - tally.chars_to_do / max(1, tally.n_chars), message)
-
-
-def _roughly(seconds: float) -> str:
-    if seconds < 55:
-        return f"{5 * (int(seconds) // 5 + 1)} s"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    return f"{hours} h {minutes} min" if hours else f"{minutes} min"

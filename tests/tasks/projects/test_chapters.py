@@ -37,8 +37,9 @@ def test_one_chapter_is_made_resumed_and_exported_alone(desk, tmp_path):
 
 def test_the_shops_zip_holds_credits_and_a_sample(desk, tmp_path):
     studio, project = desk.studio, desk.rendered(BOOK)
-    extras = exporting.default_extras(studio, project)
-    assert extras.closing == "One. Narrated by Tone (synthetic voice). The end."
+    extras = Extras(opening="Hello.", sample=True, credits=True)
+    _, closing = exporting.default_credits(studio, desk.projects.get(project))
+    assert closing == "One. Narrated by Tone (synthetic voice). The end."
     export(studio, project, out := tmp_path / "a.zip", chapters=[1], extras=extras)
     names = ["Opening-credits.mp3", "02 Two.mp3", "Closing-credits.mp3", "Sample.mp3", "checks.csv"]
     with zipfile.ZipFile(out) as archive:

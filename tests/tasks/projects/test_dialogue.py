@@ -7,9 +7,16 @@ import pytest
 from studio.context import Context
 from studio.documents import read_text
 from studio.errors import BadInput, ModelUnavailable
+from studio.sdk import SpeechStudio
 from studio.tasks.projects import arranging, create_project, editing, export, render
-from studio.tasks.projects.dialogue import find_dialogue, undo_dialogue, with_dialogue
+from studio.tasks.projects.dialogue import (
+    find_dialogue,
+    has_unassigned_dialogue,
+    undo_dialogue,
+    with_dialogue,
+)
 from studio.tasks.projects.dialogue_review import Reviewed, review_dialogue
+from studio.tasks.projects.narration import Book, preview_file
 from studio.tasks.speak.options import SpeechOptions
 from tests.engines.chat.server import answer, chat_server
 from tests.tasks.projects.test_exporting import sounds
@@ -26,10 +33,12 @@ def test_finding_keeps_unchanged_takes_and_undo_restores_them_all(desk):
     studio, project = desk.studio, desk.rendered(f"{STORY}\n“No!” Tom said.")
     editing.redo(studio, desk.rows(project)[2].id)
     before = [(row.line, row.take) for row in desk.rows(project)]
-    assert find_dialogue(studio, project).speakers == ["Ada", "Tom"]
+    assert has_unassigned_dialogue(studio, project)
+    assert find_dialogue(studio, project)
+    assert not has_unassigned_dialogue(studio, project)
     assert speakers(desk, project) == ["", "Ada", "", "Ada", "Tom", "", "Tom", ""]
     assert desk.takes(project)[:3] == [before[0][1], None, None]
-    assert find_dialogue(studio, project).n_lines == 0
+    assert not find_dialogue(studio, project)
     arranging.merge_speakers(studio, project, "Tom", "Ada")
     undo_dialogue(studio, project)
     assert [(row.line, row.take) for row in desk.rows(project)] == before
@@ -55,7 +64,7 @@ def test_a_speech_changes_speaker_and_characters_merge(studio):
     projects, script = studio.library.projects, with_dialogue(read_text(STORY))
     project = create_project(studio, script, temporary=True)
     before = list(projects.rows(project))
-    arranging.set_speaker(studio, [x.id for x in arranging.speech_of(studio, before[1].id)], "Tom")
+    arranging.set_speaker(studio, [before[1].id, before[3].id], "Tom")
     rows = list(projects.rows(project))
     assert [row.line.speaker for row in rows] == ["", "Tom", "", "Tom", "Tom", ""]
     assert rows[1].take_key != before[1].take_key
@@ -104,3 +113,18 @@ def test_a_name_that_is_not_in_the_book_is_not_used(review, name):
 def test_nonsense_from_the_chat_server_is_refused(review, reply):
     with pytest.raises(ModelUnavailable, match="did not name the speakers"):
         review(reply)
+
+
+def test_a_file_is_reviewed_before_it_is_cast(scripted_studio, tmp_path):
+    (file := tmp_path / "a.txt").write_text(GERMAN, "utf-8")
+    with chat_server(answer('{"1": "Anna", "2": "Peter"}')) as server:
+        studio, options = scripted_studio(chat_url=server.url), SpeechOptions(model="scripted")
+        shown = preview_file(studio, file, options, book=Book(ask_chat=True))
+    assert shown.script.speakers == ["Anna", "Peter"]
+
+
+def test_the_sdk_reads_a_chapter_with_its_speakers(tmp_path):
+    (file := tmp_path / "a.md").write_text(f"# One\n\nSo.\n\n# Two\n\n{STORY}", "utf-8")
+    with SpeechStudio(tmp_path / "home") as sdk:
+        (chapter,) = sdk.read(file, dialogue=True, chapters=2)["chapters"]
+    assert [line["speaker"] for line in chapter["lines"]] == ["", "", "Ada", "", "Ada", "Tom", ""]

@@ -11,7 +11,7 @@ from studio.errors import BadInput
 from studio.tasks.projects import editing, narrate_file, play_file
 from studio.tasks.projects.file_project import with_default_proof
 from studio.tasks.projects.manuscript import with_pauses
-from studio.tasks.projects.narration import preview_file
+from studio.tasks.projects.narration import Book, preview_file
 from studio.tasks.speak.options import SpeechOptions
 from tests.scripted_engine import tone
 
@@ -88,7 +88,7 @@ def test_writing_that_the_voice_cannot_read_is_refused_and_nothing_is_kept(studi
 
 
 def test_a_cast_member_who_never_speaks_is_refused(desk, file):
-    with pytest.raises(BadInput, match="starts with 'ada:'"):
+    with pytest.raises(BadInput, match="no speaker 'ada'"):
         spoken_lines(desk.studio, file, TONES, cast={"Ada": "af_bella"})
 
 
@@ -201,3 +201,27 @@ def test_a_temporary_project_is_swept_although_its_deletion_was_cut_short(desk, 
         desk.projects.delete(project.id)
     desk.projects.delete_abandoned(in_use=lambda _: False)
     assert not desk.projects.takes.folder(project.id).exists()
+
+
+NOVEL = "# One\n\n“Go,” said Ada.\n\n# Two\n\n“No,” said Tom."
+
+
+def test_a_files_chapters_are_made_one_at_a_time_in_one_project(desk, tmp_path):
+    (file := tmp_path / "novel.md").write_text(NOVEL, "utf-8")
+    out, text = tmp_path / "a.wav", tmp_path / "a.txt"
+    book = Book(dialogue=True, chapters="2")
+    project = narrate_file(desk.studio, file, TONES, out, subtitles=text, book=book).project
+    assert text.read_text("utf-8") == "Two\n“No,” said Tom.\n"
+    second = desk.takes(project)[3:]
+    assert desk.takes(project)[:3] == [None] * 3
+    played = play_file(desk.studio, file, TONES, subtitles=text, book=replace(book, chapters="1"))
+    assert Audio.join(played).seconds > 1
+    assert text.read_text("utf-8") == "One\n“Go,” said Ada.\n"
+    assert all(desk.takes(project)) and desk.takes(project)[3:] == second
+
+
+def test_a_preview_has_the_pronunciations_of_the_files_project(desk, tmp_path):
+    (file := tmp_path / "note.txt").write_text("Ada left.")
+    project = narrate_file(desk.studio, file, TONES, tmp_path / "a.wav").project
+    desk.studio.library.dictionary.put("Ada", "Ayda", project=project)
+    assert spoken_lines(desk.studio, file, TONES) == ["Ayda left."]
