@@ -19,6 +19,7 @@ const ICONS = {
   voices: "people",
   transcribe: "document",
   live: "captions",
+  dictation: "microphone",
   converse: "chat",
   library: "library",
   system: "settings",

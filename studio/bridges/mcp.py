@@ -25,7 +25,8 @@ from studio.audio import devices
 from studio.audio.clip import Audio
 from studio.bridges.mcp_calls import Calls
 from studio.bridges.studio_locator import StudioLocator
-from studio.bridges.utterance import connection_error, transcribe_utterance
+from studio.bridges.turn_stream import connection_error
+from studio.bridges.utterance import transcribe_utterance
 from studio.context import Context
 from studio.errors import BadInput, StudioError
 from studio.files import discard, storage_error

@@ -3,7 +3,7 @@
 GROUPS = {
     "": ("home",),
     "Make speech": ("speak", "script", "voices"),
-    "Listen": ("transcribe", "live", "converse"),
+    "Listen": ("transcribe", "live", "dictation", "converse"),
     "Your studio": ("library", "system", "api"),
 }
 # A phone's bar has room for these, and the rest are under More.

@@ -1,47 +1,34 @@
 """`dictate`, from a virtual microphone to the clipboard and the keyboard of a virtual screen."""
 
 import os
-import shutil
 import subprocess
+import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from studio.bridges.dictation.session import Session
+from studio.bridges.turn_stream import Event
+from studio.text.transcript.dictated_text import DictatedText
 from tests.listening import MODEL, THURSDAY, scene
+from tests.screen import terminal_on, virtual_screen
 from tests.sound_card import device, microphone, needs_alsa
-from tests.support import need, run_cli, wait_until, words
+from tests.support import run_cli, wait_until, words
 
 pytestmark = needs_alsa
-# Whisper does not have to write these well for `--type` to be tried with them.
-TYPED = "Grüße, “Zoë” costs $5 & `more`\n--help\n"
-# The other tests' work must not starve the screen, which would lose keys. Without the right to do
-# this, `nice` warns and goes on.
-AHEAD = ["nice", "-n", "-15"]
 
 
 @pytest.fixture(scope="module")
 def screen():
-    for program in ("Xvfb", "xdotool", "xclip", "xterm"):
-        need(shutil.which(program), f"{program} is not installed")
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen([*AHEAD, *command], stdout=subprocess.PIPE, text=True) as server:
-        yield {"DISPLAY": f":{server.stdout.readline().strip()}", "WAYLAND_DISPLAY": ""}
-        server.terminate()
+    with virtual_screen() as variables:
+        yield variables
 
 
 @pytest.fixture
 def typed(screen, tmp_path):
-    """What has been typed into a terminal under the pointer."""
-    env, path = os.environ | screen | {"LC_ALL": "C.UTF-8"}, tmp_path / "typed"
-    command = ["xterm", "-geometry", "400x200+0+0", "-e", "sh", "-c", 'stty -icanon; cat >"$0"']
-    with subprocess.Popen([*AHEAD, *command, path], env=env) as terminal:
-        wait_until(path.exists)
-        subprocess.run(
-            ["xdotool", "search", "--sync", "--onlyvisible", "--class", "xterm"],
-            env=env,
-            check=True,
-        )
-        yield lambda: path.read_text("utf-8", "ignore")
-        terminal.terminate()
+    with terminal_on(screen, tmp_path / "typed") as text:
+        yield text
 
 
 def test_it_types_through_the_running_studio_and_stores_nothing(
@@ -61,17 +48,71 @@ def test_it_types_through_the_running_studio_and_stores_nothing(
         words("Thanks for the report"),
         words(THURSDAY),
     ]
+    # So that the next dictation does not run into it.
+    assert typed().endswith(" ")
     assert len(studio.library.transcripts.search()) == before
 
 
-def test_any_text_is_typed_as_it_is(screen, typed, monkeypatch):
-    from studio.bridges.desktop import type_at_cursor
+def test_it_goes_on_until_it_is_run_again_and_leaves_no_words_in_a_log(
+    studio, server, screen, typed, tmp_path
+):
+    before, home, log = (
+        len(studio.library.transcripts.search()),
+        studio.settings.home,
+        tmp_path / "log",
+    )
+    talk = scene(studio, THURSDAY, 1.5, "We walked home along the river.")
+    options = "dictate", "--continuous", "--model", MODEL, "--language", "en", "--home", str(home)
+    with microphone(tmp_path, talk) as env, log.open("w") as file:
+        # The tones go to a file.
+        with (tmp_path / "alsa.conf").open("w") as settings:
+            settings.write(_MICROPHONE_AND_FILE.format(tmp_path / "played"))
+        variables = os.environ | env | screen | {"STUDIO_HOME": str(tmp_path)}
+        command = [sys.executable, "-m", "studio", *options]
+        with subprocess.Popen(command, env=variables, stdout=file, stderr=file) as process:
+            try:
+                wait_until(lambda: "river" in typed() or process.poll() is not None, 180)
+                assert "Stopped" in run_cli(*options, home=tmp_path).stderr, log.read_text("utf-8")
+                assert process.wait(120) == 0
+            finally:
+                process.kill()
+    wait_until(lambda: words(typed()) == words(f"{THURSDAY} We walked home along the river"))
+    assert "river" not in log.read_text("utf-8")
+    assert len(studio.library.transcripts.search()) == before
+    # Opening the speaker for the last tone empties the file. That tone falls.
+    played = np.fromfile(tmp_path / "played", np.int16)
+    sounding = np.flatnonzero(played)
+    halves = np.array_split(played[sounding[0] : sounding[-1]], 2)
+    first, second = (abs(np.fft.rfft(half)).argmax() for half in halves)
+    assert first > second
 
-    for name, value in (screen | {"LC_ALL": "C"}).items():
-        monkeypatch.setenv(name, value)
-    type_at_cursor(TYPED)
-    wait_until(lambda: typed().count("\n") == 2)
-    assert typed() == TYPED
+
+_MICROPHONE_AND_FILE = """
+pcm.!default {{ type asym capture.pcm {{ type pulse device microphone }}
+  playback.pcm {{ type plug slave {{ format S16_LE rate 44100 channels 1
+    pcm {{ type file slave.pcm {{ type null }} format raw file "{}" }} }} }} }}
+"""
+
+
+def test_commands_tones_and_failures_in_a_session():
+    done, cursors = [], iter(["moved", "unmoved", "unmoved", "moved", *["unmoved"] * 4])
+    keyboard = SimpleNamespace(
+        cursor=lambda: next(cursors),
+        write=lambda text: text and done.append(text),
+        press=lambda key, times=1: times and done.append((key, times)),
+        tidy=lambda: None,
+    )
+    recorder = SimpleNamespace(has_sound=True, stop=lambda: done.append("microphone off"))
+    said = (
+        "One.|Two.|Scratch that.|Scratch that.|Go to sleep.|Three.|Wake up.|Stop dictation.|Four."
+    )
+    events = [Event("failed", "Busy."), *(Event("text", one, "en") for one in said.split("|"))]
+    address = SimpleNamespace()
+    Session(address, recorder, DictatedText(), keyboard, len, len, done.append).run(events, bool)
+    assert done == [
+        *("problem", "One. ", "Two. ", ("backspace", 5)),
+        *("problem", "stop", "start", "microphone off", "microphone off"),
+    ]
 
 
 def test_it_copies_with_no_studio_running(studio, screen, tmp_path):
@@ -82,11 +123,12 @@ def test_it_copies_with_no_studio_running(studio, screen, tmp_path):
     assert words(pasted) == words(THURSDAY) and done.stdout == f"{pasted}\n", done.stderr
 
 
-def test_without_a_desktop_the_words_are_still_printed(studio, server, tmp_path):
+@pytest.mark.parametrize(("option", "printed"), [("--type", THURSDAY), ("--continuous", "")])
+def test_without_a_desktop_no_words_are_lost(studio, server, tmp_path, option, printed):
     with microphone(tmp_path, scene(studio, 0.3, THURSDAY)) as env:
         env |= {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
-        done = run_cli("dictate", "--type", "--model", MODEL, home=studio.settings.home, env=env)
-    assert words(done.stdout) == words(THURSDAY)
+        done = run_cli("dictate", option, "--model", MODEL, home=studio.settings.home, env=env)
+    assert words(done.stdout) == words(printed)
     assert done.returncode and "xdotool" in done.stderr and "Traceback" not in done.stderr
 
 

@@ -8,7 +8,7 @@ const UNPLUGGED = "The microphone was disconnected.";
 const UNSHARED = "The tab is no longer shared, or the microphone was disconnected.";
 
 /** @param {ArrayBuffer} buffer */
-function base64(buffer) {
+export function base64(buffer) {
   return btoa(Array.from(new Uint8Array(buffer), (byte) => String.fromCharCode(byte)).join(""));
 }
 

@@ -1,6 +1,8 @@
-"""Spoken punctuation: commands such as "comma" and "new paragraph" become their marks."""
+"""Spoken punctuation, such as "comma", and the recogniser's settings for dictating it."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 _MARKS = {
     "en": {
@@ -80,6 +82,22 @@ _SENTENCE_OPENERS = re.compile(
 _ASR_PUNCTUATION = " ,.;:!?"
 # Whisper misspells the commands less often with these in its prompt.
 ENGLISH_HINT = ("comma", "period", "full stop", "colon", "question mark", "new paragraph")
+# The silence that ends a phrase of continuous dictation.
+PHRASE_PAUSE_S = 0.5
+
+
+def realtime_session(rate: int, pause_s: float, hints: Mapping[str, Any]) -> dict[str, Any]:
+    """The `session` for `/v1/realtime`, where a pause ends each turn and nothing is stored."""
+    sound = {
+        "format": {"type": "audio/pcm", "rate": rate},
+        "transcription": dict(hints),
+        "turn_detection": {"type": "server_vad", "silence_duration_ms": round(pause_s * 1000)},
+    }
+    return {"audio": {"input": sound}}
+
+
+def punctuation_hints(language: str | None) -> dict[str, Any]:
+    return {"keywords": ENGLISH_HINT} if (language or "en").casefold().startswith("en") else {}
 
 
 def punctuate(text: str, language: str) -> str:

@@ -84,7 +84,7 @@ class FillerFilter:
                 shown = None if self._verbatim else self._hide(word.text, result)
                 result.append(replace(word, filler=True, shown=shown))
                 continue
-            text = _capitalised(word.text) if self._capitalise else word.text
+            text = capitalised(word.text) if self._capitalise else word.text
             if not self._verbatim and _is_hesitation(text, texts[at + 1], texts[at + 2], language):
                 text = text.removesuffix(",")
             self._last, self._capitalise = text, False
@@ -137,7 +137,7 @@ def _is_hesitation(text: str, filler: str, following: str, language: str) -> boo
     )
 
 
-def _capitalised(text: str) -> str:
+def capitalised(text: str) -> str:
     """A word with a capital of its own, such as iPhone, is left as it is."""
     if not text.islower():
         return text
