@@ -1,14 +1,16 @@
-"""Decoding any audio or video file to mono. The format is detected from content, not the name."""
+"""Decoding any audio or video file. The format is detected from content, not the name."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
+from numpy.typing import NDArray
 
 from studio.audio.clip import Audio, Samples, silence
 from studio.audio.resample import resample_stream
@@ -105,20 +107,18 @@ def _listed(container: InputContainer) -> str:
     return ", ".join(f"{n} ({text[:40]})" if text else f"{n}" for n, text in enumerate(labels, 1))
 
 
-def _channels(frame: av.AudioFrame) -> Samples:
-    """The frame as floats, shaped (channels, samples)."""
-    count = frame.layout.nb_channels
-    raw = frame.to_ndarray()
-    raw = raw if frame.format.is_planar else raw.reshape(-1, count).T
+def _as_floats(parts: list[NDArray[Any]]) -> Samples:
+    raw = np.concatenate(parts, axis=1)
     if raw.dtype.kind == "f":
-        return np.asarray(np.clip(np.nan_to_num(raw), -8, 8), np.float32)
+        finite = raw if np.isfinite(raw).all() else np.nan_to_num(raw)
+        return np.asarray(np.clip(finite, -8, 8), np.float32)
     half = 2.0 ** (8 * raw.dtype.itemsize - 1)
     offset = half if raw.dtype.kind == "u" else 0.0
-    return (raw.astype(np.float32) - np.float32(offset)) / np.float32(half)
+    return (raw.astype(np.float32, order="C") - np.float32(offset)) / np.float32(half)
 
 
-def _mono(parts: list[Samples], rate: int) -> Audio:
-    block = np.concatenate(parts, axis=1)
+def to_mono(block: Samples, rate: int) -> Audio:
+    """Mix a block that is shaped (channels, samples)."""
     mixed = block.mean(axis=0)
     if len(block) > 1:
         power = np.square(block).mean(axis=1)
@@ -128,22 +128,27 @@ def _mono(parts: list[Samples], rate: int) -> Audio:
     return Audio(np.ascontiguousarray(mixed), rate)
 
 
-def _blocks(timeline: Timeline, name: str) -> Iterator[Audio]:
-    parts: list[Samples] = []
+def channel_blocks(timeline: Timeline, name: str) -> Iterator[tuple[Samples, int]]:
+    """Blocks of about a second, shaped (channels, samples), each with its sample rate."""
+    parts: list[NDArray[Any]] = []
     held = rate = 0
     for gap_s, frame in timeline:
         if frame.sample_rate not in _RATES:
             raise BadInput(f"{name} has an invalid sample rate, {frame.sample_rate} Hz. {_TRY}")
-        part = _channels(frame)
-        changed = bool(parts) and (frame.sample_rate, len(part)) != (rate, len(parts[0]))
+        part = frame.to_ndarray()
+        if not frame.format.is_planar:
+            part = part.reshape(-1, frame.layout.nb_channels).T
+        kind = frame.sample_rate, len(part), part.dtype
+        changed = bool(parts) and kind != (rate, len(parts[0]), parts[0].dtype)
         if held and (changed or gap_s or held >= _BLOCK_S * rate):
-            yield _mono(parts, rate)
+            yield _as_floats(parts), rate
             parts, held = [], 0
-        yield from silence(gap_s, frame.sample_rate)
+        for gap in silence(gap_s, frame.sample_rate):
+            yield np.tile(gap.samples, (len(part), 1)), gap.rate
         parts.append(part)
         held, rate = held + part.shape[1], frame.sample_rate
     if held:
-        yield _mono(parts, rate)
+        yield _as_floats(parts), rate
 
 
 def _from_start(blocks: Iterator[Audio], start_s: float, name: str) -> Iterator[Audio]:
@@ -169,14 +174,15 @@ def decode_stream(
     track: int | None = None,
     tell: Tell = lambda notice: None,
 ) -> Iterator[Audio]:
-    """Yield blocks of about a second, at `rate` or the file's own. Messages call the file `name`.
+    """Yield mono blocks of about a second, at `rate` or the file's own. Messages say `name`.
 
     Missing audio becomes silence, so that later timestamps stay right. After the last block,
     `tell` is called with a notice of any such loss, and of any other audio tracks.
     """
     with open_media(path, name := name or path.name) as container:
         stream, tracks = audio_track(container, track, name), container.streams.audio
-        blocks = _from_start(_blocks(timeline := Timeline(container, stream), name), start_s, name)
+        timeline = Timeline(container, stream)
+        blocks = _from_start(starmap(to_mono, channel_blocks(timeline, name)), start_s, name)
         rate = rate or stream.codec_context.sample_rate
         yield from resample_stream(blocks, rate) if rate else blocks
         if where := timeline.losses():

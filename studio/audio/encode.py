@@ -55,7 +55,7 @@ _MAX_OGG_CHAPTERS = 999
 _SUFFIXES = {"ogg": "opus", "m4a": "m4b"}
 _SUFFIXES |= dict.fromkeys(("ulaw", "ul", "pcmu"), "mulaw") | dict.fromkeys(("al", "pcma"), "alaw")
 # Windows shows no cover from a later version of ID3.
-_FILE_OPTIONS = {"wav": {"rf64": "auto"}, "mp3": {"id3v2_version": "3"}}
+FILE_OPTIONS = {"wav": {"rf64": "auto"}, "mp3": {"id3v2_version": "3"}}
 _STREAM_OPTIONS = {"opus": {"page_duration": "100000"}}
 
 
@@ -206,7 +206,7 @@ def write_audio(
     `cover` is a JPEG, which WAV and the raw formats have no place for.
     """
     kind = replace(FORMATS[format], bit_rate=1000 * kbps) if kbps else FORMATS[format]
-    options = _FILE_OPTIONS.get(format)
+    options = FILE_OPTIONS.get(format)
     if cover and format == "m4b":
         # PyAV cannot add a picture to FFmpeg's "ipod" muxer, which is MP4 with another brand.
         kind, options = replace(kind, container="mp4"), {"brand": "M4A "}

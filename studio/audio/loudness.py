@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from studio.audio.clip import Audio, Samples
 
 SILENT_LUFS = -70.0
+STEP_S = 0.1
+LIMITER_REACH_S = 0.02
 
-_STEP_S = 0.1
 _STEPS_PER_BLOCK = 4
 _OVERSAMPLING = 4
 _LIMITER_S = 0.008
@@ -33,7 +34,7 @@ class Meter:
     def __init__(self, rate: int) -> None:
         self._sections = np.array(_k_weighting(rate))
         self._state = np.zeros((2, 2))
-        self._step = round(_STEP_S * rate)
+        self._step = round(STEP_S * rate)
         self._rest: NDArray[np.float64] = np.zeros(0)
         self._powers: list[NDArray[np.float64]] = []
 
@@ -50,15 +51,24 @@ class Meter:
         self._rest = squares[whole:].copy()
 
     @property
+    def powers(self) -> NDArray[np.float64]:
+        """The K-weighted power of each `STEP_S`. Those of a file's channels may be added up."""
+        return np.concatenate([*self._powers, np.zeros(0)])
+
+    @property
     def lufs(self) -> float:
-        steps = np.concatenate([*self._powers, np.zeros(0)])
-        if not len(steps):
-            return SILENT_LUFS
-        blocks = np.convolve(steps, np.full(_STEPS_PER_BLOCK, 1 / _STEPS_PER_BLOCK), "valid")
-        blocks = blocks[blocks > 10 ** ((SILENT_LUFS + 0.691) / 10)]
-        if not len(blocks):
-            return SILENT_LUFS
-        return -0.691 + 10 * math.log10(blocks[blocks > blocks.mean() / 10].mean())
+        return gated_lufs(self.powers)
+
+
+def gated_lufs(powers: NDArray[np.float64]) -> float:
+    """The integrated loudness of some of a `Meter`'s powers."""
+    if not len(powers):
+        return SILENT_LUFS
+    blocks = np.convolve(powers, np.full(_STEPS_PER_BLOCK, 1 / _STEPS_PER_BLOCK), "valid")
+    blocks = blocks[blocks > 10 ** ((SILENT_LUFS + 0.691) / 10)]
+    if not len(blocks):
+        return SILENT_LUFS
+    return -0.691 + 10 * math.log10(blocks[blocks > blocks.mean() / 10].mean())
 
 
 def true_peaks(audio: Audio) -> Samples:
@@ -73,13 +83,18 @@ def true_peaks(audio: Audio) -> Samples:
 
 def amplify(audio: Audio, gain_db: float, ceiling_db: float) -> Audio:
     """Apply a gain, with a look-ahead limiter that keeps true peaks under the ceiling."""
+    loud = Audio(audio.samples * np.float32(10 ** (gain_db / 20)), audio.rate)
+    gains = limiter_gains(true_peaks(loud), audio.rate, ceiling_db)
+    return Audio(loud.samples * gains, audio.rate)
+
+
+def limiter_gains(peaks: Samples, rate: int, ceiling_db: float) -> Samples:
+    """The gain for each sample. It depends on the peaks within `LIMITER_REACH_S` of that sample."""
     from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
-    loud = Audio(audio.samples * np.float32(10 ** (gain_db / 20)), audio.rate)
     ceiling = 10 ** (ceiling_db / 20)
-    allowed = ceiling / np.maximum(true_peaks(loud), ceiling)
+    allowed = ceiling / np.maximum(peaks, ceiling)
     # The minimum filter spans both smoothing passes, so the gain never exceeds `allowed`.
-    width = 2 * round(_LIMITER_S * audio.rate / 2) + 1
+    width = 2 * round(_LIMITER_S * rate / 2) + 1
     eased = minimum_filter1d(allowed, 2 * width + 1)
-    eased = uniform_filter1d(uniform_filter1d(eased, width), width)
-    return Audio((loud.samples * eased).astype(np.float32), audio.rate)
+    return np.asarray(uniform_filter1d(uniform_filter1d(eased, width), width), np.float32)

@@ -9,6 +9,7 @@ from studio.library.deleting import finish_deleting
 from studio.library.dictionary import Dictionary
 from studio.library.project_records import ProjectRecords
 from studio.library.projects import Projects
+from studio.library.sound_edits import SoundEdits
 from studio.library.store import Store
 from studio.library.takes import Takes
 from studio.library.transcript_edits import TranscriptEdits
@@ -31,6 +32,7 @@ class Library:
         self.takes = Takes(self.store)
         self.transcripts = Transcripts(self.store)
         self.transcript_edits = TranscriptEdits(self.store)
+        self.sound_edits = SoundEdits(self.store, self.transcript_edits)
         self.waiting = WaitingFiles(home)
         self.project_records = ProjectRecords(self.store)
         self.dictionary = Dictionary(self.store)

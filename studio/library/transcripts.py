@@ -12,7 +12,7 @@ from studio.context import Notice
 from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
 from studio.library.conflicts import check_seen
-from studio.library.deleting import delete_files
+from studio.library.deleting import delete_files, is_marked
 from studio.library.store import Store, new_id, now
 from studio.text.transcript import Segment, Transcript, Word
 
@@ -137,11 +137,18 @@ class Transcripts:
             self._update(db, transcript_id, "recording = ?", name)
 
     def original(self, transcript_id: str) -> Path:
-        """The path for the original upload.
-
-        It exists only for video, multi-track or damaged files.
-        """
+        """The path for the original upload. There is a file only if `original_bytes` says so."""
         return self._folder / f"{self.get(transcript_id).id}.original"
+
+    def original_bytes(self, transcript_id: str) -> int:
+        """The size of the original. It is zero if that was never kept, or has been deleted."""
+        path = self.original(transcript_id)
+        return path.stat().st_size if path.is_file() and not is_marked(path) else 0
+
+    def delete_original(self, transcript_id: str) -> None:
+        """Free its disk space. The text, the edits and the copy that the page plays all stay."""
+        self.annotate(transcript_id, Notes(picture=False, tracks=[]))
+        delete_files(self.original(transcript_id))
 
     def get(self, transcript_id: str) -> StoredTranscript:
         with self._store.read() as db:

@@ -6,13 +6,16 @@ from studio.sdk.audio_files import encode, load, save
 from studio.sdk.base import SpeakOptions, StudioWarning
 from studio.sdk.listening import Listening
 from studio.sdk.projects import Projects
+from studio.sdk.recordings import Recordings
 from studio.sdk.speaking import Speaking
 from studio.sdk.voices import Voices
 from studio.tasks.file_results import FileResult
+from studio.tasks.recordings.files import Edited
 from studio.text.transcript import Segment, Transcript, Word
 
 __all__ = [
     "Audio",
+    "Edited",
     "FileResult",
     "Segment",
     "SpeakOptions",
@@ -27,7 +30,7 @@ __all__ = [
 ]
 
 
-class SpeechStudio(Speaking, Listening, Projects, Voices):
+class SpeechStudio(Speaking, Listening, Recordings, Projects, Voices):
     """A studio inside your own program. Models load on first use and unload on `close`.
 
     It shares voices and presets with the page, and may be used from several threads at once.

@@ -11,6 +11,7 @@ from studio.context import Notice
 from studio.errors import BadInput, NotFound, StorageError
 from studio.files import safe_name
 from studio.tasks.listen.transcripts import file_stem
+from studio.tasks.recordings.export_job import edited_transcript
 from studio.text.transcript import export
 
 router = APIRouter(prefix="/studio", include_in_schema=False)
@@ -47,17 +48,22 @@ def recording(transcript_id: str, studio: TheStudio) -> Response:
 
 @router.get("/recordings/{transcript_id}/picture")
 def picture(transcript_id: str, studio: TheStudio) -> Response:
-    original = studio.library.transcripts.original(transcript_id)
-    if not original.is_file():
+    transcripts = studio.library.transcripts
+    original = transcripts.original(transcript_id)
+    if not (transcripts.get(transcript_id).notes.get("picture") and original.is_file()):
         raise NotFound("No video was kept with that transcript.")
     # Players detect the real format. This media type stops a browser from rendering it as HTML.
     return FileResponse(original, media_type="video/mp4")
 
 
 @router.get("/transcripts/{transcript_id}.{format}")
-def transcript_file(transcript_id: str, format: str, studio: TheStudio) -> Response:
+def transcript_file(
+    transcript_id: str, format: str, studio: TheStudio, edited: bool = False
+) -> Response:
+    """With `edited`, it matches the edited recording: without cut words, and on the new clock."""
     transcripts = studio.library.transcripts
     title = transcripts.get(transcript_id).title
-    content = export.content(transcripts.load(transcript_id), format, title)
-    headers = attachment(f"{file_stem(title, 'transcript')}.{format}")
+    text = edited_transcript(studio, transcript_id) if edited else transcripts.load(transcript_id)
+    content = export.content(text, format, title)
+    headers = attachment(f"{file_stem(title, 'transcript')}{'-edited' if edited else ''}.{format}")
     return Response(content, headers=headers, media_type=export.MEDIA_TYPES[format])

@@ -1,4 +1,4 @@
-"""Transcribing a queued file, and storing its text, notices, audio and perhaps the original."""
+"""Transcribing a queued file, and storing its text, its notices, its audio and the original."""
 
 import shutil
 from collections.abc import Iterator
@@ -20,7 +20,8 @@ from studio.tasks.listen.options import ListenOptions
 from studio.tasks.listen.transcribe import Transcription, start_transcription
 from studio.tasks.studio import Studio
 
-LARGEST_ORIGINAL_MB = 500
+# The original is not kept if that would leave less than this free on the disk.
+SPARE_DISK_MB = 1000
 
 
 def transcribe_and_store(studio: Studio, file: WaitingFile, context: Context) -> None:
@@ -55,12 +56,9 @@ def _store_text(studio: Studio, file: WaitingFile, work: Transcription) -> None:
 
 def _store_media(studio: Studio, file: WaitingFile, source: Path, context: Context) -> None:
     transcripts, options = studio.library.transcripts, ListenOptions(**file.options)
-    decode_notices: list[Notice] = []
 
     def chunks() -> Iterator[Audio]:
-        for chunk in decode_stream(
-            source, RATE, name=file.name, track=options.track, tell=decode_notices.append
-        ):
+        for chunk in decode_stream(source, RATE, name=file.name, track=options.track):
             context.report(1.0, "Storing the audio")
             yield chunk
 
@@ -70,7 +68,8 @@ def _store_media(studio: Studio, file: WaitingFile, source: Path, context: Conte
             # Every browser can seek in FLAC, whatever the upload was.
             write_audio(sound, chunks(), "flac", RATE, tags={})
             transcripts.keep_recording(file.id, sound)
-            _keep_original(transcripts, file, source, damaged=bool(decode_notices))
+            if not file.again or source == transcripts.original(file.again):
+                _keep_original(transcripts, file, source)
         except StorageError as error:
             message = f"The text was stored, but not all of its media. {error}"
             transcripts.add_notices(file.id, [Notice("not_stored", message)])
@@ -79,24 +78,25 @@ def _store_media(studio: Studio, file: WaitingFile, source: Path, context: Conte
 def _source(transcripts: Transcripts, file: WaitingFile) -> Path:
     """The best copy of the recording that is being transcribed again."""
     original = transcripts.original(file.again)
-    return original if original.is_file() else transcripts.get(file.again).recording or original
+    if transcripts.original_bytes(file.again):
+        return original
+    return transcripts.get(file.again).recording or original
 
 
-def _keep_original(
-    transcripts: Transcripts, file: WaitingFile, source: Path, damaged: bool
-) -> None:
-    """Keep the upload only if it has video, several audio tracks or decoding errors."""
+def _keep_original(transcripts: Transcripts, file: WaitingFile, source: Path) -> None:
+    """Keep the upload as it is, since an edited recording is exported from it."""
     with open_file(source, file.name) as opened, open_container(opened) as container:
         picture = picture_of(container) is not None
         tracks = [one.metadata.get("title") or one.language for one in container.streams.audio]
-    if not (picture or len(tracks) > 1 or damaged):
-        return
-    if source.stat().st_size <= LARGEST_ORIGINAL_MB * 10**6:
-        with atomic_write(transcripts.original(file.id)) as copy:
-            shutil.copyfile(source, copy)
-        notes = Notes(picture=picture, tracks=[(name or "")[:40] for name in tracks])
-        transcripts.annotate(file.id, notes)
-    elif picture or len(tracks) > 1:
-        too_large = f"The file is over {LARGEST_ORIGINAL_MB} MB"
-        message = f"{too_large}, so its video and other audio tracks were not kept."
+    original = transcripts.original(file.id)
+    if shutil.disk_usage(original.parent).free - source.stat().st_size < SPARE_DISK_MB * 10**6:
+        message = (
+            "The disk is nearly full, so the original file was not kept. The library has its "
+            "sound as 16 kHz mono, without any video or other audio tracks."
+        )
         transcripts.add_notices(file.id, [Notice("not_stored", message)])
+        return
+    with atomic_write(original) as copy:
+        shutil.copyfile(source, copy)
+    notes = Notes(picture=picture, tracks=[(name or "")[:40] for name in tracks])
+    transcripts.annotate(file.id, notes)

@@ -31,7 +31,7 @@ LOUDNESS = -16.0
 QUIETEST, LOUDEST = -36.0, -12.0
 
 # Peaks must stay under -1 dBFS. A lossy codec raises some, so it gets more headroom.
-_CEILING_DB, _LOSSY_CEILING_DB = -1.3, -2.8
+CEILING_DB, LOSSY_CEILING_DB = -1.3, -2.8
 _WITH_CHAPTERS = ("m4b", "mp3", "opus")
 # A sample of this many of a speaker's lines gives the loudness of all to within about 0.1 dB.
 _SAMPLE_LINES = 100
@@ -227,7 +227,7 @@ class _Mix:
 
     def write(self, out: Path, loudness: float, encoding: Encoding, tags: dict[str, str]) -> None:
         format = encode.format_of(out)
-        ceiling_db = _LOSSY_CEILING_DB if encode.FORMATS[format].bit_rate else _CEILING_DB
+        ceiling_db = LOSSY_CEILING_DB if encode.FORMATS[format].bit_rate else CEILING_DB
         gains = self._gains(loudness, ceiling_db)
 
         def chunks() -> Iterator[Audio]:
@@ -273,7 +273,7 @@ class _Mix:
 
     @cached_property
     def _shop_gains(self) -> dict[str, float]:
-        return self._gains(shops.LOUDNESS, _LOSSY_CEILING_DB)
+        return self._gains(shops.LOUDNESS, LOSSY_CEILING_DB)
 
     def write_for_shops(
         self, out: Path, tracks: Sequence[shops.Track], tags: dict[str, str], scratch: Path

@@ -46,11 +46,11 @@ def test_another_track_makes_a_new_transcript_with_that_tracks_sound(studio, tmp
     assert not original.exists() and library.original(second.id).exists()
 
 
-def test_a_video_too_large_to_keep_says_so(studio, tmp_path, monkeypatch):
-    monkeypatch.setattr(storing, "LARGEST_ORIGINAL_MB", 0)
+def test_an_original_that_would_fill_the_disk_is_not_kept(studio, tmp_path, monkeypatch):
+    monkeypatch.setattr(storing, "SPARE_DISK_MB", 10**12)
     film = video(tmp_path / "film.webm", ("eng", scene(studio, THURSDAY, 1)))
     kept = stored(studio, dropped(studio, film))
-    assert "were not kept" in kept.notes["notices"][0].message and kept.recording.is_file()
+    assert "was not kept" in kept.notes["notices"][0].message and kept.recording.is_file()
     assert not studio.library.transcripts.original(kept.id).exists()
 
 
@@ -69,7 +69,13 @@ def test_a_file_that_failed_is_tried_again_with_other_settings(studio, tmp_path)
     assert "no audio track 2" in wait_until(lambda: studio.library.waiting.get(file_id).failure)
     file_queue.retry(studio, file_id, BASE)
     assert words(stored(studio, file_id).text) == words(THURSDAY)
-    assert not studio.library.transcripts.original(file_id).exists()
+    library = studio.library.transcripts
+    assert library.original(file_id).read_bytes() == path.read_bytes()
+    library.delete_original(file_id)
+    # The mono copy, from which a second run now starts, must not pass for an original.
+    assert not library.original_bytes(
+        stored(studio, file_queue.run_again(studio, file_id, BASE)).id
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Editing a recording through its transcript: cuts, clean-ups, and the export of the result."""
