@@ -30,14 +30,15 @@ function urlOf(id, format) {
  * @param {string} id
  * @param {() => string} text what Copy takes
  * @param {() => unknown} [beforeExport] is waited for, so that no export overtakes a correction
+ * @param {boolean} [edited] whether the files are to match the edited recording
  * @returns {import("../kit/menu.js").MenuItems}
  */
-export function exportItems(id, text, beforeExport = () => {}) {
+export function exportItems(id, text, beforeExport = () => {}, edited = false) {
   const files = Object.entries(FORMATS).map(([format, name]) => ({
     label: `${name} (${format.toUpperCase()})`,
     async act() {
       await beforeExport();
-      await download(urlOf(id, format));
+      await download(urlOf(id, format) + (edited ? "?edited=true" : ""));
     },
   }));
   return [{ label: "Copy the text", act: () => copyText(text()).then(() => toast("Copied.", "info")) }, "-", ...files];

@@ -1,13 +1,13 @@
 // Exporting a project's audio.
 
 import { dialog } from "../kit/ask.js";
-import { button, h, number, select } from "../kit/dom.js";
+import { button, h, select } from "../kit/dom.js";
+import { encodingFields } from "../kit/encoding.js";
 import { errorOf, isRunning, progressText, stopJob } from "../kit/job.js";
 import { keep } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { creditsPanel } from "./credits.js";
 
-const DEFAULT_LOUDNESS = -16;
 const LEVELS = "-16 LUFS suits podcasts, and -20 suits audiobooks. Nearer to zero is louder.";
 const SHOPS = "An MP3 for each chapter at 44.1 kHz and 192 kbps, with the levels and room tone that shops ask for.";
 const INTERRUPTED = "The studio was restarted before the export finished. Export it again.";
@@ -24,11 +24,7 @@ export function exportPanel(project) {
     ["FLAC", "flac"],
     ["Opus", "opus"],
   ]);
-  const loudness = number("Loudness", { min: -36, max: -12, placeholder: String(DEFAULT_LOUDNESS) });
-  const among = (/** @type {string} */ label, /** @type {number[]} */ values, /** @type {string} */ unit) =>
-    select(label, [["Default", ""], ...values.map((n) => /** @type {[string, string]} */ ([`${n} ${unit}`, `${n}`]))]);
-  const rate = among("Sample rate", [16000, 22050, 24000, 44100, 48000], "Hz");
-  const kbps = among("Bit rate", [32, 48, 64, 96, 128, 192, 256], "kbps");
+  const { loudness, rate, kbps, read } = encodingFields("script");
   const [hint, checks, credits] = [h("p.studio-muted"), h("div.script-checks"), creditsPanel(project)];
   const fit = () => {
     const forShops = format.input.value === "zip";
@@ -37,22 +33,13 @@ export function exportPanel(project) {
     hint.textContent = forShops ? SHOPS : LEVELS;
   };
   format.input.addEventListener("change", fit);
-  keep(rate.input, "script rate");
-  keep(kbps.input, "script bit rate");
   keep(format.input, "script format");
-  keep(loudness.input, "script loudness");
   const link = (/** @type {string} */ file, label = "") =>
     h("a", { href: `/studio/projects/${project.id}/${file}`, download: "" }, label);
 
   async function toggle() {
     if (isRunning(project.state.export)) return stopJob(project.state.export).then(() => project.refresh());
-    const chosen = (/** @type {typeof rate} */ { element, input }) => (!element.hidden && Number(input.value)) || null;
-    await project.act("export", {
-      format: format.input.value,
-      loudness: (loudness.element.hidden ? null : loudness.read()) ?? DEFAULT_LOUDNESS,
-      rate: chosen(rate),
-      kbps: chosen(kbps),
-    });
+    await project.act("export", { format: format.input.value, ...read() });
     awaited = true;
     show(project.state);
   }

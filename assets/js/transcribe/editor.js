@@ -5,6 +5,7 @@ import { finder, nextButton } from "../document/find.js";
 import { documentFrame } from "../document/frame.js";
 import { DocumentText } from "../document/text.js";
 import { askForVoiceOver } from "../dubbing/start.js";
+import { soundEditing } from "../editing/sound.js";
 import { ask } from "../kit/ask.js";
 import { button, h } from "../kit/dom.js";
 import { failureOf, jobBar } from "../kit/job.js";
@@ -14,10 +15,9 @@ import { guarded, note, noteBox } from "../kit/notice.js";
 import { callOrReload } from "../kit/saving.js";
 import { call } from "../kit/server.js";
 import { goTo, openTab } from "../kit/tabs.js";
-import { exportItems } from "../listening/exports.js";
 import { changes } from "./changes.js";
 import { typedCorrections } from "./corrections.js";
-import { linesOf, plainText, speakersOf, uncertainSpans } from "./lines.js";
+import { linesOf, speakersOf, uncertainSpans } from "./lines.js";
 import { playback } from "./playback.js";
 import { speakerPanel } from "./speakers.js";
 import { termSuggestions } from "./suggestions.js";
@@ -42,7 +42,7 @@ export function editor({ onChange, onRunAgain, languages }) {
   /** @type {DocumentText} */
   const text = new DocumentText("Lines", "No speaker", {
     onType,
-    onKey: (event, selected) => change.onKey(event, selected),
+    onKey: (event, selected) => editing.onKey(event, selected) || change.onKey(event, selected),
     onPoint: (number, offset) => sound.point(number, offset),
     onPlayFrom: (number) => sound.play(number),
     speakerItems: (first, last) => speakers.items(first, last),
@@ -52,6 +52,7 @@ export function editor({ onChange, onRunAgain, languages }) {
   const suggestions = termSuggestions(problem, say);
   const change = changes({ text, suggestions, problem, say, edit });
   const sound = playback(text, lines);
+  const editing = soundEditing({ text, player: sound.player, edit, save: corrections.save, say, problem });
   const find = finder(text, "Search this transcript", change.replace);
   const speakers = speakerPanel({ text, problem, edit, start });
   const job = jobBar("transcribe/working", async (now, watched) => {
@@ -72,15 +73,17 @@ export function editor({ onChange, onRunAgain, languages }) {
   const join = button("Join", change.join, { kind: "quiet", title: "Join it to the line before (Backspace)" });
   const speakerItems = () => (text.selected ? speakers.items(text.selected.first, text.selected.last) : []);
   const speaker = menu("Speaker", speakerItems, { icon: "person", kind: "quiet", problem });
-  selectionActions(text, [play, speaker, split, join], ({ first, last }) => {
+  selectionActions(text, [play, ...editing.buttons, speaker, split, join], (selected) => {
+    const { first, from, last, to } = selected;
+    const caret = first === last && from === to;
     play.hidden = !opened.recorded;
-    split.hidden = first !== last;
-    join.hidden = first !== last || !first;
+    split.hidden = !caret;
+    join.hidden = !caret || !first;
+    editing.update(selected);
   });
 
   const dub = button("Voice-over", askForDub, { icon: "globe" });
-  const formats = () => exportItems(opened.id, () => plainText(lines()), corrections.save);
-  const exports = menu("Export", formats, { icon: "download", kind: "primary", problem });
+  const exports = menu("Export", editing.exportItems, { icon: "download", kind: "primary", problem });
   const again = button("Run again", () => onRunAgain(opened), { kind: "primary" });
   const frame = documentFrame({
     kind: "Transcript",
@@ -95,9 +98,9 @@ export function editor({ onChange, onRunAgain, languages }) {
     parts: {
       actions: [dub, again, exports, moreMenu("More for this transcript", rareActions, { problem })],
       tools: [nextButton(text, "Uncertain words", (line) => uncertainSpans(line).length)],
-      messages: [notices, job.element, problem, corrections.element],
-      side: [speakers.element],
-      foot: [suggestions.element],
+      messages: [notices, job.element, ...editing.messages, problem, corrections.element],
+      side: [editing.panel, speakers.element],
+      foot: [editing.hint, suggestions.element],
     },
   });
   addEventListener("pagehide", () => opened && remember(`${KEY} at`, [opened.id, text.selected?.first ?? text.top]));
@@ -196,6 +199,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     if (before && id !== before.id) remember(`${KEY} at`, [before.id, text.top]);
     if (id !== before?.id || !found) text.clear();
     opened = found;
+    editing.show(found);
     frame.element.hidden = !found;
     if (found) return draw(before);
     remember(KEY, "");

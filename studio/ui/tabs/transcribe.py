@@ -14,10 +14,12 @@ from studio.library.transcripts import StoredTranscript
 from studio.tasks.listen import editing, file_queue, speakers, transcripts
 from studio.tasks.listen.options import ListenOptions
 from studio.tasks.projects.dub.pipeline import project_from_transcript, voice_over_outlook
+from studio.tasks.recordings.export_job import discard_export
 from studio.text.transcript import Segment, Word
 from studio.text.transcript.segments import shown_words, uncertain_words
 from studio.text.transcript.terms import corrected_terms
 from studio.ui.dubbing import answer_dubbing
+from studio.ui.editing import answer_editing
 from studio.ui.jobs import job_view
 from studio.ui.listening import answer_choices
 from studio.ui.page import Page, Tab, html, script
@@ -35,6 +37,7 @@ def build(page: Page) -> None:
     _answer_edits(page)
     _answer_jobs(page)
     answer_dubbing(page)
+    answer_editing(page)
     answer_choices(page, "transcribe")
     script("transcribe/tab")
 
@@ -120,6 +123,7 @@ def _answer_transcripts(page: Page) -> None:
 
     def delete(transcript: str) -> None:
         stored.delete(transcript)
+        discard_export(studio, transcript)
 
     page.answer("transcribe", rename, voice_overs, delete)
     page.answer("transcribe", listed, opened, waveform, words, new_terms, speaker_clip)
