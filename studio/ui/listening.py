@@ -1,4 +1,4 @@
-"""The models and languages that Live, Transcribe and Converse offer."""
+"""The models and languages that Live captions, Transcribe and Chat offer."""
 
 from typing import Any, Literal
 

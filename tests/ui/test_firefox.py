@@ -1,4 +1,4 @@
-"""Speak and Live in Firefox, whose speaker and microphone are a private PulseAudio's."""
+"""Speak and Live captions in Firefox, whose speaker and microphone are a private PulseAudio's."""
 
 import shutil
 import subprocess

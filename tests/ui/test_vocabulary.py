@@ -1,4 +1,4 @@
-"""The vocabulary, fillers and the offer of Parakeet, on Live and Transcribe."""
+"""The vocabulary, fillers and the offer of Parakeet, on Live captions and Transcribe."""
 
 from playwright.sync_api import expect
 

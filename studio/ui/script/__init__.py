@@ -1,1 +1,1 @@
-"""The server's side of the Script tab."""
+"""The server's side of the Projects tab."""

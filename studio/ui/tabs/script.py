@@ -1,4 +1,4 @@
-"""Script: long texts and dialogues as projects, made and corrected a sentence at a time."""
+"""Projects: long texts and dialogues as projects, made and corrected a sentence at a time."""
 
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.script.answers import answer_dictionary, answer_projects
