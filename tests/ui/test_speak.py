@@ -193,6 +193,10 @@ def test_the_voice_follows_the_text_until_one_is_chosen_and_no_draft_is_lost(pag
     expect(page.get_by_role("dialog").locator("[aria-current]")).to_contain_text("Automatic")
     button(page, "Use George").click()
     expect(tab.get_by_role("alert")).to_contain_text("The text is in Spanish")
+    expect(tab.get_by_role("alert")).not_to_contain_text("ef_dora")
+    tab.get_by_label("Voice: George").click()
+    expect(page.get_by_role("dialog").locator("[aria-current]")).to_be_in_viewport()
+    page.keyboard.press("Escape")
     preset.select_option(label="Default settings")
     expect(tab.get_by_label("Voice: Dora Spanish")).to_be_visible()
 

@@ -61,7 +61,8 @@ def with_advice(models: Models, problem: str, language: str, cloned: bool = Fals
 def cloning_advice(models: Models, language: str) -> tuple[str, Action | None] | None:
     """How to make a clone speak a language. None if no model can."""
     if cards := cloning_models(models, language):
-        return f"{cards[0].name} ({cards[0].id}) speaks {language_name(language)} in a clone.", None
+        advice = f"{cards[0].name} speaks {language_name(language)} in a clone."
+        return advice, _id_hint(cards[0].id)
     for card in models.ranked("clone"):
         if card.supports(language) and not (models.is_usable(card) or models.obstacle(card)):
             return _download(models, card, "speaks it in a clone")
@@ -74,14 +75,17 @@ def _speaking_advice(models: Models, language: str) -> tuple[str, Action | None]
         card = cards[0]
         voices = [v for v in card.voices if base_language(v.language) == base_language(language)]
         if voices:
-            return (
-                f"The voice {voices[0].name} ({voices[0].id}) of {card.name} speaks {name}.",
-                None,
-            )
-        return f"{card.name} ({card.id}) speaks {name}.", None
+            advice = f"The voice {voices[0].name} of {card.name} speaks {name}."
+            return advice, _id_hint(voices[0].id)
+        return f"{card.name} speaks {name}.", _id_hint(card.id)
     if cards := downloads(models, language):
         return _download(models, cards[0], "speaks it")
     return f"No model that runs on this computer speaks {name}.", None
+
+
+def _id_hint(id: str) -> Action:
+    """Commands and programs need the id, which means nothing on the page."""
+    return Action("hint", f"Its id is `{id}`.")
 
 
 def _download(models: Models, card: Card, does: str) -> tuple[str, Action]:
