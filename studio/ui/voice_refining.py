@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from studio.context import Context
 from studio.errors import Busy, NotFound
+from studio.tasks.speak.enrol import latest_work
 from studio.tasks.voices import refine as refining
 from studio.tasks.voices import results as voice_results
 from studio.tasks.voices.clips import MAX_SPEECH_S, Source
@@ -67,7 +68,10 @@ def answer_refining(page: Page) -> None:
         refining.resume(studio, voices.get(voice), speaker)
 
     def pause(voice: str) -> None:
-        refining.pause(studio, voices.get(voice))
+        """Also stops the quick clone, which is learnt first and would otherwise go on."""
+        refining.pause(studio, found := voices.get(voice))
+        if quick := latest_work(studio.jobs, found):
+            quick.cancel()
 
     def discard(voice: str) -> None:
         refining.discard(studio, voices.get(voice))

@@ -1,5 +1,6 @@
 """What the tabs share: the frame, dropped files, buttons, menus and notices."""
 
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -53,6 +54,7 @@ _WIDGETS = """async () => {
 
 
 def test_a_button_acts_once_and_a_menu_works_by_keyboard(page):
+    expect(page.get_by_label("Voice: Heart")).to_be_visible()
     page.evaluate(_WIDGETS)
     for _ in range(2):
         button(page, "Slow").click(force=True)
@@ -71,7 +73,15 @@ def test_a_button_acts_once_and_a_menu_works_by_keyboard(page):
     button(page, "Choices").click()
     page.get_by_role("menuitem", name="Missing").click()
     expect(page.get_by_text("That take is no longer in the library.")).to_be_visible()
-    page.errors[:] = [error for error in page.errors if "404" not in error]
+
+    # A player's complaint about the connection goes when the studio is back.
+    page.context.set_offline(True)
+    expect(page.locator("#studio-offline")).to_be_visible()
+    page.locator(".speak-bar").get_by_label("Play a sample").click()
+    expect(complaint := page.locator(".speak-bar .studio-note")).to_contain_text("not answering")
+    page.context.set_offline(False)
+    expect(complaint).to_be_hidden()
+    page.errors[:] = [error for error in page.errors if not re.search("404|net::ERR_", error)]
 
 
 def test_a_first_visit_offers_the_jobs_and_a_dropped_file_finds_its_own(

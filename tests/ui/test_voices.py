@@ -6,12 +6,14 @@ from playwright.sync_api import expect
 
 from studio.audio.decode import decode
 from studio.hardware.assumed import assume
+from studio.library.voices import Voice
 from studio.models.trial import Result
 from studio.server import Server
-from studio.tasks.voices import clone
+from studio.tasks.speak import enrol
+from studio.tasks.voices import clone, refine
 from tests import scripted_cloner
 from tests.listening import THURSDAY, TWO_LINES, scene, wav
-from tests.support import words
+from tests.support import wait_until, words
 from tests.ui.helpers import button, choose
 
 NAME = "<i>Maya</i>"
@@ -26,12 +28,13 @@ def _no_voice_stays(studio):
             studio.library.voices.delete(voice)
 
 
-def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path, monkeypatch):
-    def learn_until_stopped(models, voices, voice, card, context):
-        while True:
-            context.report(0.4, "Learning the voice")
-            time.sleep(0.05)
+def learn_until_stopped(models, voices, voice, card, context):
+    while True:
+        context.report(0.4, "Learning the voice")
+        time.sleep(0.05)
 
+
+def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path, monkeypatch):
     monkeypatch.setattr(clone, "enrol", learn_until_stopped)
     page = open_page(tab="Voices")
     tab = page.locator("#tab-voices")
@@ -145,6 +148,7 @@ def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, sh
     talk = joined(shared, tmp_path / "talk.wav", *(f"1998-15444-000{n}" for n in (1, 2, 5)))
     tab.get_by_label("Drop a recording").set_input_files(talk)
     expect(tab.get_by_text("about 4 minutes on this computer")).to_be_visible()
+    expect(tab.get_by_text("El jueves por la mañana")).to_be_hidden()
     tab.get_by_label("Learn from the whole recording").check()
     tab.get_by_label("Name of the clone").fill("Ada")
     page.reload()
@@ -172,6 +176,20 @@ def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, sh
     button(dialog, "Discard").click()
     expect(button(tab, "Discard Ada")).to_have_count(0)
     assert not list(own.settings.home.glob("voices/*/uploads/*"))
+
+
+def test_stopping_an_extended_clone_also_stops_its_quick_clone(cloning, shared, monkeypatch):
+    own, page, tab = cloning
+    monkeypatch.setattr(enrol, "enrol", learn_until_stopped)
+    clip = shared / "speech/ls-1998-15444-0001.flac"
+    voice = Voice("Ada", "en", "He should make inquiries.", consent="Yes", consented_at="2027")
+    voice = own.library.voices.add(voice, decode(clip).cut(0, 4))
+    refine.start(own, voice, [])
+    page.get_by_role("tab", name="Voices").click()
+    wait_until(lambda: enrol.latest_work(own.jobs, voice))
+    button(tab, "Stop Ada").click()
+    expect(button(tab, "Continue Ada")).to_be_visible()
+    assert [job.title for job in own.jobs.all() if job.state == "running"] == []
 
 
 def test_a_preset_whose_voice_was_deleted_can_be_deleted(cloning):

@@ -15,7 +15,7 @@ import { passageRecorder } from "./passage.js";
 import { windowPicker } from "./window.js";
 
 const KEY = "voices clone";
-const LIKENESS = "The quick clone is ready in a minute or two, on any computer.";
+const LIKENESS = "The quick clone takes a minute or two, and needs no GPU.";
 // With less speech than this, the kept part is most of it already.
 const EXTENDED_FROM_S = 15;
 const PROMPT =
@@ -48,7 +48,7 @@ export function mountClone(onAdded) {
   const speakers = h("div.studio-row", { role: "group", ariaLabel: "Speaker to clone" });
   const [extended, time] = [checkbox("Learn from the whole recording"), h("span")];
   const [amount, offer] = [h("span"), h("div.voices-offer")];
-  offer.append(extended.element, h("p.studio-muted", { role: "status" }, amount, time));
+  offer.append(extended.element, h("p.studio-muted", { role: "status" }, amount, time, " You can use the quick clone meanwhile."));
   const discard = button("Discard", () => replace(null, `“${draft?.name}” was discarded.`));
   const card = h(
     "section.studio-card.studio-stack",
@@ -69,6 +69,7 @@ export function mountClone(onAdded) {
     const kept = remember(KEY, next);
     if (!kept) remember(KEY, null);
     card.hidden = find("#voices-clone-details").hidden = !next;
+    find("#voices-clip").classList.toggle("has-draft", Boolean(next));
     card.ariaBusy = "false";
     player.open(next ? soundOf({ wav: next.wav, seconds: next.seconds }) : {});
     if (!next) return;
@@ -86,7 +87,7 @@ export function mountClone(onAdded) {
     warnings.replaceChildren(...notices.map((notice) => note(noteBox(), notice, kind(notice))));
     offer.hidden = !(next.speech_s >= EXTENDED_FROM_S);
     extended.input.checked = !offer.hidden && Boolean(next.extended);
-    amount.textContent = `It has ${next.speech} of this speaker, which gives a closer clone. You can use the quick one meanwhile. `;
+    amount.textContent = `It has ${next.speech} of this speaker, which gives a closer clone. `;
     if (!offer.hidden) showTime(time, next.speech_s);
   }
 
@@ -114,6 +115,8 @@ export function mountClone(onAdded) {
   async function start(/** @type {{ upload: string, name: string, spoken?: string }} */ source) {
     const found = await call("voices/window", { upload: source.upload, name: source.name, language: source.spoken });
     replace({ ...found, ...source, shown: found.text }, `“${draft?.name}” was replaced.`);
+    passage.close();
+    card.scrollIntoView({ block: "nearest" });
   }
 
   function moveTo(/** @type {{ start?: number, speaker?: number }} */ where) {
@@ -199,18 +202,19 @@ export function mountClone(onAdded) {
 
   const create = submitter("Clone this voice", async () => (await settled()) && draft && store(), name);
   extended.input.onchange = () => remember(KEY, (draft = current()));
-  const hint = "Any audio or video of the person talking. The cleanest 8 seconds are kept.";
+  const hint = "Any audio or video of the person. The cleanest 8 s are kept.";
   const finding = h("p.studio-muted", { role: "status", hidden: true }, "Finding the speech…");
   const recorded = (/** @type {File} */ file, more = {}) => {
     finding.hidden = false;
     return add(file, more).finally(() => (finding.hidden = true));
   };
   const zone = dropZone({ label: "Drop a recording here, or choose one", hint }, ([file]) => add(file));
+  const passage = passageRecorder((file, spoken) => recorded(file, { spoken, extended: true }));
   player.onTime = picker.mark;
   find("#voices-clip").append(
     zone,
     recorder(recorded, { tab: "voices", prompt: h("p.voices-prompt", {}, PROMPT) }).element,
-    passageRecorder((file, spoken) => recorded(file, { spoken, extended: true })).element,
+    passage.element,
     finding,
     card,
     wayBack,

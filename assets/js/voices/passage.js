@@ -19,8 +19,18 @@ export function passageRecorder(take, language = "") {
   /** @type {{ language: string, name: string, text: string }[]} */
   let passages = [];
   const [text, choice, problem] = [h("p.voices-passage"), select("Language of the passage"), noteBox()];
-  const microphone = recorder((file) => take(file, choice.input.value), { tab: "voices", longest: LONGEST_S });
-  Object.assign(microphone.element.querySelector("meter"), LEVELS);
+  const recorded = async (/** @type {File} */ file) => {
+    // The passage would hide what comes next. It comes back with a failure, which shows inside it.
+    element.open = false;
+    try {
+      await take(file, choice.input.value);
+    } catch (error) {
+      element.open = true;
+      throw error;
+    }
+  };
+  const microphone = recorder(recorded, { tab: "voices", longest: LONGEST_S });
+  const meter = Object.assign(microphone.element.querySelector("meter"), LEVELS);
   microphone.element.classList.add("voices-level");
   const show = () => {
     const passage = passages.find((one) => one.language === choice.input.value);
@@ -43,5 +53,10 @@ export function passageRecorder(take, language = "") {
     h("summary", {}, "Read a passage, for a closer clone (1 minute)"),
     h("div.studio-stack", {}, choice.element, h("p.studio-muted", {}, ADVICE), microphone.element, text, problem),
   );
-  return { element, discard: microphone.discard };
+  return {
+    element,
+    discard: microphone.discard,
+    /** Fold the passage away, unless it is being read. */
+    close: () => (element.open &&= !meter.hidden),
+  };
 }
