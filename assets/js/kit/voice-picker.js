@@ -29,7 +29,7 @@ export function voiceSample({ id, name }, model = "") {
 export function voiceBrowser(choose) {
   /** @type {{ voices: Voice[], current?: string, model?: string }} */
   let offered = { voices: [] };
-  const query = h("input", { type: "search", placeholder: "A name, an accent, female…", oninput: () => filter() });
+  const query = h("input", { type: "search", placeholder: "Name or accent", oninput: () => filter() });
   const language = select("Language");
   const rows = list("Voices", (/** @type {Voice & { liked: boolean, current: boolean }} */ voice) => ({
     title: voice.name,
@@ -88,7 +88,7 @@ export function voiceBrowser(choose) {
       offered = given;
       const names = [...new Set(given.voices.map((voice) => voice.language))].filter(Boolean).sort();
       offer(language.input, [
-        ["All languages", ""],
+        ["All", ""],
         ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
       ]);
       filter();
@@ -141,7 +141,7 @@ export function voicePicker(label, onChoose, automaticMeans = "") {
       offered.language || voice.language,
       offered.automatic ? "Chosen automatically" : voice.about,
     ];
-    about.textContent = facts ? facts.filter(Boolean).join(" · ") : "Choose a voice";
+    about.textContent = facts ? facts.filter(Boolean).join(" · ") : (!id && automaticMeans) || "Choose a voice";
     change.ariaLabel = `${label}: ${name.textContent} ${about.textContent}`;
     return voice;
   }

@@ -45,13 +45,14 @@ export function selection(onDeleted) {
 
   /** For each kind that is selected, its formats. Each item becomes a file of its own. */
   function exportChoices() {
+    const mixed = new Set(chosen().map(({ kind }) => kind)).size > 1;
     return ["take", "transcript"].flatMap((kind) => {
       const items = chosen().filter((item) => item.kind === kind);
       const all = async (/** @type {string} */ label) => {
         for (const item of items) await exportAs(item, label.toLowerCase());
       };
       const formats = items.length ? exportItems(items[0]) : [];
-      return formats.map(({ label }) => ({ label, hint: `The ${kind}s`, act: () => all(label) }));
+      return formats.map(({ label, hint }) => ({ label, hint: mixed ? `The ${kind}s` : hint, act: () => all(label) }));
     });
   }
 

@@ -44,7 +44,7 @@ export function downloads(refresh, route = "studio/download") {
       };
     },
   );
-  const element = h("div", { hidden: true }, rows.element, problem);
+  const element = h("div.studio-downloads", { hidden: true }, rows.element, problem);
   return {
     element,
     /** @param {Offer[]} offers */
