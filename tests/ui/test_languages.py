@@ -28,7 +28,7 @@ def test_speak_follows_the_text_until_a_voice_is_chosen_and_imports_a_dictionary
         with page.expect_download() as download:
             page.get_by_role("dialog").get_by_role("link", name="Export").click()
         assert "Siobhan,/ʃˈuːn/" in download.value.path().read_text("utf-8")
-        page.get_by_role("button", name="Close").click()
+        page.get_by_role("dialog").get_by_role("button", name="Close").click()
         expect(tab.get_by_text("dˈɔɹ, ʃˈun.")).to_be_visible()
     finally:
         studio.library.dictionary.delete("Siobhan")
