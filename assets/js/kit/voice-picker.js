@@ -87,10 +87,7 @@ export function voiceBrowser(choose) {
     show(given) {
       offered = given;
       const names = [...new Set(given.voices.map((voice) => voice.language))].filter(Boolean).sort();
-      offer(language.input, [
-        ["All", ""],
-        ...names.map((name) => /** @type {[string, string]} */ ([name, name])),
-      ]);
+      offer(language.input, [["All", ""], ...names.map((name) => /** @type {[string, string]} */ ([name, name]))]);
       filter();
     },
   };

@@ -48,7 +48,10 @@ export function mountClone(onAdded) {
   const speakers = h("div.studio-row", { role: "group", ariaLabel: "Speaker to clone" });
   const [extended, time] = [checkbox("Learn from the whole recording"), h("span")];
   const [amount, offer] = [h("span"), h("div.voices-offer")];
-  offer.append(extended.element, h("p.studio-muted", { role: "status" }, amount, time, " You can use the quick clone meanwhile."));
+  offer.append(
+    extended.element,
+    h("p.studio-muted", { role: "status" }, amount, time, " You can use the quick clone meanwhile."),
+  );
   const discard = button("Discard", () => replace(null, `“${draft?.name}” was discarded.`));
   const card = h(
     "section.studio-card.studio-stack",

@@ -1,6 +1,6 @@
 """Library: takes, projects and transcripts, to play, search, name, export and delete."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, Literal
 
@@ -46,7 +46,7 @@ def answer_library(page: Page) -> None:
         """The newest rows that match, and whether there are more."""
         # A search covers what the rows show, which is not all in the store, so it reads them all.
         most = -1 if query.strip() else limit + 1
-        sources = {
+        sources: dict[Kind, Callable[[], Iterable[tuple[Row, str]]]] = {
             "take": lambda: ((take_row(studio, t), t.text) for t in library.takes.search("", most)),
             "project": lambda: (
                 (_project_row(p), " ".join(p.chapters)) for p in library.projects.all()
