@@ -34,10 +34,10 @@ export function mount() {
   /** Open a project: by default, the one that was last open. With `NEW` or an unknown id, show the list. */
   async function open(wanted = recall(OPEN)) {
     remember(OPEN, wanted);
-    const exists = (await shelf.refresh()).some(({ id }) => id === wanted);
+    const listed = (await shelf.refresh()).find(({ id }) => id === wanted);
     if (wanted !== recall(OPEN)) return;
-    if (project && (project.id !== wanted || !exists)) project.close();
-    project = exists ? (views.get(wanted) ?? new Project(wanted, close)) : undefined;
+    if (project && (project.id !== wanted || !listed)) project.close();
+    project = listed && (views.get(wanted) ?? new Project(listed, close));
     if (!project) return;
     views.set(wanted, project);
     if (!project.element.isConnected) root.prepend(project.element);

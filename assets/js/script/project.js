@@ -30,20 +30,12 @@ import { wholeText } from "./whole-text.js";
 
 // What the browser keeps for each project.
 const KEPT = ["at", "base", "dismissed", "drafts", "exporting", "history", "text", "unsaved"];
+const [POLL_MS, POLLED_LINES_PER_MS] = [700, 4];
 
 export class Project {
   /** @type {any} */
   state;
   parts = new Parts();
-  poll = poller({
-    ask: async () => {
-      const { known, take } = this.parts.ask();
-      return { take, state: await call("script/state", { project: this.id, known }) };
-    },
-    busy: ({ state }) => this.element.isConnected && [state.render, state.export, state.download?.job].some(isRunning),
-    show: ({ state, take }) => this.show(state, take(state.parts)),
-    onError: (error) => note(this.problem, error),
-  });
   /** @type {Promise<unknown>} */
   polled = Promise.resolve();
   /** @type {Promise<unknown>} */
@@ -55,13 +47,24 @@ export class Project {
   dropped = noteBox();
 
   /**
-   * @param {string} id
+   * @param {{ id: string, count: number }} listed
    * @param {() => Promise<unknown>} onClose
    */
-  constructor(id, onClose) {
+  constructor({ id, count }, onClose) {
     const { problem } = this;
     this.id = id;
     this.onClose = onClose;
+    this.poll = poller({
+      ask: async () => {
+        const { known, take } = this.parts.ask();
+        return { take, state: await call("script/state", { project: this.id, known }) };
+      },
+      busy: ({ state }) => this.element.isConnected && [state.render, state.export, state.download?.job].some(isRunning),
+      show: ({ state, take }) => this.show(state, take(state.parts)),
+      onError: (error) => note(this.problem, error),
+      // Each answer costs more in a longer project, and takes processor time from its render.
+      everyMs: Math.max(POLL_MS, count / POLLED_LINES_PER_MS),
+    });
     /** @type {DocumentText} */
     this.text = new DocumentText("Sentences", NARRATOR, {
       onType: (number, previous) => {
