@@ -3,6 +3,8 @@
 import { h } from "../kit/dom.js";
 
 const GAP_PX = 6;
+// In a narrower view the bar goes below the selection, clear of a phone's own menu and of the line's byline.
+const NARROW_PX = 480;
 
 /**
  * @param {import("./text.js").DocumentText} text
@@ -28,7 +30,9 @@ export function selectionActions(text, buttons, update) {
     const [view, at] = [element.getBoundingClientRect(), first.getClientRects()[0]];
     if (!at) return;
     const above = at.top - view.top - bar.offsetHeight - GAP_PX;
-    const top = above >= 0 ? above : (last ?? first).getBoundingClientRect().bottom - view.top + GAP_PX;
+    const below = (last ?? first).getBoundingClientRect().bottom - view.top + GAP_PX;
+    const fitsBelow = below + bar.offsetHeight <= view.height;
+    const top = above < 0 || (view.width < NARROW_PX && fitsBelow) ? below : above;
     // It stays clear of the speaker's name, at the paragraph's left.
     const right = Math.min(text.page.getBoundingClientRect().right - view.left, element.clientWidth - GAP_PX);
     const left = Math.max(GAP_PX, Math.min(Math.max(at.left - view.left, view.width / 3), right - bar.offsetWidth));
@@ -42,7 +46,8 @@ export function selectionActions(text, buttons, update) {
   new ResizeObserver(() => {
     const [before, box] = [edge, text.selected && text.boxes.get(text.selected.last)?.getBoundingClientRect()];
     edge = text.element.getBoundingClientRect().bottom;
-    if (box && box.top < before && box.bottom > edge) text.element.scrollTop += box.bottom - edge + GAP_PX;
+    const room = text.element.clientWidth < NARROW_PX ? bar.offsetHeight + 2 * GAP_PX : GAP_PX;
+    if (box && edge < before && box.top < before) text.element.scrollTop += Math.max(0, box.bottom + room - edge);
     show();
   }).observe(text.element);
   return show;

@@ -15,7 +15,7 @@ const ABOUT =
  */
 export function askForVoiceOver({ id, title }, languages, start) {
   const to = select("Language to speak", [["The original language", ""], ...languages]);
-  const file = h("input", { type: "file", accept: ".srt,.vtt" });
+  const file = h("input.dubbing-file", { type: "file", accept: ".srt,.vtt" });
   const own = h("label.studio-field", {}, h("span", {}, "Your own translated subtitles, if you have them"), file);
   const recording = checkbox("Translate the recording with Whisper, without my corrections");
   const [how, missing] = [h("p.studio-muted"), noteBox()];

@@ -26,7 +26,7 @@ export function listeningSettings(job, onChange = () => {}) {
   let choices;
   let [turn, asked] = [0, ""];
   const vocabulary = vocabularyList(`${job} new terms`);
-  const [problem, using] = [noteBox(), h("p.studio-muted.listening-model")];
+  const [problem, using, credit] = [noteBox(), ...[0, 1].map(() => h("p.studio-muted.listening-model"))];
   const presets = presetPicker("listen", `${job} preset`, {
     read() {
       const { track: _, speakers: __, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
@@ -82,7 +82,10 @@ export function listeningSettings(job, onChange = () => {}) {
     if (mine !== turn) return;
     offered.show(outlook.offers);
     note(problem, outlook.problem, "warning");
-    using.textContent = [outlook.using, outlook.credit].filter(Boolean).join(" ");
+    // The licence's credit is beside an offer, and after the download among the settings.
+    const offering = outlook.offers.length > 0;
+    using.textContent = [outlook.using, offering && outlook.credit].filter(Boolean).join(" ");
+    credit.textContent = (!offering && outlook.credit) || "";
   }
 
   async function refresh() {
@@ -104,7 +107,7 @@ export function listeningSettings(job, onChange = () => {}) {
 
   return {
     main: [presets.element, main],
-    more: [more, presets.buttons],
+    more: [more, presets.buttons, credit],
     download: h("div.studio-stack.listening-offer", {}, problem, offered.element, using),
     vocabulary: vocabulary.element,
     refresh,
