@@ -156,6 +156,7 @@ def test_a_video_gets_speakers_a_clone_s_draft_and_a_voice_over(
     ]
     assert len({project.voices[name]["voice"] for name in ("Jane", "Speaker 2")}) == 2
     expect(script.locator(".doc-picture video")).to_be_visible()
+    expect(script.locator(".doc-about")).to_contain_text("all made", timeout=300_000)
     Document(page, "script").choose("Export", "Video…")
     dialog.get_by_label("Add subtitles as a track").check()
     with page.expect_download() as download:

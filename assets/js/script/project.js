@@ -59,7 +59,8 @@ export class Project {
         const { known, take } = this.parts.ask();
         return { take, state: await call("script/state", { project: this.id, known }) };
       },
-      busy: ({ state }) => this.element.isConnected && [state.render, state.export, state.download?.job].some(isRunning),
+      busy: ({ state }) =>
+        this.element.isConnected && [state.render, state.export, state.download?.job].some(isRunning),
       show: ({ state, take }) => this.show(state, take(state.parts)),
       onError: (error) => note(this.problem, error),
       // Each answer costs more in a longer project, and takes processor time from its render.
