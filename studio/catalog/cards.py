@@ -133,6 +133,8 @@ class Card(TomlFile):
     dictionaries: list[Literal["ja"]] = []
     # Its takes are verified by ASR unless the request says otherwise.
     proof_by_default: bool = False
+    # It is large enough to take notes on a transcript, and to answer questions about one.
+    writes_notes: bool = False
     # What `understand` and `converse` take beside text and audio.
     accepts: list[Literal["image", "video"]] = []
     # The first is the default.

@@ -39,7 +39,9 @@ class Backups:
         # Without this, INSERT OR REPLACE fires no DELETE trigger.
         db.execute("PRAGMA recursive_triggers = ON")
         query = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
-        for (table,) in db.execute(f"{query} AND name NOT LIKE 'sqlite%'").fetchall():
+        # The search index only mirrors other tables, and rewrites its rows even for additions.
+        query += " AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'search%'"
+        for (table,) in db.execute(query).fetchall():
             for change in ("UPDATE", "DELETE"):
                 db.execute(
                     f'CREATE TEMP TRIGGER "outdate_{table}_{change}" AFTER {change}'

@@ -7,8 +7,10 @@ from studio.files import private_folder
 from studio.library.consents import Consents
 from studio.library.deleting import finish_deleting
 from studio.library.dictionary import Dictionary
+from studio.library.meeting_notes import StoredNotes
 from studio.library.project_records import ProjectRecords
 from studio.library.projects import Projects
+from studio.library.search import Search
 from studio.library.sound_edits import SoundEdits
 from studio.library.store import Store
 from studio.library.takes import Takes
@@ -33,6 +35,8 @@ class Library:
         self.transcripts = Transcripts(self.store)
         self.transcript_edits = TranscriptEdits(self.store)
         self.sound_edits = SoundEdits(self.store, self.transcript_edits)
+        self.search = Search(self.store)
+        self.notes = StoredNotes(self.store, self.transcripts)
         self.waiting = WaitingFiles(home)
         self.project_records = ProjectRecords(self.store)
         self.dictionary = Dictionary(self.store)

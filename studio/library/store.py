@@ -15,6 +15,7 @@ from pathlib import Path
 
 from studio.errors import StorageError
 from studio.files import private_folder, storage_error
+from studio.library import search_index
 from studio.library.backups import Backups
 from studio.library.migrations import STEPS
 
@@ -80,6 +81,17 @@ class Store:
             yield self._db
 
     @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """Like `read`, but no other process can write between the block's queries."""
+        with self.read() as db:
+            db.execute("SAVEPOINT snapshot")
+            try:
+                yield db
+            finally:
+                if db.in_transaction:
+                    db.execute("RELEASE snapshot")
+
+    @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """A write transaction. A nested one joins the outer transaction."""
         with self.read() as db:
@@ -89,6 +101,7 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             with db:
                 yield db
+                search_index.update(db)
                 self._backups.remove_if_outdated()
 
     def close(self) -> None:

@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -13,6 +14,7 @@ from studio.errors import BadInput, NotFound
 from studio.files import move, private_folder
 from studio.library.conflicts import check_seen
 from studio.library.deleting import delete_files, is_marked
+from studio.library.search import transcript_filter
 from studio.library.store import Store, new_id, now
 from studio.text.transcript import Segment, Transcript, Word
 
@@ -223,15 +225,27 @@ class Transcripts:
             )
             return [row["id"] for row in rows]
 
-    def search(self, query: str = "", limit: int = -1) -> list[StoredTranscript]:
-        """Transcripts whose title or text contain the query's words, newest first."""
+    def search(
+        self,
+        query: str = "",
+        limit: int = -1,
+        describe: Callable[[StoredTranscript], str] = lambda stored: stored.title,
+    ) -> list[StoredTranscript]:
+        """Transcripts that have each of the query's words, newest first.
+
+        A word may be on any line, or in what `describe` makes of the transcript without its text.
+        """
+        with self._store.snapshot() as db:
+            matches = transcript_filter(db, query)
+            rows = db.execute("SELECT *, '' AS text FROM transcripts ORDER BY created DESC")
+            listed = map(self._stored, rows.fetchall())
+            found = (one.id for one in listed if matches(one.id, describe(one)))
+            return list(map(self.get, islice(found, None if limit < 0 else limit)))
+
+    def titles(self) -> dict[str, str]:
+        """Each transcript's title by its id, newest first."""
         with self._store.read() as db:
-            rows = db.execute(
-                f"{_WITH_TEXT} WHERE matches(title || ' ' || text, ?)"
-                " ORDER BY created DESC LIMIT ?",
-                (query, limit),
-            )
-            return [self._stored(row) for row in rows]
+            return dict(db.execute("SELECT id, title FROM transcripts ORDER BY created DESC"))
 
     def delete(self, transcript_id: str) -> None:
         stored, original = self.get(transcript_id), self.original(transcript_id)

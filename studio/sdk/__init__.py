@@ -2,9 +2,11 @@
 
 from studio.audio.clip import Audio
 from studio.errors import StudioError
+from studio.library.search import SearchHit
 from studio.sdk.audio_files import encode, load, save
 from studio.sdk.base import SpeakOptions, StudioWarning
 from studio.sdk.listening import Listening
+from studio.sdk.notes import Notes
 from studio.sdk.projects import Projects
 from studio.sdk.recordings import Recordings
 from studio.sdk.speaking import Speaking
@@ -12,11 +14,15 @@ from studio.sdk.voices import Voices
 from studio.tasks.file_results import FileResult
 from studio.tasks.recordings.files import Edited
 from studio.text.transcript import Segment, Transcript, Word
+from studio.text.transcript.notes import MeetingNotes, NoteItem
 
 __all__ = [
     "Audio",
     "Edited",
     "FileResult",
+    "MeetingNotes",
+    "NoteItem",
+    "SearchHit",
     "Segment",
     "SpeakOptions",
     "SpeechStudio",
@@ -30,7 +36,7 @@ __all__ = [
 ]
 
 
-class SpeechStudio(Speaking, Listening, Recordings, Projects, Voices):
+class SpeechStudio(Speaking, Listening, Notes, Recordings, Projects, Voices):
     """A studio inside your own program. Models load on first use and unload on `close`.
 
     It shares voices and presets with the page, and may be used from several threads at once.

@@ -9,6 +9,7 @@ import { call } from "../kit/server.js";
 import { onShow } from "../kit/tabs.js";
 import { segments } from "../kit/tiles.js";
 import { about, askToRename, dayOf, exportItems, leadOf, openItem, reuse, shortTitle } from "../takes.js";
+import { matchingLines } from "./lines.js";
 import { askToDelete, selection } from "./selection.js";
 
 const STEP = 30;
@@ -24,6 +25,7 @@ export function mount() {
   /** @type {Map<string, ReturnType<typeof dayGroup>>} */
   const days = new Map();
   const [problem, groups, empty] = [noteBox(), h("div.library-days"), h("p.studio-empty", { hidden: true })];
+  const said = matchingLines();
   const selected = selection(refresh);
   const showFirst = guarded(problem, (/** @type {number} */ count) => {
     limit = count;
@@ -42,6 +44,7 @@ export function mount() {
 
   async function refresh() {
     const mine = ++turn;
+    const anySaid = await said.show(["", "transcript"].includes(kind) ? query.value : "");
     /** @type {{ rows: Item[], more: boolean }} */
     const found = await call("library/items", { query: query.value, kind, limit });
     if (mine !== turn) return;
@@ -58,7 +61,7 @@ export function mount() {
       if (groups.children[at] !== group.element) groups.insertBefore(group.element, groups.children[at] ?? null);
     });
     selected.among(found.rows);
-    Object.assign(empty, { textContent: whyEmpty(), hidden: found.rows.length > 0 });
+    Object.assign(empty, { textContent: whyEmpty(), hidden: anySaid || found.rows.length > 0 });
     more.hidden = !found.more;
   }
 
@@ -100,7 +103,14 @@ export function mount() {
   }
 
   find("#library-kind").append(kinds.element);
-  find("#library-items").append(problem, groups, empty, h("div.library-more", {}, more), selected.element);
+  find("#library-items").append(
+    problem,
+    said.element,
+    groups,
+    empty,
+    h("div.library-more", {}, more),
+    selected.element,
+  );
   keep(query, "library query");
   query.addEventListener("input", () => {
     clearTimeout(timer);

@@ -15,6 +15,7 @@ import { guarded, note, noteBox } from "../kit/notice.js";
 import { callOrReload } from "../kit/saving.js";
 import { call } from "../kit/server.js";
 import { goTo, openTab } from "../kit/tabs.js";
+import { notesPanel } from "../notes/panel.js";
 import { changes } from "./changes.js";
 import { typedCorrections } from "./corrections.js";
 import { linesOf, speakersOf, uncertainSpans } from "./lines.js";
@@ -55,6 +56,13 @@ export function editor({ onChange, onRunAgain, languages }) {
   const editing = soundEditing({ text, player: sound.player, edit, save: corrections.save, say, problem });
   const find = finder(text, "Search this transcript", change.replace);
   const speakers = speakerPanel({ text, problem, edit, start });
+  const notes = notesPanel({
+    save: corrections.save,
+    visit(seconds) {
+      frame.showSide(false);
+      playAt(seconds);
+    },
+  });
   const job = jobBar("transcribe/working", async (now, watched) => {
     if (!watched) return;
     await open();
@@ -99,7 +107,7 @@ export function editor({ onChange, onRunAgain, languages }) {
       actions: [dub, again, exports, moreMenu("More for this transcript", rareActions, { problem })],
       tools: [nextButton(text, "Uncertain words", (line) => uncertainSpans(line).length)],
       messages: [notices, job.element, ...editing.messages, problem, corrections.element],
-      side: [editing.panel, speakers.element],
+      side: [editing.panel, speakers.element, notes.element],
       foot: [editing.hint, suggestions.element],
     },
   });
@@ -132,6 +140,7 @@ export function editor({ onChange, onRunAgain, languages }) {
 
   function onStatus(/** @type {string} */ message) {
     say(message);
+    notes.onCorrected();
     sound.forget();
     text.redraw();
   }
@@ -228,6 +237,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     again.hidden = all.length > 0 || !recorded;
     frame.showSteps(opened);
     speakers.show(opened);
+    notes.show(opened);
     if (!other) return;
     const [last, at] = recall(`${KEY} at`, []);
     find.set("");
@@ -238,21 +248,23 @@ export function editor({ onChange, onRunAgain, languages }) {
     say(all.length ? "Click anywhere in the text to correct it." : "");
   }
 
+  /**
+   * Go to the line at a time, and play from there.
+   * @param {number} seconds
+   */
+  function playAt(seconds) {
+    const number = lines().findLastIndex(({ start }) => start <= seconds);
+    if (!lines().length) return;
+    text.visit(Math.max(0, number));
+    sound.play(Math.max(0, number));
+  }
+
   return {
     element: frame.element,
     open,
     askForDub,
     id: () => opened?.id,
     focus: () => frame.title.focus(),
-    /**
-     * Go to the line at a time, and play from there.
-     * @param {number} seconds
-     */
-    playAt(seconds) {
-      const number = lines().findLastIndex(({ start }) => start <= seconds);
-      if (!lines().length) return;
-      text.visit(Math.max(0, number));
-      sound.play(Math.max(0, number));
-    },
+    playAt,
   };
 }

@@ -6,6 +6,7 @@ import { icon } from "../kit/icons.js";
 import { list } from "../kit/list.js";
 import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
+import { matchingLines } from "../library/lines.js";
 
 const STEP = 30;
 const TYPING_MS = 200;
@@ -35,8 +36,9 @@ export function transcriptList(onOpen) {
     lead: h("span.doc-kind", {}, icon(transcript.picture ? "video" : "waveform")),
     open: guarded(problem, () => onOpen(transcript.id)),
   }));
+  const said = matchingLines();
   const head = h("div.doc-shelf-head", {}, h("h2", {}, "Your transcripts"), h("div.studio-field", {}, query));
-  const element = h("div.studio-stack.doc-shelf", { hidden: true }, head, problem, rows.element, more);
+  const element = h("div.studio-stack.doc-shelf", { hidden: true }, head, problem, said.element, rows.element, more);
   query.oninput = () => {
     clearTimeout(timer);
     timer = setTimeout(
@@ -47,6 +49,7 @@ export function transcriptList(onOpen) {
 
   async function refresh(most = limit) {
     const mine = ++turn;
+    await said.show(query.value);
     const found = await call("transcribe/listed", { query: query.value, limit: most + 1 });
     if (mine !== turn) return;
     rows.show(found.slice(0, most), "No transcript matches that.");

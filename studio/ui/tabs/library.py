@@ -15,6 +15,7 @@ from studio.tasks.studio import Studio
 from studio.text.search import matches
 from studio.text.transcript.export import MEDIA_TYPES
 from studio.ui.page import Page, Tab, html, script
+from studio.ui.search import answer_search
 from studio.ui.takes import card_of, excerpt, take_row
 from studio.ui.voice_picker import language_name
 
@@ -36,30 +37,37 @@ def build(page: Page) -> None:
         html('<div id="library-kind"></div>')
     html('<div id="library-items" class="studio-stack"></div>')
     answer_library(page)
+    answer_search(page)
     script("library/tab")
 
 
 def answer_library(page: Page) -> None:
     studio, library = page.studio, page.studio.library
 
+    def described(stored: StoredTranscript) -> str:
+        return " ".join([stored.title, *_transcript_row(studio, stored)["facts"]])
+
     def items(limit: PositiveInt, query: str = "", kind: Kind | Literal[""] = "") -> Row:
         """The newest rows that match, and whether there are more."""
-        # A search covers what the rows show, which is not all in the store, so it reads them all.
+        # A search covers what the rows show, which is not all stored, so it reads every take.
         most = -1 if query.strip() else limit + 1
-        sources: dict[Kind, Callable[[], Iterable[tuple[Row, str]]]] = {
-            "take": lambda: ((take_row(studio, t), t.text) for t in library.takes.search("", most)),
-            "project": lambda: (
-                (_project_row(p), " ".join(p.chapters)) for p in library.projects.all()
+        sources: dict[Kind, Callable[[], Iterable[Row]]] = {
+            "take": lambda: _matching(
+                ((take_row(studio, t), t.text) for t in library.takes.search("", most)), query
+            ),
+            "project": lambda: _matching(
+                ((_project_row(p), " ".join(p.chapters)) for p in library.projects.all()), query
             ),
             "transcript": lambda: (
-                (_transcript_row(studio, t), t.text) for t in library.transcripts.search("", most)
+                _transcript_row(studio, stored)
+                for stored in library.transcripts.search(query, limit + 1, described)
             ),
         }
         found = [
             row
             for name, source in sources.items()
             if kind in ("", name)
-            for row in islice(_matching(source(), query), limit + 1)
+            for row in islice(source(), limit + 1)
         ]
         found.sort(key=lambda row: row["created"], reverse=True)
         rows = [_with_progress(studio, row) for row in found[:limit]]

@@ -22,6 +22,7 @@ from studio.ui.dubbing import answer_dubbing
 from studio.ui.editing import answer_editing
 from studio.ui.jobs import job_view
 from studio.ui.listening import answer_choices
+from studio.ui.notes import answer_notes
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.voice_picker import language_name
 
@@ -38,6 +39,7 @@ def build(page: Page) -> None:
     _answer_jobs(page)
     answer_dubbing(page)
     answer_editing(page)
+    answer_notes(page)
     answer_choices(page, "transcribe")
     script("transcribe/tab")
 

@@ -22,7 +22,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, self.headers["Authorization"], body))
-        self._reply(self.server.script)
+        script = self.server.script
+        self._reply(script(body["messages"][-1]["content"]) if callable(script) else script)
 
     def _reply(self, script):
         self.send_response(self.server.status if self.command == "POST" else 200)
@@ -40,7 +41,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def chat_server(script, status=200):
-    """A script holds text to stream, raw bytes, and events to wait for."""
+    """A script holds text to stream, raw bytes, and events to wait for.
+
+    It may be a function, which makes one from the last message.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.script, server.status, server.requests = script, status, []
         server.url = f"http://127.0.0.1:{server.server_port}/v1"

@@ -1,17 +1,17 @@
 """Translating a voice-over's lines with the user's chat server or model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from studio.actions import Action
 from studio.catalog.cards import Card
 from studio.context import Context, Notice
 from studio.documents.script import Line
-from studio.engines.base import Call
-from studio.engines.protocols.chat import AudioChatEngine, ChatEngine, ChatRequest, TextDelta, Turn
+from studio.engines.protocols.chat import ChatRequest, Turn
 from studio.errors import ModelUnavailable
 from studio.models.facade import Models
 from studio.models.installed import size_text
+from studio.tasks.converse.completion import complete
 from studio.tasks.converse.route import ConverseOptions, Route, choose_route, omni_models
 from studio.tasks.studio import Studio
 from studio.text.language.codes import NAMES
@@ -35,12 +35,9 @@ class Translator:
         turns: list[Turn] = []
         failed: list[int] = []
         for number, line in enumerate(lines):
-            asked, parts = Turn("user", line.written), []
-            for output in self._answer((*turns[-2 * _CONTEXT_LINES :], asked), context):
-                context.report(number / len(lines), f"Translating into {self._language}")
-                parts += [output.text] if isinstance(output, TextDelta) else []
-            # Some servers include a reasoning model's <think> block in the answer.
-            text = " ".join("".join(parts).rpartition("</think>")[2].split())
+            context.report(number / len(lines), f"Translating into {self._language}")
+            asked = Turn("user", line.written)
+            text = self._answer((*turns[-2 * _CONTEXT_LINES :], asked), context)
             if any(map(str.isalnum, text)) and len(text) <= 5 * len(line.written) + 40:
                 turns += [asked, Turn("assistant", text)]
                 done.append(replace(line, written=text))
@@ -65,18 +62,10 @@ class Translator:
             context.notify(Notice("lines_untranslated", message))
         return done
 
-    def _answer(self, turns: tuple[Turn, ...], context: Context) -> Iterator[TextDelta | Notice]:
-        system, chat_model = _SYSTEM.format(self._language), self._route.chat_model
+    def _answer(self, turns: tuple[Turn, ...], context: Context) -> str:
+        system = _SYSTEM.format(self._language)
         request = ChatRequest(turns, system, _MAX_TOKENS, 0, options={"temperature": 0.0})
-        if not isinstance(chat_model, Card):
-            yield from chat_model.chat(request, Call())
-            return
-        method = AudioChatEngine.understand if self._route.accepts_audio else ChatEngine.chat
-        # A notice about one line's answer would mean nothing to the user, so those are dropped.
-        with self._models.call(
-            chat_model, method, request, context=Context(parent=context)
-        ) as stream:
-            yield from stream
+        return " ".join(complete(self._models, self._route, request, context).text.split())
 
 
 def missing_translator(studio: Studio, language: str) -> Notice | None:
