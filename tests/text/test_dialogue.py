@@ -59,6 +59,19 @@ def test_tags_pronouns_and_turns_give_the_speakers():
     assert split(text).genders == {"Ada": "female", "Mr. Finch": "male"}
 
 
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("“Stop,” said Tom; and Ada cried, “Never!”", ["Tom", "Ada"]),
+        ("Tom said, “I know,” and Ada asked him more.", ["Tom"]),
+        ("“Stop,” said Tom. “Why?” asked weary Ada.", ["Tom", "Ada"]),
+        ("“Stop!” Tom was beginning, but Ada said no more.", ["Tom"]),
+    ],
+)
+def test_the_tag_is_told_from_the_narration_around_it(text, wanted):
+    assert speakers(text) == wanted
+
+
 def test_a_husband_and_wife_stay_apart_and_his_surname_is_his():
     text = "“A,” said Mr. Oake.\n“B,” said Mrs. Oake.\n“C,” said Oake.\n“D,” said Mr. Oake."
     assert speakers(text) == ["Mr. Oake", "Mrs. Oake", "Mr. Oake", "Mr. Oake"]

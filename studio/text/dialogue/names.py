@@ -13,39 +13,9 @@ _CAPITALISED = r"[A-ZÀ-Þ](?:['’][A-Z])?[^\W\d_]+(?:-[A-Z][^\W\d_]+)*"
 _PART = rf"(?:(?:Mrs?|Ms|Dr|St|Rev|Prof|Mme|Mlle|[A-HJ-Z])\.|{_CAPITALISED})"
 _RUN = re.compile(rf"\b(?:{_PART} (?:(?:de|van|von|du|la|di) )?)*{_CAPITALISED}")
 _WORD = re.compile(r"(?P<inside>(?<=[a-z,;] )|(?<=Mr\. )|(?<=Mrs\. ))?\b[^\W\d_]+")
-_NOBODY = frozenset(
-    [
-        "god",
-        "lord",
-        "heaven",
-        "heavens",
-        "christ",
-        "jesus",
-        "oh",
-        "ah",
-        "o",
-        "yes",
-        "no",
-        "i",
-        "christmas",
-        "monday",
-        "tuesday",
-        "wednesday",
-        "thursday",
-        "friday",
-        "saturday",
-        "sunday",
-        "english",
-        "french",
-        "he",
-        "she",
-        "they",
-        "we",
-        "you",
-        "it",
-        "the",
-    ]
-)
+_NOT_PEOPLE = """god lord heaven heavens christ jesus oh ah o yes no i christmas monday tuesday
+    wednesday thursday friday saturday sunday english french he she they we you it the"""
+_NOBODY = frozenset(_NOT_PEOPLE.split())
 # Two forms that are each in this share of their speech tags are two people, as a father and son.
 _DISTINCT_SHARE = 0.2
 

@@ -53,6 +53,7 @@ _BARE_TAG = re.compile(
     rf"(?<=[,!?…] )(?:{_ENGLISH_TAG}|{_FRENCH_TAG})(?:Mrs?\.|M\.|[^.,!?])*[.,!?]?"
 )
 _LEADS_IN = re.compile(rf"(?:^|[.!?…,:：—–。]\W*|--|\b{_VERB}(?: \w+ly)?)\s*$")
+_SAYING = re.compile(r"\b(?:saying|adding|crying|shouting|murmuring|muttering|repeating),? $")
 _TAG_FOLLOWS = re.compile(rf",? {_ENGLISH_TAG}")
 _NAMES_A_TERM = re.compile(r"(?i)\b(?:called|named|titled|entitled|marked|words?|term|as),? $")
 _LONGEST_TERM_WORDS = 6
@@ -138,7 +139,11 @@ def _is_speech(text: str, start: int, end: int) -> bool:
     before, words = text[max(0, start - 40) : start], text[start + 1 : end - 1]
     if not any(map(str.isalnum, words)) or _NAMES_A_TERM.search(before):
         return False
-    if _TAG_FOLLOWS.match(text, end) and (words.rstrip()[-1] in ",!?" or not start):
+    if _TAG_FOLLOWS.match(text, end) and (
+        words.rstrip()[-1] in ",!?" or re.search(r"(?:^|[.!?] )$", before)
+    ):
+        return True
+    if _SAYING.search(before) and words.lstrip("_* ")[:1].isupper():
         return True
     punctuated, short = bool(_ENDS_SPEECH.search(words)), len(words.split()) <= _LONGEST_TERM_WORDS
     if _LEADS_IN.search(before) or (not before.isascii() and before[-1].isalpha()):

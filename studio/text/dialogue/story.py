@@ -24,6 +24,7 @@ _BEFORE_VOCATIVE = re.compile(
     r"(?i)(?:^\W*|[,.!?;—-]\W*|\b(?:oh|ah|well|yes|no|now|you) )(?:(?:my|dear|dearest|poor) )*$"
 )
 _AFTER_VOCATIVE = re.compile(r"(?: dear| darling)?(?:[,.!?;:—\"”]|--|['’]?$|  )")
+_NEW_CLAUSE = re.compile(r";|, (?=and |but |while |when )")
 _PRONOUN_REACH = 120
 # A first-person narrator's name is called at least this often, and is rare in the narration.
 _FEWEST_CALLS, _CALLS_PER_MENTION = 3, 3
@@ -89,8 +90,18 @@ class Story:
                 text, quote.end, end, [x for x in mentions if quote.end <= x.start < end]
             )
             interrupted = tagged_to == quote.start and len(starts) == 1
-            lead = None if interrupted else tag_before(text, starts[-1], quote.start, mentions)
-            if lead and not (tag and (is_speech_verb(tag.verb) or not is_speech_verb(lead.verb))):
+            if interrupted:
+                # Only a new clause can bring in another speaker, as in 'said Tom; and Ada cried,'.
+                clause = _NEW_CLAUSE.search(text, done, quote.start)
+                lead = clause and tag_before(text, clause.end(), quote.start, mentions)
+                lead = (
+                    lead
+                    if lead and is_speech_verb(lead.verb) and lead.speaker.kind == "name"
+                    else None
+                )
+            else:
+                lead = tag_before(text, starts[-1], quote.start, mentions)
+            if lead and (not tag or is_speech_verb(lead.verb)):
                 tag = lead
             elif tag:
                 tagged_to = end
@@ -147,13 +158,8 @@ class Story:
                 pronoun = _PRONOUN.search(text, one.end, end)
                 if pronoun and one.name:
                     # An object pronoun is often someone else.
-                    weight = (
-                        int(one.subject)
-                        if pronoun[0] in ("him", "her")
-                        else 3
-                        if one.subject
-                        else 1
-                    )
+                    weights = (1, 0) if pronoun[0] in ("him", "her") else (3, 1)
+                    weight = weights[0] if one.subject else weights[1]
                     counts[one.name][PRONOUNS[pronoun[0].lower()]] += weight
         return counts
 

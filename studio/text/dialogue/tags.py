@@ -28,6 +28,9 @@ _SENTENCE_END = re.compile(r"(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)(?<!\b[A-Z])[.
 _BEFORE_VERB = r"(?:(?:\w+ly|had|has|would|then|now|only|again|soon|at last|at length|once) )*"
 _VERB_AFTER = re.compile(rf"(?:,[^,.]{{1,60}},|,? who)? {_BEFORE_VERB}({PHRASAL}|[a-z]+)")
 _VERB_BEFORE = re.compile(rf"\b({PHRASAL}|[a-z]+)(?: (?:\w+ly|out|on|in|back|up))? $", re.I)
+# As in "sighed tired old Tom".
+_VERB_AND_ADJECTIVES = re.compile(r"([a-z]+)((?: [a-z-]+){1,2}) ")
+_PROGRESSIVE = re.compile(r" was ([a-z]+?)ing\b")
 _LEAD = re.compile(r"[\s,;—–―-]*(?:and |as |so |thus |then )?")
 
 
@@ -127,6 +130,10 @@ def tag_after(text: str, start: int, end: int, mentions: list[Mention]) -> Tag |
         other = verb.endswith("ed") or (first.possessive and verb in ("was", "came"))
         if is_speech_verb(verb) or (runs_on and other):
             return Tag(first, verb)
+    if (found := _VERB_AND_ADJECTIVES.fullmatch(before)) and is_speech_verb(found[1]):
+        tags = (lexicon.tags().get(word, "JJ") for word in found[2].split())
+        if all(tag.startswith(("JJ", "VBN", "VBG")) for tag in tags):
+            return Tag(first, found[1])
     stop = [*sentence_starts(text, start, end), end][1]
     return _spoken_by(text, [x for x in mentions if x.end <= stop], stop) if runs_on else None
 
@@ -156,6 +163,9 @@ def _spoken_by(text: str, mentions: list[Mention], end: int) -> Tag | None:
 
 
 def _verb_after(text: str, mention: Mention, end: int) -> str:
+    if going := _PROGRESSIVE.match(text, mention.end, end):
+        forms = f"{going[1]}s", f"{going[1]}es", f"{going[1][:-1]}s", f"{going[1][:-1]}ies"
+        return next((form for form in forms if form in VERBS), "was")
     found = _VERB_AFTER.match(text, mention.end, end)
     return found[1] if found else ""
 
