@@ -25,7 +25,7 @@ from studio.library.store import Store, new_id, now
 Voices = dict[str, dict[str, Any]]
 
 _FROM = "FROM project_lines l LEFT JOIN project_takes t ON t.id = l.take"
-_TO_CHECK = "(t.flagged OR l.error != '' OR l.unsure)"
+_TO_CHECK = "(t.flagged OR l.error != '')"
 _TO_DO = "(l.take IS NULL OR (:proof AND t.verdict IS NULL))"
 _BATCH = 200
 # `pause_s` is stored beside a line's fields so that SQL can add up a project's length.
@@ -292,7 +292,7 @@ class Projects:
     def page(
         self, project_id: str, offset: int, limit: int, to_check: bool = False
     ) -> tuple[list[Row], int]:
-        """Some lines, and their total. `to_check` keeps flagged, failed or unsure lines."""
+        """Some lines, and their total. `to_check` keeps flagged or failed lines."""
         where = f"l.project = :project AND {_TO_CHECK if to_check else 'TRUE'}"
         values = {"project": project_id}
         with self._store.read() as db:

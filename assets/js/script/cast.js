@@ -8,6 +8,7 @@ import { moreMenu } from "../kit/menu.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { voicePicker } from "../kit/voice-picker.js";
+import { askToMerge } from "../novels/merge.js";
 
 export const NARRATOR = "Narrator";
 
@@ -118,6 +119,12 @@ function partPanel(project, speaker) {
       icon: "edit",
       act: () => ask(`Rename ${name}`, "Rename", rename, { label: "Name", value: name }),
     },
+    speaker &&
+      project.state.cast.length > 2 && {
+        label: "Merge into…",
+        icon: "people",
+        act: () => askToMerge(project, speaker),
+      },
     speaker && { label: "Remove", icon: "trash", danger: true, act: remove },
   ]);
   const head = h("div.script-part-name", {}, h("span", { dir: "auto" }, name), more);

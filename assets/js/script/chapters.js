@@ -50,6 +50,7 @@ export function chapterPanel(project) {
         disabled: project.lines.slice(first, first + count).every(({ take }) => take),
         act: () => project.act("render", { chapters: [number] }),
       },
+      { label: "Export this chapter…", icon: "download", act: () => project.export.open(number) },
       {
         label: "Rename chapter",
         icon: "edit",

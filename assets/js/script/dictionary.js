@@ -16,21 +16,45 @@ const SHOWN = 50;
 const TYPING_MS = 300;
 
 /**
- * Phonemes are previewed as an inline override. The ˑ stops plain letters from looking like a link.
+ * An entry is previewed as an inline override, so that its capitals mean stress. The ˑ stops plain letters from looking like a link.
  * @param {string} spoken
  */
 function audible(spoken) {
-  return /^\/.+\/$/.test(spoken) ? `[word](/${spoken.slice(1, -1)}ˑ/)` : spoken;
+  if (/^\/.+\/$/.test(spoken)) return `[word](/${spoken.slice(1, -1)}ˑ/)`;
+  return spoken && `[word](say: ${spoken.replace(/[()]/g, " ")})`;
+}
+
+/**
+ * A hidden player, and a handler that says a text in it.
+ * @param {string} voice
+ * @param {HTMLElement} problem
+ */
+export function hearing(voice, problem) {
+  const player = new Player("the word", { compact: true });
+  player.element.hidden = true;
+  const hear = guarded(problem, async (/** @type {string} */ input, /** @type {any} */ pressed) => {
+    if (!input.trim()) throw new Error("Type a word to hear.");
+    pressed.textContent = "Generating…";
+    const body = JSON.stringify({ input, voice, response_format: "wav", proof: false });
+    const sent = { method: "POST", headers: { "Content-Type": "application/json" }, body };
+    const response = await request("/v1/audio/speech", sent).finally(() => (pressed.textContent = "Hear"));
+    URL.revokeObjectURL(player.url);
+    player.open({ url: URL.createObjectURL(await response.blob()) });
+    player.play(0);
+  });
+  return { hear, player };
 }
 
 /**
  * @param {string} voice the voice used to preview entries
  * @param {() => unknown} changed called after the dictionary changes
  * @param {string} [project] the open one, which may have entries of its own
+ * @param {string} [only] a word to correct. The dialog then shows no other entries, and closes on saving.
  */
-export function openDictionary(voice, changed, project = "") {
-  const [problem, player] = [noteBox(), new Player("the word", { compact: true })];
-  const [written, spoken] = ["Siobhan", "shiv-awn"].map((placeholder) =>
+export function openDictionary(voice, changed, project = "", only = "") {
+  const problem = noteBox();
+  const { hear, player } = hearing(voice, problem);
+  const [written, spoken] = ["Siobhan", "shiv-AWN"].map((placeholder) =>
     h("input", { type: "text", placeholder, dir: "auto" }),
   );
 
@@ -62,24 +86,15 @@ export function openDictionary(voice, changed, project = "") {
     return preview();
   };
 
-  const hear = guarded(problem, async (/** @type {string} */ input, /** @type {any} */ pressed) => {
-    if (!input.trim()) throw new Error("Type a word to hear.");
-    pressed.textContent = "Generating…";
-    const body = JSON.stringify({ input, voice, response_format: "wav", proof: false });
-    const sent = { method: "POST", headers: { "Content-Type": "application/json" }, body };
-    const response = await request("/v1/audio/speech", sent).finally(() => (pressed.textContent = "Hear"));
-    URL.revokeObjectURL(player.url);
-    player.open({ url: URL.createObjectURL(await response.blob()) });
-    player.play(0);
-  });
-
   async function show() {
     /** @type {Entry[]} */
     const entries = await call("dictionary/entries", { project });
     const wanted = search.value.trim().toLowerCase();
-    const found = entries.filter(([word]) => word.toLowerCase().includes(wanted));
+    const found = entries.filter(([word]) =>
+      only ? word.toLowerCase() === only.toLowerCase() : word.toLowerCase().includes(wanted),
+    );
     rows.show(found.slice(0, SHOWN).map((stored) => ({ id: `${stored[3]} ${stored[0]}`, stored })));
-    searching.hidden = entries.length <= SHOWN && !wanted;
+    searching.hidden = Boolean(only) || (entries.length <= SHOWN && !wanted);
     rest.textContent = found.length > SHOWN ? `And ${found.length - SHOWN} more.` : "";
   }
 
@@ -122,6 +137,7 @@ export function openDictionary(voice, changed, project = "") {
   const onsubmit = guarded(problem, async (/** @type {Event} */ event) => {
     event.preventDefault();
     const replaced = await change("put", { ...entry(), project: here.input.checked ? project : "" });
+    if (only) return element.close();
     wantedCase = null;
     if (replaced) undoable("replaced", replaced);
     for (const input of [written, spoken]) fill(input, "");
@@ -130,7 +146,7 @@ export function openDictionary(voice, changed, project = "") {
   const field = (/** @type {string} */ label, /** @type {Node} */ input) =>
     h("label.studio-field", {}, h("span", {}, label), input);
   const about =
-    "Respell a mispronounced word, or give its phonemes between slashes, as in /ʃɪvˈɔːn/. " +
+    "Respell a mispronounced word, with the stressed syllable in capitals, or give its phonemes, as in /ʃɪvˈɔːn/. " +
     "Subtitles keep the written word. " +
     "To change just one occurrence, write [read](say: red) or [read](/ɹˈɛd/) in the text.";
   const search = h("input", { type: "search", dir: "auto", oninput: guarded(problem, show) });
@@ -142,9 +158,8 @@ export function openDictionary(voice, changed, project = "") {
     await Promise.all([show(), changed()]);
     note(problem, message, "info");
   });
-  player.element.hidden = true;
   const element = dialog(
-    "Pronunciation",
+    only ? `Pronunciation of ${only}` : "Pronunciation",
     h(
       "form.studio-stack",
       { onsubmit },
@@ -162,16 +177,21 @@ export function openDictionary(voice, changed, project = "") {
       rows.element,
       rest,
       player.element,
-      importing,
+      !only && importing,
       h(
         "div.studio-row.end",
         {},
-        h("a.studio-button", { href: "/v1/audio/dictionary?format=csv", download: "" }, "Export"),
+        !only && h("a.studio-button", { href: "/v1/audio/dictionary?format=csv", download: "" }, "Export"),
         button("Close", () => element.close()),
       ),
     ),
   );
-  keep(written, "dictionary written");
-  keep(spoken, "dictionary spoken");
+  if (only) {
+    written.value = only;
+    spoken.focus();
+  } else {
+    keep(written, "dictionary written");
+    keep(spoken, "dictionary spoken");
+  }
   guarded(problem, show)();
 }

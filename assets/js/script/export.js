@@ -6,6 +6,7 @@ import { encodingFields } from "../kit/encoding.js";
 import { errorOf, isRunning, progressText, stopJob } from "../kit/job.js";
 import { keep } from "../kit/memory.js";
 import { guarded, note, noteBox } from "../kit/notice.js";
+import { chapterChoice, extrasChoice } from "../novels/shops.js";
 import { creditsPanel } from "./credits.js";
 
 const LEVELS = "-16 LUFS suits podcasts, and -20 suits audiobooks. Nearer to zero is louder.";
@@ -26,11 +27,15 @@ export function exportPanel(project) {
   ]);
   const { loudness, rate, kbps, read } = encodingFields("script");
   const [hint, checks, credits] = [h("p.studio-muted"), h("div.script-checks"), creditsPanel(project)];
+  const [chapters, extras] = [chapterChoice(project), extrasChoice(project)];
+  chapters.input.onchange = () => show(project.state);
   const fit = () => {
     const forShops = format.input.value === "zip";
     loudness.element.hidden = rate.element.hidden = forShops;
     kbps.element.hidden = ["zip", "wav", "flac"].includes(format.input.value);
     hint.textContent = forShops ? SHOPS : LEVELS;
+    extras.element.hidden = !forShops;
+    if (project.state) extras.show();
   };
   format.input.addEventListener("change", fit);
   keep(format.input, "script format");
@@ -39,7 +44,8 @@ export function exportPanel(project) {
 
   async function toggle() {
     if (isRunning(project.state.export)) return stopJob(project.state.export).then(() => project.refresh());
-    await project.act("export", { format: format.input.value, ...read() });
+    const contents = { chapters: chapters.read(), extras: extras.read() };
+    await project.act("export", { format: format.input.value, ...read(), ...contents });
     awaited = true;
     show(project.state);
   }
@@ -50,8 +56,9 @@ export function exportPanel(project) {
     "div.studio-stack.script-export",
     {},
     credits.element,
-    h("div.studio-filters", {}, format.element, loudness.element, rate.element, kbps.element),
+    h("div.studio-filters", {}, format.element, chapters.element, loudness.element, rate.element, kbps.element),
     hint,
+    extras.element,
     h("div.studio-row", {}, start),
     progress,
     last,
@@ -60,20 +67,23 @@ export function exportPanel(project) {
     checks,
   );
 
-  async function open() {
+  /** @param {number} [chapter] by default, all */
+  async function open(chapter) {
     await project.settle();
+    chapters.input.value = `${chapter ?? ""}`;
     fit();
+    show(project.state);
     const close = button("Close", () => element.close());
     const element = dialog(`Export “${project.state.title}”`, content, h("div.studio-row.end", {}, close));
   }
 
   /** @param {any} state */
   function show(state) {
-    const { export: job, toDo } = state;
-    credits.show(state);
+    for (const part of [credits, chapters, extras]) part.show(state);
+    const [job, toDo] = [state.export, chapters.lacksAudio()];
     const [running, done] = [isRunning(job), Boolean(job?.result)];
     start.textContent = running ? "Stop the export" : "Export audio";
-    start.disabled = !running && toDo > 0;
+    start.disabled = !running && toDo;
     Object.assign(progress, { hidden: !running, value: job?.fraction ?? 0 });
     const stale = job?.state === "done" && !done && "The project has changed since the last export.";
     const words = running ? [progressText(job)] : [stale, toDo && "Make the audio first."];

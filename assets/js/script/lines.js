@@ -9,11 +9,12 @@
  * @property {number} heading
  * @property {string | null} take
  * @property {boolean} review whether it needs the user's attention
+ * @property {boolean} unsure whether its speaker is a guess
  * @property {string} error
  * @property {number | null} start a subtitle's
  * @property {number | null} end
  */
-/** @typedef {Sentence & import("../document/paragraphs.js").Line & { late?: number }} Line */
+/** @typedef {Sentence & import("../document/paragraphs.js").Line & { late?: number, asks: boolean }} Line */
 
 // Typed pauses, and the brackets of pronunciation overrides.
 export const MARKUP = /\[pause [^\]]*\]|\]\((?:say:|\/)[^()]*\)|\[(?=[^\]]*\]\((?:say:|\/))/g;
@@ -41,11 +42,18 @@ export class Parts {
  */
 export function linesOf(sentences, { timed, late, chapters }) {
   const starts = new Map(chapters.map((chapter) => [chapter.first, chapter]));
+  // Of a speech's unsure sentences, only the first is counted and visited.
+  const asked = new Set();
   return sentences.map((sentence, number) => {
     const [before, chapter, lateBy] = [sentences[number - 1], starts.get(number), late[sentence.key]];
     const unread = chapter && !chapter.titleIsRead && chapters.length > 1;
+    if (chapter || before.ends) asked.clear();
+    const asks = sentence.unsure && !asked.has(sentence.speaker);
+    if (asks) asked.add(sentence.speaker);
+    const plain = sentence.unsure ? "unsure" : sentence.take ? "" : "todo";
     return {
       ...sentence,
+      asks,
       label: `Sentence ${number + 1}`,
       hint: "Removed when you leave it",
       opens: timed || Boolean(chapter) || before.ends || before.heading !== sentence.heading,
@@ -53,7 +61,7 @@ export function linesOf(sentences, { timed, late, chapters }) {
       late: lateBy,
       review: sentence.review || Boolean(lateBy),
       tag: lateBy ? `Starts ${lateBy.toFixed(1)} s late` : undefined,
-      state: sentence.error ? "invalid" : sentence.review ? "flagged" : sentence.take ? "" : "todo",
+      state: sentence.error ? "invalid" : sentence.review ? "flagged" : plain,
     };
   });
 }

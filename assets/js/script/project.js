@@ -16,6 +16,9 @@ import { guarded, note, noteBox } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { callOrReload } from "../kit/saving.js";
 import { call, Offline } from "../kit/server.js";
+import { dialogueFinder } from "../novels/dialogue.js";
+import { openNames } from "../novels/names.js";
+import { speakerCheck } from "../novels/speakers.js";
 import { castPanel, NARRATOR } from "./cast.js";
 import { chapterPanel } from "./chapters.js";
 import { openDictionary } from "./dictionary.js";
@@ -29,7 +32,19 @@ import { sentenceActions } from "./sentence.js";
 import { wholeText } from "./whole-text.js";
 
 // What the browser keeps for each project.
-const KEPT = ["at", "base", "dismissed", "drafts", "exporting", "history", "text", "unsaved"];
+const KEPT = [
+  "at",
+  "base",
+  "dismissed",
+  "drafts",
+  "exporting",
+  "history",
+  "text",
+  "unsaved",
+  "no dialogue",
+  "opening",
+  "closing",
+];
 const [POLL_MS, POLLED_LINES_PER_MS] = [700, 4];
 
 export class Project {
@@ -72,7 +87,7 @@ export class Project {
         this.drafts.typed(number, previous);
         this.showSteps();
       },
-      onKey: (event, selected) => sentence.onKey(event, selected),
+      onKey: (event, selected) => this.speakers.onKey(event) || sentence.onKey(event, selected),
       onPoint: (number) => this.sound.point(number),
       onPlayFrom: (number) => this.sound.play(number),
       speakerItems: (first, last) => this.cast.items(first, last),
@@ -88,6 +103,8 @@ export class Project {
     this.export = exportPanel(this);
     this.video = videoPanel(this);
     this.whole = wholeText(this);
+    this.dialogue = dialogueFinder(this);
+    this.speakers = speakerCheck(this);
     const sentence = sentenceActions(this);
     const replace = guarded(problem, async (/** @type {Map<number, string>} */ texts) => {
       await this.reword("the replacement", texts);
@@ -110,10 +127,17 @@ export class Project {
           this.exports,
           moreMenu("More for this project", () => this.rareActions(), { problem }),
         ],
-        tools: [nextButton(this.text, "Needs review", ({ review }) => review)],
-        messages: [...this.main.messages, problem, this.told, this.dropped, this.drafts.element],
+        tools: [nextButton(this.text, "Needs review", ({ review }) => review), this.speakers.counter],
+        messages: [
+          ...this.main.messages,
+          problem,
+          this.told,
+          this.dropped,
+          this.drafts.element,
+          ...this.dialogue.messages,
+        ],
         side: [this.chapters.element, this.cast.element],
-        foot: [sentence.element],
+        foot: [this.speakers.element, sentence.element],
       },
     });
     /** @type {HTMLElement} */
@@ -157,7 +181,7 @@ export class Project {
     }));
     return [
       timed && { label: "Video…", icon: "video", act: this.video.open },
-      { label: "Audio…", icon: "waveform", hint: "MP3, M4B and more", act: this.export.open },
+      { label: "Audio…", icon: "waveform", hint: "MP3, M4B and more", act: () => this.export.open() },
       "-",
       ...subtitles,
     ];
@@ -174,6 +198,8 @@ export class Project {
         icon: "speaker",
         act: () => openDictionary(cast[0].voice, () => this.refresh(), this.id),
       },
+      { label: "Names in this book", icon: "list", act: () => openNames(this) },
+      ...this.dialogue.items(),
       { label: "Rename", icon: "edit", act: this.frame.rename },
       {
         label: "Check each sentence automatically",
@@ -270,6 +296,7 @@ export class Project {
     if (fresh) this.text.reveal(Math.min(this.recall("at") ?? 0, this.lines.length - 1), true);
     if (fresh) this.say("Click any sentence to change it.");
     await this.saveLeft();
+    await this.dialogue.open();
   }
 
   close() {

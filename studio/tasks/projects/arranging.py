@@ -83,13 +83,8 @@ def rename_speaker(studio: Studio, project_id: str, speaker: str, name: str) -> 
     _reassign(studio, project, speaker, _free_name(project, name, speaker))
 
 
-def remove_speaker(studio: Studio, project_id: str, speaker: str) -> None:
-    """The speaker's lines go to the narrator."""
-    _reassign(studio, studio.library.projects.get(project_id), speaker, NARRATOR)
-
-
 def merge_speakers(studio: Studio, project_id: str, speaker: str, into: str) -> None:
-    """Give all of a speaker's lines to another, in that one's voice."""
+    """Remove a speaker, and give the lines to another or to the narrator, in that one's voice."""
     project = studio.library.projects.get(project_id)
     if into == speaker:
         raise BadInput("Choose two different speakers to merge.")

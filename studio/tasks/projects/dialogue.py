@@ -86,6 +86,11 @@ def find_dialogue(studio: Studio, project_id: str, context: Context | None = Non
     return True
 
 
+def job_key(project_id: str) -> str:
+    """Finding and reviewing share it, so that only one of them runs at a time."""
+    return f"dialogue {project_id}"
+
+
 def can_undo_dialogue(studio: Studio, project_id: str) -> bool:
     return _undoable(studio, studio.library.projects.get(project_id)) is not None
 

@@ -8,6 +8,7 @@ A row that starts with `+` and a name changes the voice without ending the parag
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
@@ -103,7 +104,21 @@ def read(text: str, old: Script, speakers: Collection[str], language: str) -> Sc
     if waiting_s:
         lines = chapters[-1].lines
         lines[-1] = replace(lines[-1], typed_pause_s=lines[-1].pause_s + waiting_s)
-    return Script(old.title, chapters)
+    return Script(old.title, _with_unsure_marks(chapters, old))
+
+
+def _with_unsure_marks(chapters: list[Chapter], old: Script) -> list[Chapter]:
+    """The text does not show which speakers are unsure, so lines get their old marks, in order."""
+    marks = defaultdict(list)
+    for line in reversed(old.lines):
+        marks[line.speaker, line.written].append(line.unsure)
+
+    def marked(line: Line) -> Line:
+        left = marks[line.speaker, line.written]
+        unsure = bool(left and left.pop())
+        return line if unsure == line.unsure else replace(line, unsure=unsure)
+
+    return [Chapter(chapter.title, list(map(marked, chapter.lines))) for chapter in chapters]
 
 
 def read_lines(text: str, language: str, speaker: str) -> list[Line]:

@@ -1,7 +1,7 @@
 """Sharing out stock voices among the speakers of a script."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import groupby
 
 from studio.documents.script import Script
@@ -30,7 +30,7 @@ def choose_voices(
     together, given = _conversations(script), dict(cast)
     n_voices = Counter(offered.values())
 
-    def cost(speaker: str, voice: str) -> Sequence[float]:
+    def cost(speaker: str, voice: str) -> tuple[int, ...]:
         gender = (script.genders.get(speaker) if script else "") or gender_of(speaker)
         unsuited = bool(gender and offered[voice]) and gender != offered[voice]
         holders = [name for name, theirs in given.items() if theirs == voice]

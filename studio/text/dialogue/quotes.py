@@ -88,7 +88,7 @@ def _marked(
     number: int, text: str, style: _Style, was_open: bool, following: Sequence[str]
 ) -> tuple[list[Quote], bool]:
     """A paragraph's speech, and whether its last speech goes on in the next paragraph."""
-    quotes, at = [], 0
+    quotes, at = list[Quote](), 0
     while True:
         continued, opener = was_open and not at, style.opener.search(text, at)
         if continued:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from studio.text.dialogue.gender import TITLES
 from studio.text.language import lexicon
 from studio.text.language.scripts import base_language
 from studio.text.overrides import OVERRIDE
@@ -43,6 +44,8 @@ def find_names(sentences: Sequence[str], language: str) -> list[Found]:
         if len(word) < 2 or _NOT_NAMES.fullmatch(word):
             continue
         rare = english and not _is_common(lower)
+        if english and not rare and lower in TITLES:
+            continue
         if word != lower:
             is_name = inside[word] > counts[lower] / 4 or (rare and not counts[lower])
             if is_name and (rare or not word.isupper()):

@@ -8,6 +8,7 @@ from studio.documents.structure import Part
 from studio.errors import BadInput
 from studio.library.dictionary import checked
 from studio.tasks.projects import editing, exporting, recasting, rendering
+from studio.tasks.projects.credits import NO_EXTRAS, Extras
 from studio.tasks.projects.planning import plan
 from studio.tasks.projects.pronouncing import count_changes
 from studio.text.pronounce.dictionary import Entry
@@ -58,9 +59,11 @@ def answer_projects(page: Page) -> None:
         loudness: float = exporting.LOUDNESS,
         rate: int | None = None,
         kbps: int | None = None,
+        chapters: list[int] | None = None,
+        extras: Extras = NO_EXTRAS,
     ) -> None:
         exporting.start_audio_export(
-            studio, project, format, loudness, exporting.Encoding(rate, kbps)
+            studio, project, format, loudness, exporting.Encoding(rate, kbps), chapters, extras
         )
 
     def set_credit(

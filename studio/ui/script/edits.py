@@ -174,22 +174,24 @@ def answer_cast(page: Page) -> None:
     def rename_speaker(project: str, speaker: str, name: str) -> None:
         arranging.rename_speaker(studio, project, speaker, name)
 
-    def remove_speaker(project: str, speaker: str) -> View:
-        """Returns the values for `restore_speaker`."""
+    def remove_speaker(project: str, speaker: str, into: str = "") -> View:
+        """Its lines go to `into`, or the narrator. Returns the values for `restore_speaker`."""
         with projects.editing:
             member(project, speaker)
             found = projects.get(project)
             lines = [row.id for row in projects.rows(found) if row.line.speaker == speaker]
-            arranging.remove_speaker(studio, project, speaker)
-        return {"speaker": speaker, "voice": found.voices[speaker], "lines": lines}
+            arranging.merge_speakers(studio, project, speaker, into)
+        return {"speaker": speaker, "voice": found.voices[speaker], "lines": lines, "into": into}
 
-    def restore_speaker(project: str, speaker: str, voice: SpeechOptions, lines: set[int]) -> None:
+    def restore_speaker(
+        project: str, speaker: str, voice: SpeechOptions, lines: set[int], into: str
+    ) -> None:
         """A line that has been changed or given to someone else since stays as it is."""
         with projects.editing:
             name = arranging.add_speaker(studio, project, speaker)
             editing.set_voice(studio, project, name, voice)
             rows = projects.rows(projects.get(project))
-            unchanged = [row.id for row in rows if row.id in lines and not row.line.speaker]
+            unchanged = [row.id for row in rows if row.id in lines and row.line.speaker == into]
             arranging.set_speaker(studio, unchanged, name)
 
     page.answer("script", set_voice, set_delivery, assign)

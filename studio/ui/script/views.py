@@ -143,6 +143,7 @@ def _line(row: Row, to_check: bool) -> View:
         "heading": row.line.heading,
         "take": row.take,
         "review": to_check,
+        "unsure": bool(row.line.unsure),
         "error": row.error,
         "start": row.line.start_s,
         "end": row.line.end_s,

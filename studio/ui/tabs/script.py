@@ -2,6 +2,7 @@
 
 from studio.ui.page import Page, Tab, html, script
 from studio.ui.script.answers import answer_dictionary, answer_projects
+from studio.ui.script.dialogue import answer_novels
 from studio.ui.script.edits import answer_cast, answer_takes, answer_text
 from studio.ui.script.playing import answer_playing
 
@@ -13,6 +14,7 @@ def build(page: Page) -> None:
     answer_takes(page)
     answer_cast(page)
     answer_playing(page)
+    answer_novels(page)
     answer_dictionary(page)
     script("script/index")
 

@@ -1,6 +1,7 @@
 """Finding a project's dialogue, correcting it, and how it sounds."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -58,6 +59,18 @@ def test_the_whole_text_keeps_a_paragraph_of_several_voices(desk):
     assert "Ada: “Come in,”\n+ Narrator: said Ada,\n+ Ada: “and sit.”\n\n" in text
     editing.edit_whole_text(desk.studio, project, text.replace("said Ada", "cried Ada"))
     assert [row.line.ends for row in desk.rows(project)] == [row.line.ends for row in before]
+
+
+def test_editing_the_text_keeps_each_unsure_mark(desk):
+    text = "Ada, Eve and Joan sat down.\n\n“Tea?”\n\nAn hour passed.\n\n“No,” said Eve."
+    script = with_dialogue(read_text(text))
+    script.chapters[0].lines[3] = replace(script.lines[1], unsure=False, ends="")
+    project = create_project(desk.studio, script, SpeechOptions(model="scripted")).id
+    whole = editing.whole_text(desk.studio, project)
+    editing.edit_whole_text(desk.studio, project, whole.replace("An hour", "A day"))
+    row = desk.rows(project)[1]
+    editing.edit_line(desk.studio, row.id, "“Milk?”", row.line.speaker)
+    assert [row.position for row in desk.rows(project) if row.line.unsure] == [1]
 
 
 def test_a_speech_changes_speaker_and_characters_merge(studio):

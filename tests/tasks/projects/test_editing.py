@@ -139,7 +139,7 @@ def test_speakers_are_added_renamed_and_removed(desk):
     arranging.rename_speaker(studio, project, "zoe", "Zoë")
     assert editing.whole_text(studio, project) == "One.\n\nZoë: Two.\n"
     assert (desk.takes(project), desk.projects.get(project).voices["Zoë"]) == (takes, voice)
-    arranging.remove_speaker(studio, project, "Zoë")
+    arranging.merge_speakers(studio, project, "Zoë", "")
     assert editing.whole_text(studio, project) == "One.\n\nTwo.\n"
 
 
