@@ -2,9 +2,9 @@
 
 import re
 
+from studio.text.italics import stressed
 from studio.text.language import lexicon
 from studio.text.sentences import STARTERS
-from studio.text.stress import stressed
 
 # Readers put these noncharacters around italics, and call `with_emphasis` on each paragraph.
 START, END = "\ufdd0", "\ufdd1"

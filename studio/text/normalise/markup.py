@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Callable
 
+from studio.text.italics import stressed
 from studio.text.overrides import outside_overrides
-from studio.text.stress import stressed
 
 _RULE = re.compile(r"(?:[-*_=~#] ?){3,}|(?:```|~~~)[\w+-]*|(?=.*---)[-:| ]+")
 _PREFIX = re.compile(r"^(?:> ?)*(?:#{1,6} |[-*+•◦▪‣] (?:\[[ xX]\] )?)?")
