@@ -183,6 +183,11 @@ def _tags(project: Project, narrator: str) -> dict[str, str]:
     return encode.SYNTHETIC | tags | (authors if project.author else {})
 
 
+def _mp3_loss_db(kbps: int | None) -> float:
+    """LAME scales its input down at bit rates under 256 kbps, which include the default."""
+    return {192: 0.26, 224: 0.18, 256: 0.0, 320: 0.0}.get(kbps or 0, 0.45)
+
+
 def _credits(title: str, audio: Audio) -> shops.Track:
     meter = Meter(audio.rate)
     meter.push(audio)
@@ -229,10 +234,11 @@ class _Mix:
         format = encode.format_of(out)
         ceiling_db = LOSSY_CEILING_DB if encode.FORMATS[format].bit_rate else CEILING_DB
         gains = self._gains(loudness, ceiling_db)
+        make_up_db = _mp3_loss_db(encoding.kbps) if format == "mp3" else 0.0
 
         def chunks() -> Iterator[Audio]:
             done_s = 0.0
-            for chunk in self._sound(self._placed, 0.0, gains, 0.0, ceiling_db):
+            for chunk in self._sound(self._placed, 0.0, gains, make_up_db, ceiling_db):
                 self._context.report(
                     (done_s := done_s + chunk.seconds) / self.seconds, "Writing the audio"
                 )
