@@ -60,7 +60,8 @@ function draw() {
   if (!shortcut) return;
   heading.textContent = `Set up a shortcut on ${shortcut.system}`;
   command.textContent = shortcut.commands[mode];
-  const last = "Keep the studio running, so that the model is ready. If nothing happens, run the command in a terminal.";
+  const last =
+    "Keep the studio running, so that the model is ready. If nothing happens, run the command in a terminal.";
   steps.replaceChildren(...[...shortcut.steps, last].map((step) => h("li", {}, ...prose(step))));
 }
 

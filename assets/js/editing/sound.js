@@ -86,13 +86,17 @@ export function soundEditing({ text, player, edit, save, say, problem }) {
   }
 
   async function deleteOriginal() {
-    const dubs = state.has_picture ? await call("transcribe/voice_overs", { transcript: opened.id }).catch(() => []) : [];
+    const dubs = state.has_picture
+      ? await call("transcribe/voice_overs", { transcript: opened.id }).catch(() => [])
+      : [];
     const detail = [
       `This frees ${size(state.original_bytes)}, and cannot be undone. The text and the cuts stay, but exports will`,
       `come from the 16 kHz mono copy that the player uses${state.has_picture ? ", without the video" : ""}.`,
       dubs.length ? `These voice-overs will lose their video: ${dubs.map((name) => `“${name}”`).join(", ")}.` : "",
     ].join(" ");
-    await ask("Delete the library’s copy of the original file?", "Delete", () => edit("delete_original", {}), { detail });
+    await ask("Delete the library’s copy of the original file?", "Delete", () => edit("delete_original", {}), {
+      detail,
+    });
   }
 
   return {
@@ -135,5 +139,7 @@ export function soundEditing({ text, player, edit, save, say, problem }) {
 
 /** @param {number} bytes */
 function size(bytes) {
-  return bytes < 1e9 ? `${Math.max(0.1, bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+  return bytes < 1e9
+    ? `${Math.max(0.1, bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB`
+    : `${(bytes / 1e9).toFixed(1)} GB`;
 }
