@@ -85,6 +85,7 @@ def test_a_table_and_a_document_use_the_commands_folder(beside):
     assert beside.run(*command).stdout == f"out{os.sep}hold.alaw\n"
     assert (beside.folder / "out/hold.alaw").stat().st_size == 4000
     assert outcome(beside.run(*command)) == (0, "", "0 made, 1 up to date, 0 failed.\n")
+    assert "use --batch" in beside.run(*SAY, "-f", "list.csv", "--dry-run").stderr
     (beside.folder / "note.txt").write_text("One.", "utf-8")
     process = beside.start(*SAY, "-f", "note.txt", "-o", "-", "--format", "flac")
     assert soundfile.info(io.BytesIO(process.communicate(timeout=120)[0])).format == "FLAC"

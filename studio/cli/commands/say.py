@@ -181,6 +181,8 @@ def say(
         proof=proof,
         options=pairs(option, float, "--option temperature=0.7"),
     )
+    if file and file.suffix.lower() in (".csv", ".tsv"):
+        tell(f"{file.name} is read as one text. To make a file for each row, use --batch.")
     voices = pairs(cast, str, "--cast Ann=af_bella")
     with open_studio() as studio:
         if batch:

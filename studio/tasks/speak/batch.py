@@ -105,6 +105,7 @@ class Batch:
 
     def _checked(self, prompts: list[Prompt], table: str) -> list[Item]:
         items: dict[str, Item] = {}
+        folders: set[str] = set()
         faults = []
         for number, prompt in enumerate(prompts):
             self._context.check()
@@ -116,12 +117,16 @@ class Batch:
                 key = unicodedata.normalize("NFC", item.name).casefold()
                 if (first := items.setdefault(key, item)) is not item:
                     raise BadInput(f"Line {first.line} also makes {item.name}. Rename one.")
+                above = {key[:at] for at, letter in enumerate(key) if letter == "/"}
+                if key in folders or not items.keys().isdisjoint(above):
+                    raise BadInput(f"{item.name} needs one name as a file and as a folder.")
+                folders |= above
             except BadInput as error:
                 faults.append(f"Line {prompt.line} of {table}: {error}")
         if len(faults) > _FAULTS_SHOWN:
             faults[_FAULTS_SHOWN:] = [f"{len(faults) - _FAULTS_SHOWN:,} more rows have faults."]
         if faults:
-            raise BadInput("\n".join(faults) + " Nothing was made.")
+            raise BadInput("\n".join([*faults, "Nothing was made."]))
         return list(items.values())
 
     def _item(self, prompt: Prompt) -> Item:
@@ -132,6 +137,8 @@ class Batch:
         path = self._folder / name
         if not path.resolve().is_relative_to(self._folder.resolve()):
             raise BadInput(f"A link leads {name} out of the folder. Choose another name.")
+        if in_the_way := next((one.name for one in path.parents if one.is_file()), ""):
+            raise BadInput(f"{in_the_way} is a file, so it cannot hold {name}. Rename one.")
         own = {key: value for key in ("voice", "language") if (value := getattr(prompt, key))}
         plan = plan_take(self._studio, replace(self._speech, **own), prompt.text, real_time=False)
         plan.check()

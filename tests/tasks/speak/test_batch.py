@@ -78,6 +78,8 @@ def test_a_bad_row_is_named_before_any_work(batch, tmp_path):
         "a,Hi, there, you": "more cells",
         'a,"Hi\nb,Hello': "not closed",
         "GOOD.wav,Hi": "Line 2 also",
+        "good.wav/a,Hi": "as a folder",
+        "mine.wav/a,Hi": "is a file",
         "mine,Hi": "already in the folder",
     }
     if sys.platform != "win32":
