@@ -27,7 +27,7 @@ _MACOS = (
 )
 _LINUX = "In your desktop's keyboard settings, add a custom shortcut, and paste the command."
 _X11 = "Install `xdotool` and `xclip`."
-_WAYLAND = "Install `wtype`."
+_WAYLAND = "Install `wtype` and `wl-clipboard`."
 _WITHOUT_WTYPE = "Install `ydotool` and `wl-clipboard`, and start `ydotoold`."
 
 

@@ -11,7 +11,7 @@ import shutil
 from collections.abc import Sequence
 from functools import cached_property
 
-from studio.bridges.desktop.base import Clipboard, Desktop, Key, output_of
+from studio.bridges.desktop.base import Desktop, Key, output_of
 from studio.bridges.desktop.selections import WaylandSelection, X11Selection
 from studio.errors import StudioError
 
@@ -20,10 +20,12 @@ _KEYSYMS = {"paste": "shift+Insert", "backspace": "BackSpace", "enter": "Return"
 _KEY_CODES = {"paste": (42, 110), "backspace": (14,), "enter": (28,)}
 _KEY_NAMES = {"paste": "shift+Insert", "backspace": "Backspace", "enter": "Enter"}
 _DELAY_MS = "3"
+# Without this wait, a program may miss the first key of the new virtual keyboard.
+_WTYPE = ("wtype", "-s", "40")
 _NO_X11 = "Nothing can be typed. That needs a desktop with xdotool and xclip. Install them."
 _NO_WAYLAND = (
-    "Nothing can be typed. Under Wayland that needs wtype or, in GNOME and KDE, ydotool and "
-    "wl-clipboard. Install them, and for ydotool start its daemon, ydotoold."
+    "Nothing can be typed. Under Wayland that needs wl-clipboard, and wtype or, in GNOME and KDE, "
+    "ydotool. Install them, and for ydotool start its daemon, ydotoold."
 )
 _GNOME_IDLE = "org.gnome.Mutter.IdleMonitor"
 
@@ -103,6 +105,13 @@ def _x11_idle_s() -> float | None:
 
 
 class _Wayland:
+    def __init__(self) -> None:
+        self.clipboards = WaylandSelection("clipboard"), WaylandSelection("primary")
+
+    def check(self) -> None:
+        if not shutil.which("wl-copy"):
+            raise StudioError(_NO_WAYLAND)
+
     def idle_s(self) -> float | None:
         """Only GNOME tells."""
         if "GNOME" not in os.environ.get("XDG_CURRENT_DESKTOP", ""):
@@ -120,33 +129,22 @@ class _Wayland:
 class Wtype(_Wayland):
     """wtype brings a keymap of its own, so it can type any text under any layout."""
 
-    clipboards: Sequence[Clipboard] = ()
-
-    def check(self) -> None:
-        _send(["wtype", ""], _NO_WAYLAND)
-
     def type(self, text: str) -> bool:
-        for number, line in enumerate(text.split("\n")):
-            if number:
-                # Enter alone would send a message in a chat.
-                _send(["wtype", "-M", "shift", "-k", "Return", "-m", "shift"], _NO_WAYLAND)
-            if line:
-                _send(["wtype", "-"], _NO_WAYLAND, line)
-        return True
+        """A typed line break would send a message in a chat."""
+        if trusted := "\n" not in text:
+            _send([*_WTYPE, "-"], _NO_WAYLAND, text)
+        return trusted
 
     def press(self, key: Key, times: int = 1) -> None:
-        _send(["wtype", *["-k", _KEYSYMS[key]] * times], _NO_WAYLAND)
+        keys = ["-M", "shift", "-k", "Insert", "-m", "shift"]
+        _send([*_WTYPE, *(keys if key == "paste" else ["-k", _KEYSYMS[key]]) * times], _NO_WAYLAND)
 
 
 class Ydotool(_Wayland):
     """ydotool presses physical keys and knows only the US layout, so all text is pasted."""
 
-    def __init__(self) -> None:
-        self.clipboards = WaylandSelection("clipboard"), WaylandSelection("primary")
-
     def check(self) -> None:
-        if not shutil.which("wl-copy"):
-            raise StudioError(_NO_WAYLAND)
+        super().check()
         # Releasing Shift changes nothing, and fails if the daemon is not running.
         _send(["ydotool", "key", "shift" if self._takes_names else "42:0"], _NO_WAYLAND)
 

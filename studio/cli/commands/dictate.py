@@ -189,12 +189,25 @@ def _dictate_phrases(
 def _dictate_once(
     session: "Session", blocks: Iterator["Audio"], pause_s: float, hints: dict[str, Any]
 ) -> None:
-    from studio.bridges.desktop import copy
     from studio.bridges.utterance import transcribe_utterance
 
     utterance = transcribe_utterance(session.address, session.recorder, blocks, pause_s, hints)
     session.play("stop")
     tell(*utterance.notices)
-    session.hear(utterance.text, utterance.language)
-    if not session.typist and (text := session.text.typed().rstrip(" ")):
+    try:
+        session.hear(utterance.text, utterance.language)
+    except StudioError:
+        # A shortcut prints nothing, so the words would be lost.
+        with suppress(StudioError):
+            _copy(session)
+            tell("The text is on the clipboard.")
+        raise
+    if not session.typist:
+        _copy(session)
+
+
+def _copy(session: "Session") -> None:
+    from studio.bridges.desktop import copy
+
+    if text := session.text.typed().rstrip(" "):
         copy(text)
