@@ -14,20 +14,19 @@ const LOST = "The connection to the studio was lost. Check that it is still runn
 export async function listenForPhrases(onPhrase, onProblem) {
   /** @type {object[] | null} what is said before the socket is ready */
   let waiting = [];
-  /** @type {Promise<void> | undefined} */
-  let closing;
-  let [turns, cleared] = [0, false];
+  let [turns, cleared, closed] = [0, false, false];
 
   const send = (/** @type {object} */ event) => {
     if (waiting) waiting.push(event);
     else if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(event));
   };
-  const stop = () => {
-    closing ??= microphone.close().then(() => {
-      send({ type: "input_audio_buffer.commit" });
-      // Its answer shows that no more turns will begin.
-      send({ type: "input_audio_buffer.clear" });
-    });
+  const stop = async () => {
+    if (closed) return;
+    closed = true;
+    await microphone.close();
+    send({ type: "input_audio_buffer.commit" });
+    // Its answer shows that no more turns will begin.
+    send({ type: "input_audio_buffer.clear" });
   };
   const microphone = await openMicrophone({
     onBlock: (buffer) => send({ type: "input_audio_buffer.append", audio: base64(buffer) }),
@@ -56,7 +55,7 @@ export async function listenForPhrases(onPhrase, onProblem) {
     };
     socket.onclose = () => reject(new Error(LOST));
   }).finally(() => {
-    closing ??= microphone.close();
+    stop();
     socket.close();
   });
   return { stop, done };
