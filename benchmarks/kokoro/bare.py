@@ -18,7 +18,9 @@ import onnxruntime
 import torch
 
 from benchmarks.kokoro import SENTENCE, kit, precision
-from studio.engines.base import EngineSpec, SpeakRequest
+from studio.audio.clip import Audio
+from studio.context import Context
+from studio.engines.base import EngineSpec, Reference, SpeakRequest
 from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro.acoustics import MAX_PHONEMES, RATE
 from studio.engines.kokoro.phonemes import Phonemiser
@@ -58,9 +60,10 @@ _CONFIG = {
 }
 
 
-def say(worker: Worker, text: str, urgent: bool = False) -> Stream:
-    request = SpeakRequest(text, "af_heart", urgent=urgent)
-    return Stream(lambda: worker, "speak", request, lambda error: error, lambda why: "")
+def say(worker: Worker, text: str, urgent: bool = False, clone: Path | None = None) -> Stream:
+    reference = clone and Reference(Audio(np.zeros(1, np.float32), RATE), "", clone)
+    request = SpeakRequest(text, "af_heart", urgent=urgent, reference=reference)
+    return Stream(lambda: worker, "speak", request, lambda error: error, lambda *_: None, Context())
 
 
 def first_ms(worker: Worker, text: str) -> float:
@@ -71,11 +74,11 @@ def first_ms(worker: Worker, text: str) -> float:
     return statistics.median([once() for _ in range(6)][1:])
 
 
-def long_text(worker: Worker, sentences: list[str]) -> float:
+def long_text(worker: Worker, sentences: list[str], clone: Path | None = None) -> float:
     """Speed as a multiple of real time, with as many concurrent sentences as the studio uses."""
     start, seconds, underway = time.perf_counter(), 0.0, deque()
     for sentence in sentences:
-        underway.append(say(worker, sentence))
+        underway.append(say(worker, sentence, clone=clone))
         if len(underway) > worker.launch.concurrency:
             seconds += sum(part.seconds for part in underway.popleft())
     seconds += sum(part.seconds for stream in underway for part in stream)
@@ -129,6 +132,10 @@ def main() -> None:
     parser.add_argument("--plain", action="store_true", help="with every fast path off")
     parser.add_argument("--precision", action="store_true", help="also score the generator's")
     parser.add_argument("--memory-mb", type=int, default=8000, help="its share of the GPU")
+    parser.add_argument(
+        "--clone", type=Path, help="also time the clone whose data is in this folder"
+    )
+    parser.add_argument("--no-peer", action="store_true")
     given = parser.parse_args()
     on_gpu = given.device == "cuda"
     sentences = json.loads((given.kit / "sentences.json").read_bytes())[: given.sentences]
@@ -151,14 +158,17 @@ def main() -> None:
             print("A long text, each time:", *(f"{s:.1f}" for s in speeds), worker.running)
             if on_gpu:
                 print(f"After batches: {used_mb() - before_mb:.0f} MB of the GPU")
+            if given.clone:
+                cloned = [long_text(worker, sentences, given.clone.resolve()) for _ in speeds]
+                print("In the clone, each time:", *(f"{s:.1f}" for s in cloned))
         finally:
             worker.stop(Cancelled("Done."))
             print((folder / "worker.log").read_text("utf-8")[-3000:], flush=True)
-        peer = reference_package(folder) if on_gpu else published(folder, given.threads)
-        theirs = peer_speed(peer, folder, sentences[:60])
-        print(
-            f"The peer: {theirs:.1f} times real time. Ours is {speeds[-1] / theirs:.2f} times that"
-        )
+        if not given.no_peer:
+            peer = reference_package(folder) if on_gpu else published(folder, given.threads)
+            theirs = peer_speed(peer, folder, sentences[:60])
+            ratio = speeds[-1] / theirs
+            print(f"The peer: {theirs:.1f} times real time. Ours is {ratio:.2f} times that")
         if given.precision:
             precision.compare(folder, given.kit, compute)
 

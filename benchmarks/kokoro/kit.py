@@ -14,6 +14,9 @@ import onnx
 import torch
 from onnx import numpy_helper
 
+from studio.engines.kokoro.acoustics import MAX_PHONEMES
+from studio.engines.kokoro.styles import Styles, band
+
 _SMALL = 4096
 # Random weights would make nonsense of these, and the work depends on the pace.
 _FRAMES_PER_TOKEN, _PITCH_HZ = 2.2, 180
@@ -62,6 +65,9 @@ def unpack(kit: Path, folder: Path) -> None:
     (folder / "onnx").mkdir(parents=True, exist_ok=True)
     onnx.save(model, folder / "onnx/model.onnx")
     shutil.copy(kit / "tokenizer.json", folder)
+    (folder / "voices").mkdir(exist_ok=True)
+    for voice, bands in Styles(folder).bundled.items():
+        bands[[band(n + 1) for n in range(MAX_PHONEMES)]].tofile(folder / f"voices/{voice}.bin")
 
 
 def duration_bias() -> float:

@@ -1,12 +1,20 @@
 """Asynchronous copies between the CPU and a CUDA device. On other devices they block."""
 
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 
 def send(values: Tensor, place: Tensor) -> Tensor:
     """Fill `place`, on the device, with `values` from the CPU."""
     return place.copy_(values.pin_memory() if place.is_cuda else values, place.is_cuda)
+
+
+def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(values)
+    return send(tensor, torch.empty_like(tensor, device=device))
 
 
 class HostCopy:

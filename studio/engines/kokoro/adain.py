@@ -61,7 +61,7 @@ class PackedBatch:
 
     def __init__(self, segment_ids: Tensor, params: AdaINParams) -> None:
         """`segment_ids` holds the index of each frame's utterance, or -1 in a gap."""
-        self.params = params
+        self.segment_ids, self.params = segment_ids.contiguous(), params
         count = len(next(iter(params.values())))
         self._members = (
             segment_ids[:, None] == torch.arange(count, device=segment_ids.device)
@@ -70,19 +70,18 @@ class PackedBatch:
         self._used = segment_ids[:, None, None] >= 0
 
     def __call__(self, name: str, x: Tensor, scale: Tensor | float = 1.0) -> Tensor:
-        frames, gain, shift = self.affine(name, x, scale)
-        return torch.addcmul(shift, frames, gain).flatten(0, 1)
-
-    def affine(self, name: str, x: Tensor, scale: Tensor | float) -> tuple[Tensor, Tensor, Tensor]:
-        """`x` as [frames, steps, channels], and each frame's gain and shift."""
         frames = x.unflatten(0, (len(self._used), -1))
         sums = frames.sum(1, dtype=torch.float32)
         squares = torch.linalg.vector_norm(frames, dim=1, dtype=torch.float32).square()
-        moments = self._shares @ torch.cat([sums, squares], 1) / frames.shape[1]
+        moments = self.average(torch.cat([sums, squares], 1)) / frames.shape[1]
         mean, mean_square = moments.chunk(2, 1)
         both = torch.cat(affine(self.params[name], mean, mean_square, scale), 1)
         gain, shift = (self._members @ both).to(x.dtype)[:, None].chunk(2, 2)
-        return frames, gain, shift
+        return torch.addcmul(shift, frames, gain).flatten(0, 1)
+
+    def average(self, per_frame: Tensor) -> Tensor:
+        """From a row for each frame to each utterance's mean row."""
+        return self._shares @ per_frame
 
     def mask(self, x: Tensor) -> Tensor:
         return (torch.unflatten(x, 0, (len(self._used), -1)) * self._used).flatten(0, 1)

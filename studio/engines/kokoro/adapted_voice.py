@@ -1,25 +1,32 @@
 """A cloned voice's adapted parameters: how they are stored, and how they are applied."""
 
+import threading
 import zipfile
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from studio.audio.clip import Samples
 from studio.engines.kokoro.acoustics import RATE, AcousticFeatures
 from studio.engines.kokoro.low_rank import LowRank
+from studio.engines.kokoro.packed_audio import Packing
 from studio.engines.kokoro.post_filter import PostFilter
 from studio.engines.kokoro.styles import TIMBRE
 from studio.errors import StorageError
 from studio.files import atomic_write
+from studio.runtime.transfer import to_device
 
 _FILE = "likeness-1.npz"
 _BIAS = "fc.bias"
 _POST_FILTER_PREFIX = "shading/"
 _LOW_RANK_PREFIX = "low_rank/"
 _PEAK = 0.98
+# A long text's sentences all ask at once, and each would otherwise read a copy of its own.
+_READING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +61,22 @@ class AdaptedVoice:
         return replace(acoustics, pitch=(acoustics.pitch * factor).astype(np.float32))
 
     def equalise(self, samples: Samples) -> Samples:
-        size = 1 << (len(samples) + RATE // 20).bit_length()
-        gain = np.exp(np.interp(np.fft.rfftfreq(size, 1 / RATE), self.eq_hz, self.eq_gain) / 2)
-        return np.fft.irfft(np.fft.rfft(samples, size) * gain)[: len(samples)].astype(np.float32)
+        return self._equalise([torch.from_numpy(samples)])[0].numpy()
 
-    def filter(self, samples: Samples) -> Samples:
-        filtered = (
-            self.post_filter(self.equalise(samples)) if self.post_filter else self.equalise(samples)
-        )
-        return np.asarray(filtered * _PEAK / max(_PEAK, np.abs(filtered).max()), np.float32)
+    def filter(self, utterances: list[Tensor]) -> list[Tensor]:
+        """Equalise, post-filter and limit each, on their device and without waiting for it."""
+        utterances = self._equalise(utterances)
+        if self.post_filter:
+            utterances = self.post_filter.apply(utterances)
+        peaks = torch.stack(torch._foreach_norm(utterances, torch.inf))
+        return list(torch._foreach_mul(utterances, (_PEAK / peaks.clamp_min(_PEAK)).unbind()))
+
+    def _equalise(self, utterances: list[Tensor]) -> list[Tensor]:
+        packing, device = Packing(utterances), utterances[0].device
+        knots, levels = to_device(np.array([self.eq_hz, self.eq_gain / 2], np.float32), device)
+        hz = torch.fft.rfftfreq(packing.size, 1 / RATE, device=device)
+        spectrum = torch.fft.rfft(packing.pack(utterances))
+        return packing.unpack(torch.fft.irfft(spectrum.mul_(_interp(hz, knots, levels).exp_())))
 
     def save(self, folder: Path) -> None:
         values = {name: value for name, value in vars(self).items() if value is not None}
@@ -80,12 +94,20 @@ class AdaptedVoice:
         """Gives the same object while the file is unchanged, so a GPU keeps its weights loaded."""
         try:
             status = (folder / _FILE).stat()
-            return _read(folder / _FILE, (status.st_ino, status.st_mtime_ns, status.st_size))
+            with _READING:
+                return _read(folder / _FILE, (status.st_ino, status.st_mtime_ns, status.st_size))
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise StorageError(
                 f"Kokoro's data for this cloned voice is missing or damaged in {folder}. "
                 "Refine the voice to learn it again from its recording."
             ) from error
+
+
+def _interp(x: Tensor, knots: Tensor, values: Tensor) -> Tensor:
+    """As `numpy.interp`."""
+    below = torch.bucketize(x, knots[1:-1], out_int32=True)
+    share = ((x - knots[below]) / knots.diff()[below]).clamp_(0, 1)
+    return torch.addcmul(values[below], share, values.diff()[below])
 
 
 @lru_cache(8)

@@ -13,7 +13,6 @@ from studio.engines.kokoro.acoustics import AcousticFeatures, Prediction
 from studio.engines.kokoro.adain import PackedBatch
 from studio.engines.kokoro.batching import GraphPerShape, batches, bucket_size
 from studio.engines.kokoro.predictor import ProsodyPredictor
-from studio.engines.kokoro.weights import Weights
 from studio.runtime.runtime import Runtime
 from studio.runtime.transfer import HostCopy
 
@@ -32,9 +31,8 @@ class PredictorInput:
 
 
 class BatchedPredictor:
-    def __init__(self, weights: Weights, runtime: Runtime, max_frames: int) -> None:
+    def __init__(self, predictor: ProsodyPredictor, runtime: Runtime, max_frames: int) -> None:
         """Batches are padded to bucket sizes. If `max_frames` is 0, pass one input at a time."""
-        predictor = ProsodyPredictor(weights, runtime.device)
         self._encode, self._pitch_and_energy = (
             GraphPerShape(runtime, predictor.encode),
             GraphPerShape(runtime, predictor.pitch_and_energy),
@@ -42,22 +40,38 @@ class BatchedPredictor:
         self._room = int(_TOKENS_PER_FRAME * max_frames)
 
     def __call__(self, lines: list[PredictorInput]) -> Iterator[Prediction]:
-        # Slower speech has more frames per token.
-        sizes = [len(line.tokens) / min(1, line.speed) for line in lines]
-        for batch in batches(lines, sizes, _MAX_LINES, self._room):
-            yield from self._predict(batch)
+        for batch in self._batches(lines):
+            yield from self._predict(batch, eager=False)
 
-    def _predict(self, lines: list[PredictorInput]) -> list[Prediction]:
-        spare = lines[:1] * (_MAX_LINES - len(lines) if len(lines) > 1 else 0)
+    def in_bulk(self, lines: list[PredictorInput]) -> list[Prediction]:
+        """Predict one batch without CUDA graphs, and so with less padding.
+
+        A long text's batches have too many shapes to repay a graph for each. Also, all graphs
+        share their memory, so none may run beside the decoder's.
+        """
+        return self._predict(lines, eager=True)
+
+    def first_batch_size(self, lines: list[PredictorInput]) -> int:
+        return len(next(self._batches(lines)))
+
+    def _batches(self, lines: list[PredictorInput]) -> Iterator[list[PredictorInput]]:
+        # Slower speech has more frames per token.
+        sizes = (len(line.tokens) / min(1, line.speed) for line in lines)
+        return batches(lines, sizes, _MAX_LINES, self._room)
+
+    def _predict(self, lines: list[PredictorInput], eager: bool) -> list[Prediction]:
+        encode = self._encode.eagerly if eager else self._encode
+        pitch_and_energy = self._pitch_and_energy.eagerly if eager else self._pitch_and_energy
+        spare = lines[:1] * (_MAX_LINES - len(lines) if len(lines) > 1 and not eager else 0)
         prosody_styles = torch.from_numpy(np.stack([line.prosody_style for line in lines + spare]))
         speeds = torch.tensor([line.speed for line in lines + spare], dtype=torch.float32)
-        tokens, segment_ids, places = self._pack([line.tokens for line in lines])
-        text_features, prosody, frames = self._encode(tokens, segment_ids, prosody_styles, speeds)
+        tokens, segment_ids, places = self._pack([line.tokens for line in lines], eager)
+        text_features, prosody, frames = encode(tokens, segment_ids, prosody_styles, speeds)
         features, counts = (tensor.numpy() for tensor in HostCopy(text_features, frames).wait())
         durations = [counts[place].copy() for place in places]
         sources = [np.arange(p.start, p.stop).repeat(counts[p]) for p in places]
-        index, segment_ids, places = self._pack(sources)
-        curves = HostCopy(self._pitch_and_energy(prosody[index], segment_ids, prosody_styles))
+        index, segment_ids, places = self._pack(sources, eager)
+        curves = HostCopy(pitch_and_energy(prosody[index], segment_ids, prosody_styles))
         spread = [features[source] for source in sources]
         pitch, energy = curves.wait()[0].numpy()
         hops = [slice(2 * place.start, 2 * place.stop) for place in places]
@@ -67,14 +81,16 @@ class BatchedPredictor:
         ]
 
     def _pack(
-        self, sequences: list[list[int]] | list[NDArray[np.int64]]
+        self, sequences: list[list[int]] | list[NDArray[np.int64]], eager: bool
     ) -> tuple[Tensor, Tensor, list[slice]]:
         """Pack sequences into rows, first-fit decreasing.
 
         Returns the values, the segment ids, and each sequence's slice of the flattened rows.
         """
         sizes = [len(sequence) + PackedBatch.GAP for sequence in sequences]
-        width = bucket_size(max(*sizes, sum(sizes) // _ROWS, 64)) if self._room else sizes[0]
+        width = max(*sizes, sum(sizes) // _ROWS)
+        if self._room:
+            width = -(-width // 32) * 32 if eager else bucket_size(max(width, 64))
         filled: list[int] = []
         places = {}
         for n in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True):
@@ -86,7 +102,9 @@ class BatchedPredictor:
             start = row * width + filled[row]
             places[n] = slice(start, start + len(sequences[n]))
             filled[row] += sizes[n]
-        values = torch.zeros(bucket_size(len(filled)), width, dtype=torch.int64)
+        values = torch.zeros(
+            len(filled) if eager else bucket_size(len(filled)), width, dtype=torch.int64
+        )
         segment_ids = values - 1
         flat_values, flat_ids = values.numpy().ravel(), segment_ids.numpy().ravel()
         for n, place in places.items():

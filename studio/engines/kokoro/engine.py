@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -28,6 +29,8 @@ from studio.engines.g2p.phoneme_runs import split_phonemes
 from studio.engines.kokoro import emphasis, pacing, timing
 from studio.engines.kokoro.acoustics import MAX_PHONEMES, RATE, AcousticFeatures, Prediction
 from studio.engines.kokoro.adapted_voice import AdaptedVoice
+from studio.engines.kokoro.demand import Demand
+from studio.engines.kokoro.g2p_process import G2PProcess
 from studio.engines.kokoro.network import Network
 from studio.engines.kokoro.phonemes import Phonemiser, dialect_of
 from studio.engines.kokoro.styles import Styles
@@ -49,8 +52,10 @@ class Engine(TTSEngine, Performer, Enroller):
     def __init__(self, spec: EngineSpec) -> None:
         tokenizer = json.loads((spec.folder / "tokenizer.json").read_text("utf-8"))
         self._phonemiser = Phonemiser(tokenizer["model"]["vocab"], spec.cache_dir)
+        self._g2p_process = G2PProcess(tokenizer["model"]["vocab"])
         self._styles = Styles(spec.folder / "voices")
         self._network = Network(spec.folder / spec.options["model"], spec.compute)
+        self._demand = Demand(self._network.release_memory)
         self._compute = spec.compute
         self._decoder_rtf, self._predictor_rtf = pacing.RealTimeFactor(), pacing.RealTimeFactor()
         self._steps = {name: spec.options.get(name, usual) for name, usual in _STEPS.items()}
@@ -61,24 +66,27 @@ class Engine(TTSEngine, Performer, Enroller):
 
     def speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Timing]:
         self._warm_up.make_way(request)
-        yield from self._speak(request, call)
+        with self._demand if self._may_wait(request) else nullcontext():
+            yield from self._speak(request, call)
 
     def _speak(self, request: SpeakRequest, call: Call) -> Iterator[Audio | Timing]:
         clone, blend, dialect = self._voice(request)
         speed = request.speed * (clone.speed if clone else 1)
         read = partial(self._phonemiser.phonemes, dialect=dialect)
-        phonemes = emphasis.accented(request.text, read)
+        phonemes = self._read_aside(request, dialect) or emphasis.accented(request.text, read)
         timer = timing.WordTimer(request.text, phonemes, read) if request.timed else None
         for run in split_phonemes(phonemes, MAX_PHONEMES):
             style = self._styles.blend(blend, len(run))
-            predict = partial(self._predict, style=style, speed=speed, call=call)
+            predict = partial(self._predict, style=style, speed=speed, call=call, request=request)
             rtf = self._decoder_rtf.seconds
             rtfs = rtf * RTF_MARGIN, self._predictor_rtf.seconds / rtf
             parts = pacing.chunks(run, predict, *rtfs) if request.urgent else [predict(run)[0]]
             for index, acoustics in enumerate(parts):
-                began = time.perf_counter()
-                samples = self._decode(acoustics, style, clone, call)
-                self._decoder_rtf.add(time.perf_counter() - began, acoustics)
+                began, bulk = time.perf_counter(), self._in_bulk(request)
+                samples = self._decode(acoustics, style, clone, call, bulk)
+                # In bulk, the time is mostly that of waiting for other sentences.
+                if not bulk:
+                    self._decoder_rtf.add(time.perf_counter() - began, acoustics)
                 samples = samples if index else _trim_lead_in(samples)
                 if timer:
                     yield timer.add(acoustics, len(samples))
@@ -146,22 +154,50 @@ class Engine(TTSEngine, Performer, Enroller):
         self._styles.blend(blend, 1)
         return None, blend, max(blend, key=blend.__getitem__)[0]
 
-    def _predict(self, phonemes: str, style: Samples, speed: float, call: Call) -> Prediction:
-        began = time.perf_counter()
+    def _may_wait(self, request: SpeakRequest) -> bool:
+        return self._network.has_bulk_path and not request.urgent
+
+    def _in_bulk(self, request: SpeakRequest) -> bool:
+        """Whether it is one of a long text's sentences on a GPU, and no listener waits for it."""
+        return self._may_wait(request) and self._demand.high
+
+    def _read_aside(self, request: SpeakRequest, dialect: str) -> str | None:
+        if not self._in_bulk(request):
+            return None
+        self._g2p_process.start()
+        return self._g2p_process.phonemes(request.text, dialect)
+
+    def _predict(
+        self,
+        phonemes: str,
+        style: Samples,
+        speed: float,
+        call: Call,
+        request: SpeakRequest | None = None,
+    ) -> Prediction:
+        began, bulk = time.perf_counter(), request is not None and self._in_bulk(request)
         tokens = self._phonemiser.tokens(emphasis.without_accents(phonemes))
-        prediction = self._network.predict(tokens, style, speed, call)
+        prediction = self._network.predict(tokens, style, speed, call, bulk=bulk)
         acoustics, frames = emphasis.emphasise(phonemes, prediction)
-        self._predictor_rtf.add(time.perf_counter() - began, acoustics)
+        if not bulk:
+            self._predictor_rtf.add(time.perf_counter() - began, acoustics)
+        if request and not request.timed:
+            return acoustics, frames
         return replace(acoustics, words=timing.word_frames(phonemes, frames)), frames
 
     def _decode(
-        self, acoustics: AcousticFeatures, style: Samples, clone: AdaptedVoice | None, call: Call
+        self,
+        acoustics: AcousticFeatures,
+        style: Samples,
+        clone: AdaptedVoice | None,
+        call: Call,
+        bulk: bool = False,
     ) -> Samples:
         if clone is None:
-            return self._network.decode(acoustics, style, call)
+            return self._network.decode(acoustics, style, call, bulk=bulk)
         acoustics, style = clone.shift_pitch(acoustics), clone.style(style)
-        samples = self._network.decode(acoustics, style, call, clone.biases, clone.low_rank)
-        return clone.filter(samples)
+        own = clone.biases, clone.low_rank, clone.filter
+        return self._network.decode(acoustics, style, call, *own, bulk=bulk)
 
 
 def _trim_lead_in(samples: Samples) -> Samples:

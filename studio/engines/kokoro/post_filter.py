@@ -5,18 +5,21 @@ Kernel ridge regression on cepstra then predicts the residual for each frame of 
 """
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from studio.audio.clip import Samples
 from studio.audio.features import hz_to_mel, mel_to_hz, triangular_filters
 from studio.engines.kokoro.acoustics import FRAME, RATE
+from studio.engines.kokoro.packed_audio import HOP, WINDOW, Packing
+from studio.runtime.transfer import to_device
 
-_WINDOW, _HOP = 1024, 256
-_HZ = np.fft.rfftfreq(_WINDOW, 1 / RATE)
+_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE)
 # In units of `hz_to_mel`. The lowest bands are then as narrow as the window can resolve.
 _BAND_WIDTH = 0.019
 # More coefficients would capture pitch as well as the spectral envelope.
@@ -61,8 +64,8 @@ class PostFilter:
     ) -> Self:
         """`synthesised` is time-aligned with `recorded`. `pauses` has a flag for each frame."""
         edges = mel_to_hz(np.arange(float(hz_to_mel(30)), float(hz_to_mel(top_hz)), _BAND_WIDTH))
-        theirs, ours = (_bands(_spectrum(samples), edges) for samples in (recorded, synthesised))
-        speech = ~pauses[np.minimum(np.arange(len(ours)) * _HOP // FRAME, len(pauses) - 1)]
+        theirs, ours = (_bands(samples, edges) for samples in (recorded, synthesised))
+        speech = ~pauses[np.minimum(np.arange(len(ours)) * HOP // FRAME, len(pauses) - 1)]
         level = theirs.sum(1)
         theirs *= np.median(ours.sum(1)[speech] / (level[speech] + 1e-12))
         quietest = (level > 0) & (level <= np.quantile(level[level > 0], _QUIETEST_SHARE))
@@ -77,13 +80,13 @@ class PostFilter:
         )
         projection /= np.linalg.norm(projection, axis=0)
         projection /= np.sqrt((logs[speech] @ projection).std(0) + 1e-6)
-        projection /= np.sqrt(
-            2 * _KERNEL_VARIANCE * _in_context(logs @ projection)[speech].var(0).sum()
-        )
-        moments, usual = _in_context(logs @ projection)[speech], residual.mean(0)
+        context = _context(np.array([len(logs)]))[speech]
+        variance = (logs @ projection)[context].var(0).sum()
+        projection /= np.sqrt(2 * _KERNEL_VARIANCE * variance)
+        moments, usual = (logs @ projection)[context].reshape(len(context), -1), residual.mean(0)
         kept = np.linspace(0, len(moments) - 1, min(len(moments), _MAX_FRAMES)).astype(int)
         moments, residual = moments[kept], residual[kept]
-        alike = _kernel(moments, moments) + _RIDGE * np.eye(len(moments))
+        alike = _kernel(*[torch.from_numpy(moments)] * 2).numpy() + _RIDGE * np.eye(len(moments))
         strength = np.interp(len(recorded) / RATE, _SPEECH_S, _STRENGTHS)
         gains = strength * np.linalg.solve(alike, residual - usual)
         parts = edges, floor, projection, moments, gains, usual
@@ -93,36 +96,47 @@ class PostFilter:
         return replace(self, usual=self.usual + np.float32(nepers))
 
     def __call__(self, samples: Samples) -> Samples:
-        spectrum = _spectrum(samples)
-        logs = np.log(_bands(spectrum, self.edges_hz) + self.floor)
-        gains = _kernel(_in_context(logs @ self.projection), self.moments) @ self.gains
-        gains = gains.clip(-_MAX_GAIN, _MAX_GAIN) + self.usual
-        spread = triangular_filters(_HZ, self.edges_hz)
-        missing = 1 - spread.sum(0)
-        spread[0] += np.where(self.edges_hz[1] > _HZ, missing, 0)
-        spread[-_TOP_BANDS:] += np.where(self.edges_hz[-2] < _HZ, missing, 0) / _TOP_BANDS
-        filtered = torch.from_numpy(spectrum * np.exp(gains @ spread / 2)).T
-        window = torch.hann_window(_WINDOW)
-        return torch.istft(filtered, _WINDOW, _HOP, window=window, length=len(samples)).numpy()
+        return self.apply([torch.from_numpy(samples)])[0].numpy()
+
+    def apply(self, utterances: list[Tensor]) -> list[Tensor]:
+        """Filter each as if it were alone, on their device and without waiting for it."""
+        device, packing = utterances[0].device, Packing(utterances)
+        bands, floor, projection, moments, weights, usual, spread = _tensors(self, device)
+        spectrum = packing.stft(utterances)
+        cepstra = torch.addmm(floor, _power(spectrum), bands.T).log_() @ projection
+        stacked = cepstra[to_device(_context(packing.n_frames), device)].flatten(1)
+        gains = (_kernel(stacked, moments) @ weights).clamp_(-_MAX_GAIN, _MAX_GAIN) + usual
+        return packing.istft(spectrum.mul_((gains @ spread).div_(2).exp_()))
 
 
-def _spectrum(samples: Samples) -> NDArray[np.complex64]:
-    sound, window = torch.from_numpy(samples), torch.hann_window(_WINDOW)
-    spectrum = torch.stft(
-        sound, _WINDOW, _HOP, window=window, pad_mode="constant", return_complex=True
-    )
-    return spectrum.T.numpy()
+@lru_cache(8)
+def _tensors(own: PostFilter, device: torch.device) -> list[Tensor]:
+    """The mel filters, the stored arrays, and the matrix from bands' gains to FFT bins' gains."""
+    bands = triangular_filters(_HZ, own.edges_hz)
+    spread, missing = bands.copy(), 1 - bands.sum(0)
+    spread[0] += np.where(own.edges_hz[1] > _HZ, missing, 0)
+    spread[-_TOP_BANDS:] += np.where(own.edges_hz[-2] < _HZ, missing, 0) / _TOP_BANDS
+    arrays = bands, own.floor, own.projection, own.moments, own.gains, own.usual, spread
+    return [to_device(array.astype(np.float32), device) for array in arrays]
 
 
-def _bands(spectrum: NDArray[np.complex64], edges_hz: NDArray[np.floating]) -> Samples:
-    return np.asarray(np.abs(spectrum) ** 2 @ triangular_filters(_HZ, edges_hz).T)
+def _power(spectrum: Tensor) -> Tensor:
+    """Not by `abs`, whose CUDA kernel for complex numbers is compiled on first use."""
+    return torch.addcmul(spectrum.real.square(), spectrum.imag, spectrum.imag)
 
 
-def _in_context(cepstra: Samples) -> Samples:
-    around = np.arange(len(cepstra))[:, None] + _CONTEXT_HOPS
-    return cepstra.take(around, axis=0, mode="clip").reshape(len(cepstra), -1)
+def _bands(samples: Samples, edges_hz: NDArray[np.floating]) -> Samples:
+    alone = [torch.from_numpy(samples)]
+    power = _power(Packing(alone).stft(alone)).numpy()
+    return np.asarray(power @ triangular_filters(_HZ, edges_hz).T)
 
 
-def _kernel(some: Samples, others: Samples) -> Samples:
-    distances = torch.cdist(torch.from_numpy(some), torch.from_numpy(others))
-    return distances.square_().mul_(-0.5).exp_().numpy()
+def _context(n_frames: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each frame of consecutive utterances, the indices of its neighbours in its own."""
+    ends = np.cumsum(n_frames)
+    first, last = (edge.repeat(n_frames)[:, None] for edge in (ends - n_frames, ends - 1))
+    return np.asarray(np.clip(np.arange(ends[-1])[:, None] + _CONTEXT_HOPS, first, last))
+
+
+def _kernel(some: Tensor, others: Tensor) -> Tensor:
+    return torch.cdist(some, others).square_().mul_(-0.5).exp_()

@@ -4,6 +4,8 @@ Each row of a batch holds several utterances, packed with a gap after each. `seg
 index of the utterance at each position, or -1 in a gap.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -16,15 +18,20 @@ _ALBERT = "bert/encoder/albert_layer_groups.0/albert_layers.0"
 _N_PASSES, _N_HEADS = 12, 12
 # Extra LSTM inputs that are 1 in a gap. One would do, but eight keep rows aligned in memory.
 _FLAGS = 8
+# From [rows, steps, inputs] to both directions' outputs.
+LSTM = Callable[[Tensor], Tensor]
 
 
 class ProsodyPredictor:
     """Always in float32: durations are rounded to frames, and must not vary with the batch."""
 
-    def __init__(self, weights: Weights, device: torch.device) -> None:
+    def __init__(
+        self, weights: Weights, device: torch.device, place_lstm: Callable[[torch.nn.LSTM], LSTM]
+    ) -> None:
+        """`place_lstm` moves an LSTM from the CPU to the device."""
         self._projections = AdaINProjections(weights, device)
         names = [key.removesuffix(".state") for key in weights if key.endswith(".state")]
-        self._lstms = {name: _lstm(weights, name).to(device) for name in names}
+        self._lstms = {name: place_lstm(_lstm(weights, name)) for name in names}
         for role in ("weight", "bias"):
             parts = [f"{_ALBERT}/attention/{part}.{role}" for part in ("query", "key", "value")]
             weights[f"{_ALBERT}/attention/all.{role}"] = torch.cat(list(map(weights.pop, parts)))
@@ -102,8 +109,12 @@ class ProsodyPredictor:
 
     def _run_lstm(self, name: str, x: Tensor, used: Tensor) -> Tensor:
         flags = (~used)[..., None].expand(-1, -1, _FLAGS).float()
-        result: Tensor = self._lstms[name](torch.cat([x, flags], 2))[0]
-        return result
+        return self._lstms[name](torch.cat([x, flags], 2))
+
+
+def plain_lstm(lstm: torch.nn.LSTM, device: torch.device) -> LSTM:
+    lstm = lstm.to(device)
+    return lambda x: lstm(x)[0]
 
 
 def _lstm(weights: Weights, name: str) -> torch.nn.LSTM:

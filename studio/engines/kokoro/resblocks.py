@@ -12,7 +12,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from studio.engines.kokoro.adain import AdaIN, PackedBatch
+from studio.engines.kokoro.adain import AdaIN
 from studio.engines.kokoro.layers import as_image, direct
 from studio.engines.kokoro.weights import Weights
 
@@ -94,43 +94,3 @@ class PlainResBlocks:
         x = norms(name, x, alpha)
         sine = x.sin()
         return x.addcmul_(sine, sine)
-
-
-class FusedResBlocks(PlainResBlocks):
-    """For float16 on CUDA: one kernel applies the AdaIN gain and shift and the Snake activation.
-
-    torch compiles it with NVRTC, which it also ships on Windows. Four channels are packed into one
-    64-bit integer, since a broadcasting kernel would otherwise read two bytes at a time.
-    """
-
-    _CODE = """template <typename T> T snake(T x, T gain, T shift) {
-        const T packed[3] = {x, gain, shift};
-        unsigned long long four = 0;
-        for (int bit = 0; bit < 64; bit += 16) {
-            float v[3];
-            for (int n = 0; n < 3; n++)
-                asm("cvt.f32.f16 %0, %1;" : "=f"(v[n]) : "h"((unsigned short)(packed[n] >> bit)));
-            float y = v[0] * v[1] + v[2], sine = __sinf(y);
-            unsigned short result;
-            asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result) : "f"(y + sine * sine));
-            four |= (unsigned long long)result << bit;
-        }
-        return T(four);
-    }"""
-
-    def __init__(self, resblocks: dict[str, ResBlock], device: torch.device) -> None:
-        """Raises RuntimeError if the kernel does not compile, or gives a wrong result."""
-        super().__init__(resblocks, device, torch.float16)
-        self._kernel = torch.cuda.jiterator._create_jit_fn(self._CODE)
-        x, gain, shift = torch.linspace(-3, 3, 96, device=device).half().view(3, 2, 2, 8)
-        y = x.float() * gain[:, :1] + shift[:, :1]
-        if not (self._apply(x, gain[:, :1], shift[:, :1]) - y - y.sin() ** 2).abs().max() < 0.01:
-            raise RuntimeError("its result is wrong.")
-
-    def _snake(self, name: str, x: Tensor, alpha: Tensor, norms: AdaIN) -> Tensor:
-        assert isinstance(norms, PackedBatch)
-        return self._apply(*norms.affine(name, x, alpha)).flatten(0, 1)
-
-    def _apply(self, *halves: Tensor) -> Tensor:
-        result: Tensor = self._kernel(*(tensor.view(torch.int64) for tensor in halves))
-        return result.view(torch.float16)

@@ -30,6 +30,7 @@ class Styles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._read: dict[str, Samples] = {}
         with np.load(BUNDLED) as archive:
             self.bundled = {name: archive[name].astype(np.float32) for name in archive.files}
 
@@ -48,9 +49,12 @@ class Styles:
         return np.asarray(np.std([bands[-2, :TIMBRE] for bands in voices], axis=0))
 
     def _style(self, voice: str, n_phonemes: int) -> Samples:
-        path = self._folder / f"{voice}.bin"
-        if voice.isidentifier() and path.is_file():
-            return np.fromfile(path, "<f4", WIDTH, offset=4 * WIDTH * (n_phonemes - 1))
+        if voice not in self._read and voice.isidentifier():
+            path = self._folder / f"{voice}.bin"
+            if path.is_file():
+                self._read[voice] = np.fromfile(path, "<f4").reshape(-1, WIDTH)
+        if voice in self._read:
+            return np.asarray(self._read[voice][n_phonemes - 1])
         if voice in self.bundled:
             return np.asarray(self.bundled[voice][band(n_phonemes)])
         raise BadInput(

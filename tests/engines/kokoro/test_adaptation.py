@@ -112,12 +112,16 @@ def test_the_post_filter_does_not_learn_a_noisy_room():
     assert filtered[:9000].std() < 1.5 * new[:9000].std()
 
 
+def filtered(voice, samples):
+    return voice.filter([torch.from_numpy(samples)])[0].numpy()
+
+
 def test_a_clone_is_stored_with_its_post_filter_and_an_earlier_one_speaks_without(tmp_path):
     flat = {"eq_hz": np.array([0, 12000.0]), "eq_gain": np.zeros(2), "timbre": np.zeros(128)}
     scalars = {"speed": 1.0, "family_hz": 200.0, "speaker_hz": 180.0, "pitch_range": 1.0}
     np.savez(tmp_path / "likeness-1.npz", family="af", **flat, **scalars, **{"x/fc.bias": [1.0]})
     earlier, sound = AdaptedVoice.load(tmp_path), vowels("ai", {"a": 0.3, "i": 0.3})
-    assert earlier.filter(sound) == pytest.approx(sound, abs=1e-6)
+    assert filtered(earlier, sound) == pytest.approx(sound, abs=1e-6)
     assert earlier.low_rank is None and AdaptedVoice.load(tmp_path) is earlier
     low_rank, post_filter = (
         LowRank(np.ones((2, 3)), np.eye(2)),
@@ -125,8 +129,8 @@ def test_a_clone_is_stored_with_its_post_filter_and_an_earlier_one_speaks_withou
     )
     (learnt := replace(earlier, post_filter=post_filter, low_rank=low_rank)).save(tmp_path)
     assert np.array_equal(AdaptedVoice.load(tmp_path).low_rank.up, low_rank.up)
-    again = AdaptedVoice.load(tmp_path).filter(sound)
-    assert np.array_equal(again, learnt.filter(sound)) and np.abs(again - sound).max() > 0.01
+    again = filtered(AdaptedVoice.load(tmp_path), sound)
+    assert np.array_equal(again, filtered(learnt, sound)) and np.abs(again - sound).max() > 0.01
     with np.load(tmp_path / "likeness-1.npz") as stored:
         arrays = ("edges_hz", "floor", "projection", "moments", "gains", "usual")
         keys = {"family", "x/fc.bias", *flat, *scalars, *(f"shading/{name}" for name in arrays)}

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from studio.engines.base import Call
+from studio.engines.kokoro import cuda_lstm
 from studio.engines.kokoro.adapt.fitting import Fitting
 from studio.engines.kokoro.adapt.schedule import Round
 from studio.engines.kokoro.adapt.target import AdaptationTarget
@@ -22,6 +23,7 @@ from studio.errors import Cancelled, ModelUnavailable
 from studio.runtime import cpu
 from studio.runtime.compute import Compute
 from tests.engines.kokoro.published import BIAS, Published
+from tests.engines.kokoro.test_clone_filters import clone
 
 HELLO, YES = [0, 50, 83, 54, 156, 31, 4, 0], [0, 52, 156, 86, 61, 0]
 CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA card")
@@ -87,10 +89,8 @@ def test_predictions_and_audio_are_the_published_ones(network, takes):
 
 
 def test_a_clone_s_biases_change_the_sound(network, takes):
-    clone = takes[2]
-    assert (
-        spectral_error_db(network.decode(clone.acoustics, clone.style, Call()), clone.samples) > 1
-    )
+    take = takes[2]
+    assert spectral_error_db(network.decode(take.acoustics, take.style, Call()), take.samples) > 1
 
 
 def test_with_its_kernels_off_it_makes_the_same_sound(path, network, takes):
@@ -169,6 +169,49 @@ def test_clones_in_one_batch_each_get_their_own_updates(path, network, takes, co
         sounds = list(batched._decoder(parts))
     for samples, one in zip(sounds, order, strict=True):
         assert spectral_error_db(samples, alone[one]) < limit_db
+
+
+@pytest.mark.parametrize(
+    ("compute", "limit_db"),
+    [
+        (Compute(threads=2), 0.02),
+        pytest.param(Compute("cuda", "float16", graphs=True), 0.3, marks=CUDA),
+    ],
+)
+def test_in_bulk_stock_voices_and_clones_sound_as_alone(path, network, takes, compute, limit_db):
+    with patch("studio.engines.kokoro.network.max_frames", return_value=64):
+        batched, random = Network(path, compute, batched=True), np.random.default_rng(0)
+    widths = np.sum(list(network._decoder._decoder.widths.values()), axis=0)
+    voices = [()]
+    for tilt in (1, -1):
+        updates = (0.03 * random.standard_normal((RANK, n), np.float32) for n in widths)
+        voices.append((takes[2].biases if tilt > 0 else {}, LowRank(*updates), clone(tilt).filter))
+
+    def speak(model, take, voice, **how):
+        assert_predicted(model.predict(take.tokens, take.style, take.speed, Call(), **how), take)
+        return model.decode(take.acoustics.cut(8, 18), take.style, Call(), *voice, **how)
+
+    alone = [speak(network, take, voice) for take, voice in zip(takes, voices, strict=True)]
+    order = [0, 1, 2, 1] * (1 if compute.device == "cpu" else 12)
+    with ThreadPoolExecutor(len(order)) as callers:
+        sounds = callers.map(lambda n: speak(batched, takes[n], voices[n], bulk=True), order)
+    for samples, n in zip(sounds, order, strict=True):
+        assert spectral_error_db(samples, alone[n]) < limit_db
+
+
+@CUDA
+def test_a_gpu_s_kernels_are_on_unless_switched_off(path, takes, monkeypatch):
+    compute, take = Compute("cuda", "float16", graphs=True), takes[1]
+    fast = Network(path, compute)
+    for name in ("LSTM_KERNEL", "VOCODER_KERNEL", "PIPELINE"):
+        monkeypatch.setenv(f"STUDIO_KOKORO_{name}", "0")
+    plain = Network(path, compute)
+    clusters = torch.cuda.get_device_capability() >= cuda_lstm.MIN_CAPABILITY
+    assert fast.describe()["kernels"] == ("nvrtc, LSTM" if clusters else "nvrtc")
+    assert plain.describe()["kernels"] == "torch"
+    assert fast.has_bulk_path and not plain.has_bulk_path
+    assert_predicted(plain.predict(take.tokens, take.style, take.speed, Call()), take)
+    assert spectral_error_db(decoded(fast, take), decoded(plain, take)) < 0.3
 
 
 def test_sentences_side_by_side_on_a_cpu_do_not_disturb_each_other(network, takes):

@@ -1,12 +1,14 @@
 """Each way of running the vocoder's layers in tiles, against the plain layers."""
 
+import re
 from functools import partial
 
 import pytest
 import torch
+from llvmlite import binding
 from torch.nn import functional
 
-from studio.engines.kokoro import compiled_tiles, tiling
+from studio.engines.kokoro import compiled_tiles, layer_kernel, tiling
 from studio.engines.kokoro.compiled_tiles import CompiledLayer
 from studio.engines.kokoro.resblocks import Layer
 from studio.engines.kokoro.tiled import Operands, moments_of
@@ -70,6 +72,24 @@ def test_the_kernel_s_snake_is_exact_far_from_zero():
     for tile in layer.tiles(len(x), 1):
         layer.run(given, tile)
     assert ((given.out - x - x.sin() ** 2).abs() < 1e-5 * (1 + x.abs())).all()
+
+
+@X86
+@pytest.mark.parametrize(("processor", "lanes"), [("haswell", 8), ("skylake-avx512", 16)])
+def test_on_windows_the_kernel_calls_nothing_and_its_frame_fits_one_page(processor, lanes):
+    """It has no stack probe, so a larger frame could skip the guard page that grows the stack."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_triple("x86_64-pc-windows-msvc-elf")
+    module = binding.parse_assembly(str(layer_kernel.build(lanes)))
+    assembly = target.create_target_machine(processor, jit=True).emit_assembly(module)
+    (frame,) = re.findall(r"subq\s+\$(\d+), %rsp", assembly)
+    assert int(frame) + 8 * assembly.count("pushq") < 4096 and "call" not in assembly
+
+
+def test_the_kernel_can_be_switched_off_alone(monkeypatch):
+    monkeypatch.setenv("STUDIO_KOKORO_VOCODER_KERNEL", "0")
+    assert tiling.choose(torch.float32, pytest.fail)[1].func is FourierLayer
 
 
 @pytest.mark.parametrize(
