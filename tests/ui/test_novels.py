@@ -74,4 +74,4 @@ def test_a_novel_is_cast_corrected_and_sent_to_the_shops(open_page, scripted_stu
             doc.confirm("Export audio")
         with zipfile.ZipFile(download.value.path()) as archive:
             tracks = archive.namelist()[:-1]
-        assert tracks == ["Opening-credits.mp3", "02 The Sea.mp3", "Closing-credits.mp3"]
+        assert tracks == ["Opening-credits.mp3", "02 The-Sea.mp3", "Closing-credits.mp3"]
