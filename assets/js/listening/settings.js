@@ -26,7 +26,8 @@ export function listeningSettings(job, onChange = () => {}) {
   let choices;
   let [turn, asked] = [0, ""];
   const vocabulary = vocabularyList(`${job} new terms`);
-  const [problem, using, credit] = [noteBox(), ...[0, 1].map(() => h("p.studio-muted.listening-model"))];
+  const [problem, using] = [noteBox(), h("p.studio-muted.listening-model")];
+  const credit = h("p.studio-muted.listening-credit");
   const presets = presetPicker("listen", `${job} preset`, {
     read() {
       const { track: _, speakers: __, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
