@@ -140,7 +140,9 @@ def fillers(clips: list[Clip], options, folder: Path) -> None:
         n_words, n_fillers = n_words + len(real), n_fillers + len(tokens) - len(real)
         if not spans:
             continue
-        letters = judge.letters(judge.chances(clip.audio), " ".join(real))
+        # The fillers are aligned too, or the judge would give their sound to the next word.
+        aligned = judge.letters(judge.chances(clip.audio), " ".join(tokens))
+        letters = [one for one, token in zip(aligned, tokens, strict=True) if token not in FILLERS]
         # The judge's letters are 20 ms apart, and so are no more exact than that.
         n_damaged += sum(
             any(a + 0.02 < at_s < b - 0.02 for a, b in spans for at_s in word) for word in letters

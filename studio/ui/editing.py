@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from studio.context import Notice
+from studio.errors import StudioError
 from studio.tasks.listen.editing import ShownLine, if_unchanged
 from studio.tasks.projects.export_job import Download
 from studio.tasks.projects.exporting import LOUDNESS, Encoding
@@ -39,8 +41,12 @@ def _answer_edits(page: Page) -> None:
         with if_unchanged(studio, transcript, shown):
             studio.library.transcripts.delete_original(transcript)
 
-    def state(transcript: str) -> stored.State:
-        return stored.state(studio, transcript)
+    def state(transcript: str) -> stored.State | Notice:
+        """The edits, or why there can be none. The text can still be read and corrected then."""
+        try:
+            return stored.state(studio, transcript)
+        except StudioError as error:
+            return Notice.of_error(error)
 
     page.answer("transcribe", cut, restore, clean_up, undo_clean_up, delete_original)
     page.answer("editing", state)

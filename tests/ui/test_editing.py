@@ -3,13 +3,15 @@
 from playwright.sync_api import expect
 
 from studio.tasks.listen import editing
+from studio.tasks.recordings import stored
+from studio.text.transcript.spoken import Cursor
 from tests.recordings import add_recording, heard
 from tests.ui.documents import Document
 
 PLAYER = "#tab-transcribe .doc-player video"
 
 
-def test_words_are_cut_skipped_restored_cleaned_up_and_exported(open_page, studio, tmp_path):
+def test_words_are_cut_skipped_restored_cleaned_up_and_exported(open_page, studio):
     talk = add_recording(studio)
     doc = Document(page := open_page(tab="Transcribe"), "transcribe")
     tab, lines, press = doc.tab, doc.lines, doc.press
@@ -74,6 +76,10 @@ def test_words_are_cut_skipped_restored_cleaned_up_and_exported(open_page, studi
     expect(tab).to_contain_text("changed in another window")
     struck("two")
     doc.ignore_refusals()
+    # A cut that another window made shows when the user comes back to this one.
+    stored.cut(studio, talk, Cursor(1, ""), Cursor(1, "Four"))
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    struck("two", "Four")
     press("Delete the original file")
     doc.confirm("Delete")
     expect(panel.get_by_text("The original file takes")).to_be_hidden()

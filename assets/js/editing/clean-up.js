@@ -146,7 +146,7 @@ function comparison(transcript) {
     index = (to + places.length) % places.length;
     where.textContent = `${index + 1} of ${places.length}, at ${clock(Math.floor(places[index]))}`;
     const url = `/studio/recordings/${encodeURIComponent(transcript)}/preview?job=${job}&at_s=${places[index]}`;
-    sides.forEach(({ player }, side) => player.open({ url: `${url}&applied=${side}` }));
+    for (const [side, { player }] of sides.entries()) player.open({ url: `${url}&applied=${side}` });
     if (play) sides[1].player.play();
   }
 

@@ -27,7 +27,7 @@ const AWAITED = "editing export";
 
 export function soundExport() {
   let transcript = "";
-  const [outcome, latest] = [noteBox(), h("p.studio-muted", { hidden: true })];
+  const [outcome, latest] = [noteBox(), h("p.editing-export.studio-muted", { hidden: true })];
   const bar = jobBar("editing/exported", (job, watched) => {
     const href = `/studio/recordings/${encodeURIComponent(transcript)}/export`;
     const link = h("a", { href, download: "", dir: "auto" }, job?.result);

@@ -52,24 +52,23 @@ export function soundEditing({ text, player, edit, save, say, problem }) {
   async function refresh() {
     const [mine, transcript] = [++turn, opened?.id];
     if (!opened?.recorded) return;
-    try {
-      const found = await call("editing/state", { transcript });
-      if (mine !== turn) return;
-      note(unavailable, "");
-      draw(found);
-      await exporter.show(transcript);
-    } catch (error) {
-      if (mine !== turn || error instanceof Offline) return;
-      note(unavailable, error, "info");
-      draw(null);
-    }
+    const found = await call("editing/state", { transcript }).catch((error) => error);
+    if (mine !== turn || found instanceof Offline) return;
+    const refused = "message" in found;
+    note(unavailable, refused && found, "info");
+    draw(refused ? null : found);
+    if (!refused) await exporter.show(transcript);
   }
 
   function draw(/** @type {any} */ found) {
     state = found;
     struck.set(state?.lines ?? {});
     skip(state?.skipped ?? []);
-    text.highlight();
+    text.lines.forEach((/** @type {any} */ line, number) => {
+      // A line that holds only a hidden filler has no text to strike through.
+      if (line.hesitates) line.hint = struck.spans(line, number).length ? "Filler removed" : "Only a filler";
+    });
+    text.redraw();
     // The selection's buttons depend on what is cut.
     text.dispatchEvent(new Event("select"));
     list.hidden = length.hidden = !state;

@@ -22,7 +22,7 @@ _NOISE_SHARE, _SPEECH_SHARE = 0.1, 0.5
 # A channel whose noise is this far under its speech is left untouched.
 _CLEAN_DB = 45.0
 
-_REDUCTION_DB, _OVERESTIMATE_DB = 22, 2.0
+_MOST_REDUCTION_DB, _OVERESTIMATE_DB = 22, 2.0
 _SMOOTHING = "adaptivity=0.85:gain_smooth=4"
 # The filter accepts a limited range of floors, so the sound is scaled to have this one.
 _FLOOR_DB = -50.0
@@ -115,7 +115,9 @@ class _Filter:
         self._gain = np.float32(10 ** ((_FLOOR_DB - _OVERESTIMATE_DB - bands_db.mean()) / 20))
         # The filter subtracts the mean of these values.
         shape = "|".join(f"{value:.1f}" for value in bands_db - highest_db + _BAND_RANGE_DB)
-        options = f"nr={_REDUCTION_DB}:nf={_FLOOR_DB}:nt=custom:bn={shape}:{_SMOOTHING}"
+        # Deeper reduction harms the voice more, so faint noise is lowered only until it is clean.
+        depth_db = min(_MOST_REDUCTION_DB, max(1.0, _CLEAN_DB - noise.under_speech_db))
+        options = f"nr={depth_db:.1f}:nf={_FLOOR_DB}:nt=custom:bn={shape}:{_SMOOTHING}"
         self._graph = graph = av.filter.Graph()
         source = graph.add_abuffer(
             format="fltp", sample_rate=rate, layout="mono", time_base=Fraction(1, rate)
