@@ -4,9 +4,10 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple, Self
 
 from studio.errors import BadInput, TooLarge
-from studio.library.search_index import LAST_POSITION, POSITION_BITS, shard_table
+from studio.library.search_index import LAST_POSITION, POSITION_BITS, as_speaker, shard_table
 from studio.library.store import Store
 from studio.text.search import folded
 from studio.text.search_terms import Phrase, phrases, spans
@@ -31,6 +32,25 @@ class SearchHit:
     spans: tuple[tuple[int, int], ...]
 
 
+class _Query(NamedTuple):
+    """FTS5 expressions for the lines that match by their text, and only with their speaker."""
+
+    said: str
+    named: str
+
+    @classmethod
+    def of(cls, wanted: Sequence[Phrase], prefix: bool) -> Self:
+        # Terms hold no quotation marks, so nothing that the user types is read as FTS5's syntax.
+        words = [f'"{" ".join(phrase)}"' for phrase in wanted]
+        names = [f'"{" ".join(as_speaker(phrase))}"' for phrase in wanted]
+        if prefix:
+            words[-1], names[-1] = f"{words[-1]} *", f"{names[-1]} *"
+        either = " AND ".join(f"({a} OR {b})" for a, b in zip(words, names, strict=True))
+        said = " AND ".join(words)
+        # The first term adds no condition, but ends the search at once if no speaker is named.
+        return cls(said, f"(({' OR '.join(names)}) AND {either}) NOT ({said})")
+
+
 class Search:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -39,17 +59,16 @@ class Search:
         """The lines that have every word, newest transcript first.
 
         Lines that match only with their speaker's name come last. With `typing`, the last word is
-        taken as the start of one if nothing has it whole.
+        taken as the start of one if no line has it whole.
         """
         if not 1 <= limit <= MAX_HITS:
             raise BadInput(f"The limit must be from 1 to {MAX_HITS:,} lines.")
         if not (wanted := _phrases(query)):
             return []
         with self._store.snapshot() as db:
-            for prefix in (False, True) if typing else (False,):
-                if ids := _matching_ids(db, _expression(wanted, prefix), limit):
-                    return [_hit(db, id, wanted, prefix) for id in ids]
-        return []
+            prefix = typing and not _matching_ids(db, _Query.of(wanted[-1:], False), 1)
+            ids = _matching_ids(db, _Query.of(wanted, prefix), limit)
+            return [_hit(db, id, wanted, prefix) for id in ids]
 
 
 def transcript_filter(db: sqlite3.Connection, query: str) -> Callable[[str, str], bool]:
@@ -69,7 +88,7 @@ def transcript_filter(db: sqlite3.Connection, query: str) -> Callable[[str, str]
             return set()
         table = shard_table(shard)
         query = f"SELECT DISTINCT rowid >> {POSITION_BITS} FROM {table} WHERE {table} MATCH ?"
-        return {number for (number,) in db.execute(query, (_expression(wanted, True),))}
+        return {row[0] for one in _Query.of(wanted, True) for row in db.execute(query, (one,))}
 
     def matches(transcript: str, description: str) -> bool:
         (number, shard), described = places.get(transcript, (None, 0)), folded(description)
@@ -91,12 +110,7 @@ def _phrases(query: str) -> list[Phrase]:
     return phrases(query)
 
 
-def _expression(wanted: Sequence[Phrase], prefix: bool) -> str:
-    """Terms hold no quotation marks, so nothing that the user types is read as FTS5's syntax."""
-    return " AND ".join(f'"{" ".join(phrase)}"' for phrase in wanted) + (" *" if prefix else "")
-
-
-def _matching_ids(db: sqlite3.Connection, expression: str, limit: int) -> list[int]:
+def _matching_ids(db: sqlite3.Connection, wanted: _Query, limit: int) -> list[int]:
     said: list[int] = []
     named: list[int] = []
     query = "SELECT DISTINCT shard FROM search_transcripts ORDER BY shard DESC"
@@ -104,12 +118,11 @@ def _matching_ids(db: sqlite3.Connection, expression: str, limit: int) -> list[i
         table = shard_table(shard)
         query = f"SELECT rowid FROM {table} WHERE {table} MATCH ?"
         query += f" ORDER BY rowid >> {POSITION_BITS} DESC, rowid LIMIT ?"
-        in_text = f"text : ({expression})"
-        said += [id for (id,) in db.execute(query, (in_text, limit - len(said)))]
+        said += [id for (id,) in db.execute(query, (wanted.said, limit - len(said)))]
         if len(said) == limit:
             break
         if len(said) + len(named) < limit:
-            rows = db.execute(query, (f"({expression}) NOT ({in_text})", limit - len(named)))
+            rows = db.execute(query, (wanted.named, limit - len(named)))
             named += [id for (id,) in rows]
     return [*said, *named][:limit]
 

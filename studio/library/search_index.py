@@ -9,6 +9,7 @@ however large the library is.
 """
 
 import sqlite3
+from collections.abc import Iterable
 
 from studio.text.search_terms import terms
 
@@ -24,6 +25,11 @@ _Terms = tuple[str, str]
 
 def shard_table(shard: int) -> str:
     return f"search_shard_{shard}"
+
+
+def as_speaker(found: Iterable[str]) -> tuple[str, ...]:
+    """Terms as a speaker's name has them. Marking them is quicker than FTS5's column filters."""
+    return tuple(f"§{term}" for term in found)
 
 
 def update(db: sqlite3.Connection) -> None:
@@ -71,7 +77,7 @@ def _index(
     base, table = number << POSITION_BITS, shard_table(shard)
     query = "SELECT position, text, speaker FROM segments WHERE transcript = ? AND position"
     new: dict[int, _Terms] = {
-        base + position: (" ".join(terms(text)), " ".join(terms(speaker)))
+        base + position: (" ".join(terms(text)), " ".join(as_speaker(terms(speaker))))
         for position, text, speaker in db.execute(
             f"{query} BETWEEN ? AND ? ORDER BY position", (transcript, low, high)
         )

@@ -35,7 +35,8 @@ export function notesPanel({ save, visit }) {
     note(problem, failureOf(now) ?? now?.notices, now?.state === "done" ? "warning" : "error");
     if (now?.result && now.result === question.value.trim().replace(/\s+/g, " ")) setQuestion("");
     await refresh();
-    (problem.hidden && !now?.result ? more : asking).scrollIntoView({ block: "nearest" });
+    if (problem.hidden && !now?.result) element.scrollIntoView({ block: "start" });
+    else asking.scrollIntoView({ block: "nearest" });
   });
   const element = sidePanel("Notes", more, about, begin, setUp, notes, answers, job.element, problem, asking);
   element.classList.add("notes");
@@ -67,6 +68,7 @@ export function notesPanel({ save, visit }) {
     if (shown.writer) return;
     const open = button("Open System", () => goTo("system"));
     note(problem, await call("notes/missing"), "info").append(" ", open);
+    problem.scrollIntoView({ block: "nearest" });
   }
 
   function remove(/** @type {string} */ asked) {

@@ -1,6 +1,7 @@
 """One whole text answer from a chat model or server, for tasks that are not conversations."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from studio.catalog.cards import Card
@@ -9,6 +10,10 @@ from studio.engines.base import Call
 from studio.engines.protocols.chat import AudioChatEngine, ChatEngine, ChatRequest, TextDelta
 from studio.models.facade import Models
 from studio.tasks.converse.route import Route
+from studio.tasks.read_ahead import ReadAhead
+
+# A server on a CPU may take minutes to read a long prompt, and sends nothing meanwhile.
+_TIMEOUT_S = 600.0
 
 
 class Completion(NamedTuple):
@@ -24,8 +29,9 @@ def complete(models: Models, route: Route, request: ChatRequest, context: Contex
         method = AudioChatEngine.understand if route.accepts_audio else ChatEngine.chat
         with models.call(chat_model, method, request, context=quiet) as stream:
             return _collected(stream, quiet)
-    quiet.on_cancel((call := Call()).cancel)
-    return _collected(chat_model.chat(request, call), quiet)
+    # It is read in another thread, so that stopping does not wait for the first token.
+    outputs = replace(chat_model, timeout_s=_TIMEOUT_S).chat(request, Call())
+    return _collected(ReadAhead(outputs, quiet, 64), quiet)
 
 
 def _collected(outputs: Iterable[TextDelta | Notice], context: Context) -> Completion:

@@ -91,20 +91,20 @@ class Writer:
     def _merged(self, points: list[NoteItem]) -> list[NoteItem]:
         if len(points) <= prompts.SUMMARY_POINTS:
             return points
-        claims, cut = self._ask(prompts.about_points(points))
+        claims, cut = self._ask((Turn("user", prompts.about_points(points)),))
         within = [self._evidence.rows_of(point) for point in points]
         found = [self._evidence.supported(replace(c, kind="summary"), within) for c in claims or ()]
         kept = _new([item for item in found if item], [])
         return points if cut or not kept or 2 * len(kept) < len(found) else kept
 
-    def _ask(self, prompt: str) -> tuple[list[Claim] | None, bool]:
+    def _ask(self, turns: tuple[Turn, ...]) -> tuple[list[Claim] | None, bool]:
         """The model's claims, and whether its answer was cut short."""
-        turns, options = (Turn("user", prompt),), {"temperature": 0.0}
+        options = {"temperature": 0.0}
         request = ChatRequest(turns, prompts.SYSTEM, self._max_tokens, 0, options=options)
         answer = complete(self._models, self._route, request, self._context)
         if answer.cut and not answer.text.strip() and self._max_tokens < _REASONING_TOKENS:
             self._max_tokens = _REASONING_TOKENS
-            return self._ask(prompt)
+            return self._ask(turns)
         return prompts.read_claims(answer.text), answer.cut
 
     def _report(self, number: int, question: str) -> None:

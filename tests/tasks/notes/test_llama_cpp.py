@@ -42,11 +42,9 @@ def llama_url():
 def test_a_real_model_s_notes_and_answer_cite_the_right_lines(fresh_studio, llama_url):
     studio = fresh_studio(chat_url=llama_url)
     meeting = studio.library.transcripts.add("Launch", TRANSCRIPT, {})
-    notes, answer = (
-        write_and_store(studio, meeting, question, Context())
-        for question in ("", "Who will fix the payment tests, and by when?")
-    )
-    print(notes.markdown(), answer.markdown())
+    print((notes := write_and_store(studio, meeting, "", Context())).markdown())
+    question = "Who will fix the payment tests, and by when?"
+    print((answer := write_and_store(studio, meeting, question, Context())).markdown())
     for item in (*notes.items, *answer.items):
         assert item.quote.startswith(SAID[item.line - 1][1])
     assert any(item.line == 5 for item in notes.items)

@@ -131,7 +131,7 @@ def test_stopping_stores_nothing(own, chat):
 
     def stopping(prompt):
         context.cancel()
-        return ["{", stopped, *inventive(prompt)]
+        return [stopped, *inventive(prompt)]
 
     chat.script = stopping
     with pytest.raises(Cancelled):
