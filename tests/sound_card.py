@@ -56,9 +56,24 @@ def pulse_audio():
                 process.terminate()
 
 
+def play(env, sink, audio):
+    command = ["pacat", f"--device={sink}", "--channels=1", f"--rate={audio.rate}"]
+    subprocess.run(command, input=audio.to_pcm16(), env=env, check=True)
+
+
+def leak(env):
+    """Make `speaker` the default output, and let the microphone hear it."""
+    echo = ["module-loopback", "source=speaker.monitor", "sink=room", "latency_msec=120"]
+    for arguments in (["set-default-sink", "speaker"], ["load-module", *echo]):
+        subprocess.run(["pactl", *arguments], env=env, check=True, stdout=subprocess.DEVNULL)
+
+
 @contextmanager
-def microphone(folder, audio):
-    """The variables for a device that hears this audio once it is opened, and then silence."""
+def microphone(folder, audio, played=None):
+    """The variables for a device that hears this audio once it is opened, and then silence.
+
+    With `played`, the default output first plays that, and the microphone hears it too.
+    """
     alsa, done = device(folder), threading.Event()
     (folder / "alsa.conf").write_text("pcm.!default { type pulse device microphone }")
 
@@ -67,12 +82,16 @@ def microphone(folder, audio):
         while not done.wait(0.3):
             now = set(subprocess.check_output(listing, env=env).splitlines())
             # One is the microphone's own. PortAudio opens others for a moment as it lists devices.
-            if len(now & before) > 1:
-                play = ["pacat", "--device=room", "--channels=1", f"--rate={audio.rate}"]
-                return subprocess.run(play, input=audio.to_pcm16(), env=env, check=True)
+            # With `played`, two more record the output: the leak, and the program under test.
+            if len(now & before) > (3 if played else 1):
+                if played:
+                    play(env, "speaker", played)
+                return play(env, "room", audio)
             before = now
 
     with pulse_audio() as pulse, ThreadPoolExecutor(1) as pool:
+        if played:
+            leak(os.environ | pulse)
         talking = pool.submit(talk, os.environ | pulse)
         try:
             yield alsa | pulse

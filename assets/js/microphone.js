@@ -1,4 +1,4 @@
-// The browser's microphones and tab audio, as 16-bit mono blocks at the device's own rate.
+// The browser's microphones and tab audio, as 16-bit blocks at the device's own rate.
 
 const FLUSH_MS = 1000;
 const NONE = "No microphone was found. Connect one and try again.";
@@ -59,8 +59,8 @@ function shut(streams) {
 /**
  * Open a microphone, from a click. It throws a user-facing error.
  * `onBlock` gets the audio, and `onLost` runs if the device goes away.
- * `tab` has the user choose a tab, to be heard `alone` or `mixed` with the microphone.
- * Returns `{ rate, close }`; `close` resolves once the last block has been delivered.
+ * `tab` has the user choose a tab, to be heard `alone` or `mixed`: as a second channel after the microphone.
+ * Returns `{ rate, channels, close }`; `close` resolves once the last block has been delivered.
  * @param {{ deviceId?: string, echoCancellation?: boolean, tab?: string,
  *   onBlock: (buffer: ArrayBuffer, peak: number) => void, onLost: () => void }} options
  */
@@ -68,7 +68,7 @@ export async function openMicrophone({ deviceId, echoCancellation = false, tab, 
   const streams = tab ? [await sharedTab()] : [];
   try {
     // Otherwise the microphone would hear the tab a second time, from the speakers.
-    if (tab !== "alone") streams.push(await permitted(deviceId, echoCancellation || Boolean(tab)));
+    if (tab !== "alone") streams.unshift(await permitted(deviceId, echoCancellation || Boolean(tab)));
   } catch (error) {
     shut(streams);
     throw error;
@@ -84,7 +84,7 @@ export async function openMicrophone({ deviceId, echoCancellation = false, tab, 
     release();
     throw new Error("The studio did not answer. Check that it is still running.");
   }
-  const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0 });
+  const node = new AudioWorkletNode(context, "capture", { numberOfInputs: streams.length, numberOfOutputs: 0 });
   /** @type {Promise<void>} */
   const flushed = new Promise((resolve) => {
     node.port.onmessage = ({ data }) => {
@@ -93,7 +93,7 @@ export async function openMicrophone({ deviceId, echoCancellation = false, tab, 
     };
   });
   const sources = streams.map((stream) => context.createMediaStreamSource(stream));
-  for (const source of sources) source.connect(node);
+  for (const [input, source] of sources.entries()) source.connect(node, 0, input);
   context.resume();
   for (const stream of streams) stream.getAudioTracks()[0].onended = onLost;
 
@@ -104,5 +104,5 @@ export async function openMicrophone({ deviceId, echoCancellation = false, tab, 
     for (const source of sources) source.disconnect();
     release();
   }
-  return { rate: context.sampleRate, close };
+  return { rate: context.sampleRate, channels: streams.length, close };
 }

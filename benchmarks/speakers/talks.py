@@ -18,7 +18,13 @@ GROUPS = {
     "held-out": ("ls-3005", "ls-367", "mfa-1", "jfk", "ls-1995"),
 }
 # Turns' shortest and longest lengths in seconds, and the same for the gaps between them.
-KINDS = {"long": ((3, 9), (0.1, 0.7)), "short": ((1, 2), (0.05, 0.4))}
+KINDS = {
+    "long": ((3, 9), (0.1, 0.7)),
+    "short": ((1, 2), (0.05, 0.4)),
+    "replies": ((1.5, 3.5), (0.1, 0.7)),
+}
+# In `replies`, every third turn is cut to about one word.
+_REPLY_S = (0.25, 0.5)
 
 Turn = tuple[float, float, str]
 
@@ -62,6 +68,8 @@ def talk(
         new = [name for name in others if name not in (turn[2] for turn in turns)]
         name = str(random.choice(new or others))
         piece, gap = left[name].pop(0), Audio.silence(random.uniform(*gaps), RATE)
+        if kind == "replies" and len(turns) % 3 == 1:
+            piece = next(_pieces(piece, *_REPLY_S))
         turns.append((at_s, at_s + piece.seconds, name))
         parts += [piece, gap]
         at_s += piece.seconds + gap.seconds
@@ -78,4 +86,7 @@ def talks(speech: Path, group: str) -> Iterator[tuple[str, Audio, list[Turn]]]:
             for seed in (size, size + 10):
                 chosen = np.random.default_rng(seed).choice(names, size, replace=False)
                 cast = {str(name): clips[name] for name in chosen}
-                yield f"{kind}-{size}-{seed}", *talk(cast, kind, seed, 45 if kind == "long" else 30)
+                yield (
+                    f"{kind}-{size}-{seed}",
+                    *talk(cast, kind, seed, 30 if kind == "short" else 45),
+                )

@@ -19,7 +19,7 @@ MAX_NAME_CHARS = 80
 
 _ONLY_FOR: dict[Kind, set[str]] = {
     "speak": {"voice", "speed", "instructions", "seed", "normalise", "proof"},
-    "listen": {"prompt", "translate", "verbatim", "chinese", "delay_s"},
+    "listen": {"prompt", "translate", "verbatim", "chinese", "delay_s", "speakers"},
 }
 
 
@@ -46,6 +46,8 @@ class Preset(TomlFile):
     verbatim: bool = False
     chinese: Literal["simplified", "traditional"] = "simplified"
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
+    # `auto`, or how many people speak.
+    speakers: int | str | None = None
 
     @model_validator(mode="after")
     def _keys_suit_kind(self) -> Self:

@@ -10,6 +10,7 @@ from studio.library.dictionary import Dictionary
 from studio.library.meeting_notes import StoredNotes
 from studio.library.project_records import ProjectRecords
 from studio.library.projects import Projects
+from studio.library.remembered_speakers import RememberedSpeakers
 from studio.library.search import Search
 from studio.library.sound_edits import SoundEdits
 from studio.library.store import Store
@@ -37,6 +38,7 @@ class Library:
         self.sound_edits = SoundEdits(self.store, self.transcript_edits)
         self.search = Search(self.store)
         self.notes = StoredNotes(self.store, self.transcripts)
+        self.remembered_speakers = RememberedSpeakers(self.store)
         self.waiting = WaitingFiles(home)
         self.project_records = ProjectRecords(self.store)
         self.dictionary = Dictionary(self.store)

@@ -37,8 +37,10 @@ class Notes(TypedDict, total=False):
     live: bool
     # The id of the live stream that is still writing it. Empty once that has ended.
     writer: str
-    # Pairs of a speaker and the cloned voice that matches them.
+    # Pairs of a speaker and the remembered speaker or cloned voice that matches them.
     likenesses: list[tuple[str, str]]
+    # For a call whose two ends were heard apart: when the words came from the user's microphone.
+    own_turns: list[tuple[float, float]]
 
 
 @dataclass(frozen=True)

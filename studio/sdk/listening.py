@@ -13,6 +13,7 @@ from studio.tasks.file_results import FileResult
 from studio.tasks.listen.batch import BatchTranscriber, find_recordings
 from studio.tasks.listen.live import start_captions
 from studio.tasks.listen.options import ListenOptions
+from studio.tasks.listen.remembering import remember_speaker
 from studio.tasks.listen.transcribe import start_transcription
 from studio.text.transcript import Transcript, export
 
@@ -114,6 +115,18 @@ class Listening(StudioBase):
             ended.set()
         if failures:
             raise failures[0]
+
+    def remembered_speakers(self) -> list[str]:
+        """The names that the page and the commands offer for speakers in new recordings."""
+        return self._studio.library.remembered_speakers.names()
+
+    def remember_speaker(self, transcript: str, speaker: str, name: str = "") -> None:
+        """Store an embedding of a speaker in the stored transcript that has this id."""
+        with warning_context() as context:
+            remember_speaker(self._studio, transcript, speaker, context, name)
+
+    def forget_speaker(self, name: str) -> None:
+        self._studio.library.remembered_speakers.forget(name)
 
     def vocabulary(self) -> list[str]:
         """The names and terms that all speech recognition expects, newest first."""

@@ -29,7 +29,6 @@ export function listeningFields(job) {
     ["Traditional", "traditional"],
   ]);
   const speakers = select("Speakers", [["Do not label them", ""], ...SPEAKER_COUNTS]);
-  const forFiles = job === "transcribe";
   const [key, figure] =
     job === "live"
       ? ["delay_s", number("Seconds before a word settles", { min: 0.08, max: 10, placeholder: "The model’s own" })]
@@ -44,14 +43,14 @@ export function listeningFields(job) {
     verbatim: verbatim.input.checked,
     chinese: chinese.input.value,
     [key]: figure.input.value,
-    ...(forFiles && { speakers: speakers.input.value || null }),
+    speakers: speakers.input.value || null,
   });
 
   return {
     model,
     language,
     figure,
-    main: [language.element, ...(forFiles ? [speakers.element] : []), translate.element, verbatim.element],
+    main: [language.element, speakers.element, translate.element, verbatim.element],
     more: [
       model.element,
       h("label.studio-field", {}, h("span", {}, "Prompt"), prompt),

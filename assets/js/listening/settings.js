@@ -30,7 +30,7 @@ export function listeningSettings(job, onChange = () => {}) {
   const credit = h("p.studio-muted.listening-credit");
   const presets = presetPicker("listen", `${job} preset`, {
     read() {
-      const { track: _, speakers: __, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
+      const { track: _, ...values } = /** @type {Record<string, unknown>} */ (fields.read());
       return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null));
     },
     snapshot: fields.values,
@@ -38,7 +38,9 @@ export function listeningSettings(job, onChange = () => {}) {
       if (preset && preset.model !== "auto" && !choices.models.some(([, id]) => id === preset.model)) {
         throw new Error(`The model of “${preset.name}” cannot be used here. Choose another preset.`);
       }
-      fields.write({ ...preset, speakers: fields.values().speakers }, choices);
+      // For files, labelling speakers is a choice of its own, which most presets leave as it is.
+      const speakers = preset?.speakers ?? (job === "transcribe" ? fields.values().speakers : "");
+      fields.write({ ...preset, speakers }, choices);
       changed();
     },
   });
@@ -113,6 +115,7 @@ export function listeningSettings(job, onChange = () => {}) {
     vocabulary: vocabulary.element,
     refresh,
     choices: () => choices,
+    labelsSpeakers: () => Boolean(fields.values().speakers),
     async read() {
       if (!choices) await refresh();
       return fields.read();

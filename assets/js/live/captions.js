@@ -1,5 +1,6 @@
 // The captions: final text, followed by dimmed partial text that may still change.
 
+import { tinted } from "../document/speakers.js";
 import { h } from "../kit/dom.js";
 
 export class Captions {
@@ -18,9 +19,23 @@ export class Captions {
     return lines.join("\n").trim();
   }
 
-  /** @param {string[]} lines */
-  replace(lines) {
-    this.element.replaceChildren(...lines.map((line) => h("p", { dir: "auto" }, line)));
+  /**
+   * With `speakers`, one for each line, a paragraph is a speaker's turn.
+   * @param {string[]} lines
+   * @param {string[]} [speakers]
+   */
+  replace(lines, speakers = []) {
+    const names = [...new Set(speakers)];
+    this.element.replaceChildren();
+    for (const [at, line] of lines.entries()) {
+      const speaker = speakers[at];
+      if (speaker && speaker === speakers[at - 1]) {
+        this.element.lastElementChild?.append(` ${line}`);
+        continue;
+      }
+      const label = speaker ? [tinted(h("bdi.live-speaker", {}, `${speaker}: `), names.indexOf(speaker))] : [];
+      this.element.append(h("p", { dir: "auto" }, ...label, line));
+    }
     this.line = null;
   }
 

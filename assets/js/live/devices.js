@@ -1,7 +1,8 @@
 // The list of inputs: the browser's microphones, those of the studio's computer, and a browser tab's audio.
+// The studio can also record what its computer plays, if the page is on that computer.
 
-import { h, select } from "../kit/dom.js";
-import { recall, remember } from "../kit/memory.js";
+import { checkbox, h, select } from "../kit/dom.js";
+import { keep, recall, remember } from "../kit/memory.js";
 import { request } from "../kit/server.js";
 import { listMicrophones } from "../microphone.js";
 
@@ -12,7 +13,16 @@ export function microphoneList() {
   const { element, input } = select("Microphone", [["Default microphone", ""]]);
   // Remember the choice by name, since ids change as devices are plugged in and out.
   const named = (/** @type {HTMLOptionElement} */ { value, text }) => `${value.split(":")[0]} ${text}`;
-  input.onchange = () => remember(KEY, named(input.selectedOptions[0]));
+  const sound = checkbox("Also hear this computer’s sound, for Zoom or Teams");
+  let local = false;
+  // A shared tab is already the other end of the call.
+  const offerSound = () => (sound.element.hidden = !local || chosen(TAB) !== undefined);
+  keep(sound.input, "live computer sound");
+  sound.element.hidden = true;
+  input.onchange = () => {
+    remember(KEY, named(input.selectedOptions[0]));
+    offerSound();
+  };
   navigator.mediaDevices?.addEventListener("devicechange", refresh);
 
   async function refresh() {
@@ -32,6 +42,8 @@ export function microphoneList() {
     const groups = [tabs, group].filter((one) => one.firstChild);
     input.replaceChildren(new Option("Default microphone", ""), ...options, ...groups);
     input.value = [...input.options].find((option) => named(option) === recall(KEY))?.value ?? "";
+    local = computer.local ?? local;
+    offerSound();
   }
 
   /** @param {string} kind */
@@ -39,7 +51,9 @@ export function microphoneList() {
   return {
     element,
     input,
+    sound,
     refresh,
+    computerSound: () => sound.input.checked && !sound.element.hidden,
     inBrowser: () => chosen(BROWSER),
     onComputer: () => chosen(COMPUTER),
     tab: () => chosen(TAB),

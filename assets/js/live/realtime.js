@@ -22,8 +22,9 @@ export function base64(buffer) {
  *   onLevel(peak)     0 to 1, about twelve times a second
  *   onNotice(notice)
  *
- * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`,
- * or rejects with a user-facing error. `hasSound` stays false for a muted microphone.
+ * Returns `{ stop, done, hasSound }`. `done` resolves with the `transcription.done` event after `stop`, or with
+ * `transcription.labelling` if speakers are still being found, or rejects with a user-facing error.
+ * `hasSound` stays false for a muted microphone.
  * @param {{ session: Record<string, any>, deviceId?: string, tab?: string } & Record<string, any>} wanted
  */
 export async function listen({ session, deviceId, tab, ...handlers }) {
@@ -64,7 +65,7 @@ export async function listen({ session, deviceId, tab, ...handlers }) {
   socket = new WebSocket(`${location.protocol === "https:" ? "wss" : "ws"}://${location.host}/v1/realtime`);
   socket.onopen = () => {
     const opening = [
-      { type: "session.update", ...session, sample_rate: microphone?.rate },
+      { type: "session.update", ...session, sample_rate: microphone?.rate, channels: microphone?.channels },
       { type: "input_audio_buffer.commit" },
     ];
     const events = [...opening, ...(waiting ?? [])];
@@ -78,6 +79,7 @@ export async function listen({ session, deviceId, tab, ...handlers }) {
       "transcription.partial": (event) => handlers.onPartial?.(event),
       "transcription.notice": (event) => handlers.onNotice?.(event.details),
       "input_audio_buffer.level": (event) => onLevel(event.peak),
+      "transcription.labelling": resolve,
       "transcription.done": resolve,
       error: (event) =>
         reject(Object.assign(errorFrom({ ...event, message: event.error }), { transcriptId: event.transcript_id })),

@@ -1,6 +1,7 @@
 // The Live captions tab. It is an ordinary client of /v1/realtime.
 
 import { button, checkbox, clock, copied, find, fold, h, relabel } from "../kit/dom.js";
+import { progressText } from "../kit/job.js";
 import { keep, recall, remember } from "../kit/memory.js";
 import { menu } from "../kit/menu.js";
 import { showMicrophone } from "../kit/microphone-sign.js";
@@ -8,6 +9,7 @@ import { note, noteBox, toast } from "../kit/notice.js";
 import { poller } from "../kit/poll.js";
 import { call } from "../kit/server.js";
 import { goTo, onShow, openTab } from "../kit/tabs.js";
+import { rememberedSpeakers } from "../listening/remembered.js";
 import { listeningSettings } from "../listening/settings.js";
 import { exportItems } from "../takes.js";
 import { Captions } from "./captions.js";
@@ -25,8 +27,10 @@ const SILENT_TAB = "No sound has come from that tab yet. Check that it is playin
 const BUTTON = { idle: "Start listening", opening: "Starting…", listening: "Stop", finishing: "Finishing…" };
 const STARTED = "live started";
 
-const [captions, devices, settings] = [new Captions(), microphoneList(), listeningSettings("live")];
+const [captions, devices, settings] = [new Captions(), microphoneList(), listeningSettings("live", showKeeping)];
 const keepRecording = checkbox("Keep the recording with the transcript");
+const alwaysKept = h("p.studio-muted", { hidden: true }, "The recording is kept.");
+const [remembered, aboutSpeakers] = [rememberedSpeakers(), h("div")];
 const [problem, muted, notices] = [noteBox(), noteBox(), h("div")];
 const exports = menu("Export", exportChoices, { icon: "download", problem, hidden: true });
 const toggle = button(BUTTON.idle, () => (state() === "listening" ? stop() : void start()), {
@@ -43,6 +47,7 @@ const panel = h(
   problem,
   muted,
   notices,
+  aboutSpeakers,
   captions.element,
   h("div.live-foot", {}, status, h("div.studio-row", {}, edit, exports)),
 );
@@ -50,7 +55,7 @@ const panel = h(
 let stream;
 let transcript = "";
 let stopping = Promise.resolve();
-/** @type {{ lines: string[], formats: string[] } | null} the transcript, as the library last had it */
+/** @type {{ lines: string[], speakers: string[], formats: string[] } | null} the transcript, as the library last had it */
 let stored = null;
 
 /** Show what was captioned last, as the library has it: after a reload, or a correction on another tab. */
@@ -60,7 +65,7 @@ const showLatest = poller({
     return { since, latest: since && state() === "idle" ? await call("live/latest", { since }) : undefined };
   },
   // After a reload, the studio may still be transcribing the last words.
-  busy: ({ latest }) => latest?.growing && openTab() === "live",
+  busy: ({ latest }) => (latest?.growing || latest?.labelling) && openTab() === "live",
   show({ since, latest }) {
     if (latest === undefined || state() !== "idle" || since !== recall(STARTED)) return;
     if (!latest) {
@@ -69,10 +74,14 @@ const showLatest = poller({
       if (transcript) tell("");
     } else {
       // The screen may hold words that could not be saved, so only a change in the library replaces it.
-      if (stored ? stored.lines.join("\n") !== latest.lines.join("\n") : !captions.text) captions.replace(latest.lines);
+      const changed = stored ? contents(stored) !== contents(latest) : !captions.text || latest.speakers.some(Boolean);
+      if (changed) captions.replace(latest.lines, latest.speakers);
       if (!transcript) note(problem, "");
-      if (!transcript || stored) tell(latest.growing ? "Transcribing the last words…" : "Saved in the Library.");
+      if (latest.labelling) tell(progressText(latest.labelling));
+      else if (!transcript || stored || changed)
+        tell(latest.growing ? "Transcribing the last words…" : "Saved in the Library.");
     }
+    showAboutSpeakers(latest);
     stored = latest;
     offer(latest?.id);
   },
@@ -81,19 +90,52 @@ const showLatest = poller({
 export function mount() {
   find("#live-captions").append(panel);
   find("#live-settings").append(
-    h("div.studio-card.studio-stack", {}, devices.element, keepRecording.element, ...settings.main),
+    h(
+      "div.studio-card.studio-stack",
+      {},
+      devices.element,
+      devices.sound.element,
+      keepRecording.element,
+      alwaysKept,
+      ...settings.main,
+    ),
     settings.download,
     settings.vocabulary,
+    remembered.element,
     fold("More options", ...settings.more),
     h("p.studio-muted", {}, "Settings apply when you start listening."),
   );
   keep(keepRecording.input, "live keep recording");
   addEventListener("focus", () => openTab() === "live" && showLatest().catch(() => {}));
+  // Leaving the page would end the meeting.
+  addEventListener("beforeunload", (event) => state() === "listening" && !alwaysKept.hidden && event.preventDefault());
   onShow("live", async () => {
-    await Promise.all([settings.refresh(), devices.refresh(), showLatest()]);
+    await Promise.all([settings.refresh(), devices.refresh(), remembered.refresh(), showLatest()]);
     // A failure to load is reported when listening starts.
     await call("live/warm_up").catch(() => {});
   });
+}
+
+/** @param {{ lines: string[], speakers: string[] }} transcript */
+function contents({ lines, speakers }) {
+  return JSON.stringify([lines, speakers]);
+}
+
+/** Finding the speakers needs the recording, so it is then not a choice. */
+function showKeeping() {
+  keepRecording.element.hidden = settings.labelsSpeakers();
+  alwaysKept.hidden = !settings.labelsSpeakers();
+}
+
+/** @param {{ notices: any[], speakers: string[], likenesses: [string, string][] } | null} latest */
+function showAboutSpeakers(latest) {
+  const offers = (latest?.likenesses ?? [])
+    .filter(([speaker, name]) => latest?.speakers.includes(speaker) && !latest.speakers.includes(name))
+    .map(([speaker, name]) => `${speaker} sounds like ${name}.`);
+  aboutSpeakers.replaceChildren(
+    ...(latest?.notices ?? []).map((notice) => note(noteBox(), notice, "warning")),
+    ...(offers.length ? [note(noteBox(), `${offers.join(" ")} Open in Transcribe to use the names.`, "info")] : []),
+  );
 }
 
 /** @returns {import("../kit/menu.js").MenuItems} */
@@ -118,13 +160,15 @@ async function start() {
       store: true,
       keep_recording: keepRecording.input.checked,
       device: devices.onComputer(),
+      computer_sound: devices.computerSound(),
     };
     const source = { deviceId: devices.inBrowser(), tab: devices.tab() };
     stream = await listen({ session, ...source, onFinal, onPartial, onLevel, onNotice });
     ticker = begin();
-    const { transcript_id: id } = await stream.done;
+    const { transcript_id: id, type } = await stream.done;
     await stopping;
-    show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
+    if (type === "transcription.labelling") show("idle", "Finding the speakers…");
+    else show("idle", captions.text ? (id ? "Saved in the Library." : "") : "No speech was heard.");
     if (!id) remember(STARTED, null);
     offer(id);
   } catch (error) {
@@ -144,6 +188,7 @@ function begin() {
   remember(STARTED, new Date().toISOString().replace("Z", "+00:00"));
   captions.replace([]);
   stored = null;
+  showAboutSpeakers(null);
   offer();
   show("listening", "Loading the model. You can already talk.");
   // Browsers reveal microphones' names only after permission is granted.
@@ -212,7 +257,7 @@ function show(next, message) {
   relabel(toggle, BUTTON[next], next === "listening" ? "stop" : "microphone");
   // Setting `disabled` would lose the keyboard focus.
   toggle.ariaDisabled = next === "opening" || next === "finishing";
-  devices.input.disabled = next !== "idle";
+  devices.input.disabled = devices.sound.input.disabled = next !== "idle";
   showMicrophone("live", next === "listening");
   tell(message);
 }

@@ -8,6 +8,7 @@ import { guarded, noteBox } from "../kit/notice.js";
 import { call } from "../kit/server.js";
 import { goTo } from "../kit/tabs.js";
 import { SPEAKER_COUNTS } from "../listening/fields.js";
+import { rememberChoice } from "../listening/remembered.js";
 
 /**
  * @param {object} given
@@ -58,7 +59,7 @@ export function speakerPanel({ text, problem, edit, start }) {
     const same = select("The same person as", [["Nobody else", ""]]);
     for (const other of others) same.input.add(new Option(other, other));
     same.input.onchange = () => (name.disabled = Boolean(same.input.value));
-    const failure = noteBox();
+    const [failure, remembering] = [noteBox(), rememberChoice(id, speaker)];
     const clone = guarded(failure, async () => {
       const clip = await call("transcribe/speaker_clip", { transcript: id, speaker });
       shown.close();
@@ -67,9 +68,13 @@ export function speakerPanel({ text, problem, edit, start }) {
     const shown = form(
       speaker,
       "Save",
-      () => rename(speaker, same.input.value || name.value),
+      async () => {
+        await remembering.apply(same.input.value || name.value);
+        await rename(speaker, same.input.value || name.value);
+      },
       h("label.studio-field", {}, h("span", {}, "Speaker’s name"), name),
       others.length > 0 && same.element,
+      recorded && remembering.element,
       recorded && h("div.studio-row", {}, button("Clone this voice…", clone), failure),
     );
     name.select();

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -17,8 +18,10 @@ from studio.audio.devices import Recorder, find_microphone
 from studio.context import Context, Notice
 from studio.errors import NotFound, StudioError
 from studio.settings import explain
-from studio.tasks.listen.live import BEHIND_S, Caption, start_captions
+from studio.tasks.listen.live import BEHIND_S, Caption
+from studio.tasks.listen.meeting import FarEnd, Meeting
 from studio.tasks.listen.options import ListenOptions, set_up
+from studio.tasks.listen.speakers import speaker_count
 from studio.tasks.studio import Studio
 from studio.text.transcript.chinese import Characters
 
@@ -36,6 +39,8 @@ class Session(BaseModel):
 
     model: str | None = None
     sample_rate: int = Field(default=16000, ge=8000, le=192_000)
+    # With two, the first is the user's microphone and the second is the far end of a call.
+    channels: Literal[1, 2] = 1
     preset: str | None = None
     language: str | None = None
     prompt: str | None = None
@@ -43,22 +48,24 @@ class Session(BaseModel):
     verbatim: bool | None = None
     chinese: Characters | None = None
     delay_s: float | None = Field(default=None, ge=0.08, le=10)
+    speakers: int | str | None = None
+    # Speech is stored only on request. Unless this is false, keeping the recording implies it.
     store: bool | None = None
     keep_recording: bool = False
     # Record from this microphone on the studio's computer, instead of the client's audio.
     device: str | None = None
+    # Also record what the studio's computer plays, as the far end of a call.
+    computer_sound: bool = False
 
     @property
-    def is_stored(self) -> bool:
-        """Speech is stored only on request.
-
-        `keep_recording` implies `store` unless that is false.
-        """
-        return self.keep_recording if self.store is None else self.store
+    def far_end(self) -> FarEnd | None:
+        if self.computer_sound:
+            return "computer"
+        return "sent" if self.channels == 2 else None
 
     def options(self, model: str | None) -> ListenOptions:
         shared = {"preset", "language", "prompt", "translate", "verbatim", "chinese", "delay_s"}
-        return ListenOptions(model=model, **self.model_dump(include=shared))
+        return ListenOptions(model=model, speakers=self.speakers, **self.model_dump(include=shared))
 
 
 def _error(code: str, error: object, **more: object) -> Event:
@@ -80,13 +87,15 @@ class Stream:
         self._recorder = Recorder(find_microphone(session.device)) if session.device else None
         self.context = Context(on_notice=lambda notice: emit(_notice(notice)))
         model = own_model(studio.models, session.model, "live", self.context)
-        self.captioner = start_captions(
+        self.meeting = Meeting(
             studio,
             session.options(model),
             self.context,
-            save=session.is_stored,
+            store=session.store,
             keep_recording=session.keep_recording,
+            far_end=session.far_end,
         )
+        self.captioner = self.meeting.captioner
         self._parts: list[str] = []
         self._shown: tuple[str, bool] | None = None
         self._device_error: StudioError | None = None
@@ -102,7 +111,7 @@ class Stream:
         if self._recorder:
             self._recorder.stop()
         else:
-            self.captioner.finish()
+            self.meeting.finish()
 
     def _expire(self) -> None:
         seconds, grew_at = 0.0, time.monotonic()
@@ -120,7 +129,7 @@ class Stream:
         peak, told_at = 0.0, 0.0
         try:
             for block in recorder:
-                self.captioner.send(block)
+                self.meeting.send(block)
                 peak = max(peak, float(abs(block.samples).max(initial=0)))
                 if time.monotonic() - told_at > _LEVEL_EVERY_S:
                     self._emit({"type": "input_audio_buffer.level", "peak": round(peak, 4)})
@@ -128,15 +137,15 @@ class Stream:
         except StudioError as error:
             self._device_error = error
         finally:
-            self.captioner.finish()
+            self.meeting.finish()
 
     def _relay(self) -> None:
         try:
-            for caption in self.captioner:
+            for caption in self.meeting:
                 self._caption(caption)
             if self._device_error:
                 raise self._device_error
-            self._emit(self._done())
+            self._emit(self._done() | self._labelled())
         except Exception as error:
             if not isinstance(error, StudioError):
                 log.exception("A live stream failed")
@@ -161,6 +170,20 @@ class Stream:
                     "language": caption.language,
                 }
             )
+
+    def _labelled(self) -> Event:
+        """Wait for the speakers, if they are being found."""
+        if self.meeting.labelling is None:
+            return {}
+        stored = self.captioner.written.transcript_id
+        self._emit({"type": "transcription.labelling", "transcript_id": stored})
+        return {
+            "segments": [
+                {"speaker": s.speaker, "text": s.text.strip(), "start": s.start_s, "end": s.end_s}
+                for s in self.meeting.transcript(self.context).segments
+                if s.text
+            ]
+        }
 
     def _done(self) -> Event:
         text, stored = "".join(self._parts), self.captioner.written
@@ -213,7 +236,7 @@ class Connection:
         """
         if stream := self._stream:
             stream.finish()
-            if not stream.session.is_stored:
+            if not stream.meeting.is_stored:
                 stream.context.cancel()
 
     def _update(self, event: Event) -> None:
@@ -225,6 +248,13 @@ class Connection:
             raise Refusal("invalid_event", f"session.update: {explain(error)}.") from error
         if session.device and not self._is_local:
             raise Refusal("forbidden", "Only the studio's own computer may use its microphones.")
+        if session.computer_sound and not self._is_local:
+            raise Refusal("forbidden", "Only the studio's own computer may record its sound.")
+        if session.channels == 2 and (session.device or session.computer_sound):
+            message = "Two `channels` cannot be combined with `device` or `computer_sound`."
+            raise Refusal("invalid_event", message)
+        if session.speakers is not None:
+            speaker_count(session.speakers)
         try:
             model = own_model(self._studio.models, session.model, "live")
             set_up(self._studio, "live", session.options(model))
@@ -242,11 +272,15 @@ class Connection:
         return self._stream
 
     def _append(self, event: Event) -> None:
-        data = audio_bytes(event)
+        running = self._stream if self._stream and not self._stream.expired else None
+        n_channels = (running.session if running else self._session).channels
+        data = audio_bytes(event, 2 * n_channels)
         if self._session.device:
             raise Refusal("invalid_event", "This session records from a `device`. Send no audio.")
         if not self._blocked:
-            self._started().captioner.send(Audio.from_pcm16(data, self._session.sample_rate))
+            both = Audio.from_pcm16(data, self._session.sample_rate)
+            channels = (Audio(both.samples[n::n_channels], both.rate) for n in range(n_channels))
+            self._started().meeting.send(*channels)
 
     def _commit(self, event: Event) -> None:
         if not isinstance(final := event.get("final", False), bool):

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Request, WebSocket, WebSocketDisconnect
 from starlette.requests import HTTPConnection
@@ -25,18 +26,24 @@ _OVERHEAD_BYTES = 2000
 
 
 def _is_local(connection: HTTPConnection) -> bool:
-    """Behind a proxy every client seems local, so none counts as local if one is configured."""
+    """Whether the client, and the page that it runs, are both this computer's.
+
+    Behind a proxy every client seems local, so none counts as local if one is configured.
+    """
+    if not is_loopback(urlsplit(connection.headers.get("origin", "//localhost")).hostname or ""):
+        return False
     proxied = not all(map(is_loopback, studio_of(connection).settings.allowed_hosts))
     return not proxied and connection.client is not None and is_loopback(connection.client.host)
 
 
 @router.get("/studio/microphones", include_in_schema=False)
 def microphones(request: Request) -> dict[str, Any]:
+    local = _is_local(request)
     try:
-        found = devices.microphones() if _is_local(request) else []
+        found = devices.microphones() if local else []
     except devices.DeviceError as error:
-        return {"microphones": [], "problem": str(error)}
-    return {"microphones": [asdict(device) for device in found], "problem": None}
+        return {"microphones": [], "problem": str(error), "local": local}
+    return {"microphones": [asdict(device) for device in found], "problem": None, "local": local}
 
 
 @router.websocket("/v1/realtime")

@@ -137,6 +137,6 @@ def _remark(studio: "Studio", file: Path, work: "Transcription") -> None:
     language = work.transcript.language if work.transcript.segments else ""
     if offer := offer_once(studio.models, studio.settings.home, work.plan, language):
         work.context.notify(offer)
-    tell(*(f"{who} sounds like your voice '{name}'." for who, name in work.voice_matches.items()))
+    tell(*(f"{who} sounds like {name}." for who, name in work.voice_matches.items()))
     if not work.transcript.segments:
         tell(f"No speech was found in {file.name}.")

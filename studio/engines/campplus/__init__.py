@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from studio.audio.clip import Audio, Samples
 from studio.engines.base import Call, EngineSpec, Progress
+from studio.engines.campplus.cepstra import WordCepstra
 from studio.engines.campplus.clustering import WINDOW_S, WordEmbeddings, cluster
 from studio.engines.campplus.network import SIZE, Network
 from studio.engines.protocols.asr import RATE
@@ -35,7 +36,7 @@ class Engine(Diariser):
     def diarise(self, request: DiariseRequest, call: Call) -> Iterator[Progress | Diarised]:
         with ThreadPoolExecutor(self._threads) as pool:
             embedded = yield from self.hear(request, call, pool)
-            known = list(pool.map(self._embed_clip, request.known))
+            known = list(pool.map(self._embed_known, request.known))
         yield cluster(embedded, request.count, known)
 
     def hear(
@@ -49,6 +50,7 @@ class Engine(Diariser):
         edges[:, 1] = np.minimum(edges[:, 1], edges[:, 0] + 2 * _LONGEST_S)
         vectors, impostors = np.zeros((len(spans), SIZE), np.float16), []
         perturbed, reported_s = _runs_to_perturb(edges[:, 1] - edges[:, 0]), 0.0
+        cepstra = WordCepstra(len(spans))
         running: deque[Future[None]] = deque()
 
         def keep(run: slice, samples: Samples, start_s: float) -> None:
@@ -58,6 +60,7 @@ class Engine(Diariser):
         clips = _cut(request.source.chunks(Call()), edges, call)
         for number, (run, (start_s, _), samples) in enumerate(zip(runs, edges, clips, strict=True)):
             running.append(pool.submit(keep, run, samples, start_s))
+            cepstra.add(run, samples, spans[run] - start_s)
             impostors += [
                 pool.submit(self._impostor, samples, _SPEEDS[n % 2])
                 for n in np.flatnonzero(perturbed == number)
@@ -68,13 +71,15 @@ class Engine(Diariser):
                 yield request.source.progress(reported_s := start_s)
         for future in running:
             future.result()
-        return WordEmbeddings(
-            vectors, spans, request.opens, runs, np.array([s.result() for s in impostors])
-        )
+        others = np.array([future.result() for future in impostors])
+        return WordEmbeddings(vectors, cepstra.whitened(), spans, request.opens, runs, others)
 
     def _impostor(self, samples: Samples, speed: float) -> Samples:
         changed = soxr.resample(samples[: round(WINDOW_S * speed * RATE)], speed, 1)
         return self._embed_clip(Audio(changed, RATE))
+
+    def _embed_known(self, voice: Audio | Samples) -> Samples:
+        return self._embed_clip(voice) if isinstance(voice, Audio) else voice
 
     def _embed_clip(self, audio: Audio) -> Samples:
         """The mean embedding of a clip's windows."""

@@ -7,15 +7,16 @@ thresholds are fractions of the way from the impostor value (0) to the same-spea
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from studio.audio.clip import Samples
+from studio.engines.campplus.cepstra import log_likelihoods
 from studio.engines.campplus.network import unit
 from studio.engines.protocols.diarisation import Diarised
+from studio.text.transcript.speaker_path import best_speakers
 
 WINDOW_S = 1.5
 
@@ -34,15 +35,18 @@ _MIN_GAP = 0.35
 # is discarded.
 _LITTLE_S, _THRESHOLD_IF_LITTLE = 3.0, 0.3
 _MIN_SHARE, _MIN_S = 0.01, (0.6, 8.0)
-# The Viterbi penalty for a change of speaker, in seconds of clearly mismatched speech.
-_CHANGE_S, _CHANGE_AT_PAUSE_S, _FULL_PAUSE_S = 0.15, 0.04, 0.25
+# The weight of a cepstral log-likelihood beside a cosine, and the most that it may subtract.
+_CEPSTRAL_WEIGHT, _CEPSTRAL_LIMIT = 0.05, 0.2
+# A run of words counts as at least this long, since ASR often times a lone word far too short.
+_SHORTEST_RUN_S = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class WordEmbeddings:
-    """Each word's embedding and times, the runs of words, and the impostors' embeddings."""
+    """Each word's embedding, cepstrum and times, the runs of words, and the impostors."""
 
     vectors: NDArray[np.float16]
+    cepstra: Samples
     spans: NDArray[np.float64]
     opens: NDArray[np.bool_]
     runs: list[slice]
@@ -59,7 +63,7 @@ def cluster(embedded: WordEmbeddings, count: int | None, known: Sequence[Samples
     impostor = float(windows.mean(axis=0) @ embedded.impostors.mean(axis=0))
     voices, same = _centroids(windows, lengths_s, impostor, count)
     gap = max(same - impostor, 1e-3)
-    found = _viterbi(embedded, unit(voices) / gap)
+    found = _assign(embedded, unit(voices), gap)
     order = list(dict.fromkeys(found.tolist()))
     similarity = (voices[order] @ np.reshape(known, (-1, windows.shape[1])).T - impostor) / gap
     matches = {}
@@ -67,7 +71,7 @@ def cluster(embedded: WordEmbeddings, count: int | None, known: Sequence[Samples
         speaker, sample = np.unravel_index(similarity.argmax(), similarity.shape)
         matches[int(speaker)] = int(sample)
         similarity[speaker] = similarity[:, sample] = 0
-    return Diarised([order.index(voice) for voice in found], matches)
+    return Diarised([order.index(voice) for voice in found], matches, list(voices[order]))
 
 
 def _windows(embedded: WordEmbeddings) -> tuple[Samples, NDArray[np.float64]]:
@@ -151,19 +155,16 @@ def _merge_closest(windows: Samples, groups: list[Labels]) -> list[Labels]:
     return [*others, np.concatenate([groups[at] for at in pair])]
 
 
-def _viterbi(embedded: WordEmbeddings, voices: NDArray[Any]) -> Labels:
-    """The most likely speaker of each word. A change of speaker costs less at a pause."""
-    pauses = np.clip((embedded.spans[1:, 0] - embedded.spans[:-1, 1]) / _FULL_PAUSE_S, 0, 1)
-    costs = np.interp(
-        np.maximum(pauses, embedded.opens[1:]), (0, 1), (_CHANGE_S, _CHANGE_AT_PAUSE_S)
-    )
-    own, best = np.arange(len(voices)), np.zeros(len(voices))
-    came_from = np.zeros((len(embedded.spans), len(voices)), np.uint16)
-    for at, (cost, length_s) in enumerate(zip([0, *costs], embedded.lengths_s, strict=True)):
-        changed = best.max() - cost
-        came_from[at] = np.where(best >= changed, own, best.argmax())
-        best = np.maximum(best, changed) + length_s * (voices @ embedded.vectors[at])
-    path = [int(best.argmax())]
-    for row in came_from[:0:-1]:
-        path.append(int(row[path[-1]]))
-    return np.array(path[::-1])
+def _assign(embedded: WordEmbeddings, voices: Samples, gap: float) -> Labels:
+    """Each word's speaker: first by its embedding, then also by the cepstra of those speakers."""
+    weights_s = embedded.lengths_s
+    for run in embedded.runs:
+        weights_s[run] *= max(1, _SHORTEST_RUN_S / weights_s[run].sum())
+
+    def decode(cosines: NDArray[np.floating]) -> Labels:
+        return best_speakers(weights_s[:, None] * cosines / gap, embedded.spans, embedded.opens)
+
+    cosines = np.einsum("wv,sv->ws", embedded.vectors, voices, dtype=np.float32)
+    heard, first = np.unique(decode(cosines), return_inverse=True)
+    cepstral = _CEPSTRAL_WEIGHT * log_likelihoods(embedded.cepstra, embedded.lengths_s, first)
+    return heard[decode(cosines[:, heard] + np.maximum(cepstral, -_CEPSTRAL_LIMIT))]

@@ -34,8 +34,9 @@ _FILTERS = triangular_filters(
 
 
 def filter_bank(samples: Samples) -> Samples:
-    """Kaldi's log-mel `fbank` features, as [80, frames]."""
-    rows = sliding_window_view(samples, _WINDOW)[::_HOP]
+    """Kaldi's log-mel `fbank` features, as [80, frames]. A very short clip is padded."""
+    padded = np.pad(samples, (0, max(0, _SHORTEST - len(samples))))
+    rows = sliding_window_view(padded, _WINDOW)[::_HOP]
     rows = rows - rows.mean(axis=1, keepdims=True)
     rows -= 0.97 * np.hstack([rows[:, :1], rows[:, :-1]])
     power = np.abs(np.fft.rfft(rows * _POVEY, _N_FFT)) ** 2
@@ -99,7 +100,7 @@ class Network:
         The reference implementation takes its mean normalisation, context and pooling over the
         whole clip. This takes them over a sliding window.
         """
-        bank = filter_bank(np.pad(samples, (0, max(0, _SHORTEST - len(samples)))))
+        bank = filter_bank(samples)
         n_rows, width = bank.shape[1], _CONTEXT_S / _FRAME_S
         sums, n = np.cumsum(np.pad(bank, ((0, 0), (1, 0))), axis=1), min(n_rows, round(2 * width))
         first = np.clip(np.arange(n_rows) - n // 2, 0, n_rows - n)

@@ -1,13 +1,13 @@
 """The protocol of the `diarise` job: assigning a speaker to each transcribed word."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from studio.audio.clip import Audio
+from studio.audio.clip import Audio, Samples
 from studio.engines.base import Call, Engine, Progress
 from studio.engines.protocols.asr import Source
 
@@ -20,16 +20,18 @@ class DiariseRequest:
     opens: NDArray[np.bool_]
     # The number of speakers, or None to estimate it.
     count: int | None = None
-    # Clips of known voices to identify, at `RATE`.
-    known: tuple[Audio, ...] = ()
+    # Known voices to identify: clips at `RATE`, or the `embeddings` of an earlier result.
+    known: tuple[Audio | Samples, ...] = ()
 
 
 @dataclass(frozen=True)
 class Diarised:
     # For each word. Speakers count from 0, in the order in which they first speak.
     speakers: list[int]
-    # Maps each identified speaker to an index in `known`.
+    # Maps each identified speaker to an index in `known`, the best match first.
     matches: dict[int, int]
+    # For each speaker.
+    embeddings: list[Samples] = field(default_factory=list, compare=False)
 
 
 class Diariser(Engine, Protocol):

@@ -136,6 +136,11 @@ def show_fillers(studio: Studio, transcript_id: str, shown: bool) -> None:
                 splices.append(Splice(at, 1, [new]))
 
 
+def job_key(transcript_id: str) -> str:
+    """The key of a transcript's background jobs, of which one runs at a time."""
+    return f"transcript {transcript_id}"
+
+
 def find_speakers(
     studio: Studio, transcript_id: str, speakers: int | str, context: Context
 ) -> None:
@@ -144,7 +149,8 @@ def find_speakers(
     before = transcripts.load(transcript_id)
     diarisation = prepare_diarisation(studio, speakers, context)
     source = Source(recording_of(studio, transcript_id), "The recording", before.seconds)
-    found = diarisation.run(source, before, context)
+    own_turns = transcripts.get(transcript_id).notes.get("own_turns", [])
+    found = diarisation.run(source, before, context, own_turns)
     with _changing(
         studio.library, studio.scratch, transcript_id, "finding the speakers"
     ) as splices:

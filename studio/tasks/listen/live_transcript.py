@@ -1,6 +1,6 @@
 """Saving a live transcript as it grows, so that a crash loses nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -50,6 +50,8 @@ class LiveTranscript:
         # Set once there is something in the library.
         self.transcript_id: str | None = None
         self.language = ""
+        # Called with the id when all is stored, just before others may edit the transcript.
+        self.on_stored: Callable[[str], None] = lambda _: None
         self._transcripts, self._settings, self._writer = transcripts, settings, writer
         self._title = live_title(datetime.now())
 
@@ -68,6 +70,10 @@ class LiveTranscript:
     @property
     def transcript(self) -> Transcript:
         return Transcript(tuple(self._segments), self.language, self._seconds)
+
+    def notify(self, notice: Notice) -> None:
+        """Give a notice that is also stored with the transcript."""
+        self._context.notify(notice)
 
     def record(self, audio: Audio) -> None:
         if self._recording is None:
@@ -111,6 +117,7 @@ class LiveTranscript:
         if self._end_recording(keep=True) and self._transcripts and self.transcript_id:
             with suppress(NotFound, StorageError):
                 notes = Notes(writer="", notices=self._context.notices)
+                self.on_stored(self.transcript_id)
                 self._transcripts.annotate(self.transcript_id, notes)
 
     def _end_line(self) -> None:
@@ -164,7 +171,7 @@ class LiveTranscript:
         return False
 
     def _add_problem(self, problem: str) -> None:
-        self._context.notify(Notice("not_stored", problem))
+        self.notify(Notice("not_stored", problem))
 
 
 def open_live_transcript(

@@ -35,7 +35,7 @@ class ListenOptions:
     track: int | None = None
     # The languages that may be spoken, for detection to choose from. `language` overrides it.
     languages: Sequence[str] | None = None
-    # Turns on diarisation for a file: `auto`, or the number of speakers.
+    # Turns on diarisation: `auto`, or the number of speakers.
     speakers: int | str | None = None
     # Keep fillers such as "um" in the text.
     verbatim: bool | None = None
@@ -51,6 +51,7 @@ class ListenPlan:
     delay_s: float | None
     notices: tuple[Notice, ...]
     verbatim: bool
+    speakers: int | str | None = None
 
     @property
     def card(self) -> Card:
@@ -68,7 +69,8 @@ class ListenPlan:
     @property
     def stored_settings(self) -> dict[str, Any]:
         """Also says whether `auto` chose the model, so that a second run may choose again."""
-        return self.settings | ({"automatic": True} if self.selection.automatic else {})
+        chosen = {"automatic": self.selection.automatic, "speakers": self.speakers}
+        return self.settings | {key: value for key, value in chosen.items() if value}
 
     def written_language(self, heard: str) -> str:
         return "en" if self.hints.translate else heard or self.hints.language
@@ -120,6 +122,8 @@ def make_plan(
     language = language_code(tag) or (codes[0] if len(codes) == 1 else "")
     hints = Hints(language, prompt, given.get("translate", False), () if language else codes)
     languages = (language,) if language else codes
+    speakers = given.get("speakers")
+    words = words or (speakers is not None and job == "transcribe")
     needs = Needs(languages, translation=hints.translate, word_times=words)
     selection = models.select(job, needs, given.get("model") or "auto")
     characters = given.get("chinese", "simplified")
@@ -130,6 +134,5 @@ def make_plan(
         whose = "`language`" if options.language else "the preset"
         message = f"`languages` has no effect, since {whose} names {NAMES[language]}."
         notices += (Notice("option_unused", message),)
-    return ListenPlan(
-        selection, hints, characters, given.get("delay_s"), notices, given.get("verbatim", False)
-    )
+    delay_s, verbatim = given.get("delay_s"), given.get("verbatim", False)
+    return ListenPlan(selection, hints, characters, delay_s, notices, verbatim, speakers)

@@ -8,22 +8,26 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
-from studio.audio.clip import Audio
+from studio.audio.clip import Audio, Samples
 from studio.audio.resample import resample
+from studio.audio.window import Span
 from studio.catalog.cards import Card
 from studio.context import Context, Notice
 from studio.engines.protocols.asr import RATE, Source
 from studio.engines.protocols.diarisation import Diarised, Diariser, DiariseRequest
-from studio.errors import BadInput, ModelUnavailable, NotFound, StorageError
+from studio.errors import BadInput, ModelUnavailable, NotFound, StorageError, StudioError
 from studio.library.voices import Voices
 from studio.models.facade import Models
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript
-from studio.text.transcript.segments import ends_sentence, timed_words
+from studio.text.transcript.segments import ends_sentence, punctuated_words
 from studio.text.transcript.speakers import by_speaker, numbered_speaker, speakers_of
 
 MAX_SPEAKERS = 20
+# The label of whoever speaks most into the microphone during a call.
+YOU = "You"
 
 # A sample's total length, the most that it takes from one turn, and the gap between turns.
 _SAMPLE_S, _TURN_S, _BETWEEN_S = 90.0, 30.0, 0.5
@@ -59,46 +63,100 @@ class Diarisation:
     models: Models
     card: Card
     count: int | None
-    known: Mapping[str, Audio]
+    known: Sequence[tuple[str, Audio | Samples]]
 
-    def run(self, source: Source, transcript: Transcript, context: Context) -> Speakers:
-        words = [word for segment in transcript.segments for word in timed_words(segment)]
-        if not words:
+    def run(
+        self,
+        source: Source,
+        transcript: Transcript,
+        context: Context,
+        own_turns: Sequence[Span] = (),
+    ) -> Speakers:
+        """With `own_turns`, the two ends of a call are diarised apart, and the user is `YOU`."""
+        spans, opens = word_times(transcript.segments)
+        if not len(spans):
             return Speakers(transcript, {})
-        request = DiariseRequest(
-            source,
-            np.array([(word.start_s, word.end_s) for word in words]),
-            np.array([True, *(ends_sentence(word.text) for word in words[:-1])]),
-            self.count,
-            tuple(resample(audio, RATE) for audio in self.known.values()),
-        )
+        ends = self._ends(within(spans, own_turns))
+        # The speakers of all ends are numbered in one series.
+        numbers, matched, first, done = np.zeros(len(spans), int), {}, 0, 0.0
+        for words, count in ends:
+            part = context.child(done, done := min(1.0, done + float(words.mean())))
+            found = self.diarise(source, spans[words], opens[words], count, part)
+            numbers[words] = np.add(found.speakers, first)
+            for speaker, at in found.matches.items():
+                matched.setdefault(self.known[at][0], first + speaker)
+            first += max(found.speakers) + 1
+        user = int(np.bincount(numbers[ends[0][0]]).argmax()) if len(ends) > 1 else -1
+        others = (number for number in dict.fromkeys(numbers.tolist()) if number != user)
+        names = {number: numbered_speaker(at) for at, number in enumerate(others)} | {user: YOU}
+        lines = tuple(by_speaker(transcript.segments, map(names.__getitem__, numbers.tolist())))
+        if self.count and (n_found := len(speakers_of(lines))) < self.count:
+            message = f"Of {self.count} speakers, only {n_found} could be told apart."
+            context.notify(Notice("fewer_speakers", message))
+        matches = {names[number]: name for name, number in matched.items()}
+        return Speakers(replace(transcript, segments=lines), matches)
+
+    def diarise(
+        self,
+        source: Source,
+        spans: NDArray[np.float64],
+        opens: NDArray[np.bool_],
+        count: int | None,
+        context: Context,
+    ) -> Diarised:
+        known = (resample(v, RATE) if isinstance(v, Audio) else v for _, v in self.known)
+        request = DiariseRequest(source, spans, opens, count, tuple(known))
         with self.models.call(self.card, Diariser.diarise, request, context=context) as stream:
             for output in stream:
                 if isinstance(output, Diarised):
                     found = output
                 else:
                     context.report(output.fraction, "Finding the speakers")
-        lines = tuple(by_speaker(transcript.segments, map(numbered_speaker, found.speakers)))
-        if self.count and (n_found := len(speakers_of(lines))) < self.count:
-            message = f"Of {self.count} speakers, only {n_found} could be told apart."
-            context.notify(Notice("fewer_speakers", message))
-        names = list(self.known)
-        matches = {numbered_speaker(n): names[at] for n, at in found.matches.items()}
-        return Speakers(replace(transcript, segments=lines), matches)
+        return found
+
+    def _ends(self, own: NDArray[np.bool_]) -> list[tuple[NDArray[np.bool_], int | None]]:
+        """The words and the number of speakers at each end, the user's first.
+
+        If only one end spoke, as when all are in one room, nothing shows who the user is.
+        """
+        if own.all() or not own.any() or self.count == 1:
+            return [(np.ones(len(own), bool), self.count)]
+        return [(own, 1), (~own, self.count - 1)] if self.count else [(own, None), (~own, None)]
+
+
+def word_times(segments: Sequence[Segment]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each word's start and end, and whether it begins a sentence."""
+    words = [word for segment in segments for word in punctuated_words(segment)]
+    spans = np.array([(word.start_s, word.end_s) for word in words]).reshape(-1, 2)
+    return spans, np.array([True, *(ends_sentence(word.text) for word in words)])[:-1]
+
+
+def within(spans: NDArray[np.float64], turns: Sequence[Span]) -> NDArray[np.bool_]:
+    """Whether the middle of each span is in one of the turns, which are in time order."""
+    starts_s, ends_s = np.array([(-1.0, -1.0), *turns]).T
+    middles_s = spans.mean(axis=1)
+    return np.asarray(middles_s <= ends_s[np.searchsorted(starts_s, middles_s, "right") - 1])
+
+
+def unlabelled_notice(error: StudioError) -> Notice:
+    message = f"The speakers were not labelled. {error.message}"
+    return Notice("speakers_unknown", message, error.action)
 
 
 def prepare_diarisation(
     studio: Studio, speakers: int | str, context: Context, known: Mapping[str, Audio] | None = None
 ) -> Diarisation:
-    """Download the model if needed. `known` defaults to the user's cloned voices."""
+    """Download the model if needed. `known` defaults to the remembered speakers and the clones."""
     models, count = studio.models, speaker_count(speakers)
     try:
         card = models.prepare(models.select("diarise", model="campplus"), context).card
     except ModelUnavailable as error:
         message = f"The model that tells speakers apart is not available. {error.message}"
         raise ModelUnavailable(message, error.action) from error
-    known = dict(_own_voices(studio.library.voices)) if known is None else known
-    return Diarisation(models, card, count, known)
+    if known is not None:
+        return Diarisation(models, card, count, list(known.items()))
+    remembered = studio.library.remembered_speakers.embeddings()
+    return Diarisation(models, card, count, [*remembered, *_own_voices(studio.library.voices)])
 
 
 def _own_voices(voices: Voices) -> Iterator[tuple[str, Audio]]:

@@ -46,8 +46,7 @@ def store(studio: Studio, source: Path, options: ListenOptions, work: Transcript
 
 def _store_text(studio: Studio, file: WaitingFile, work: Transcription) -> None:
     options = ListenOptions(**file.options)
-    chosen = {"track": options.track, "speakers": options.speakers}
-    settings = work.plan.stored_settings | {key: value for key, value in chosen.items() if value}
+    settings = work.plan.stored_settings | ({"track": options.track} if options.track else {})
     notes = Notes(notices=work.context.notices)
     if work.voice_matches:
         notes["likenesses"] = list(work.voice_matches.items())

@@ -21,7 +21,7 @@ from studio.errors import ModelUnavailable
 from studio.models.built_in import DETECTOR
 from studio.models.facade import Models
 from studio.tasks.listen.options import ListenOptions, ListenPlan, set_up
-from studio.tasks.listen.speakers import Diarisation, prepare_diarisation
+from studio.tasks.listen.speakers import Diarisation, prepare_diarisation, unlabelled_notice
 from studio.tasks.studio import Studio
 from studio.text.transcript import Segment, Transcript, chinese
 from studio.text.transcript.fillers import FillerFilter
@@ -132,15 +132,14 @@ def start_transcription(
 ) -> Transcription:
     """Plan, prepare and start. Speakers are matched against `known`, or else the user's voices."""
     options, context = options or ListenOptions(), context or Context()
-    source, speakers = source_of(content, name, options.track), options.speakers
-    plan = set_up(studio, "transcribe", options, context, words or speakers is not None)
+    source = source_of(content, name, options.track)
+    plan = set_up(studio, "transcribe", options, context, words)
     diarisation = None
-    if speakers is not None:
+    if plan.speakers is not None:
         try:
-            diarisation = prepare_diarisation(studio, speakers, context, known)
+            diarisation = prepare_diarisation(studio, plan.speakers, context, known)
         except ModelUnavailable as error:
-            message = f"The speakers were not labelled. {error.message}"
-            context.notify(Notice("speakers_unknown", message, error.action))
+            context.notify(unlabelled_notice(error))
     return Transcription(
         studio.models,
         source,

@@ -15,6 +15,7 @@ _PAUSE_S = 1.0
 _LONGEST_S = 20.0
 _SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"'”’»」』)\]]*$")
 _ABBREVIATION = re.compile(r"(?:Mrs?|Ms|Dr|St|Prof|Sra?|vs|(?:\w\.)*[^\W\dI])\.")
+_LATE_PUNCTUATION = re.compile(r"[^\w\s]+(?=\s+\S)|[，。、；：！？]+(?=\w)")
 _HAN_KANA = "\u3040-\u30ff\u3400-\u9fff"
 # A word with its leading space, or one Chinese or Japanese character with its punctuation.
 _WORD = re.compile(rf"\s*(?:[{_HAN_KANA}][^\w\s]*|[^\s{_HAN_KANA}]+)")
@@ -74,6 +75,25 @@ def spread(text: str, start_s: float, end_s: float) -> list[Word]:
 def timed_words(segment: Segment) -> Sequence[Word]:
     """The segment's words. If it has no word times, they are estimated from word lengths."""
     return segment.words or spread(segment.text, segment.start_s, segment.end_s)
+
+
+def punctuated_words(segment: Segment) -> list[Word]:
+    """The `timed_words`, with each punctuation mark on the word that it follows.
+
+    In live captions a mark may come only with the next word, as in ", and".
+    """
+    words, last = list(timed_words(segment)), None
+    for at, word in enumerate(words):
+        if last is not None and (late := _LATE_PUNCTUATION.match(word.written)):
+            mark, before = late[0], words[last]
+            words[last] = replace(
+                before, text=before.text + mark, shown=before.shown and before.shown + mark
+            )
+            shown = word.shown and word.shown.removeprefix(mark)
+            words[at] = replace(word, text=word.text.removeprefix(mark), shown=shown)
+        if word.written:
+            last = at
+    return words
 
 
 def shown_words(segment: Segment) -> list[Word]:

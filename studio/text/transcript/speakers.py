@@ -8,7 +8,7 @@ from itertools import groupby
 from studio.errors import BadInput
 from studio.text.lines import clean
 from studio.text.transcript import Segment
-from studio.text.transcript.segments import continues_word, part_of, timed_words
+from studio.text.transcript.segments import continues_word, part_of, punctuated_words
 
 MAX_NAME_CHARS = 32
 
@@ -39,7 +39,7 @@ def by_speaker(segments: Iterable[Segment], names: Iterable[str]) -> Iterator[Se
     """Label segments, splitting them where the speaker changes. `names` has one name per word."""
     names, speaker = iter(names), ""
     for segment in segments:
-        words = timed_words(segment)
+        words = punctuated_words(segment)
         own = [next(names) for _ in words]
         # A hidden filler never breaks a line.
         speaking = next((own[at] for at, word in enumerate(words) if not word.hidden), None)

@@ -24,6 +24,7 @@ from studio.ui.jobs import job_view
 from studio.ui.listening import answer_choices
 from studio.ui.notes import answer_notes
 from studio.ui.page import Page, Tab, html, script
+from studio.ui.remembered_speakers import answer_remembered_speakers
 from studio.ui.voice_picker import language_name
 
 _Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -38,6 +39,7 @@ def build(page: Page) -> None:
     _answer_edits(page)
     _answer_jobs(page)
     answer_dubbing(page)
+    answer_remembered_speakers(page)
     answer_editing(page)
     answer_notes(page)
     answer_choices(page, "transcribe")
@@ -176,7 +178,7 @@ def _answer_jobs(page: Page) -> None:
 
     def start(transcript: str, title: str, work: Callable[[Context], object]) -> None:
         if (
-            job := studio.jobs.latest(key := f"transcript {transcript}")
+            job := studio.jobs.latest(key := editing.job_key(transcript))
         ) and job.state == "running":
             raise Busy(f"{job.title} is under way. Wait for that, or stop it.")
         studio.jobs.start(title, work, key)
@@ -204,7 +206,7 @@ def _answer_jobs(page: Page) -> None:
         start(transcript, "Making the voice-over's project", work)
 
     def working(transcript: str) -> dict[str, Any] | None:
-        return job_view(studio.jobs.latest(f"transcript {transcript}"))
+        return job_view(studio.jobs.latest(editing.job_key(transcript)))
 
     page.answer("transcribe", find_speakers, voice_over, working)
 
