@@ -126,7 +126,8 @@ def _reverberant(powers: Samples) -> Samples:
 def _best_delay(near: Samples, far: Samples) -> tuple[int, float]:
     """The delay at which the spectral flux of the two ends correlates best, and how well."""
     totals = far.sum(axis=1)
-    if (active := totals > max(_SILENT, 0.003 * totals.max())).sum() < _MIN_ACTIVE:
+    active = totals > max(_SILENT, 0.003 * float(totals.max()))
+    if active.sum() < _MIN_ACTIVE:
         return 0, 0.0
     ours, theirs = np.pad(_flux(near), ((_MAX_LEAD, _MAX_DELAY), (0, 0))), _flux(far)[active]
     shifted = ours[np.flatnonzero(active) + np.arange(_MAX_LEAD + _MAX_DELAY + 1)[:, None]]

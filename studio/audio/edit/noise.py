@@ -8,6 +8,7 @@ from typing import cast
 
 import av
 import numpy as np
+from av.filter import Graph
 from numpy.typing import NDArray
 
 from studio.audio.clip import Samples
@@ -118,7 +119,7 @@ class _Filter:
         # Deeper reduction harms the voice more, so faint noise is lowered only until it is clean.
         depth_db = min(_MOST_REDUCTION_DB, max(1.0, _CLEAN_DB - noise.under_speech_db))
         options = f"nr={depth_db:.1f}:nf={_FLOOR_DB}:nt=custom:bn={shape}:{_SMOOTHING}"
-        self._graph = graph = av.filter.Graph()
+        self._graph = graph = Graph()
         source = graph.add_abuffer(
             format="fltp", sample_rate=rate, layout="mono", time_base=Fraction(1, rate)
         )

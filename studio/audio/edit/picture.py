@@ -68,8 +68,8 @@ def _pictures(
     if picture is None or (first := next(frames, None)) is None:
         raise BadInput(f"The picture of {track.name} cannot be read. Export its sound alone.")
     rates = (picture.guessed_rate, picture.average_rate)
-    fps = next((rate for rate in rates if rate and rate <= _HIGHEST_FPS), _USUAL_FPS)
-    fps = Fraction(fps).limit_denominator(1001)
+    stated = next((rate for rate in rates if rate and rate <= _HIGHEST_FPS), _USUAL_FPS)
+    fps = Fraction(stated.numerator, stated.denominator).limit_denominator(1001)
     codec, options = _VP9 if target.format.name == "webm" else _H264
     stream = cast(av.VideoStream, target.add_stream(codec, rate=fps, options=options))
     # 4:2:0 needs even sides.

@@ -66,7 +66,7 @@ def page_paragraphs(
     number: int, page: list[Column], size: float, leading: dict[float, float], dropped: Counter[str]
 ) -> Iterator[Paragraph]:
     """Yield a page's paragraphs, then its footnotes. `size` is the font size of the body text."""
-    imprints = []
+    imprints: list[Paragraph] = []
     if number == 0:
         page, imprints = _without_imprints(page, size, dropped)
     foot = max((column[-1].y for column in page), default=0)

@@ -78,7 +78,8 @@ class Diarisation:
             return Speakers(transcript, {})
         ends = self._ends(within(spans, own_turns))
         # The speakers of all ends are numbered in one series.
-        numbers, matched, first, done = np.zeros(len(spans), int), {}, 0, 0.0
+        numbers, first, done = np.zeros(len(spans), int), 0, 0.0
+        matched: dict[str, int] = {}
         for words, count in ends:
             part = context.child(done, done := min(1.0, done + float(words.mean())))
             found = self.diarise(source, spans[words], opens[words], count, part)

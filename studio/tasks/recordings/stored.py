@@ -68,7 +68,7 @@ def open_recording(studio: Studio, transcript_id: str) -> Recording:
         track = open_track(original, stored.title, stored.settings.get("track"))
     else:
         track = open_track(mono, stored.title)
-    model = stored.settings.get("model")
+    model = stored.settings.get("model", "auto")
     if model not in (card.id for card in studio.models.ready("transcribe")):
         model = "auto"
     translated = bool(stored.settings.get("translate"))
