@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from studio.text.normalise.english import normalise
 from studio.text.normalise.english.numbers import cardinal, ordinal
+from studio.text.normalise.english.rules import Rule
 from studio.text.pieces import prepare
 from studio.text.stress import strip_stress
 
@@ -55,6 +57,15 @@ _BITS = [*"0123456789$£€%.,:/-– ", "km", "st", "am", "May ", "Dr. ", "IV", 
 @given(st.lists(st.sampled_from(_BITS), max_size=30).map("".join))
 def test_no_digit_is_left_and_nothing_raises(text):
     assert not any(char.isdigit() for char in normalise(text))
+
+
+def test_skipping_rules_changes_no_reading(monkeypatch):
+    texts = [written for written, _ in readings(Path(__file__).with_name("readings.tsv"))]
+    chance, words = random.Random(0), " ".join(texts).split()
+    texts += [chance.choice(["", " "]).join(chance.choices(words, k=5)) for _ in range(1500)]
+    quick = list(map(normalise, texts))
+    monkeypatch.setattr(Rule, "may_match", lambda *_: True)
+    assert quick == list(map(normalise, texts))
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,10 @@ class Paragraph:
         return max(self.lines[:3], key=lambda line: len(line.text)).size
 
 
+def _ends_sentence(line: str) -> bool:
+    return bool(_SENTENCE_END.search(line[-12:]))
+
+
 def usual_line_spacing(pages: list[list[Column]]) -> dict[float, float]:
     """The most common distance between lines within a sentence, for each font size."""
     steps = Counter(
@@ -56,7 +60,7 @@ def usual_line_spacing(pages: list[list[Column]]) -> dict[float, float]:
         for before, line in pairwise(column)
         if line.size == before.size
         and not line.text[0].isupper()
-        and not _SENTENCE_END.search(before.text)
+        and not _ends_sentence(before.text)
         and len(before.text) > 15
     )
     return dict(step for step, _ in reversed(steps.most_common()))
@@ -147,11 +151,7 @@ def _is_cited(column: Column, at: int, page: list[Column]) -> bool:
 def _notes(page: int, lines: list[Run]) -> list[Paragraph]:
     notes: list[Paragraph] = []
     for line in lines:
-        if (
-            not notes
-            or line.label
-            or (_label(line) and _SENTENCE_END.search(notes[-1].lines[-1].text))
-        ):
+        if not notes or line.label or (_label(line) and _ends_sentence(notes[-1].lines[-1].text)):
             notes.append(Paragraph(page, [], is_note=True))
         notes[-1].lines.append(line)
     return notes
@@ -181,7 +181,7 @@ def _paragraphs(page: int, column: Column, leading: dict[float, float]) -> Itera
 
     def continues(before: Run, line: Run) -> bool:
         step = leading.get(line.size, 1.25 * line.size)
-        is_open = not _SENTENCE_END.search(before.text)
+        is_open = not _ends_sentence(before.text)
         # Small capitals make a line seem smaller.
         slack = (
             0.3
@@ -243,7 +243,7 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
             and not (skipped and len(end.text) < 25 > len(first.lines))
         ):
             turned = first.page != second.page or end.y > start.y
-            ended = _SENTENCE_END.search(end.text) or "\t" in end.text
+            ended = _ends_sentence(end.text) or "\t" in end.text
             if lower:
                 return first if not ended and (turned or first.full or not skipped) else None
             title = start.bold != end.bold or _ITEM.match(start.text) or LABEL.match(start.text)
@@ -251,11 +251,7 @@ def _first_half(done: list[Paragraph], second: Paragraph) -> Paragraph | None:
             return (
                 first
                 if cut
-                and (
-                    second.full
-                    or _SENTENCE_END.search(second.lines[-1].text)
-                    or len(second.lines) > 1
-                )
+                and (second.full or _ends_sentence(second.lines[-1].text) or len(second.lines) > 1)
                 else None
             )
         is_body = len(first.lines) > 2 and not _is_float(first)

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product, repeat
+from itertools import product
 from statistics import median
 from typing import Any
 
@@ -19,13 +19,11 @@ from studio.text.normalise.superscripts import subscript, superscript
 # In ems: the gap between columns or cells, the gap between words, and the widest that a space
 # character can be stretched in justified text.
 _COLUMN_GAP_EM, _WORD_GAP_EM, _MAX_TYPED_SPACE_EM = 0.8, 0.13, 2.5
-_CHARACTERS = (
-    dict.fromkeys([*range(32), sys.maxunicode], "\ufffd")
-    # Hyphens, including the special codes that PDFium gives to one at the end of a line.
-    | dict.fromkeys((2, 0xAD, 0x2010, 0x2011, 0xFFFE), "-")
-    | {9: "\n", 10: "\n", 13: "\n", 0xA0: " "}
-)
-_WORD = re.compile("[^ \n]+")
+_CHARACTERS = {"\t": "\n", "\r": "\n", "\xa0": " "}
+# Hyphens, including the special codes that PDFium gives to one at the end of a line.
+_CHARACTERS |= dict.fromkeys("\x02\xad\u2010\u2011\ufffe", "-")
+_SPECIAL = re.compile(f"[\0-\t\v-\x1f{''.join(_CHARACTERS)}]")
+_LINE = re.compile("[^ \n](?:[^\n]*[^ \n])?")
 _DINGBATS = re.compile(rb"(?i)dingbats|w(?:ing|eb)dings")
 _BOLD = re.compile(rb"Bold|Black|CMBX|SFBX|-Medi\b|Demi")
 # Accents that TeX sets as characters of their own, before the letter.
@@ -35,6 +33,8 @@ _ACCENTED = re.compile(r"([´ˆ˜¨˚ˇ¸]|(?<=\w)`) ?([a-zA-Zı])")
 
 # A font's size, its angle in degrees, whether it is bold, and whether its letters are pictures.
 _Font = tuple[float, int, bool, bool]
+# The offsets at which some text starts and ends, and its left and right edges.
+_Stretch = tuple[int, int, float, float]
 
 
 def _direct(function: Any, result: Any) -> Any:
@@ -44,7 +44,6 @@ def _direct(function: Any, result: Any) -> Any:
     return direct
 
 
-_unicode_of = _direct(pdfium.FPDFText_GetUnicode, ctypes.c_uint)
 _object_of = _direct(pdfium.FPDFText_GetTextObject, ctypes.c_void_p)
 _box_of = _direct(pdfium.FPDFText_GetLooseCharBox, ctypes.c_int)
 _origin_of = _direct(pdfium.FPDFText_GetCharOrigin, ctypes.c_int)
@@ -91,9 +90,10 @@ def _attach_superscripts(groups: list[list[Run]]) -> Iterator[list[Run]]:
     """Attach superscripts to their lines, since some programs draw them separately."""
     ends = {(group[-1].right // 8, group[-1].y // 8): group for group in groups}
     for group in groups:
-        first = group[0]
+        if len((first := group[0]).text) > 4:
+            continue
         cells = [(first.left // 8 + x, first.y // 8 + y) for x, y in product((-1, 0, 1), repeat=2)]
-        near = (ends[cell] for cell in cells if ends.get(cell) and len(first.text) < 5)
+        near = (ends[cell] for cell in cells if ends.get(cell))
         lines = (line for line in near if line[-1].size > 1.1 * first.size)
         if line := next((line for line in lines if _follows(line[-1], first)), None):
             line += group
@@ -131,69 +131,110 @@ def _gap(one: Run, other: Run) -> float:
 
 def _fragments(page: Any) -> list[tuple[int, Run]]:
     """Runs of one font size and baseline, each with its angle in degrees and rotated upright."""
-    indices = range(pdfium.FPDFText_CountChars(page))
-    address = ctypes.cast(page, ctypes.c_void_p)
-    codes = list(map(_unicode_of, repeat(address), indices))
-    if max(codes, default=0) > sys.maxunicode:
-        codes = [min(code, sys.maxunicode) for code in codes]
-    text = "".join(map(chr, codes)).translate(_CHARACTERS)
+    text = _characters(page)
     pieces: list[tuple[int, Run]] = []
     last, done = Run("", 0, 0, math.inf, 0), 0
     for start, end, (size, angle, bold, dingbats), left, right, base in _placed(page, text):
-        word = "•" if dingbats else text[start:end]
+        words = "•" if dingbats else text[start:end]
         gap = max(left - last.right, last.left - right)
         near = gap < _COLUMN_GAP_EM * size or (
             gap < _MAX_TYPED_SPACE_EM * size
             and not all(pdfium.FPDFText_IsGenerated(page, at) for at in range(done, start))
         )
         if near and size == last.size and abs(base - last.y) < 0.1 * size:
-            last.text += f" {word}" if " " in text[done:start] else word
+            last.text += f" {words}" if " " in text[done:start] else words
             last.left, last.right = min(last.left, left), max(last.right, right)
             last.bold &= bold
         else:
-            pieces.append((angle, last := Run(word, left, right, base, size, bold)))
+            pieces.append((angle, last := Run(words, left, right, base, size, bold)))
         done = end
     return pieces
 
 
-def _placed(page: Any, text: str) -> Iterator[tuple[int, int, _Font, float, float, float]]:
-    """The offsets, font, left edge, right edge and baseline of each word.
+def _characters(page: Any) -> str:
+    """The page's text, with each character at its index in PDFium. White space is " " or "\\n"."""
+    count = max(0, pdfium.FPDFText_CountChars(page))
+    buffer = (ctypes.c_ushort * (2 * count + 1))()
+    length = pdfium.FPDFText_GetText(page, 0, count, buffer) - 1
+    text = bytes(buffer)[: 2 * count].decode("utf-16-le", "surrogatepass")
+    if not length == len(text) == count:
+        # That call leaves out some control characters, which shifts the indices.
+        codes = (pdfium.FPDFText_GetUnicode(page, index) for index in range(count))
+        text = "".join(chr(code) if code <= sys.maxunicode else "\ufffd" for code in codes)
+    return _SPECIAL.sub(lambda found: _CHARACTERS.get(found[0], "\ufffd"), text)
 
-    Calls to PDFium take most of the time, so only a word's ends are measured. A word that may hold
-    a change of font or a gap is yielded a character at a time.
-    """
-    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-    address, to_box, to_x, to_y = (
-        ctypes.cast(page, ctypes.c_void_p),
-        *map(ctypes.byref, (box, x, y)),
-    )
+
+def _objects(page: Any, text: str) -> Iterator[tuple[int, int, _Font]]:
+    """The offsets and font of each stretch of a line that is in one of the page's text objects."""
+    address = ctypes.cast(page, ctypes.c_void_p)
     owner, font = -1, (0.0, 0, False, False)
-
-    def edges(index: int, angle: int) -> tuple[float, float]:
-        _box_of(address, index, to_box)
-        if angle in (90, 270):
-            return (box.bottom, box.top) if angle == 90 else (-box.top, -box.bottom)
-        return (-box.right, -box.left) if angle == 180 else (box.left, box.right)
-
-    waiting = [word.span() for word in _WORD.finditer(text)][::-1]
+    waiting = [line.span() for line in _LINE.finditer(text)][::-1]
     while waiting:
         start, end = waiting.pop()
-        if (last_owner := _object_of(address, end - 1)) != owner:
-            if end - start > 1 and _object_of(address, start) != last_owner:
-                waiting += ((at, at + 1) for at in reversed(range(start, end)))
-                continue
-            owner, font = last_owner, _font(page, start)
+        first = _object_of(address, start)
+        if end - start > 1 and _object_of(address, end - 1) != first:
+            middle = (start + end) // 2
+            waiting.append((end - len(text[middle:end].lstrip(" ")), end))
+            waiting.append((start, start + len(text[start:middle].rstrip(" "))))
+            continue
+        if first != owner:
+            owner, font = first, _font(page, start)
+        yield start, end, font
+
+
+def _placed(page: Any, text: str) -> Iterator[tuple[int, int, _Font, float, float, float]]:
+    """The offsets, font, left edge, right edge and baseline of each stretch with no wide gap."""
+    box, x, y = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
+    address = ctypes.cast(page, ctypes.c_void_p)
+    to_box, to_x, to_y = map(ctypes.byref, (box, x, y))
+    for start, end, font in _objects(page, text):
         size, angle, _, _ = font
-        left, right = edges(start, angle)
-        if end - start > 1:
-            last_left, last_right = edges(end - 1, angle)
-            if last_left < left or last_right - left > size * (0.62 * (end - start) + 0.5):
-                waiting += ((at, at + 1) for at in reversed(range(start, end)))
+        # Upright text is measured by the word, and the rest by the character.
+        words = [] if angle else _upright_stretches(address, text, start, end, size)
+        for first, last, left, right in words or _single_characters(text, start, end):
+            _origin_of(address, first, to_x, to_y)
+            if words:
+                yield first, last, font, left, right, -y.value
                 continue
-            right = max(right, last_right)
-        _origin_of(address, start, to_x, to_y)
-        base = x.value if angle == 90 else -x.value if angle == 270 else -y.value
-        yield start, end, font, left, right, -base if angle == 180 else base
+            _box_of(address, first, to_box)
+            if angle == 90:
+                yield first, last, font, box.bottom, box.top, x.value
+            elif angle == 180:
+                yield first, last, font, -box.right, -box.left, y.value
+            elif angle == 270:
+                yield first, last, font, -box.top, -box.bottom, -x.value
+            else:
+                yield first, last, font, box.left, box.right, -y.value
+
+
+def _single_characters(text: str, start: int, end: int) -> list[_Stretch]:
+    return [(at, at + 1, 0.0, 0.0) for at in range(start, end) if text[at] != " "]
+
+
+def _upright_stretches(page: Any, text: str, start: int, end: int, size: float) -> list[_Stretch]:
+    """Split one object's text at its wide gaps, measuring only the ends of each word.
+
+    Returns nothing if a word runs backwards, is wide enough to hold a gap, or leaves the baseline.
+    """
+    to_box = ctypes.byref(box := pdfium.FS_RECTF())
+    found: list[_Stretch] = []
+    at, widest_gap = start, _COLUMN_GAP_EM * size
+    _box_of(page, start, to_box)
+    first_left = right = box.left
+    top = box.top
+    for word in text[start:end].split(" "):
+        if length := len(word):
+            _box_of(page, at, to_box)
+            left = box.left
+            if not -widest_gap < left - right < widest_gap:
+                found.append((start, start + len(text[start:at].rstrip(" ")), first_left, right))
+                start, first_left = at, left
+            _box_of(page, at + length - 1, to_box)
+            right = box.right
+            if not 0 <= right - left <= size * (0.62 * length + 0.5):
+                return []
+        at += length + 1
+    return [*found, (start, end, first_left, right)] if abs(box.top - top) < 0.5 * size else []
 
 
 def _font(page: Any, index: int) -> _Font:
@@ -221,10 +262,11 @@ def _join_fragments(pieces: list[Run]) -> Run:
             text += superscript(piece.text, text)
         else:
             text += subscript(piece.text) if rise < -0.08 else piece.text
-    text = _ACCENTED.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], text)
-    # Join surrogate pairs. Then replace a symbol font's bullet, which has a private-use code.
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    text = re.sub(r"^[\uf000-\uf0ff]", "•", text)
+    if "`" in text or not text.isascii():
+        text = _ACCENTED.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], text)
+        # Join surrogate pairs. Then replace a symbol font's bullet, which has a private-use code.
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = re.sub(r"^[\uf000-\uf0ff]", "•", text)
     left, right = min(one.left for one in pieces), max(one.right for one in pieces)
     bold = all(one.bold for one in pieces)
     return Run(" ".join(text.split()), left, right, main.y, main.size, bold, label)

@@ -17,6 +17,7 @@ _PAGE_NUMBER = re.compile(
     r"(?: ?(?:/|of|von|de|di|sur) ?\d{1,4})?\W*"
 )
 _RIGHT_TO_LEFT = re.compile(r"[\u0590-\u06ff\ufb1d-\ufeff]")
+_SEVEN_LETTERS = re.compile(r"(?:[\W\d_]*+[^\W\d_]){7}")
 _MAX_COLUMNS = 5
 
 
@@ -174,7 +175,7 @@ def _is_spanning_heading(table: list[list[Run]], at: int, gutter: float) -> bool
 
 
 def _is_long(run: Run) -> bool:
-    return run.right - run.left > 7 * run.size and sum(map(str.isalpha, run.text)) > 6
+    return run.right - run.left > 7 * run.size and bool(_SEVEN_LETTERS.match(run.text))
 
 
 def _is_prose(runs: list[Run]) -> bool:
@@ -210,11 +211,14 @@ def _gutter(runs: list[Run]) -> float | None:
 
 
 def _is_right_to_left(runs: list[Run]) -> bool:
-    return sum(bool(_RIGHT_TO_LEFT.search(run.text)) for run in runs) > len(runs) / 2
+    others = (run.text for run in runs if not run.text.isascii())
+    return sum(bool(_RIGHT_TO_LEFT.search(text)) for text in others) > len(runs) / 2
 
 
 def _line(row: list[Run], near: list[list[Run]]) -> Run:
     """A row's runs as one line, with tabs between cells. `near` are the rows around it."""
+    if len(row) == 1:
+        return replace(row[0])
     main = max(row, key=lambda run: len(run.text))
     ordered = row[::-1] if _is_right_to_left(row) else row
     gaps = [max(b.left - a.right, a.left - b.right) / main.size for a, b in pairwise(ordered)]

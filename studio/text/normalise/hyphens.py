@@ -5,7 +5,7 @@ import re
 from studio.text.language import lexicon
 from studio.text.language.scripts import looks_english
 
-_BROKEN = re.compile(r"(?<![\w-])([\w-]*[^\W\d_])-[ \t]*\n[ \t]*([^\W\d_][\w-]*)")
+_BROKEN = re.compile(r"(?<![\w-])(?=[\w-]++(?<=-))([\w-]*[^\W\d_])-[ \t]*\n[ \t]*([^\W\d_][\w-]*)")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 # Common first and second halves of compounds that keep their hyphen.
 _COMPOUND = re.compile(
@@ -22,7 +22,8 @@ def dehyphenate(text: str) -> str:
     """
     if not re.search(r"-[ \t]*\n", text):
         return text
-    words = set(_WORD.findall(_BROKEN.sub(" ", text).casefold()))
+    tokens = set(_BROKEN.sub(" ", text).casefold().split())
+    words = set(_WORD.findall(" ".join(tokens)))
     is_english = looks_english(text[:5000])
 
     def join(match: re.Match[str]) -> str:

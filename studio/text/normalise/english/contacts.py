@@ -75,16 +75,25 @@ LINKS = (
     Rule(
         rf"(?:mailto:)?(?<![\w.+-])([\w.+-]{{1,64}}@{_HOST}\.[A-Za-z]{{2,}})\b",
         lambda match: _spell(match[1]),
+        needs="@",
     ),
-    Rule(rf"(?i)\b(?:(?:https?|ftp)://|www\.){_HOST}(?::\d+)?{_PATH}", _link),
-    Rule(rf"(?<![\w.-]){_HOST}\.(?:{_DOMAINS})\b(?:/{_PATH.replace('[/?#]', '')})?", _link),
-    Rule(rf"(?<![\w.-]){_HOST}\.(?:{_FILES})\b", _link),
-    Rule(r"(?<![\w@])@(?=[A-Za-z_])", "at "),
-    Rule(r"(?<![\w#&])#(?=[A-Za-z]{2})", "hashtag "),
+    Rule(rf"(?i)\b(?:(?:https?|ftp)://|www\.){_HOST}(?::\d+)?{_PATH}", _link, needs=r"://|\.[\w-]"),
+    Rule(
+        rf"(?<![\w.-]){_HOST}\.(?:{_DOMAINS})\b(?:/{_PATH.replace('[/?#]', '')})?",
+        _link,
+        needs=r"\.[a-z]",
+    ),
+    Rule(rf"(?<![\w.-]){_HOST}\.(?:{_FILES})\b", _link, needs=r"\.[a-z]"),
+    Rule(r"(?<![\w@])@(?=[A-Za-z_])", "at ", needs="@"),
+    Rule(r"(?<![\w#&])#(?=[A-Za-z]{2})", "hashtag ", needs="#"),
 )
 
 RULES = (
-    Rule(r"(?<![\w+])\+\d{1,3}(?:[ .-]?\(\d{1,4}\))?(?:[ -]?\d{1,12}+){1,6}(?![\d,.]\d)", _phone),
+    Rule(
+        r"(?<![\w+])\+\d{1,3}(?:[ .-]?\(\d{1,4}\))?(?:[ -]?\d{1,12}+){1,6}(?![\d,.]\d)",
+        _phone,
+        needs=r"\+",
+    ),
     Rule(rf"{START}(?:1[ .-])?(?:\(\d{{3}}\) ?|\d{{3}}[.-])\d{{3}}[ .-]\d{{4}}\b", _phone),
     Rule(rf"{START}(?:\(0\d{{1,4}}\)|0\d{{2,4}})(?:[ -]\d{{3,6}}){{1,2}}\b(?<!\b000)", _phone),
     Rule(rf"{START}(?:\d{{3}} \d{{3}} \d{{4}}|\d{{3}}-\d\d-\d{{4}})\b", _phone),
@@ -93,14 +102,20 @@ RULES = (
         rf"{START}\d{{4}}(?:[ -]\d{{4}}){{3}}\b(?<!(?:19|20)\d\d.(?:19|20)\d\d)"
         r"|\b97[89](?:-\d+){4}\b",
         lambda match: ", ".join(map(digits, re.findall(r"\d+", match[0]))),
+        needs=r"\d[ -]\d",
     ),
     Rule(
         r"(?i)\b(call|called|calling|dial|dialed|dialled|PIN(?: is)?|zip(?: code)?(?: is)?|"
         r"(?:pass|area |post|verification )code(?: is)?)(:? )(\d{3,})\b(?![-,.]\d)"
         r"(?<!00)(?! (?:people|times|[a-z]{3,}s)\b)",
         lambda match: match[1] + match[2] + digits(match[3]),
+        needs=r"\d\d\d",
     ),
-    Rule(r"(?i)\b(?:ext\.?|extension) ?(\d{2,5})\b", lambda match: f"extension {digits(match[1])}"),
+    Rule(
+        r"(?i)\b(?:ext\.?|extension) ?(\d{2,5})\b",
+        lambda match: f"extension {digits(match[1])}",
+        needs="[xX][tT]",
+    ),
     Rule(
         rf", ({one_of(_STATES)}) (\d{{5}})(?:-(\d{{4}}))?\b",
         lambda m: f", {_STATES[m[1]]} " + ", ".join(digits(g) for g in m.groups()[1:] if g),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 Match = re.Match[str]
@@ -10,18 +11,30 @@ Match = re.Match[str]
 DOT = r"(?:\.(?![\"'”’)\]]*$))?"
 DASH = r"(?: ?[–—] ?|-| - )"
 
+_compiled = cache(re.compile)
+
 
 class Rule(NamedTuple):
-    """A pattern, and its replacement. A function may return None to leave a match alone."""
+    """A pattern, and its replacement. A function may return None to leave a match alone.
+
+    Searching for a pattern that opens with `\\b` or a lookbehind is slow. So the rule is skipped
+    unless the text has `needs`, a pattern that opens with a literal or a character class.
+    """
 
     pattern: str
     say: str | Callable[[Match], str | None]
+    needs: str = ""
 
     def apply(self, text: str) -> str:
+        if not self.may_match(text):
+            return text
         say = self.say
         if isinstance(say, str):
-            return re.sub(self.pattern, say, text)
-        return re.sub(self.pattern, lambda match: _spaced(match, say(match)), text)
+            return _compiled(self.pattern).sub(say, text)
+        return _compiled(self.pattern).sub(lambda match: _spaced(match, say(match)), text)
+
+    def may_match(self, text: str) -> bool:
+        return not self.needs or bool(_compiled(self.needs).search(text))
 
 
 def one_of(words: Iterable[str]) -> str:
