@@ -193,8 +193,8 @@ def aac(folder: Path, scale: float) -> None:
         with av.open(str(path)) as file:
             return np.concatenate([frame.to_ndarray()[0] for frame in file.decode(audio=0)])
 
-    for name, plain in (("FFmpeg's defaults", "1"), ("Speech Studio", "0")):
-        os.environ["STUDIO_PLAIN_AAC"] = plain
+    for name, fast in (("FFmpeg's defaults", "false"), ("Speech Studio", "true")):
+        os.environ["STUDIO_FAST_AAC"] = fast
         write_audio(out := folder / "a.m4b", [speech], "m4b", speech.rate)
         size = f"{out.stat().st_size // 1000} kB"
         print(f"{name}, M4B: {noise(speech.samples, left(out), speech.rate)}, {size}")

@@ -11,6 +11,7 @@ import av
 import numpy as np
 
 from studio.audio.clip import Samples
+from studio.switches import is_off
 
 FRAME = 1024
 SEGMENT = 512 * FRAME
@@ -30,7 +31,7 @@ _Packets = list["av.Packet[Any]"]
 
 def is_plain() -> bool:
     """Whether the user has asked for one encoder with FFmpeg's default options."""
-    return os.environ.get("STUDIO_PLAIN_AAC", "").lower() in ("1", "true")
+    return is_off("FAST_AAC")
 
 
 def options() -> dict[str, str]:

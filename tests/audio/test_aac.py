@@ -33,23 +33,23 @@ def test_segments_join_with_no_more_noise_than_one_plain_encoder(tmp_path, monke
     left, right = struck_notes(5 * RATE), struck_notes(5 * RATE, 1)
     sound = np.stack({"mono": [left], "equal": [left, left], "different": [left, right]}[channels])
     errors = {}
-    for plain in ("1", "0"):
-        monkeypatch.setenv("STUDIO_PLAIN_AAC", plain)
+    for fast in ("false", "true"):
+        monkeypatch.setenv("STUDIO_FAST_AAC", fast)
         with av.open(str(path := tmp_path / "a.mp4"), "w") as file:
             layout = "mono" if channels == "mono" else "stereo"
             stream = add_sound(file, "aac", RATE, layout, 60_000 * len(sound))
             blocks = [block.copy() for block in np.array_split(sound, 7, axis=1)]
             file.mux(list(file_packets(blocks, stream)))
-        errors[plain] = (decoded(path)[:, : sound.shape[1]] - sound) ** 2
-    assert errors["0"].mean() < errors["1"].mean()
-    assert errors["0"][:, aac.FRAME :].max() < 0.05**2
+        errors[fast] = (decoded(path)[:, : sound.shape[1]] - sound) ** 2
+    assert errors["true"].mean() < errors["false"].mean()
+    assert errors["true"][:, aac.FRAME :].max() < 0.05**2
 
 
 @pytest.mark.parametrize("n_samples", [100, 9 * 1024, 12 * 1024, 12 * 1024 + 1, 40_000])
 def test_a_file_has_the_length_that_one_plain_encoder_gives(tmp_path, monkeypatch, n_samples):
     lengths = []
-    for plain in ("1", "0"):
-        monkeypatch.setenv("STUDIO_PLAIN_AAC", plain)
+    for fast in ("false", "true"):
+        monkeypatch.setenv("STUDIO_FAST_AAC", fast)
         write_audio(path := tmp_path / "a.m4b", [Audio(struck_notes(n_samples), RATE)], "m4b", RATE)
         with av.open(str(path)) as file:
             lengths.append((file.streams.audio[0].duration, decoded(path).shape))
