@@ -19,7 +19,7 @@ PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
     ids=["openai", "speech stream", "sdk", "realtime"],
 )
 def test_the_examples_run(code, server, tmp_path):
-    command = [sys.executable, "-c", code.replace("http://127.0.0.1:7860", server)]
+    command = [sys.executable, "-c", code.replace("127.0.0.1:7860", server.partition("//")[2])]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert words(done.stdout) == words("The morning train was late.") * code.count("print("), (
         done.stderr

@@ -50,7 +50,7 @@ def test_a_wheel_speaks_and_serves_the_page(studio, install, tmp_path):
         try:
             url = re.search(r"http\S+", process.stdout.readline())[0]
             with httpx.Client(base_url=url, timeout=120, trust_env=False) as web:
-                assert "studio-header" in web.get("/").text
+                assert "studio-frame" in web.get("/").text
                 assert web.get("/studio/assets/js/capture-worklet.js").is_success
                 speech = web.post("/v1/audio/speech", json={"input": "Hi.", "preset": "narrator"})
         finally:

@@ -13,6 +13,6 @@ def test_room_tone_at_the_start_is_one_to_five_seconds(head_s, passes):
 
 def test_a_chapter_is_padded_with_room_tone_within_the_limits(tmp_path):
     track = Track("One", lambda gain_db, ceiling_db: iter([tone(2)]))
-    (row,) = write_chapters(tmp_path / "a.zip", [track], {}, b"", tmp_path / "a", Context())
+    (row,) = write_chapters(tmp_path / "a.zip", [track], 1, {}, b"", tmp_path / "a", Context())
     room_tone_s = [float(cell.removesuffix(" s")) for cell in row[5:7]]
     assert room_tone_s == pytest.approx([1.5, 2.5], abs=0.1)

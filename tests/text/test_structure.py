@@ -66,7 +66,7 @@ def docx(tmp_path):
 )
 def test_markup_in_a_sentence(epub, markup, text):
     css = (
-        ".up{vertical-align:super} .margin{float:right} .gone{display:none} i.back{display:inline}"
+        ".up{vertical-align:super} .margin{float:right} .gone{display:none} b.back{display:inline}"
     )
     assert said(epub(f"<p>{markup}</p>", css=css)) == [text]
 

@@ -174,15 +174,16 @@ def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, s
     expect(box).to_be_checked()
 
     def asked():
-        with page.expect_request("**/v1/audio/speech") as sent:
+        tab.locator("#speak-text textarea").fill("Hello.")
+        with page.expect_response("**/v1/audio/speech") as answer:
             button(tab, "Speak").click()
-        return sent.value.post_data_json["proof"]
+        answer.value.finished()
+        return answer.value.request.post_data_json["proof"]
 
     assert asked() is None
     box.uncheck()
     page.reload()
     assert asked() is False
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
 def test_the_voice_follows_the_text_until_one_is_chosen_and_no_draft_is_lost(page, tab, studio):

@@ -150,6 +150,17 @@ def test_a_dropped_word_between_pauses_is_decoded_again_unless_it_is_unlikely(dr
     assert fill_gaps(speech, rest, lambda gap: [DecodedWord(" Yeah.", 1, 5, 0.3)]) == rest
 
 
+def test_a_continuation_invented_for_a_gap_between_pauses_is_left_out():
+    speech = speech_of([1, 0, 2, 3, 4, 5, 0, 6])
+    words = recognise(speech)
+
+    def inventing(gap):
+        *heard, last = recognise(gap)
+        return [*heard, last, DecodedWord(" for", last.end - 2, last.end, 0.15)]
+
+    assert fill_gaps(speech, [words[0], words[-1]], inventing) == words
+
+
 def test_a_window_that_twice_gives_nothing_is_decoded_in_halves():
     speech = speech_of([1, 2, 3, 4, 5, 6, 0, 7, 8, 9, 10, 11])
     filled = fill_gaps(speech, [], lambda gap: recognise(gap) if gap.seconds < 3 else [])

@@ -43,7 +43,7 @@ def test_stopping_keeps_no_take(scripted_studio):
 def test_proofing_tries_three_takes_and_reports_what_still_differs(scripted_studio, monkeypatch):
     checked = []
 
-    def check(self, spoken, audio):
+    def check(self, spoken, audio, written):
         checked.append(spoken)
         return Verdict(spoken, "", problems=("wrong",) if "Bad" in spoken else ())
 
