@@ -1,5 +1,6 @@
 """From stretches of speech to Parakeet's words, with a second attempt wherever it gave none."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -18,8 +19,8 @@ _MIN_PEAK = 0.1
 # Features are normalised over the window, so digital silence distorts them all and can empty the
 # result. Frames quieter than this get noise of this level.
 _DITHER = 1e-4
-# Given audio that stops in mid-word, the model may invent an ending, all on the last frame. This
-# many words with one start cannot have been spoken.
+# Where speech breaks off, the model may invent a continuation, all on one frame. This many words
+# with one start cannot have been spoken.
 _INVENTED_WORDS = 3
 # The most time that a digit takes to say, and the longest pause within a number.
 _DIGIT_S, _NUMBER_PAUSE_S = 0.6, 0.25
@@ -40,9 +41,9 @@ def _samples(speech: SpeechFrames) -> Samples:
     return rows.reshape(-1)
 
 
-def _without_invented_ending(words: list[Word]) -> list[Word]:
-    earlier = [word for word in words if word.start_s < words[-1].start_s]
-    return earlier if len(words) - len(earlier) >= _INVENTED_WORDS else words
+def _without_invented_words(words: list[Word]) -> list[Word]:
+    n_starting = Counter(word.start_s for word in words)
+    return [word for word in words if n_starting[word.start_s] < _INVENTED_WORDS]
 
 
 def _with_whole_numbers(speech: SpeechFrames, words: list[DecodedWord]) -> list[DecodedWord]:
@@ -80,7 +81,7 @@ class WindowDecoder:
                 DecodedWord(
                     w.text, frames(w.start_s), frames(w.end_s), round(w.probability or 0, 3)
                 )
-                for w in _without_invented_ending(row)
+                for w in _without_invented_words(row)
             ]
             results.append(_with_whole_numbers(speech, snap_to_speech(speech, words)))
         return results

@@ -117,14 +117,15 @@ def test_speech_that_parakeet_never_gives_words_for_goes_to_whisper(studio, engi
     assert words(text(transcribed(engine, said(studio, TWO_LINES)))) == words(TWO_LINES)
 
 
-def test_an_ending_invented_for_cut_off_speech_is_left_out():
+@pytest.mark.parametrize("later", [[], [Word(" Margaret", 0.96, 1.4, 0.9)]])
+def test_words_invented_where_speech_breaks_off_are_left_out(later):
     class Inventing:
         def decode(self, windows, terms):
-            ending = [Word(f" {word}", 0.88, 0.96, 0.4) for word in ("going", "to", "be", "able")]
-            return [[Word(" You", 0.24, 0.4, 0.9), Word(" who", 0.48, 0.6, 0.9), *ending]]
+            invented = [Word(f" {word}", 0.88, 0.96, 0.4) for word in ("going", "to", "be", "able")]
+            return [[Word(" You", 0.24, 0.4, 0.9), Word(" who", 0.48, 0.6, 0.9), *invented, *later]]
 
-    speech = SpeechFrames.whole(np.ones(RATE, np.float32))
-    assert text_of(WindowDecoder(Inventing()).once(speech)) == " You who"
+    speech = SpeechFrames.whole(np.ones(2 * RATE, np.float32))
+    assert text_of(WindowDecoder(Inventing()).once(speech)) == " You who" + text_of(later)
 
 
 def test_each_language_of_a_file_is_written_as_it_is_spoken(studio, engine, spanish, mandarin):
