@@ -19,6 +19,9 @@ SEGMENT = 512 * FRAME
 # chooses the same window shapes at a join as its neighbour, and its rate control has settled.
 _BEFORE, _AFTER = 8 * FRAME, 3 * FRAME
 _MAX_THREADS = 8
+# PyAV's filter graph is a reference cycle, which holds as much memory as its input frame until
+# the garbage collector runs. So a segment is encoded in pieces.
+_PIECE = 8 * FRAME
 # On speech, FFmpeg's fast coder adds less noise than its default, above all without noise
 # substitution and intensity stereo.
 _OPTIONS = {"aac_coder": "fast", "aac_pns": "0", "aac_is": "0"}
@@ -86,12 +89,16 @@ def _encode_segment(samples: Samples, start: int, last: bool, rate: int, bit_rat
     codec.options = _OPTIONS | (_EQUAL_CHANNELS if equal else {})
     codec.sample_rate, codec.bit_rate, codec.time_base = rate, bit_rate, Fraction(1, rate)
     codec.format, codec.layout = "fltp", layout
-    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples, np.float32), "fltp", layout)
-    frame.sample_rate, frame.time_base = rate, codec.time_base
-    frame.pts = max(0, start - _BEFORE)
+    encoded: _Packets = []
+    for at in range(0, samples.shape[1], _PIECE):
+        piece = np.ascontiguousarray(samples[:, at : at + _PIECE], np.float32)
+        frame = av.AudioFrame.from_ndarray(piece, "fltp", layout)
+        frame.sample_rate, frame.time_base = rate, codec.time_base
+        frame.pts = max(0, start - _BEFORE) + at
+        encoded += codec.encode(frame)
     # The first packet of all primes the decoder, and has a negative time.
     return [
         packet
-        for packet in (*codec.encode(frame), *codec.encode(None))
+        for packet in (*encoded, *codec.encode(None))
         if (not start or packet.pts >= start) and (last or packet.pts < start + SEGMENT)
     ]
