@@ -83,6 +83,6 @@ if __name__ == "__main__":
         studio.models.require(card := studio.models.card("kokoro"))
         pack(
             studio.models.weights.folder(card),
-            Path(sys.argv[1]),
+            Path(sys.argv[1]).resolve(),
             Path(sys.argv[2]).read_text("utf-8"),
         )
