@@ -26,6 +26,7 @@ def speakers(text):
     ("text", "wanted"),
     [
         ('"Go," he said. "Now."', ['"Go,"', '"Now."']),
+        ('"Cold," thought Ann; "but dry."', ['"Cold,"', '"but dry."']),
         ("“She said ‘no’ twice,” said Tom.", ["“She said ‘no’ twice,”"]),
         ("‘I’m goin’ home,’ said the boys’ aunt.", ["‘I’m goin’ home,’"]),
         ("'Tis late. 'Don't go,' she said.", ["'Don't go,'"]),

@@ -52,7 +52,7 @@ _FRENCH_TAG = (
 _BARE_TAG = re.compile(
     rf"(?<=[,!?…] )(?:{_ENGLISH_TAG}|{_FRENCH_TAG})(?:Mrs?\.|M\.|[^.,!?])*[.,!?]?"
 )
-_LEADS_IN = re.compile(rf"(?:^|[.!?…,:：—–。]\W*|--|\b{_VERB}(?: \w+ly)?)\s*$")
+_LEADS_IN = re.compile(rf"(?:^|[.!?…,;:：—–。]\W*|--|\b{_VERB}(?: \w+ly)?)\s*$")
 _SAYING = re.compile(r"\b(?:saying|adding|crying|shouting|murmuring|muttering|repeating),? $")
 _TAG_FOLLOWS = re.compile(rf",? {_ENGLISH_TAG}")
 _NAMES_A_TERM = re.compile(r"(?i)\b(?:called|named|titled|entitled|marked|words?|term|as),? $")
