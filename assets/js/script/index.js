@@ -71,7 +71,7 @@ export function mount() {
     fill(pasted, [pasted.value.trimEnd(), EXAMPLE].filter(Boolean).join("\n\n")),
   );
   const dictionary = button("Pronunciation", () => openDictionary("", () => {}), { kind: "quiet", icon: "speaker" });
-  const hint = `${FORMATS} Subtitles in SRT or VTT are spoken at their times.`;
+  const hint = `${FORMATS} Subtitles are spoken at their times.`;
   const zone = dropZone({ label: "Or import a file", hint }, importFile);
   const typing = h(
     "div.studio-card.studio-stack",

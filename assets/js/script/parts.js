@@ -3,7 +3,7 @@
 import { checkbox, h } from "../kit/dom.js";
 import { shared } from "../kit/memory.js";
 
-export const FORMATS = "Text, Markdown, EPUB, DOCX, PDF or a saved web page.";
+export const FORMATS = "Text, Markdown, EPUB, DOCX, ODT, RTF, PDF or a saved web page.";
 const KEY = "script include";
 const PARTS = [
   ["notes", "Notes, after each chapter"],

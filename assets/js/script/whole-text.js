@@ -105,7 +105,7 @@ export function wholeText(project) {
     button("Cancel", discard),
     button("Copy", copy, { icon: "copy", iconOnly: true }),
   ];
-  const zone = dropZone({ label: "Or replace it with a file", hint: `${FORMATS} Or SRT or VTT.` }, replace);
+  const zone = dropZone({ label: "Or replace it with a file", hint: `${FORMATS} Or subtitles.` }, replace);
   const element = h(
     "div.studio-card.script-whole",
     { hidden: project.recall("text") === null },
