@@ -336,7 +336,7 @@ export class Project {
     this.drafts.applyTo(lines);
     this.original.applyTo(lines);
     this.text.show(lines, cast.map((/** @type {any} */ { speaker }) => speaker).filter(Boolean));
-    const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · ${clock(state.seconds)}`;
+    const left = toDo ? `${toDo.toLocaleString("en")} to make` : `all made · about ${clock(state.seconds)}`;
     this.frame.title.textContent = state.title;
     this.frame.about.textContent = [state.language, counted(count, "sentence"), left].filter(Boolean).join(" · ");
     this.exports.classList.toggle("primary", !this.main.show());
