@@ -16,6 +16,9 @@ from studio.engines.protocols.asr import RATE, LiveRequest, LiveUpdate, Streamin
 from tests.omni.checkpoints import MODELS
 from tests.omni.served import SENTENCE, recording
 
+# The server's vocoder sees only 72 frames before each chunk, and ours sees all that it depends on.
+SAME_CONTEXT_SAMPLES = 72 * 1920
+
 
 def own_card(served):
     return served.studio.models.card(served.card.id.removesuffix("-vllm"))
@@ -58,6 +61,7 @@ def test_qwen3_tts_gives_the_same_waveform(served, tmp_path, monkeypatch):
         length = min(len(ours), len(theirs))
         if len(ours) != len(theirs) and length < 4 * 24000:
             return np.inf
+        length = min(length, SAME_CONTEXT_SAMPLES)
         ours, theirs = ours[:length], theirs[:length]
         return float(np.linalg.norm(ours - theirs) / np.linalg.norm(ours - ours.mean()))
 
