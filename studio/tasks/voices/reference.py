@@ -237,7 +237,8 @@ def _several_speakers(
         return ()
     who = f"speaker {speaker}" if speaker else "one of them"
     message = (
-        f"{found.summary(name)} The kept part holds only {who}. Check that it is the right one."
+        f"{found.summary(name)} The kept part is by {who}. Listen to it, to check that it is the "
+        "right person and that nobody else puts in a word."
     )
     return (Notice("several_speakers", message, Action("hint", hint)),)
 
