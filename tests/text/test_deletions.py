@@ -43,6 +43,12 @@ def test_of_two_takes_the_whole_first_one_goes():
     assert deleted(text)[0] == "Today we, um, talk about the colour of 21 boats. No, wait."
 
 
+def test_a_name_that_is_spelt_like_a_filler_does_not_make_the_text_verbatim():
+    said = " Um Kulthum sang, um, all night. Nobody left."
+    line = FillerFilter().line(Segment(said, 0, 5, tuple(spread(said, 0, 5))), "en")
+    assert find_deletions(line.words, line.text, "en", "edited.txt").deleted == set()
+
+
 def test_added_words_are_reported_and_cut_nothing():
     assert deleted(SAID.replace("show.", "show. Please subscribe!")) == ("", ("Please subscribe!",))
 

@@ -33,6 +33,7 @@ def spoken(segment):
         ("en", "Uh-huh, uh oh, the ER has a 5 mm umbrella.", None),
         ("en", "She sang like Umm Kulthum in Umm al-Quwain.", None),
         ("en", "Umm, John is here.", "John is here."),
+        ("en", "I live here. Um And I work here.", "I live here. And I work here."),
         ("en", "He wrote “um” there.", None),
         ("de", "Er kommt, äh, um drei.", "Er kommt, um drei."),
         ("de", "Um acht ging er.", None),

@@ -83,7 +83,7 @@ def edit_file(
         passages = tuple(
             (
                 cut.start_s,
-                "".join(recording.words[at].written for at in recording.words_of(cut)).strip(),
+                "".join(recording.words[at].text for at in recording.words_of(cut)).strip(),
             )
             for cut in edits.cuts
         )
