@@ -22,8 +22,8 @@ _MAX_THREADS = 8
 # PyAV's filter graph is a reference cycle, which holds as much memory as its input frame until
 # the garbage collector runs. So a segment is encoded in pieces.
 _PIECE = 8 * FRAME
-# On speech, FFmpeg's fast coder adds less noise than its default, above all without noise
-# substitution and intensity stereo.
+# On speech, FFmpeg's fast coder adds about as little noise as its default, provided that noise
+# substitution and intensity stereo are off.
 _OPTIONS = {"aac_coder": "fast", "aac_pns": "0", "aac_is": "0"}
 # With equal channels the side channel is empty, and rate control encodes each frame several times
 # in trying to fill it. This fixed quality gives the mid channel the whole bit rate in one pass.
