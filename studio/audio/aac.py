@@ -89,7 +89,7 @@ def _encode_segment(samples: Samples, start: int, last: bool, rate: int, bit_rat
     codec.options = _OPTIONS | (_EQUAL_CHANNELS if equal else {})
     codec.sample_rate, codec.bit_rate, codec.time_base = rate, bit_rate, Fraction(1, rate)
     codec.format, codec.layout = "fltp", layout
-    encoded: _Packets = []
+    encoded: list[Any] = []
     for at in range(0, samples.shape[1], _PIECE):
         piece = np.ascontiguousarray(samples[:, at : at + _PIECE], np.float32)
         frame = av.AudioFrame.from_ndarray(piece, "fltp", layout)

@@ -11,7 +11,7 @@ Match = re.Match[str]
 DOT = r"(?:\.(?![\"'”’)\]]*$))?"
 DASH = r"(?: ?[–—] ?|-| - )"
 
-_compiled = cache(re.compile)
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 class Rule(NamedTuple):
