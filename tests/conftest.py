@@ -156,11 +156,6 @@ def open_page(server, chromium):
         if parts.scheme not in ("data", "blob") and parts.netloc != urlsplit(home).netloc:
             errors.append(f"a request left the studio: {url}")
 
-    def record(error, home):
-        # A test's own server stops before the page closes, and the page may be polling it.
-        if home == server or "net::ERR_CONNECTION_" not in error:
-            errors.append(error)
-
     def opened(microphone=None, tab=None, args=(), url=server, muted=True, before=None, **options):
         args = list(args)
         if microphone:
@@ -178,7 +173,7 @@ def open_page(server, chromium):
         page = context.new_page()
         page.errors = errors
         page.set_default_timeout(60_000)
-        page.on("console", lambda entry: entry.type == "error" and record(entry.text, url))
+        page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("request", lambda request: watch(request.url, url))
         page.on("websocket", lambda socket: watch(socket.url, url))

@@ -75,3 +75,4 @@ def test_a_novel_is_cast_corrected_and_sent_to_the_shops(open_page, scripted_stu
         with zipfile.ZipFile(download.value.path()) as archive:
             tracks = archive.namelist()[:-1]
         assert tracks == ["Opening-credits.mp3", "02 The-Sea.mp3", "Closing-credits.mp3"]
+        page.close()

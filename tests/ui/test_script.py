@@ -1,3 +1,5 @@
+from contextlib import ExitStack, closing
+
 import pytest
 from playwright.sync_api import expect
 
@@ -30,8 +32,14 @@ _WATCH_WORDS = """() => {
 def scripted(open_page, scripted_studio):
     """A studio with the scripted engine, and a function that opens its projects' tab."""
     server = Server(studio := scripted_studio())
-    with server.running():
-        yield studio, lambda: Document(open_page(url=server.url, tab="Projects"), "script")
+    # The pages close before the server stops, or their polling would log errors.
+    with server.running(), ExitStack() as pages:
+
+        def opened():
+            page = pages.enter_context(closing(open_page(url=server.url, tab="Projects")))
+            return Document(page, "script")
+
+        yield studio, opened
 
 
 def test_a_dialogue_is_made_played_corrected_and_exported(open_page, studio):
