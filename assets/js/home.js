@@ -26,7 +26,7 @@ export function mount() {
     tile({ label: "Clone a voice", about: "Eight seconds of someone talking is enough.", icon: "people" }, () =>
       goTo("voices", { clone: true }),
     ),
-    tile({ label: "Transcribe a recording", about: "Get subtitles, or cut it by its text.", icon: "document" }, () =>
+    tile({ label: "Transcribe a recording", about: "Get text and subtitles, or edit it.", icon: "document" }, () =>
       goTo("transcribe"),
     ),
     tile({ label: "Dub a video", about: "Give it new voices, in its language or another.", icon: "video" }, () =>

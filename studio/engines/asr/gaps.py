@@ -71,7 +71,7 @@ def fill_gaps(
         found = within(found, start, end)
         if not found and (first, last) != (start, end):
             found = shifted(_attempt(speech[start:end], decode), start)
-        # The gap is cut from speech that goes on, so a model may invent a continuation.
+        # The model does not hear the words after the gap, and may invent a continuation.
         while found and after and _is_guess(found[-1]):
             del found[-1]
         if speech[start:end].speech_s < LONG_GAP_S and mean_probability(found) < _MIN_PROBABILITY:

@@ -43,8 +43,8 @@ def read_prompts(path: Path, context: Context) -> list[Prompt]:
     ]
     if not found:
         raise BadInput(
-            f"{name} has no row with the headings `file` and `text`. Name its columns so, "
-            "as in `file,text` or `file,text,voice`."
+            f"{name} has no row with the headings `file` and `text`. "
+            "Make its first line `file,text` or `file,text,voice`."
         )
     at, separator, rows = min(found, key=lambda one: one[2][one[0]].number)
     heading, below = rows[at], [row for row in rows[at + 1 :] if row.cells != rows[at].cells]

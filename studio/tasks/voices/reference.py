@@ -238,7 +238,7 @@ def _several_speakers(
     who = f"speaker {speaker}" if speaker else "one of them"
     message = (
         f"{found.summary(name)} The kept part is by {who}. Listen to it, to check that it is the "
-        "right person and that nobody else puts in a word."
+        "right person and that nobody else speaks."
     )
     return (Notice("several_speakers", message, Action("hint", hint)),)
 

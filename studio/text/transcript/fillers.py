@@ -37,12 +37,13 @@ _NO_COMMA_AFTER = {
 }
 # After "uh", one of these makes an interjection that has a meaning.
 _INTERJECTION = re.compile(r"\s+(?:huh|oh|hum)\b", re.IGNORECASE)
-# Names such as Umm Kulthum, Umm al-Quwain and Uhm Jung-hwa, but not the start of a sentence.
-_OPENERS = (
+# After "Um", these words have a capital because they start a sentence.
+_SENTENCE_OPENERS = (
     "And|But|Or|So|Well|Yes|Yeah|No|Oh|Okay|Now|Then|The|This|That|There|It|We|You|He|She|They|My"
     "|What|When|Where|Why|How|If|In"
 )
-_NAME = re.compile(rf"(?:Umm?|Uhm) (?:[ae]l-|(?!(?:{_OPENERS})\b)[A-Z][a-z])")
+# Names such as Umm Kulthum, Umm al-Quwain and Uhm Jung-hwa.
+_NAME = re.compile(rf"(?:Umm?|Uhm) (?:[ae]l-|(?!(?:{_SENTENCE_OPENERS})\b)[A-Z][a-z])")
 _RECENT_CHARACTERS = 300
 _PUNCTUATION = ",.…?!;:-–—"
 
