@@ -84,4 +84,5 @@ def test_words_are_cut_skipped_restored_cleaned_up_and_exported(open_page, studi
     doc.confirm("Delete")
     expect(panel.get_by_text("The original file takes")).to_be_hidden()
     assert not studio.library.transcripts.original(talk).exists()
+    page.close()
     studio.library.transcripts.delete(talk)

@@ -56,6 +56,7 @@ def test_searching_naming_exporting_selecting_and_opening(open_page, studio):
     assert not take.path.exists() and project.id not in [one.id for one in library.projects.all()]
     left = library.transcripts.search("zebra")
     assert len(left) == 31
+    page.close()
     for stored in left:
         library.transcripts.delete(stored.id)
 

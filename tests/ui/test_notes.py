@@ -46,4 +46,5 @@ def test_a_remark_is_found_and_played_and_the_meeting_gets_notes(open_page, stud
     assert download.value.suggested_filename == "Launch notes.md"
     text = download.value.path().read_text("utf-8")
     assert "**Tom:** Fix the payment tests." in text and "## Who fixes the tests?" in text
+    page.close()
     transcripts.delete(meeting)

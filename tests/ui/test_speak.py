@@ -221,6 +221,7 @@ def test_the_voice_follows_the_text_until_one_is_chosen_and_no_draft_is_lost(pag
         button(tab, "Undo").click()
         expect(text).to_have_value(earlier)
 
+    page.close()
     studio.library.takes.delete(guessed.id)
     studio.library.takes.delete(orphan.id)
 

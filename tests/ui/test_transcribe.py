@@ -122,5 +122,6 @@ def test_an_old_ten_hour_transcript_is_found_searched_corrected_and_renamed(open
     page.get_by_role("dialog", name="The inquest").get_by_role("button", name="Delete").click()
     expect(lines).to_have_count(0)
     assert not library.search("The inquest")
+    page.close()
     for memo in later:
         library.delete(memo)

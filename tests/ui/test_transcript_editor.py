@@ -77,6 +77,7 @@ def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, st
     with page.expect_download() as download:
         doc.choose("Export", "Word document (DOCX)")
     assert download.value.suggested_filename == "Plans.docx"
+    page.close()
     library.delete(talk)
 
 
@@ -122,6 +123,7 @@ def test_a_stale_window_overwrites_nothing(open_page, studio):
     expect(doc.dialog).to_contain_text("The name was changed in another window")
     assert library.get(talk).title == "Fresh"
     doc.ignore_refusals()
+    page.close()
     library.delete(talk)
 
 
@@ -164,5 +166,6 @@ def test_a_video_gets_speakers_a_clone_s_draft_and_a_voice_over(
     assert download.value.suggested_filename == "cards-voice-over.webm"
     with av.open(str(download.value.path())) as made:
         assert [stream.type for stream in made.streams] == ["video", "audio", "subtitle"]
+    page.close()
     studio.library.projects.delete(project.id)
     studio.library.transcripts.delete(studio.library.transcripts.search("cards.webm")[0].id)

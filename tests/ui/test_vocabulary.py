@@ -32,6 +32,7 @@ def test_a_correction_joins_the_vocabulary_and_keeps_its_fillers(open_page, stud
     expect(tab.locator(".vocabulary bdi")).to_have_text(["<b>Zoë</b>", "kubectl", "Siobhan"])
     tab.get_by_label("Remove kubectl").dblclick()
     expect(tab.locator(".vocabulary bdi")).to_have_text(["<b>Zoë</b>", "Siobhan"])
+    page.close()
     library.vocabulary.remove(["<b>Zoë</b>", "Siobhan"])
     library.transcripts.delete(talk)
 
