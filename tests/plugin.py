@@ -1,4 +1,4 @@
-"""Which tests `--quick` runs, and how test files are shared out among processes."""
+"""Which tests are left out, and how test files are shared out among processes."""
 
 import os
 from pathlib import Path
@@ -21,6 +21,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--quick", action="store_true", help="only tests that need no model or browser"
     )
+    parser.addoption(
+        "--passed", type=Path, help="leave out the tests listed in this file; add those that pass"
+    )
 
 
 def _is_costly(item):
@@ -28,10 +31,20 @@ def _is_costly(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("quick"):
-        costly = [item for item in items if _is_costly(item)]
-        config.hook.pytest_deselected(items=costly)
-        items[:] = [item for item in items if item not in costly]
+    quick, record = config.getoption("quick"), config.getoption("passed")
+    passed = set(record.read_text("utf-8").splitlines()) if record and record.exists() else set()
+    left_out = {item for item in items if item.nodeid in passed or (quick and _is_costly(item))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if (record := config.getoption("passed")) and not hasattr(config, "workerinput"):
+        stats = terminalreporter.stats
+        errors = {report.nodeid for report in stats.get("error", [])}
+        passed = [one.nodeid for one in stats.get("passed", []) if one.nodeid not in errors]
+        with record.open("a", encoding="utf-8") as file:
+            file.writelines(f"{name}\n" for name in passed)
 
 
 @pytest.hookimpl(optionalhook=True)
