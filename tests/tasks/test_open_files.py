@@ -1,5 +1,7 @@
 """Jobs whose temporary files are still open elsewhere, which Windows then refuses to delete."""
 
+import threading
+
 import pytest
 
 from studio.audio.encode import write_audio
@@ -24,6 +26,27 @@ def test_a_cancelled_transcription_is_not_a_failure(studio):
         with pytest.raises(Cancelled):
             job.wait()
     assert file_id not in [file.id for file in file_queue.listed(studio)]
+
+
+def test_a_job_that_misses_its_removed_upload_is_cancelled_too(studio, monkeypatch):
+    started, removed = threading.Event(), threading.Event()
+    transcribe = file_queue.transcribe_and_store
+
+    def after_removal(*arguments):
+        started.set()
+        removed.wait(60)
+        transcribe(*arguments)
+
+    monkeypatch.setattr(file_queue, "transcribe_and_store", after_removal)
+    write_audio(upload := studio.scratch.path(), [tone(1)], "wav", RATE)
+    file_id = file_queue.add(studio, upload, "talk.wav", ListenOptions(model=MODEL))
+    job = file_queue.advance(studio)
+    assert started.wait(60)
+    # The first step of `file_queue.remove`, which cancels the job next.
+    studio.library.waiting.remove(studio.library.waiting.get(file_id))
+    removed.set()
+    with pytest.raises(Cancelled):
+        job.wait()
 
 
 def test_a_project_exports_again_while_the_last_export_downloads(scripted_studio):

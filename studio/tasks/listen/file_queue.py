@@ -6,7 +6,7 @@ from pathlib import Path
 
 from studio.actions import Action
 from studio.context import Context, Notice
-from studio.errors import BadInput, ModelUnavailable, StudioError
+from studio.errors import BadInput, Cancelled, ModelUnavailable, StudioError
 from studio.jobs import Job
 from studio.library.waiting import WaitingFile
 from studio.models.installed import size_text
@@ -100,6 +100,9 @@ def _work(studio: Studio, file: WaitingFile, context: Context) -> None:
         bug = "The studio hit a bug. Its terminal shows the details."
         waiting.fail(file, error.message if isinstance(error, StudioError) else bug)
         advance(studio)
+        # `remove` deletes the upload just before it cancels the job, which may fail in between.
+        if all(other.id != file.id for other in waiting.all()):
+            raise Cancelled("Stopped.") from error
         raise
     context.check()
     advance(studio)
