@@ -22,7 +22,10 @@ def pytest_addoption(parser):
         "--quick", action="store_true", help="only tests that need no model or browser"
     )
     parser.addoption(
-        "--passed", type=Path, help="leave out the tests listed in this file; add those that pass"
+        "--passed",
+        type=Path,
+        metavar="FILE",
+        help="leave out the tests listed in FILE, and append to it each test that passes",
     )
 
 
@@ -39,6 +42,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    """The main process appends to the `--passed` file. It omits tests with teardown errors."""
     if (record := config.getoption("passed")) and not hasattr(config, "workerinput"):
         stats = terminalreporter.stats
         errors = {report.nodeid for report in stats.get("error", [])}

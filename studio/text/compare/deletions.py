@@ -67,7 +67,8 @@ def find_deletions(words: Sequence[Word], text: str, language: str, name: str) -
     typed = [(key, token) for token in _speech(text, words) for key in _keys(token, language)]
     if not typed:
         raise BadInput(f"{name} has no words, so nothing would be left of the recording.")
-    # Real words may be spelt like fillers. The text is verbatim if it has more than they explain.
+    # A name or a foreign word may be spelt like a filler. The text is verbatim only if it has
+    # more filler spellings than the recording has such words.
     others = (key for word in words if not word.filler for key in _keys(word.text, language))
     verbatim = sum(key in fillers for key, _ in typed) > sum(key in fillers for key in others)
     heard = [
