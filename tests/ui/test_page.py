@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from studio.context import Pace
 from studio.server import Server
+from tests.support import wait_until
 from tests.ui.helpers import button, drop
 
 
@@ -111,6 +112,25 @@ def test_a_first_visit_offers_the_jobs_and_a_dropped_file_finds_its_own(
     expect(page.locator("#voices-import")).to_contain_text("Ada.voice is over the limit")
     assert sent == []
     page.errors[:] = [error for error in page.errors if "413" not in error]
+
+
+def test_files_dropped_before_a_tab_has_loaded_reach_it(open_page):
+    held = []
+    page = open_page(
+        tab="Chat", before=lambda p: p.route("**/converse/tab.js", lambda r: held.append(r))
+    )
+    for name in ("talk.mp3", "more.wav"):
+        drop(page, name)
+    page.get_by_role("tab", name="Library").click()
+    wait_until(lambda: page.title() and held)
+    held.pop().continue_()
+    attached = page.locator("#tab-converse").get_by_role(
+        "button", name="Remove ", include_hidden=True
+    )
+    expect(attached).to_have_count(2)
+    page.get_by_role("tab", name="Chat").click()
+    expect(button(page, "Remove talk.mp3")).to_be_visible()
+    expect(attached).to_have_count(2)
 
 
 def test_long_work_shows_its_time_left_on_any_tab_and_the_app_can_be_installed(page, studio):

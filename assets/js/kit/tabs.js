@@ -5,6 +5,8 @@ import { note, noteBox } from "./notice.js";
 import { Offline, onReconnect } from "./server.js";
 
 const events = new EventTarget();
+/** @type {{ tab: string, given: Record<string, any> }[]} Values from `goTo`, which wait here if their tab is still loading. */
+let waiting = [];
 
 /** @returns {HTMLElement[]} */
 function buttons() {
@@ -25,29 +27,37 @@ export function goTo(tab, given) {
     history.pushState(null, "", `#${tab}`);
     scrollTo(0, 0);
   }
-  show(tab, given);
+  if (given) waiting.push({ tab, given });
+  show(tab);
 }
 
 /**
  * Run `refresh` whenever the tab comes into view, and when the studio reconnects while it is in view.
+ * Each tab calls this once, and `refresh` is given the values of each `goTo`.
  * @param {string} tab
  * @param {(given?: Record<string, any>) => unknown} refresh
  */
 export function onShow(tab, refresh) {
   const problem = noteBox();
-  const run = async (/** @type {any} */ given) => {
+  const run = async (/** @type {Record<string, any> | undefined} */ given) => {
     problem.remove();
     try {
-      if (openTab() === tab) await refresh(given ?? undefined);
+      if (given || openTab() === tab) await refresh(given);
     } catch (error) {
       if (error instanceof Offline) return;
       console.error(error);
       document.getElementById(`tab-${tab}`)?.prepend(note(problem, error));
     }
   };
-  events.addEventListener("show", (event) => run(/** @type {CustomEvent} */ (event).detail));
-  onReconnect(() => run(null));
-  run(null);
+  const update = () => {
+    const mine = waiting.filter((sent) => sent.tab === tab);
+    waiting = waiting.filter((sent) => sent.tab !== tab);
+    for (const { given } of mine) run(given);
+    if (!mine.length) run(undefined);
+  };
+  events.addEventListener("show", update);
+  onReconnect(update);
+  update();
 }
 
 export function mountTabs() {
@@ -76,11 +86,8 @@ export function mountTabs() {
   history.replaceState(null, "", `#${openTab()}`);
 }
 
-/**
- * @param {string} wanted
- * @param {Record<string, any>} [given]
- */
-function show(wanted, given) {
+/** @param {string} wanted */
+function show(wanted) {
   const all = buttons();
   const chosen = all.find(({ dataset }) => dataset.tab === wanted) ?? all[0];
   for (const button of all) {
@@ -88,5 +95,5 @@ function show(wanted, given) {
     document.getElementById(`tab-${button.dataset.tab}`)?.toggleAttribute("data-open", button === chosen);
   }
   remember("tab", (document.body.dataset.tab = chosen?.dataset.tab));
-  events.dispatchEvent(new CustomEvent("show", { detail: given }));
+  events.dispatchEvent(new Event("show"));
 }
