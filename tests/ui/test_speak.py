@@ -177,7 +177,7 @@ def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, s
         tab.locator("#speak-text textarea").fill("Hello.")
         with page.expect_response("**/v1/audio/speech") as answer:
             button(tab, "Speak").click()
-        answer.value.finished()
+        expect(tab.get_by_text("Saved in the Library.")).to_be_visible()
         return answer.value.request.post_data_json["proof"]
 
     assert asked() is None

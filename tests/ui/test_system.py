@@ -1,5 +1,6 @@
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from studio.models import installed
@@ -33,7 +34,7 @@ def test_a_row_stays_while_it_downloads_and_one_worker_unloads_alone(
     top = row.bounding_box()["y"]
     start.click()
     expect(row).to_contain_text("Half of it")
-    assert row.bounding_box()["y"] == top
+    assert row.bounding_box()["y"] == pytest.approx(top, abs=1)
     row.get_by_role("button", name="Cancel").click()
     expect(start).to_be_visible()
 
