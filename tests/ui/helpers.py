@@ -1,6 +1,7 @@
 """Working the page's widgets, and filling a studio so that every tab has much to show."""
 
 import json
+from contextlib import contextmanager
 
 from studio.audio.clip import silence
 from studio.audio.encode import write_audio
@@ -9,6 +10,7 @@ from studio.library.store import new_id
 from studio.tasks.projects import create_project
 from studio.tasks.voices.collection import blend
 from studio.text.transcript import Segment, Transcript
+from tests.support import wait_until
 
 LONG_NAME = "Mrs. Zoë Oyelaran-Featherstonehaugh of Llanfairpwllgwyngyll"
 LONG_WORD = "minutes_of_the_quarterly_planning_meeting_2027_final_corrected_v2"
@@ -36,6 +38,19 @@ def drop(page, name, content=b"", selector="body"):
         [name, list(content)],
     )
     page.dispatch_event(selector, "drop", {"dataTransfer": files})
+
+
+@contextmanager
+def held_back(page, url):
+    """Make the page's requests for `url` wait until the block ends. At least one must be made."""
+    held = []
+    page.route(url, lambda route: held.append(route))
+    yield
+    # Playwright delivers requests only during a call.
+    wait_until(lambda: page.title() and held)
+    while held:
+        held.pop(0).continue_()
+    page.unroute(url)
 
 
 def add_take(studio, text, chosen=None, **settings):

@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 
 from studio.context import Pace
 from studio.server import Server
-from tests.support import wait_until
-from tests.ui.helpers import button, drop
+from tests.ui.helpers import button, drop, held_back
 
 
 def test_the_page_opens_on_another_port_in_the_same_browser_tab(open_page, fresh_studio):
@@ -115,15 +114,14 @@ def test_a_first_visit_offers_the_jobs_and_a_dropped_file_finds_its_own(
 
 
 def test_files_dropped_before_a_tab_has_loaded_reach_it(open_page):
-    held = []
-    page = open_page(
-        tab="Chat", before=lambda p: p.route("**/converse/tab.js", lambda r: held.append(r))
-    )
-    for name in ("talk.mp3", "more.wav"):
-        drop(page, name)
-    page.get_by_role("tab", name="Library").click()
-    wait_until(lambda: page.title() and held)
-    held.pop().continue_()
+    page = open_page(tab="Chat")
+    expect(page.locator("#tab-converse textarea").first).to_be_visible()
+    with held_back(page, "**/converse/tab.js"):
+        page.reload(wait_until="commit")
+        page.wait_for_selector("body[data-tab=converse]")
+        for name in ("talk.mp3", "more.wav"):
+            drop(page, name)
+        page.get_by_role("tab", name="Library").click()
     attached = page.locator("#tab-converse").get_by_role(
         "button", name="Remove ", include_hidden=True
     )

@@ -9,6 +9,24 @@ from studio.text.transcript.segments import join_words
 from tests.listening import RATE, scene, video
 from tests.support import wait_until
 from tests.ui.documents import Document
+from tests.ui.helpers import held_back
+
+
+def test_opening_focuses_the_title_unless_the_user_is_already_in_a_line(open_page, studio):
+    studio.library.transcripts.add("Quick start", Transcript((Segment(" Hello.", 0, 1),)), {})
+    doc = Document(page := open_page(tab="Transcribe"), "transcribe")
+    doc.press("Quick start")
+    expect(doc.tab.get_by_role("heading", name="Quick start")).to_be_focused()
+    doc.press("All transcripts")
+    expect(doc.button("Quick start")).to_be_visible()
+
+    # The list is refreshed after the transcript is shown, so its new row marks the end of opening.
+    with held_back(page, "**/transcribe/listed"):
+        doc.press("Quick start")
+        doc.lines.first.click()
+        studio.library.transcripts.add("A later one", Transcript((Segment(" Bye.", 0, 1),)), {})
+    expect(doc.tab.get_by_text("A later one")).to_be_attached()
+    expect(doc.lines.first).to_be_focused()
 
 
 def test_lines_are_replaced_split_joined_given_speakers_and_undone(open_page, studio):

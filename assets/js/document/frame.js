@@ -76,6 +76,11 @@ export function documentFrame({ kind, text, sound, find, sideLabel, parts, ...ha
     status,
     rename,
     showSide,
+    /** Focus the title, unless the user has gone on to something else while the document was opening. */
+    focus() {
+      const { activeElement } = document;
+      if (activeElement === document.body || !activeElement?.checkVisibility()) title.focus();
+    },
     /** @param {{ undo: string, redo: string }} steps what each would do, if anything */
     showSteps(steps) {
       const lost = (!steps.undo && document.activeElement === undo) || (!steps.redo && document.activeElement === redo);

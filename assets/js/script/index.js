@@ -46,7 +46,7 @@ export function mount() {
 
   async function choose(/** @type {string} */ id) {
     await open(id);
-    project?.frame.title.focus();
+    project?.frame.focus();
   }
 
   async function close() {

@@ -264,7 +264,7 @@ export function editor({ onChange, onRunAgain, languages }) {
     open,
     askForDub,
     id: () => opened?.id,
-    focus: () => frame.title.focus(),
+    focus: frame.focus,
     playAt,
   };
 }
