@@ -107,8 +107,13 @@ def test_a_text_with_no_voice_here_gets_a_download_button_before_any_work(open_p
         doc.press("Download the voice")
     assert studio.models.card(asked.value.post_data_json["model"]).supports("de")
     doc.choose(MORE, "Delete project")
+    assert page.errors == []
     doc.confirm("Delete")
     expect(doc.button("Create project")).to_be_visible()
+    expect(doc.tab.locator(".error:visible")).to_have_count(0)
+    # Requests about the project may still have been on their way when it was deleted.
+    page.close()
+    page.errors[:] = [error for error in page.errors if "status of 404" not in error]
 
 
 def test_edits_are_merged_refused_or_undone_and_never_lost(scripted, tmp_path):
