@@ -147,7 +147,7 @@ def open_page(server, chromium):
     """Open the page in Chromium: `open_page(microphone=WAV, tab="Voices", **context options)`.
 
     `before(page)` runs before the page loads. The test fails if the console shows an error or a
-    request goes anywhere else. Remove expected entries from `page.errors`, and close the page
+    request goes anywhere else. Remove expected errors with `ignore_errors`, and close the page
     before deleting anything that it may still be fetching.
     """
     errors = []

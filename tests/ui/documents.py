@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from tests.ui.helpers import ignore_errors
+
 _LIT = "(kind) => [...CSS.highlights.get(`doc-${kind}`)].map(String)"
 
 
@@ -35,5 +37,4 @@ class Document:
         self.page.mouse.up()
 
     def ignore_refusals(self):
-        errors = self.page.errors
-        errors[:] = [error for error in errors if "Failed to load resource" not in error]
+        ignore_errors(self.page, "Failed to load resource")

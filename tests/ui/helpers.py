@@ -40,6 +40,11 @@ def drop(page, name, content=b"", selector="body"):
     page.dispatch_event(selector, "drop", {"dataTransfer": files})
 
 
+def ignore_errors(page, *texts):
+    """Remove the console errors so far that contain any of `texts`, as the test expects them."""
+    page.errors[:] = [error for error in page.errors if not any(text in error for text in texts)]
+
+
 @contextmanager
 def held_back(page, url):
     """Make the page's requests for `url` wait until the block ends. At least one must be made."""

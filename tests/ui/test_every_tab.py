@@ -13,7 +13,7 @@ from studio.library.library import Library
 from studio.settings import load_settings
 from studio.tasks.studio import Studio
 from tests.support import ROOT, need
-from tests.ui.helpers import fill_with_content, remember
+from tests.ui.helpers import fill_with_content, ignore_errors, remember
 
 AXE = ROOT / "tools/javascript/node_modules/axe-core/axe.min.js"
 LAYOUT_FAULTS = (ROOT / "tests/ui/layout.js").read_text("utf-8")
@@ -194,7 +194,7 @@ class Wanderer:
         expect(self.page.locator("#studio-offline")).to_be_visible()
         self.served.start()
         expect(self.page.locator("#studio-offline")).to_be_hidden()
-        self.page.errors[:] = [error for error in self.page.errors if "net::ERR_" not in error]
+        ignore_errors(self.page, "net::ERR_")
 
     def check(self):
         settle(self.page)

@@ -1,13 +1,12 @@
 """What the tabs share: the frame, dropped files, buttons, menus and notices."""
 
-import re
 import threading
 
 from playwright.sync_api import expect
 
 from studio.context import Pace
 from studio.server import Server
-from tests.ui.helpers import button, drop, held_back
+from tests.ui.helpers import button, drop, held_back, ignore_errors
 
 
 def test_the_page_opens_on_another_port_in_the_same_browser_tab(open_page, fresh_studio):
@@ -18,7 +17,7 @@ def test_the_page_opens_on_another_port_in_the_same_browser_tab(open_page, fresh
         page.goto(f"{other.url}/#speak")
         expect(button(page, "More for this text")).to_be_visible()
         page.goto("about:blank")
-    page.errors[:] = [error for error in page.errors if other.url not in error]
+    ignore_errors(page, other.url)
 
 
 def test_a_notice_about_a_missing_model_has_a_download_button(open_page, studio, monkeypatch):
@@ -35,7 +34,7 @@ def test_a_notice_about_a_missing_model_has_a_download_button(open_page, studio,
     expect(problem).to_contain_text("It is downloaded now")
     expect(problem).not_to_contain_text("models pull")
     assert len(pulled) == 1 and pulled[0].startswith("piper-ru_RU")
-    tab.page.errors[:] = [error for error in tab.page.errors if "400" not in error]
+    ignore_errors(tab.page, "400")
 
 
 _WIDGETS = """async () => {
@@ -81,7 +80,7 @@ def test_a_button_acts_once_and_a_menu_works_by_keyboard(page):
     expect(complaint := page.locator(".speak-bar .studio-note")).to_contain_text("not answering")
     page.context.set_offline(False)
     expect(complaint).to_be_hidden()
-    page.errors[:] = [error for error in page.errors if not re.search("404|net::ERR_", error)]
+    ignore_errors(page, "404", "net::ERR_")
 
 
 def test_a_first_visit_offers_the_jobs_and_a_dropped_file_finds_its_own(
@@ -110,7 +109,7 @@ def test_a_first_visit_offers_the_jobs_and_a_dropped_file_finds_its_own(
     drop(page, "Ada.voice", b"PK")
     expect(page.locator("#voices-import")).to_contain_text("Ada.voice is over the limit")
     assert sent == []
-    page.errors[:] = [error for error in page.errors if "413" not in error]
+    ignore_errors(page, "413")
 
 
 def test_files_dropped_before_a_tab_has_loaded_reach_it(open_page):

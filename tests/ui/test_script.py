@@ -11,7 +11,7 @@ from studio.text.transcript import Segment, Transcript
 from tests.document_files import book
 from tests.support import wait_until
 from tests.ui.documents import Document
-from tests.ui.helpers import drop
+from tests.ui.helpers import drop, ignore_errors
 
 CUES = "00:00:01,000 --> 00:00:03,000\nHello.\n\n00:00:40,000 --> 00:00:44,000\nGoodbye.\n"
 MAKING_MS = 300_000
@@ -113,7 +113,7 @@ def test_a_text_with_no_voice_here_gets_a_download_button_before_any_work(open_p
     expect(doc.tab.locator(".error:visible")).to_have_count(0)
     # Requests about the project may still have been on their way when it was deleted.
     page.close()
-    page.errors[:] = [error for error in page.errors if "status of 404" not in error]
+    ignore_errors(page, "status of 404")
 
 
 def test_edits_are_merged_refused_or_undone_and_never_lost(scripted, tmp_path):

@@ -7,7 +7,7 @@ from studio.audio.decode import decode
 from studio.tasks.voices.collection import blend, rename
 from tests.listening import THURSDAY, TWO_LINES, said
 from tests.support import wait_until
-from tests.ui.helpers import add_take, button, choose
+from tests.ui.helpers import add_take, button, choose, ignore_errors
 
 # Notes each word that lights up, however briefly, and whether sound was started inside a gesture.
 WATCH = """() => {
@@ -112,7 +112,7 @@ def test_presets_name_what_is_in_force_and_follow_a_renamed_voice(open_page, stu
     button(page.get_by_role("dialog", name="Delete the preset “Ours”?"), "Delete").click()
     expect(preset).to_have_value("?")
     assert studio.catalog.presets.find("Ours", "speak") is None
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    ignore_errors(page, "status of 400")
 
 
 def test_a_voice_from_the_voices_tab_replaces_a_model_that_lacks_it(open_page, studio, monkeypatch):
@@ -158,7 +158,7 @@ def test_sound_starts_early_stop_frees_the_model_and_refusals_are_plain(page, ta
         button(tab, "Speak").click()
         expect(tab.locator(".error:visible")).to_contain_text(message)
     expect(tab.locator(".error:visible")).not_to_contain_text(re.compile("models pull|--"))
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    ignore_errors(page, "status of 400")
 
 
 def test_proofing_can_be_unticked_for_a_model_that_proofs_by_itself(open_page, studio, monkeypatch):

@@ -14,7 +14,7 @@ from studio.tasks.voices import clone, refine
 from tests import scripted_cloner
 from tests.listening import THURSDAY, TWO_LINES, scene, wav
 from tests.support import wait_until, words
-from tests.ui.helpers import button, choose
+from tests.ui.helpers import button, choose, held_back, ignore_errors
 
 NAME = "<i>Maya</i>"
 
@@ -81,7 +81,7 @@ def test_a_draft_is_mended_moved_reloaded_and_cloned(open_page, studio, tmp_path
     page.get_by_role("tab", name="Voices").click()
     button(tab, f"Stop {NAME}").click()
     expect(tab.get_by_text("Not learnt yet")).to_be_visible()
-    page.errors[:] = [error for error in page.errors if "status of 4" not in error]
+    ignore_errors(page, "status of 4")
 
 
 @pytest.fixture
@@ -108,12 +108,10 @@ def test_cloning_waits_for_the_window_and_loses_no_correction(cloning, shared):
     expect(transcript).to_have_value(re.compile("library"))
 
     # The answer to a move is held back while the user types.
-    held = []
-    page.route("**/voices/window", lambda route: held.append(route))
-    tab.get_by_role("button", name="Speaker 1").click()
-    expect(tab.get_by_text("Finding the words there")).to_be_visible()
-    transcript.fill(transcript.input_value().replace("library", "bakery"))
-    page.unroute("**/voices/window")
+    with held_back(page, "**/voices/window"):
+        tab.get_by_role("button", name="Speaker 1").click()
+        expect(tab.get_by_text("Finding the words there")).to_be_visible()
+        transcript.fill(transcript.input_value().replace("library", "bakery"))
     expect(transcript).to_have_value(re.compile("bicycle"))
     tab.get_by_role("button", name="Speaker 2").click()
     expect(transcript).to_have_value(re.compile("bakery"))
@@ -135,7 +133,7 @@ def test_cloning_waits_for_the_window_and_loses_no_correction(cloning, shared):
     expect(button(tab, "More for Ada")).to_be_visible()
     (voice,) = own.library.voices.all()
     assert "bicycle" in voice.transcript and "bakery" not in voice.transcript
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    ignore_errors(page, "status of 400")
 
 
 def test_an_extended_clone_is_stopped_continued_compared_and_refined(cloning, shared, tmp_path):
@@ -211,7 +209,7 @@ def test_recording_shows_the_microphone_sign(open_page, studio, tmp_path):
     page.get_by_role("button", name="Stop recording (0:0").click()
     expect(sign).to_be_hidden()
     expect(page.get_by_text("Your recording holds no speech")).to_be_visible()
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    ignore_errors(page, "status of 400")
 
 
 def test_a_blend_is_renamed_exported_deleted_and_imported(open_page, studio):
